@@ -13,7 +13,7 @@ build_workload() {
 	"${GUEST_CC:-cc}" -O2 -g -Wall -Wextra -pthread -o "$RESULTS/bin/$(basename "$1" .c)" "$1"
 }
 
-# run_scenarios ARCH [OPTION OF run]...
+# run_scenarios x86_64|x86_64-6.12|arm64 [OPTION OF run]...
 #
 # Runs each of the file's scenario_NAME functions in one guest, with the help of scenario.sh.
 # Its guest_NAME functions go along too, and guest_prepare runs first. GUEST_BUILD names a build

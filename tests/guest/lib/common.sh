@@ -45,12 +45,14 @@ archive() (
 	done | cpio --quiet --null --create --format=newc --owner=0:0
 )
 
-# Sets everything that differs between the guests' architectures.
+# select_guest KIND: sets everything that differs between the kinds of guest. A kind is an
+# architecture, with Debian's usual kernel unless a series follows.
 # shellcheck disable=SC2034
-select_arch() {
-	arch=$1
-	case $arch in
-	x86_64)
+select_guest() {
+	kind=$1
+	arch=${kind%%-*}
+	case $kind in
+	x86_64 | x86_64-6.12)
 		debian_arch=amd64
 		# The cloud flavour's debug package is a third the size of the generic one.
 		flavour=cloud-amd64
@@ -65,6 +67,7 @@ select_arch() {
 		cross_prefix=aarch64-linux-gnu-
 		boot_modules=(virtio_mmio virtio_console 9pnet_virtio 9p overlay)
 		;;
-	*) die "unknown architecture '$arch': use x86_64 or arm64" ;;
+	*) die "unknown guest '$kind': use x86_64, x86_64-6.12 or arm64" ;;
 	esac
+	metapackage=linux-image${kind#"$arch"}-$flavour
 }

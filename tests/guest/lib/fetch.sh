@@ -64,12 +64,12 @@ fetch_sysroot() {
 
 fetch_all() {
 	local image release version
-	apt_open amd64 linux-image-cloud-amd64
-	[[ $debian_arch == amd64 ]] || apt_open "$debian_arch" "linux-image-$flavour"
+	apt_open "$debian_arch" "$metapackage"
+	[[ $debian_arch == amd64 ]] || apt_open amd64 linux-image-cloud-amd64
 
 	# The ABI name moves with each kernel update; the metapackage knows the current one.
-	image=$(apt_dependencies "$debian_arch" "linux-image-$flavour" '^linux-image-[0-9]')
-	[[ -n $image ]] || die "linux-image-$flavour names no kernel"
+	image=$(apt_dependencies "$debian_arch" "$metapackage" '^linux-image-[0-9]')
+	[[ -n $image ]] || die "$metapackage names no kernel"
 	release=${image#linux-image-}
 	version=$(apt_version "$debian_arch" "$image")
 	say "fetching Linux $release"

@@ -23,7 +23,7 @@ share_9p() {
 # add_shares SHARE_FUNCTION USR_FOLDER
 add_shares() {
 	"$1" usr "$2" ro
-	"$1" cache "$cache" ro
+	"$1" cache "$(realpath "$cache/downloads")" ro
 	"$1" build "$build" ro
 	"$1" work "$work" rw
 }
