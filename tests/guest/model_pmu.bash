@@ -24,21 +24,25 @@ run_on_model() {
 	local cpu smp=1
 	cpu=$(model_cpu "$2") || return
 	[[ $2 != hybrid ]] || smp=2
-	# Page table isolation would flush the emulator's TLB at each entry into the kernel.
+	# Page table isolation would flush the emulator's TLB at each entry into the kernel. With
+	# -icount, QEMU 7.2 hangs if a second CPU starts during boot, so guest_load_model starts it.
 	run_scenarios "$1" --cpu "$cpu" --smp "$smp" --icount 0 \
-		--append "mitigations=off model_pmu_default=$2" "${@:3}"
+		--append "mitigations=off maxcpus=1 model_pmu_default=$2" "${@:3}"
 }
 
 # guest_load_model [MODEL] [PARAMETER=VALUE]...: replaces the model that is loaded. The default is
 # the one that run_on_model was given.
 guest_load_model() {
-	local model
+	local model online
 	model=$(sed -n 's/.*model_pmu_default=\([a-z]*\).*/\1/p' /proc/cmdline)
 	if [[ $# -gt 0 && $1 != *=* ]]; then
 		model=$1
 		shift
 	fi
 	guest_unload_model
+	for online in /sys/devices/system/cpu/cpu[1-9]*/online; do
+		[[ ! -e $online ]] || echo 1 >"$online"
+	done
 	insmod /opt/test-modules/model_pmu.ko "model=$model" "$@"
 	# The kernel's own watchdog found no PMU at boot, and its sysctl cannot be set.
 	if [[ $(</sys/module/model_pmu/parameters/watchdog) == Y ]]; then
@@ -53,4 +57,39 @@ guest_unload_model() {
 	[[ $(</sys/module/model_pmu/parameters/watchdog) == N ]] ||
 		umount /proc/sys/kernel/nmi_watchdog
 	rmmod model_pmu
+}
+
+# perf reads the whole list of kernel symbols at each start, which takes an emulated kernel seconds.
+guest_quicken_perf() {
+	grep -E -m 2 ' _s?text$' /proc/kallsyms >/run/short_kallsyms
+	mount --bind /run/short_kallsyms /proc/kallsyms
+}
+
+# guest_perf_stat NAME ARGUMENT...: for perf_count
+guest_perf_stat() {
+	perf stat -x ';' -o "$1.stat" "${@:2}"
+}
+
+# guest_perf_record NAME ARGUMENT...: for perf_script
+guest_perf_record() {
+	perf record --quiet --no-buildid --no-bpf-event --synth=no -m 64 -o "$1.data" "${@:2}"
+}
+
+# perf_count NAME EVENT
+perf_count() {
+	awk -F ';' -v event="$2" '$3 == event { print $1 }' "$1.stat"
+}
+
+# perf_script NAME OPTION...: this machine's perf, on a recording of workloads in the guest's /work.
+perf_script() {
+	mkdir -p "$RESULTS/symfs"
+	ln -sfn .. "$RESULTS/symfs/work"
+	perf script --force --symfs "$RESULTS/symfs" -i "$1.data" "${@:2}" 2>/dev/null
+}
+
+# perf_three_to_one NAME EVENT: the ratio in a recording of the proportions workload
+perf_three_to_one() {
+	perf_script "$1" -F event,period,ip,sym | awk -v event="$2:" '
+		$2 == event { weight[$4] += $1 }
+		END { print weight["spin_three"] / weight["spin_one"] }'
 }
