@@ -5,28 +5,29 @@ source "$(dirname "${BASH_SOURCE[0]}")/helpers.bash"
 
 # model_cpu MODEL: the QEMU CPU by which libpfm4 chooses the model's table of events. Only the
 # vendor and the model number matter, and the plain CPU's instruction set is the quickest to emulate.
+# Without RDRAND, the first reader of random bytes would spin for seconds to gather entropy.
 model_cpu() {
 	case $1 in
-	skylake) echo qemu64,vendor=GenuineIntel,family=6,model=85,stepping=4 ;;
-	spr) echo qemu64,vendor=GenuineIntel,family=6,model=143,stepping=8 ;;
-	hybrid) echo qemu64,vendor=GenuineIntel,family=6,model=151,stepping=2 ;;
-	zen) echo qemu64,vendor=AuthenticAMD,family=23,model=49,stepping=0 ;;
-	apple) echo qemu64,vendor=AppleSilicon ;;
+	skylake) echo qemu64,+rdrand,vendor=GenuineIntel,family=6,model=85,stepping=4 ;;
+	spr) echo qemu64,+rdrand,vendor=GenuineIntel,family=6,model=143,stepping=8 ;;
+	hybrid) echo qemu64,+rdrand,vendor=GenuineIntel,family=6,model=151,stepping=2 ;;
+	zen) echo qemu64,+rdrand,vendor=AuthenticAMD,family=23,model=49,stepping=0 ;;
+	apple) echo qemu64,+rdrand,vendor=AppleSilicon ;;
 	*) fail "there is no model called $1" ;;
 	esac
 }
 
 # run_on_model x86_64|x86_64-6.12 MODEL [OPTION OF run]...
 #
-# run_scenarios on that model's CPU, with instructions counted. Scenarios load the module themselves,
-# with guest_load_model. Later options win, so `--icount off` gives host time.
+# run_scenarios on that model's CPU, where an instruction and a cycle both take 4 ns. Scenarios load
+# the module with guest_load_model. Later options win, so `--icount off` gives host time.
 run_on_model() {
 	local cpu smp=1
 	cpu=$(model_cpu "$2") || return
 	[[ $2 != hybrid ]] || smp=2
 	# Page table isolation would flush the emulator's TLB at each entry into the kernel. With
 	# -icount, QEMU 7.2 hangs if a second CPU starts during boot, so guest_load_model starts it.
-	run_scenarios "$1" --cpu "$cpu" --smp "$smp" --icount 0 \
+	run_scenarios "$1" --cpu "$cpu" --smp "$smp" --icount 2 \
 		--append "mitigations=off maxcpus=1 model_pmu_default=$2" "${@:3}"
 }
 
@@ -60,7 +61,9 @@ guest_unload_model() {
 }
 
 # perf reads the whole list of kernel symbols at each start, which takes an emulated kernel seconds.
+# And QEMU reuses its translations of a program only if the addresses are the same.
 guest_quicken_perf() {
+	set_kernel randomize_va_space 0
 	grep -E -m 2 ' _s?text$' /proc/kallsyms >/run/short_kallsyms
 	mount --bind /run/short_kallsyms /proc/kallsyms
 }

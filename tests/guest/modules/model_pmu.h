@@ -11,7 +11,7 @@
 #define HAS_PMU_CONTEXTS (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
 
 /* Rates are events per nanosecond, in fixed point. */
-#define RATE_SHIFT 24
+#define RATE_SHIFT 26
 #define RATE(events, ns) ((u32)(((u64)(events) << RATE_SHIFT) / (ns)))
 
 /* Sets of counters are numbered as in the x86 driver: fixed counters start at bit 32. */

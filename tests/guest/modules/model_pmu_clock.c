@@ -15,6 +15,8 @@ DEFINE_PER_CPU(struct model_cpu, model_cpus);
 
 bool clock_is_exact;
 static u32 ns_per_tick, instruction_rate;
+/* With -icount a cycle is an instruction, so that counts do not depend on the shift. */
+static unsigned int cycle_shift;
 
 static u64 now_ns(void)
 {
@@ -55,6 +57,7 @@ void clock_calibrate(void)
 		if (clock_is_exact) {
 			ns_per_tick = RATE(1, 1);
 			instruction_rate = RATE(1, 1 << shift);
+			cycle_shift = shift;
 			return;
 		}
 	}
@@ -64,7 +67,7 @@ void clock_calibrate(void)
 
 u32 clock_rate_of(enum quantity quantity)
 {
-	static const u32 rates[] = {
+	static const u32 per_cycle[] = {
 		[OTHER_EVENTS] = RATE(1, 100),    [CYCLES] = RATE(1, 1),
 		[REFERENCE_CYCLES] = RATE(3, 4),  [CRYSTAL_CYCLES] = RATE(1, 40),
 		[CACHE_REFERENCES] = RATE(1, 4),  [CACHE_MISSES] = RATE(1, 20),
@@ -73,7 +76,7 @@ u32 clock_rate_of(enum quantity quantity)
 
 	if (quantity == INSTRUCTIONS)
 		return instruction_rate;
-	return quantity == BRANCHES ? instruction_rate / 2 : rates[quantity];
+	return quantity == BRANCHES ? instruction_rate / 2 : per_cycle[quantity] >> cycle_shift;
 }
 
 void clock_set_mode(struct model_cpu *cpu, enum mode mode)
