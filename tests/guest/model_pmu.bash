@@ -60,12 +60,13 @@ guest_unload_model() {
 	rmmod model_pmu
 }
 
-# perf reads the whole list of kernel symbols at each start, which takes an emulated kernel seconds.
-# And QEMU reuses its translations of a program only if the addresses are the same.
+# For a guest that needs no kernel symbols: perf would read them all and walk the modules' folder at
+# each start. Addresses are fixed too, because QEMU can then reuse its translations of a program.
 guest_quicken_perf() {
 	set_kernel randomize_va_space 0
 	grep -E -m 2 ' _s?text$' /proc/kallsyms >/run/short_kallsyms
 	mount --bind /run/short_kallsyms /proc/kallsyms
+	mount -t tmpfs tmpfs /usr/lib/modules
 }
 
 # guest_perf_stat NAME ARGUMENT...: for perf_count

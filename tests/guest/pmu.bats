@@ -2,9 +2,24 @@
 # What any PMU must do. It is an emulated one, on which a cycle is one instruction and one
 # nanosecond; with OWN_PMU=1, as in the cli suite, it is the build machine's own. So scenarios watch
 # only the commands that they start, and keep to what busybox's shell has.
+#
+# Through the link model_pmu_suite.bats it is the model PMU, where perf is an oracle as well.
+# PMU_MODEL and PMU_GUEST choose another model or kernel.
 # shellcheck source-path=SCRIPTDIR disable=SC2119,SC2154
 
 source "$BATS_TEST_DIRNAME/arm64.bash"
+
+ON_MODEL=0
+if [[ $BATS_TEST_FILENAME == */model_pmu_suite.bats ]]; then
+	ON_MODEL=1
+	source "$BATS_TEST_DIRNAME/model_pmu.bash"
+	guest_prepare() {
+		guest_load_model
+		guest_quicken_perf
+		# QEMU's CPUs share one instruction count, so only one of them may be busy.
+		taskset -p 1 $$ >/dev/null
+	}
+fi
 
 EMULATED=$((!${OWN_PMU:-0}))
 # It lengthens the runs that must span many timer ticks.
@@ -42,7 +57,11 @@ run_here() {
 }
 
 setup_file() {
-	if ((EMULATED)); then
+	if ((ON_MODEL)); then
+		build_workload "$WORKLOADS/proportions.c"
+		build_workload "$WORKLOADS/counted_loop.c"
+		run_on_model "${PMU_GUEST:-x86_64-6.12}" "${PMU_MODEL:-skylake}" --icount 0
+	elif ((EMULATED)); then
 		run_on_arm64
 	elif [[ -z $(obstacle) ]]; then
 		run_here
@@ -50,6 +69,7 @@ setup_file() {
 }
 
 setup() {
+	((!ON_MODEL)) || command -v perf >/dev/null || skip "perf is not installed"
 	((EMULATED)) || [[ -z $(obstacle) ]] || cannot_run_here "$(obstacle)"
 }
 
@@ -62,8 +82,31 @@ guest_list() {
 	done
 }
 
+# guest_oracle stat|record NAME ARGUMENT...: perf's view of the same work, on the model only
+guest_oracle() {
+	[ -d /sys/module/model_pmu ] || return 0
+	local command="$1"
+	shift
+	"guest_perf_$command" "$@"
+}
+
+# assert_close VALUE PERFS_VALUE FRACTION
+assert_close() {
+	assert_near "$1" "$2" "$2 * $3"
+}
+
+# assert_samples_as_perf NAME SYMBOL...: each has as many samples in $DB as in perf's recording
+assert_samples_as_perf() {
+	local symbol
+	for symbol in "${@:2}"; do
+		assert_close "$(count_where "symbol = '$symbol'")" \
+			"$(perf_script "$1" -F ip,sym | grep -cw "$symbol")" 0.03
+	done
+}
+
 scenario_cycles() {
 	capture cycles operf --db cycles.db -e CPU_CYCLES:100003 proportions 40000000
+	guest_oracle record perf -e cycles -c 100003 proportions 40000000
 }
 
 @test "cycles give a 3:1 workload as 3.0" {
@@ -74,6 +117,7 @@ scenario_cycles() {
 	assert_three_to_one
 	assert_contains "$(report)" "Counted CPU_CYCLES events" "count 100003"
 	assert_lacks "$(report)" multiplexed
+	((!ON_MODEL)) || assert_samples_as_perf perf spin_three spin_one
 }
 
 scenario_modes() {
@@ -217,6 +261,7 @@ scenario_counting() {
 	capture empty ocount --format=csv -f empty.csv -e INST_RETIRED:0:0:1 counted_loop 0
 	capture loop ocount --format=csv -f loop.csv -e INST_RETIRED:0:0:1,instructions:k \
 		counted_loop 50000000
+	guest_oracle stat perf -e instructions:uH,instructions:kH counted_loop 50000000
 	capture children ocount --format=csv -f children.csv -e instructions:u \
 		sh -c 'counted_loop 50000000; counted_loop 50000000 & wait'
 	capture turns ocount --format=csv -f turns.csv -e "$(guest_list 12 '{instructions:u}%.0s')" \
@@ -231,6 +276,11 @@ scenario_counting() {
 	assert_near "$(counted loop "SELECT count - $startup FROM t WHERE user = 'true'")" 1e8 1e4
 	assert_between "$(counted loop "SELECT count FROM t WHERE kernel = 'true'")" 1e4 5e7
 	assert_near "$(counted children 'SELECT count FROM t')" 2.02e8 2e6
+	((ON_MODEL)) || return 0
+	assert_close "$(counted loop "SELECT count FROM t WHERE user = 'true'")" \
+		"$(perf_count perf instructions:uH)" 0.0002
+	assert_close "$(counted loop "SELECT count FROM t WHERE kernel = 'true'")" \
+		"$(perf_count perf instructions:kH)" 0.3
 }
 
 @test "ocount scales multiplexed counts" {
