@@ -61,6 +61,7 @@ static struct error *find_event(struct session_rows *rows, const struct sample_p
 	if (!known->id) {
 		/* OProfile does not store which modes were counted. */
 		struct event event = {.run = rows->run,
+				      .scale = 1,
 				      .requested = pool_format(strings, "%s:%" PRIu64 ":%" PRIu64,
 							       key.name, key.first, key.second),
 				      .name = key.name,

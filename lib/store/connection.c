@@ -123,6 +123,16 @@ struct error *connection_get_number(const struct connection *connection, const c
 	return NULL;
 }
 
+struct error *connection_is_in_wal(const struct connection *connection, bool *is_in_wal)
+{
+	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
+	TRY(connection_prepare(connection, "PRAGMA journal_mode", &query));
+	if (sqlite3_step(query) != SQLITE_ROW)
+		return connection_error(connection);
+	*is_in_wal = same_text((const char *)sqlite3_column_text(query, 0), "wal");
+	return NULL;
+}
+
 struct visit {
 	row_visitor *visitor;
 	void *context;
@@ -183,7 +193,7 @@ struct error *connection_check_table(const struct connection *connection, const 
 	return status == SQLITE_DONE ? NULL : connection_error(connection);
 }
 
-struct error *connection_check_format(const struct connection *connection)
+struct error *connection_check_format(struct connection *connection)
 {
 	int64_t application = 0, version = 0;
 	TRY(connection_get_number(connection, "PRAGMA application_id", &application));
@@ -195,5 +205,8 @@ struct error *connection_check_format(const struct connection *connection)
 		return error_new("%s has format %lld, but " PACKAGE_STRING
 				 " reads only up to format %d; use a newer oplite",
 				 connection->name, (long long)version, FORMAT_VERSION);
-	return version < 1 ? connection_damaged(connection, "it has no format version") : NULL;
+	if (version < 1)
+		return connection_damaged(connection, "it has no format version");
+	connection->format = (int)version;
+	return NULL;
 }

@@ -11,6 +11,7 @@ struct connection {
 	sqlite3 *db;
 	char *name; /* for messages */
 	int64_t steps_left;
+	int format; /* the file's, once connection_check_format has passed it */
 };
 
 /* What a file of a profile is read through. */
@@ -41,6 +42,7 @@ struct error *connection_visit(const struct connection *connection, const char *
 /* The first value of a query's first row, or 0. */
 struct error *connection_get_number(const struct connection *connection, const char *sql,
 				    int64_t *number);
+struct error *connection_is_in_wal(const struct connection *connection, bool *is_in_wal);
 /*
  * From now, queries may together take no longer than reading this many bytes a few times. Pages can
  * be made to share their children, so that a small file seems to have endless rows.
@@ -49,7 +51,7 @@ void connection_ration(struct connection *connection, uint64_t bytes);
 /* Refuses a table whose values would have to be computed. */
 struct error *connection_check_table(const struct connection *connection, const char *table);
 /* Refuses a file that is not ours, or is of a newer format. */
-struct error *connection_check_format(const struct connection *connection);
+struct error *connection_check_format(struct connection *connection);
 
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 

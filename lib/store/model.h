@@ -50,6 +50,9 @@ struct event {
 	uint64_t type, config;
 	int32_t group; /* events with the same positive number were scheduled together */
 	uint64_t time_enabled, time_running;
+	double scale; /* one event is this many of `unit`; the writer stores 0 as 1 */
+	const char *unit;
+	const char *absent_on; /* the kinds of core of a hybrid CPU that lack the event */
 };
 
 /* Something that a reader must know to trust the profile. */
@@ -70,6 +73,7 @@ enum loss_cause {
 	LOSS_STACK_TOO_LARGE,   /* it went on beyond the bytes that were copied */
 	LOSS_STACK_NO_RULE,     /* a function had no unwind data that we can use */
 	LOSS_STACK_BAD_ADDRESS, /* a return address was in no code */
+	LOSS_STACK_SKID,        /* a precise sample's callers could not be verified */
 	LOSS_STACK_TOO_DEEP,
 	LOSS_UNSTORED, /* samples that reached the recorder while it could not write */
 	LOSS_CAUSES,

@@ -53,9 +53,11 @@ static struct error *open_file(struct profile_file *file, bool is_archived)
 	struct connection *connection = &file->source->connection;
 	TRY(connection_open(connection, uri.data, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI,
 			    file->path));
+	TRY(connection_run(connection, "BEGIN"));
+	/* Before anything parses the schema, as that of a newer format may look damaged. */
+	TRY(connection_check_format(connection));
 	/* Each page is read once, so a cache would only take memory. */
-	TRY(connection_run(connection, "PRAGMA cache_size = 16; BEGIN"));
-	return connection_check_format(connection);
+	return connection_run(connection, "PRAGMA cache_size = 16");
 }
 
 struct error *profile_new_row(struct profile *profile, enum table_id table, void **row, row_id *id)

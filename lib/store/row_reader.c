@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "lib/store/reading.h"
 #include "lib/store/schema.h"
 
@@ -9,11 +11,11 @@ struct error *profile_bad_value(const struct profile_file *file, const char *tab
 	return connection_damaged(&file->source->connection, what);
 }
 
-static bool read_choice(const struct column *column, const char *text, unsigned *choice)
+static bool read_choice(const struct column *column, const char *text, int format, unsigned *choice)
 {
 	for (*choice = 0; text && column->choices[*choice]; ++*choice) {
 		if (!strcmp(text, column->choices[*choice]))
-			return true;
+			return schema_has_choice(column, *choice, format);
 	}
 	return false;
 }
@@ -37,9 +39,10 @@ static bool read_column(const struct profile_file *file, sqlite3_value *value,
 		return true;
 	case COLUMN_REAL:
 		*(double *)field = sqlite3_value_double(value);
-		return true;
+		return !column->is_positive || (*(double *)field > 0 && isfinite(*(double *)field));
 	case COLUMN_CHOICE:
-		return read_choice(column, (const char *)sqlite3_value_text(value), field);
+		return read_choice(column, (const char *)sqlite3_value_text(value),
+				   file->source->connection.format, field);
 	case COLUMN_REFERENCE: {
 		/* A stack can name only an earlier one as its parent, so there are no cycles. */
 		int64_t id = sqlite3_value_int64(value);
@@ -88,11 +91,13 @@ struct error *profile_load_table(struct profile *profile, struct profile_file *f
 {
 	const struct table_layout *layout = &table_layouts[table];
 	struct connection *connection = &file->source->connection;
+	if (!schema_has_table(layout, connection->format))
+		return NULL;
 	connection_ration(connection, most_bytes(file));
 	TRY(connection_check_table(connection, layout->name));
 	struct text sql DEINIT(text_deinit) = {0};
 	text_add(&sql, "SELECT count(visit(");
-	schema_add_column_names(&sql, layout);
+	schema_add_column_values(&sql, layout, connection->format);
 	text_add(&sql, ")) FROM %s NOT INDEXED", layout->name);
 	if (file->count[table])
 		text_add(&sql, " WHERE id > %lld", (long long)file->count[table]);

@@ -43,8 +43,10 @@ static struct error *prepare(const struct row_writer *writer, const struct table
 		/* SQLite gives new rows the next ids, as we did, and so need not look for them
 		 * first. */
 		text_add(&sql, "%s(%s", row ? ", " : "", rows == 1 ? "?" : "NULL");
-		for (size_t i = 0; i < layout->column_count; i++)
-			text_add(&sql, ", ?");
+		for (size_t i = 0; i < layout->column_count; i++) {
+			text_add(&sql, ", ");
+			schema_add_parameter(&sql, &layout->columns[i]);
+		}
 		text_add(&sql, ")");
 	}
 	TRY(text_check(&sql));

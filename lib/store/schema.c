@@ -10,6 +10,7 @@ const char *const loss_cause_names[] = {"lost",
 					"stack too large",
 					"stack without unwind data",
 					"stack with bad address",
+					"stack with skid",
 					"stack too deep",
 					"unstored",
 					NULL};
@@ -22,6 +23,15 @@ const char *const line_state_names[] = {"none", "pending", "stored", NULL};
 const char *const app_kind_names[] = {"program", "kernel thread", "idle", "unknown", NULL};
 const char *const probe_kind_names[] = {"function", "line", "syscall", NULL};
 
+/* The values that came after their column did. */
+static const struct {
+	const char *const *names;
+	unsigned choice;
+	int since;
+} later_choices[] = {
+	{loss_cause_names, LOSS_STACK_SKID, 2},
+};
+
 #define TYPE_OF(row, field)                                                                        \
 	_Generic(((struct row *)0)->field, const char * : COLUMN_TEXT, uint64_t : COLUMN_U64,      \
 		 int32_t : COLUMN_I32, bool : COLUMN_BOOL, double : COLUMN_REAL)
@@ -29,12 +39,15 @@ const char *const probe_kind_names[] = {"function", "line", "syscall", NULL};
 	{                                                                                          \
 		.name = #field, .offset = offsetof(struct row, field), __VA_ARGS__                 \
 	}
-#define VALUE(row, field) COLUMN(row, field, .type = TYPE_OF(row, field))
-#define OPTIONAL(row, field) COLUMN(row, field, .type = TYPE_OF(row, field), .optional = true)
-#define CHOICE(row, field, names) COLUMN(row, field, .type = COLUMN_CHOICE, .choices = (names))
-#define REFERENCE(row, field, table) COLUMN(row, field, .type = COLUMN_REFERENCE, .target = (table))
-#define OPTIONAL_REFERENCE(row, field, table)                                                      \
-	COLUMN(row, field, .type = COLUMN_REFERENCE, .target = (table), .optional = true)
+/* Each may end with more members of struct column, as in VALUE(run, depth, .since = 2). */
+#define VALUE(row, field, ...) COLUMN(row, field, .type = TYPE_OF(row, field), __VA_ARGS__)
+#define OPTIONAL(row, field, ...) VALUE(row, field, .optional = true, __VA_ARGS__)
+#define CHOICE(row, field, names, ...)                                                             \
+	COLUMN(row, field, .type = COLUMN_CHOICE, .choices = (names), __VA_ARGS__)
+#define REFERENCE(row, field, table, ...)                                                          \
+	COLUMN(row, field, .type = COLUMN_REFERENCE, .target = (table), __VA_ARGS__)
+#define OPTIONAL_REFERENCE(row, field, table, ...)                                                 \
+	REFERENCE(row, field, table, .optional = true, __VA_ARGS__)
 
 static const struct column run_columns[] = {
 	VALUE(run, version),      VALUE(run, host),      VALUE(run, kernel_release),
@@ -69,6 +82,9 @@ static const struct column event_columns[] = {
 	VALUE(event, group),
 	VALUE(event, time_enabled),
 	VALUE(event, time_running),
+	VALUE(event, scale, .since = 2, .default_value = "1", .is_positive = true),
+	OPTIONAL(event, unit, .since = 2),
+	OPTIONAL(event, absent_on, .since = 2),
 };
 static const struct column note_columns[] = {
 	REFERENCE(note, run, TABLE_RUN),
@@ -253,130 +269,230 @@ static const char counts_sql[] = "CREATE TABLE sample(\n"
 						 "    ELSE " ENTRY_COUNT " * event.period END"
 
 /* The public interface: columns may be added at the end, but never changed or removed. */
-static const char views_sql[] =
-	"CREATE VIEW samples AS SELECT\n"
-	"  run.id AS run,\n"
-	"  run.started / 1e9 + (sample.slice - run.first_slice) AS time,\n"
-	"  event.name AS event, context.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
-	"  task.comm AS comm, app.name AS app, image.name AS image, image.module AS module,\n"
-	"  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
-	"  printf('0x%016x', image.base + frame.address) AS address,\n"
-	"  " ENTRY_COUNT " AS count,\n"
-	"  " ENTRY_WEIGHT " AS weight,\n"
-	"  stack.id AS stack, sample.slice AS second,\n"
-	"  CASE WHEN app.kind = 'idle' AND frame.idle THEN 'idle' ELSE image.mode END AS mode,\n"
-	"  task.cgroup AS cgroup, source_file.path AS file, nullif(frame.line, 0) AS line,\n"
-	"  frame.section AS section, symbol.name AS linker_name, app.path AS app_path,\n"
-	"  image.path AS image_path, image.build_id AS build_id, event.id AS event_id,\n"
-	"  nullif(task.inner_pid, 0) AS inner_pid\n"
-	"FROM sample\n"
-	"  JOIN context ON context.id = sample.context\n"
-	"  JOIN event ON event.id = context.event\n"
-	"  JOIN run ON run.id = event.run\n"
-	"  JOIN task ON task.id = context.task\n"
-	"  JOIN app ON app.id = task.app\n"
-	"  CROSS JOIN json_each(sample.counts) AS entry\n"
-	"  CROSS JOIN stack ON stack.id = " ENTRY_STACK "\n"
-	"  CROSS JOIN frame ON frame.id = stack.frame\n"
-	"  CROSS JOIN image ON image.id = frame.image\n"
-	"  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
-	"  LEFT JOIN source_file ON source_file.id = frame.file;\n"
-	"CREATE VIEW stacks AS SELECT\n"
-	"  stack.id AS stack, stack.parent AS caller, image.name AS image, image.module AS module,\n"
-	"  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
-	"  printf('0x%016x', image.base + frame.address) AS address,\n"
-	"  source_file.path AS file, nullif(frame.line, 0) AS line\n"
-	"FROM stack\n"
-	"  JOIN frame ON frame.id = stack.frame\n"
-	"  JOIN image ON image.id = frame.image\n"
-	"  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
-	"  LEFT JOIN source_file ON source_file.id = frame.file;\n"
-	"CREATE VIEW pairs AS SELECT\n"
-	"  event.run AS run, event.name AS event, pair.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
-	"  app.name AS app, caller_image.name AS caller_image,\n"
-	"  coalesce(caller_symbol.demangled, caller_symbol.name) AS caller,\n"
-	"  printf('0x%016x', caller_image.base + caller.address) AS caller_address,\n"
-	"  callee_image.name AS callee_image,\n"
-	"  coalesce(callee_symbol.demangled, callee_symbol.name) AS callee,\n"
-	"  printf('0x%016x', callee_image.base + callee.address) AS callee_address,\n"
-	"  pair.count AS count\n"
-	"FROM pair\n"
-	"  JOIN event ON event.id = pair.event\n"
-	"  JOIN task ON task.id = pair.task\n"
-	"  JOIN app ON app.id = task.app\n"
-	"  JOIN frame AS caller ON caller.id = pair.caller\n"
-	"  JOIN image AS caller_image ON caller_image.id = caller.image\n"
-	"  LEFT JOIN symbol AS caller_symbol ON caller_symbol.id = caller.symbol\n"
-	"  JOIN frame AS callee ON callee.id = pair.callee\n"
-	"  JOIN image AS callee_image ON callee_image.id = callee.image\n"
-	"  LEFT JOIN symbol AS callee_symbol ON callee_symbol.id = callee.symbol;\n"
-	"CREATE VIEW calls AS SELECT\n"
-	"  timing.id AS timing, probe.run AS run, probe.kind AS kind,\n"
-	"  coalesce(probe.demangled, probe.name) AS function, probe.name AS linker_name,\n"
-	"  probe.image AS image, probe.module AS module, probe.file AS file,\n"
-	"  nullif(probe.line, 0) AS line, timing.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
-	"  task.comm AS comm, app.name AS app, task.cgroup AS cgroup, timing.stack AS stack,\n"
-	"  timing.is_tail_call AS tail_call, timing.calls AS calls, timing.timed AS timed,\n"
-	"  timing.errors AS errors, timing.wall - timing.recursive_wall AS wall_ns,\n"
-	"  timing.self AS self_ns, timing.on_cpu - timing.recursive_on_cpu AS cpu_ns,\n"
-	"  CASE WHEN timed THEN shortest END AS min_ns, CASE WHEN timed THEN longest END AS max_ns,\n"
-	"  probe.missed AS missed, probe.may_be_short AS may_be_short, timing.jumps AS cut_short\n"
-	"FROM timing\n"
-	"  JOIN probe ON probe.id = timing.probe\n"
-	"  JOIN task ON task.id = timing.task\n"
-	"  JOIN app ON app.id = task.app;\n"
-	"CREATE VIEW call_times AS SELECT timing, least AS from_ns, count AS calls FROM bucket;\n"
-	"CREATE VIEW call_events AS SELECT timing, event, calls, total FROM counter;\n"
-	"CREATE VIEW traced_calls AS SELECT\n"
-	"  timing, start AS start_ns, depth, CASE WHEN returned THEN wall END AS wall_ns,\n"
-	"  CASE WHEN returned THEN on_cpu END AS cpu_ns, arguments, result\n"
-	"FROM call;\n"
-	"CREATE VIEW runs AS SELECT\n"
-	"  id AS run, started / 1e9 AS started, duration / 1e9 AS seconds, finished, host,\n"
-	"  kernel_release AS kernel, architecture, cpu_model AS cpu, target, command_line\n"
-	"FROM run;\n"
-	"CREATE VIEW events AS SELECT\n"
-	"  id AS event_id, run, name AS event, requested, unit_mask, nullif(period, 0) AS period,\n"
-	"  nullif(frequency, 0) AS frequency, kernel, user, precision,\n"
-	"  time_enabled AS enabled_ns, time_running AS running_ns\n"
-	"FROM event;\n"
-	"CREATE VIEW losses AS SELECT\n"
-	"  loss.run AS run, loss.slice AS second, event.name AS event, loss.cpu AS cpu,\n"
-	"  loss.cause AS cause, loss.count AS count, loss.nanoseconds AS nanoseconds\n"
-	"FROM loss LEFT JOIN event ON event.id = loss.event;\n";
+static const struct {
+	const char *name, *query;
+} views[] = {
+	{"samples",
+	 "SELECT\n"
+	 "  run.id AS run,\n"
+	 "  run.started / 1e9 + (sample.slice - run.first_slice) AS time,\n"
+	 "  event.name AS event, context.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
+	 "  task.comm AS comm, app.name AS app, image.name AS image, image.module AS module,\n"
+	 "  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
+	 "  printf('0x%016x', image.base + frame.address) AS address,\n"
+	 "  " ENTRY_COUNT " AS count,\n"
+	 "  " ENTRY_WEIGHT " AS weight,\n"
+	 "  stack.id AS stack, sample.slice AS second,\n"
+	 "  CASE WHEN app.kind = 'idle' AND frame.idle THEN 'idle' ELSE image.mode END AS mode,\n"
+	 "  task.cgroup AS cgroup, source_file.path AS file, nullif(frame.line, 0) AS line,\n"
+	 "  frame.section AS section, symbol.name AS linker_name, app.path AS app_path,\n"
+	 "  image.path AS image_path, image.build_id AS build_id, event.id AS event_id,\n"
+	 "  nullif(task.inner_pid, 0) AS inner_pid\n"
+	 "FROM sample\n"
+	 "  JOIN context ON context.id = sample.context\n"
+	 "  JOIN event ON event.id = context.event\n"
+	 "  JOIN run ON run.id = event.run\n"
+	 "  JOIN task ON task.id = context.task\n"
+	 "  JOIN app ON app.id = task.app\n"
+	 "  CROSS JOIN json_each(sample.counts) AS entry\n"
+	 "  CROSS JOIN stack ON stack.id = " ENTRY_STACK "\n"
+	 "  CROSS JOIN frame ON frame.id = stack.frame\n"
+	 "  CROSS JOIN image ON image.id = frame.image\n"
+	 "  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
+	 "  LEFT JOIN source_file ON source_file.id = frame.file"},
+	{"stacks",
+	 "SELECT\n"
+	 "  stack.id AS stack, stack.parent AS caller, image.name AS image, image.module AS module,\n"
+	 "  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
+	 "  printf('0x%016x', image.base + frame.address) AS address,\n"
+	 "  source_file.path AS file, nullif(frame.line, 0) AS line\n"
+	 "FROM stack\n"
+	 "  JOIN frame ON frame.id = stack.frame\n"
+	 "  JOIN image ON image.id = frame.image\n"
+	 "  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
+	 "  LEFT JOIN source_file ON source_file.id = frame.file"},
+	{"pairs",
+	 "SELECT\n"
+	 "  event.run AS run, event.name AS event, pair.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
+	 "  app.name AS app, caller_image.name AS caller_image,\n"
+	 "  coalesce(caller_symbol.demangled, caller_symbol.name) AS caller,\n"
+	 "  printf('0x%016x', caller_image.base + caller.address) AS caller_address,\n"
+	 "  callee_image.name AS callee_image,\n"
+	 "  coalesce(callee_symbol.demangled, callee_symbol.name) AS callee,\n"
+	 "  printf('0x%016x', callee_image.base + callee.address) AS callee_address,\n"
+	 "  pair.count AS count\n"
+	 "FROM pair\n"
+	 "  JOIN event ON event.id = pair.event\n"
+	 "  JOIN task ON task.id = pair.task\n"
+	 "  JOIN app ON app.id = task.app\n"
+	 "  JOIN frame AS caller ON caller.id = pair.caller\n"
+	 "  JOIN image AS caller_image ON caller_image.id = caller.image\n"
+	 "  LEFT JOIN symbol AS caller_symbol ON caller_symbol.id = caller.symbol\n"
+	 "  JOIN frame AS callee ON callee.id = pair.callee\n"
+	 "  JOIN image AS callee_image ON callee_image.id = callee.image\n"
+	 "  LEFT JOIN symbol AS callee_symbol ON callee_symbol.id = callee.symbol"},
+	{"calls",
+	 "SELECT\n"
+	 "  timing.id AS timing, probe.run AS run, probe.kind AS kind,\n"
+	 "  coalesce(probe.demangled, probe.name) AS function, probe.name AS linker_name,\n"
+	 "  probe.image AS image, probe.module AS module, probe.file AS file,\n"
+	 "  nullif(probe.line, 0) AS line, timing.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
+	 "  task.comm AS comm, app.name AS app, task.cgroup AS cgroup, timing.stack AS stack,\n"
+	 "  timing.is_tail_call AS tail_call, timing.calls AS calls, timing.timed AS timed,\n"
+	 "  timing.errors AS errors, timing.wall - timing.recursive_wall AS wall_ns,\n"
+	 "  timing.self AS self_ns, timing.on_cpu - timing.recursive_on_cpu AS cpu_ns,\n"
+	 "  CASE WHEN timed THEN shortest END AS min_ns, CASE WHEN timed THEN longest END AS max_ns,\n"
+	 "  probe.missed AS missed, probe.may_be_short AS may_be_short, timing.jumps AS cut_short\n"
+	 "FROM timing\n"
+	 "  JOIN probe ON probe.id = timing.probe\n"
+	 "  JOIN task ON task.id = timing.task\n"
+	 "  JOIN app ON app.id = task.app"},
+	{"call_times", "SELECT timing, least AS from_ns, count AS calls FROM bucket"},
+	{"call_events", "SELECT timing, event, calls, total FROM counter"},
+	{"traced_calls",
+	 "SELECT\n"
+	 "  timing, start AS start_ns, depth, CASE WHEN returned THEN wall END AS wall_ns,\n"
+	 "  CASE WHEN returned THEN on_cpu END AS cpu_ns, arguments, result\n"
+	 "FROM call"},
+	{"runs",
+	 "SELECT\n"
+	 "  id AS run, started / 1e9 AS started, duration / 1e9 AS seconds, finished, host,\n"
+	 "  kernel_release AS kernel, architecture, cpu_model AS cpu, target, command_line\n"
+	 "FROM run"},
+	{"events",
+	 "SELECT\n"
+	 "  id AS event_id, run, name AS event, requested, unit_mask, nullif(period, 0) AS period,\n"
+	 "  nullif(frequency, 0) AS frequency, kernel, user, precision,\n"
+	 "  time_enabled AS enabled_ns, time_running AS running_ns, scale, unit, absent_on\n"
+	 "FROM event"},
+	{"losses",
+	 "SELECT\n"
+	 "  loss.run AS run, loss.slice AS second, event.name AS event, loss.cpu AS cpu,\n"
+	 "  loss.cause AS cause, loss.count AS count, loss.nanoseconds AS nanoseconds\n"
+	 "FROM loss LEFT JOIN event ON event.id = loss.event"},
+};
+
+static bool has_column(const struct column *column, int format)
+{
+	return format >= (column->since ? column->since : 1);
+}
+
+bool schema_has_table(const struct table_layout *layout, int format)
+{
+	for (size_t i = 0; i < layout->column_count; i++) {
+		if (has_column(&layout->columns[i], format))
+			return true;
+	}
+	return false;
+}
+
+bool schema_has_choice(const struct column *column, unsigned choice, int format)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(later_choices); i++) {
+		if (later_choices[i].names == column->choices && later_choices[i].choice == choice)
+			return format >= later_choices[i].since;
+	}
+	return true;
+}
+
+static void add_default(struct text *sql, const struct column *column)
+{
+	if (column->default_value)
+		text_add(sql, "%s", column->default_value);
+	else if (column->optional || column->type == COLUMN_REFERENCE)
+		text_add(sql, "NULL");
+	else if (column->type == COLUMN_CHOICE)
+		text_add(sql, "'%s'", column->choices[0]);
+	else
+		text_add(sql, "%s", column->type == COLUMN_TEXT ? "''" : "0");
+}
+
+static void add_column_definition(struct text *sql, const struct column *column)
+{
+	bool is_text = column->type == COLUMN_TEXT || column->type == COLUMN_CHOICE;
+	const char *type = is_text ? "TEXT" : column->type == COLUMN_REAL ? "REAL" : "INTEGER";
+	text_add(sql, "[%s] %s%s", column->name, type, column->optional ? "" : " NOT NULL");
+	if (column->type == COLUMN_REFERENCE) {
+		text_add(sql, " REFERENCES %s", table_layouts[column->target].name);
+	} else {
+		text_add(sql, " DEFAULT ");
+		add_default(sql, column);
+	}
+}
 
 static void add_table(struct text *sql, const struct table_layout *layout)
 {
 	text_add(sql, "CREATE TABLE %s(\n  id INTEGER PRIMARY KEY", layout->name);
 	for (size_t i = 0; i < layout->column_count; i++) {
-		const struct column *column = &layout->columns[i];
-		bool is_text = column->type == COLUMN_TEXT || column->type == COLUMN_CHOICE;
-		const char *type = is_text                       ? "TEXT"
-				   : column->type == COLUMN_REAL ? "REAL"
-								 : "INTEGER";
-		text_add(sql, ",\n  [%s] %s%s", column->name, type,
-			 column->optional ? "" : " NOT NULL");
-		if (column->type == COLUMN_REFERENCE)
-			text_add(sql, " REFERENCES %s", table_layouts[column->target].name);
-		else if (!is_text)
-			text_add(sql, " DEFAULT 0");
+		text_add(sql, ",\n  ");
+		add_column_definition(sql, &layout->columns[i]);
 	}
 	text_add(sql, ");\n");
 }
 
+/* ADD COLUMN rewrites no row, so only a derivation takes time that grows with the table. */
+static void add_missing_columns(struct text *sql, const struct table_layout *layout, int format)
+{
+	for (size_t i = 0; i < layout->column_count; i++) {
+		const struct column *column = &layout->columns[i];
+		if (has_column(column, format))
+			continue;
+		text_add(sql, "ALTER TABLE %s ADD COLUMN ", layout->name);
+		add_column_definition(sql, column);
+		text_add(sql, ";\n");
+		if (column->derivation)
+			text_add(sql, "UPDATE %s SET [%s] = %s;\n", layout->name, column->name,
+				 column->derivation);
+	}
+}
+
+void schema_add_upgrade(struct text *sql, int format)
+{
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		if (schema_has_table(&table_layouts[i], format))
+			add_missing_columns(sql, &table_layouts[i], format);
+		else
+			add_table(sql, &table_layouts[i]);
+	}
+	/* By name, so that views of the user's own stay. */
+	for (size_t i = 0; i < ARRAY_LENGTH(views); i++)
+		text_add(sql, "DROP VIEW IF EXISTS %s; CREATE VIEW %s AS %s;\n", views[i].name,
+			 views[i].name, views[i].query);
+	text_add(sql, "PRAGMA user_version = %d;\n", FORMAT_VERSION);
+}
+
 void schema_add_definition(struct text *sql)
 {
-	text_add(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;\n", APPLICATION_ID,
-		 FORMAT_VERSION);
-	for (size_t i = 0; i < TABLE_COUNT; i++)
-		add_table(sql, &table_layouts[i]);
-	text_add(sql, "%s%s", counts_sql, views_sql);
+	text_add(sql, "PRAGMA application_id = %d;\n%s", APPLICATION_ID, counts_sql);
+	/* An empty file is format 0, which has no tables. */
+	schema_add_upgrade(sql, 0);
 }
 
 void schema_add_column_names(struct text *sql, const struct table_layout *layout)
 {
-	/* Brackets, as SQLite takes a double-quoted name that is missing for a string. */
+	schema_add_column_values(sql, layout, FORMAT_VERSION);
+}
+
+void schema_add_column_values(struct text *sql, const struct table_layout *layout, int format)
+{
 	text_add(sql, "id");
-	for (size_t i = 0; i < layout->column_count; i++)
-		text_add(sql, ", [%s]", layout->columns[i].name);
+	for (size_t i = 0; i < layout->column_count; i++) {
+		const struct column *column = &layout->columns[i];
+		text_add(sql, ", ");
+		/* Brackets, as SQLite takes a double-quoted name that is missing for a string. */
+		if (has_column(column, format))
+			text_add(sql, "[%s]", column->name);
+		else if (column->derivation)
+			text_add(sql, "%s", column->derivation);
+		else
+			add_default(sql, column);
+	}
+}
+
+void schema_add_parameter(struct text *sql, const struct column *column)
+{
+	if (column->is_positive)
+		text_add(sql, "coalesce(nullif(?, 0), %s)", column->default_value);
+	else
+		text_add(sql, "?");
 }

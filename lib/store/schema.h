@@ -7,7 +7,7 @@
 
 enum {
 	APPLICATION_ID = 0x4f504c54, /* "OPLT" */
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
 };
 
 enum column_type {
@@ -25,8 +25,14 @@ struct column {
 	size_t offset;
 	enum column_type type;
 	bool optional;
+	bool is_positive; /* a real above 0; a member that was left 0 is stored as the default */
 	enum table_id target;
 	const char *const *choices;
+	int since; /* the format that brought it; 0 stands for the first */
+	/* An SQL literal. Without one, the default is NULL, 0, '' or the first choice. */
+	const char *default_value;
+	/* An SQL expression over format 1 that gives older rows a truer value than the default. */
+	const char *derivation;
 };
 
 struct table_layout {
@@ -38,9 +44,19 @@ struct table_layout {
 
 extern const struct table_layout table_layouts[TABLE_COUNT];
 
+/* A table came with its oldest column. */
+bool schema_has_table(const struct table_layout *layout, int format);
+bool schema_has_choice(const struct column *column, unsigned choice, int format);
+
 /* Adds the statements that make an empty database. */
 void schema_add_definition(struct text *sql);
+/* Adds the statements that bring a database of an older format up to date, views included. */
+void schema_add_upgrade(struct text *sql, int format);
 /* Adds "id, [first], [second]...". */
 void schema_add_column_names(struct text *sql, const struct table_layout *layout);
+/* The same for reading a file of this format: a column that it lacks becomes an expression. */
+void schema_add_column_values(struct text *sql, const struct table_layout *layout, int format);
+/* Adds the placeholder through which a member is written. */
+void schema_add_parameter(struct text *sql, const struct column *column);
 
 #endif

@@ -24,6 +24,8 @@ struct store {
 	struct log_keeper log;
 	VECTOR(struct loss) dropped;   /* by event, while the log is full */
 	uint64_t accounted, committed; /* samples, whether stored or counted as missing */
+	bool has_begun;
+	bool owes_journal_mode; /* we turned WAL on, and have committed nothing since */
 };
 
 struct error *store_create(const char *path, const char *name)
@@ -38,6 +40,39 @@ struct error *store_create(const char *path, const char *name)
 	return connection_run(&connection, sql.data);
 }
 
+/* The upgrade is part of the transaction, so it is committed with the new run or not at all. */
+static struct error *begin_transaction(struct connection *connection)
+{
+	/* Outside WAL mode, this also waits for readers, which would block the change to it. */
+	TRY(connection_run(connection, "BEGIN EXCLUSIVE"));
+	TRY(connection_check_format(connection));
+	if (connection->format == FORMAT_VERSION)
+		return NULL;
+	struct text sql DEINIT(text_deinit) = {0};
+	schema_add_upgrade(&sql, connection->format);
+	TRY(text_check(&sql));
+	return connection_run(connection, sql.data);
+}
+
+/*
+ * Turning WAL on writes to the file, and cannot be part of a transaction. So store_open only
+ * rehearses, which finds what would refuse the run, and a start that fails changes no byte.
+ */
+static struct error *begin_writing(struct store *store)
+{
+	struct connection *connection = &store->connection;
+	bool was_in_wal;
+	TRY(connection_run(connection, "ROLLBACK"));
+	TRY(connection_is_in_wal(connection, &was_in_wal));
+	/* No fsync for a change to the header alone, as the target is running by now. */
+	TRY(connection_run(connection, "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL"));
+	store->owes_journal_mode = !was_in_wal;
+	TRY(connection_run(connection,
+			   "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608"));
+	store->has_begun = true;
+	return begin_transaction(connection);
+}
+
 struct error *store_open(const char *path, const char *name, struct store **result)
 {
 	struct store *store CLEANUP(store_close) = calloc(1, sizeof(*store));
@@ -47,8 +82,7 @@ struct error *store_open(const char *path, const char *name, struct store **resu
 	struct connection *connection = &store->connection;
 	TRY(connection_open(connection, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, name));
 	TRY(connection_check_format(connection));
-	TRY(connection_run(connection, "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;"
-				       "PRAGMA journal_size_limit = 8388608; BEGIN IMMEDIATE"));
+	TRY(begin_transaction(connection));
 	TRY(row_writer_init(&store->rows, connection));
 	TRY(count_writer_init(&store->counts, connection));
 	*result = TAKE(store);
@@ -61,6 +95,11 @@ void store_close(struct store *store)
 		return;
 	row_writer_deinit(&store->rows);
 	count_writer_deinit(&store->counts);
+	/* A file that stays in WAL mode needs sidecars, and so a folder that can be written. */
+	if (store->owes_journal_mode) {
+		error_free(connection_run(&store->connection, "ROLLBACK"));
+		error_free(connection_run(&store->connection, "PRAGMA journal_mode = MEMORY"));
+	}
 	connection_close(&store->connection);
 	table_deinit(&store->contexts);
 
@@ -78,6 +117,8 @@ struct error *store_put_row(struct store *store, enum table_id table, const void
 
 struct error *store_begin_run(struct store *store, const struct run *run, row_id *id)
 {
+	if (!store->has_begun)
+		TRY(begin_writing(store));
 	int64_t first_slice;
 	TRY(connection_get_number(
 		&store->connection,
@@ -250,13 +291,19 @@ struct error *store_end_run(struct store *store, uint64_t duration)
 	return NULL;
 }
 
+static void note_commit(struct store *store)
+{
+	store->committed = store->accounted;
+	store->owes_journal_mode = false;
+}
+
 struct error *store_commit(struct store *store, uint64_t duration)
 {
 	TRY(put_run(store, duration));
 	bool has_committed;
 	struct error *error = log_keeper_commit(&store->log, &store->connection, &has_committed);
 	if (has_committed)
-		store->committed = store->accounted;
+		note_commit(store);
 	return error;
 }
 
@@ -264,7 +311,7 @@ struct error *store_commit_finished(struct store *store, uint64_t duration)
 {
 	TRY(put_finished_run(store, duration));
 	TRY(connection_run(&store->connection, "COMMIT"));
-	store->committed = store->accounted;
+	note_commit(store);
 	return NULL;
 }
 

@@ -12,7 +12,7 @@ struct store;
 
 /* Puts the tables in an empty file. `path` has no symbolic links; `name` is for messages. */
 struct error *store_create(const char *path, const char *name);
-/* Opens a profile to add a run to it. */
+/* Opens a profile to add a run to it. The first commit also upgrades an older format. */
 struct error *store_open(const char *path, const char *name, struct store **store);
 /* Drops what is not committed. */
 void store_close(struct store *store);

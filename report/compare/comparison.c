@@ -232,7 +232,8 @@ static bool measures_the_same(const struct compared_profile *left, size_t left_c
 	bool are_clocks = left != right && a->is_clock && b->is_clock && a->is_wait == b->is_wait;
 	return (same_name || are_clocks) && a->is_clock == b->is_clock &&
 	       a->unit_mask == b->unit_mask && same_text(a->mask_name, b->mask_name) &&
-	       a->kernel == b->kernel && a->user == b->user &&
+	       a->scale == b->scale && same_text(a->unit, b->unit) && a->kernel == b->kernel &&
+	       a->user == b->user &&
 	       left->selection.columns.items[left_column].has_waits ==
 		       right->selection.columns.items[right_column].has_waits;
 }

@@ -55,8 +55,9 @@ static bool shares_column(const struct event *a, const struct event *b, unsigned
 	bool same_mask = (merged & AXIS_UNIT_MASK) ||
 			 (a->unit_mask == b->unit_mask && a->mask_name == b->mask_name);
 	bool are_twins = a->run == b->run && !(merged & AXIS_UNIT_MASK) && a != b;
-	return a->name == b->name && same_rate && same_mask && a->kernel == b->kernel &&
-	       a->user == b->user && !are_twins;
+	bool same_unit = a->scale == b->scale && a->unit == b->unit;
+	return a->name == b->name && same_rate && same_mask && same_unit &&
+	       a->kernel == b->kernel && a->user == b->user && !are_twins;
 }
 
 static struct error *choose_events(struct selector *selector)
