@@ -140,9 +140,10 @@ static struct error *begin_run(struct periods *periods, const struct seam *seam)
 {
 	struct store *store = periods->output.store;
 	struct period_status *status = &periods->status;
+	periods->rows.row.is_rotated = limit_is_set(periods->options->rotate);
 	TRY(run_rows_begin(&periods->rows, store, seam));
-	if (limit_is_set(periods->options->rotate))
-		TRY(put_note(periods, PERIOD_NOTE, false));
+	if (periods->rows.row.is_rotated)
+		TRY(put_note(periods, "this is one period of a rotating recording", false));
 	struct path gap = describe_gap(periods);
 	if (*status->problem) {
 		struct loss loss = {.cpu = -1, .cause = LOSS_UNSTORED, .count = periods->delivered};

@@ -31,6 +31,7 @@ struct error *session_rows_begin(struct session_rows *rows, struct profile *prof
 			  .command_line = pool_intern(&profile->strings, "OProfile"),
 			  .target = pool_format(&profile->strings, "OProfile's session %s",
 						base_name(folder)),
+			  .origin = ORIGIN_OPROFILE,
 			  .finished = true};
 	TRY_ALLOC(unknown && run.command_line && run.target);
 	return profile_add_row(&profile->runs, run, &rows->run);

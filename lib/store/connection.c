@@ -193,6 +193,17 @@ struct error *connection_check_table(const struct connection *connection, const 
 	return status == SQLITE_DONE ? NULL : connection_error(connection);
 }
 
+struct error *connection_check_sources(const struct connection *connection,
+				       const struct table_layout *layout)
+{
+	if (!schema_derives_values(layout, connection->format))
+		return connection_check_table(connection, layout->name);
+	/* A derivation may read any table. */
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		TRY(connection_check_table(connection, table_layouts[i].name));
+	return NULL;
+}
+
 struct error *connection_check_format(struct connection *connection)
 {
 	int64_t application = 0, version = 0;

@@ -50,6 +50,10 @@ struct error *connection_is_in_wal(const struct connection *connection, bool *is
 void connection_ration(struct connection *connection, uint64_t bytes);
 /* Refuses a table whose values would have to be computed. */
 struct error *connection_check_table(const struct connection *connection, const char *table);
+/* The same for all that is read in order to load a table's rows. */
+struct table_layout;
+struct error *connection_check_sources(const struct connection *connection,
+				       const struct table_layout *layout);
 /* Refuses a file that is not ours, or is of a newer format. */
 struct error *connection_check_format(struct connection *connection);
 

@@ -72,11 +72,14 @@ bool move_references(enum table_id table, void *row, const struct id_maps *maps)
 static struct error *copy_row(struct joiner *joiner, enum table_id table, const void *from,
 			      union any_row *to)
 {
-	static const size_t sizes[] = {
-		[COLUMN_TEXT] = sizeof(char *),     [COLUMN_U64] = sizeof(uint64_t),
-		[COLUMN_I32] = sizeof(int32_t),     [COLUMN_BOOL] = sizeof(bool),
-		[COLUMN_REAL] = sizeof(double),     [COLUMN_CHOICE] = sizeof(unsigned),
-		[COLUMN_REFERENCE] = sizeof(row_id)};
+	static const size_t sizes[] = {[COLUMN_TEXT] = sizeof(char *),
+				       [COLUMN_U64] = sizeof(uint64_t),
+				       [COLUMN_I32] = sizeof(int32_t),
+				       [COLUMN_BOOL] = sizeof(bool),
+				       [COLUMN_REAL] = sizeof(double),
+				       [COLUMN_CHOICE] = sizeof(unsigned),
+				       [COLUMN_REFERENCE] = sizeof(row_id),
+				       [COLUMN_OPTIONAL_I32] = sizeof(struct optional_i32)};
 	const struct table_layout *layout = &table_layouts[table];
 	memset(to, 0, sizeof(*to));
 	for (size_t i = 0; i < layout->column_count; i++) {

@@ -4,8 +4,6 @@
 #include "lib/store/join.h"
 #include "lib/store/schema.h"
 
-#define MERGED_NOTE "merged from "
-
 struct merger {
 	struct store *store;
 	const struct profile *profile;
@@ -21,15 +19,10 @@ static void merger_deinit(struct merger *merger)
 	vector_free(&merger->pending);
 }
 
-static bool is_merge_note(const struct note *note)
-{
-	return starts_with(note->text, MERGED_NOTE);
-}
-
 bool profile_was_merged(const struct profile *profile)
 {
-	profile_for_each(note, &profile->notes) {
-		if (is_merge_note(note))
+	profile_for_each(run, &profile->runs) {
+		if (run->is_merged)
 			return true;
 	}
 	return false;
@@ -71,7 +64,7 @@ static struct error *put_rows(struct merger *merger, row_id first_run)
 	vector_for_each(file, &profile->files) {
 		for (row_id i = 1; i <= file->count[TABLE_RUN]; i++) {
 			row_id run = file->first[TABLE_RUN] + i;
-			TRY(put_note(merger, run, path_format(MERGED_NOTE "%s", file->path).text,
+			TRY(put_note(merger, run, path_format("merged from %s", file->path).text,
 				     false));
 			if (!profile->runs.items[run].finished)
 				TRY(put_note(
@@ -100,9 +93,10 @@ static struct error *begin_next_run(struct merger *merger)
 	TRY(flush_samples(merger));
 	if (merger->run)
 		TRY(store_end_run(merger->store, profile->runs.items[merger->run].duration));
-	const struct run *run = &profile->runs.items[++merger->run];
+	struct run run = profile->runs.items[++merger->run];
+	run.is_merged = true;
 	row_id id;
-	TRY(store_begin_run(merger->store, run, &id));
+	TRY(store_begin_run(merger->store, &run, &id));
 	if (merger->run == 1)
 		TRY(put_rows(merger, id));
 	merger->slice = 0;
@@ -111,7 +105,7 @@ static struct error *begin_next_run(struct merger *merger)
 			continue;
 		struct loss loss = *original;
 		move_references(TABLE_LOSS, &loss, &merger->maps);
-		loss.slice -= run->first_slice;
+		loss.slice -= run.first_slice;
 		TRY(store_add_loss(merger->store, loss));
 	}
 	return NULL;

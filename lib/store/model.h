@@ -10,6 +10,21 @@
 
 #include "lib/store/call_model.h"
 
+/* A number that may be missing, as it is in a zeroed row. */
+struct optional_i32 {
+	bool is_known;
+	int32_t value;
+};
+
+/* The program that recorded a run. Those of perf and OProfile were imported. */
+enum run_origin {
+	ORIGIN_OPERF,
+	ORIGIN_OPTIME, /* such a run has calls and no samples */
+	ORIGIN_PERF,
+	ORIGIN_OPROFILE,
+};
+extern const char *const run_origin_names[];
+
 /* One recording. --append adds another to the same file. */
 struct run {
 	const char *version; /* of oplite; empty, as are the next three, if OProfile recorded it */
@@ -24,6 +39,10 @@ struct run {
 	uint64_t first_slice;
 	uint64_t totals_until; /* the `total` table covers this run's slices below this one */
 	bool finished, separate_thread, separate_cpu;
+	enum run_origin origin;
+	bool is_merged;  /* copied here by opimport, so it need not follow the run before it */
+	bool is_rotated; /* one period of a recording with --rotate */
+	struct optional_i32 exit_status; /* of the command, if there was one */
 };
 
 struct cpu {

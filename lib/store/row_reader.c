@@ -34,6 +34,13 @@ static bool read_column(const struct profile_file *file, sqlite3_value *value,
 	case COLUMN_I32:
 		*(int32_t *)field = sqlite3_value_int(value);
 		return true;
+	case COLUMN_OPTIONAL_I32: {
+		/* Member by member, as rows are compared with their padding. */
+		struct optional_i32 *number = field;
+		number->is_known = sqlite3_value_type(value) != SQLITE_NULL;
+		number->value = sqlite3_value_int(value);
+		return true;
+	}
 	case COLUMN_BOOL:
 		*(bool *)field = sqlite3_value_int(value) != 0;
 		return true;
@@ -94,7 +101,7 @@ struct error *profile_load_table(struct profile *profile, struct profile_file *f
 	if (!schema_has_table(layout, connection->format))
 		return NULL;
 	connection_ration(connection, most_bytes(file));
-	TRY(connection_check_table(connection, layout->name));
+	TRY(connection_check_sources(connection, layout));
 	struct text sql DEINIT(text_deinit) = {0};
 	text_add(&sql, "SELECT count(visit(");
 	schema_add_column_values(&sql, layout, connection->format);

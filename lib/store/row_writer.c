@@ -66,6 +66,14 @@ static void bind_column(sqlite3_stmt *statement, int place, const struct column 
 	case COLUMN_I32:
 		sqlite3_bind_int(statement, place, *(const int32_t *)field);
 		break;
+	case COLUMN_OPTIONAL_I32: {
+		const struct optional_i32 *number = field;
+		if (number->is_known)
+			sqlite3_bind_int(statement, place, number->value);
+		else
+			sqlite3_bind_null(statement, place);
+		break;
+	}
 	case COLUMN_BOOL:
 		sqlite3_bind_int(statement, place, *(const bool *)field);
 		break;

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+const char *const run_origin_names[] = {"operf", "optime", "perf", "oprofile", NULL};
 const char *const loss_cause_names[] = {"lost",
 					"dropped",
 					"throttled",
@@ -34,7 +35,8 @@ static const struct {
 
 #define TYPE_OF(row, field)                                                                        \
 	_Generic(((struct row *)0)->field, const char * : COLUMN_TEXT, uint64_t : COLUMN_U64,      \
-		 int32_t : COLUMN_I32, bool : COLUMN_BOOL, double : COLUMN_REAL)
+		 int32_t : COLUMN_I32, bool : COLUMN_BOOL, double : COLUMN_REAL,                   \
+		 struct optional_i32 : COLUMN_OPTIONAL_I32)
 #define COLUMN(row, field, ...)                                                                    \
 	{                                                                                          \
 		.name = #field, .offset = offsetof(struct row, field), __VA_ARGS__                 \
@@ -49,13 +51,41 @@ static const struct {
 #define OPTIONAL_REFERENCE(row, field, table, ...)                                                 \
 	REFERENCE(row, field, table, .optional = true, __VA_ARGS__)
 
+/* Format 1 kept these facts in text. These are its exact words, whatever is written today. */
+#define RUN_HAS(table, condition)                                                                  \
+	"id IN (SELECT run FROM " table " NOT INDEXED WHERE " condition ")"
+/* clang-format off */
+static const char origin_in_format_1[] =
+	"CASE WHEN version = '' THEN 'oprofile'"
+	" WHEN " RUN_HAS("event", "description = 'recorded by perf'") " THEN 'perf'"
+	" WHEN " RUN_HAS("probe", "1") " OR NOT " RUN_HAS("event", "1") " THEN 'optime'"
+	" ELSE 'operf' END";
+/* clang-format on */
+static const char is_merged_in_format_1[] = RUN_HAS("note", "text GLOB 'merged from *'");
+static const char is_rotated_in_format_1[] =
+	RUN_HAS("note", "text = 'this is one period of a rotating recording'");
+
 static const struct column run_columns[] = {
-	VALUE(run, version),      VALUE(run, host),      VALUE(run, kernel_release),
-	VALUE(run, architecture), VALUE(run, cpu_model), VALUE(run, cpu_mhz),
-	VALUE(run, command_line), VALUE(run, target),    OPTIONAL(run, callgraph),
-	VALUE(run, started),      VALUE(run, duration),  VALUE(run, first_slice),
-	VALUE(run, totals_until), VALUE(run, finished),  VALUE(run, separate_thread),
+	VALUE(run, version),
+	VALUE(run, host),
+	VALUE(run, kernel_release),
+	VALUE(run, architecture),
+	VALUE(run, cpu_model),
+	VALUE(run, cpu_mhz),
+	VALUE(run, command_line),
+	VALUE(run, target),
+	OPTIONAL(run, callgraph),
+	VALUE(run, started),
+	VALUE(run, duration),
+	VALUE(run, first_slice),
+	VALUE(run, totals_until),
+	VALUE(run, finished),
+	VALUE(run, separate_thread),
 	VALUE(run, separate_cpu),
+	CHOICE(run, origin, run_origin_names, .since = 2, .derivation = origin_in_format_1),
+	VALUE(run, is_merged, .since = 2, .derivation = is_merged_in_format_1),
+	VALUE(run, is_rotated, .since = 2, .derivation = is_rotated_in_format_1),
+	OPTIONAL(run, exit_status, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),
@@ -357,7 +387,8 @@ static const struct {
 	{"runs",
 	 "SELECT\n"
 	 "  id AS run, started / 1e9 AS started, duration / 1e9 AS seconds, finished, host,\n"
-	 "  kernel_release AS kernel, architecture, cpu_model AS cpu, target, command_line\n"
+	 "  kernel_release AS kernel, architecture, cpu_model AS cpu, target, command_line,\n"
+	 "  exit_status, origin, is_merged AS merged, is_rotated AS rotated\n"
 	 "FROM run"},
 	{"events",
 	 "SELECT\n"
@@ -393,6 +424,15 @@ bool schema_has_choice(const struct column *column, unsigned choice, int format)
 			return format >= later_choices[i].since;
 	}
 	return true;
+}
+
+bool schema_derives_values(const struct table_layout *layout, int format)
+{
+	for (size_t i = 0; i < layout->column_count; i++) {
+		if (layout->columns[i].derivation && !has_column(&layout->columns[i], format))
+			return true;
+	}
+	return false;
 }
 
 static void add_default(struct text *sql, const struct column *column)

@@ -14,6 +14,7 @@ enum column_type {
 	COLUMN_TEXT,
 	COLUMN_U64, /* stored in a signed integer, bit for bit */
 	COLUMN_I32,
+	COLUMN_OPTIONAL_I32,
 	COLUMN_BOOL,
 	COLUMN_REAL,
 	COLUMN_CHOICE, /* an enum, stored by name */
@@ -24,11 +25,11 @@ struct column {
 	const char *name;
 	size_t offset;
 	enum column_type type;
+	enum table_id target;
+	int since; /* the format that brought it; 0 stands for the first */
 	bool optional;
 	bool is_positive; /* a real above 0; a member that was left 0 is stored as the default */
-	enum table_id target;
 	const char *const *choices;
-	int since; /* the format that brought it; 0 stands for the first */
 	/* An SQL literal. Without one, the default is NULL, 0, '' or the first choice. */
 	const char *default_value;
 	/* An SQL expression over format 1 that gives older rows a truer value than the default. */
@@ -47,6 +48,8 @@ extern const struct table_layout table_layouts[TABLE_COUNT];
 /* A table came with its oldest column. */
 bool schema_has_table(const struct table_layout *layout, int format);
 bool schema_has_choice(const struct column *column, unsigned choice, int format);
+/* Whether reading the table from a file of this format runs a derivation. */
+bool schema_derives_values(const struct table_layout *layout, int format);
 
 /* Adds the statements that make an empty database. */
 void schema_add_definition(struct text *sql);

@@ -1,6 +1,7 @@
 #include "lib/store/seal.h"
 
 #include "lib/store/connection.h"
+#include "lib/store/schema.h"
 
 /* For a report that is about to finish. Samples queue up meanwhile, so it is short. */
 enum {
@@ -20,10 +21,16 @@ struct error *store_read_history(const char *path, const char *name, struct file
 	TRY(open_profile(&connection, path, name));
 	int64_t started, is_period;
 	TRY(connection_get_number(&connection, "SELECT min(started) FROM run", &started));
-	TRY(connection_get_number(&connection,
-				  "SELECT (SELECT count(*) FROM run) = 1 FROM note"
-				  " WHERE text = '" PERIOD_NOTE "'",
-				  &is_period));
+	const struct table_layout *runs = &table_layouts[TABLE_RUN];
+	TRY(connection_check_sources(&connection, runs));
+	struct text sql DEINIT(text_deinit) = {0};
+	text_add(&sql, "WITH known(");
+	schema_add_column_names(&sql, runs);
+	text_add(&sql, ") AS (SELECT ");
+	schema_add_column_values(&sql, runs, connection.format);
+	text_add(&sql, " FROM run) SELECT count(*) = 1 AND max(is_rotated) FROM known");
+	TRY(text_check(&sql));
+	TRY(connection_get_number(&connection, sql.data, &is_period));
 	*history = (struct file_history){(uint64_t)started, is_period != 0};
 	return NULL;
 }

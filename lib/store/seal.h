@@ -7,9 +7,6 @@
 
 #include "lib/base/error.h"
 
-/* The note by which a rotating recorder knows a file that it left behind. */
-#define PERIOD_NOTE "this is one period of a rotating recording"
-
 struct file_history {
 	uint64_t started; /* its first run; 0 if it has none */
 	bool is_period;   /* and nothing was appended */

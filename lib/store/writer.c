@@ -48,6 +48,8 @@ static struct error *begin_transaction(struct connection *connection)
 	TRY(connection_check_format(connection));
 	if (connection->format == FORMAT_VERSION)
 		return NULL;
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		TRY(connection_check_table(connection, table_layouts[i].name));
 	struct text sql DEINIT(text_deinit) = {0};
 	schema_add_upgrade(&sql, connection->format);
 	TRY(text_check(&sql));

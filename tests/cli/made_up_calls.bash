@@ -7,6 +7,7 @@ time_calls() {
 	for each; do
 		IFS=: read -r caller callee calls <<<"$each"
 		sqlite3 -bail oprofile_data/current.db "
+			UPDATE run SET origin = 'optime' WHERE id = 1;
 			INSERT INTO probe(run, kind, name, image, image_path, address, line, missed, cost, inner_cost)
 				VALUES (1, 'function', '$callee', 'app', '/opt/demo/app', 0, 0, 0, 0, 0);
 			CREATE TEMP VIEW named AS SELECT stack.id, parent, name FROM stack

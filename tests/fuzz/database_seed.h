@@ -8,6 +8,7 @@ static const char seed_rows[] =
 	" SELECT '1', 'h', '6.1', 'x86_64', 'cpu', 2500, 'operf app', 'app', column3,"
 	" 17e17 + 1e9 * column1, 3e9,"
 	" column1, column2, 1 FROM (VALUES (0, 2, 'dwarf'), (4, 4, NULL), (8, 9, 'fp'));"
+	"UPDATE run SET origin = 'optime', exit_status = 1 WHERE id = 3;"
 	"INSERT INTO cpu(run, number, core_kind) VALUES (1, 0, 'big'), (1, 1, 'little'), (2, 0, NULL);"
 	"INSERT INTO event(run, requested, name, description, period, frequency, kernel, user,"
 	" is_clock, is_wait, time_enabled, time_running) VALUES"
