@@ -80,6 +80,7 @@ struct run perf_rows_run(const struct perf_source *source)
 	const struct perf_header *header = &source->file.header;
 	return (struct run){
 		.version = PACKAGE_VERSION,
+		.origin = ORIGIN_PERF,
 		.host = or_unknown(header->host),
 		.kernel_release = or_unknown(header->release),
 		.architecture = or_unknown(header->architecture),

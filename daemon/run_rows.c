@@ -70,6 +70,7 @@ struct error *run_rows_init(struct run_rows *rows, struct run run, char *const *
 	TRY(text_check(&rows->command_line));
 	TRY(text_check(&rows->target));
 	run.version = PACKAGE_VERSION;
+	run.origin = sampler->probes ? ORIGIN_OPTIME : ORIGIN_OPERF;
 	run.host = rows->system.nodename;
 	run.kernel_release = rows->system.release;
 	run.architecture = rows->system.machine;
