@@ -59,7 +59,7 @@ static void print_span(const struct selection *selection, FILE *out)
 	const struct profile *profile = selection->profile;
 	uint64_t first = UINT64_MAX, end = 0;
 	profile_for_each(run, &profile->runs) {
-		if (!profile->is_on_clock || !*run->version)
+		if (!profile->is_on_clock || run->origin == ORIGIN_OPROFILE)
 			return;
 		uint64_t run_end = run->first_slice + (run->duration + SECOND - 1) / SECOND;
 		first = run->first_slice < first ? run->first_slice : first;

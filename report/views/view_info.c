@@ -94,7 +94,7 @@ static void print_runs(const struct profile *profile, FILE *out)
 		row_id id = profile_id_of(run, &profile->runs);
 		fprintf(out, "\nRun %" PRIu32 "\n", id);
 		print_fact(out, "Target", "%s", run->target);
-		if (*run->version)
+		if (run->origin != ORIGIN_OPROFILE)
 			print_circumstances(profile, run, out);
 		else
 			print_fact(out, "Time",
