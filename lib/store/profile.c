@@ -160,11 +160,7 @@ struct error *profile_catch_up(struct profile *profile)
 
 bool profile_run_has_probes(const struct profile *profile, row_id run)
 {
-	profile_for_each(probe, &profile->probes) {
-		if (probe->run == run)
-			return true;
-	}
-	return false;
+	return profile->runs.items[run].origin == ORIGIN_OPTIME;
 }
 
 void profile_release_files(struct profile *profile)
