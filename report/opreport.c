@@ -37,6 +37,7 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	if (query->shown.show_lines || by_needs_lines(&query->shown) ||
 	    options->calls.detail == CALLS_BY_SITE || options->calls.detail == CALLS_BY_STACK)
 		need = NEED_LINES;
+	query->shows_trace = options->calls.as_trace;
 	TRY(query_load(query, need, profile));
 	by_add_implied_keys(&query->shown, profile);
 	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;

@@ -112,13 +112,21 @@ struct error *profile_add_sample(struct profile *profile, struct sample sample)
 	return vector_push(&last_file(profile)->samples, sample);
 }
 
+static struct error *load_tables(struct profile *profile, struct profile_file *file)
+{
+	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+		if (table != TABLE_CALL || !profile->omits_trace)
+			TRY(profile_load_table(profile, file, table));
+	}
+	return NULL;
+}
+
 static struct error *add_file(struct profile *profile, const char *path, bool is_archived)
 {
 	TRY(begin_file(profile, path));
 	struct profile_file *file = last_file(profile);
 	TRY(open_file(file, is_archived));
-	for (enum table_id table = 0; table < TABLE_COUNT; table++)
-		TRY(profile_load_table(profile, file, table));
+	TRY(load_tables(profile, file));
 	if (!file->count[TABLE_RUN] || !(file->count[TABLE_EVENT] || file->count[TABLE_PROBE]))
 		return error_new(
 			"%s holds no recording%s", path,
@@ -153,8 +161,7 @@ struct error *profile_catch_up(struct profile *profile)
 	TRY(open_file(file, false));
 	profile->runs.count -= file->count[TABLE_RUN];
 	file->count[TABLE_RUN] = 0;
-	for (enum table_id table = 0; table < TABLE_COUNT; table++)
-		TRY(profile_load_table(profile, file, table));
+	TRY(load_tables(profile, file));
 	return profile->runs.count < runs ? profile_bad_value(file, "run", "id") : NULL;
 }
 

@@ -18,6 +18,8 @@ struct profile {
 	/* Of a profile that was combined from others, whose slices are seconds of one clock. */
 	struct profile_parts *parts;
 	bool is_on_clock;
+	/* Set before a file is added: `calls`, which grows with time, then stays empty. */
+	bool omits_trace;
 };
 
 struct profile_file {

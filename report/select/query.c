@@ -8,6 +8,7 @@
 
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile)
 {
+	profile->omits_trace = !query->shows_trace;
 	TRY(source_open(&query->spec, query->session_dir, &query->window, &query->finder, profile));
 	if (window_is_on_clock(&query->window)) {
 		uint64_t origin = slice_to_clock(&profile->runs.items[1], 0);

@@ -63,7 +63,7 @@ struct query {
 	struct finder finder;
 	const char *session_dir, *output_file, *image_path;
 	struct path root, vmlinux;
-	bool shows_inlines;
+	bool shows_inlines, shows_trace;
 	uint64_t debuginfod_limit;
 };
 

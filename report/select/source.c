@@ -290,6 +290,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 	struct combination combination DEINIT(combination_deinit) = {0};
 	struct table sources DEINIT(table_deinit) = TABLE_OF(struct source);
 	bool by_clock = window_is_on_clock(window);
+	bool omits_trace = profile->omits_trace;
 	string_list folders CLEANUP_VECTOR = {0};
 	struct sessions place = {
 		.strings = &combination.strings, .sources = &sources, .folders = &folders};
@@ -299,7 +300,8 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 	for (size_t i = 0; i < sources.count; i++) {
 		const struct source *source = table_at(&sources, i);
 		bool is_part = sources.count > 1 && !is_oprofile_session(source);
-		TRY(is_part ? combination_add_file(&combination, source->path, source->flags)
+		unsigned flags = source->flags | (omits_trace ? PART_WITHOUT_TRACE : 0);
+		TRY(is_part ? combination_add_file(&combination, source->path, flags)
 			    : read_source(source, finder, profile));
 		if (i + 1 == sources.count)
 			TRY(add_newly_rotated(spec, &place));
