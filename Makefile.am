@@ -483,7 +483,8 @@ uninstall-local:
 		rm -f "$(DESTDIR)$(mandir)/man1/$$name.1" "$(DESTDIR)$(completionsdir)/$$name"; \
 	done
 
-EXTRA_DIST = README.md bootstrap .clang-format .clang-tidy daemon/operf.service.in doc packaging \
+EXTRA_DIST = README.md CHANGELOG.md bootstrap .clang-format .clang-tidy daemon/operf.service.in \
+	doc packaging \
 	debian/changelog debian/control debian/copyright debian/prerm debian/rules debian/source/format \
 	report/opship.sh report/page/bundle $(PAGE_FILES) tests
 
