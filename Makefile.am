@@ -24,8 +24,8 @@ ocount_SOURCES = daemon/ocount.c
 ocount_LDADD = $(RECORDER_LIBS)
 opimport_SOURCES = daemon/opimport.c
 opimport_LDADD = libdaemon.a $(PROFILE_LIBS)
-ophelp_SOURCES = libpfm-glue/ophelp.c
-ophelp_LDADD = libglue.a $(PROFILE_LIBS) $(PFM_LIBS)
+ophelp_SOURCES = daemon/ophelp.c
+ophelp_LDADD = $(RECORDER_LIBS)
 opreport_SOURCES = report/opreport.c
 opreport_LDADD = libreport.a $(PROFILE_LIBS)
 opexport_SOURCES = report/opexport.c
@@ -172,20 +172,27 @@ libreport_a_SOURCES = \
 
 libglue_a_SOURCES = \
 	libpfm-glue/aliases.c \
+	libpfm-glue/breakpoint.c \
 	libpfm-glue/catalog.c libpfm-glue/catalog.h \
 	libpfm-glue/doctor.c libpfm-glue/doctor.h \
 	libpfm-glue/event.c libpfm-glue/event.h \
 	libpfm-glue/explain.c \
 	libpfm-glue/features.c libpfm-glue/features.h \
 	libpfm-glue/generic.c \
+	libpfm-glue/host.c libpfm-glue/host.h \
 	libpfm-glue/listing.c libpfm-glue/listing.h \
 	libpfm-glue/names.h \
 	libpfm-glue/negotiate.c libpfm-glue/negotiate.h \
 	libpfm-glue/pfm.c \
 	libpfm-glue/pmu.c libpfm-glue/pmu.h \
+	libpfm-glue/pmu_files.c libpfm-glue/pmu_files.h \
+	libpfm-glue/precision.c \
 	libpfm-glue/resolve.c \
 	libpfm-glue/spec.c \
-	libpfm-glue/tracepoint.c libpfm-glue/tracepoint.h
+	libpfm-glue/sysfs_event.c \
+	libpfm-glue/sysfs_names.c \
+	libpfm-glue/tracepoint.c libpfm-glue/tracepoint.h \
+	libpfm-glue/trial.c libpfm-glue/trial.h
 
 libstore_a_SOURCES = \
 	lib/store/call_model.h \
@@ -262,6 +269,7 @@ libdaemon_a_SOURCES = \
 	daemon/decode_sample.c \
 	daemon/detach.c daemon/detach.h \
 	daemon/event_set.c daemon/event_set.h \
+	daemon/event_watch.c daemon/event_watch.h \
 	daemon/hotplug.c daemon/hotplug.h \
 	daemon/housekeeper.c daemon/housekeeper.h \
 	daemon/images.c daemon/images.h \
@@ -279,6 +287,7 @@ libdaemon_a_SOURCES = \
 	daemon/oprofile_import.c daemon/oprofile_import.h \
 	daemon/order.c daemon/order.h \
 	daemon/output.c daemon/output.h \
+	daemon/perf_events.c daemon/perf_events.h \
 	daemon/perf_file.c daemon/perf_file.h \
 	daemon/perf_header.c daemon/perf_header.h \
 	daemon/perf_import.c daemon/perf_import.h \
@@ -340,6 +349,11 @@ libdaemon_a_SOURCES = \
 	daemon/scan_bpf.c \
 	daemon/scan_process.c \
 	daemon/seam.c daemon/seam.h \
+	daemon/self_test/checks.c daemon/self_test/checks.h \
+	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
+	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
+	daemon/self_test/self_test.c daemon/self_test/self_test.h \
+	daemon/self_test/workloads.c daemon/self_test/workloads.h \
 	daemon/service.c daemon/service.h \
 	daemon/shipper.c daemon/shipper.h \
 	daemon/stack_arena.c daemon/stack_arena.h \

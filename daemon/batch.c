@@ -17,6 +17,7 @@ void batch_deinit(struct batch *batch)
 	vector_free(&batch->tasks);
 	vector_free(&batch->samples);
 	vector_free(&batch->losses);
+	vector_free(&batch->skids);
 	vector_free(&batch->calls.probes);
 	vector_free(&batch->calls.timings);
 	vector_free(&batch->calls.buckets);

@@ -36,6 +36,22 @@ struct renamed_frame {
 	struct batch_frame frame;
 };
 
+/*
+ * PEBS and IBS give an instruction that ran a little before the interrupt at which the stack was
+ * taken. Only names can show where in that stack it belongs, so the writer puts it there.
+ */
+struct precise_leaf {
+	uint32_t frame;
+	uint32_t cut_root;        /* the stack of TRUNCATED_NAME alone */
+	uint32_t may_replace_top; /* the registers suit the stack's last frame if it is this
+				     function's */
+};
+
+struct batch_skid {
+	struct precise_leaf leaf;
+	uint32_t sample; /* an index in the batch */
+};
+
 struct batch_task {
 	int32_t pid, tid, inner_pid;
 	const char *name, *cgroup;
@@ -80,6 +96,7 @@ struct batch {
 	VECTOR(struct batch_task) tasks;
 	VECTOR(struct sample) samples; /* `event` is an index in the event list; `app` is not set */
 	VECTOR(struct loss) losses;    /* `event` is that index plus 1 */
+	VECTOR(struct batch_skid) skids;
 	struct batch_calls calls;
 	string_list notes;
 	VECTOR(uint32_t) retired_images;

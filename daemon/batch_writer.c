@@ -24,6 +24,11 @@ struct written_stack {
 			       needed */
 };
 
+struct placed_leaf {
+	struct stack key; /* by the pipeline's numbers */
+	row_id id;
+};
+
 struct known_app {
 	struct app_key {
 		const char *path;
@@ -40,7 +45,7 @@ struct batch_writer {
 	VECTOR(struct written_frame) frames;
 	VECTOR(struct written_stack) stacks;
 	VECTOR(struct task_rows) tasks;
-	struct table apps;
+	struct table apps, placed_leaves;
 	struct call_writer calls;
 	uint64_t lines_due;
 };
@@ -57,6 +62,7 @@ struct error *batch_writer_create(const struct writer_options *options,
 		.run = options->naming.run,
 		.first_event = options->first_event,
 		.apps = TABLE_OF(struct known_app),
+		.placed_leaves = TABLE_OF(struct placed_leaf),
 		.calls = {.store = options->naming.store, .run = options->naming.run},
 		.lines_due = options->is_always_on ? LONGEST_LINES_INTERVAL : FIRST_LINES_AFTER};
 	TRY(namer_create(&options->naming, &writer->namer));
@@ -73,6 +79,7 @@ void batch_writer_destroy(struct batch_writer *writer)
 	vector_free(&writer->stacks);
 	vector_free(&writer->tasks);
 	table_deinit(&writer->apps);
+	table_deinit(&writer->placed_leaves);
 	call_writer_deinit(&writer->calls);
 	free(writer);
 }
@@ -135,6 +142,85 @@ static struct error *write_code(struct batch_writer *writer, struct batch *batch
 	return NULL;
 }
 
+/* "memcpy@plt" leads to memcpy, or to a variant such as __memcpy_avx that an IFUNC chose. */
+static bool stub_leads_to(const struct symbol *stub, const struct symbol *function)
+{
+	if (!ends_with(stub->name, "@plt"))
+		return false;
+	size_t length = strlen(stub->name) - strlen("@plt");
+	const char *const lists[] = {function->name, or_empty(function->aliases)};
+	for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+		for (const char *name = lists[i]; *name; name += strspn(name, " ")) {
+			if ((!strncmp(name, stub->name, length) && strchr(" @", name[length])) ||
+			    (starts_with(name, "__") && !strncmp(name + 2, stub->name, length) &&
+			     name[2 + length] == '_'))
+				return true;
+			name += strcspn(name, " ");
+		}
+	}
+	return false;
+}
+
+static bool is_same_function(const struct batch_writer *writer, uint32_t frame, uint32_t leaf)
+{
+	const struct written_frame *a = &writer->frames.items[frame - 1];
+	const struct written_frame *b = &writer->frames.items[leaf - 1];
+	const struct symbol *first = namer_symbol(writer->namer, a->raw.image, &a->named);
+	const struct symbol *second = namer_symbol(writer->namer, b->raw.image, &b->named);
+	return first && second && (first == second || stub_leads_to(first, second));
+}
+
+/*
+ * The leaf takes the place of its function's frame, and what that has called since is dropped. If
+ * the function has returned, or is there twice, its callers are unknown and the stack is cut.
+ */
+static uint32_t find_callers(const struct batch_writer *writer, uint32_t stack,
+			     struct precise_leaf leaf, bool *is_newly_cut)
+{
+	uint32_t matches = 0, parent = 0, root = 0;
+	for (uint32_t node = stack; node; node = writer->stacks.items[node - 1].raw.parent) {
+		const struct stack *raw = &writer->stacks.items[node - 1].raw;
+		root = node;
+		if (!is_same_function(writer, raw->frame, leaf.frame))
+			continue;
+		matches += node == stack && !leaf.may_replace_top ? 2 : 1;
+		parent = raw->parent;
+	}
+	*is_newly_cut = matches != 1 && root != leaf.cut_root;
+	return matches == 1 ? parent : leaf.cut_root;
+}
+
+/* Gives the sample the row of its own stack. */
+static struct error *place_leaf(struct batch_writer *writer, struct batch *batch,
+				struct precise_leaf leaf, struct sample *sample)
+{
+	bool is_newly_cut;
+	struct stack node = {find_callers(writer, sample->stack, leaf, &is_newly_cut), leaf.frame};
+	struct placed_leaf *placed = table_upsert(&writer->placed_leaves, &node, NULL);
+	TRY_ALLOC(placed);
+	if (!placed->id) {
+		row_id parent;
+		TRY(find_parent(writer, node, &parent));
+		TRY(put_stack(writer, parent, writer->frames.items[leaf.frame - 1].named.id,
+			      &placed->id));
+	}
+	sample->stack = placed->id;
+	if (!is_newly_cut)
+		return NULL;
+	vector_for_each(loss, &batch->losses) {
+		if (loss->cause == LOSS_STACK_SKID && loss->event == sample->event + 1 &&
+		    loss->cpu == sample->cpu) {
+			loss->count += sample->count;
+			return NULL;
+		}
+	}
+	return vector_push(&batch->losses, (struct loss){.event = sample->event + 1,
+							 .slice = batch->slice,
+							 .cpu = sample->cpu,
+							 .cause = LOSS_STACK_SKID,
+							 .count = sample->count});
+}
+
 static struct error *write_task(struct batch_writer *writer, const struct batch_task *task)
 {
 	struct app_key key = {task->app, task->app_kind};
@@ -158,12 +244,17 @@ static struct error *write_counts(struct batch_writer *writer, struct batch *bat
 {
 	vector_for_each(task, &batch->tasks)
 		TRY(write_task(writer, task));
+	size_t skids = 0;
 	vector_for_each(sample, &batch->samples) {
 		struct task_rows rows = writer->tasks.items[sample->task - 1];
+		if (skids < batch->skids.count &&
+		    batch->skids.items[skids].sample == sample - batch->samples.items)
+			TRY(place_leaf(writer, batch, batch->skids.items[skids++].leaf, sample));
+		else
+			sample->stack = writer->stacks.items[sample->stack - 1].id;
 		sample->event += writer->first_event;
 		sample->task = rows.task;
 		sample->app = rows.app;
-		sample->stack = writer->stacks.items[sample->stack - 1].id;
 	}
 	TRY(store_add_samples(writer->store, batch->slice, batch->samples.items,
 			      batch->samples.count));

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
@@ -25,8 +26,10 @@ static const char *make_label(struct pool *strings, const struct event_spec *eve
 				   event->kernel == event->user ? ""
 				   : event->user                ? ":u"
 								: ":k");
+	if (event->is_renamed)
+		return event->name;
 	const char *colon = strchr(event->text, ':');
-	if (!colon || !isdigit((unsigned char)colon[1]))
+	if (!colon || event->code.type == PERF_TYPE_BREAKPOINT || !isdigit((unsigned char)colon[1]))
 		return event->text;
 	return pool_format(strings, "%.*s:0x%" PRIx64 "%s", (int)(colon - event->text), event->text,
 			   event->unit_mask, strchrnul(colon + 1, ':'));
@@ -37,6 +40,8 @@ struct error *count_output_begin(struct count_output *output)
 	for (size_t i = 0; i < output->events->events.count; i++)
 		TRY_ALLOC(output->labels[i] =
 				  make_label(&output->strings, &output->events->events.items[i]));
+	vector_for_each(event, &output->events->events)
+		output->has_units |= event->unit || event->scale;
 	if (output->format == FORMAT_TEXT)
 		return NULL;
 	output->sheet = (struct sheet){.out = output->out, .format = output->format};
@@ -45,6 +50,8 @@ struct error *count_output_begin(struct count_output *output)
 		sheet_add_columns(&output->sheet, by_cpu(output) ? "cpu" : "tid");
 	sheet_add_columns(&output->sheet, "count", "measured", "running_percent", "scaled",
 			  "kernel", "user", "stands_for");
+	if (output->has_units)
+		sheet_add_columns(&output->sheet, "unit");
 	if (output->format == FORMAT_JSON) {
 		struct text target DEINIT(text_deinit) = {0};
 		target_describe(output->target->options, &target);
@@ -69,6 +76,23 @@ static bool needs_scaling(const count_list *counts)
 			return true;
 	}
 	return false;
+}
+
+/* Whole multiples, such as 2 slots for each count, need no decimals. */
+static int decimals_of(const struct event_spec *event)
+{
+	return event->scale == floor(event->scale) ? 0 : 6;
+}
+
+/* In the event's own unit, if sysfs gives it one. */
+static struct path format_count(const struct event_spec *event, uint64_t count, bool for_people)
+{
+	double amount = (double)count * event->scale;
+	struct path number = decimals_of(event) ? path_format("%.*f", decimals_of(event), amount)
+			     : event->scale     ? path_format("%.0f", amount)
+			     : for_people       ? path_format("%s", group_digits(count).text)
+						: path_format("%" PRIu64, count);
+	return for_people && event->unit ? path_format("%s %s ", number.text, event->unit) : number;
 }
 
 static struct short_text format_now(uint64_t interval)
@@ -134,7 +158,8 @@ static void print_table(const struct count_output *output, const count_list *cou
 		fprintf(out, "%*s", (int)(width - used), "");
 		if (output->separate)
 			fprintf(out, "%-*d", OWNER_WIDTH, count->owner);
-		struct short_text value = group_digits(scaled ? count->scaled : count->measured);
+		struct path value = format_count(&output->events->events.items[count->event],
+						 scaled ? count->scaled : count->measured, true);
 		fprintf(out, "%-*s%.2f\n", COUNT_WIDTH,
 			count_is_missing(count) ? "not counted" : value.text,
 			percent_counted(count));
@@ -156,7 +181,10 @@ static void print_brief(const struct count_output *output, const count_list *cou
 		if (count_is_missing(count))
 			fputs(",not counted", out);
 		else
-			fprintf(out, ",%" PRIu64, scaled ? count->scaled : count->measured);
+			fprintf(out, ",%s",
+				format_count(&output->events->events.items[count->event],
+					     scaled ? count->scaled : count->measured, false)
+					.text);
 		fprintf(out, ",%.2f\n", percent_counted(count));
 	}
 }
@@ -173,14 +201,19 @@ static void write_rows(struct count_output *output, const count_list *counts, ui
 		sheet_text(sheet, output->labels[count->event]);
 		if (output->separate)
 			sheet_number(sheet, (uint64_t)count->owner);
-		sheet_number_or_empty(sheet, !count_is_missing(count),
-				      scaled ? count->scaled : count->measured);
+		uint64_t value = scaled ? count->scaled : count->measured;
+		if (event->scale && !count_is_missing(count))
+			sheet_decimal(sheet, (double)value * event->scale, decimals_of(event));
+		else
+			sheet_number_or_empty(sheet, !count_is_missing(count), value);
 		sheet_number(sheet, count->measured);
 		sheet_decimal(sheet, percent_counted(count), 2);
 		sheet_flag(sheet, scaled && count->scaled != count->measured);
 		sheet_flag(sheet, event->kernel);
 		sheet_flag(sheet, event->user);
 		sheet_text(sheet, event->stands_for);
+		if (output->has_units)
+			sheet_text(sheet, event->unit);
 	}
 }
 

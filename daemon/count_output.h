@@ -15,6 +15,7 @@ struct count_output {
 	const struct event_list *events;
 
 	const char *labels[MAX_EVENTS];
+	bool has_units;
 	struct pool strings;
 	struct sheet sheet;
 };

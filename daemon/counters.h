@@ -11,10 +11,12 @@ struct counter_reading {
 
 /* One event for one thread or CPU. On a hybrid CPU, a thread has a descriptor for each kind of
  * core. */
-struct counter {
+struct open_counter {
 	uint32_t event;
 	int owner; /* the tid or CPU */
 	int_list fds;
+	/* If only some kinds of core have the event: these time the thread on each CPU of those. */
+	int_list clocks;
 	struct counter_reading last;
 };
 
@@ -24,7 +26,7 @@ struct counters {
 	const struct event_list *events;
 	const struct pmu_list *pmus;
 
-	VECTOR(struct counter) all;
+	VECTOR(struct open_counter) all;
 	bool may_miss_threads; /* the target kept starting threads while we attached */
 };
 
@@ -41,6 +43,9 @@ typedef VECTOR(struct count) count_list;
 struct error *counters_open(struct counters *counters);
 /* Replaces the list by what was counted since the last reading, or since opening. */
 struct error *counters_read(struct counters *counters, bool separate, count_list *counts);
+/* Sets the flag of each event that has waited this long for a counter, and has never had one. */
+struct error *counters_find_unscheduled(const struct counters *counters, uint64_t waited,
+					bool unscheduled[MAX_EVENTS]);
 void counters_close(struct counters *counters);
 
 static inline bool count_is_missing(const struct count *count)

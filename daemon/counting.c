@@ -21,6 +21,9 @@ struct counting {
 	uint64_t last_report;
 	/* By event: whether it ever had a counter, and whether it ever waited for one. */
 	bool ran[MAX_EVENTS], waited[MAX_EVENTS];
+	bool is_starved[MAX_EVENTS]; /* it has waited for longer than multiplexing explains */
+	uint64_t enabled[MAX_EVENTS];
+	uint64_t began, next_check;
 };
 
 static void counting_deinit(struct counting *counting)
@@ -47,6 +50,14 @@ static struct error *open_counters(struct counting *counting)
 	TRY(pmu_list_read(PMU_FOLDER, &counting->pmus));
 	struct perf_host host = perf_host_detect(&counting->pmus, whole_cpus);
 	TRY(events_negotiate(&options->events, EVENT_COUNTING, &host));
+	vector_for_each(event, &options->events.events) {
+		if (options->separate && !whole_cpus &&
+		    pmu_is_package_wide(&counting->pmus, event->code.type))
+			return error_new(
+				"%s counts for a whole package, so no thread has a count of "
+				"its own; leave out --separate-thread",
+				event->text);
+	}
 	vector_for_each(note, &options->events.notes)
 		cli_say("%s", *note);
 	vector_for_each(event, &options->events.events) {
@@ -69,10 +80,28 @@ static struct error *report(struct counting *counting)
 	TRY(counters_read(&counting->counters, counting->options->separate, &counting->counts));
 	vector_for_each(count, &counting->counts) {
 		counting->ran[count->event] |= count->running > 0;
+		counting->enabled[count->event] += count->enabled;
 		counting->waited[count->event] |= count_is_missing(count);
 	}
 	count_output_report(&counting->output, &counting->counts, now - counting->last_report);
 	counting->last_report = now;
+	return NULL;
+}
+
+/* At doubling intervals, so that a long count does not keep this news until its end. */
+static struct error *warn_of_starved(struct counting *counting, uint64_t now)
+{
+	const struct event_list *list = &counting->options->events;
+	bool unscheduled[MAX_EVENTS] = {0};
+	counting->next_check = now + (now - counting->began);
+	TRY(counters_find_unscheduled(&counting->counters, UNSCHEDULED_AFTER, unscheduled));
+	for (size_t i = 0; i < list->events.count; i++) {
+		const struct event_spec *event = &list->events.items[i];
+		if (unscheduled[i] && !counting->is_starved[i])
+			cli_say("warning: %s is not being scheduled on a counter: %s", event->text,
+				explain_unscheduled(list, event, UNSCHEDULED_AFTER).text);
+		counting->is_starved[i] |= unscheduled[i];
+	}
 	return NULL;
 }
 
@@ -82,6 +111,8 @@ static struct error *run(struct counting *counting)
 	uint64_t due = options->interval ? counting->last_report + options->interval : UINT64_MAX;
 	for (uint64_t reports = 0; !target_should_stop(&counting->target);) {
 		uint64_t now = monotonic_now();
+		if (now >= counting->next_check)
+			TRY(warn_of_starved(counting, now));
 		if (options->interval && now >= due) {
 			TRY(report(counting));
 			if (++reports == options->interval_limit || ferror(counting->output.out))
@@ -100,12 +131,13 @@ static struct error *run(struct counting *counting)
 
 static struct error *check_all_counted(const struct counting *counting)
 {
-	for (size_t i = 0; i < counting->options->events.events.count; i++) {
+	const struct event_list *list = &counting->options->events;
+	for (size_t i = 0; i < list->events.count; i++) {
+		const struct event_spec *event = &list->events.items[i];
 		if (counting->waited[i] && !counting->ran[i])
 			return error_new(
-				"%s was never scheduled on a counter; count fewer events at once, "
-				"or for longer",
-				counting->options->events.events.items[i].text);
+				"%s was never scheduled on a counter: %s", event->text,
+				explain_unscheduled(list, event, counting->enabled[i]).text);
 	}
 	return NULL;
 }
@@ -126,7 +158,8 @@ struct error *count_events(struct counting_options *options, struct counting_res
 	result->is_usage_error = true;
 	TRY(dbfile_protect(options->output_file));
 	TRY(cli_open_output(options->output_file, &counting.output.out));
-	counting.last_report = monotonic_now();
+	counting.began = counting.last_report = monotonic_now();
+	counting.next_check = counting.began + 2 * UNSCHEDULED_AFTER;
 	TRY(target_start(&counting.target));
 	result->is_usage_error = false;
 	if (!options->target.argv)

@@ -26,6 +26,12 @@ struct stream {
 	enum record_type makes;
 	uint32_t event, origin;
 	bool is_timer, outruns_limit;
+	/* Of a hardware event: PEBS or IBS gives its address; the modes that were not asked for. */
+	bool is_precise, lacks_kernel, lacks_user;
+	bool filters_modes; /* the PMU samples those modes all the same */
+	bool has_sampled;
+	bool has_cpu; /* for samples that come with none */
+	int32_t cpu;
 	/* Of a timer: when it last found its CPU idle, and its samples since. */
 	uint64_t last_idle, busy_samples;
 	uint32_t field_offset; /* in the tracepoint's data: of a module's name, or a hit's first

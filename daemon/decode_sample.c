@@ -110,6 +110,43 @@ static struct error *add_module_record(const struct stream *stream, const struct
 	return field.failed || name.failed ? NULL : round_add(round, record, text);
 }
 
+static uint64_t user_register(const struct stream *stream, const struct raw_sample *raw, int number)
+{
+	struct cursor registers = raw->registers;
+	skip_words(&registers, stream->user_registers & ((UINT64_C(1) << number) - 1));
+	return stream->user_registers >> number & 1 ? cursor_u64(&registers) : 0;
+}
+
+/* Where the task entered the kernel, or 0 if the sample does not say. */
+static uint64_t find_user_address(const struct decoder *decoder, const struct stream *stream,
+				  const struct raw_sample *raw)
+{
+	for (struct cursor chain = raw->chain; cursor_left(&chain);) {
+		if (cursor_u64(&chain) == (uint64_t)PERF_CONTEXT_USER)
+			return cursor_u64(&chain);
+	}
+	const struct unwind_arch *arch = decoder->archs[0];
+	return arch ? user_register(stream, raw, arch->perf_numbers[UNWIND_IP]) : 0;
+}
+
+/*
+ * A counter's interrupt comes late, and by then the CPU may be in a mode that is not counted. The
+ * sample belongs to the mode that is, and the kernel's address is not this user's to keep.
+ */
+static bool keep_to_counted_modes(const struct decoder *decoder, const struct stream *stream,
+				  struct raw_sample *raw)
+{
+	__auto_type sample = &raw->record.sample;
+	bool in_kernel = sample->mode == MODE_KERNEL;
+	if (in_kernel ? !stream->lacks_kernel : sample->mode != MODE_USER || !stream->lacks_user)
+		return true;
+	sample->mode = in_kernel ? MODE_USER : MODE_KERNEL;
+	sample->address = in_kernel ? find_user_address(decoder, stream, raw) : 0;
+	sample->is_astray = !sample->address;
+	sample->is_precise = false;
+	return !stream->filters_modes;
+}
+
 static void copy_registers(const struct decoder *decoder, const struct stream *stream,
 			   const struct raw_sample *raw, struct sampled_stack *stack)
 {
@@ -119,12 +156,8 @@ static void copy_registers(const struct decoder *decoder, const struct stream *s
 	    (unwind_arch_register_mask(arch) & ~stream->user_registers))
 		return;
 	stack->arch = arch;
-	for (int i = 0; i < UNWIND_REGISTERS; i++) {
-		struct cursor registers = raw->registers;
-		skip_words(&registers,
-			   stream->user_registers & ((UINT64_C(1) << arch->perf_numbers[i]) - 1));
-		stack->registers[i] = cursor_u64(&registers);
-	}
+	for (int i = 0; i < UNWIND_REGISTERS; i++)
+		stack->registers[i] = user_register(stream, raw, arch->perf_numbers[i]);
 }
 
 static struct error *copy_stack(const struct decoder *decoder, const struct stream *stream,
@@ -146,19 +179,24 @@ static struct error *copy_stack(const struct decoder *decoder, const struct stre
 struct error *decode_sample(const struct decoder *decoder, struct stream *stream,
 			    struct cursor body, uint16_t misc, int cpu, struct round *round)
 {
-	struct raw_sample raw = {
-		.record = {.type = RECORD_SAMPLE, .cpu = cpu, .event = stream->event}};
+	struct raw_sample raw = {.record = {.type = RECORD_SAMPLE,
+					    .cpu = stream->has_cpu ? stream->cpu : cpu,
+					    .event = stream->event}};
 	read_head(stream, &body, &raw);
 	read_rest(stream, &body, &raw);
 	if (body.failed)
 		return NULL;
 	if (stream->makes != RECORD_SAMPLE && stream->makes != RECORD_HIT)
 		return add_module_record(stream, &raw, round);
+	stream->has_sampled = true;
 	stream->busy_samples = raw.record.pid ? stream->busy_samples + 1 : 0;
 	stream->last_idle = raw.record.pid ? stream->last_idle : raw.record.time;
 	if (raw.record.time < decoder->first_sample_time)
 		return NULL;
 	raw.record.sample.mode = mode_of(misc);
+	raw.record.sample.is_precise = stream->is_precise || (misc & PERF_RECORD_MISC_EXACT_IP);
+	if (!keep_to_counted_modes(decoder, stream, &raw))
+		return NULL;
 	raw.record.sample.origin = decoder->marks_origins ? stream->origin : 0;
 	if (stream->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
 		TRY(copy_stack(decoder, stream, &raw, round));

@@ -21,8 +21,7 @@ static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
 	 * Arm's driver takes no PMU in the config before Linux 6.6. It finds the PMU by the CPU if
 	 * there is one, and otherwise has to be given a code of its own.
 	 */
-	if (fd < 0 && errno == ENOENT && attr->config != event->code.config) {
-		attr->config = event->code.config;
+	if (fd < 0 && errno == ENOENT && pmu_drop_extended_type(attr)) {
 		if (place->cpu >= 0 || pmu_aim_by_code(place->core, event, attr))
 			fd = perf_open(attr, place->pid, place->cpu, leader, flags);
 	}
@@ -34,6 +33,20 @@ static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
 	return fd;
 }
 
+static bool aim(const struct pmu_list *pmus, const struct event_place *place,
+		const struct event_spec *event, struct perf_event_attr *attr)
+{
+	if (place->only_package) {
+		attr->type = place->only_package->type;
+		return pmu_counts_package_event(place->only_package, event);
+	}
+	if ((place->cores_only && !event_is_of_core(pmus, event)) ||
+	    (place->skips_packages && pmu_is_package_wide(pmus, attr->type)))
+		return false;
+	return place->cpu >= 0 ? pmu_aim_at_cpu(pmus, place->cpu, event, attr)
+			       : pmu_aim(pmus, place->core, event, attr);
+}
+
 struct error *event_set_open(const struct event_set_request *request,
 			     const struct event_place *place)
 {
@@ -41,14 +54,11 @@ struct error *event_set_open(const struct event_set_request *request,
 	for (uint32_t i = 0; i < request->events->events.count; i++) {
 		const struct event_spec *event = &request->events->events.items[i];
 		struct perf_event_attr attr = event_attr(event);
-		if (place->hardware_only && !event_is_hardware(event))
-			continue;
-		if (place->cpu >= 0 ? !pmu_aim_at_cpu(request->pmus, place->cpu, event, &attr)
-				    : !pmu_aim(request->pmus, place->core, event, &attr))
+		if (!aim(request->pmus, place, event, &attr))
 			continue;
 		if (!event->group || event->group != group)
 			leader = -1;
-		request->prepare(request->context, &attr);
+		request->prepare(request->context, event, &attr);
 		/* A member runs whenever its leader does. */
 		if (leader >= 0)
 			attr.disabled = attr.enable_on_exec = 0;

@@ -9,7 +9,10 @@ struct event_place {
 	int cpu;   /* or -1, and then `core` may name a kind of core */
 	const struct pmu *core;
 	bool is_cgroup;
-	bool hardware_only; /* for a further kind of core: the other events are open already */
+	bool cores_only; /* for a further kind of core: the other events are open already */
+	/* For counting, which opens each package-wide PMU's events apart from all others. */
+	const struct pmu *only_package;
+	bool skips_packages;
 	struct open_attempt attempt; /* for the error */
 };
 
@@ -17,7 +20,8 @@ struct event_set_request {
 	const struct event_list *events;
 	const struct pmu_list *pmus;
 	/* Adds what the caller needs to the event's own attributes. */
-	void (*prepare)(void *context, struct perf_event_attr *attr);
+	void (*prepare)(void *context, const struct event_spec *event,
+			struct perf_event_attr *attr);
 	/* Takes the descriptor over, also on failure. */
 	struct error *(*opened)(void *context, uint32_t event, const struct perf_event_attr *attr,
 				int fd);

@@ -187,7 +187,9 @@ struct error *live_read(struct live *live, struct round *round)
 	uint64_t now = monotonic_now();
 	round->horizon = live->last_pass < now - WRITE_DELAY ? live->last_pass : now - WRITE_DELAY;
 	live->last_pass = now;
+	TRY(event_watch_look(&live->event_watch, &live->sampler, false));
 	TRY(sampler_drain(&live->sampler, round));
+	TRY(event_watch_judge(&live->event_watch, &live->sampler, false, round));
 	bool missed_records = false;
 	if (target_is_whole_cpus(live->sampler.target->options))
 		TRY(hotplug_pass(&live->hotplug, &live->sampler, round, &missed_records));
@@ -200,7 +202,9 @@ struct error *live_read(struct live *live, struct round *round)
 
 struct error *live_stop(struct live *live, struct round *round)
 {
+	TRY(event_watch_look(&live->event_watch, &live->sampler, true));
 	TRY(sampler_stop(&live->sampler, round));
+	TRY(event_watch_judge(&live->event_watch, &live->sampler, true, round));
 	return complete_round(live, round, false);
 }
 
@@ -209,6 +213,7 @@ void live_close(struct live *live)
 	if (!live->sampler.target)
 		return;
 	hotplug_close(&live->hotplug);
+	event_watch_deinit(&live->event_watch);
 	module_watch_deinit(&live->modules);
 	sampler_deinit(&live->sampler);
 	table_deinit(&live->rescanned);

@@ -2,6 +2,7 @@
 #ifndef OPLITE_DAEMON_LIVE_H
 #define OPLITE_DAEMON_LIVE_H
 
+#include "daemon/event_watch.h"
 #include "daemon/hotplug.h"
 #include "daemon/module_watch.h"
 #include "daemon/sampler.h"
@@ -11,6 +12,7 @@ struct live {
 	struct module_watch modules;
 	bool watches_modules;
 	struct hotplug hotplug;
+	struct event_watch event_watch;
 	uint64_t last_pass, last_exit, pause;
 	uint64_t lost, overflowed; /* the first includes the second */
 	uint64_t throttles;

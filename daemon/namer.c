@@ -249,6 +249,7 @@ static struct error *add_symbol(struct namer *namer, struct named_image *image, 
 		TRY(store_put(namer->options.store, &symbol->row, &symbol->id));
 	}
 	frame->symbol = symbol->id;
+	named->symbol = table_index(&image->stored_symbols, symbol) + 1;
 	named->enters_interrupt =
 		image->row.kind == IMAGE_KERNEL && naming_is_interrupt_entry(symbol->row.name);
 	frame->idle = image->row.mode == MODE_KERNEL && image->row.kind != IMAGE_GENERATED &&
@@ -312,6 +313,7 @@ struct error *namer_add_frame(struct namer *namer, const struct batch_frame *raw
 {
 	struct named_image *image = namer->images.items[raw->image - 1];
 	struct frame frame = {.section = raw->section, .address = raw->address};
+	named->symbol = 0;
 	if (image->row.kind == IMAGE_KERNEL)
 		return add_kernel_frame(namer, image, raw->address, named);
 	bool has_file = image->row.kind == IMAGE_FILE || image->row.kind == IMAGE_VDSO;
@@ -324,6 +326,16 @@ struct error *namer_add_frame(struct namer *namer, const struct batch_frame *raw
 	frame.image = image->id;
 	frame.section = "(file offset)";
 	return store_put(namer->options.store, &frame, &named->id);
+}
+
+const struct symbol *namer_symbol(const struct namer *namer, uint32_t image,
+				  const struct named_frame *named)
+{
+	if (!named->symbol)
+		return NULL;
+	const struct stored_symbol *symbol =
+		table_at(&namer->images.items[image - 1]->stored_symbols, named->symbol - 1);
+	return &symbol->row;
 }
 
 static struct error *store_file(struct namer *namer, const char *path, row_id *id)

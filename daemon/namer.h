@@ -20,6 +20,7 @@ struct namer_options {
 
 struct named_frame {
 	row_id id;
+	uint32_t symbol; /* its place among its image's, plus 1; 0 if it has none */
 	bool is_kernel;
 	bool enters_interrupt; /* so the frame below it was interrupted, and made no call */
 };
@@ -31,6 +32,9 @@ struct error *namer_open_image(struct namer *namer, struct image_source *source)
 /* Replaces the row if named->id is not 0. */
 struct error *namer_add_frame(struct namer *namer, const struct batch_frame *frame,
 			      struct named_frame *named);
+/* NULL if the frame, which is of that image, has none. It lasts until a frame is added. */
+const struct symbol *namer_symbol(const struct namer *namer, uint32_t image,
+				  const struct named_frame *named);
 /* For the frames added since the last time. */
 struct error *namer_add_lines(struct namer *namer);
 /* These add the missing lines and then let the files go. */

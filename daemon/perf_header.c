@@ -1,6 +1,8 @@
 /* The layouts are those of tools/perf/Documentation/perf.data-file-format.txt in Linux. */
 #include "daemon/perf_header.h"
 
+#include "lib/base/parse.h"
+
 enum feature {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
@@ -13,6 +15,7 @@ enum feature {
 	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_CLOCK_DATA = 29,
+	FEATURE_HYBRID_TOPOLOGY = 30,
 };
 
 enum {
@@ -40,6 +43,9 @@ void perf_header_deinit(struct perf_header *header)
 	vector_for_each(event, &header->attrs)
 		vector_free(&event->ids);
 	vector_free(&header->attrs);
+	vector_for_each(kind, &header->core_kinds)
+		vector_free(&kind->cpus);
+	vector_free(&header->core_kinds);
 	table_deinit(&header->build_ids);
 	text_deinit(&header->command_line);
 	text_deinit(&header->target);
@@ -157,6 +163,22 @@ static struct error *read_event_names(struct perf_header *header, struct cursor 
 	return NULL;
 }
 
+static struct error *read_core_kinds(struct perf_header *header, struct cursor body)
+{
+	__auto_type kinds = &header->core_kinds;
+	for (uint32_t left = cursor_u32(&body); left && kinds->count < PERF_MAX_CORE_KINDS;
+	     left--) {
+		const char *name = take_string(&body), *cpus = take_string(&body);
+		if (!*name)
+			break;
+		TRY(vector_push(kinds, (struct perf_core_kind){0}));
+		struct perf_core_kind *kind = &kinds->items[kinds->count - 1];
+		TRY_ALLOC(kind->name = pool_intern(&header->strings, name));
+		error_free(parse_number_list(cpus, 0, MAX_CPUS - 1, &kind->cpus));
+	}
+	return NULL;
+}
+
 struct error *perf_header_update_event(struct perf_header *header, struct cursor body)
 {
 	uint64_t kind = cursor_u64(&body), wanted = cursor_u64(&body);
@@ -205,6 +227,8 @@ struct error *perf_header_add_feature(struct perf_header *header, uint64_t featu
 		header->wall_time = cursor_u64(&body);
 		header->clock_time = cursor_u64(&body);
 		return NULL;
+	case FEATURE_HYBRID_TOPOLOGY:
+		return read_core_kinds(header, body);
 	case FEATURE_DIR_FORMAT:
 		return error_new("its samples are in other files; " PERF_JOIN_REMEDY);
 	default:

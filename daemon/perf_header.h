@@ -17,12 +17,26 @@ struct perf_attr {
 	struct perf_event_attr attr;
 	VECTOR(uint64_t) ids;
 	const char *name; /* NULL if the file does not say */
+	/* Set once it is taken up: the index of its samples' event, and whether that is its own. */
+	uint32_t event;
+	bool has_row;
+};
+
+enum {
+	PERF_MAX_CORE_KINDS = 8
+};
+
+/* Of a hybrid CPU. */
+struct perf_core_kind {
+	const char *name; /* of its PMU */
+	int_list cpus;
 };
 
 /* What the file does not say is NULL or 0. */
 struct perf_header {
 	struct pool strings;
 	VECTOR(struct perf_attr) attrs;
+	VECTOR(struct perf_core_kind) core_kinds;
 	struct table build_ids;
 	const char *host, *release, *architecture, *cpu_model;
 	struct text command_line, target;

@@ -2,24 +2,7 @@
 
 #include "config.h"
 
-#include <inttypes.h>
-
-#include "lib/base/file.h"
-
-/* The names are at the end of the file, so one that is cut short has none. */
-static struct path name_of(const struct perf_attr *event)
-{
-	static const char *const generic[][3] = {
-		[PERF_TYPE_HARDWARE] = {"cycles", "instructions", "cache-references"},
-		[PERF_TYPE_SOFTWARE] = {"cpu-clock", "task-clock", "page-faults"},
-	};
-	uint64_t type = event->attr.type, config = event->attr.config;
-	if (event->name)
-		return path_format("%.200s", event->name);
-	if (type < ARRAY_LENGTH(generic) && config < ARRAY_LENGTH(generic[0]))
-		return path_format("%s", generic[type][config]);
-	return path_format("type%" PRIu64 "-0x%" PRIx64, type, config);
-}
+#include "daemon/perf_events.h"
 
 /* "cycles:ppp" is "cycles", as when operf records it. The colon of "sched:sched_switch" stays. */
 static struct path without_modifiers(const char *name)
@@ -29,11 +12,16 @@ static struct path without_modifiers(const char *name)
 	return path_format("%.*s", (int)(has_them ? (size_t)(colon - name) : strlen(name)), name);
 }
 
-static struct error *put_event(const struct perf_attr *event, struct store *store, row_id run,
-			       row_id *id)
+static struct error *put_event(const struct perf_header *header, const struct perf_attr *event,
+			       struct store *store, row_id run, row_id *id)
 {
 	const struct perf_event_attr *attr = &event->attr;
-	struct path requested = name_of(event), name = without_modifiers(requested.text);
+	struct path requested = perf_event_text(header, event);
+	struct path name = without_modifiers(requested.text);
+	struct text absent DEINIT(text_deinit) = {0};
+	perf_event_add_absent_kinds(header, event, &absent);
+	bool has_pmu_in_config =
+		attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 	struct event row = {
 		.run = run,
 		.requested = requested.text,
@@ -47,7 +35,8 @@ static struct error *put_event(const struct perf_attr *event, struct store *stor
 			    attr->config <= PERF_COUNT_SW_TASK_CLOCK,
 		.precision = (int32_t)attr->precise_ip,
 		.type = attr->type,
-		.config = attr->config,
+		.config = has_pmu_in_config ? (uint32_t)attr->config : attr->config,
+		.absent_on = absent.data,
 	};
 	return store_put(store, &row, id);
 }
@@ -93,6 +82,15 @@ struct run perf_rows_run(const struct perf_source *source)
 	};
 }
 
+static const char *kind_of_cpu(const struct perf_header *header, int cpu)
+{
+	vector_for_each(kind, &header->core_kinds) {
+		if (int_list_contains(&kind->cpus, cpu))
+			return kind->name;
+	}
+	return NULL;
+}
+
 struct error *perf_rows_begin(const struct perf_source *source, struct store *store, row_id *run,
 			      row_id *first_event)
 {
@@ -100,12 +98,14 @@ struct error *perf_rows_begin(const struct perf_source *source, struct store *st
 	struct run row = perf_rows_run(source);
 	TRY(store_begin_run(store, &row, run));
 	for (int32_t number = 0; number < header->cpus; number++)
-		TRY(store_put(store, (&(struct cpu){*run, number, NULL}), &(row_id){0}));
+		TRY(store_put(store, (&(struct cpu){*run, number, kind_of_cpu(header, number)}),
+			      &(row_id){0}));
 	*first_event = 0;
 	for (size_t i = 0; i < source->known_attrs; i++) {
 		row_id id = 0;
-		if (!perf_attr_is_dummy(&header->attrs.items[i]))
-			TRY(put_event(&header->attrs.items[i], store, *run, &id));
+		const struct perf_attr *event = &header->attrs.items[i];
+		if (event->has_row)
+			TRY(put_event(header, event, store, *run, &id));
 		if (!*first_event)
 			*first_event = id;
 	}

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "daemon/images.h"
+#include "daemon/perf_events.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/symbols/binary.h"
@@ -53,16 +54,29 @@ static const char *machine_of(const struct perf_header *header, uint64_t registe
 						       : "";
 }
 
-static struct error *add_streams(struct perf_source *source, const struct perf_attr *event)
+static struct error *add_streams(struct perf_source *source, struct perf_attr *event)
 {
+	const struct perf_header *header = &source->file.header;
 	const struct perf_event_attr *attr = &event->attr;
+	const struct perf_attr *first = perf_event_first_part(header, event);
+	event->has_row = first == event && !perf_attr_is_dummy(event);
+	event->event = event->has_row ? source->events++ : first->event;
+	const char *machine = machine_of(header, attr->sample_regs_user);
+	/* perf asks timers and Arm's PMUs for precision too, and they ignore it. */
+	bool is_hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+			   attr->type != PERF_TYPE_BREAKPOINT;
+	bool is_arm = starts_with(machine, "aarch64") || starts_with(machine, "arm");
+	const struct perf_core_kind *kind = perf_event_core_kind(header, event);
 	struct stream stream = {.sample_type = attr->sample_type,
 				.read_format = attr->read_format,
 				.branch_type = attr->branch_sample_type,
 				.user_registers = attr->sample_regs_user,
 				.interrupt_registers = attr->sample_regs_intr,
 				.makes = RECORD_SAMPLE,
-				.event = perf_attr_is_dummy(event) ? 0 : source->events++};
+				.event = event->event,
+				.is_precise = attr->precise_ip && is_hardware && !is_arm,
+				.lacks_kernel = is_hardware && attr->exclude_kernel,
+				.lacks_user = is_hardware && attr->exclude_user};
 	if (attr->sample_period > PERF_MAX_PERIOD)
 		return error_new("an event has an impossible period");
 	struct decoder *decoder = &source->decoder;
@@ -72,14 +86,32 @@ static struct error *add_streams(struct perf_source *source, const struct perf_a
 	}
 	for (size_t i = 0; i < event->ids.count || !decoder->streams.count; i++) {
 		stream.key = event->ids.count ? event->ids.items[i] : 0;
+		/* Unless an index of ids says otherwise, there is one for each CPU in turn. */
+		stream.has_cpu = kind && kind->cpus.count == event->ids.count && kind->cpus.count;
+		stream.cpu = stream.has_cpu ? kind->cpus.items[i] : 0;
 		struct stream *entry = table_upsert(&decoder->streams, &stream.key, NULL);
 		TRY_ALLOC(entry);
 		*entry = stream;
 	}
-	const char *machine = machine_of(&source->file.header, attr->sample_regs_user);
 	for (int is_32_bit = 0; attr->sample_regs_user && is_32_bit < 2; is_32_bit++)
 		decoder->archs[is_32_bit] = unwind_arch_find(machine, is_32_bit);
 	return NULL;
+}
+
+/* The samples of a task do not hold their CPU, and the kind of core follows from that. */
+static void read_id_index(struct perf_source *source, struct cursor body)
+{
+	for (uint64_t left = cursor_u64(&body); left && !body.failed; left--) {
+		uint64_t id = cursor_u64(&body);
+		cursor_u64(&body); /* its buffer */
+		uint64_t cpu = cursor_u64(&body);
+		cursor_u64(&body); /* its thread */
+		struct stream *stream = table_find(&source->decoder.streams, &id);
+		if (stream && !body.failed) {
+			stream->has_cpu = cpu < (uint64_t)source->file.header.cpus;
+			stream->cpu = (int32_t)cpu;
+		}
+	}
 }
 
 static void drop_last(struct round *round)
@@ -182,10 +214,12 @@ static bool is_plausible(const struct record *record)
 static struct error *add_record(struct perf_source *source, const struct perf_record *record,
 				struct round *round)
 {
-	const struct perf_header *header = &source->file.header;
+	struct perf_header *header = &source->file.header;
 	/* Samples need their event's row, and those are written once the first has come. */
 	while (!source->samples && source->known_attrs < header->attrs.count)
 		TRY(add_streams(source, &header->attrs.items[source->known_attrs++]));
+	if (record->header.type == TOOL_ID_INDEX && header->core_kinds.count)
+		read_id_index(source, record->body);
 	if (is_of_no_account(record->header))
 		return NULL;
 	uint32_t type = record->header.type;

@@ -98,7 +98,8 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	calls_init(&pipeline->calls, &options->calls, options->start_time, &pipeline->unwinder);
 	TRY(images_get(&pipeline->images, IMAGE_KERNEL, MODE_KERNEL, "kernel", NULL,
 		       &pipeline->placer.kernel_image));
-	TRY(batch_writer_create(&options->writer, &pipeline->writer));
+	if (options->writer.naming.store)
+		TRY(batch_writer_create(&options->writer, &pipeline->writer));
 	struct channel_worker worker = {"oplite-write", write_batch, dispose_batch, pipeline,
 					MAX_WAITING_ROWS};
 	TRY(channel_open(&worker, &pipeline->to_writer));
@@ -373,9 +374,13 @@ static struct error *apply_sample(struct pipeline *pipeline, const struct record
 	/* It has resumed, and if the record of that was lost, we do not know when. */
 	if (record->sample.mode == MODE_USER)
 		thread->wait.since = 0;
-	TRY(tally_sample(&pipeline->tally, record, thread->task, stack));
+	struct precise_leaf leaf = pipeline->unwinder.precise_leaf;
+	TRY(leaf.frame ? tally_skidded_sample(&pipeline->tally, record, thread->task, stack, leaf)
+		       : tally_sample(&pipeline->tally, record, thread->task, stack));
 	pipeline->samples++;
-	return pipeline->tally.samples.count < MAX_BATCH_SAMPLES ? NULL : send_counts(pipeline, 0);
+	return pipeline->tally.samples.count + pipeline->tally.skidded.count < MAX_BATCH_SAMPLES
+		       ? NULL
+		       : send_counts(pipeline, 0);
 }
 
 static struct error *apply_map(struct pipeline *pipeline, const struct record *record)

@@ -96,6 +96,11 @@ static struct error *place_in_process(struct placer *placer, const struct record
 struct error *place_sample(struct placer *placer, const struct record *record,
 			   struct process *process, uint32_t *frame)
 {
+	if (record->sample.is_astray)
+		return place_nowhere(placer, record->sample.mode, "[skid]",
+				     "the counter overflowed just before the CPU changed mode, and "
+				     "its interrupt came after",
+				     frame);
 	switch (record->sample.mode) {
 	case MODE_USER:
 		return place_in_process(placer, record, process, frame);

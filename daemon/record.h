@@ -67,6 +67,10 @@ struct record {
 			 */
 			uint32_t origin;
 			struct sampled_stack *stack; /* NULL for a flat sample */
+			bool is_precise;             /* so the address is older than the stack */
+			/* The interrupt came in a mode that was not counted, and hid the address.
+			 */
+			bool is_astray;
 		} sample;
 		struct {
 			uint64_t address, return_address, cgroup;

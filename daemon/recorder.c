@@ -119,6 +119,7 @@ static struct error *prepare(struct recorder *recorder)
 	TRY(pmu_list_read(PMU_FOLDER, &recorder->pmus));
 	struct perf_host host =
 		perf_host_detect(&recorder->pmus, target_is_whole_cpus(&options->target));
+	host.takes_stacks = options->stacks.method != STACKS_NONE;
 	TRY(events_negotiate(&options->events, EVENT_SAMPLING, &host));
 	if (options->probes) {
 		TRY(events_negotiate(&options->probes->counters, EVENT_COUNTING, &host));

@@ -30,6 +30,9 @@ static struct error *put_events(struct run_rows *rows, struct store *store, cons
 			.type = spec->code.type,
 			.config = spec->code.config,
 			.group = spec->group,
+			.scale = spec->scale,
+			.unit = spec->unit,
+			.absent_on = spec->absent_on,
 			.time_enabled = usage->time_enabled,
 			/* Only hardware events take turns; other gaps come of reading them in turn.
 			 */

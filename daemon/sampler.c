@@ -59,16 +59,12 @@ struct error *sampler_drain(struct sampler *sampler, struct round *round)
 	return NULL;
 }
 
-struct reading {
-	uint64_t value, enabled, running, lost;
-};
-
 /* A task's event counts as enabled while it runs on other CPUs too; the news event shows how long
  * it ran on this one. */
 static uint64_t add_usage(const struct sampler *sampler, const struct open_event *event,
 			  struct event_usage *usage)
 {
-	struct reading reading = {0};
+	struct event_reading reading = {0};
 	if (event->role == ROLE_MODULE_NEWS || read(event->fd, &reading, sizeof(reading)) < 0)
 		return 0;
 	bool whole_cpus = target_is_whole_cpus(sampler->target->options);

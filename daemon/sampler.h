@@ -19,11 +19,17 @@ struct open_event {
 		ROLE_MODULE_NEWS
 	} role;
 	uint32_t event;
+	uint64_t id; /* sampler_keep sets it */
 };
 
 struct event_usage {
 	uint64_t time_enabled, time_running;
 	int precision; /* the lowest that any CPU gave */
+};
+
+/* What reading one of our events gives. */
+struct event_reading {
+	uint64_t value, enabled, running, lost;
 };
 
 struct sampler {

@@ -49,6 +49,7 @@ struct error *sampler_keep(struct sampler *sampler, struct open_event event, str
 	const struct cpu_ring *ring = rings_find(&sampler->rings, event.cpu);
 	if (ioctl(event.fd, PERF_EVENT_IOC_ID, &stream.key))
 		return error_os(errno, "cannot identify an event");
+	sampler->opened.items[sampler->opened.count - 1].id = stream.key;
 	struct stream *entry = table_upsert(&sampler->decoder.streams, &stream.key, NULL);
 	TRY_ALLOC(entry);
 	*entry = stream;
@@ -69,11 +70,27 @@ void sampler_set_lifetime(const struct sampler *sampler, struct perf_event_attr 
 	attr->disabled = attr->enable_on_exec = options->argv != NULL;
 }
 
-static void prepare_sampling(void *context, struct perf_event_attr *attr)
+/* What decode_sample.c needs for a sample that skids. */
+static void allow_for_skid(const struct event_spec *event, struct perf_event_attr *attr)
+{
+	/* Only the chain starts at the interrupt's own address. IBS has a type of its own. */
+	if (attr->precise_ip || attr->type >= PERF_TYPE_MAX)
+		attr->exclude_callchain_user = 0;
+	const struct unwind_arch *arch = native_unwind_arch(false);
+	if (arch && !event->kernel && !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+		attr->sample_regs_user = UINT64_C(1) << arch->perf_numbers[UNWIND_IP];
+	}
+}
+
+static void prepare_sampling(void *context, const struct event_spec *event,
+			     struct perf_event_attr *attr)
 {
 	const struct sampler *sampler = ((struct opening *)context)->sampler;
 	add_common_attributes(attr);
 	stack_options_apply(&sampler->stacks, attr);
+	if (event_is_hardware(event))
+		allow_for_skid(event, attr);
 	/* With a fixed period, asking for it would make a software event sample every time. */
 	if (attr->freq)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -99,15 +116,20 @@ static struct error *keep_sampling(void *context, uint32_t index,
 	if ((int)attr->precise_ip < usage->precision)
 		usage->precision = attr->precise_ip;
 	const struct event_spec *spec = &opening->sampler->events->events.items[index];
-	return sampler_keep(opening->sampler,
-			    (struct open_event){fd, opening->place.cpu, ROLE_SAMPLES, index},
-			    (struct stream){.sample_type = attr->sample_type,
-					    .user_registers = attr->sample_regs_user,
-					    .makes = RECORD_SAMPLE,
-					    .is_timer = event_is_clock(spec),
-					    .outruns_limit = spec->outruns_limit,
-					    .event = index,
-					    .origin = opening->origin});
+	return sampler_keep(
+		opening->sampler,
+		(struct open_event){fd, opening->place.cpu, ROLE_SAMPLES, index, 0},
+		(struct stream){.sample_type = attr->sample_type,
+				.user_registers = attr->sample_regs_user,
+				.makes = RECORD_SAMPLE,
+				.is_timer = event_is_clock(spec),
+				.outruns_limit = spec->outruns_limit,
+				.is_precise = attr->precise_ip != 0,
+				.lacks_kernel = event_is_hardware(spec) && !spec->kernel,
+				.lacks_user = event_is_hardware(spec) && !spec->user,
+				.filters_modes = spec->filters_modes,
+				.event = index,
+				.origin = opening->origin});
 }
 
 /* For a cgroup the news is of all tasks, as any of them may be moved into it. */
@@ -129,7 +151,7 @@ static struct error *open_task_news(const struct opening *opening)
 		return event_place_is_gone(place, errno)
 			       ? NULL
 			       : explain_open_failure(errno, &place->attempt);
-	return sampler_keep(sampler, (struct open_event){fd, place->cpu, ROLE_TASK_NEWS, 0},
+	return sampler_keep(sampler, (struct open_event){fd, place->cpu, ROLE_TASK_NEWS, 0, 0},
 			    (struct stream){.sample_type = attr.sample_type, .makes = RECORD_MAP});
 }
 
@@ -148,7 +170,8 @@ static struct error *open_module_news(struct sampler *sampler, int cpu)
 		int fd = perf_open(&attr, -1, cpu, -1, 0);
 		sampler->has_module_news = fd >= 0;
 		if (fd >= 0)
-			TRY(sampler_keep(sampler, (struct open_event){fd, cpu, ROLE_MODULE_NEWS, 0},
+			TRY(sampler_keep(sampler,
+					 (struct open_event){fd, cpu, ROLE_MODULE_NEWS, 0, 0},
 					 (struct stream){.sample_type = attr.sample_type,
 							 .makes = types[i],
 							 .field_offset = source->name_offset}));

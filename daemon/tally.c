@@ -16,6 +16,14 @@ struct sample_count {
 	uint64_t count, weight;
 };
 
+struct skidded_count {
+	struct skidded_key {
+		struct sample_key sample;
+		struct precise_leaf leaf;
+	} key;
+	uint64_t count, weight;
+};
+
 struct loss_key {
 	uint32_t event;
 	int32_t cpu;
@@ -38,6 +46,7 @@ void tally_init(struct tally *tally)
 		.frames = TABLE_OF(struct known_frame),
 		.stacks = TABLE_OF(struct known_stack),
 		.samples = TABLE_OF(struct sample_count),
+		.skidded = TABLE_OF(struct skidded_count),
 		.losses = TABLE_OF(struct loss_count),
 		.throttled = TABLE_OF(struct throttled_event),
 	};
@@ -48,6 +57,7 @@ void tally_deinit(struct tally *tally)
 	table_deinit(&tally->frames);
 	table_deinit(&tally->stacks);
 	table_deinit(&tally->samples);
+	table_deinit(&tally->skidded);
 	table_deinit(&tally->losses);
 	table_deinit(&tally->throttled);
 	vector_free(&tally->roots);
@@ -126,6 +136,17 @@ struct error *tally_sample(struct tally *tally, const struct record *record, uin
 	return NULL;
 }
 
+struct error *tally_skidded_sample(struct tally *tally, const struct record *record, uint32_t task,
+				   uint32_t stack, struct precise_leaf leaf)
+{
+	struct skidded_key key = {{record->event, task, stack, record->cpu}, leaf};
+	struct skidded_count *counted = table_upsert(&tally->skidded, &key, NULL);
+	TRY_ALLOC(counted);
+	counted->count++;
+	counted->weight += record->sample.period;
+	return NULL;
+}
+
 struct error *tally_loss(struct tally *tally, const struct record *record, enum loss_cause cause,
 			 uint64_t count, uint64_t nanoseconds)
 {
@@ -158,17 +179,30 @@ struct error *tally_throttling(struct tally *tally, const struct record *record)
 			  length < LONGEST_TICK ? length : LONGEST_TICK);
 }
 
+static struct error *add_to_batch(struct batch *batch, struct sample_key key, uint64_t count,
+				  uint64_t weight)
+{
+	struct sample sample = {.event = key.event,
+				.task = key.task,
+				.stack = key.stack,
+				.cpu = key.cpu,
+				.count = count,
+				.weight = weight};
+	return vector_push(&batch->samples, sample);
+}
+
 struct error *tally_close_batch(struct tally *tally)
 {
+	struct batch *batch = &tally->batch;
 	for (size_t i = 0; i < tally->samples.count; i++) {
 		const struct sample_count *counted = table_at(&tally->samples, i);
-		struct sample sample = {.event = counted->key.event,
-					.task = counted->key.task,
-					.stack = counted->key.stack,
-					.cpu = counted->key.cpu,
-					.count = counted->count,
-					.weight = counted->weight};
-		TRY(vector_push(&tally->batch.samples, sample));
+		TRY(add_to_batch(batch, counted->key, counted->count, counted->weight));
+	}
+	for (size_t i = 0; i < tally->skidded.count; i++) {
+		const struct skidded_count *counted = table_at(&tally->skidded, i);
+		struct batch_skid skid = {counted->key.leaf, (uint32_t)batch->samples.count};
+		TRY(add_to_batch(batch, counted->key.sample, counted->count, counted->weight));
+		TRY(vector_push(&batch->skids, skid));
 	}
 	for (size_t i = 0; i < tally->losses.count; i++) {
 		const struct loss_count *counted = table_at(&tally->losses, i);
@@ -181,6 +215,7 @@ struct error *tally_close_batch(struct tally *tally)
 		TRY(vector_push(&tally->batch.losses, loss));
 	}
 	table_clear(&tally->samples);
+	table_clear(&tally->skidded);
 	table_clear(&tally->losses);
 	return NULL;
 }

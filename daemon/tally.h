@@ -12,7 +12,7 @@ struct path_step {
 
 struct tally {
 	struct table frames, stacks;
-	struct table samples, losses; /* since the last batch */
+	struct table samples, skidded, losses; /* since the last batch */
 	struct table throttled;
 	struct batch batch; /* what is new since the last one was sent */
 	/* By frame: its stack of one, which spares a flat sample a look-up. */
@@ -34,6 +34,9 @@ uint32_t tally_stack_parent(const struct tally *tally, uint32_t stack);
 uint32_t tally_stack_frame(const struct tally *tally, uint32_t stack);
 struct error *tally_sample(struct tally *tally, const struct record *record, uint32_t task,
 			   uint32_t stack);
+/* The stack is the interrupt's, in which the leaf has yet to be placed. */
+struct error *tally_skidded_sample(struct tally *tally, const struct record *record, uint32_t task,
+				   uint32_t stack, struct precise_leaf leaf);
 struct error *tally_loss(struct tally *tally, const struct record *record, enum loss_cause cause,
 			 uint64_t count, uint64_t nanoseconds);
 /* Pairs a RECORD_THROTTLE with its RECORD_UNTHROTTLE. */

@@ -201,7 +201,6 @@ static struct error *add_callers(struct walk *walk, uint32_t leaf)
 {
 	const struct record *record = walk->record;
 	const struct sampled_stack *stack = record->sample.stack;
-	split_chain(walk);
 	bool in_kernel = record->sample.mode == MODE_KERNEL;
 	uint64_t entered_at = stack->arch        ? stack->registers[UNWIND_IP]
 			      : walk->user.count ? walk->user.addresses[0]
@@ -219,7 +218,6 @@ static struct error *add_callers(struct walk *walk, uint32_t leaf)
 		walk->end = LOSS_STACK_BAD_ADDRESS;
 		return NULL;
 	}
-	/* A precise sample's address can be a little behind the registers, by which we must go. */
 	uint32_t frame = leaf;
 	if (in_kernel)
 		TRY(add_user_frame(walk, entered_at, &frame));
@@ -233,6 +231,93 @@ static struct error *add_callers(struct walk *walk, uint32_t leaf)
 	return stack->arch ? follow_rules(walk, frame) : follow_chain(walk);
 }
 
+static struct error *place_cut(struct placer *placer, uint32_t *frame)
+{
+	return place_nowhere(placer, MODE_USER, TRUNCATED_NAME, NULL, frame);
+}
+
+/* The first frame gives way to the one that the registers or the call belong to. */
+static struct error *set_precise_leaf(struct unwinder *unwinder, uint32_t top, bool may_replace_top)
+{
+	struct precise_leaf *leaf = &unwinder->precise_leaf;
+	*leaf = (struct precise_leaf){unwinder->frames.items[0], 0, may_replace_top};
+	unwinder->frames.items[0] = top;
+	uint32_t cut;
+	TRY(place_cut(unwinder->placer, &cut));
+	return tally_stack(unwinder->placer->tally, cut, &leaf->cut_root);
+}
+
+/*
+ * The chain starts where the interrupt came. So do the user registers, but for the IP; or with
+ * adaptive PEBS (setup_pebs_adaptive_sample_data) all of them are of the precise moment. Within
+ * one function that makes no difference if both addresses find their frame by the same rule.
+ */
+static struct error *walk_from_interrupt(struct walk *walk, struct record *interrupt)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	struct sampled_stack *stack = interrupt->sample.stack;
+	bool was_in_user = interrupt->sample.mode == MODE_USER;
+	interrupt->sample.mode = walk->kernel.count ? MODE_KERNEL : MODE_USER;
+	interrupt->sample.address = (walk->kernel.count ? walk->kernel : walk->user).addresses[0];
+	if (walk->user.count)
+		stack->registers[UNWIND_IP] = walk->user.addresses[0];
+	uint32_t top;
+	TRY(walk->kernel.count
+		    ? place_kernel_address(unwinder->placer, interrupt->sample.address, &top)
+		    : place_user_address(unwinder->placer, walk->process, interrupt->sample.address,
+					 interrupt->time, &top));
+	if (!top) {
+		walk->end = LOSS_STACK_SKID;
+		return NULL;
+	}
+	bool rules_agree = true;
+	if (was_in_user && !walk->kernel.count && stack->arch) {
+		const struct unwind_rule *rule;
+		TRY(find_rule(walk, unwinder->frames.items[0], &rule));
+		struct unwind_value frame_address = rule->registers[UNWIND_SP];
+		TRY(find_rule(walk, top, &rule));
+		rules_agree = frame_address.base == rule->registers[UNWIND_SP].base &&
+			      frame_address.offset == rule->registers[UNWIND_SP].offset;
+	}
+	TRY(set_precise_leaf(unwinder, top, rules_agree));
+	return add_callers(walk, top);
+}
+
+/* perf's --call-graph dwarf keeps no user chain. Then only the call can vouch for the caller. */
+static struct error *walk_and_check_call(struct walk *walk)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	TRY(add_callers(walk, unwinder->frames.items[0]));
+	if (unwinder->frames.count == 1)
+		return NULL;
+	struct batch_frame place =
+		*tally_frame_at(unwinder->placer->tally, unwinder->frames.items[1]);
+	const struct live_image *image = images_at(unwinder->placer->images, place.image);
+	if (!unwind_table_call_target(image->unwind, place.address + 1, &place.address)) {
+		unwinder->frames.count = 1;
+		walk->end = LOSS_STACK_SKID;
+		return NULL;
+	}
+	uint32_t called;
+	TRY(place_frame(unwinder->placer, place, &called));
+	return set_precise_leaf(unwinder, called, true);
+}
+
+static struct error *walk_stack(struct walk *walk, struct record *copy)
+{
+	const struct record *record = walk->record;
+	split_chain(walk);
+	struct chain chain = walk->kernel.count ? walk->kernel : walk->user;
+	if (record->sample.is_precise && !chain.count && record->sample.mode == MODE_USER)
+		return walk_and_check_call(walk);
+	if (!record->sample.is_precise || !chain.count ||
+	    chain.addresses[0] == record->sample.address)
+		return add_callers(walk, walk->unwinder->frames.items[0]);
+	*copy = *record;
+	walk->record = copy;
+	return walk_from_interrupt(walk, copy);
+}
+
 struct error *unwind_sample(struct unwinder *unwinder, const struct record *record,
 			    struct process *process, uint32_t *stack)
 {
@@ -240,15 +325,17 @@ struct error *unwind_sample(struct unwinder *unwinder, const struct record *reco
 	uint32_t frame;
 	TRY(place_sample(placer, record, process, &frame));
 	unwinder->frames.count = 0;
+	unwinder->precise_leaf.frame = 0;
 	TRY(vector_push(&unwinder->frames, frame));
+	struct record interrupt;
 	struct walk walk = {
 		.unwinder = unwinder, .record = record, .process = process, .end = COMPLETE};
 	if (record->sample.stack &&
 	    (record->sample.mode == MODE_USER || record->sample.mode == MODE_KERNEL))
-		TRY(add_callers(&walk, frame));
+		TRY(walk_stack(&walk, &interrupt));
 	if (walk.end != COMPLETE) {
 		TRY(tally_loss(placer->tally, record, walk.end, 1, 0));
-		TRY(place_nowhere(placer, MODE_USER, TRUNCATED_NAME, NULL, &frame));
+		TRY(place_cut(placer, &frame));
 		TRY(vector_push(&unwinder->frames, frame));
 	}
 	return tally_path(placer->tally, unwinder->frames.items, unwinder->frames.count, stack);

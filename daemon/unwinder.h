@@ -12,6 +12,9 @@ struct unwinder {
 
 	VECTOR(struct unwind_rule) rules; /* by frame number */
 	VECTOR(uint32_t) frames;          /* of the sample in hand, from its leaf */
+	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
+	 */
+	struct precise_leaf precise_leaf;
 };
 
 void unwinder_deinit(struct unwinder *unwinder);

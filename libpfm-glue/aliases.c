@@ -22,9 +22,13 @@ static const struct alias aliases[] = {
 	{{"INST_RETIRED", "RETIRED_INSTRUCTIONS", "INST_RETIRED:ANY"},
 	 "Instructions retired",
 	 {"rc0", "rc0", "r8", "instructions"}},
-	{{"UNHALTED_REFERENCE_CYCLES", "CPU_CLK_UNHALTED:REF_TSC"},
+	{{"UNHALTED_REFERENCE_CYCLES"},
 	 "Cycles at a constant rate while not halted",
 	 {"r13c", "ref-cycles", "ref-cycles", "ref-cycles"}},
+	/* 0x13c counts the crystal on Skylake. 0x300 is the kernel's code for fixed counter 2. */
+	{{"CPU_CLK_UNHALTED:REF_TSC"},
+	 "Cycles at the time stamp counter's rate while not halted",
+	 {"r300", "ref-cycles", "ref-cycles", "ref-cycles"}},
 	{{"LLC_MISSES"},
 	 "Misses in the last cache that the core's counters see",
 	 {"r412e", "cache-misses", "LLC-load-misses", "cache-misses"}},
@@ -109,6 +113,31 @@ bool alias_has_usual_mask(const char *name, uint64_t mask)
 	return *code == 'r' && strtoull(code + 1, NULL, 16) >> 8 == mask;
 }
 
+/* UOPS_RETIRED's mask 2 counts only x87 operations on Atoms and E-cores. */
+static struct error *fit_uops_to_atoms(struct event_spec *event)
+{
+	enum {
+		ALL_UOPS = 0xc2,
+		ALL_UOPS_BEFORE_GOLDMONT = 0x10c2
+	};
+	struct event_code on_atom = {.type = PERF_TYPE_RAW, .config = ALL_UOPS};
+	struct pmu_list pmus DEINIT(pmu_list_deinit) = {0};
+	if (!getenv("LIBPFM_FORCE_PMU"))
+		TRY(pmu_list_read(PMU_FOLDER, &pmus));
+	bool is_atom = pmus.core_count <= 1 && pfm_cpu_is_atom();
+	vector_for_each(pmu, &pmus.pmus) {
+		if (pmu_is_atom(pmu) && pmus.core_count > 1)
+			event_add_core_code(event, pmu->type, on_atom);
+		else
+			is_atom |= pmu_is_atom(pmu);
+	}
+	if (pfm_cpu_is_early_atom())
+		event->code.config = ALL_UOPS_BEFORE_GOLDMONT;
+	else if (is_atom)
+		event->code = on_atom;
+	return NULL;
+}
+
 struct error *alias_encode(struct pool *strings, const char *name, struct event_spec *event)
 {
 	const char *spelling = name;
@@ -119,6 +148,8 @@ struct error *alias_encode(struct pool *strings, const char *name, struct event_
 			"%s has no counterpart that libpfm4 knows on this CPU; ophelp lists "
 			"what there is",
 			spelling);
+	if (family == FAMILY_INTEL && !strcmp(spelling, "RETIRED_UOPS"))
+		TRY(fit_uops_to_atoms(event));
 	bool has_mask = event->code.type == PERF_TYPE_RAW && family != FAMILY_ARM;
 	event->unit_mask = has_mask ? event->code.config >> 8 & 0xff : 0;
 	event->mask_name = NULL;
@@ -153,6 +184,8 @@ struct error *alias_list(struct catalog *catalog)
 {
 	for (const struct alias *alias = aliases; alias < aliases + ARRAY_LENGTH(aliases);
 	     alias++) {
+		if (strchr(alias->names[0], ':'))
+			continue;
 		struct text others DEINIT(text_deinit) = {0};
 		for (int i = 1; i < MAX_NAMES && alias->names[i]; i++) {
 			if (!strchr(alias->names[i], ':'))

@@ -18,7 +18,12 @@ struct error *catalog_load(struct catalog *catalog, bool with_tracepoints)
 	TRY(alias_list(catalog));
 	TRY(generic_list(catalog));
 	TRY(pfm_list(catalog));
-	return with_tracepoints ? tracepoint_for_each(add_tracepoint, catalog) : NULL;
+	if (!getenv("LIBPFM_FORCE_PMU"))
+		TRY(sysfs_list(catalog));
+	/* An ordinary user cannot read tracefs, and still gets the rest. */
+	if (with_tracepoints)
+		error_free(tracepoint_for_each(add_tracepoint, catalog));
+	return NULL;
 }
 
 void catalog_deinit(struct catalog *catalog)
@@ -33,6 +38,8 @@ void catalog_suggest(const struct catalog *catalog, const char *name, struct tex
 	struct suggestions nearest = {.typed = name};
 	vector_for_each(entry, &catalog->entries) {
 		suggestions_consider(&nearest, entry->name, strlen(entry->name));
+		if (entry->bare_name)
+			suggestions_consider(&nearest, entry->bare_name, strlen(entry->bare_name));
 		for (const char *other = or_empty(entry->other_names); *other;) {
 			size_t length = strcspn(other, ",");
 			suggestions_consider(&nearest, other, length);

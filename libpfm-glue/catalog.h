@@ -10,6 +10,7 @@ enum event_source {
 	SOURCE_GENERIC,
 	SOURCE_SOFTWARE,
 	SOURCE_CPU,
+	SOURCE_SYSFS,
 	SOURCE_TRACEPOINT
 };
 
@@ -23,6 +24,7 @@ struct catalog_entry {
 	enum event_source source;
 	const char *name, *description;
 	const char *other_names; /* with ", " between; may be NULL */
+	const char *bare_name;   /* of an event in sysfs, without its PMU */
 	size_t first_mask, mask_count;
 };
 
@@ -33,6 +35,7 @@ struct catalog {
 	VECTOR(struct catalog_mask) masks;
 };
 
+/* The events in sysfs are left out if libpfm4 has been told to take this machine for another. */
 struct error *catalog_load(struct catalog *catalog, bool with_tracepoints);
 void catalog_deinit(struct catalog *catalog);
 /* Adds the few names that are nearest to a mistyped one, with ", " between. */

@@ -8,7 +8,7 @@
 #include "lib/base/machine.h"
 #include "lib/symbols/kallsyms.h"
 #include "libpfm-glue/catalog.h"
-#include "libpfm-glue/negotiate.h"
+#include "libpfm-glue/host.h"
 #include "libpfm-glue/tracepoint.h"
 
 /* Each check gives the remedy as its error, and may add what it found to `detail`. */
@@ -21,7 +21,8 @@ static struct error *try_opening(const struct pmu_list *pmus, const char *text, 
 	struct event_spec *event = list.events.items;
 	event->precision = 0;
 	struct perf_host host = perf_host_detect(pmus, whole_cpus);
-	int cause = event_try(&host, event);
+	int cause =
+		event_is_hardware(event) ? event_fit(&host, event) : events_try(&host, event, 1);
 	return cause ? explain_open_failure(cause, &(struct open_attempt){.event = event,
 									  .whole_cpus = whole_cpus})
 		     : NULL;
@@ -54,7 +55,7 @@ static struct error *check_event_tables(const struct pmu_list *pmus, struct text
 	const char *name, *description;
 	if (!catalog_cpu_type(&name, &description))
 		return error_new(
-			"libpfm4 does not know this CPU; the common and generic names and rNNNN "
+			"libpfm4 does not know this CPU; the common and generic names, those in sysfs and rNNNN "
 			"need no table, and a newer libpfm4 may add the rest");
 	text_add(detail, "%s (%s)", description, name);
 	return NULL;

@@ -1,6 +1,9 @@
 #include "libpfm-glue/event.h"
 
+#include <stdarg.h>
+
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 void event_list_deinit(struct event_list *list)
 {
@@ -29,8 +32,9 @@ struct error *event_list_add_waits(struct event_list *list)
 		has_clock |= event_is_clock(event);
 	if (!has_clock)
 		TRY(event_list_parse(list, "cpu-clock", EVENT_SAMPLING));
-	if (list->events.count == MAX_EVENTS)
-		return error_new("--off-cpu needs one of the %d events for itself", MAX_EVENTS);
+	if (list->written == MAX_WRITTEN_EVENTS || list->events.count == MAX_EVENTS)
+		return error_new("--off-cpu needs one of the %zu events for itself",
+				 list->events.count);
 	struct event_spec waits = {
 		.text = "--off-cpu",
 		.name = "off-cpu",
@@ -65,9 +69,33 @@ struct error *event_list_set_rates(struct event_list *list, uint64_t frequency)
 	return NULL;
 }
 
+struct error *event_list_note(struct event_list *list, const char *format, ...)
+{
+	char *text = NULL;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	TRY_ALLOC(length >= 0);
+	const char *note = pool_intern(&list->strings, text);
+	free(text);
+	TRY_ALLOC(note);
+	vector_for_each(known, &list->notes) {
+		if (*known == note)
+			return NULL;
+	}
+	return vector_push(&list->notes, note);
+}
+
+bool event_type_is_hardware(uint32_t type)
+{
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+	       type != PERF_TYPE_BREAKPOINT;
+}
+
 bool event_is_hardware(const struct event_spec *event)
 {
-	return event->code.type != PERF_TYPE_SOFTWARE && event->code.type != PERF_TYPE_TRACEPOINT;
+	return event_type_is_hardware(event->code.type);
 }
 
 bool event_is_clock(const struct event_spec *event)
@@ -86,22 +114,39 @@ bool event_happens_only_in_kernel(const struct event_spec *event)
 		 code->config == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
+void event_code_apply(const struct event_code *code, struct perf_event_attr *attr)
+{
+	attr->type = code->type;
+	attr->bp_type = code->breakpoint_type;
+	attr->config = code->config;
+	attr->config1 = code->config1;
+	attr->config2 = code->config2;
+}
+
+void event_add_core_code(struct event_spec *event, uint32_t pmu_type, struct event_code code)
+{
+	for (size_t i = 0; i < event->core_code_count; i++) {
+		if (event->core_codes[i].pmu_type == pmu_type)
+			return;
+	}
+	if (event->core_code_count < MAX_CORE_KINDS)
+		event->core_codes[event->core_code_count++] = (struct core_code){pmu_type, code};
+}
+
 struct perf_event_attr event_attr(const struct event_spec *event)
 {
+	bool excludes = !event->filters_modes;
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
-		.type = event->code.type,
-		.config = event->code.config,
-		.config1 = event->code.config1,
-		.config2 = event->code.config2,
 		.sample_period = event->period,
-		.exclude_kernel = !event->kernel,
-		.exclude_user = !event->user,
-		.exclude_hv = !event->kernel || !event->user,
+		.exclude_kernel = excludes && !event->kernel,
+		.exclude_user = excludes && !event->user,
+		.exclude_hv = excludes && (!event->kernel || !event->user),
 		.exclude_guest = event->exclude_guest,
 		.exclude_host = event->exclude_host,
 		.precise_ip = event->precision > 0 ? (unsigned)event->precision & 3 : 0,
 	};
+	event_code_apply(&event->code, &attr);
 	/* The kernel would make a timer's frequency a fixed period too, and then repeat it in each
 	 * sample. */
 	if (event->frequency && event_is_clock(event)) {

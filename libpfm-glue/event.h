@@ -8,9 +8,12 @@
 #include "lib/base/vector.h"
 
 enum {
-	MAX_EVENTS = 24,
+	MAX_WRITTEN_EVENTS = 24,
+	MAX_EVENTS = 1024, /* once wildcards have been expanded */
+	MAX_CORE_KINDS = 8,
 	MAX_PRECISION = 3,
-	PRECISION_BEST = -1
+	PRECISION_HIGHEST = -1, /* perf's :P */
+	PRECISION_DEFAULT = -2
 };
 /* A prime, so that sampling does not fall into step with the timer tick or a periodic task. */
 enum {
@@ -27,9 +30,16 @@ enum event_use {
 	EVENT_COUNTING
 };
 
+/* A breakpoint's address and length are in config1 and config2, as in perf_event_attr. */
 struct event_code {
-	uint32_t type;
+	uint32_t type, breakpoint_type;
 	uint64_t config, config1, config2;
+};
+
+/* An event's code on one kind of core of a hybrid CPU. */
+struct core_code {
+	uint32_t pmu_type;
+	struct event_code code;
 };
 
 struct event_spec {
@@ -38,12 +48,22 @@ struct event_spec {
 	const char *stands_for; /* the name that was asked for, if another had to stand in */
 	uint64_t unit_mask;
 	const char *mask_name;
+	/* From sysfs: a count times the scale is in this unit. The scale is 0 if there is none. */
+	double scale;
+	const char *unit;
 
 	struct event_code code;
-	bool for_any_core; /* the code means the same on each kind of core of a hybrid CPU */
+	/* On a hybrid CPU these come first. Other kinds take `code` only if it is for any core. */
+	struct core_code core_codes[MAX_CORE_KINDS];
+	size_t core_code_count;
+	bool for_any_core;
+	const char *pmu_family; /* if it is counted by several like PMUs, such as uncore_imc_N */
 	bool is_cycles;
+	bool has_pebs;      /* Intel documents it as a precise event */
 	bool outruns_limit; /* a timer that the kernel will throttle */
 	bool is_wait;       /* its samples are context switches, from which waits are timed */
+	bool from_wildcard;
+	bool is_renamed; /* by name= */
 	uint64_t min_period;
 
 	uint64_t period, frequency; /* at most one is set */
@@ -51,13 +71,19 @@ struct event_spec {
 	bool exclude_guest, exclude_host;
 	int precision;
 	int group; /* events with the same positive number are scheduled together */
+
+	/* What the negotiation found. */
+	uint32_t absent_kinds; /* a bit for each kind of core that lacks it, by pmu.core_index */
+	const char *absent_on; /* their names; NULL if there are none */
+	bool filters_modes;    /* its PMU cannot exclude a mode, so we drop those samples */
+	bool failed_trial;     /* it opened as asked, did not work, and has been changed */
 };
 
 /* A zeroed one is empty. */
 struct event_list {
 	struct pool strings;
 	VECTOR(struct event_spec) events;
-	int groups;
+	int groups, written;
 	string_list notes; /* each way in which what will be opened differs from what was asked */
 };
 
@@ -71,10 +97,18 @@ struct error *event_list_add_waits(struct event_list *list);
 /* Gives a rate to each event that has none. `frequency` is 0 if the user named none. */
 struct error *event_list_set_rates(struct event_list *list, uint64_t frequency);
 
+/* Adds a note, unless the list has it already. */
+struct error *event_list_note(struct event_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Whether a PMU counts it, and not the kernel's own code. */
+bool event_type_is_hardware(uint32_t type);
 bool event_is_hardware(const struct event_spec *event);
 bool event_is_clock(const struct event_spec *event);
 bool event_happens_only_in_kernel(const struct event_spec *event);
 /* Sets what the event itself decides: its code, rate, modes and precision. */
 struct perf_event_attr event_attr(const struct event_spec *event);
+void event_code_apply(const struct event_code *code, struct perf_event_attr *attr);
+/* Gives the event this code on one kind of core, unless it has one there. */
+void event_add_core_code(struct event_spec *event, uint32_t pmu_type, struct event_code code);
 
 #endif

@@ -1,5 +1,6 @@
 /* perf_event_open has few error numbers and many reasons to fail. This tells them apart. */
 #include <linux/capability.h>
+#include <linux/hw_breakpoint.h>
 #include <sys/resource.h>
 
 #include "lib/base/file.h"
@@ -69,28 +70,57 @@ static struct error *explain_refusal(int errnum, const struct open_attempt *atte
 				"CAP_SYS_ADMIN seems to forbid this; see the kernel's log");
 }
 
+static struct error *explain_breakpoint(const struct event_spec *event)
+{
+	if (event->code.breakpoint_type == HW_BREAKPOINT_R)
+		return error_new("%s: this CPU cannot watch reads alone; write :rw", event->text);
+	return error_new(
+		"%s: this CPU takes no such breakpoint; the address must be a multiple of the "
+		"length, and one in the kernel needs kernel mode",
+		event->text);
+}
+
+/* perf_try_init_event refuses the modes, and the driver a period or an unknown code. */
+static struct error *explain_device(int errnum, const struct event_spec *event)
+{
+	if (!event->kernel || !event->user || event->exclude_guest || event->exclude_host)
+		return error_new("%s: its PMU cannot tell modes apart; leave out the modifiers",
+				 event->text);
+	struct perf_event_attr attr = event_attr(event);
+	attr.freq = attr.sample_period = 0;
+	attr.disabled = 1;
+	int fd CLEANUP(close) = perf_open(&attr, 0, -1, -1, 0);
+	if (fd >= 0 && (event->period || event->frequency))
+		return error_new("%s can be counted but not sampled; use ocount", event->text);
+	return error_os(errnum, "its PMU refuses %s (ophelp lists what opens)", event->text);
+}
+
 static struct error *explain_unsupported(int errnum, const struct open_attempt *attempt)
 {
 	const struct event_spec *event = attempt->event;
 	struct pmu_list pmus DEINIT(pmu_list_deinit) = {0};
 	TRY(pmu_list_read(PMU_FOLDER, &pmus));
-	if (event_is_hardware(event) && !pmus.core_count)
+	if (event->code.type == PERF_TYPE_BREAKPOINT && errnum != ENOENT)
+		return explain_breakpoint(event);
+	if (event_is_of_core(&pmus, event) && !pmus.core_count)
 		return error_new(
 			"%s needs hardware counters, and this machine has none (a virtual "
 			"machine needs its PMU turned on); cpu-clock and the other software "
 			"events work",
 			event->text);
-	if (attempt->in_group && errnum == EINVAL)
+	bool is_of_device = event_is_hardware(event) && !event_is_of_core(&pmus, event);
+	if (attempt->in_group && errnum == EINVAL && !is_of_device)
 		return error_new(
 			"%s does not fit in its group: the CPU has too few counters for them "
 			"all at once; split the group, or leave out the braces",
 			event->text);
-	if (errnum == EOPNOTSUPP && (event->period || event->frequency))
+	if (attempt->in_group && errnum == EINVAL)
+		return error_new("%s cannot be in that group; leave out the braces", event->text);
+	bool is_package_wide = pmu_is_package_wide(&pmus, event->code.type);
+	if ((errnum == EOPNOTSUPP || is_package_wide) && (event->period || event->frequency))
 		return error_new("%s can be counted but not sampled here; try ocount", event->text);
-	if (errnum == EINVAL && event->code.type >= PERF_TYPE_MAX && !attempt->whole_cpus)
-		return error_new("%s seems to count for a whole package, not for a task; try "
-				 "ocount --system-wide",
-				 event->text);
+	if (is_of_device)
+		return explain_device(errnum, event);
 	return error_os(errnum, "this CPU or kernel does not support %s (ophelp lists what opens)",
 			event->text);
 }
@@ -122,6 +152,10 @@ struct error *explain_open_failure(int errnum, const struct open_attempt *attemp
 		return explain_descriptors(attempt);
 	case ESRCH:
 		return error_new("process %d has exited", attempt->other_process);
+	case ENOSPC:
+		return error_new("no debug register is left for %s; a CPU has about four, and "
+				 "debuggers use them too",
+				 name);
 	case EBUSY:
 		return error_new(
 			"another program holds the PMU for itself, so %s cannot be opened; "
@@ -138,4 +172,38 @@ struct error *explain_open_failure(int errnum, const struct open_attempt *attemp
 		break;
 	}
 	return error_os(errnum, "cannot open %s", name);
+}
+
+/* validate_group tries a group on an empty PMU, so one that opens may still never fit. */
+struct path explain_unscheduled(const struct event_list *list, const struct event_spec *event,
+				uint64_t waited)
+{
+	size_t members = 0, rivals = 0;
+	vector_for_each(other, &list->events) {
+		bool is_member = other == event || (event->group && other->group == event->group);
+		*(is_member ? &members : &rivals) += event_is_hardware(other);
+	}
+	if (rivals && waited < UNSCHEDULED_AFTER)
+		return path_format("the target ended before its turn came; ask for fewer events at "
+				   "once, or run for longer");
+	bool has_watchdog = kernel_setting("nmi_watchdog", 0) > 0;
+	const char *watchdog = "'sudo sysctl kernel.nmi_watchdog=0'";
+	const char *others = "such as a system-wide operf or perf";
+	if (members > 1 && has_watchdog)
+		return path_format(
+			"its group needs %zu counters at once, and the NMI watchdog holds "
+			"one; split the group, or run %s",
+			members, watchdog);
+	if (members > 1)
+		return path_format("its group needs %zu counters at once, and another user of the "
+				   "counters, %s, holds some; split the group, or stop that",
+				   members, others);
+	if (event->precision)
+		return path_format("another user of the counters, %s, holds the one that its "
+				   "precision needs; write :precise=0, or stop that",
+				   others);
+	return path_format("another user of the counters, %s, holds all that it can use; stop "
+			   "that%s%s",
+			   others, has_watchdog ? ", or free the NMI watchdog's with " : "",
+			   has_watchdog ? watchdog : "");
 }

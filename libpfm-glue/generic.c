@@ -79,6 +79,7 @@ static bool set_event(struct event_spec *event, const char *name, const char *de
 	event->name = name;
 	event->description = description;
 	event->code = (struct event_code){.type = type, .config = config};
+	event->core_code_count = 0;
 	event->for_any_core = true;
 	return true;
 }

@@ -57,16 +57,10 @@ static const char *find_obstacle(const struct listing *listing, struct event_spe
 	if (!listing->options->for_this_machine || event.code.type == PERF_TYPE_TRACEPOINT)
 		return NULL;
 	event.precision = 0;
-	struct perf_host host = listing->host;
-	host.whole_cpus = pmu_is_package_wide(&listing->pmus, event.code.type);
-	int cause = event_try(&host, &event);
-	if (cause == EACCES && !event_happens_only_in_kernel(&event)) {
-		event.kernel = false;
-		cause = event_try(&host, &event);
-	}
+	int cause = event_fit(&listing->host, &event);
 	if (!cause)
 		return NULL;
-	if (event_is_hardware(&event) && !listing->pmus.core_count)
+	if (event_is_of_core(&listing->pmus, &event) && !listing->pmus.core_count)
 		return event.is_cycles ? "no hardware counters; cpu-clock stands in"
 				       : "no hardware counters";
 	return cause == EACCES || cause == EPERM ? "it needs more privilege"
@@ -174,8 +168,8 @@ static void print_opening(const struct listing *listing)
 	fprintf(listing->out, "oplite: available events for CPU type \"%s\"\n",
 		known ? description : cpu.model);
 	if (!known)
-		fputs("libpfm4 does not know this CPU, so its own events are missing; rNNNN gives a raw "
-		      "code.\n",
+		fputs("libpfm4 does not know this CPU, so only the kernel's names for its events are "
+		      "here; cpu/event=N,umask=N/ or rNNNN gives any other.\n",
 		      listing->out);
 	if (!listing->options->with_tracepoints)
 		fputs("Tracepoints are shown by --search and --tracepoints.\n", listing->out);
@@ -188,6 +182,7 @@ static void print_entries(struct listing *listing)
 		[SOURCE_GENERIC] = "The kernel's generic hardware events",
 		[SOURCE_SOFTWARE] = "Software events",
 		[SOURCE_CPU] = "This CPU's own events, from libpfm4",
+		[SOURCE_SYSFS] = "Events that the kernel names in sysfs",
 		[SOURCE_TRACEPOINT] = "Tracepoints",
 	};
 	const char *heading = NULL;

@@ -4,7 +4,7 @@
 
 #include "lib/base/text.h"
 #include "libpfm-glue/catalog.h"
-#include "libpfm-glue/event.h"
+#include "libpfm-glue/pmu.h"
 
 /* The fastest events interrupt the CPU faster than it can answer below these periods. */
 enum {
@@ -44,11 +44,24 @@ enum cpu_family {
 	FAMILY_UNKNOWN
 };
 enum cpu_family pfm_cpu_family(void);
+/* Whether libpfm4 takes the CPU for Silvermont or Knights Landing; or for a later Atom. */
+bool pfm_cpu_is_early_atom(void);
+bool pfm_cpu_is_atom(void);
 bool pfm_knows(const char *name);
 bool pfm_has_mask(const char *name, const char *mask);
 struct error *pfm_encode(struct pool *strings, const char *name, const struct event_masks *masks,
 			 struct event_spec *event);
 struct error *pfm_list(struct catalog *catalog);
+
+/* sysfs_event.c: PMU/TERMS/, or a bare name if `pmu` is NULL. Terms may set the rate too. */
+struct error *sysfs_encode(const struct pmu_list *pmus, struct pool *strings, const char *pmu,
+			   const char *terms, struct event_spec *event);
+/* sysfs_names.c */
+bool sysfs_knows(const char *name);
+struct error *sysfs_list(struct catalog *catalog);
+
+/* breakpoint.c: takes ADDRESS[/LENGTH][:rwx] off the text that follows "mem:". */
+struct error *breakpoint_encode(struct pool *strings, char **text, struct event_spec *event);
 
 /* resolve.c: tries them all. */
 bool event_name_is_known(const char *name);
@@ -58,5 +71,7 @@ const char *event_name_find(struct pool *strings, const char *typed,
 MAKES_ERROR struct error *event_name_explain_unknown(const char *typed);
 struct error *event_resolve(struct pool *strings, const char *name, const struct event_masks *masks,
 			    struct event_spec *event);
+struct error *event_resolve_in_sysfs(struct pool *strings, const char *pmu, const char *terms,
+				     const struct event_masks *masks, struct event_spec *event);
 
 #endif

@@ -109,7 +109,7 @@ struct error *catalog_force_cpu_type(const char *name)
 	return error_new("libpfm4 has no CPU type '%s'; it has %s", name, text_string(&known));
 }
 
-/* The architecture fixes the common codes, so they hold on an Arm core that libpfm4 lacks. */
+/* The architecture fixes the common codes, so they hold on a core that libpfm4 lacks. */
 static enum cpu_family family_by_kernel(void)
 {
 	struct pmu_list pmus DEINIT(pmu_list_deinit) = {0};
@@ -117,8 +117,28 @@ static enum cpu_family family_by_kernel(void)
 	vector_for_each(pmu, &pmus.pmus) {
 		if (pmu_is_arm_core(pmu))
 			return FAMILY_ARM;
+		if (!strcmp(pmu->name, "cpu_core") || pmu_is_atom(pmu))
+			return FAMILY_INTEL;
 	}
 	return FAMILY_UNKNOWN;
+}
+
+static bool cpu_type_is_one_of(const char *const *types)
+{
+	const char *name, *description;
+	while (*types && !(catalog_cpu_type(&name, &description) && !strcmp(name, *types)))
+		types++;
+	return *types != NULL;
+}
+
+bool pfm_cpu_is_early_atom(void)
+{
+	return cpu_type_is_one_of((const char *[]){"atom", "slm", "knl", "knm", NULL});
+}
+
+bool pfm_cpu_is_atom(void)
+{
+	return cpu_type_is_one_of((const char *[]){"glm", "tmt", "adl_grt", NULL});
 }
 
 enum cpu_family pfm_cpu_family(void)
@@ -224,6 +244,7 @@ static struct error *describe_masks(struct pool *strings, const pfm_event_info_t
 	struct text names DEINIT(text_deinit) = {0};
 	char *rest = full && strstr(full, "::") ? strstr(full, "::") + 2 : NULL;
 	strsep(&rest, ":");
+	event->has_pebs = info->is_precise;
 	for (const char *word; (word = strsep(&rest, ":"));) {
 		bool left_out = !*word || ends_with(word, "=0");
 		for (size_t i = 0; i < ARRAY_LENGTH(not_the_event); i++)
@@ -231,9 +252,12 @@ static struct error *describe_masks(struct pool *strings, const pfm_event_info_t
 		if (left_out)
 			continue;
 		pfm_event_attr_info_t mask;
+		bool is_named = find_mask(info, word, &mask);
+		/* PEBS does not go with a threshold, an edge or an inversion either. */
+		event->has_pebs &= is_named && mask.is_precise;
 		if (starts_with(word, "0x"))
 			event->unit_mask |= strtoull(word, NULL, 16);
-		else if (find_mask(info, word, &mask))
+		else if (is_named)
 			event->unit_mask |= mask.code & 0xff;
 		if (!starts_with(word, "0x"))
 			text_add_item(&names, ":", word);
@@ -257,6 +281,38 @@ MAKES_ERROR static struct error *encoding_error(const pfm_event_info_t *info, in
 	return bad_mask(info, text_string(&problem));
 }
 
+static struct event_code code_of(const struct perf_event_attr *attr)
+{
+	return (struct event_code){.type = attr->type,
+				   .config = attr->config,
+				   .config1 = attr->config1,
+				   .config2 = attr->config2};
+}
+
+/*
+ * libpfm4 gives a name to the first PMU that has it, but on a hybrid CPU each kind of core has a
+ * table. Intel's architectural events, which are all that it has for a newer CPU, suit every kind.
+ */
+static void add_other_cores(const char *request, const pfm_event_info_t *info,
+			    struct event_spec *event)
+{
+	pfm_pmu_info_t pmu;
+	for (int id = 0; next_pmu(&id, &pmu);) {
+		struct perf_event_attr attr;
+		if (!pmu.is_present || pmu.type != PFM_PMU_TYPE_CORE)
+			continue;
+		if (!strcmp(pmu.name, "ix86arch")) {
+			event->for_any_core |= pmu.pmu == info->pmu;
+		} else if (!strstr(request, "::") &&
+			   encode(path_format("%s::%s", pmu.name, request).text, &attr, NULL) ==
+				   PFM_SUCCESS &&
+			   attr.type != event->code.type) {
+			event_add_core_code(event, event->code.type, event->code);
+			event_add_core_code(event, attr.type, code_of(&attr));
+		}
+	}
+}
+
 struct error *pfm_encode(struct pool *strings, const char *name, const struct event_masks *masks,
 			 struct event_spec *event)
 {
@@ -278,8 +334,11 @@ struct error *pfm_encode(struct pool *strings, const char *name, const struct ev
 		return encoding_error(&info, status, request.data);
 	event->name = info.name;
 	event->description = or_empty(info.desc);
-	event->code = (struct event_code){attr.type, attr.config, attr.config1, attr.config2};
+	event->code = code_of(&attr);
+	event->core_code_count = 0;
 	event->for_any_core = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
+	if (!event->for_any_core)
+		add_other_cores(request.data, &info, event);
 	event->unit_mask = 0;
 	return describe_masks(strings, &info, full, event);
 }

@@ -20,6 +20,22 @@ static bool read_cpus(const char *folder, struct pmu *pmu, const char *file)
 	return true;
 }
 
+static void set_names(struct pmu *pmu, const char *name)
+{
+	memcpy(pmu->name, name, strlen(name));
+	const char *tail = strrchr(name, '_');
+	bool is_numbered = tail && tail[1] && !tail[1 + strspn(tail + 1, "0123456789")];
+	memcpy(pmu->family, name, is_numbered ? (size_t)(tail - name) : strlen(name));
+}
+
+static void read_capabilities(const char *folder, struct pmu *pmu)
+{
+	read_line_of(path_format("%s/%s/caps/pmu_name", folder, pmu->name).text, pmu->model,
+		     sizeof(pmu->model));
+	pmu->max_precision = (int)read_number_or(
+		path_format("%s/%s/caps/max_precise", folder, pmu->name).text, 0);
+}
+
 static int compare_pmus(const void *left, const void *right)
 {
 	const struct pmu *a = left, *b = right;
@@ -28,6 +44,7 @@ static int compare_pmus(const void *left, const void *right)
 
 struct error *pmu_list_read(const char *path, struct pmu_list *list)
 {
+	list->folder = path;
 	DIR *folder CLEANUP(closedir) = opendir(path);
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		long long type =
@@ -36,13 +53,18 @@ struct error *pmu_list_read(const char *path, struct pmu_list *list)
 			continue;
 		TRY(vector_push(&list->pmus, (struct pmu){.type = (uint32_t)type}));
 		struct pmu *pmu = &list->pmus.items[list->pmus.count - 1];
-		memcpy(pmu->name, entry->d_name, strlen(entry->d_name));
+		set_names(pmu, entry->d_name);
 		pmu->is_core = read_cpus(path, pmu, "cpus") || !strcmp(pmu->name, "cpu");
-		if (!pmu->is_core)
+		if (pmu->is_core)
+			read_capabilities(path, pmu);
+		else
 			read_cpus(path, pmu, "cpumask");
-		list->core_count += pmu->is_core;
 	}
 	vector_sort(&list->pmus, compare_pmus);
+	vector_for_each(pmu, &list->pmus) {
+		if (pmu->is_core)
+			pmu->core_index = (unsigned)list->core_count++ % 32;
+	}
 	return NULL;
 }
 
@@ -69,7 +91,15 @@ bool pmu_is_arm_core(const struct pmu *pmu)
 	       (starts_with(pmu->name, "armv8_") || starts_with(pmu->name, "armv9_"));
 }
 
-static const struct pmu *pmu_of_type(const struct pmu_list *list, uint32_t type)
+/* The models are those that intel_pmu_init names. */
+bool pmu_is_atom(const struct pmu *pmu)
+{
+	return !strcmp(pmu->name, "cpu_atom") || !strcmp(pmu->name, "cpu_lowpower") ||
+	       strstr(pmu->model, "mont") || !strcmp(pmu->model, "bonnell") ||
+	       starts_with(pmu->model, "knights");
+}
+
+const struct pmu *pmu_of_type(const struct pmu_list *list, uint32_t type)
 {
 	vector_for_each(pmu, &list->pmus) {
 		if (pmu->type == type)
@@ -84,21 +114,61 @@ bool pmu_is_package_wide(const struct pmu_list *list, uint32_t type)
 	return pmu && !pmu->is_core && pmu->cpus.count;
 }
 
+bool event_is_of_core(const struct pmu_list *list, const struct event_spec *event)
+{
+	const struct pmu *owner = pmu_of_type(list, event->code.type);
+	return event_is_hardware(event) && (!owner || owner->is_core);
+}
+
+bool event_is_absent(const struct event_spec *event, const struct pmu *core)
+{
+	return core && (event->absent_kinds >> core->core_index & 1);
+}
+
+bool pmu_counts_package_event(const struct pmu *pmu, const struct event_spec *event)
+{
+	return !pmu->is_core && pmu->cpus.count &&
+	       (pmu->type == event->code.type || same_text(pmu->family, event->pmu_family));
+}
+
+static bool is_generic(uint32_t type)
+{
+	return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
+}
+
+static const struct event_code *code_on(const struct pmu_list *list, const struct pmu *core,
+					const struct event_spec *event)
+{
+	for (size_t i = 0; i < event->core_code_count; i++) {
+		if (event->core_codes[i].pmu_type == core->type)
+			return &event->core_codes[i].code;
+	}
+	const struct pmu *owner = pmu_of_type(list, event->code.type);
+	bool fits = !event->core_code_count && (!owner || owner->type == core->type);
+	return fits || event->for_any_core ? &event->code : NULL;
+}
+
 bool pmu_aim(const struct pmu_list *list, const struct pmu *core, const struct event_spec *event,
 	     struct perf_event_attr *attr)
 {
-	if (!core || !event_is_hardware(event))
+	if (!core || !event_is_of_core(list, event))
 		return true;
-	if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) {
-		attr->config |= (uint64_t)core->type << PMU_TYPE_SHIFT;
-		return true;
-	}
-	const struct pmu *owner = pmu_of_type(list, attr->type);
-	if (owner && !owner->is_core)
-		return true;
-	if (owner && owner->type != core->type && !event->for_any_core)
+	const struct event_code *code = code_on(list, core, event);
+	if (!code || event_is_absent(event, core))
 		return false;
-	attr->type = core->type;
+	event_code_apply(code, attr);
+	if (is_generic(attr->type))
+		attr->config |= (uint64_t)core->type << PMU_TYPE_SHIFT;
+	else
+		attr->type = core->type;
+	return true;
+}
+
+bool pmu_drop_extended_type(struct perf_event_attr *attr)
+{
+	if (!is_generic(attr->type) || !(attr->config >> PMU_TYPE_SHIFT))
+		return false;
+	attr->config = (uint32_t)attr->config;
 	return true;
 }
 

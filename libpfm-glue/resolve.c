@@ -7,16 +7,13 @@ bool event_name_is_known(const char *name)
 {
 	struct pool strings DEINIT(pool_deinit) = {0};
 	struct event_spec event;
-	return alias_exists(name) || generic_find(&strings, name, &event) || pfm_knows(name);
+	return alias_exists(name) || generic_find(&strings, name, &event) || pfm_knows(name) ||
+	       sysfs_knows(name);
 }
 
 struct error *event_name_explain_unknown(const char *name)
 {
 	struct catalog catalog DEINIT(catalog_deinit) = {0};
-	if (strchr(name, '/'))
-		return error_new(
-			"no event is called %s; perf's pmu/term=.../ form is not taken, so write the raw code, as in r1a8",
-			name);
 	TRY(catalog_load(&catalog, true));
 	struct text nearest DEINIT(text_deinit) = {0};
 	catalog_suggest(&catalog, name, &nearest);
@@ -26,7 +23,8 @@ struct error *event_name_explain_unknown(const char *name)
 	const char *cpu, *description;
 	if (!catalog_cpu_type(&cpu, &description))
 		return error_new("no event is called %s, and libpfm4 does not know this CPU's own "
-				 "events; ophelp lists what there is, and rNNNN gives a raw code",
+				 "events; ophelp lists what there is, and cpu/event=N,umask=N/ or "
+				 "rNNNN gives any other",
 				 name);
 	return error_new("no event is called %s on this CPU (%s); try ophelp --search WORD", name,
 			 cpu);
@@ -89,6 +87,21 @@ const char *event_name_find(struct pool *strings, const char *typed,
 	return undotted ? undotted : event_name_is_known(typed) ? typed : NULL;
 }
 
+struct error *event_resolve_in_sysfs(struct pool *strings, const char *pmu, const char *terms,
+				     const struct event_masks *masks, struct event_spec *event)
+{
+	struct pmu_list pmus DEINIT(pmu_list_deinit) = {0};
+	TRY(pmu_list_read(PMU_FOLDER, &pmus));
+	TRY(sysfs_encode(&pmus, strings, pmu, terms, event));
+	TRY(refuse_masks(event, masks));
+	alias_recognise(event);
+	/* A device's counter may step once in a millisecond, and no timer stands in for it. */
+	if (event_is_hardware(event) && !event_is_of_core(&pmus, event))
+		event->min_period = 1;
+	event->is_cycles &= !event->core_code_count || event->core_code_count == pmus.core_count;
+	return NULL;
+}
+
 struct error *event_resolve(struct pool *strings, const char *name, const struct event_masks *masks,
 			    struct event_spec *event)
 {
@@ -96,8 +109,10 @@ struct error *event_resolve(struct pool *strings, const char *name, const struct
 		TRY(resolve_alias(strings, name, masks, event));
 	else if (generic_find(strings, name, event))
 		TRY(refuse_masks(event, masks));
-	else
+	else if (pfm_knows(name))
 		TRY(pfm_encode(strings, name, masks, event));
+	else
+		return event_resolve_in_sysfs(strings, NULL, name, masks, event);
 	alias_recognise(event);
 	return NULL;
 }

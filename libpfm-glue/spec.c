@@ -1,5 +1,6 @@
 /* The grammar of an event list: OProfile's fields, mixed freely with perf's and libpfm4's. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -24,8 +25,14 @@ enum position {
 
 struct parser {
 	enum event_use use;
+	enum {
+		FORM_NAME,
+		FORM_TRACEPOINT,
+		FORM_PMU,
+		FORM_BREAKPOINT
+	} form;
 	const char *name;
-	bool is_tracepoint;
+	const char *terms;      /* what is between the slashes after a PMU's name */
 	bool error_names_event; /* so it needs no prefix */
 	enum position position;
 	struct event_masks masks;
@@ -57,7 +64,7 @@ static struct error *take_number(struct parser *parser, const char *field, uint6
 {
 	/* libpfm4 writes a mask as NAME:0x41, and no hardware count is that small. */
 	if (parser->position == AT_COUNT && !strncasecmp(field, "0x", 2) && number <= 0xff &&
-	    !parser->is_tracepoint && !strchr(parser->name, '-') && pfm_knows(parser->name))
+	    parser->form == FORM_NAME && !strchr(parser->name, '-') && pfm_knows(parser->name))
 		parser->position = AT_MASK;
 
 	switch (parser->position++) {
@@ -116,7 +123,7 @@ static bool take_perf_modifiers(struct parser *parser, const char *field)
 		else if (*field == 'p')
 			event->precision = event->precision < 0 ? 1 : event->precision + 1;
 		else if (*field == 'P')
-			event->precision = PRECISION_BEST;
+			event->precision = PRECISION_HIGHEST;
 		else if (*field != 'h')
 			name_side(parser,
 				  *field == 'G' ? &event->exclude_guest : &event->exclude_host);
@@ -185,6 +192,26 @@ static struct error *take_field(struct parser *parser, const char *field)
 	return vector_push(&parser->masks.words, field);
 }
 
+/* The slash that opens the terms of "pmu/terms/", if the text starts with that form. */
+static char *find_terms(char *text)
+{
+	char *end = text + strcspn(text, "/:,{}\n");
+	return *end == '/' ? end : NULL;
+}
+
+/* perf's modifiers follow the last slash at once, and OProfile's fields after a colon. */
+static struct error *take_terms(struct parser *parser, char **text)
+{
+	parser->form = FORM_PMU;
+	parser->name = trim(strsep(text, "/"));
+	parser->terms = strsep(text, "/");
+	if (!*text || !*parser->name)
+		return error_new("the form is PMU/TERM=VALUE,.../, with both slashes");
+	*text = trim(*text);
+	*text = **text == ':' ? *text + 1 : **text ? *text : NULL;
+	return NULL;
+}
+
 /* Cuts the name off the text: "name", "pmu::name" or "subsystem:tracepoint". */
 static struct error *take_name(struct parser *parser, struct pool *strings, char **text)
 {
@@ -204,6 +231,10 @@ static struct error *take_name(struct parser *parser, struct pool *strings, char
 		return error_new("the event has no name: the form is %s", grammar(parser));
 	if (!*text || strstr(parser->name, "::"))
 		return NULL;
+	if (!strcasecmp(parser->name, "mem")) {
+		parser->form = FORM_BREAKPOINT;
+		return breakpoint_encode(strings, text, &parser->event);
+	}
 	const char *second = *text + strspn(*text, " ");
 	size_t length = strcspn(second, ": ");
 	bool is_field = length == strspn(second, "ukhpUKPGH") || isdigit((unsigned char)*second);
@@ -211,9 +242,9 @@ static struct error *take_name(struct parser *parser, struct pool *strings, char
 	if (is_field || alias_exists(parser->name) || generic_find(strings, parser->name, &generic))
 		return NULL;
 	/* With debugfs mounted libpfm4 knows subsystems too, but no mask of theirs is a count. */
-	if (pfm_knows(parser->name) && !tracepoint_subsystem_exists(parser->name))
+	if (event_name_is_known(parser->name) && !tracepoint_subsystem_exists(parser->name))
 		return NULL;
-	parser->is_tracepoint = true;
+	parser->form = FORM_TRACEPOINT;
 	TRY_ALLOC(parser->name =
 			  pool_format(strings, "%s:%s", parser->name, trim(strsep(text, ":"))));
 	return NULL;
@@ -237,6 +268,13 @@ static struct error *unknown_tracepoint(struct parser *parser, struct pool *stri
 	return error_new("no event is called %s; did you mean %s?", name, nearest.data);
 }
 
+static struct error *refuse_masks(const struct parser *parser, const char *what)
+{
+	if (parser->masks.words.count)
+		return error_new("%s takes no '%s'", what, parser->masks.words.items[0]);
+	return parser->masks.number ? error_new("%s has no unit masks", what) : NULL;
+}
+
 static struct error *resolve_tracepoint(struct parser *parser, struct pool *strings)
 {
 	struct event_spec *event = &parser->event;
@@ -244,8 +282,7 @@ static struct error *resolve_tracepoint(struct parser *parser, struct pool *stri
 	struct error *error = tracepoint_find(parser->name, &found);
 	if (error)
 		return unknown_tracepoint(parser, strings, error);
-	if (parser->masks.words.count || parser->masks.number)
-		return error_new("a tracepoint has no unit masks");
+	TRY(refuse_masks(parser, "a tracepoint"));
 	TRY_ALLOC(event->name = pool_intern(strings, found.name));
 	event->description = "Tracepoint";
 	event->code = (struct event_code){.type = PERF_TYPE_TRACEPOINT, .config = found.id};
@@ -259,6 +296,31 @@ static struct error *resolve_name(struct parser *parser, struct pool *strings)
 	parser->error_names_event = !name;
 	return name ? event_resolve(strings, name, &parser->masks, &parser->event)
 		    : event_name_explain_unknown(parser->name);
+}
+
+static struct error *resolve_terms(struct parser *parser, struct pool *strings)
+{
+	uint64_t period = parser->event.period;
+	TRY(event_resolve_in_sysfs(strings, parser->name, parser->terms, &parser->masks,
+				   &parser->event));
+	if (parser->has_period && period != parser->event.period)
+		return error_new("period= and the count are two rates; leave out one");
+	parser->has_period |= parser->event.period != 0;
+	return NULL;
+}
+
+static struct error *resolve(struct parser *parser, struct pool *strings)
+{
+	switch (parser->form) {
+	case FORM_TRACEPOINT:
+		return resolve_tracepoint(parser, strings);
+	case FORM_PMU:
+		return resolve_terms(parser, strings);
+	case FORM_BREAKPOINT:
+		return refuse_masks(parser, "a breakpoint");
+	default:
+		return resolve_name(parser, strings);
+	}
 }
 
 static struct error *check_event(const struct parser *parser)
@@ -289,11 +351,10 @@ static struct error *check_event(const struct parser *parser)
 
 static struct error *parse_event(struct parser *parser, struct pool *strings, char *text)
 {
-	TRY(take_name(parser, strings, &text));
+	TRY(find_terms(text) ? take_terms(parser, &text) : take_name(parser, strings, &text));
 	for (char *field; (field = strsep(&text, ":"));)
 		TRY(take_field(parser, trim(field)));
-	TRY(parser->is_tracepoint ? resolve_tracepoint(parser, strings)
-				  : resolve_name(parser, strings));
+	TRY(resolve(parser, strings));
 	return check_event(parser);
 }
 
@@ -316,12 +377,10 @@ static struct error *add_event(struct event_list *list, const char *text, const 
 		.event = {.text = pool_format(&list->strings, "%s%s", text, suffix),
 			  .kernel = true,
 			  .user = true,
-			  .precision = PRECISION_BEST,
+			  .precision = PRECISION_DEFAULT,
 			  .group = group},
 	};
 	TRY_ALLOC(parser.event.text);
-	if (strlen(parser.event.text) > MAX_SPEC_LENGTH)
-		return error_new("an event's text is over %d bytes long", MAX_SPEC_LENGTH);
 	char *copy CLEANUP(free) = strdup(parser.event.text);
 	TRY_ALLOC(copy);
 	struct error *error = parse_event(&parser, &list->strings, copy);
@@ -333,8 +392,72 @@ static struct error *add_event(struct event_list *list, const char *text, const 
 			return NULL;
 	}
 	if (list->events.count == MAX_EVENTS)
-		return error_new("there can be at most %d events", MAX_EVENTS);
+		return error_new("the wildcards match over %d tracepoints; narrow them",
+				 MAX_EVENTS);
 	return vector_push(&list->events, parser.event);
+}
+
+struct expansion {
+	struct event_list *list;
+	const char *pattern, *fields;
+	enum event_use use;
+	int group;
+	size_t matches;
+};
+
+static struct error *add_if_matching(void *context, const char *name)
+{
+	struct expansion *expansion = context;
+	if (fnmatch(expansion->pattern, name, FNM_CASEFOLD))
+		return NULL;
+	__auto_type events = &expansion->list->events;
+	size_t before = events->count;
+	expansion->matches++;
+	TRY(add_event(expansion->list, name, expansion->fields, expansion->use, expansion->group));
+	if (events->count > before)
+		events->items[before].from_wildcard = true;
+	return NULL;
+}
+
+/* "sched:sched_*:1" becomes each tracepoint that matches, with the same fields. */
+static struct error *add_matches(struct event_list *list, const char *text, enum event_use use,
+				 int group)
+{
+	const char *colon = strchr(text, ':'), *fields = strchrnul(colon + 1, ':');
+	struct path subsystem = path_format("%.*s", (int)(colon - text), text);
+	struct path name = path_format("%.*s", (int)(fields - colon - 1), colon + 1);
+	struct path pattern = path_format("%s:%s", trim(subsystem.text), trim(name.text));
+	struct expansion expansion = {list, pattern.text, fields, use, group, 0};
+	TRY(tracepoint_for_each(add_if_matching, &expansion));
+	return expansion.matches
+		       ? NULL
+		       : error_new("no tracepoint matches %s; ophelp --tracepoints lists them",
+				   pattern.text);
+}
+
+static struct error *add_item(struct event_list *list, char *item, const char *suffix,
+			      enum event_use use, int group)
+{
+	if (strlen(item) + strlen(suffix) > MAX_SPEC_LENGTH)
+		return error_new("an event's text is over %d bytes long", MAX_SPEC_LENGTH);
+	size_t before = list->events.count;
+	if (strpbrk(item, "*?[") && strchr(item, ':') && !find_terms(item))
+		TRY(add_matches(list, path_format("%s%s", item, suffix).text, use, group));
+	else
+		TRY(add_event(list, item, suffix, use, group));
+	if (list->events.count > before && ++list->written > MAX_WRITTEN_EVENTS)
+		return error_new("there can be at most %d events", MAX_WRITTEN_EVENTS);
+	return NULL;
+}
+
+/* As strsep, but the commas between a PMU's slashes separate terms and not events. */
+static char *take_item(char **items)
+{
+	char *item = *items, *opening = item ? find_terms(item) : NULL;
+	char *closing = opening ? strchr(opening + 1, '/') : NULL;
+	*items = closing ? closing : item;
+	strsep(items, ",\n");
+	return item;
 }
 
 static struct error *add_each(struct event_list *list, char *items, const char *suffix,
@@ -343,10 +466,10 @@ static struct error *add_each(struct event_list *list, char *items, const char *
 	if (strpbrk(items, "{}") || strpbrk(suffix, "{}"))
 		return error_new(
 			"a group is written {a,b}, with commas around it and no group inside");
-	for (char *item; (item = strsep(&items, ",\n"));) {
+	for (char *item; (item = take_item(&items));) {
 		item = trim(item);
 		if (*item)
-			TRY(add_event(list, item, suffix, use, group));
+			TRY(add_item(list, item, suffix, use, group));
 	}
 	return NULL;
 }

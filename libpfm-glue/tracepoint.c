@@ -123,10 +123,9 @@ struct error *tracepoint_for_each(struct error *(*visit)(void *context, const ch
 {
 	int tracefs CLEANUP(close) = -1;
 	struct text list DEINIT(text_deinit) = {0};
-	struct error *unreadable CLEANUP(error_free) = tracefs_open(&tracefs);
-	if (!unreadable)
-		unreadable = read_file(tracefs_path(tracefs, "available_events").text, &list);
-	for (char *rest = unreadable ? NULL : list.data, *name; (name = strsep(&rest, "\n"));) {
+	TRY(tracefs_open(&tracefs));
+	TRY(read_file(tracefs_path(tracefs, "available_events").text, &list));
+	for (char *rest = list.data, *name; (name = strsep(&rest, "\n"));) {
 		if (*name)
 			TRY(visit(context, name));
 	}

@@ -25,7 +25,6 @@ bool tracepoint_subsystem_exists(const char *name);
 /* Where a field lies in the tracepoint's raw record. */
 struct error *tracepoint_field_offset(const struct tracepoint *tracepoint, const char *field,
 				      uint32_t *offset);
-/* Calls nothing if tracefs cannot be read. */
 struct error *tracepoint_for_each(struct error *(*visit)(void *context, const char *name),
 				  void *context);
 

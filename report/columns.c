@@ -116,11 +116,26 @@ static struct error *check_was_scheduled(const struct selection *selection, size
 		event_label(selection, column->key.event));
 }
 
+/* An event such as cpu/event=0xc0/ has slashes of its own. */
+static char *find_divider(const struct selection *selection, char *names)
+{
+	for (char *slash = names; (slash = strchr(slash, '/')); slash++) {
+		struct path above = path_format("%.*s", (int)(slash - names), names);
+		size_t index;
+		struct error *error CLEANUP(error_free) =
+			find_event_column(selection, trim(above.text), &index);
+		if (!error)
+			return slash;
+	}
+	return strchr(names, '/');
+}
+
 struct error *find_ratio_columns(struct report *report)
 {
 	struct path names = path_format("%s", report->options->ratio);
-	char *below = names.text;
-	char *above = strsep(&below, "/");
+	char *above = names.text, *below = find_divider(report->selection, above);
+	if (below)
+		*below++ = '\0';
 	if (!below || !*trim(above) || !*trim(below))
 		return error_new("--ratio needs two events, as in instructions/cycles");
 	TRY(find_event_column(report->selection, trim(above), &report->numerator));

@@ -83,12 +83,14 @@ static struct error *open_hits(const struct attachment *attachment,
 			       ? NULL
 			       : explain_open_failure(errno, &place->attempt);
 	stream.origin = attachment->origin;
-	return sampler_keep(attachment->sampler, (struct open_event){fd, place->cpu, ROLE_HITS, 0},
-			    stream);
+	return sampler_keep(attachment->sampler,
+			    (struct open_event){fd, place->cpu, ROLE_HITS, 0, 0}, stream);
 }
 
-static void prepare_counter(void *context, struct perf_event_attr *attr)
+static void prepare_counter(void *context, const struct event_spec *event,
+			    struct perf_event_attr *attr)
 {
+	(void)event;
 	const struct sampler *sampler = ((struct attachment *)context)->sampler;
 	add_common_attributes(attr);
 	prepare(sampler, attr);
@@ -103,14 +105,14 @@ static struct error *keep_counter(void *context, uint32_t index, const struct pe
 	attachment->leader = index ? attachment->leader : fd;
 	attachment->counters++;
 	return sampler_keep(attachment->sampler,
-			    (struct open_event){fd, attachment->place->cpu, ROLE_HITS, 0},
+			    (struct open_event){fd, attachment->place->cpu, ROLE_HITS, 0, 0},
 			    (struct stream){.makes = RECORD_NOTE});
 }
 
 static struct error *open_reader(struct attachment *attachment, struct perf_event_attr attr,
 				 struct stream stream)
 {
-	prepare_counter(attachment, &attr);
+	prepare_counter(attachment, NULL, &attr);
 	attr.disabled = attr.enable_on_exec = 0;
 	stream.sample_type = attr.sample_type |= PERF_SAMPLE_READ;
 	stream.read_format = attr.read_format |= PERF_FORMAT_GROUP;

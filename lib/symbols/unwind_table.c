@@ -235,3 +235,23 @@ struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct un
 	rule = described_rule(table, arch, address + 1);
 	return rule.kind == RULE_CALL ? (struct unwind_rule){.kind = RULE_UNUSABLE} : rule;
 }
+
+bool unwind_table_call_target(const struct unwind_table *table, uint64_t offset, uint64_t *target)
+{
+	enum {
+		CALL_NEAR = 0xe8
+	};
+	unsigned char code[5];
+	unsigned machine = table ? table->file->header.e_machine : EM_NONE;
+	if ((machine != EM_X86_64 && machine != EM_386) ||
+	    pread(table->file->fd, code, sizeof(code), (off_t)(offset - sizeof(code))) !=
+		    sizeof(code) ||
+	    code[0] != CALL_NEAR)
+		return false;
+	int32_t distance;
+	memcpy(&distance, code + 1, sizeof(distance));
+	*target = offset + (uint64_t)(int64_t)distance;
+	uint64_t from, to;
+	return find_address(table, offset, &from) && find_address(table, *target, &to) &&
+	       to - from == *target - offset;
+}

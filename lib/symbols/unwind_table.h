@@ -13,5 +13,7 @@ void unwind_table_close(struct unwind_table *table);
 /* For the instruction at an offset in the file. The table may be NULL. */
 struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct unwind_arch *arch,
 				     uint64_t offset);
+/* Where the call that returns to this offset goes, if it is a direct call in x86 code. */
+bool unwind_table_call_target(const struct unwind_table *table, uint64_t offset, uint64_t *target);
 
 #endif

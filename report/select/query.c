@@ -4,6 +4,7 @@
 #include "report/select/improve.h"
 #include "report/select/inlines.h"
 #include "report/select/source.h"
+#include "report/select/trust.h"
 #include "report/select/unify.h"
 
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile)
@@ -62,9 +63,16 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 				 text_string(&events));
 	const struct run *last = &profile->runs.items[profile->runs.count - 1];
 	if (!selection->profile_has_samples) {
-		cli_say("the profile has no samples: in %s, the target did not run or cause events for "
-			"long enough to be sampled by %s",
-			format_duration(last->duration).text, text_string(&events));
+		bool is_explained = false;
+		profile_for_each(note, &profile->notes)
+			is_explained |= note->is_warning;
+		trust_warn_of_runs(profile, false);
+		if (is_explained)
+			cli_say("the profile has no samples of %s", text_string(&events));
+		else
+			cli_say("the profile has no samples: in %s, the target did not run or cause events for "
+				"long enough to be sampled by %s",
+				format_duration(last->duration).text, text_string(&events));
 		return NULL;
 	}
 	const struct selection_options *selected = &query->selected;

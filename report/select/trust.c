@@ -200,8 +200,7 @@ static void warn_of_losses(const struct selection *selection, const struct trust
 			format_duration(trust->throttled_time).text);
 	vector_for_each(column, &selection->columns) {
 		if (running_percent(column) == 0)
-			cli_say("warning: %s was never scheduled on a counter, so it has no samples; "
-				"record fewer events at once",
+			cli_say("warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
 	}
 }

@@ -29,6 +29,11 @@ static void print_event(const struct report *report, const struct report_column 
 		text_add(&line, "varied for %" PRIu64 " Hz", event->frequency);
 	if (event->kernel != event->user)
 		text_add(&line, ", %s mode only", event->user ? "user" : "kernel");
+	if (event->unit || event->scale != 1)
+		text_add(&line, ", each event being %g%s%s", event->scale, event->unit ? " " : "",
+			 or_empty(event->unit));
+	if (event->absent_on)
+		text_add(&line, ", not counted on %s", event->absent_on);
 	if (running_percent(column) == 0)
 		text_add(&line, ", never scheduled on a counter");
 	else if (running_percent(column) < 99)

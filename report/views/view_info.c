@@ -29,6 +29,8 @@ static const char *const loss_explanations[LOSS_CAUSES] = {
 		"met code with no usable unwind data; build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer (Java: -XX:+PreserveFramePointer)",
 	[LOSS_STACK_BAD_ADDRESS] =
 		"led to an address in no code, as after a switch of stacks, or with --callgraph=fp in code without frame pointers; try --callgraph=dwarf",
+	[LOSS_STACK_SKID] =
+		"were of a precise event, whose stack is taken some instructions later, and the sampled function's callers could not be proved; record without :p (for perf, name the event, as in -e cycles)",
 	[LOSS_STACK_TOO_DEEP] =
 		"had more frames than are kept; the kernel's own limit is the sysctl kernel.perf_event_max_stack",
 };
@@ -162,6 +164,11 @@ static void print_event(const struct info *info, size_t index)
 			print_fact(out, "", "%s on %s", group_digits(core->count).text,
 				   core->key.kind);
 	}
+	if (event->absent_on)
+		print_fact(out, "", "none on %s, where it was not counted", event->absent_on);
+	if (event->unit || event->scale != 1)
+		print_fact(out, "Amount", "%g%s%s", (double)column->total.weight * event->scale,
+			   event->unit ? " " : "", or_empty(event->unit));
 	if (running_percent(column) == 0)
 		print_fact(out, "Counted", "never: it was not once scheduled on a counter");
 	else if (running_percent(column) < 99)

@@ -80,7 +80,7 @@ need_tracepoints() {
 		assert_codes "$pmu" cpu_clk_unhalted:2000003:thread 0x3c CPU_CLK_UNHALTED.THREAD 0x3c \
 			inst_retired:2000003:any 0xc0 INST_RETIRED.ANY 0xc0 INST_RETIRED:ANY_P 0xc0
 	done
-	assert_codes skl cpu_clk_unhalted:2000003:ref_tsc 0x13c CPU_CLK_UNHALTED.REF_TSC 0x13c
+	assert_codes skl cpu_clk_unhalted:2000003:ref_tsc 0x300 CPU_CLK_UNHALTED.REF_TSC 0x300
 	assert_codes icl CPU_CLK_UNHALTED.REF_TSC 0x300 icl::INST_RETIRED:ANY 0x100
 }
 

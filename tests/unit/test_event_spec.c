@@ -117,15 +117,15 @@ static void lists_keep_their_order_and_groups(void **state)
 	(void)state;
 	uint64_t seed = 3;
 	for (int round = 0; round < ROUNDS / 10; round++) {
-		struct choice choices[MAX_EVENTS];
-		int groups[MAX_EVENTS], group = 0;
+		struct choice choices[MAX_WRITTEN_EVENTS];
+		int groups[MAX_WRITTEN_EVENTS], group = 0;
 		struct text text DEINIT(text_deinit) = {0};
-		for (size_t i = 0; i < MAX_EVENTS;) {
+		for (size_t i = 0; i < MAX_WRITTEN_EVENTS;) {
 			bool braces = random_below(&seed, 2);
 			group += braces;
 			text_add(&text, "%s", braces ? "{" : "");
-			for (uint64_t left = 1 + random_below(&seed, 4); left-- && i < MAX_EVENTS;
-			     i++) {
+			for (uint64_t left = 1 + random_below(&seed, 4);
+			     left-- && i < MAX_WRITTEN_EVENTS; i++) {
 				choices[i] = choose(&seed);
 				choices[i].period = MIN_CLOCK_PERIOD + i;
 				groups[i] = braces ? group : 0;
@@ -137,8 +137,8 @@ static void lists_keep_their_order_and_groups(void **state)
 		}
 		struct event_list list DEINIT(event_list_deinit) = {0};
 		assert_ok(event_list_parse(&list, text.data, EVENT_SAMPLING));
-		assert_int_equal(list.events.count, MAX_EVENTS);
-		for (size_t i = 0; i < MAX_EVENTS; i++) {
+		assert_int_equal(list.events.count, MAX_WRITTEN_EVENTS);
+		for (size_t i = 0; i < MAX_WRITTEN_EVENTS; i++) {
 			assert_is(&list.events.items[i], &choices[i]);
 			assert_int_equal(list.events.items[i].group, groups[i]);
 		}

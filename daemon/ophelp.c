@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "daemon/self_test/self_test.h"
 #include "lib/base/cli.h"
 #include "lib/base/file.h"
 #include "lib/base/machine.h"
@@ -15,6 +16,7 @@ enum {
 	OPTION_TRACEPOINTS,
 	OPTION_ENCODE,
 	OPTION_DOCTOR,
+	OPTION_SELF_TEST,
 	OPTION_CALLGRAPH,
 };
 
@@ -31,6 +33,7 @@ static const struct cli_option option_table[] = {
 	{'X', "xml", NULL, "list them as XML"},
 	{.help = "Checking"},
 	{OPTION_DOCTOR, "doctor", NULL, "what this machine and user can do, and the fixes"},
+	{OPTION_SELF_TEST, "self-test", NULL, "whether the hardware counters give right answers"},
 	{OPTION_ENCODE, "encode", "EVENT", "the event's perf_event attributes, without opening it"},
 	{'e', "check-events", NULL, "check the events that follow, and number them"},
 	{'i', "ignore-count", NULL, "events have no count field, as for ocount"},
@@ -48,6 +51,7 @@ struct options {
 	struct listing_options listing;
 	enum event_use use;
 	uint64_t callgraph;
+	enum self_test_result self_test;
 };
 
 static struct error *on_option(void *context, int id, const char *value)
@@ -84,7 +88,8 @@ static const struct cli_command ophelp = {
 	.epilogue = "Examples:\n"
 		    "  ophelp --search cache\n"
 		    "  ophelp --encode CPU_CLK_UNHALTED:900000:0:1:0\n"
-		    "  ophelp --doctor",
+		    "  ophelp --doctor\n"
+		    "  ophelp --self-test",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.on_option = on_option,
@@ -123,10 +128,16 @@ static void print_encoding(const struct event_spec *event)
 	else if (event->frequency)
 		printf(" freq=%" PRIu64, event->frequency);
 	printf(" exclude_kernel=%d exclude_user=%d precise_ip=", !event->kernel, !event->user);
-	if (event->precision == PRECISION_BEST)
+	if (event->precision < 0)
 		printf("best");
 	else
 		printf("%d", event->precision);
+	if (event->code.type == PERF_TYPE_BREAKPOINT)
+		printf(" bp_type=%" PRIu32, event->code.breakpoint_type);
+	if (event->scale)
+		printf(" scale=%.17g", event->scale);
+	if (event->unit)
+		printf(" unit=%s", event->unit);
 	printf(" name=%s\n", event->name);
 }
 
@@ -211,6 +222,8 @@ static struct error *answer(struct options *options, char **operands)
 	if (*operands)
 		return error_new("'%s' is one word too many; quote a search for several words",
 				 *operands);
+	if (action == OPTION_SELF_TEST)
+		return run_self_test(stdout, &options->self_test);
 	if (action == OPTION_DOCTOR)
 		return run_doctor(stdout);
 	if (action == 'd' || action == 'r')
@@ -229,5 +242,5 @@ int main(int argc, char **argv)
 		error = answer(&options, parsed.operands);
 		error = error_first(error, cli_close_output(stdout, NULL));
 	}
-	return cli_exit_status(error, 1);
+	return error ? cli_exit_status(error, 1) : (int)options.self_test;
 }
