@@ -163,6 +163,10 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		if (step == STEP_IMPOSSIBLE || frames->count >= MAX_FRAMES)
 			walk->end =
 				step == STEP_IMPOSSIBLE ? LOSS_STACK_NO_RULE : LOSS_STACK_TOO_DEEP;
+		/* With a stack of another moment, a zero is likelier to be any other word. */
+		if (step == STEP_DONE && !state.values[UNWIND_IP] &&
+		    walk->record->sample.is_precise)
+			walk->end = LOSS_STACK_SKID;
 		if (step != STEP_DONE || walk->end != COMPLETE ||
 		    (!state.values[UNWIND_IP] && !is_guess))
 			return NULL;

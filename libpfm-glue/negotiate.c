@@ -76,6 +76,26 @@ static struct error *find_stand_in(struct event_list *list, struct event_spec *e
 	return NULL;
 }
 
+/*
+ * Apple's driver has no generic cache event (m1_pmu_perf_map). Other Arm drivers give cache-misses
+ * the level 1 data cache, so M1_PMU_PERFCTR_L1D_CACHE_MISS_LD is the nearest.
+ */
+static struct error *use_apple_cache_event(struct event_list *list, struct event_spec *event,
+					   const struct perf_host *host, int *cause)
+{
+	bool is_apple = false;
+	vector_for_each(pmu, &host->pmus->pmus)
+		is_apple |= pmu->is_core && starts_with(pmu->name, "apple_");
+	if (!is_apple || event->code.type != PERF_TYPE_HARDWARE ||
+	    event->code.config != PERF_COUNT_HW_CACHE_MISSES)
+		return NULL;
+	event->code = (struct event_code){.type = PERF_TYPE_RAW, .config = 0xa3};
+	event->description = "Loads that miss the level 1 data cache";
+	*cause = event_fit(host, event);
+	return event_list_note(
+		list, "on this CPU, %s counts loads that miss the level 1 data cache", event->name);
+}
+
 /* A timer can do the work of cycles, so they are tried now; other events are watched as they run.
  */
 static struct error *check_cycles(struct event_list *list, struct event_spec *event,
@@ -173,6 +193,8 @@ static struct error *make_it_open(struct event_list *list, struct event_spec *ev
 			kernel_setting("perf_event_paranoid", 2)));
 	if (event->is_cycles && (is_unsupported(cause) || (!cause && is_for_another_make(event))))
 		TRY(find_stand_in(list, event, use, host, &cause));
+	else if (cause == ENOENT)
+		TRY(use_apple_cache_event(list, event, host, &cause));
 	bool whole_cpus = host->whole_cpus || pmu_is_package_wide(host->pmus, event->code.type);
 	if (cause)
 		return explain_open_failure(

@@ -8,6 +8,17 @@ setup_file() {
 	run_on_arm64
 }
 
+scenario_self_test() {
+	capture self_test ophelp --self-test
+}
+
+@test "the self-test passes, and calls absent what this PMU lacks" {
+	use_scenario self_test
+	recall_success self_test
+	assert_matches "$output" '^Result +5 passed, 0 failed, 4 absent$'
+	assert_matches "$output" '^Cache event +absent'
+}
+
 guest_views() {
 	printf '%s\n' '' -l '-l -g -w -a' -d --modules --info '-l -f -D smart' --by=app,image,symbol \
 		--by=file,line --by=pid,thread,cpu,core --by=cgroup,mode,module,time '-l --format=csv' \

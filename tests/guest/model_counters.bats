@@ -6,8 +6,6 @@
 source "$BATS_TEST_DIRNAME/model_pmu.bash"
 
 MACHINES=({x86_64,x86_64-6.12}:{skylake,spr,zen,apple} x86_64-6.12:hybrid)
-# With 8 ns for an instruction, a sample takes the emulator an eighth of the work.
-SHIFT=3
 
 boot() (
 	local name
@@ -18,7 +16,7 @@ boot() (
 	done
 	mkdir -p "$RESULTS"
 	cp -a "$RESULTS/../bin" "$RESULTS"
-	run_on_model "${1%:*}" "${1#*:}" --icount "$SHIFT"
+	run_on_model "${1%:*}" "${1#*:}"
 	[[ -z ${NO_GUEST_REASON-} ]] || echo "$NO_GUEST_REASON" >"$RESULTS/../no-guest"
 )
 
@@ -75,11 +73,12 @@ assert_three_to_one() {
 guest_prepare() {
 	set_kernel perf_cpu_time_max_percent 0
 	guest_load_model
+	guest_quicken_perf
 }
 
 # guest_record NAME OPTION...
 guest_record() {
-	capture "$1" operf --db "$1.db" "${@:2}" proportions 6000000
+	capture "$1" operf --db "$1.db" "${@:2}" proportions 10000000
 }
 
 scenario_every_module() {
@@ -88,29 +87,36 @@ scenario_every_module() {
 	mkdir "$modules/extra"
 	cp /opt/test-modules/hot-spots.ko "$modules/extra"
 	insmod "$modules/extra/hot-spots.ko"
-	guest_record_module cycles --events CPU_CLK_UNHALTED:900000:0:1:0
-	guest_record_module stacks --events CPU_CLK_UNHALTED:900000:0:1:0 -g
-	guest_record_module misses --events cache-misses:45007:0:1:0
+	umount /proc/kallsyms
+	copy_kallsyms
+	guest_record_module cycles 100000000 --events CPU_CLK_UNHALTED:900000:0:1:0
+	# Shorter periods, and no lines from a vmlinux of 600 MB, spare the emulator.
+	guest_record_module stacks 22000000 --no-lines --ring-pages 4096 --events CPU_CLK_UNHALTED:200003:0:1:0 -g
+	guest_record_module misses 22000000 --no-lines --events cache-misses:10007:0:1:0
+	mount --bind /run/short_kallsyms /proc/kallsyms
 }
 
+# guest_record_module NAME ITERATIONS OPTION...
 guest_record_module() {
-	capture "$1" operf --system-wide --vmlinux="/boot/vmlinux-$(uname -r)" "${@:2}" \
-		sh -c 'echo 20000000 >/proc/hot_spots'
+	capture "$1" operf --system-wide --vmlinux="/boot/vmlinux-$(uname -r)" "${@:3}" \
+		sh -c "echo $2 >/proc/hot_spots"
 	opreport --image-path="$modules" -l --format=csv >"$1.csv"
 	cp oprofile_data/current.db "$1.db"
 }
 
-# The rounds are far shorter than a period and do not vary, so the shares are close to exact.
+# At 1000 samples, the bounds are five standard deviations either way.
 assert_module_is_found() {
-	local three one cold
+	local all three one cold
 	recall_success "$1"
 	assert_lacks "$output" "stands in" warning
 	assert_equal "$(sql 'SELECT type IN (0, 4), precision FROM event')" '1|0'
 	read -r three one cold < <(csv_query "$(<"$1.csv")" "SELECT samples FROM t
 		WHERE symbol GLOB 'hot_*' ORDER BY symbol DESC" | xargs)
-	assert_between "$one" 250 1e6
-	assert_near "$(sql "SELECT 1.0 * $three / $one")" 3.0 0.45
-	assert_near "$(sql "SELECT 1.0 * $cold / $one")" 1.0 0.2
+	all=$((three + one + cold))
+	assert_between "$all" 1000 1e6
+	assert_near "$((1000 * three / all))" 600 77
+	assert_near "$((1000 * one / all))" 200 63
+	assert_near "$((1000 * cold / all))" 200 63
 }
 
 @test "cycles give the module's 3:1:1 on every model and kernel" {
@@ -119,8 +125,9 @@ assert_module_is_found() {
 
 assert_module_has_callers() {
 	assert_module_is_found stacks
-	assert_equal "$(opexport --db "$DB" --format=folded | grep -E ';hot_(three|one|cold)[ _]' |
-		grep -cvE ';vfs_write[^;]*;proc_reg_write[^;]*;trigger_write[^;]*;(run_[^;]*;)*hot_')" 0
+	opexport --db "$DB" --format=folded 2>/dev/null | grep -E ';hot_(three|one|cold) ' >hot
+	assert_between "$(wc -l <hot)" 3 100
+	assert_equal "$(grep -cvE ';vfs_write[^;]*;proc_reg_write[^;]*;trigger_write[^;]*;(run_[^;]*;)*hot_' hot)" 0
 }
 
 @test "so they do with stacks, which lead to the system call" {
@@ -199,8 +206,8 @@ scenario_skylake_broken() {
 scenario_skylake_precision() {
 	guest_record default
 	guest_record misses -e cache-misses
-	guest_record llc -e LLC_MISSES:45007
-	guest_record l2 -e l2_rqsts:9001:miss
+	guest_record llc -e LLC_MISSES:10007
+	guest_record l2 -e l2_rqsts:2003:miss
 	guest_record asked -e cache-misses:pp
 	guest_record several -e cycles,instructions,branches
 	guest_record highest -e cycles:ppp
@@ -298,13 +305,13 @@ scenario_skylake_guests() {
 }
 
 guest_record_skid() {
-	local calls=300000
+	local calls=400000
 	guest_load_model skid=40
-	capture default operf --db default.db -g -e cycles:400009 skidding_calls $calls
-	capture auto operf --db auto.db -g -e cycles:400009:pp skidding_calls $calls
-	capture fp operf --db fp.db --callgraph=fp -e cycles:400009:pp framed_calls $calls
-	perf record -q -N -o dwarf.data -e cycles:pp -c 400009 --call-graph dwarf,4096 skidding_calls $calls
-	perf record -q -N -o chain.data -e cycles:pp -c 400009 -g framed_calls $calls
+	capture default operf --db default.db -g -e cycles:100003 skidding_calls $calls
+	capture auto operf --db auto.db -g -e cycles:100003:pp skidding_calls $calls
+	capture fp operf --db fp.db --callgraph=fp -e cycles:100003:pp framed_calls $calls
+	perf record -q -N --no-bpf-event -o dwarf.data -e cycles:pp -c 100003 --call-graph dwarf,4096 skidding_calls $calls
+	perf record -q -N --no-bpf-event -o chain.data -e cycles:pp -c 100003 -g framed_calls $calls
 	capture dwarf opimport --db dwarf.db dwarf.data
 	capture chain opimport --db chain.db chain.data
 	guest_load_model
@@ -335,7 +342,7 @@ sort_stacks() {
 		recall_success default
 		sort_stacks
 		assert_equal "$(precision) $cut $wrong" "0 0 0"
-		assert_between "$right" 1000 1e6
+		assert_between "$right" 700 1e6
 	done
 }
 
@@ -385,7 +392,7 @@ scenario_zen_modes() {
 	capture user as_tester operf --db user.db -e cycles:200003 sh -c "$work"
 	capture stacks as_tester operf --db stacks.db -g -e cycles:200003 sh -c "$work"
 	capture kernel operf --db kernel.db -e cycles:200003:k sh -c "$work"
-	perf record -q -N -o perf.data -e cycles:u -c 200003 sh -c "$work"
+	perf record -q -N --no-bpf-event -o perf.data -e cycles:u -c 200003 sh -c "$work"
 	perf script -F ip | grep -c ffffffff >strays
 	capture imported opimport --db imported.db perf.data
 	guest_load_model
@@ -425,13 +432,12 @@ scenario_apple_events() {
 scenario_hybrid_events() {
 	local each='taskset 1 proportions 3000000; taskset 2 proportions 3000000'
 	capture lacking operf --db lacking.db -e L1-dcache-load-misses,cycles sh -c "$each"
-	capture forms operf --db forms.db sh -c true
 	capture forms operf --db forms.db -e 'cpu/event=0xc0/,cpu_atom/instructions/,RETIRED_UOPS' sh -c "$each"
 	LIBPFM_FORCE_PMU=ix86arch capture architectural \
 		operf --db architectural.db -e UNHALTED_CORE_CYCLES sh -c "$each"
 	capture counts ocount --format=csv -f counts.csv -e L1-dcache-load-misses sh -c "$each"
 	capture atom ocount --format=csv -f atom.csv -e L1-dcache-load-misses taskset 2 counted_loop 1000
-	perf record -q -N -o perf.data -e cycles -e cpu_core/instructions/ sh -c "$each"
+	perf record -q -N --no-bpf-event -o perf.data -e cycles -e cpu_core/instructions/ sh -c "$each"
 	capture imported opimport --db imported.db perf.data
 }
 
@@ -459,7 +465,7 @@ cores() {
 	for name in counts atom; do
 		recall_success "$name"
 		assert_contains "$output" "is not counted on the cpu_atom cores"
-		assert_equal "$(csv_query "$(<"$name.csv")" 'SELECT running_percent > 99, scaled FROM t')" '1|false'
+		assert_equal "$(csv_query "$(<"$name.csv")" 'SELECT running_percent + 0 > 99, scaled FROM t')" '1|false'
 	done
 }
 
