@@ -2,15 +2,11 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
-#ifdef SYS_openat2
-#include <linux/openat2.h>
-#endif
 
 #include "daemon/proc.h"
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
+#include "lib/base/confined.h"
 
 /* File times are as coarse as the tick, and a process's start as 10 ms. */
 #define FILE_TIME_SLACK (50 * MILLISECOND)
@@ -26,34 +22,20 @@ struct zone {
 	address_space loads; /* `image` is the generation */
 };
 
-/* A link must be followed from that root, and not from ours. Before Linux 5.6 none is followed. */
-static int open_tmp(const char *root_path)
-{
-	int root CLEANUP(close) = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int tmp = openat(root, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-#ifdef SYS_openat2
-	struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-			       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-	if (tmp < 0)
-		tmp = (int)syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
-#endif
-	return tmp;
-}
-
 struct error *jit_process_create(int32_t pid, int32_t tid, uint64_t time,
 				 struct jit_process **result)
 {
 	struct jit_process *process = *result = malloc(sizeof(*process));
 	TRY_ALLOC(process);
 	/* First, so that it was not on its way out by then if it is found to be there. */
-	int tmp = open_tmp(path_format("/proc/%d/root", tid).text);
+	int tmp = confined_open_folder(path_format("/proc/%d/root", tid).text, "/tmp");
 	struct proc_identity identity;
 	if (!proc_read_identity(pid, tid, &identity)) {
 		/* One that has gone already can only be taken for one of our own. */
 		identity = (struct proc_identity){.user = geteuid(),
 						  .started = monotonic_to_wall(time) - SECOND};
 		close_fd(&tmp);
-		tmp = open_tmp("/");
+		tmp = confined_open_folder("/", "/tmp");
 	}
 	*process = (struct jit_process){
 		.pid = pid,

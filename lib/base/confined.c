@@ -13,8 +13,8 @@ static struct path no_path(int errnum)
 }
 
 /*
- * openat2's RESOLVE_IN_ROOT does the same, but needs Linux 5.6, and gives no path for SQLite or
- * for a file that is yet to be made.
+ * openat2's RESOLVE_IN_ROOT does the same, but needs Linux 5.6, fails with ENOSYS under systemd's
+ * RestrictSUIDSGID, and gives no path for SQLite or for a file that is yet to be made.
  */
 struct path confined_path(const char *root, const char *path)
 {
@@ -52,6 +52,20 @@ int confined_open(const char *root, const char *path)
 {
 	struct path found = confined_path(root, path);
 	return *found.text ? open_regular_in_root(root, found.text + strlen(root)) : -1;
+}
+
+int confined_open_folder(const char *root, const char *path)
+{
+	struct path found = confined_path(root, path);
+	int folder = *found.text ? open(root, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	for (char *rest = found.text + strlen(root); folder >= 0 && rest;) {
+		const char *name = strsep(&rest, "/");
+		int inner = openat(folder, *name ? name : ".",
+				   O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		close_fd(&folder);
+		folder = inner;
+	}
+	return folder;
 }
 
 struct error *confined_make_root(const char *root)

@@ -14,6 +14,8 @@
 struct path confined_path(const char *root, const char *path);
 /* As open_regular. A link that appears while this runs is refused, and not followed. */
 int confined_open(const char *root, const char *path);
+/* The same for a folder, as an O_PATH descriptor. */
+int confined_open_folder(const char *root, const char *path);
 /* Creates a folder to write under, and those above it. Refuses / itself. */
 struct error *confined_make_root(const char *root);
 /* Creates and opens the folder of a file whose path has no "..". A link on the way is an error. */
