@@ -28,7 +28,7 @@ struct named_image {
 	/* Those that have yet to be given their lines. */
 	VECTOR(struct stored_frame) new_frames;
 	uint32_t first_new_symbol;
-	bool lacks_inlines; /* which a report may yet find */
+	bool lacks_lines; /* or inlined calls, which a report may yet find */
 };
 
 struct known_file {
@@ -406,13 +406,15 @@ static struct error *add_lines(struct namer *namer, struct named_image *image)
 		if (query->file || query->inlined)
 			TRY(store_line(namer, image, query, inlinings.items[query->inlined]));
 	}
-	image->lacks_inlines |= lookup.has_skipped_part;
+	image->lacks_lines |= lookup.has_skipped_part || lookup.failure;
 	if (lookup.missing_part && !lookup.has_skipped_part && !image->row.problem)
 		TRY_ALLOC(
 			image->row.problem = pool_format(
 				&namer->strings,
 				"its inlined functions are unknown, as part of its debug data is missing: %s",
 				lookup.missing_part));
+	if (!image->row.problem && !lookup.has_skipped_part)
+		TRY(naming_note_unread_lines(&image->row, lookup.failure, &namer->strings));
 	image->new_frames.count = 0;
 	image->first_new_symbol = image->stored_symbols.count;
 	return NULL;
@@ -432,7 +434,7 @@ struct error *namer_close_image(struct namer *namer, uint32_t number)
 	struct named_image *image = namer->images.items[number - 1];
 	if (stores_lines(namer, image)) {
 		TRY(add_lines(namer, image));
-		image->row.lines = image->lacks_inlines ? LINES_PENDING : LINES_STORED;
+		image->row.lines = image->lacks_lines ? LINES_PENDING : LINES_STORED;
 		TRY(store_put(namer->options.store, &image->row, &image->id));
 	}
 	if (image) {

@@ -14,14 +14,18 @@ struct unit_range {
 
 struct debug_units {
 	bool needs_locations; /* of variables; set before it is opened */
-	Elf *elf;
-	unpacked_sections unpacked;
-	Dwarf *dwarf;    /* NULL if there is none that can be read */
-	Dwfl *relocated; /* for a module; owns the two above */
+	struct debug_sections sections;
+	Dwarf *dwarf;          /* NULL if there is none that can be read */
+	struct error *failure; /* the first reason why some or all of it could not be read */
+	Dwfl *relocated;       /* for a module; owns `dwarf` */
+	VECTOR(uint64_t) section_starts; /* where libdwfl put a module's sections, by index */
 	VECTOR(struct unit_range) ranges;
 	VECTOR(struct unit_range) discarded;
 	bool has_all_units;
 	bool is_confined; /* as in struct elf_file */
+	/* What dwz moved to another file. */
+	struct elf_file *shared_file; /* NULL if the binary owns it */
+	struct debug_sections shared_sections;
 	Dwarf *shared;
 };
 
@@ -29,6 +33,8 @@ struct debug_units {
 const struct elf_file *debug_units_file(const struct binary *binary);
 /* Start from a zeroed one. */
 struct error *debug_units_open(const struct binary *binary, struct debug_units *units);
+/* Keeps libdw's last error as the failure, unless there is one already. */
+void debug_units_note_failure(struct debug_units *units);
 /* Frees what libdw has read so far. Not for a module. */
 void debug_units_restart(struct debug_units *units);
 void debug_units_close(struct debug_units *units);

@@ -6,6 +6,9 @@
 #include "config.h"
 #include "lib/base/file.h"
 
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
 #ifdef HAVE_LZMA
 #include <lzma.h>
 #endif
@@ -136,6 +139,48 @@ struct error *decompress(const void *data, size_t size, int *result)
 	TRY(format->unpack(data, size, &sink));
 	*result = take_fd(&fd);
 	return NULL;
+}
+
+/* ELFCOMPRESS_ZLIB and ELFCOMPRESS_ZSTD; <elf.h> has the second only from glibc 2.37. */
+enum {
+	SECTION_ZLIB = 1,
+	SECTION_ZSTD = 2
+};
+
+#ifdef HAVE_LIBDEFLATE
+DEFINE_CLEANUP(struct libdeflate_decompressor *, libdeflate_free_decompressor)
+
+static struct error *inflate_section(const void *data, size_t size, void *result,
+				     size_t result_size)
+{
+	struct libdeflate_decompressor *decompressor CLEANUP(libdeflate_free_decompressor) =
+		libdeflate_alloc_decompressor();
+	TRY_ALLOC(decompressor);
+	return libdeflate_zlib_decompress(decompressor, data, size, result, result_size, NULL)
+		       ? damaged()
+		       : NULL;
+}
+#else
+static struct error *inflate_section(const void *data, size_t size, void *result,
+				     size_t result_size)
+{
+	uLongf made = result_size;
+	return uncompress(result, &made, data, size) == Z_OK && made == result_size ? NULL
+										    : damaged();
+}
+#endif
+
+struct error *decompress_section(unsigned method, const void *data, size_t size, void *result,
+				 size_t result_size)
+{
+	if (method == SECTION_ZLIB)
+		return inflate_section(data, size, result, result_size);
+#ifdef HAVE_ZSTD
+	if (method == SECTION_ZSTD)
+		return ZSTD_decompress(result, result_size, data, size) == result_size ? NULL
+										       : damaged();
+#endif
+	return error_os(ENOTSUP, "cannot decompress by method %u", method);
 }
 
 size_t length_without_compression(const char *name)

@@ -235,6 +235,11 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
+struct path elf_file_real_path(const struct elf_file *file)
+{
+	return path_absolute(path_of_fd(file->fd).text);
+}
+
 bool elf_file_has_changed(const struct elf_file *file)
 {
 	return file_has_changed(file->fd, file_stamp(&file->status));

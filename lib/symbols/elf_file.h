@@ -7,6 +7,8 @@
 #include "lib/base/build_id.h"
 #include "lib/base/file.h"
 
+#define DEBUG_FOLDER "/usr/lib/debug"
+
 struct elf_file {
 	char *path;
 	int fd;
@@ -48,6 +50,8 @@ Elf *elf_file_begin_dwarf(const struct elf_file *file);
 bool elf_file_has_modest_dwarf(const struct elf_file *file);
 /* Frees what libelf has read, leaving the descriptor. */
 void elf_file_drop_data(struct elf_file *file);
+/* Where the open file is now, with no link in the path. */
+struct path elf_file_real_path(const struct elf_file *file);
 /* Whether it has been written to since it was opened. */
 bool elf_file_has_changed(const struct elf_file *file);
 struct build_id elf_file_content_hash(const struct elf_file *file);

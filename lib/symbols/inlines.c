@@ -123,13 +123,16 @@ static bool is_special_file(const char *base, const char *folder, const char *na
 	return !stat(path.text, &status) && !S_ISREG(status.st_mode);
 }
 
-/* libdw opens whatever is in these two places, and would wait for ever at a FIFO. */
+/* libdw opens whatever is in the usual places of a .dwo or .dwp, and would wait for ever at a FIFO.
+ */
 static bool may_open_split_unit(Dwarf_Die *unit, const char *name, const struct elf_file *file)
 {
 	Dwarf_Attribute attribute;
 	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-	struct path base = path_parent(path_absolute(path_of_fd(file->fd).text).text);
-	return !file->skips_split_units && !is_special_file(base.text, ".", name) &&
+	struct path own = elf_file_real_path(file), base = path_parent(own.text);
+	return !file->skips_split_units &&
+	       !is_special_file("", "", path_format("%s.dwp", own.text).text) &&
+	       !is_special_file(base.text, ".", name) &&
 	       !is_special_file(base.text, or_empty(folder), name);
 }
 

@@ -143,10 +143,14 @@ static struct error *answer_last_unit(struct reader *reader, struct line_lookup 
 	Dwarf_Die unit;
 	Dwarf_Lines *rows;
 	size_t count;
-	if (!reader->in_last_unit.count ||
-	    !dwarf_offdie(reader->units.dwarf, reader->last_unit, &unit) ||
-	    dwarf_getsrclines(&unit, &rows, &count))
+	bool has_unit = dwarf_offdie(reader->units.dwarf, reader->last_unit, &unit) &&
+			dwarf_tag(&unit) != DW_TAG_invalid;
+	if (has_unit && !dwarf_hasattr(&unit, DW_AT_stmt_list))
 		return NULL;
+	if (!has_unit || dwarf_getsrclines(&unit, &rows, &count)) {
+		debug_units_note_failure(&reader->units);
+		return NULL;
+	}
 	reader->rows += count;
 	TRY(find_inlined_calls(&unit, &reader->in_last_unit, lookup, strings));
 	vector_for_each(item, &reader->in_last_unit) {
@@ -222,16 +226,24 @@ struct error *binary_find_lines(const struct binary *binary, struct line_lookup 
 				struct pool *strings)
 {
 	struct reader reader DEINIT(reader_deinit) = {0};
-	if (lookup->queries.count)
-		TRY(debug_units_open(binary, &reader.units));
-	if (!reader.units.dwarf)
+	if (!lookup->queries.count || !binary->has_lines)
 		return NULL;
+	TRY(debug_units_open(binary, &reader.units));
 	lookup->file = debug_units_file(binary);
-	if (!lookup->file)
+	if (!lookup->file) {
+		lookup->failure = "its file has been written to";
 		return NULL;
-	bool has_wrong_part;
-	TRY(check_shared_part(&reader, lookup, strings, &has_wrong_part));
-	return has_wrong_part ? NULL : answer_all(&reader, lookup, strings);
+	}
+	bool has_wrong_part = false;
+	if (reader.units.dwarf)
+		TRY(check_shared_part(&reader, lookup, strings, &has_wrong_part));
+	if (has_wrong_part)
+		lookup->failure = "part of its debug data is missing";
+	else if (reader.units.dwarf)
+		TRY(answer_all(&reader, lookup, strings));
+	if (reader.units.failure)
+		TRY_ALLOC(lookup->failure = pool_intern(strings, reader.units.failure->message));
+	return NULL;
 }
 
 void line_lookup_deinit(struct line_lookup *lookup)

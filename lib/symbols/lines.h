@@ -27,6 +27,7 @@ struct line_lookup {
 	VECTOR(struct inlined_call) inlined;
 	const char *missing_part; /* a file of split or shared DWARF that was not found */
 	bool has_skipped_part;    /* it was not even looked for */
+	const char *failure;      /* why lines that the file has could not be read, or NULL */
 	const struct elf_file *file;
 };
 

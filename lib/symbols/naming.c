@@ -4,6 +4,8 @@
 
 #include "lib/symbols/demangle.h"
 
+#define UNREAD_LINES "its source lines cannot be read: "
+
 bool naming_request(const struct image *image, const char *release, struct binary_request *request)
 {
 	*request = (struct binary_request){.path = image->path,
@@ -64,6 +66,21 @@ struct error *naming_adopt_binary(struct image *image, const struct binary *bina
 	image->problem = binary->problem;
 	TRY(pool_adopt(strings, &image->debug_file));
 	return pool_adopt(strings, &image->problem);
+}
+
+struct error *naming_note_unread_lines(struct image *image, const char *failure,
+				       struct pool *strings)
+{
+	if (failure)
+		TRY_ALLOC(image->problem = pool_format(strings, UNREAD_LINES "%s", failure));
+	else if (naming_has_unread_lines(image))
+		image->problem = NULL;
+	return NULL;
+}
+
+bool naming_has_unread_lines(const struct image *image)
+{
+	return starts_with(or_empty(image->problem), UNREAD_LINES);
 }
 
 struct error *naming_make_symbol(const struct image *image, const struct symtab *table,

@@ -14,6 +14,10 @@ enum name_source naming_source(const struct binary *binary);
 /* Notes in the row what a binary that was found adds: its file, names and lines. */
 struct error *naming_adopt_binary(struct image *image, const struct binary *binary,
 				  struct pool *strings);
+/* Makes `failure` the image's problem. NULL takes an earlier one back. */
+struct error *naming_note_unread_lines(struct image *image, const char *failure,
+				       struct pool *strings);
+bool naming_has_unread_lines(const struct image *image);
 /*
  * Fills in all of a symbol but its image and line, from a match at a link-time address. Code
  * without a name is called after the image and its own start, as in "libz.so.1+0x5a20".

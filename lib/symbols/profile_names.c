@@ -128,8 +128,10 @@ static struct error *add_lines(struct improvement *work)
 			profile->frames.items[query->tag].line = query->line;
 		}
 	}
-	work->image->lines = LINES_STORED;
-	return NULL;
+	work->image->lines = lookup.failure ? LINES_PENDING : LINES_STORED;
+	return lookup.missing_part
+		       ? NULL
+		       : naming_note_unread_lines(work->image, lookup.failure, &profile->strings);
 }
 
 static struct error *collect_frames(struct improvement *work, bool *placeable)

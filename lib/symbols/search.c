@@ -5,8 +5,6 @@
 #include "lib/symbols/foreign.h"
 #include "lib/symbols/naming.h"
 
-#define DEBUG_FOLDER "/usr/lib/debug"
-
 enum {
 	MAX_FILES_TO_OPEN = 1000,
 	MAX_ARCHIVED_FILES_TO_OPEN = 20000 /* more is a whole system, whose files are in place */

@@ -15,7 +15,10 @@ static struct error *improve_image(struct profile *profile, struct image *image,
 	TRY(binary_open(finder, &request, -1, &binary));
 	if (binary->problem && !same_text(binary->problem, image->problem))
 		cli_say("warning: %s", binary->problem);
-	return profile_name_from_binary(profile, image, binary, needs_lines);
+	TRY(profile_name_from_binary(profile, image, binary, needs_lines));
+	if (needs_lines && naming_has_unread_lines(image))
+		cli_say("warning: %s: %s", image->path, image->problem);
+	return NULL;
 }
 
 static struct error *check_vmlinux(const struct profile *profile, const char *vmlinux)
@@ -46,6 +49,52 @@ static bool could_improve(const struct image *image, const struct finder *finder
 	/* A kernel's debug file is too large to download for names that kallsyms has given. */
 	return image->names != NAMES_SYMBOL_TABLE &&
 	       (was_told || (finder->debuginfod && image->names != NAMES_KERNEL));
+}
+
+struct function_lines {
+	struct function_key {
+		const char *section;
+		uint64_t address, image;
+	} key;
+	bool has_line;
+};
+
+/* Like images of several files are one by now. If only some had lines, a function is there twice.
+ */
+static struct error *reopen_mixed_images(struct profile *profile)
+{
+	struct table functions DEINIT(table_deinit) = TABLE_OF(struct function_lines);
+	profile_for_each(symbol, &profile->symbols) {
+		struct image *image = &profile->images.items[symbol->image];
+		if (image->lines != LINES_STORED)
+			continue;
+		bool is_new, has_line = symbol->file != 0;
+		struct function_key key = {symbol->section, symbol->address, symbol->image};
+		struct function_lines *function = table_upsert(&functions, &key, &is_new);
+		TRY_ALLOC(function);
+		if (!is_new && function->has_line != has_line)
+			image->lines = LINES_PENDING;
+		function->has_line = has_line;
+	}
+	return NULL;
+}
+
+/*
+ * Release 1.0 marked an image as having its lines even if reading them failed, as it did for every
+ * compressed debug file from elfutils 0.189 on. Such an image has no line at all.
+ */
+static struct error *reopen_lineless_images(struct profile *profile)
+{
+	bool *has_line CLEANUP(free) = calloc(profile->images.count, sizeof(bool));
+	TRY_ALLOC(has_line);
+	profile_for_each(frame, &profile->frames)
+		has_line[frame->image] |= frame->file != 0;
+	for (row_id id = 1; id < profile->images.count; id++) {
+		if (profile->images.items[id].lines == LINES_STORED && !has_line[id])
+			profile->images.items[id].lines = LINES_PENDING;
+	}
+	bool has_several_runs = profile->runs.count > 2;
+	return has_several_runs ? reopen_mixed_images(profile) : NULL;
 }
 
 struct image_heat {
@@ -82,6 +131,7 @@ struct error *improve_names(struct profile *profile, struct finder *finder, bool
 {
 	if (finder->vmlinux)
 		TRY(check_vmlinux(profile, finder->vmlinux));
+	TRY(reopen_lineless_images(profile));
 	struct ranking ranking DEINIT(ranking_deinit) = {.profile = profile};
 	for (row_id id = 1; id < profile->images.count; id++)
 		TRY(vector_push(&ranking.images, (struct image_heat){id, 0}));
