@@ -2,11 +2,6 @@
 
 #include "daemon/probes/session.h"
 
-/* The kernel's own ENOTSUPP, which has no name or message outside it. */
-enum {
-	NOT_SUPPORTED = 524
-};
-
 struct attachment {
 	struct sampler *sampler;
 	const struct event_place *place;
@@ -75,7 +70,7 @@ static struct error *open_hits(const struct attachment *attachment,
 	const struct event_place *place = attachment->place;
 	int fd = perf_open(attr, place->pid, place->cpu, attachment->leader,
 			   place->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-	if (fd < 0 && errno == NOT_SUPPORTED)
+	if (fd < 0 && errno == KERNEL_ENOTSUPP)
 		return error_new(
 			"the kernel cannot probe one of these instructions; name fewer functions to find which");
 	if (fd < 0)

@@ -6,6 +6,11 @@
 #include "daemon/probes/define.h"
 #include "daemon/sampler.h"
 
+/* It has no name or message outside the kernel. */
+enum {
+	KERNEL_ENOTSUPP = 524
+};
+
 /* What any user of the channel needs, and how its records are then decoded. */
 struct perf_event_attr channel_attr(const struct probe_channels *channels, enum channel_id id,
 				    const struct stack_options *stacks);

@@ -53,12 +53,11 @@ struct error *code_scan_add(struct code_scan *scan, uint64_t address, uint64_t s
 	return NULL;
 }
 
-static bool can_probe(const struct code_scan *scan, const struct scanned_code *code,
-		      uint64_t address)
+static bool can_probe(const struct code_scan *scan, uint64_t address)
 {
-	struct cursor bytes = code->piece.bytes;
-	cursor_bytes(&bytes, address - code->key);
-	return scan->image->arch->can_probe(bytes);
+	unsigned char bytes[48];
+	return plan_can_probe(scan->plan, scan->image->arch,
+			      code_scan_peek(scan->image, address, &bytes));
 }
 
 /* A jump from within a frame is no tail call, but an interpreter's dispatch: too hot to probe. */
@@ -99,7 +98,7 @@ static struct error *follow(struct code_scan *scan, size_t index, struct instruc
 	 * timed. */
 	if (at.kind == INSTRUCTION_BRANCH)
 		return NULL;
-	code->is_invalid |= !can_probe(scan, code, at.address);
+	code->is_invalid |= !can_probe(scan, at.address);
 	return vector_push(&code->exits,
 			   (struct code_exit){at.address, at.kind != INSTRUCTION_RETURN});
 }
@@ -181,7 +180,7 @@ struct error *code_scan_ways_out(struct code_scan *scan, uint64_t address, struc
 	return NULL;
 }
 
-/* What cannot be probed is a vector or atomic instruction, and leaves the stack as it was. */
+/* What cannot be probed (vector, atomic, literal load, hint) leaves the stack as it was. */
 uint64_t code_scan_first_probeable(const struct code_scan *scan, uint64_t address)
 {
 	const struct scanned_code *code = table_find(&scan->code, &address);
@@ -189,7 +188,7 @@ uint64_t code_scan_first_probeable(const struct code_scan *scan, uint64_t addres
 		return 0;
 	uint64_t first = 0;
 	vector_for_each(at, &code->piece.instructions) {
-		if (!first && can_probe(scan, code, at->address))
+		if (!first && can_probe(scan, at->address))
 			first = at->address;
 	}
 	vector_for_each(at, &code->piece.instructions) {

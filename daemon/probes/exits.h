@@ -2,6 +2,7 @@
 #ifndef OPLITE_PROBES_EXITS_H
 #define OPLITE_PROBES_EXITS_H
 
+#include "daemon/probes/plan.h"
 #include "daemon/probes/scope.h"
 #include "lib/symbols/unwind_table.h"
 
@@ -25,6 +26,7 @@ struct scanned_code {
 
 /* Set the image of a zeroed one, with its symbols read. */
 struct code_scan {
+	const struct plan *plan;
 	const struct scope_image *image;
 	struct table code;
 	struct unwind_table *unwind;

@@ -41,7 +41,8 @@ static bool can_probe_at(const struct placement *placement, uint64_t address)
 {
 	unsigned char bytes[48];
 	return placement->fd < 0 ||
-	       placement->image->arch->can_probe(code_scan_peek(placement->image, address, &bytes));
+	       plan_can_probe(placement->plan, placement->image->arch,
+			      code_scan_peek(placement->image, address, &bytes));
 }
 
 /* A swapped return address would also cut short the stacks of calls within the call. */
@@ -283,12 +284,13 @@ static struct error *add_function(struct placement *placement, const struct matc
 struct error *place_probes(struct plan *plan, struct scope *scope, const match_list *functions)
 {
 	struct scope_image *image = functions->items[0].key.image;
-	struct placement placement DEINIT(placement_deinit) = {.plan = plan,
-							       .scope = scope,
-							       .image = image,
-							       .fd = -1,
-							       .scan.image = image,
-							       .entries = SET_OF(uint64_t)};
+	struct placement placement DEINIT(placement_deinit) = {
+		.plan = plan,
+		.scope = scope,
+		.image = image,
+		.fd = -1,
+		.scan = {.plan = plan, .image = image},
+		.entries = SET_OF(uint64_t)};
 	if (image->kind == IMAGE_FILE) {
 		TRY(vector_reserve(&plan->files, plan->files.count + 1));
 		if ((placement.fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0)) < 0)

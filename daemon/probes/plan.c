@@ -11,7 +11,8 @@ void plan_init(struct plan *plan, const struct probe_request *request)
 					  .image_path = "[syscall]",
 					  .untimed = request->count_only ? "--count-only" : NULL},
 			      .sites = TABLE_OF(struct site),
-			      .jumps = TABLE_OF(struct plan_jump)};
+			      .jumps = TABLE_OF(struct plan_jump),
+			      .refused_opcodes = SET_OF(opcode)};
 }
 
 void plan_deinit(struct plan *plan)
@@ -25,7 +26,24 @@ void plan_deinit(struct plan *plan)
 	vector_free(&plan->notes);
 	table_deinit(&plan->sites);
 	table_deinit(&plan->jumps);
+	table_deinit(&plan->refused_opcodes);
 	pool_deinit(&plan->strings);
+}
+
+void plan_restart(struct plan *plan)
+{
+	struct table refused = plan->refused_opcodes;
+	plan->refused_opcodes = SET_OF(opcode);
+	plan_deinit(plan);
+	plan_init(plan, plan->request);
+	plan->refused_opcodes = refused;
+}
+
+bool plan_can_probe(const struct plan *plan, const struct call_arch *arch, struct cursor code)
+{
+	return arch->can_probe(code) &&
+	       (arch != call_arch_native() ||
+		!table_find(&plan->refused_opcodes, &(opcode){opcode_of(code)}));
 }
 
 struct error *plan_site(struct plan *plan, struct site_key key, const struct call_arch *arch,

@@ -85,13 +85,22 @@ struct probed_file {
 	bool is_leased, was_at_path;
 };
 
+/* An instruction's first four bytes: all of it on arm64, and its prefixes and opcode on x86. */
+typedef uint32_t opcode;
+
+static inline opcode opcode_of(struct cursor code)
+{
+	return cursor_u32(&code);
+}
+
 /* Probes and sites are numbered from 1. */
 struct plan {
 	const struct probe_request *request;
 	struct pool strings;
 	VECTOR(struct planned_probe) probes;
 	struct table sites, jumps;
-	struct probe syscall; /* what the rows of all system calls have in common */
+	struct table refused_opcodes; /* of native code; see refusals.h */
+	struct probe syscall;         /* what the rows of all system calls have in common */
 	VECTOR(struct signature) syscall_signatures; /* by number, if arguments are wanted */
 	uint64_t kernel_trampoline; /* where return probes make kernel functions return to */
 	VECTOR(struct probed_file) files;
@@ -101,6 +110,11 @@ struct plan {
 
 void plan_init(struct plan *plan, const struct probe_request *request);
 void plan_deinit(struct plan *plan);
+/* Empties it, but for the refused opcodes. */
+void plan_restart(struct plan *plan);
+/* Whether a uprobe can go on the instruction, by the CPU's rules and by what the kernel has said.
+ */
+bool plan_can_probe(const struct plan *plan, const struct call_arch *arch, struct cursor code);
 /* Finds or adds it. The pointer lasts until the next call. */
 struct error *plan_site(struct plan *plan, struct site_key key, const struct call_arch *arch,
 			struct site **site);

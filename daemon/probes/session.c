@@ -3,8 +3,24 @@
 #include "daemon/probes/attach.h"
 #include "daemon/probes/cost.h"
 #include "daemon/probes/planner.h"
+#include "daemon/probes/refusals.h"
 #include "daemon/probes/syscalls.h"
 #include "daemon/probes/watch.h"
+
+/* A refused site may move to the next instruction, which the kernel is then asked about too. */
+static struct error *make_acceptable_plan(struct probe_session *session,
+					  const struct target *target, struct finder *finder)
+{
+	struct plan *plan = &session->plan;
+	for (;;) {
+		size_t known = plan->refused_opcodes.count;
+		TRY(plan_make(plan, target, finder));
+		TRY(probes_find_refusals(plan, &session->owner));
+		if (plan->refused_opcodes.count == known)
+			return NULL;
+		plan_restart(plan);
+	}
+}
 
 struct error *probe_session_open(struct probe_session *session, const struct probe_request *request,
 				 const struct target *target, struct finder *finder,
@@ -14,7 +30,7 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	session->owner = PROBE_OWNER_NONE;
 	if (request->functions.count)
 		TRY(probe_owner_claim(&session->owner));
-	TRY(plan_make(&session->plan, target, finder));
+	TRY(make_acceptable_plan(session, target, finder));
 	if (request->syscalls && request->arguments)
 		TRY(syscalls_read_signatures(&session->plan));
 	probes_measure_costs(&session->plan, &session->owner, stacks);

@@ -50,15 +50,37 @@ static struct error *disassemble(struct code_piece *pieces, size_t count)
 	return NULL;
 }
 
+/* NOP, BTI, and those that sign or strip a pointer (aarch64_insn_is_steppable_hint). */
+static bool is_steppable_hint(unsigned number)
+{
+	static const uint8_t allowed[] = {0, 7, 8, 10, 24, 25, 26, 27, 32, 34, 36, 38};
+	return memchr(allowed, (int)number, sizeof(allowed)) != NULL;
+}
+
+/* What arm_probe_decode_insn, in Linux 6.12's arch/arm64/kernel/probes/decode-insn.c, accepts. */
 static bool can_probe(struct cursor code)
 {
+	static const struct {
+		uint32_t mask, value;
+	} refused[] = {
+		/* Loads of a literal. The kernel lets through those to a vector register, and runs
+		 * them at another address, where they load the wrong data. */
+		{0x3b000000, 0x18000000}, {0x3f800000, 0x08000000}, /* exclusive loads and stores */
+		{0x3b200c00, 0x19000400}, /* the parts of a memory copy or set (MOPS) */
+		{0xff000000, 0xd4000000}, /* SVC, BRK and other exceptions */
+		{0xfff8f01f, 0xd500401f}, /* MSR from an immediate */
+		{0xfff00000, 0xd5100000}, /* MSR from a register */
+		{0xffffffe0, 0xd53b4220}, /* MRS from DAIF */
+		{0xfe1ff800, 0xd61f0800}, /* branches and returns that authenticate */
+		{0xffffffff, 0xd69f03e0}, /* ERET */
+	};
 	uint32_t word = cursor_u32(&code);
-	bool is_exclusive = (word & 0x3f800000) == 0x08000000;
-	bool is_exception = (word & 0xff000000) == 0xd4000000;
+	for (size_t i = 0; i < ARRAY_LENGTH(refused); i++) {
+		if ((word & refused[i].mask) == refused[i].value)
+			return false;
+	}
 	bool is_hint = (word & 0xfffff01f) == 0xd503201f;
-	bool is_system = (word & 0xffc00000) == 0xd5000000 && !is_hint && !(word & 1 << 21);
-	bool authenticates = (word & 0xfe1ff800) == 0xd61f0800;
-	return !code.failed && !is_exclusive && !is_exception && !is_system && !authenticates;
+	return !code.failed && (!is_hint || is_steppable_hint((word >> 5) & 127));
 }
 
 static bool is_emulated(struct cursor code)

@@ -16,9 +16,20 @@ scenario_calls() {
 	guest_time syscalls --syscalls timed failures 7
 }
 
+scenario_refused() {
+	local functions='odd_*,uncalled_*,only_barrier,ordinary'
+	guest_time launched -f "$functions" unprobeable
+	unprobeable go >said &
+	wait_until test -s said
+	start_recording attached optime --db attached.db -f "$functions" --pid $!
+	touch go
+	wait
+}
+
 setup_file() {
 	if command -v aarch64-linux-gnu-gcc >/dev/null; then
 		GUEST_CC=aarch64-linux-gnu-gcc build_workload "$WORKLOADS/timed.c"
+		GUEST_CC=aarch64-linux-gnu-gcc build_workload "$WORKLOADS/unprobeable.c"
 	fi
 	run_on_arm64
 }
@@ -55,4 +66,15 @@ setup() {
 	assert_equal "$(report_query "SELECT max(hits + 0) FROM t WHERE function = 'by_lines'" --lines)" 101
 	recall_success syscalls
 	assert_equal "$(calls calls getppid) $(calls errors close)" "7 7"
+}
+
+@test "functions that start with an instruction that the kernel refuses are timed from the next" {
+	use_scenario refused
+	local name
+	for name in launched attached; do
+		recall_success $name
+		assert_equal "$(report_query "SELECT function, calls, timed FROM t WHERE calls > '0'
+			ORDER BY 1" --calls)" "$(printf '%s|7|7\n' odd_{hint,literal,prefetch,signed_literal} \
+			only_barrier ordinary | paste -sd ' ')"
+	done
 }
