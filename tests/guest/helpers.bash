@@ -6,6 +6,8 @@ source "$GUEST/../common.bash"
 
 # The guest's /work.
 RESULTS=$BATS_FILE_TMPDIR/results
+# The kind of guest for the x86_*.bats files, some of which tests/run runs on two kernels.
+: "${X86_GUEST:=x86_64}"
 
 # build_workload SOURCE: compiles it into the guest's PATH.
 build_workload() {

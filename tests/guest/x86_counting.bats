@@ -5,7 +5,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup_file() {
-	run_scenarios x86_64
+	run_scenarios "$X86_GUEST"
 }
 
 # Nothing else in the guest calls sync(2): 30 times on CPU 0, and 10 times on CPU 1.

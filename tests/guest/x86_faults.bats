@@ -122,7 +122,7 @@ setup_file() {
 	cc -O2 -pthread -Wl,--build-id=none -o "$RESULTS/bin/anonymous" "$WORKLOADS/steps.c"
 	truncate -s 32M "$image"
 	mkfs.ext4 -q "$image"
-	run_scenarios x86_64 --disk "$image" || status=$?
+	run_scenarios "$X86_GUEST" --disk "$image" || status=$?
 	[[ -z ${NO_GUEST_REASON-} ]] || return 0
 	assert_equal "$status" 125
 	# Replays the journal, as the next mount would.

@@ -23,7 +23,7 @@ scenario_module() {
 
 setup_file() {
 	need_tools perf
-	run_scenarios x86_64 --smp 1
+	run_scenarios "$X86_GUEST" --smp 1
 }
 
 @test "a module has perf's samples, and names wherever the same build of it is loaded" {

@@ -116,7 +116,7 @@ scenario_bpf() {
 
 setup_file() {
 	build_workload "$GUEST/workloads/packet_filter.c"
-	run_scenarios x86_64
+	run_scenarios "$X86_GUEST"
 }
 
 # assert_spin_named IMAGE
@@ -187,6 +187,19 @@ assert_init_named() {
 	assert_matches "$output" 'hot-spots\.c:[0-9]+ +hot-spots\.ko +hot_three$'
 	assert_matches "$output" '\.[chS]:[0-9]+ +vmlinux '
 	assert_lacks "$output" warning kallsyms
+}
+
+@test "a module's compressed debug sections give the same lines" {
+	use_scenario files
+	local method expected
+	expected=$(opreport --db no_file.db -dg --image-path "$GUEST_CACHE/test-modules" -i 'hot_*')
+	assert_contains "$expected" hot-spots.c:
+	for method in zlib zstd; do
+		objcopy --compress-debug-sections=$method "$GUEST_CACHE/test-modules/hot-spots.ko" \
+			"$BATS_TEST_TMPDIR/hot-spots.ko"
+		assert_equal "$(opreport --db no_file.db -dg --image-path "$BATS_TEST_TMPDIR" -i 'hot_*')" \
+			"$expected"
+	done
 }
 
 @test "a module of another build is refused by name at report time" {

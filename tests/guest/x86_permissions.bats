@@ -109,7 +109,7 @@ scenario_sudo() {
 
 setup_file() {
 	build_workload "$WORKLOADS/proportions.c"
-	run_scenarios x86_64 --smp 1
+	run_scenarios "$X86_GUEST" --smp 1
 }
 
 # assert_refused NAME PART...

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# optime on the kernel and a module, and on a kernel older than the build machine's may be.
+# optime on the kernel and a module, and on kernels of either side of Linux 6.12's changes.
 # shellcheck source-path=SCRIPTDIR disable=SC2154
 
 source "$BATS_TEST_DIRNAME/helpers.bash"
@@ -52,6 +52,12 @@ guest_has_events() {
 	test "$(count_events "$(pgrep -x optime)")" "$@"
 }
 
+# From Linux 6.12 the recorder needs no events for each new process (daemon/probes/anchors.h).
+# guest_needs_anchors RELEASE
+guest_needs_anchors() {
+	printf '%s\n' "$1" 6.12 | sort --check=quiet --version-sort
+}
+
 # Each `timed` waits until the recorder has anchored it, so its child's events are no copy of its own.
 guest_time_relatives() {
 	local round before
@@ -62,7 +68,7 @@ guest_time_relatives() {
 	before=$(count_events "$(pgrep -x optime)")
 	for round in 1 2 3 4 5; do
 		echo "$round"
-		wait_until guest_has_events -gt "$before"
+		! guest_needs_anchors "$(uname -r)" || wait_until guest_has_events -gt "$before"
 		touch "go$round"
 		wait_until test -e "over$round"
 		wait_until guest_has_events -le "$before"
@@ -75,12 +81,13 @@ scenario_user() {
 	guest_time family -f leaf timed family 20
 	guest_time_relatives
 	guest_time faults -f fault_pages -e page-faults timed faults 100
+	guest_time child -f fault_pages@timed -e page-faults sh -c 'timed faults 100; true'
 	guest_time everywhere -f fault_pages@timed -e page-faults -s timed faults 100
 }
 
 setup_file() {
 	build_workload "$WORKLOADS/timed.c"
-	run_scenarios x86_64
+	run_scenarios "$X86_GUEST"
 }
 
 @test "vfs_read has its arguments, named from the vmlinux" {
@@ -150,7 +157,7 @@ setup_file() {
 	assert_equal "$(<after)" "p:theirs/open do_sys_openat2"
 }
 
-@test "before Linux 6.12, relatives on one CPU keep their probes" {
+@test "relatives on one CPU keep their probes" {
 	use_scenario user
 	recall_success family
 	assert_family_calls 20
@@ -158,12 +165,18 @@ setup_file() {
 	assert_equal "$(calls calls leaf)" 120
 }
 
-@test "before Linux 6.12, counters are read for the first thread, or for whole CPUs" {
+@test "counters are read for the first thread or whole CPUs, and from Linux 6.12 for children" {
 	use_scenario user
 	local name
 	for name in faults everywhere; do
 		recall_success $name
 		assert_between "$(calls '"page-faults"' fault_pages)" 1000 1020
 	done
-	assert_contains "$(<faults.out)" "covers only the threads that exist at the start"
+	recall_success child
+	if guest_needs_anchors "$RELEASE"; then
+		assert_contains "$(<faults.out)" "covers only the threads that exist at the start"
+	else
+		assert_lacks "$output" "covers only"
+		assert_between "$(calls '"page-faults"' fault_pages)" 1000 1020
+	fi
 }

@@ -52,7 +52,7 @@ scenario_daemon() {
 }
 
 setup_file() {
-	run_scenarios x86_64
+	run_scenarios "$X86_GUEST"
 }
 
 setup() {

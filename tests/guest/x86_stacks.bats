@@ -15,7 +15,7 @@ scenario_module() {
 
 setup_file() {
 	build_workload "$WORKLOADS/calls.c"
-	run_scenarios x86_64 --smp 1
+	run_scenarios "$X86_GUEST" --smp 1
 }
 
 setup() {

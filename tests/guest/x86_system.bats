@@ -121,7 +121,7 @@ setup_file() {
 	build_workload "$WORKLOADS/proportions.c"
 	build_workload "$GUEST/workloads/packet_filter.c"
 	build_workload "$GUEST/workloads/with_pid.c"
-	run_scenarios x86_64
+	run_scenarios "$X86_GUEST"
 }
 
 @test "samples carry their cgroup, CPU and mode" {
