@@ -10,13 +10,13 @@ UNSHARE=(unshare --user --map-root-user --pid --fork --kill-child)
 	need_tools unshare
 	"${UNSHARE[@]}" true || cannot_run_here "a user namespace cannot be made"
 	build without_openat2 without_openat2.c
-	mkdir -p ours root/ours "root$PWD/ours"
+	mkdir -p ours root/ours
 	build root/toy_jit toy_jit.c -static
 	echo '20000000 100 ours' >ours/perf-1.map
 	local target
-	for target in ../ours "$PWD/ours"; do
+	for target in ../ours /ours; do
 		rm -rf root/go oprofile_data
-		ln -sfn "$target" root/tmp
+		ln -sfT "$target" root/tmp
 		start_recorder ./without_openat2 operf "${TIMER[@]}" "${UNSHARE[@]}" \
 			unshare --root root /toy_jit map theirs run a await go
 		touch ours/perf-1.map
