@@ -20,13 +20,20 @@ chains_in() {
 	inline_chains "image.name = 'program' AND symbol.name GLOB '$1'" | cut -d'|' -f3 | sort -u
 }
 
+# innermost_chains SYMBOL_PATTERN. clang gives a few instructions line 0, which a sample can hit.
+innermost_chains() {
+	local start='^innermost'
+	[[ $(readelf -p .comment program) != *clang* ]] || start='^innermost [^?]'
+	chains_in "$1" | grep "$start"
+}
+
 # assert_known_chains: of ./program, built from inlined.c
 assert_known_chains() {
 	local nested
 	nested="innermost $(place innermost);middle $(place middle)"
 	record -g ./program
-	assert_equal "$(chains_in 'cloned*' | grep ^innermost)" "$nested;$(place cloned)"
-	assert_equal "$(chains_in 'parted*' | grep ^innermost)" \
+	assert_equal "$(innermost_chains 'cloned*')" "$nested;$(place cloned)"
+	assert_equal "$(innermost_chains 'parted*')" \
 		"$nested;$(place cold)"$'\n'"$nested;$(place hot)"
 	assert_equal "$(chains_in main | grep ^calls_out)" "calls_out $(place calls_out);$(place main)"
 	assert_equal "$(sql "SELECT count(*) FROM inlining WHERE name GLOB 'discarded*'")" 0

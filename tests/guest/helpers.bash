@@ -44,6 +44,12 @@ run_scenarios() {
 		--work "$RESULTS" - 3>&-
 }
 
+# on_one_kernel SCENARIO: it does not depend on the kernel, so it is left out on the second. Its
+# tests need the tag one_kernel.
+on_one_kernel() {
+	[[ $X86_GUEST == x86_64 ]] || unset -f "scenario_$1"
+}
+
 # use_scenario NAME: enters its folder, or fails the test with its log if it broke off.
 use_scenario() {
 	[[ -z ${NO_GUEST_REASON-} ]] || cannot_run_here "$NO_GUEST_REASON"

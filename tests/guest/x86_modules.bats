@@ -16,12 +16,19 @@ guest_record_spin() {
 }
 
 scenario_files() {
-	local extra packer
-	extra=/usr/lib/modules/$(uname -r)/extra
 	insmod /opt/test-modules/hot-spots.ko
 	guest_record_spin no_file
 	guest_record_spin image_path --image-path /opt/test-modules
 	guest_record_spin other_build --image-path /opt/test-modules/other-build
+	rmmod hot_spots
+	capture vmlinuz operf -s --vmlinux "/boot/vmlinuz-$(uname -r)" touch ran
+	capture other_vmlinux operf -s --vmlinux /opt/test-modules/twin_a.ko touch ran
+}
+
+scenario_packed() {
+	local extra packer
+	extra=/usr/lib/modules/$(uname -r)/extra
+	insmod /opt/test-modules/hot-spots.ko
 	mkdir "$extra"
 	for packer in xz:xz zstd:zst gzip:gz; do
 		"${packer%:*}" </opt/test-modules/hot-spots.ko >"$extra/hot-spots.ko.${packer#*:}"
@@ -30,8 +37,6 @@ scenario_files() {
 		rm "$extra"/*
 	done
 	rmmod hot_spots
-	capture vmlinuz operf -s --vmlinux "/boot/vmlinuz-$(uname -r)" touch ran
-	capture other_vmlinux operf -s --vmlinux /opt/test-modules/twin_a.ko touch ran
 }
 
 # Init code is in kallsyms only while it runs, so it is kept running until its samples are stored.
@@ -116,6 +121,7 @@ scenario_bpf() {
 
 setup_file() {
 	build_workload "$GUEST/workloads/packet_filter.c"
+	on_one_kernel packed
 	run_scenarios "$X86_GUEST"
 }
 
@@ -164,8 +170,9 @@ assert_init_named() {
 	assert_no_samples "symbol = 'hot_three' AND file IS NULL"
 }
 
+# bats test_tags=one_kernel
 @test "packed modules are found with no flag, by their dashed names" {
-	use_scenario files
+	use_scenario packed
 	for suffix in xz zst gz; do
 		recall_success "$suffix"
 		assert_spin_named hot-spots.ko
@@ -219,8 +226,9 @@ assert_annotated() {
 		END { for (name in sum) print name, sum[name] }' <<<"$1" | sort)" "$expected"
 }
 
+# bats test_tags=one_kernel
 @test "a packed module is annotated, each section at its own addresses" {
-	use_scenario files
+	use_scenario packed
 	for suffix in xz zst gz; do
 		recall_success "annotated_$suffix"
 		DB=$suffix.db

@@ -109,6 +109,7 @@ scenario_sudo() {
 
 setup_file() {
 	build_workload "$WORKLOADS/proportions.c"
+	on_one_kernel sudo
 	run_scenarios "$X86_GUEST" --smp 1
 }
 
@@ -250,6 +251,7 @@ assert_kernel_is_one_bucket() {
 	recall_success raised
 }
 
+# bats test_tags=one_kernel
 @test "under sudo, the profiles belong to the caller, who can report on them" {
 	use_scenario sudo
 	recall_success record
