@@ -314,6 +314,7 @@ libdaemon_a_SOURCES = \
 	daemon/probes/plan.c daemon/probes/plan.h \
 	daemon/probes/planner.c daemon/probes/planner.h \
 	daemon/probes/request.h \
+	daemon/probes/refusals.c daemon/probes/refusals.h \
 	daemon/probes/safety.c daemon/probes/safety.h \
 	daemon/probes/scope.c daemon/probes/scope.h \
 	daemon/probes/session.c daemon/probes/session.h \
