@@ -6,6 +6,8 @@ source "$GUEST/../common.bash"
 
 # The guest's /work.
 RESULTS=$BATS_FILE_TMPDIR/results
+# The kind of guest for the x86_*.bats files, some of which tests/run runs on two kernels.
+: "${X86_GUEST:=x86_64}"
 
 # build_workload SOURCE: compiles it into the guest's PATH.
 build_workload() {
@@ -40,6 +42,12 @@ run_scenarios() {
 		compgen -A function scenario_ | sed 's/^scenario_/run_scenario /'
 	} | "$GUEST/run" "$1" --timeout 900 "${@:2}" --build "${GUEST_BUILD:-$OPLITE_BUILD}" \
 		--work "$RESULTS" - 3>&-
+}
+
+# on_one_kernel SCENARIO: it does not depend on the kernel, so it is left out on the second. Its
+# tests need the tag one_kernel.
+on_one_kernel() {
+	[[ $X86_GUEST == x86_64 ]] || unset -f "scenario_$1"
 }
 
 # use_scenario NAME: enters its folder, or fails the test with its log if it broke off.
