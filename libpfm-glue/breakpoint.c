@@ -10,11 +10,13 @@
 /* Gives 0, and takes nothing, if the next field is something else. */
 static uint32_t take_access(char **text)
 {
-	const char *field = *text ? *text + strspn(*text, " ") : "";
+	if (!*text)
+		return 0;
+	const char *field = *text + strspn(*text, " ");
 	size_t letters = strspn(field, "rwxRWX");
 	if (!letters || !strchr(":", field[letters + strspn(field + letters, " ")]))
 		return 0;
-	field = strsep(text, ":");
+	strsep(text, ":");
 	return (strpbrk(field, "rR") ? HW_BREAKPOINT_R : 0) |
 	       (strpbrk(field, "wW") ? HW_BREAKPOINT_W : 0) |
 	       (strpbrk(field, "xX") ? HW_BREAKPOINT_X : 0);

@@ -195,7 +195,7 @@ static struct error *take_field(struct parser *parser, const char *field)
 /* The slash that opens the terms of "pmu/terms/", if the text starts with that form. */
 static char *find_terms(char *text)
 {
-	char *end = text + strcspn(text, "/:,{}\n");
+	char *end = text + strcspn(text, "/:,{}\r\n");
 	return *end == '/' ? end : NULL;
 }
 
@@ -414,7 +414,7 @@ static struct error *add_if_matching(void *context, const char *name)
 	size_t before = events->count;
 	expansion->matches++;
 	TRY(add_event(expansion->list, name, expansion->fields, expansion->use, expansion->group));
-	if (events->count > before)
+	if (events->items && events->count > before)
 		events->items[before].from_wildcard = true;
 	return NULL;
 }
@@ -456,7 +456,7 @@ static char *take_item(char **items)
 	char *item = *items, *opening = item ? find_terms(item) : NULL;
 	char *closing = opening ? strchr(opening + 1, '/') : NULL;
 	*items = closing ? closing : item;
-	strsep(items, ",\n");
+	strsep(items, ",\r\n");
 	return item;
 }
 
@@ -487,7 +487,7 @@ struct error *event_list_parse(struct event_list *list, const char *text, enum e
 		char *members = strsep(&rest, "}");
 		if (!rest)
 			return error_new("a group's { has no }");
-		const char *suffix = trim(strsep(&rest, ",\n"));
+		const char *suffix = trim(strsep(&rest, ",\r\n"));
 		if (*suffix && *suffix != ':')
 			return error_new("only modifiers such as :u can follow a group, not '%s'",
 					 suffix);

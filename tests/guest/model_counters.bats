@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The defaults on each model of a real PMU and on each kernel, and what each model's rules ask of us.
 # A scenario named MODEL_NAME runs only on that model, and on the newer kernel.
-# shellcheck source-path=SCRIPTDIR disable=SC2119,SC2154
+# shellcheck source-path=SCRIPTDIR disable=SC2030,SC2031,SC2119,SC2154
 
 source "$BATS_TEST_DIRNAME/model_pmu.bash"
 
