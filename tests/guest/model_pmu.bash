@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/helpers.bash"
 
 # model_cpu MODEL: the QEMU CPU by which libpfm4 chooses the model's table of events. Only the
-# vendor and the model number matter, and the plain CPU's instruction set is the quickest to emulate.
+# vendor and the model number matter, and the plain CPU is the quickest to emulate.
 # Without RDRAND, the first reader of random bytes would spin for seconds to gather entropy.
 model_cpu() {
 	case $1 in
@@ -12,7 +12,8 @@ model_cpu() {
 	spr) echo qemu64,+rdrand,vendor=GenuineIntel,family=6,model=143,stepping=8 ;;
 	hybrid) echo qemu64,+rdrand,vendor=GenuineIntel,family=6,model=151,stepping=2 ;;
 	zen) echo qemu64,+rdrand,vendor=AuthenticAMD,family=23,model=49,stepping=0 ;;
-	apple) echo qemu64,+rdrand,vendor=AppleSilicon ;;
+	# glibc needs a vendor that it knows, and libpfm4 has no table for this one.
+	apple) echo qemu64,+rdrand,vendor=CentaurHauls,family=6,model=15 ;;
 	*) fail "there is no model called $1" ;;
 	esac
 }
@@ -45,6 +46,9 @@ guest_load_model() {
 		[[ ! -e $online ]] || echo 1 >"$online"
 	done
 	insmod /opt/test-modules/model_pmu.ko "model=$model" "$@"
+	# libpfm4 falls back to Intel's architectural events by CPUID leaf 0xa, which QEMU leaves empty.
+	unset LIBPFM_FORCE_PMU
+	[[ $model != hybrid ]] || export LIBPFM_FORCE_PMU=ix86arch
 	# The kernel's own watchdog found no PMU at boot, and its sysctl cannot be set.
 	if [[ $(</sys/module/model_pmu/parameters/watchdog) == Y ]]; then
 		echo 1 >/run/nmi_watchdog
@@ -79,9 +83,10 @@ guest_perf_record() {
 	perf record --quiet --no-buildid --no-bpf-event --synth=no -m 64 -o "$1.data" "${@:2}"
 }
 
-# perf_count NAME EVENT
+# perf_count NAME EVENT: perf splits a generic event on a hybrid CPU, and this takes the P-cores'.
 perf_count() {
-	awk -F ';' -v event="$2" '$3 == event { print $1 }' "$1.stat"
+	awk -F ';' -v event="$2" '$3 == event || $3 == "cpu_core/" event "/" { print $1 }' \
+		"$1.stat"
 }
 
 # perf_script NAME OPTION...: this machine's perf, on a recording of workloads in the guest's /work.

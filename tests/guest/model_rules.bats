@@ -111,6 +111,8 @@ skid_of() {
 
 scenario_counts() {
 	guest_load_model skylake
+	# Even the idle CPU's housekeeping would add to this one's counts.
+	echo 0 >/sys/devices/system/cpu/cpu1/online
 	guest_copy_sysfs
 	cp /sys/module/model_pmu/parameters/exact .
 	guest_perf_stat empty -e instructions:u counted_loop 0
@@ -127,7 +129,7 @@ scenario_counts() {
 
 check_rates() {
 	assert_equal "$(<exact)" Y
-	assert_near "$(($(perf_count loop instructions:u) - $(perf_count empty instructions:u)))" 4e7 2e4
+	assert_near "$(($(perf_count loop instructions:u) - $(perf_count empty instructions:u)))" 4e7 4e3
 	assert_near "$(calculate "$(perf_count loop cycles) / $(perf_count loop task-clock)")" 2.5e5 1250
 	assert_rate loop ref-cycles cycles 0.75
 	assert_rate loop r13c cycles 0.025

@@ -170,6 +170,7 @@ extern bool clock_is_exact;
 void clock_calibrate(void);
 u32 clock_rate_of(enum quantity quantity);
 void clock_set_mode(struct model_cpu *cpu, enum mode mode);
+bool clock_backdate_interrupt(struct model_cpu *cpu);
 void clock_discard(struct model_cpu *cpu);
 u64 clock_read(struct model_cpu *cpu, unsigned int modes);
 

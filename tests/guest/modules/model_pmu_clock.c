@@ -8,7 +8,9 @@ enum {
 	LOOP_INSTRUCTIONS = 1 << 19,
 	LOOP_RUNS = 8,
 	LOOP_OVERHEAD = 64,
-	MAX_ICOUNT_SHIFT = 10
+	MAX_ICOUNT_SHIFT = 10,
+	/* Before a timer interrupt's tracepoint and after the return notifier: about 280 in all. */
+	UNSEEN_INSTRUCTIONS = 270
 };
 
 DEFINE_PER_CPU(struct model_cpu, model_cpus);
@@ -87,6 +89,23 @@ void clock_set_mode(struct model_cpu *cpu, enum mode mode)
 		cpu->spent_ns[cpu->mode] += now - cpu->since_ns;
 	cpu->since_ns = now;
 	cpu->mode = mode;
+}
+
+/*
+ * Ends user mode as of the moment when a timer interrupt began. Returns false if the CPU was in
+ * another mode, or if that moment is unknown.
+ */
+bool clock_backdate_interrupt(struct model_cpu *cpu)
+{
+	u64 began = now_ns() - (UNSEEN_INSTRUCTIONS << cycle_shift);
+
+	if (!clock_is_exact || cpu->mode == MODE_NONE || cpu->mode == MODE_KERNEL)
+		return false;
+	began = max(began, cpu->since_ns);
+	cpu->spent_ns[cpu->mode] += began - cpu->since_ns;
+	cpu->since_ns = began;
+	cpu->mode = MODE_KERNEL;
+	return true;
 }
 
 /* Stops the clock as of the last change of mode, because the time since then was the model's. */

@@ -49,6 +49,16 @@ static void on_entry(void *unused)
 	enter_kernel(current);
 }
 
+static void on_timer_entry(void *unused)
+{
+	struct model_cpu *cpu = this_cpu_ptr(&model_cpus);
+
+	if (!clock_backdate_interrupt(cpu))
+		enter_kernel(current);
+	else
+		overflow_arm(cpu, MODE_KERNEL);
+}
+
 static void on_switch(void *unused, bool preempt, struct task_struct *previous,
 		      struct task_struct *next, unsigned int state)
 {
@@ -97,11 +107,16 @@ static struct hook {
 	void *probe;
 	struct tracepoint *attached;
 } hooks[] = {
-	{"sys_enter", on_entry},           {"page_fault_user", on_entry},
-	{"local_timer_entry", on_entry},   {"reschedule_entry", on_entry},
-	{"call_function_entry", on_entry}, {"call_function_single_entry", on_entry},
-	{"irq_work_entry", on_entry},      {"irq_handler_entry", on_entry},
-	{"softirq_entry", on_entry},       {"sched_switch", on_switch},
+	{"sys_enter", on_entry},
+	{"page_fault_user", on_entry},
+	{"local_timer_entry", on_timer_entry},
+	{"reschedule_entry", on_entry},
+	{"call_function_entry", on_entry},
+	{"call_function_single_entry", on_entry},
+	{"irq_work_entry", on_entry},
+	{"irq_handler_entry", on_entry},
+	{"softirq_entry", on_entry},
+	{"sched_switch", on_switch},
 	{"sched_process_exit", on_exit},
 };
 
