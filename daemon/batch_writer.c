@@ -172,22 +172,29 @@ static bool is_same_function(const struct batch_writer *writer, uint32_t frame, 
 
 /*
  * The leaf takes the place of its function's frame, and what that has called since is dropped. If
- * the function has returned, or is there twice, its callers are unknown and the stack is cut.
+ * the function has returned, or is among the callers twice, they are unknown and the stack is cut.
  */
 static uint32_t find_callers(const struct batch_writer *writer, uint32_t stack,
 			     struct precise_leaf leaf, bool *is_newly_cut)
 {
-	uint32_t matches = 0, parent = 0, root = 0;
-	for (uint32_t node = stack; node; node = writer->stacks.items[node - 1].raw.parent) {
+	const struct stack *top = &writer->stacks.items[stack - 1].raw;
+	bool is_at_top = is_same_function(writer, top->frame, leaf.frame);
+	*is_newly_cut = false;
+	if (is_at_top && leaf.may_replace_top)
+		return top->parent;
+	uint32_t matches = 0, parent = 0, root = stack;
+	for (uint32_t node = top->parent; node; node = writer->stacks.items[node - 1].raw.parent) {
 		const struct stack *raw = &writer->stacks.items[node - 1].raw;
 		root = node;
-		if (!is_same_function(writer, raw->frame, leaf.frame))
-			continue;
-		matches += node == stack && !leaf.may_replace_top ? 2 : 1;
-		parent = raw->parent;
+		if (is_same_function(writer, raw->frame, leaf.frame)) {
+			matches++;
+			parent = raw->parent;
+		}
 	}
-	*is_newly_cut = matches != 1 && root != leaf.cut_root;
-	return matches == 1 ? parent : leaf.cut_root;
+	if (matches == 1 && !is_at_top)
+		return parent;
+	*is_newly_cut = root != leaf.cut_root;
+	return leaf.cut_root;
 }
 
 /* Gives the sample the row of its own stack. */

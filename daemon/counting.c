@@ -49,6 +49,7 @@ static struct error *open_counters(struct counting *counting)
 			counting->target.command.file.text);
 	TRY(pmu_list_read(PMU_FOLDER, &counting->pmus));
 	struct perf_host host = perf_host_detect(&counting->pmus, whole_cpus);
+	host.is_whole_machine = whole_cpus && !options->target.cpus.count;
 	TRY(events_negotiate(&options->events, EVENT_COUNTING, &host));
 	vector_for_each(event, &options->events.events) {
 		if (options->separate && !whole_cpus &&

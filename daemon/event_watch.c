@@ -3,6 +3,8 @@
 #include "libpfm-glue/negotiate.h"
 
 #define LONGEST_INTERVAL (10 * SECOND)
+/* Until then every counter is read, as another user may hold the counters of only some CPUs. */
+#define WATCH_ALL_FOR (2 * SECOND)
 /* Some drivers look for an overflow only at a timer tick. */
 #define SILENT_AFTER (2 * LONGEST_TICK)
 enum {
@@ -12,7 +14,8 @@ enum {
 };
 
 struct event_health {
-	bool is_settled;  /* it has given a sample, or its fault has been told */
+	bool has_sampled, has_told_fault;
+	int starved_cpu;  /* plus 1: one on which it has had no counter, or 0 */
 	uint64_t periods; /* the most that one of its counters has gone through */
 	uint64_t enabled, running;
 };
@@ -38,7 +41,7 @@ static struct event_health *health_of(const struct event_watch *watch,
 	struct event_health *health =
 		&watch->health
 			 .items[open->event * kinds_of(sampler) + (core ? core->core_index : 0)];
-	return health->is_settled ? NULL : health;
+	return health->has_told_fault || (health->has_sampled && !watch->reads_all) ? NULL : health;
 }
 
 static void settle_sampled(const struct event_watch *watch, const struct sampler *sampler)
@@ -48,7 +51,7 @@ static void settle_sampled(const struct event_watch *watch, const struct sampler
 		const struct stream *stream =
 			health ? table_find(&sampler->decoder.streams, &open->id) : NULL;
 		if (stream && stream->has_sampled)
-			health->is_settled = true;
+			health->has_sampled = true;
 	}
 }
 
@@ -71,7 +74,10 @@ static void read_counters(const struct event_watch *watch, const struct sampler 
 		struct event_reading reading = read_event(open);
 		/* A task's event counts as enabled on other CPUs too, and not during a pause. */
 		uint64_t on_cpu = whole_cpus ? reading.enabled : read_event(sideband).running;
-		health->enabled += on_cpu < reading.enabled ? on_cpu : reading.enabled;
+		on_cpu = on_cpu < reading.enabled ? on_cpu : reading.enabled;
+		health->enabled += on_cpu;
+		if (on_cpu >= UNSCHEDULED_AFTER && !reading.running)
+			health->starved_cpu = open->cpu + 1;
 		health->running += reading.running;
 		uint64_t periods = reading.value / (event->period ? event->period : FIRST_PERIOD);
 		if (periods > health->periods && reading.running >= SILENT_AFTER && !reading.lost)
@@ -86,10 +92,12 @@ struct error *event_watch_look(struct event_watch *watch, const struct sampler *
 	watch->has_looked = is_last || (now >= watch->next_look && age >= UNSCHEDULED_AFTER);
 	if (!watch->has_looked)
 		return NULL;
+	watch->reads_all = age < WATCH_ALL_FOR;
 	watch->next_look = now + (age < LONGEST_INTERVAL ? age / 2 : LONGEST_INTERVAL);
 	TRY(vector_extend_to(&watch->health, sampler->events->events.count * kinds_of(sampler)));
 	vector_for_each(health, &watch->health)
-		*health = (struct event_health){.is_settled = health->is_settled};
+		*health = (struct event_health){.has_sampled = health->has_sampled,
+						.has_told_fault = health->has_told_fault};
 	settle_sampled(watch, sampler);
 	read_counters(watch, sampler);
 	return NULL;
@@ -119,9 +127,15 @@ static struct path describe_fault(const struct event_watch *watch, const struct 
 			"%s was never scheduled on a counter%s%s: %s", event->text, kind.text,
 			is_last ? "" : " so far",
 			explain_unscheduled(sampler->events, event, health->enabled).text);
+	if (health->starved_cpu)
+		return path_format(
+			"%s gets no counter on CPU %d, whose work is therefore missing: %s",
+			event->text, health->starved_cpu - 1,
+			explain_unscheduled(sampler->events, event, UNSCHEDULED_AFTER).text);
 	/* Each task that inherits the event begins a period of its own. */
 	bool is_inherited = !target_is_whole_cpus(sampler->target->options);
-	if (health->periods < MIN_PERIODS + (is_inherited ? watch->forks : 0))
+	if (health->has_sampled ||
+	    health->periods < MIN_PERIODS + (is_inherited ? watch->forks : 0))
 		return (struct path){""};
 	return path_format("%s counts but gives no samples%s: %s", event->text, kind.text,
 			   event->precision
@@ -140,11 +154,11 @@ struct error *event_watch_judge(struct event_watch *watch, const struct sampler 
 	settle_sampled(watch, sampler);
 	for (size_t i = 0; i < watch->health.count; i++) {
 		struct event_health *health = &watch->health.items[i];
-		if (health->is_settled || !health->enabled)
+		if (health->has_told_fault || !health->enabled)
 			continue;
 		struct path fault = describe_fault(watch, sampler, i, is_last);
-		health->is_settled = *fault.text;
-		if (health->is_settled)
+		health->has_told_fault = *fault.text;
+		if (health->has_told_fault)
 			TRY(round_add(round,
 				      (struct record){.type = RECORD_NOTE, .time = monotonic_now()},
 				      fault.text));

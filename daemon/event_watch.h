@@ -13,7 +13,7 @@ struct event_watch {
 	uint64_t next_look;
 	uint64_t forks;
 	VECTOR(struct event_health) health; /* by event and then kind of core */
-	bool has_looked;
+	bool has_looked, reads_all;
 };
 
 void event_watch_deinit(struct event_watch *watch);

@@ -192,8 +192,8 @@ struct path explain_unscheduled(const struct event_list *list, const struct even
 	if (members > 1 && has_watchdog)
 		return path_format(
 			"its group needs %zu counters at once, and the NMI watchdog holds "
-			"one; split the group, or run %s",
-			members, watchdog);
+			"one; split the group, run %s, or stop any other user of the counters, %s",
+			members, watchdog, others);
 	if (members > 1)
 		return path_format("its group needs %zu counters at once, and another user of the "
 				   "counters, %s, holds some; split the group, or stop that",

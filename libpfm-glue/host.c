@@ -107,6 +107,17 @@ static struct perf_host host_for(const struct perf_host *host, const struct even
 	return there;
 }
 
+struct perf_host host_with_leader(const struct perf_host *host, const struct event_list *list,
+				  const struct event_spec *event)
+{
+	const struct event_spec *first = event;
+	while (event->group && first > list->events.items && first[-1].group == event->group)
+		first--;
+	struct perf_host result = *host;
+	result.leader = first == event ? NULL : first;
+	return result;
+}
+
 /* Gives ENOENT if this kind of core has none of them. */
 static int try_on(const struct perf_host *host, const struct pmu *core,
 		  const struct event_spec *events, size_t count)
@@ -119,6 +130,10 @@ static int try_on(const struct perf_host *host, const struct pmu *core,
 	}
 	struct perf_host there = host_for(host, events, core);
 	int cause = present ? host->try_open(&there, attrs, present) : ENOENT;
+	/* intel_pmu_hw_config takes a top-down metric only behind slots, and mem-loads behind its
+	 * auxiliary event. */
+	if ((cause == EINVAL || cause == ENODATA) && count == 1 && host->leader)
+		return try_on(host, core, (struct event_spec[]){*host->leader, *events}, 2);
 	/* Arm's driver takes no PMU in the config before Linux 6.6, and finds it by the CPU. */
 	bool has_changed = false;
 	for (size_t i = 0; cause == ENOENT && i < present; i++)

@@ -6,6 +6,9 @@
 
 /* host.c */
 bool is_unsupported(int cause);
+/* For trying one event of the list. */
+struct perf_host host_with_leader(const struct perf_host *host, const struct event_list *list,
+				  const struct event_spec *event);
 /* Gives 0 if these would open as one group on each kind of core that has the first, or errno. */
 int events_try(const struct perf_host *host, const struct event_spec *events, size_t count);
 enum trial_result event_try_sampling(const struct perf_host *host, const struct event_spec *event);

@@ -141,11 +141,23 @@ static struct error *check_package_event(struct event_list *list, const struct e
 				"group; leave out the braces",
 				event->text, other->text);
 	}
-	return host->whole_cpus ? NULL
-				: event_list_note(list,
-						  "%s counts for the whole machine, not only "
-						  "for the target",
-						  event->name);
+	return host->is_whole_machine ? NULL
+				      : event_list_note(list,
+							"%s counts for the whole machine, not only "
+							"for the target",
+							event->name);
+}
+
+/* The codes are those from INTEL_TD_METRIC_RETIRING to INTEL_TD_METRIC_MAX. */
+static struct error *check_metric_has_leader(const struct event_spec *event,
+					     const struct perf_host *host)
+{
+	const struct pmu *pmu = pmu_of_type(host->pmus, event->code.type);
+	if (host->leader || !pmu || !*pmu->model ||
+	    (event->code.config & ~UINT64_C(0x700)) != 0x8000)
+		return NULL;
+	return error_new("%s can be counted only in a group that slots leads; write '{slots,%s}'",
+			 event->text, event->text);
 }
 
 static struct error *limit_frequency(struct event_list *list, struct event_spec *event,
@@ -213,6 +225,7 @@ static struct error *negotiate(struct event_list *list, struct event_spec *event
 		return NULL;
 	if (pmu_is_package_wide(host->pmus, event->code.type))
 		TRY(check_package_event(list, event, use, host));
+	TRY(check_metric_has_leader(event, host));
 	TRY(make_it_open(list, event, use, host));
 	if (use == EVENT_SAMPLING && event->is_cycles && event_is_hardware(event))
 		TRY(check_cycles(list, event, host));
@@ -232,7 +245,8 @@ struct error *events_negotiate(struct event_list *list, enum event_use use,
 	vector_for_each(event, &list->events) {
 		TRY(vector_push(&wanted, use == EVENT_SAMPLING ? event->precision : 0));
 		event->precision = 0;
-		TRY(negotiate(list, event, use, host));
+		struct perf_host in_group = host_with_leader(host, list, event);
+		TRY(negotiate(list, event, use, &in_group));
 	}
 	return events_settle_precision(list, wanted.items, host);
 }

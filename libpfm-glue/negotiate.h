@@ -32,10 +32,12 @@ struct perf_host {
 	enum trial_result (*try_sampling)(const struct perf_host *host,
 					  const struct perf_event_attr *attr);
 	const struct pmu_list *pmus;
-	int cpu; /* where events are tried */
+	int cpu;                         /* where events are tried */
+	const struct event_spec *leader; /* of the event that is being tried; may be NULL */
 	bool whole_cpus;
-	bool may_run_guests; /* the target may be, or become, the host of a virtual machine */
-	bool takes_stacks;   /* for the caller to set */
+	bool is_whole_machine; /* no cgroup or list of CPUs narrows it; for the caller to set */
+	bool may_run_guests;   /* the target may be, or become, the host of a virtual machine */
+	bool takes_stacks;     /* for the caller to set */
 	double mhz;
 	uint64_t max_frequency;
 	int max_precision;

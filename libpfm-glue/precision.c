@@ -18,6 +18,14 @@ static bool has_cheap_pebs(const struct pmu *core)
 		ends_with(core->model, "_rapids") || ends_with(core->model, "_hybrid"));
 }
 
+/* Only intel_pmu_pebs_enable turns on the load latency and precise store events. */
+static bool needs_pebs(const struct event_spec *event, const struct perf_host *host)
+{
+	const struct pmu *pmu = pmu_of_type(host->pmus, event->code.type);
+	uint16_t code = (uint16_t)event->code.config;
+	return pmu && *pmu->model && (code == 0x1cd || code == 0x2cd);
+}
+
 static bool is_precision_free(const struct event_list *list, const struct event_spec *event,
 			      const struct perf_host *host)
 {
@@ -52,9 +60,7 @@ static bool opens_alone(const struct perf_host *host, struct event_spec *event)
 static int try_its_group(const struct event_list *list, const struct event_spec *event,
 			 const struct perf_host *host)
 {
-	const struct event_spec *first = event, *end = event + 1;
-	while (first > list->events.items && first[-1].group == event->group)
-		first--;
+	const struct event_spec *first = host->leader ? host->leader : event, *end = event + 1;
 	while (end < list->events.items + list->events.count && end->group == event->group)
 		end++;
 	return events_try(host, first, (size_t)(end - first));
@@ -101,7 +107,11 @@ static struct error *settle(struct event_list *list, struct event_spec *event, i
 struct error *events_settle_precision(struct event_list *list, const int *wanted,
 				      const struct perf_host *host)
 {
-	vector_for_each(event, &list->events)
-		TRY(settle(list, event, *wanted++, host));
+	vector_for_each(event, &list->events) {
+		struct perf_host in_group = host_with_leader(host, list, event);
+		bool is_needed = *wanted == PRECISION_DEFAULT && needs_pebs(event, host);
+		TRY(settle(list, event, is_needed ? DEFAULT_PRECISION : *wanted, &in_group));
+		wanted++;
+	}
 	return NULL;
 }

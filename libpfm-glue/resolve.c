@@ -87,6 +87,13 @@ const char *event_name_find(struct pool *strings, const char *typed,
 	return undotted ? undotted : event_name_is_known(typed) ? typed : NULL;
 }
 
+/* These fill an AUX buffer, and sysfs does not say so. */
+static bool writes_trace(const struct pmu *pmu)
+{
+	return !strcmp(pmu->family, "arm_spe") || !strcmp(pmu->name, "cs_etm") ||
+	       !strcmp(pmu->name, "intel_pt") || !strcmp(pmu->name, "intel_bts");
+}
+
 struct error *event_resolve_in_sysfs(struct pool *strings, const char *pmu, const char *terms,
 				     const struct event_masks *masks, struct event_spec *event)
 {
@@ -94,6 +101,10 @@ struct error *event_resolve_in_sysfs(struct pool *strings, const char *pmu, cons
 	TRY(pmu_list_read(PMU_FOLDER, &pmus));
 	TRY(sysfs_encode(&pmus, strings, pmu, terms, event));
 	TRY(refuse_masks(event, masks));
+	const struct pmu *owner = pmu_of_type(&pmus, event->code.type);
+	if (owner && writes_trace(owner))
+		return error_new("%s writes a hardware trace, which oplite does not read; use perf",
+				 owner->name);
 	alias_recognise(event);
 	/* A device's counter may step once in a millisecond, and no timer stands in for it. */
 	if (event_is_hardware(event) && !event_is_of_core(&pmus, event))

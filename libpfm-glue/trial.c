@@ -14,13 +14,19 @@ enum {
 	CACHE_LINE_BYTES = 64
 };
 
-/* Fresh pages cause faults, and misses in the caches and the TLB. */
+/* Fresh pages cause faults and misses in the TLB. Their lines are cached until they are flushed. */
 static void cause_events(void)
 {
 	volatile char *memory =
 		mmap(NULL, WORK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (memory == MAP_FAILED)
 		return;
+	for (size_t i = 0; i < WORK_BYTES; i += CACHE_LINE_BYTES) {
+		memory[i]++;
+#if defined(__x86_64__)
+		__asm__ volatile("clflush %0" : "+m"(memory[i]));
+#endif
+	}
 	for (size_t i = 0; i < WORK_BYTES; i += CACHE_LINE_BYTES)
 		memory[i]++;
 	munmap((void *)memory, WORK_BYTES);

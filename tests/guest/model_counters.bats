@@ -84,6 +84,7 @@ guest_record() {
 scenario_every_module() {
 	local modules
 	modules=/usr/lib/modules/$(uname -r)
+	umount /usr/lib/modules
 	mkdir "$modules/extra"
 	cp /opt/test-modules/hot-spots.ko "$modules/extra"
 	insmod "$modules/extra/hot-spots.ko"
@@ -431,10 +432,10 @@ scenario_apple_events() {
 
 scenario_hybrid_events() {
 	local each='taskset 1 proportions 3000000; taskset 2 proportions 3000000'
+	capture architectural operf --db architectural.db -e UNHALTED_CORE_CYCLES sh -c "$each"
+	unset LIBPFM_FORCE_PMU
 	capture lacking operf --db lacking.db -e L1-dcache-load-misses,cycles sh -c "$each"
 	capture forms operf --db forms.db -e 'cpu/event=0xc0/,cpu_atom/instructions/,RETIRED_UOPS' sh -c "$each"
-	LIBPFM_FORCE_PMU=ix86arch capture architectural \
-		operf --db architectural.db -e UNHALTED_CORE_CYCLES sh -c "$each"
 	capture counts ocount --format=csv -f counts.csv -e L1-dcache-load-misses sh -c "$each"
 	capture atom ocount --format=csv -f atom.csv -e L1-dcache-load-misses taskset 2 counted_loop 1000
 	perf record -q -N --no-bpf-event -o perf.data -e cycles -e cpu_core/instructions/ sh -c "$each"
@@ -474,6 +475,18 @@ cores() {
 	recall_success imported
 	assert_equal "$(sql 'SELECT event, absent_on FROM events')" $'cycles|\ninstructions|cpu_atom'
 	assert_equal "$(cores cycles), $(cores instructions)" "cpu_atom cpu_core, cpu_core"
+}
+
+scenario_hybrid_starved() {
+	start_recording holder operf -C 1 --db holder.db -F 99 -e "$(seq -f r%ga1 -s , 6)"
+	capture held operf --db held.db -e r7a1 taskset 2 proportions 20000000
+	stop_recording
+}
+
+@test "an event that is starved on one kind of core says which" {
+	use hybrid_starved
+	recall_success held
+	assert_contains "$output" "r7a1 was never scheduled on a counter on the cpu_atom cores"
 }
 
 scenario_hybrid_package() {

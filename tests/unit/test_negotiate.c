@@ -28,6 +28,8 @@ static int try_one(const struct machine *machine, const struct perf_event_attr *
 	if (attr->precise_ip > machine->precision ||
 	    (machine->needs_exclude_guest && !attr->exclude_guest))
 		return EOPNOTSUPP;
+	if (attr->config == 0x8000 && count == 1)
+		return EINVAL;
 	if (machine->has_ibs && attr->precise_ip && (count > 1 || attr->exclude_hv))
 		return EINVAL;
 	return attr->type == PERF_TYPE_RAW        ? machine->raw_errno
@@ -184,6 +186,7 @@ static void precision_is_the_default_only_where_it_is_free(void **state)
 		{"skylake", "cycles", false, true, 0},
 		{"skylake", "cache-misses", false, false, 0},
 		{"skylake", "cycles,instructions", false, false, 0},
+		{"skylake", "r1cd", true, true, 2},
 		{"goldmont", "cycles", false, false, 0},
 		{"sandybridge", "cycles", false, false, 0},
 		{"", "cycles", false, false, 0},
@@ -242,6 +245,17 @@ static void guests_are_excluded_if_the_pmu_insists(void **state)
 	struct machine machine DEINIT(machine_deinit) = {.needs_exclude_guest = true};
 	const struct event_spec *event = settled(&machine, "cycles");
 	assert_true(event->exclude_guest && !event->stands_for);
+}
+
+static void a_topdown_metric_opens_only_behind_its_leader(void **state)
+{
+	(void)state;
+	struct machine led DEINIT(machine_deinit) = {0}, alone DEINIT(machine_deinit) = {0};
+	add_core(&led, "cpu", "icelake");
+	add_core(&alone, "cpu", "icelake");
+	assert_int_equal(settled(&led, "{r400,r8000}")[1].code.config, 0x8000);
+	ask_for(&alone, "r8000");
+	assert_fails(settle(&alone), "{slots,r8000}");
 }
 
 static void a_kind_of_core_may_lack_an_event(void **state)
@@ -306,6 +320,7 @@ int run_negotiate_tests(void)
 		cmocka_unit_test(the_timer_replaces_cycles_that_give_no_samples),
 		cmocka_unit_test(ibs_is_filtered_by_us_and_kept_out_of_groups),
 		cmocka_unit_test(guests_are_excluded_if_the_pmu_insists),
+		cmocka_unit_test(a_topdown_metric_opens_only_behind_its_leader),
 		cmocka_unit_test(a_kind_of_core_may_lack_an_event),
 		cmocka_unit_test(kernel_mode_is_dropped_unless_it_is_the_point),
 		cmocka_unit_test(an_ordinary_user_without_a_pmu_gets_the_timer),
