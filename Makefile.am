@@ -130,6 +130,7 @@ libreport_a_SOURCES = \
 	report/labels.c report/labels.h \
 	report/opreport_options.c report/opreport_options.h \
 	report/opreport_settle.c \
+	report/ratio_cores.c report/ratio_cores.h \
 	report/report.c report/report.h \
 	report/select/function_names.c report/select/function_names.h \
 	report/select/improve.c report/select/improve.h \

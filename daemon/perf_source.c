@@ -119,12 +119,14 @@ static void drop_last(struct round *round)
 	record_deinit(&round->records.items[--round->records.count]);
 }
 
-/* Nothing says what a process that was already running is, but its program is mapped lowest. */
+/* Nothing says what a process that was already running is, but its program is mapped lowest,
+ * unless an unlimited stack has put the libraries there. */
 static struct error *note_found_program(struct perf_source *source, struct round *round)
 {
 	struct record *last = &round->records.items[round->records.count - 1];
 	last->map->from_scan = true;
-	if (last->pid == source->last_found || *last->text != '/' || anonymous_label(last->text))
+	if (last->pid == source->last_found || *last->text != '/' || anonymous_label(last->text) ||
+	    ends_with(last->text, ".so") || strstr(base_name(last->text), ".so."))
 		return NULL;
 	source->last_found = last->pid;
 	struct record found = {.type = RECORD_FOUND_PROCESS, .pid = last->pid, .tid = last->pid};

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
+#include "lib/base/file.h"
 #include "lib/base/parse.h"
 #include "libpfm-glue/names.h"
 
@@ -39,7 +40,11 @@ struct error *breakpoint_encode(struct pool *strings, char **text, struct event_
 	char *length_text = strsep(text, ":");
 	const char *address_text = trim(strsep(&length_text, "/"));
 	uint64_t address, length;
-	if (!parse_unsigned(address_text, &address))
+	/* nm and kallsyms write an address in full, with no 0x. */
+	bool is_bare_hex = strlen(address_text) == 16 &&
+			   !address_text[strspn(address_text, "0123456789abcdefABCDEF")];
+	if (!parse_unsigned(path_format("%s%s", is_bare_hex ? "0x" : "", address_text).text,
+			    &address))
 		return error_new("'%s' is not an address, such as 0x404028: " GRAMMAR,
 				 address_text);
 	uint32_t access = take_access(text);

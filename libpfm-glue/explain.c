@@ -74,9 +74,13 @@ static struct error *explain_breakpoint(const struct event_spec *event)
 {
 	if (event->code.breakpoint_type == HW_BREAKPOINT_R)
 		return error_new("%s: this CPU cannot watch reads alone; write :rw", event->text);
+	if (event->code.breakpoint_type == HW_BREAKPOINT_X)
+		return error_new("%s: this CPU takes no such breakpoint; leave out the length, and "
+				 "allow kernel mode for an address in the kernel",
+				 event->text);
 	return error_new(
-		"%s: this CPU takes no such breakpoint; the address must be a multiple of the "
-		"length, and one in the kernel needs kernel mode",
+		"%s: this CPU takes no such breakpoint; the length must be 1, 2, 4 or 8, the "
+		"address a multiple of the length, and one in the kernel needs kernel mode",
 		event->text);
 }
 

@@ -6,6 +6,7 @@
 #include "lib/base/machine.h"
 #include "libpfm-glue/catalog.h"
 #include "libpfm-glue/negotiate.h"
+#include "libpfm-glue/tracepoint.h"
 
 struct listing {
 	const struct listing_options *options;
@@ -217,6 +218,11 @@ struct error *list_events(const struct listing_options *options, FILE *out)
 		return NULL;
 	struct text nearest DEINIT(text_deinit) = {0};
 	catalog_suggest(&listing.catalog, options->search, &nearest);
+	int tracefs CLEANUP(close) = -1;
+	struct error *hidden CLEANUP(error_free) = tracefs_open(&tracefs);
+	if (hidden && !nearest.length)
+		return error_new("no event mentions '%s', but %s", options->search,
+				 hidden->message);
 	return error_new("no event mentions '%s'%s%s", options->search,
 			 nearest.length ? "; the nearest names are " : "", text_string(&nearest));
 }

@@ -122,8 +122,8 @@ static struct error *note_absent_kinds(struct event_list *list, struct event_spe
 	if (!kinds.length)
 		return text_check(&kinds);
 	TRY_ALLOC(event->absent_on = pool_intern(&list->strings, kinds.data));
-	return event_list_note(list, "%s is not counted on the %s cores, which have no such event",
-			       event->name, event->absent_on);
+	return event_list_note(list, "%s is not counted on the %s cores", event->name,
+			       event->absent_on);
 }
 
 static struct error *check_package_event(struct event_list *list, const struct event_spec *event,
@@ -235,6 +235,12 @@ static struct error *negotiate(struct event_list *list, struct event_spec *event
 		TRY(event_list_note(list,
 				    "%s counts all CPU time: the kernel does not split it by mode",
 				    event->name));
+	uint32_t all_kinds = (uint32_t)((UINT64_C(1) << host->pmus->core_count % 33) - 1);
+	if (host->leader && event->absent_kinds &&
+	    (host->leader->absent_kinds | event->absent_kinds) == all_kinds)
+		return error_new("no kind of core counts both %s and %s, so they cannot be in one "
+				 "group; leave out the braces",
+				 host->leader->text, event->text);
 	return note_absent_kinds(list, event, host->pmus);
 }
 

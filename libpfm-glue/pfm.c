@@ -244,6 +244,7 @@ static struct error *describe_masks(struct pool *strings, const pfm_event_info_t
 	struct text names DEINIT(text_deinit) = {0};
 	char *rest = full && strstr(full, "::") ? strstr(full, "::") + 2 : NULL;
 	strsep(&rest, ":");
+	const char *mask_description = NULL;
 	event->has_pebs = info->is_precise;
 	for (const char *word; (word = strsep(&rest, ":"));) {
 		bool left_out = !*word || ends_with(word, "=0");
@@ -253,6 +254,10 @@ static struct error *describe_masks(struct pool *strings, const pfm_event_info_t
 			continue;
 		pfm_event_attr_info_t mask;
 		bool is_named = find_mask(info, word, &mask);
+		if (is_named && !names.length && mask.desc)
+			mask_description = mask.desc;
+		else if (is_named)
+			mask_description = NULL;
 		/* PEBS does not go with a threshold, an edge or an inversion either. */
 		event->has_pebs &= is_named && mask.is_precise;
 		if (starts_with(word, "0x"))
@@ -262,6 +267,8 @@ static struct error *describe_masks(struct pool *strings, const pfm_event_info_t
 		if (!starts_with(word, "0x"))
 			text_add_item(&names, ":", word);
 	}
+	/* The event's own description is sometimes that of its first mask. */
+	event->description = mask_description ? mask_description : event->description;
 	event->mask_name = names.data;
 	return pool_adopt(strings, &event->mask_name);
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "lib/base/file.h"
 #include "lib/base/parse.h"
 #include "libpfm-glue/names.h"
 #include "libpfm-glue/tracepoint.h"
@@ -349,9 +350,31 @@ static struct error *check_event(const struct parser *parser)
 	return NULL;
 }
 
+/* perf's cycles/period=N/ gives settings to a named event, where there is no PMU of that name. */
+static struct error *take_terms_as_fields(struct parser *parser)
+{
+	parser->form = FORM_NAME;
+	struct path terms = path_format("%s", parser->terms);
+	for (char *rest = terms.text, *term; (term = strsep(&rest, ","));) {
+		bool taken = !*(term = trim(term));
+		if (!taken)
+			TRY(take_setting(parser, term, &taken));
+		if (!taken)
+			return error_new(
+				"after an event's name, only period= and freq= can be between "
+				"slashes, not '%s'",
+				term);
+	}
+	return NULL;
+}
+
 static struct error *parse_event(struct parser *parser, struct pool *strings, char *text)
 {
 	TRY(find_terms(text) ? take_terms(parser, &text) : take_name(parser, strings, &text));
+	struct event_spec generic;
+	if (parser->form == FORM_PMU &&
+	    (alias_exists(parser->name) || generic_find(strings, parser->name, &generic)))
+		TRY(take_terms_as_fields(parser));
 	for (char *field; (field = strsep(&text, ":"));)
 		TRY(take_field(parser, trim(field)));
 	TRY(resolve(parser, strings));

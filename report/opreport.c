@@ -2,6 +2,7 @@
 #include "report/columns.h"
 #include "report/compare/view_diff.h"
 #include "report/opreport_options.h"
+#include "report/ratio_cores.h"
 #include "report/select/trust.h"
 #include "report/views/by_keys.h"
 #include "report/views/header.h"
@@ -39,6 +40,8 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 		need = NEED_LINES;
 	query->shows_trace = options->calls.as_trace;
 	TRY(query_load(query, need, profile));
+	if (query->shown.ratio)
+		TRY(keep_ratio_to_common_cores(query, profile));
 	by_add_implied_keys(&query->shown, profile);
 	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
 	if (is_flat && need != NEED_LINES && !query->shown.details && !options->as_xml &&

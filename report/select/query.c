@@ -67,7 +67,11 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 		profile_for_each(note, &profile->notes)
 			is_explained |= note->is_warning;
 		trust_warn_of_runs(profile, false);
-		if (is_explained)
+		const char *absent_on = profile->events.items[1].absent_on;
+		if (absent_on)
+			cli_say("the profile has no samples of %s, which was not counted on %s",
+				text_string(&events), absent_on);
+		else if (is_explained)
 			cli_say("the profile has no samples of %s", text_string(&events));
 		else
 			cli_say("the profile has no samples: in %s, the target did not run or cause events for "

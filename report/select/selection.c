@@ -344,7 +344,14 @@ static int compare_columns(const void *left, const void *right, void *context)
 
 static struct error *add_empty_columns(struct selector *selector)
 {
-	if (selector->selection->split && selector->columns.count)
+	/* A tracepoint pattern can bring hundreds of events, few of which ever happen. */
+	enum {
+		MAX_EMPTY_COLUMNS = 24
+	};
+	size_t events = 0;
+	vector_for_each(event, &selector->event_columns)
+		events += *event && *event == (row_id)(event - selector->event_columns.items);
+	if ((selector->selection->split || events > MAX_EMPTY_COLUMNS) && selector->columns.count)
 		return NULL;
 	vector_for_each(event, &selector->event_columns) {
 		if (*event)

@@ -1,5 +1,7 @@
 #include "report/views/layout.h"
 
+#include <linux/perf_event.h>
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -213,6 +215,19 @@ void print_aligned_counts(const struct report *report, const struct cell *cells,
 		fprintf(report->out, "%9s ", format_ratio(cells_ratio(report, cells)).text);
 }
 
+/* OProfile keeps the start. The tracepoints of one subsystem differ only at their ends. */
+static struct path shorten_title(const struct report *report, const struct report_column *column,
+				 const char *title, size_t room)
+{
+	const struct event *event = &report->profile->events.items[column->key.event];
+	size_t length = strlen(event->name);
+	if (event->type != PERF_TYPE_TRACEPOINT || report->selection->columns.count == 1 ||
+	    !starts_with(title, event->name))
+		return path_format("%.*s...", (int)room, title);
+	return path_format("%s%s", length > room + 3 ? "..." : "",
+			   event->name + (length > room + 3 ? length - room : 0));
+}
+
 void print_aligned_titles(const struct report *report, const char *indent)
 {
 	FILE *out = report->out;
@@ -224,7 +239,7 @@ void print_aligned_titles(const struct report *report, const char *indent)
 		size_t room = column->has_waits ? ALIGNED_TIMED_TITLE_WIDTH : ALIGNED_TITLE_WIDTH;
 		struct path title = column_title(report->selection, column);
 		if (visible_width(title.text) > room)
-			title = path_format("%.*s...", (int)room - 3, title.text);
+			title = shorten_title(report, column, title.text, room - 3);
 		size_t width = visible_width(title.text);
 		fprintf(out, "%*s", width < room ? (int)(room - width) : 0, "");
 		put_visible(out, title.text);

@@ -91,6 +91,8 @@ assert_refused() {
 	assert_encodes cpu/event=1/:5003:0:1:0 "period=5003 exclude_kernel=0 exclude_user=1"
 	assert_encodes cpu/event=1,period=5003,name=mine/ "period=5003 " "name=mine "
 	assert_encodes cpu/event=1,freq=50/ "freq=50 "
+	assert_encodes cycles/period=100003/u "period=100003 exclude_kernel=1" "name=cycles "
+	assert_encodes mem:0000000000404020:w "config1=0x404020 "
 	assert_encodes '{cpu/event=1,umask=2/,cpu/event=3,umask=4/}:u,cycles,mem:0x1000/8:w,cs' \
 		config=0x201 config=0x403
 	assert_equal "${#lines[@]}" 5
@@ -183,6 +185,10 @@ symbol_address() {
 	run -0 ocount -b -e 'syscalls:sys_enter_[stw]*' "${copy[@]}"
 	assert_between "${#lines[@]}" 25 1000
 	assert_contains "$output" syscalls:sys_enter_write,123,
+	bounded operf -e 'syscalls:sys_enter_[rstw]*' "${copy[@]}"
+	run -0 opreport
+	assert_contains "$output" "...ys_enter_write|"
+	assert_lacks "$output" sys_enter_swapon
 	run -1 ocount -e 'sched:nothing*' true
 	assert_contains "$output" "no tracepoint matches sched:nothing*"
 }
@@ -201,4 +207,11 @@ symbol_address() {
 	assert_equal "$(sql 'SELECT event, sum(count), sum(weight) FROM samples') $(sql 'SELECT count(*) FROM events')" \
 		"cycles|7|7048948 1"
 	assert_contains "$(opreport --info)" "7 on cpu_core"
+}
+
+@test "a process that was running is named after its program, though libraries lie lower" {
+	local folder=${PERF_RECORDINGS:-$TESTS/../../shared/recordings}
+	[[ -e $folder/lbr-and-chains.data ]] || cannot_run_here "PERF_RECORDINGS names no folder with it"
+	opimport "$folder/lbr-and-chains.data"
+	assert_equal "$(sql 'SELECT app FROM samples GROUP BY 1 ORDER BY sum(weight) DESC LIMIT 1')" chrome
 }

@@ -454,6 +454,8 @@ cores() {
 	assert_equal "$(cores L1-dcache-load-misses), $(cores cycles)" "cpu_core, cpu_atom cpu_core"
 	assert_contains "$(report)" "not counted on cpu_atom"
 	assert_lacks "$(report)" multiplexed
+	assert_near "$(csv_query "$(opreport --db "$DB" -l --format=csv --ratio L1-dcache-load-misses/cycles)" \
+		"SELECT DISTINCT ratio FROM t WHERE symbol = 'spin_three'")" 0.05 0.005
 	recall_success forms
 	assert_equal "$(cores cpu/event=0xc0/), $(cores cpu_atom/instructions/), $(cores RETIRED_UOPS)" \
 		"cpu_atom cpu_core, cpu_atom, cpu_atom cpu_core"
