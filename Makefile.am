@@ -16,7 +16,7 @@ PROFILE_LIBS = liboprofile.a libsymbols.a libstore.a libbase.a $(ELFUTILS_LIBS) 
 	$(OPTIONAL_LIBS) -lm
 RECORDER_LIBS = libdaemon.a libglue.a $(PROFILE_LIBS) $(PFM_LIBS)
 
-operf_SOURCES = daemon/operf.c
+operf_SOURCES = daemon/operf.c daemon/perf_habits.c daemon/perf_habits.h
 operf_LDADD = $(RECORDER_LIBS)
 optime_SOURCES = daemon/optime.c
 optime_LDADD = $(RECORDER_LIBS)
@@ -200,6 +200,7 @@ libstore_a_SOURCES = \
 	lib/store/connection.c lib/store/connection.h \
 	lib/store/copy.c \
 	lib/store/count_list.c lib/store/count_list.h \
+	lib/store/coverage.c lib/store/coverage.h \
 	lib/store/count_writer.c lib/store/count_writer.h \
 	lib/store/dbfile.c lib/store/dbfile.h \
 	lib/store/join.c lib/store/join.h \
@@ -344,6 +345,8 @@ libdaemon_a_SOURCES = \
 	daemon/rings.c daemon/rings.h \
 	daemon/rotated.c daemon/rotated.h \
 	daemon/run_rows.c daemon/run_rows.h \
+	daemon/lost_exits.c daemon/lost_exits.h \
+	daemon/pacer.c daemon/pacer.h \
 	daemon/sampler.c daemon/sampler.h \
 	daemon/sampler_open.c \
 	daemon/scan.h \

@@ -228,7 +228,8 @@ static struct error *write_task(struct batch_writer *writer, const struct batch_
 	TRY_ALLOC(known);
 	if (!known->id) {
 		/* A kernel thread's name can hold a slash: kworker/0:1. */
-		bool is_path = task->app_kind == APP_PROGRAM && *task->app == '/';
+		bool is_path = (task->app_kind == APP_PROGRAM || task->app_kind == APP_RECORDER) &&
+			       *task->app == '/';
 		struct app app = {task->app_kind, is_path ? base_name(task->app) : task->app,
 				  task->app};
 		TRY(store_put(writer->store, &app, &known->id));

@@ -1,9 +1,19 @@
 #include "daemon/command.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include "daemon/proc.h"
+
+enum {
+	ORDER_RUN = 'r',
+	ORDER_FORK = 'f'
+};
 
 static int why_not_runnable(const char *path)
 {
@@ -40,11 +50,47 @@ struct error *command_find(const char *name, struct path *file)
 	return error_new("%s: command not found", name);
 }
 
+/* It keeps nobody's pipe open, and ends with the recorder. */
+static _Noreturn void hold_events(pid_t recorder)
+{
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	prctl(PR_SET_NAME, "oplite-holder");
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	int_list descriptors = {0};
+	error_free(proc_list_own_descriptors(&descriptors));
+	vector_for_each(fd, &descriptors)
+		close(*fd);
+	vector_free(&descriptors);
+	while (getppid() == recorder)
+		pause();
+	_exit(0);
+}
+
+/* CLONE_PARENT makes the new process the recorder's child, as this one is. Only it returns. */
+static void fork_sibling(int channel)
+{
+	pid_t recorder = getppid();
+#ifdef __s390__
+	pid_t pid = (pid_t)syscall(SYS_clone, 0, CLONE_PARENT | SIGCHLD, 0, 0, 0);
+#else
+	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+#endif
+	if (pid)
+		send(channel, &pid, sizeof(pid), MSG_NOSIGNAL);
+	if (pid > 0)
+		hold_events(recorder);
+}
+
 /* If the recorder dies first, the read gives nothing and the command never runs. */
 static _Noreturn void wait_then_run(int channel, const char *file, char *const *argv)
 {
-	char go;
-	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
+	char order;
+	ssize_t length;
+	while ((length = TEMP_FAILURE_RETRY(read(channel, &order, 1))) == 1 && order == ORDER_FORK)
+		fork_sibling(channel);
+	if (length == 1) {
 		execvp(file, argv);
 		int cause = errno;
 		send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
@@ -73,12 +119,29 @@ struct error *command_prepare(struct command *command, char *const *argv)
 	return NULL;
 }
 
+static struct error *ended_early(const struct command *command)
+{
+	return error_new("the process for %s ended before it could run", command->file.text);
+}
+
+struct error *command_fork_again(struct command *command)
+{
+	pid_t pid;
+	if (send(command->channel, &(char){ORDER_FORK}, 1, MSG_NOSIGNAL) != 1 ||
+	    TEMP_FAILURE_RETRY(read(command->channel, &pid, sizeof(pid))) != sizeof(pid))
+		return ended_early(command);
+	if (pid > 0) {
+		command->holder = command->pid;
+		command->pid = pid;
+	}
+	return NULL;
+}
+
 struct error *command_release(struct command *command)
 {
 	int channel CLEANUP(close) = take_fd(&command->channel), cause = 0;
-	if (send(channel, "", 1, MSG_NOSIGNAL) != 1)
-		return error_new("the process for %s ended before it could run",
-				 command->file.text);
+	if (send(channel, &(char){ORDER_RUN}, 1, MSG_NOSIGNAL) != 1)
+		return ended_early(command);
 	if (TEMP_FAILURE_RETRY(read(channel, &cause, sizeof(cause))) <= 0) {
 		command->released = true;
 		return NULL;
@@ -91,7 +154,7 @@ struct error *command_release(struct command *command)
 
 bool command_has_ended(struct command *command)
 {
-	if (command->pid && waitpid(command->pid, &command->status, WNOHANG))
+	if (command->pid && wait4(command->pid, &command->status, WNOHANG, &command->usage))
 		command->pid = 0;
 	return !command->pid;
 }
@@ -124,12 +187,18 @@ void command_report_failure(const struct command *command)
 			WEXITSTATUS(command->status));
 }
 
+static void kill_and_reap(pid_t *pid, int *status)
+{
+	if (*pid) {
+		kill(*pid, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(*pid, status, 0));
+	}
+	*pid = 0;
+}
+
 void command_deinit(struct command *command)
 {
 	close_fd(&command->channel);
-	if (command->pid) {
-		kill(command->pid, SIGKILL);
-		TEMP_FAILURE_RETRY(waitpid(command->pid, &command->status, 0));
-	}
-	command->pid = 0;
+	kill_and_reap(&command->pid, &command->status);
+	kill_and_reap(&command->holder, NULL);
 }

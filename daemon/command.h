@@ -2,6 +2,7 @@
 #ifndef OPLITE_DAEMON_COMMAND_H
 #define OPLITE_DAEMON_COMMAND_H
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "lib/base/file.h"
@@ -9,9 +10,11 @@
 struct command {
 	struct path file; /* as found on PATH */
 	pid_t pid;        /* 0 if there is none, or once it has been reaped */
+	pid_t holder;     /* the process that command_fork_again left behind, or 0 */
 	int channel;
 	bool released;
-	int status; /* as from wait, once reaped */
+	int status;          /* as from wait, once reaped */
+	struct rusage usage; /* likewise */
 };
 
 #define COMMAND_NONE ((struct command){.channel = -1})
@@ -20,6 +23,11 @@ struct command {
 struct error *command_find(const char *name, struct path *file);
 /* Call this before changing signals, limits or descriptors: the command keeps the caller's. */
 struct error *command_prepare(struct command *command, char *const *argv);
+/*
+ * Before it is released: replaces its process by a fork, which inherits the events that are open.
+ * The first process sleeps until command_deinit. If it cannot fork, it stays the command.
+ */
+struct error *command_fork_again(struct command *command);
 /* Lets it run, and waits to hear that its exec has worked. */
 struct error *command_release(struct command *command);
 /* Reaps it if it has ended. */

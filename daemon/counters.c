@@ -139,7 +139,9 @@ static struct error *open_threads(struct counters *counters, const int_list *tid
 static struct error *list_threads(const struct target_options *options, int_list *tids)
 {
 	tids->count = 0;
-	vector_for_each(pid, &options->pids)
+	int_list processes CLEANUP_VECTOR = {0};
+	TRY(target_list_processes(options, &processes, NULL));
+	vector_for_each(pid, &processes)
 		TRY(proc_list_threads(*pid, tids));
 	return NULL;
 }

@@ -54,7 +54,8 @@ struct error *event_set_open(const struct event_set_request *request,
 	for (uint32_t i = 0; i < request->events->events.count; i++) {
 		const struct event_spec *event = &request->events->events.items[i];
 		struct perf_event_attr attr = event_attr(event);
-		if (!aim(request->pmus, place, event, &attr))
+		if ((place->paced_only && !event_is_paced(event)) ||
+		    !aim(request->pmus, place, event, &attr))
 			continue;
 		if (!event->group || event->group != group)
 			leader = -1;

@@ -13,6 +13,7 @@ struct event_place {
 	/* For counting, which opens each package-wide PMU's events apart from all others. */
 	const struct pmu *only_package;
 	bool skips_packages;
+	bool paced_only;             /* for the fine events of pacer.h */
 	struct open_attempt attempt; /* for the error */
 };
 

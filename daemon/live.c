@@ -29,7 +29,7 @@ static struct error *scan_existing(struct live *live, uint64_t time, struct roun
 	int_list all CLEANUP_VECTOR = {0};
 	if (target_is_whole_cpus(options))
 		TRY(proc_list_processes(&all));
-	vector_for_each(pid, target_is_whole_cpus(options) ? &all : &options->pids)
+	vector_for_each(pid, target_is_whole_cpus(options) ? &all : &live->sampler.processes)
 		TRY(scan_process(*pid, time, round));
 	if (sampler_samples_kernel(&live->sampler))
 		TRY(scan_bpf_programs(time, round));
@@ -65,16 +65,17 @@ struct error *live_open(struct live *live, const struct sampler *settings, struc
 		.hotplug.fd = -1,
 		.pause = SHORTEST_PAUSE,
 		.rescanned = SET_OF(int32_t),
+		.exits = LOST_EXITS_NONE,
 	};
 	live->watches_modules = sampler_samples_kernel(&live->sampler) && module_watch_is_needed();
 	live->sampler.wants_module_news = live->watches_modules;
 	if (target_is_whole_cpus(target->options))
 		hotplug_open(&live->hotplug);
-	else if (target->options->argv)
-		TRY(introduce_command(live, &target->command, round));
 	/* Events first: what changes during the scan is then in a record too. */
 	uint64_t before = monotonic_now();
 	TRY(sampler_open(&live->sampler));
+	if (target->options->argv && !target_is_whole_cpus(target->options))
+		TRY(introduce_command(live, &target->command, round));
 	return scan_existing(live, before, round);
 }
 
@@ -149,13 +150,14 @@ static struct error *check_exit(struct live *live, struct record exit, struct ro
 static struct error *complete_round(struct live *live, struct round *round, bool missed_records)
 {
 	size_t count = round->records.count;
-	bool maps_changed = false;
+	bool maps_changed = false, has_exits = false;
 	for (size_t i = 0; i < count; i++) {
 		struct record record = round->records.items[i];
 		maps_changed |= record.type == RECORD_MAP;
 		live->throttles += record.type == RECORD_THROTTLE;
 		if (record.type == RECORD_EXIT) {
 			live->last_exit = record.time;
+			has_exits = true;
 			TRY(check_exit(live, record, round));
 		} else if (record.type == RECORD_LOSS) {
 			live->lost += record.loss.count;
@@ -167,8 +169,12 @@ static struct error *complete_round(struct live *live, struct round *round, bool
 		}
 	}
 	uint64_t longest = live->is_thrifty ? LONGEST_THRIFTY_PAUSE : LONGEST_PAUSE;
+	/* Where tasks have been short once, the next burst of them must be seen early. */
+	const struct pacer *pacer = &live->sampler.pacer;
+	if (pacer->switched && !live->is_thrifty)
+		longest = 2 * SHORTEST_PAUSE;
 	live->pause =
-		maps_changed || live->rescan_is_due ||
+		maps_changed || live->rescan_is_due || (pacer->events.count && has_exits) ||
 				(live->sampler.probes && live->sampler.probes->anchors.channels)
 			? SHORTEST_PAUSE
 		: live->pause < longest / 2 ? 2 * live->pause
@@ -176,6 +182,7 @@ static struct error *complete_round(struct live *live, struct round *round, bool
 	if (live->sampler.probes)
 		TRY(probe_session_pass(live->sampler.probes, &live->sampler, round));
 	TRY(rescan_sampled(live, round, count));
+	TRY(lost_exits_pass(&live->exits, missed_records, round));
 	if (!live->watches_modules)
 		return NULL;
 	return module_watch_pass(&live->modules, live->sampler.has_module_news && !missed_records,
@@ -189,6 +196,7 @@ struct error *live_read(struct live *live, struct round *round)
 	live->last_pass = now;
 	TRY(event_watch_look(&live->event_watch, &live->sampler, false));
 	TRY(sampler_drain(&live->sampler, round));
+	pacer_pass(&live->sampler);
 	TRY(event_watch_judge(&live->event_watch, &live->sampler, false, round));
 	bool missed_records = false;
 	if (target_is_whole_cpus(live->sampler.target->options))
@@ -197,6 +205,7 @@ struct error *live_read(struct live *live, struct round *round)
 	 * CPU. */
 	if (missed_records || live->sampler.may_have_overflowed)
 		mark_stale(live, now);
+	live->sampler.may_have_overflowed = false;
 	return complete_round(live, round, missed_records);
 }
 
@@ -217,5 +226,6 @@ void live_close(struct live *live)
 	module_watch_deinit(&live->modules);
 	sampler_deinit(&live->sampler);
 	table_deinit(&live->rescanned);
+	table_deinit(&live->exits.threads);
 	live->sampler.target = NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/event_watch.h"
 #include "daemon/hotplug.h"
+#include "daemon/lost_exits.h"
 #include "daemon/module_watch.h"
 #include "daemon/sampler.h"
 
@@ -20,6 +21,7 @@ struct live {
 	uint64_t stale_since, next_rescan;
 	bool rescan_is_due;
 	struct table rescanned;
+	struct lost_exits exits;
 	bool has_noted_detach;
 	bool is_thrifty; /* set it once open, to wake less often while nothing is being mapped */
 };

@@ -139,9 +139,14 @@ static struct error *read_kallsyms(struct namer *namer, bool needs_modules)
 {
 	const char *path = namer->options.kallsyms_path;
 	kallsyms_deinit(&namer->kallsyms);
-	TRY(needs_modules || strcmp(path, KALLSYMS_PATH) != 0
-		    ? kallsyms_read(path, &namer->kallsyms)
-		    : kallsyms_read_running_core(&namer->kallsyms));
+	struct kallsyms *ahead = needs_modules ? NULL : namer->options.read_ahead;
+	if (ahead && ahead->text_start) {
+		namer->kallsyms = *ahead;
+		*ahead = (struct kallsyms){0};
+	} else
+		TRY(needs_modules || strcmp(path, KALLSYMS_PATH) != 0
+			    ? kallsyms_read(path, &namer->kallsyms)
+			    : kallsyms_read_running_core(&namer->kallsyms));
 	if (namer->has_kallsyms) {
 		symtab_deinit(&namer->kallsyms.core);
 		return NULL;

@@ -6,6 +6,7 @@
 #include "lib/store/writer.h"
 #include "lib/symbols/finder.h"
 
+struct kallsyms;
 struct namer;
 
 struct namer_options {
@@ -14,6 +15,8 @@ struct namer_options {
 	struct finder *finder;
 	const char *kallsyms_path, *kernel_release;
 	struct build_id kernel_build_id;
+	struct kallsyms
+		*read_ahead; /* if not NULL: the core's functions, for the first namer to take */
 	bool skip_lines;
 	const struct offline *offline; /* NULL while recording */
 };

@@ -11,6 +11,7 @@ enum {
 enum {
 	OPTION_FORMAT = CLI_LONG_ONLY,
 	OPTION_DURATION,
+	OPTION_NO_CHILDREN,
 	OPTION_EXIT_WITH_COMMAND
 };
 #define MIN_INTERVAL (10 * MILLISECOND)
@@ -19,7 +20,10 @@ static const struct cli_option option_table[] = {
 	{.help = "What to count (a COMMAND, with its threads and children, or one of these)"},
 	{'s', "system-wide", NULL, "every CPU"},
 	{'C', "cpu-list", "LIST", "these CPUs, such as 0,2-5"},
-	{'p', "process-list", "PID,...", "running processes, until they exit"},
+	{'p', "process-list", "PID,...",
+	 "running processes and their descendants, until they exit"},
+	{OPTION_NO_CHILDREN, "no-children", NULL,
+	 "with -p, leave out descendants that already run"},
 	{'r', "thread-list", "TID,...", "running threads, until they exit"},
 	{OPTION_DURATION, "duration", "TIME", "stop after this long, such as 10s or 2m"},
 	{'e', "events", "EVENT,...",
@@ -90,6 +94,7 @@ static struct error *on_option(void *context, int id, const char *value)
 		break;
 	}
 	options->target.system_wide |= id == 's';
+	options->target.no_children |= id == OPTION_NO_CHILDREN;
 	options->brief |= id == 'b';
 	options->verbose |= id == 'V';
 	all->by_cpu |= id == 'c';
@@ -125,6 +130,8 @@ static struct error *complete(struct options *all, char **operands)
 		return error_new("name %s to count: a command, --system-wide, --cpu-list, "
 				 "--process-list or --thread-list",
 				 kinds ? "only one thing" : "what");
+	if (target->no_children && !target->pids.count)
+		return error_new("--no-children needs --process-list");
 	if (all->by_cpu && !target->system_wide)
 		return error_new("--separate-cpu needs --system-wide or --cpu-list");
 	if (all->by_thread && !target->pids.count && !target->tids.count)

@@ -1,4 +1,5 @@
 /* operf: records a profile. */
+#include "daemon/perf_habits.h"
 #include "daemon/recorder_options.h"
 #include "daemon/remote.h"
 #include "daemon/shipper.h"
@@ -183,12 +184,16 @@ static struct error *complete(struct options *all, char **operands)
 	}
 	if (!options->events.events.count)
 		TRY(event_list_add_default(&options->events));
-	TRY(event_list_set_rates(&options->events, all->frequency));
+	options->may_shrink_stacks = !options->stacks.size;
 	TRY(stack_options_complete(&options->stacks));
+	if (options->stacks.size && !all->frequency)
+		TRY(event_list_limit_faults(&options->events));
+	TRY(event_list_set_rates(&options->events, all->frequency));
 	size_t pages = stack_options_ring_pages(&options->stacks, &options->events);
 	size_t thrifty_pages = THRIFTY_RING_BYTES / (size_t)getpagesize();
 	if (options->periods.survives_faults && options->stacks.size && pages < thrifty_pages)
 		pages = thrifty_pages;
+	options->may_enlarge_rings = !options->ring_pages && !options->periods.survives_faults;
 	return recorder_options_set_ring(options, pages);
 }
 
@@ -197,6 +202,10 @@ int main(int argc, char **argv)
 	struct options options DEINIT(options_deinit) = {.recorder = {.argv = argv}};
 	struct cli_result parsed;
 	struct error *error = cli_parse(&operf, argc, argv, &options, &parsed);
+	if (error)
+		error = perf_habit_of_option(error, argv, options.recorder.separate_cpu);
+	else if (!parsed.answered)
+		error = perf_habit_of_command(parsed.operands, options.recorder.separate_cpu);
 	if (!error && !parsed.answered)
 		error = complete(&options, parsed.operands);
 	if (error || parsed.answered)

@@ -204,7 +204,9 @@ static struct error *list(struct options *all, char **operands)
 	TRY(target_check(wanted));
 	struct plan plan DEINIT(plan_deinit);
 	plan_init(&plan, &all->probes);
-	struct error *error = plan_list(&plan, &target, &all->recorder.finder, stdout);
+	struct error *error = target_list_processes(wanted, &target.processes, NULL);
+	error = error ? error : plan_list(&plan, &target, &all->recorder.finder, stdout);
+	vector_free(&target.processes);
 	return error_first(error, cli_close_output(stdout, NULL));
 }
 

@@ -192,6 +192,8 @@ static struct batch_task describe_task(const struct pipeline *pipeline, const st
 		task.name = task.app = "[exited]";
 	} else if (!task.app || process->kind == APP_KERNEL_THREAD) {
 		task.app = task.name;
+	} else if (process->pid == pipeline->options.recorder_pid) {
+		task.app_kind = APP_RECORDER;
 	}
 	return task;
 }

@@ -31,6 +31,7 @@ struct pipeline_options {
 	uint64_t renewal_bytes;
 	struct calls_options calls;
 	uint64_t start_time;
+	int32_t recorder_pid; /* whose samples are set apart; 0 for none */
 	/* Pid 0 then means a task that we cannot see, and not the idle task. */
 	bool in_pid_namespace;
 	/* Code with no unwind data is taken to have a frame pointer only if it is anonymous. */

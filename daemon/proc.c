@@ -24,6 +24,7 @@ bool proc_read_stat(int pid, int tid, struct proc_stat *stat)
 {
 	enum {
 		STATE = 3,
+		PARENT = 4,
 		FLAGS = 9,
 		THREADS = 20,
 		START = 22
@@ -42,6 +43,8 @@ bool proc_read_stat(int pid, int tid, struct proc_stat *stat)
 		if (field == STATE) {
 			stat->is_asleep = *value != 'R';
 			stat->is_zombie = *value == 'Z' || *value == 'X';
+		} else if (field == PARENT) {
+			stat->parent = (int)number;
 		} else if (field == FLAGS) {
 			stat->is_exiting = number & PF_EXITING;
 			stat->is_kernel_thread = number & PF_KTHREAD;
@@ -76,6 +79,54 @@ struct error *proc_list_processes(int_list *pids)
 struct error *proc_list_threads(int pid, int_list *tids)
 {
 	return list_numbers(path_format("/proc/%d/task", pid).text, tids);
+}
+
+struct error *proc_list_own_descriptors(int_list *descriptors)
+{
+	return list_numbers("/proc/self/fd", descriptors);
+}
+
+struct error *proc_add_descendants(int_list *pids)
+{
+	int_list all CLEANUP_VECTOR = {0}, parents CLEANUP_VECTOR = {0};
+	TRY(proc_list_processes(&all));
+	vector_for_each(pid, &all) {
+		struct proc_stat stat;
+		bool is_candidate = *pid != getpid() && !int_list_contains(pids, *pid) &&
+				    proc_read_stat(*pid, *pid, &stat) &&
+				    (!stat.is_zombie || stat.threads > 1);
+		TRY(vector_push(&parents, is_candidate ? stat.parent : 0));
+	}
+	for (size_t next = 0; next < pids->count; next++) {
+		for (size_t i = 0; i < parents.count; i++) {
+			if (parents.items[i] == pids->items[next])
+				TRY(vector_push(pids, all.items[i]));
+		}
+	}
+	return NULL;
+}
+
+void proc_add_cpu_times(int pid, struct cpu_times *times)
+{
+	enum {
+		STATE = 3,
+		USER = 14,
+		KERNEL = 15,
+		CHILDREN_USER = 16,
+		CHILDREN_KERNEL = 17
+	};
+	char text[512];
+	read_small_file(path_format("/proc/%d/stat", pid).text, text, sizeof(text));
+	char *rest = strrchr(text, ')');
+	rest = rest && rest[1] ? rest + 2 : NULL;
+	uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	const char *value;
+	for (int field = STATE; field <= CHILDREN_KERNEL && (value = strsep(&rest, " ")); field++) {
+		if (field == USER || field == CHILDREN_USER)
+			times->user += strtoull(value, NULL, 10) * tick;
+		else if (field == KERNEL || field == CHILDREN_KERNEL)
+			times->kernel += strtoull(value, NULL, 10) * tick;
+	}
 }
 
 /* Reads the first two numbers of a line of /proc/PID/status. */

@@ -7,6 +7,7 @@
 struct proc_stat {
 	char name[64];
 	bool is_zombie, is_asleep, is_exiting, is_kernel_thread;
+	int parent;
 	long threads;
 	uint64_t start_ticks;
 };
@@ -15,6 +16,16 @@ bool proc_read_stat(int pid, int tid, struct proc_stat *stat);
 /* The numbered entries of /proc, or of a process's task folder. Empty if it has gone. */
 struct error *proc_list_processes(int_list *pids);
 struct error *proc_list_threads(int pid, int_list *tids);
+struct error *proc_list_own_descriptors(int_list *descriptors);
+/* Adds the descendants of those in the list, parents first, but not this process or its own. */
+struct error *proc_add_descendants(int_list *pids);
+
+struct cpu_times {
+	uint64_t user, kernel; /* nanoseconds */
+};
+
+/* Adds those of a process and of the children that it has reaped. Nothing if it has gone. */
+void proc_add_cpu_times(int pid, struct cpu_times *times);
 /* The process that a thread belongs to, or 0. */
 int proc_process_of(int tid);
 /* Its main thread may have exited while others run on. */

@@ -11,8 +11,10 @@
 #include "lib/base/cli.h"
 #include "lib/base/clock.h"
 #include "lib/base/status_line.h"
+#include "lib/store/coverage.h"
 #include "lib/symbols/binary.h"
 #include "lib/symbols/kallsyms.h"
+#include "lib/symbols/kallsyms_cache.h"
 #include "libpfm-glue/negotiate.h"
 
 enum {
@@ -35,7 +37,9 @@ struct recorder {
 	struct channel *to_pipeline;
 	struct status_line status;
 	struct build_id kernel_build_id;
+	struct kallsyms kallsyms; /* until the writer takes it */
 	uint64_t start_time, end_time;
+	double kernel_share; /* as at the last seam */
 };
 
 static void recorder_deinit(struct recorder *recorder)
@@ -49,6 +53,7 @@ static void recorder_deinit(struct recorder *recorder)
 	round_deinit(&recorder->round);
 	stack_arena_deinit(&recorder->arena);
 	periods_deinit(&recorder->periods);
+	kallsyms_deinit(&recorder->kallsyms);
 	pmu_list_deinit(&recorder->pmus);
 	target_deinit(&recorder->target);
 }
@@ -57,7 +62,7 @@ static struct error *note_small_rings(struct recorder *recorder)
 {
 	struct event_list *events = &recorder->options->events;
 	size_t pages = recorder->live.sampler.rings.pages;
-	if (pages == recorder->options->ring_pages)
+	if (pages >= recorder->options->ring_pages)
 		return NULL;
 	const char *note = pool_format(
 		&events->strings,
@@ -129,14 +134,24 @@ static struct error *prepare(struct recorder *recorder)
 	/* A command that cleans its own folder is left to finish. */
 	recorder->periods.needs_its_file =
 		options->periods.survives_faults || !options->target.argv;
-	struct sampler settings = {.target = &recorder->target,
-				   .events = &options->events,
-				   .probes = options->probes ? &recorder->probes : NULL,
-				   .pmus = &recorder->pmus,
-				   .is_paused = options->starts_paused,
-				   .stacks = options->stacks,
-				   .arena = &recorder->arena,
-				   .rings.pages = options->ring_pages};
+	struct sampler settings = {
+		.target = &recorder->target,
+		.command = &recorder->target.command,
+		.events = &options->events,
+		.probes = options->probes ? &recorder->probes : NULL,
+		.pmus = &recorder->pmus,
+		.is_paused = options->starts_paused,
+		.stacks = options->stacks,
+		.may_shrink_stacks = options->may_shrink_stacks,
+		.arena = &recorder->arena,
+		.rings = {.pages = options->ring_pages, .usual_pages = options->ring_pages}};
+	if (options->may_enlarge_rings && !target_is_whole_cpus(&options->target))
+		settings.rings.pages = pacer_ring_pages(&options->events, options->stacks.size,
+							options->ring_pages);
+	/* The dearest part of starting up, which events that follow CPUs would sample. */
+	if (target_is_whole_cpus(&options->target) && !options->probes &&
+	    sampler_samples_kernel(&settings))
+		TRY(kallsyms_read_running_core(&recorder->kallsyms));
 	TRY(live_open(&recorder->live, &settings, &recorder->round));
 	recorder->live.is_thrifty = options->periods.survives_faults;
 	if (!options->probes) {
@@ -160,6 +175,7 @@ static struct error *start_pipeline(struct recorder *recorder, const struct seam
 				      .kallsyms_path = KALLSYMS_PATH,
 				      .kernel_release = recorder->periods.rows.system.release,
 				      .kernel_build_id = recorder->kernel_build_id,
+				      .read_ahead = &recorder->kallsyms,
 				      .skip_lines = recorder->options->skip_lines},
 			   .is_always_on = recorder->options->periods.survives_faults},
 		.watcher = periods_watch,
@@ -167,6 +183,7 @@ static struct error *start_pipeline(struct recorder *recorder, const struct seam
 		/* The sums of timed calls refer to stacks by number for as long as they run. */
 		.renewal_bytes = recorder->options->probes ? 0 : RENEWAL_BYTES,
 		.start_time = recorder->start_time,
+		.recorder_pid = recorder->options->probes ? 0 : getpid(),
 		.in_pid_namespace = !in_initial_pid_namespace(),
 		.trusts_only_unwind_data = recorder->options->stacks.method == STACKS_DWARF,
 		.unwinds = recorder->options->stacks.size != 0,
@@ -285,11 +302,14 @@ static struct path describe_progress(struct recorder *recorder, uint64_t now)
 static struct error *run(struct recorder *recorder)
 {
 	while (!target_should_stop(&recorder->target)) {
+		bool has_room = !channel_is_full(recorder->to_pipeline);
+		/* So that a seam's sum of the samples' weights is as recent as its counts. */
+		if (has_room)
+			TRY(sampler_drain(&recorder->live.sampler, &recorder->round));
 		TRY(service_pass(&recorder->service, pipeline_sample_count(recorder->pipeline),
 				 &recorder->round));
 		if (recorder->service.stoppers.count)
 			break;
-		bool has_room = !channel_is_full(recorder->to_pipeline);
 		if (has_room) {
 			TRY(live_read(&recorder->live, &recorder->round));
 			TRY(send_round(recorder));
@@ -312,6 +332,7 @@ static struct error *stop(struct recorder *recorder)
 	struct seam *last CLEANUP(free) = NULL;
 	TRY(seam_create(&recorder->service.last_seam, &recorder->live.sampler, recorder->end_time,
 			&last));
+	recorder->kernel_share = last->kernel_share;
 	target_ask_to_end(&recorder->target);
 	if (target_ended_by_itself(&recorder->target))
 		last->exit_status =
@@ -371,6 +392,30 @@ static void warn_of_losses(const struct recorder *recorder)
 			plural(recorder->live.throttles));
 }
 
+/* Of the whole recording, in however many files. */
+static struct coverage coverage_of(const struct recorder *recorder, size_t index)
+{
+	struct coverage coverage = {0};
+	struct event row =
+		run_rows_event(&recorder->live.sampler, index,
+			       &recorder->service.last_seam.usage[index], recorder->kernel_share);
+	coverage_add(&coverage, &row);
+	return coverage;
+}
+
+/* Warns of each event whose coverage is low, and otherwise gives the first event's. */
+static void say_coverage(const struct recorder *recorder, bool only_warnings)
+{
+	for (size_t i = 0; i < recorder->options->events.events.count; i++) {
+		struct coverage coverage = coverage_of(recorder, i);
+		struct path warning = coverage_warning(&coverage);
+		if (*warning.text)
+			cli_say("warning: %s", warning.text);
+		else if (!only_warnings && !i && coverage.counted)
+			cli_say("the samples cover %s", coverage_describe(&coverage).text);
+	}
+}
+
 static struct path describe_result(struct recorder *recorder)
 {
 	struct periods *periods = &recorder->periods;
@@ -392,11 +437,14 @@ static void say_done(struct recorder *recorder)
 		warn_of_losses(recorder);
 	if (recorder->options->detach)
 		cli_say("stopped: %s", describe_result(recorder).text);
-	if (recorder->options->quiet || recorder->options->detach)
+	if (recorder->options->quiet || recorder->options->detach) {
+		say_coverage(recorder, true);
 		return;
+	}
 	target_report_failure(&recorder->target);
 	fputs("\nProfiling done.\n", stderr);
 	cli_say("%s", describe_result(recorder).text);
+	say_coverage(recorder, false);
 	if (!recorder->options->probes)
 		say_next_step(recorder);
 }

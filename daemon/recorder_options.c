@@ -46,6 +46,7 @@ struct error *recorder_on_option(struct recorder_options *options, int id, const
 		return stack_options_parse_size(value, &options->stacks);
 	default:
 		options->target.system_wide |= id == 's';
+		options->target.no_children |= id == OPTION_NO_CHILDREN;
 		options->output.append |= id == 'a';
 		options->skip_lines |= id == OPTION_NO_LINES;
 		options->quiet |= id == 'q';
@@ -61,6 +62,8 @@ static struct error *check_target(struct target_options *target)
 		return error_new("--pid cannot be combined with %s; choose one",
 				 target->argv ? "a command (--duration sets a time)"
 					      : "--system-wide or --cgroup");
+	if (target->no_children && !target->pids.count)
+		return error_new("--no-children needs --pid");
 	if (target->argv || target->pids.count || target_is_whole_cpus(target))
 		return NULL;
 	target->system_wide = target->cpus.count > 0;

@@ -11,6 +11,7 @@ enum {
 	OPTION_CGROUP,
 	OPTION_EXIT_WITH_COMMAND,
 	OPTION_IMAGE_PATH,
+	OPTION_NO_CHILDREN,
 	OPTION_NO_LINES,
 	OPTION_RING_PAGES,
 	OPTION_STACK_SIZE,
@@ -21,7 +22,8 @@ enum {
 /* clang-format off */
 #define RECORDER_TARGET_OPTIONS \
 	{.help = "What to profile (a COMMAND, with its threads and children, or one of these)"}, \
-	{'p', "pid", "PID,...", "running processes, until they exit"}, \
+	{'p', "pid", "PID,...", "running processes and their descendants, until they exit"}, \
+	{OPTION_NO_CHILDREN, "no-children", NULL, "with --pid, leave out descendants that already run"}, \
 	{'s', "system-wide", NULL, "every process and the kernel"}, \
 	{OPTION_CGROUP, "cgroup", "PATH", "a cgroup and those below it"}, \
 	{'C', "cpu-list", "LIST", "only these CPUs, such as 0,2-5"}, \

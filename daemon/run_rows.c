@@ -3,44 +3,60 @@
 #include "config.h"
 #include "daemon/probes/session.h"
 
+struct event run_rows_event(const struct sampler *sampler, size_t index,
+			    const struct event_usage *usage, double kernel_share)
+{
+	const struct event_spec *spec = &sampler->events->events.items[index];
+	const struct target_options *target = sampler->target->options;
+	struct perf_event_attr attr = event_attr(spec);
+	/* A whole CPU's clock runs on through idle time, which its timer does not always sample. */
+	bool has_count =
+		!spec->is_wait && !(event_is_clock(spec) && target->system_wide && !target->cgroup);
+	return (struct event){
+		.requested = spec->text,
+		.name = spec->name,
+		.description = spec->description,
+		.stands_for = spec->stands_for,
+		.unit_mask = spec->unit_mask,
+		.mask_name = spec->mask_name,
+		.is_wait = spec->is_wait,
+		.period = attr.freq || spec->is_wait ? 0 : attr.sample_period,
+		.frequency = spec->frequency,
+		.kernel = spec->kernel,
+		.user = spec->user,
+		.is_clock = event_is_clock(spec),
+		.precision = usage->precision,
+		.type = spec->code.type,
+		.config = spec->code.config,
+		.group = spec->group,
+		.scale = spec->scale,
+		.unit = spec->unit,
+		.absent_on = spec->absent_on,
+		.time_enabled = usage->time_enabled,
+		/* Only hardware events take turns; other gaps come of reading them in turn. */
+		.time_running = event_is_hardware(spec) && usage->time_running < usage->time_enabled
+					? usage->time_running
+					: usage->time_enabled,
+		/* A PMU that cannot exclude a mode counts it, though we drop its samples. */
+		.counted = has_count && !spec->filters_modes ? usage->count : 0,
+		.sampled = has_count && !spec->filters_modes ? usage->sampled : 0,
+		.unseen_kernel_time =
+			spec->kernel || !(event_is_clock(spec) || event_is_hardware(spec))
+				? 0
+				: (uint64_t)(kernel_share * (double)usage->time_enabled),
+		.kernel_refused = spec->kernel_refused,
+	};
+}
+
 static struct error *put_events(struct run_rows *rows, struct store *store, const struct seam *seam)
 {
 	const struct sampler *sampler = rows->sampler;
 	bool is_new = !rows->first_event;
 	for (uint32_t i = 0; i < sampler->events->events.count; i++) {
-		const struct event_spec *spec = &sampler->events->events.items[i];
 		struct event_usage unused = {.precision = seam->usage[i].precision};
-		const struct event_usage *usage = is_new ? &unused : &seam->usage[i];
-		struct perf_event_attr attr = event_attr(spec);
-		struct event row = {
-			.run = rows->run,
-			.requested = spec->text,
-			.name = spec->name,
-			.description = spec->description,
-			.stands_for = spec->stands_for,
-			.unit_mask = spec->unit_mask,
-			.mask_name = spec->mask_name,
-			.is_wait = spec->is_wait,
-			.period = attr.freq || spec->is_wait ? 0 : attr.sample_period,
-			.frequency = spec->frequency,
-			.kernel = spec->kernel,
-			.user = spec->user,
-			.is_clock = event_is_clock(spec),
-			.precision = usage->precision,
-			.type = spec->code.type,
-			.config = spec->code.config,
-			.group = spec->group,
-			.scale = spec->scale,
-			.unit = spec->unit,
-			.absent_on = spec->absent_on,
-			.time_enabled = usage->time_enabled,
-			/* Only hardware events take turns; other gaps come of reading them in turn.
-			 */
-			.time_running =
-				event_is_hardware(spec) && usage->time_running < usage->time_enabled
-					? usage->time_running
-					: usage->time_enabled,
-		};
+		struct event row = run_rows_event(sampler, i, is_new ? &unused : &seam->usage[i],
+						  seam->kernel_share);
+		row.run = rows->run;
 		row_id id = is_new ? 0 : rows->first_event + i;
 		TRY(store_put(store, &row, &id));
 		rows->first_event = id - i;

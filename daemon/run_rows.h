@@ -18,6 +18,9 @@ struct run_rows {
 	row_id run, first_event;
 };
 
+/* The row of one of the sampler's events, without its run. */
+struct event run_rows_event(const struct sampler *sampler, size_t index,
+			    const struct event_usage *usage, double kernel_share);
 /* `run` has the user's choices; the rest is filled in. */
 struct error *run_rows_init(struct run_rows *rows, struct run run, char *const *argv,
 			    const struct sampler *sampler);

@@ -5,17 +5,56 @@
 #include "daemon/ring_losses.h"
 #include "lib/base/clock.h"
 
+static bool has_twin(const struct sampler *sampler, const struct open_event *event)
+{
+	return event->role == ROLE_FINE_SAMPLES ||
+	       (event->role == ROLE_SAMPLES && sampler->pacer.events.count &&
+		event_is_paced(&sampler->events->events.items[event->event]));
+}
+
+static bool is_resting(const struct sampler *sampler, const struct open_event *event)
+{
+	return has_twin(sampler, event) &&
+	       (event->role == ROLE_FINE_SAMPLES) != sampler->pacer.is_fine;
+}
+
+static bool takes_samples(const struct open_event *event)
+{
+	return event->role == ROLE_SAMPLES || event->role == ROLE_FINE_SAMPLES;
+}
+
 static void switch_events(const struct sampler *sampler, unsigned long request)
 {
 	vector_for_each(event, &sampler->opened) {
-		if (event->role == ROLE_SAMPLES || event->role == ROLE_HITS)
+		if ((takes_samples(event) || event->role == ROLE_HITS) &&
+		    !is_resting(sampler, event))
 			ioctl(event->fd, request, 0);
 	}
+}
+
+void sampler_switch_twins(const struct sampler *sampler, bool enables)
+{
+	vector_for_each(event, &sampler->opened) {
+		if (has_twin(sampler, event) && is_resting(sampler, event) != enables)
+			ioctl(event->fd, enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
+}
+
+/* The events of running processes have been counting since they were opened. */
+static void discount_attaching(struct sampler *sampler)
+{
+	struct event_usage before[MAX_EVENTS];
+	sampler_read_usage(sampler, before);
+	for (size_t i = 0; i < sampler->events->events.count; i++)
+		sampler->usage[i].count -= before[i].count;
 }
 
 void sampler_start(struct sampler *sampler, uint64_t now)
 {
 	sampler->started = true;
+	if (sampler->processes.count)
+		discount_attaching(sampler);
 	sampler->start_time = now;
 	sampler->decoder.first_sample_time = now - (uint64_t)sampler->clock_offset;
 	/* A task's events are on already: one inherited just now could miss being enabled. */
@@ -24,7 +63,7 @@ void sampler_start(struct sampler *sampler, uint64_t now)
 }
 
 struct draining {
-	const struct decoder *decoder;
+	struct sampler *sampler;
 	int cpu;
 	struct round *round;
 };
@@ -32,29 +71,35 @@ struct draining {
 static struct error *decode_into_round(void *context, const void *bytes, size_t size)
 {
 	const struct draining *draining = context;
-	return decode_record(draining->decoder, bytes, size, draining->cpu, draining->round);
+	struct sampler *sampler = draining->sampler;
+	struct round *round = draining->round;
+	size_t before = round->records.count;
+	TRY(decode_record(&sampler->decoder, bytes, size, draining->cpu, round));
+	for (size_t i = round->records.count; i-- > before;) {
+		struct record *record = &round->records.items[i];
+		record->time += (uint64_t)sampler->clock_offset;
+		if (!pacer_weigh(sampler, record)) {
+			record_deinit(record);
+			vector_remove_unordered(&round->records, i);
+		} else if (record->type == RECORD_SAMPLE) {
+			sampler->usage[record->event].sampled += record->sample.period;
+		} else if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW) {
+			sampler->reported_lost.items[draining->cpu] += (int64_t)record->loss.count;
+		}
+	}
+	return NULL;
 }
 
 struct error *sampler_drain(struct sampler *sampler, struct round *round)
 {
-	size_t first = round->records.count;
-	sampler->may_have_overflowed = false;
 	vector_for_each(ring, &sampler->rings.all) {
 		size_t before = round->records.count;
 		TRY(ring_drain(&ring->ring, decode_into_round,
-			       &(struct draining){&sampler->decoder, ring->cpu, round}));
+			       &(struct draining){sampler, ring->cpu, round}));
 		bool was_full = round->records.count > before && ring->ring.was_full;
 		sampler->may_have_overflowed |= was_full;
 		if (was_full && !int_list_contains(&sampler->filled_cpus, ring->cpu))
 			TRY(vector_push(&sampler->filled_cpus, ring->cpu));
-	}
-	for (size_t i = first; i < round->records.count; i++) {
-		struct record *record = &round->records.items[i];
-		record->time += (uint64_t)sampler->clock_offset;
-		if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW) {
-			TRY(vector_extend_to(&sampler->reported_lost, (size_t)record->cpu + 1));
-			sampler->reported_lost.items[record->cpu] += record->loss.count;
-		}
 	}
 	return NULL;
 }
@@ -68,7 +113,8 @@ static uint64_t add_usage(const struct sampler *sampler, const struct open_event
 	if (event->role == ROLE_MODULE_NEWS || read(event->fd, &reading, sizeof(reading)) < 0)
 		return 0;
 	bool whole_cpus = target_is_whole_cpus(sampler->target->options);
-	if (event->role == ROLE_SAMPLES) {
+	if (takes_samples(event)) {
+		usage[event->event].count += reading.value;
 		usage[event->event].time_running += reading.running;
 		usage[event->event].time_enabled += whole_cpus ? reading.enabled : 0;
 	}
@@ -117,7 +163,8 @@ void sampler_close_cpu(struct sampler *sampler, int cpu)
 			sampler->opened.items[kept++] = *event;
 			continue;
 		}
-		add_usage(sampler, event, sampler->usage);
+		sampler->reported_lost.items[cpu] -=
+			(int64_t)add_usage(sampler, event, sampler->usage);
 		close(event->fd);
 	}
 	sampler->opened.count = kept;
@@ -130,15 +177,13 @@ void sampler_close_cpu(struct sampler *sampler, int cpu)
 /* Since Linux 6.0 events count what they lose, also for other reasons than a full ring. */
 static struct error *add_unreported_losses(struct sampler *sampler, struct round *round)
 {
-	VECTOR(uint64_t) lost CLEANUP_VECTOR = {0};
+	VECTOR(int64_t) lost CLEANUP_VECTOR = {0};
 	struct event_usage unused[MAX_EVENTS] = {0};
-	vector_for_each(event, &sampler->opened) {
-		TRY(vector_extend_to(&lost, (size_t)event->cpu + 1));
-		lost.items[event->cpu] += add_usage(sampler, event, unused);
-	}
-	TRY(vector_extend_to(&sampler->reported_lost, lost.count));
+	TRY(vector_extend_to(&lost, sampler->reported_lost.count));
+	vector_for_each(event, &sampler->opened)
+		lost.items[event->cpu] += (int64_t)add_usage(sampler, event, unused);
 	for (size_t cpu = 0; cpu < lost.count; cpu++) {
-		uint64_t reported = sampler->reported_lost.items[cpu];
+		int64_t reported = sampler->reported_lost.items[cpu];
 		const struct cpu_ring *ring = rings_find(&sampler->rings, (int)cpu);
 		struct record record = {
 			.type = RECORD_LOSS,
@@ -146,7 +191,7 @@ static struct error *add_unreported_losses(struct sampler *sampler, struct round
 			.cpu = (int32_t)cpu,
 			.event = NO_EVENT,
 			.loss = {ring && ring->ring.was_full ? LOSS_OVERFLOW : LOSS_DROPPED,
-				 lost.items[cpu] - reported}};
+				 (uint64_t)(lost.items[cpu] - reported)}};
 		if (lost.items[cpu] > reported)
 			TRY(round_add(round, record, NULL));
 	}
@@ -182,6 +227,11 @@ void sampler_deinit(struct sampler *sampler)
 	vector_for_each(event, &sampler->opened)
 		close(event->fd);
 	vector_free(&sampler->opened);
+	vector_for_each(fd, &sampler->pins)
+		close(*fd);
+	vector_free(&sampler->pins);
+	vector_free(&sampler->processes);
+	vector_free(&sampler->pacer.events);
 	rings_close(&sampler->rings);
 	table_deinit(&sampler->decoder.streams);
 	vector_free(&sampler->cpus);

@@ -3,6 +3,7 @@
 #define OPLITE_DAEMON_SAMPLER_H
 
 #include "daemon/decode.h"
+#include "daemon/pacer.h"
 #include "daemon/rings.h"
 #include "daemon/stack_options.h"
 #include "daemon/target.h"
@@ -14,6 +15,7 @@ struct open_event {
 	int fd, cpu;
 	enum {
 		ROLE_SAMPLES,
+		ROLE_FINE_SAMPLES, /* see pacer.h */
 		ROLE_HITS,
 		ROLE_TASK_NEWS,
 		ROLE_MODULE_NEWS
@@ -24,7 +26,8 @@ struct open_event {
 
 struct event_usage {
 	uint64_t time_enabled, time_running;
-	int precision; /* the lowest that any CPU gave */
+	uint64_t count, sampled; /* the events that happened, and the weight of the samples */
+	int precision;           /* the lowest that any CPU gave */
 };
 
 /* What reading one of our events gives. */
@@ -35,18 +38,23 @@ struct event_reading {
 struct sampler {
 	/* Set these in a zeroed one, and rings.pages. */
 	const struct target *target;
+	struct command *command; /* the target's, if it may be forked again for the fine events */
 	const struct event_list *events;
 	struct probe_session *probes; /* NULL if it takes samples */
 	const struct pmu_list *pmus;
 	bool wants_module_news;
 	bool is_paused;
 	struct stack_options stacks;
+	bool may_shrink_stacks; /* of the fine events, as the user named no size */
 	struct stack_arena *arena;
 
 	struct rings rings;
 	struct decoder decoder;
 	VECTOR(struct open_event) opened;
-	int_list cpus; /* those on which events are open */
+	struct pacer pacer;
+	int_list pins;      /* descriptors that keep the fine events with their tasks */
+	int_list processes; /* that were attached to */
+	int_list cpus;      /* those on which events are open */
 	struct kernel_features kernel_has;
 	int64_t clock_offset; /* added to the time of each record */
 	uint64_t start_time;
@@ -55,11 +63,12 @@ struct sampler {
 		uint32_t name_offset;
 	} module_tracepoints[2];
 	bool has_module_news, started;
-	bool may_have_overflowed;             /* in the last drain */
+	bool may_have_overflowed;             /* since its user last cleared this */
 	struct event_usage usage[MAX_EVENTS]; /* of the events that are closed */
 	struct event_usage usage_at_pause[MAX_EVENTS];
-	VECTOR(uint64_t) reported_lost; /* by CPU */
-	int_list filled_cpus;           /* whose rings were ever nearly full */
+	/* By CPU: the losses that records have told of, less those of events that are closed. */
+	VECTOR(int64_t) reported_lost;
+	int_list filled_cpus; /* whose rings were ever nearly full */
 };
 
 /* From here on, records of mappings and tasks arrive; samples count only from sampler_start. */
@@ -67,6 +76,8 @@ struct error *sampler_open(struct sampler *sampler);
 void sampler_start(struct sampler *sampler, uint64_t now);
 /* The news of tasks and mappings goes on during a pause. */
 void sampler_set_paused(struct sampler *sampler, bool is_paused);
+/* Enables the paced events that the pacer has chosen, or disables their twins. */
+void sampler_switch_twins(const struct sampler *sampler, bool enables);
 /* Since the start, for each event. */
 void sampler_read_usage(const struct sampler *sampler, struct event_usage usage[MAX_EVENTS]);
 struct error *sampler_drain(struct sampler *sampler, struct round *round);

@@ -1,5 +1,6 @@
 /* Opens a sampler's events, for each of its target's threads or CPUs. */
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
 #include "daemon/event_set.h"
 #include "daemon/probes/attach.h"
@@ -41,7 +42,8 @@ static struct error *find_module_tracepoints(struct sampler *sampler)
 
 struct error *sampler_keep(struct sampler *sampler, struct open_event event, struct stream stream)
 {
-	struct error *error = vector_push(&sampler->opened, event);
+	struct error *error = vector_extend_to(&sampler->reported_lost, (size_t)event.cpu + 1);
+	error = error ? error : vector_push(&sampler->opened, event);
 	if (error) {
 		close(event.fd);
 		return error;
@@ -91,8 +93,11 @@ static void prepare_sampling(void *context, const struct event_spec *event,
 	stack_options_apply(&sampler->stacks, attr);
 	if (event_is_hardware(event))
 		allow_for_skid(event, attr);
-	/* With a fixed period, asking for it would make a software event sample every time. */
-	if (attr->freq)
+	/*
+	 * With a fixed period, asking for it makes a software event sample every hit once. That is
+	 * right for a tracepoint that adds more than 1, which is otherwise sampled for each unit.
+	 */
+	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (sampler->kernel_has.cgroups)
 		attr->sample_type |= PERF_SAMPLE_CGROUP;
@@ -106,6 +111,13 @@ static void prepare_sampling(void *context, const struct event_spec *event,
 		attr->disabled = 1;
 		attr->enable_on_exec = 0;
 	}
+	if (((struct opening *)context)->place.paced_only) {
+		attr->disabled = 1;
+		attr->freq = attr->enable_on_exec = 0;
+		attr->sample_period = OPENING_PERIOD;
+		attr->sample_stack_user = pacer_stack_size(sampler);
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	}
 }
 
 static struct error *keep_sampling(void *context, uint32_t index,
@@ -116,20 +128,22 @@ static struct error *keep_sampling(void *context, uint32_t index,
 	if ((int)attr->precise_ip < usage->precision)
 		usage->precision = attr->precise_ip;
 	const struct event_spec *spec = &opening->sampler->events->events.items[index];
-	return sampler_keep(
-		opening->sampler,
-		(struct open_event){fd, opening->place.cpu, ROLE_SAMPLES, index, 0},
-		(struct stream){.sample_type = attr->sample_type,
-				.user_registers = attr->sample_regs_user,
-				.makes = RECORD_SAMPLE,
-				.is_timer = event_is_clock(spec),
-				.outruns_limit = spec->outruns_limit,
-				.is_precise = attr->precise_ip != 0,
-				.lacks_kernel = event_is_hardware(spec) && !spec->kernel,
-				.lacks_user = event_is_hardware(spec) && !spec->user,
-				.filters_modes = spec->filters_modes,
-				.event = index,
-				.origin = opening->origin});
+	bool is_fine = opening->place.paced_only;
+	TRY(sampler_keep(opening->sampler,
+			 (struct open_event){fd, opening->place.cpu,
+					     is_fine ? ROLE_FINE_SAMPLES : ROLE_SAMPLES, index, 0},
+			 (struct stream){.sample_type = attr->sample_type,
+					 .user_registers = attr->sample_regs_user,
+					 .makes = RECORD_SAMPLE,
+					 .is_timer = event_is_clock(spec),
+					 .outruns_limit = spec->outruns_limit,
+					 .is_precise = attr->precise_ip != 0,
+					 .lacks_kernel = event_is_hardware(spec) && !spec->kernel,
+					 .lacks_user = event_is_hardware(spec) && !spec->user,
+					 .filters_modes = spec->filters_modes,
+					 .event = is_fine ? FINE_EVENT + index : index,
+					 .origin = opening->origin}));
+	return is_fine ? pacer_add(opening->sampler, index, fd) : NULL;
 }
 
 /* For a cgroup the news is of all tasks, as any of them may be moved into it. */
@@ -179,19 +193,24 @@ static struct error *open_module_news(struct sampler *sampler, int cpu)
 	return NULL;
 }
 
-static struct error *open_place(struct opening *opening)
+static struct error *open_sampling(struct opening *opening)
 {
-	struct sampler *sampler = opening->sampler;
-	TRY(open_task_news(opening));
-	/* On every CPU, as a call can end on another than it began on. */
-	if (sampler->probes)
-		return probes_attach(sampler, &opening->place, opening->origin);
+	const struct sampler *sampler = opening->sampler;
 	const int_list *chosen = &sampler->target->options->cpus;
 	if (chosen->count && !int_list_contains(chosen, opening->place.cpu))
 		return NULL;
 	struct event_set_request request = {sampler->events, sampler->pmus, prepare_sampling,
 					    keep_sampling, opening};
 	return event_set_open(&request, &opening->place);
+}
+
+static struct error *open_place(struct opening *opening)
+{
+	struct sampler *sampler = opening->sampler;
+	TRY(open_task_news(opening));
+	/* On every CPU, as a call can end on another than it began on. */
+	return sampler->probes ? probes_attach(sampler, &opening->place, opening->origin)
+			       : open_sampling(opening);
 }
 
 static size_t descriptors_for(const struct sampler *sampler, size_t threads)
@@ -235,15 +254,58 @@ static struct error *open_whole_cpu(struct sampler *sampler, int cpu)
 	return open_module_news(sampler, cpu);
 }
 
-static struct error *open_thread(struct sampler *sampler, int tid, int process, size_t threads)
+static struct error *open_thread(struct opening opening, int tid, size_t threads)
 {
-	vector_for_each(cpu, &sampler->cpus) {
-		struct opening opening = {sampler, {.pid = tid, .cpu = *cpu}, (uint32_t)tid};
-		opening.place.attempt.other_process = process;
-		opening.place.attempt.descriptors_needed = descriptors_for(sampler, threads);
-		TRY(open_place(&opening));
+	opening.place.pid = tid;
+	opening.place.attempt.descriptors_needed = descriptors_for(opening.sampler, threads);
+	vector_for_each(cpu, &opening.sampler->cpus) {
+		opening.place.cpu = *cpu;
+		TRY(opening.place.paced_only ? open_sampling(&opening) : open_place(&opening));
 	}
 	return NULL;
+}
+
+/* The fine events are left out where their descriptors could make the recording fail. */
+static bool can_pace(const struct sampler *sampler, size_t threads)
+{
+	bool has_paced = false;
+	vector_for_each(event, &sampler->events->events)
+		has_paced |= event_is_paced(event);
+	struct rlimit limit;
+	return has_paced && !getrlimit(RLIMIT_NOFILE, &limit) &&
+	       limit.rlim_cur >= 2 * descriptors_for(sampler, threads);
+}
+
+/*
+ * At a context switch the kernel may swap the events of a parent and its child, and once the child
+ * has exited with the parent's, their period can no longer be set (TASK_TOMBSTONE). An event that
+ * is not inherited makes the two sets differ, which prevents the swap.
+ */
+static struct error *open_fine_events(struct opening opening, int tid, size_t threads)
+{
+	struct perf_event_attr attr = idle_event_attr();
+	attr.disabled = 1;
+	int pin CLEANUP(close) = perf_open(&attr, tid, -1, -1, 0);
+	if (pin >= 0) {
+		TRY(vector_push(&opening.sampler->pins, pin));
+		take_fd(&pin);
+	}
+	opening.place.paced_only = true;
+	return open_thread(opening, tid, threads);
+}
+
+/*
+ * The swap makes context switches cheap, so the command is not pinned itself. It inherits the fine
+ * events from a process that only holds them.
+ */
+static struct error *open_command(struct sampler *sampler)
+{
+	struct opening opening = {.sampler = sampler};
+	if (sampler->command && can_pace(sampler, 1)) {
+		TRY(open_fine_events(opening, sampler->command->pid, 1));
+		TRY(command_fork_again(sampler->command));
+	}
+	return open_thread(opening, sampler->target->command.pid, 1);
 }
 
 /* Listing takes a descriptor too, and so may be the first to find that none is left. */
@@ -258,40 +320,67 @@ static struct error *list_threads(const struct sampler *sampler, int pid, size_t
 	return explain_open_failure(EMFILE, &attempt);
 }
 
-/* `threads` is how many all the targets have, so that a refusal can ask for enough. */
-static struct error *attach(struct sampler *sampler, int pid, size_t threads,
-			    struct table *attached)
+struct attaching {
+	struct sampler *sampler;
+	struct table threads; /* that have been given events */
+	size_t expected;      /* threads in all, so that a refusal can ask for enough descriptors */
+	bool paces, found_new;
+};
+
+static void attaching_deinit(struct attaching *attaching)
 {
-	bool found_new = true;
-	for (int pass = 0; found_new && pass < MAX_ATTACH_PASSES; pass++) {
-		int_list tids CLEANUP_VECTOR = {0};
-		TRY(list_threads(sampler, pid, threads, &tids));
-		found_new = false;
-		vector_for_each(tid, &tids) {
-			bool added;
-			TRY_ALLOC(table_upsert(attached, tid, &added));
-			if (added)
-				TRY(open_thread(sampler, *tid, pid, threads));
-			found_new |= added;
-		}
-		sampler->decoder.marks_origins |= found_new && pass > 0;
+	table_deinit(&attaching->threads);
+}
+
+static struct error *attach(struct attaching *attaching, int pid)
+{
+	struct sampler *sampler = attaching->sampler;
+	int_list tids CLEANUP_VECTOR = {0};
+	TRY(list_threads(sampler, pid, attaching->expected, &tids));
+	if (!int_list_contains(&sampler->processes, pid))
+		TRY(vector_push(&sampler->processes, pid));
+	vector_for_each(tid, &tids) {
+		bool added;
+		TRY_ALLOC(table_upsert(&attaching->threads, tid, &added));
+		if (!added)
+			continue;
+		attaching->found_new = true;
+		struct opening opening = {.sampler = sampler, .origin = (uint32_t)*tid};
+		opening.place.attempt.other_process = pid;
+		/* First, as a task with the usual events alone would fall silent at a switch. */
+		if (attaching->paces)
+			TRY(open_fine_events(opening, *tid, attaching->expected));
+		TRY(open_thread(opening, *tid, attaching->expected));
+	}
+	return NULL;
+}
+
+static struct error *attach_all(struct sampler *sampler)
+{
+	const struct target *target = sampler->target;
+	int_list all_threads CLEANUP_VECTOR = {0};
+	vector_for_each(pid, &target->processes)
+		TRY(list_threads(sampler, *pid, all_threads.count, &all_threads));
+	struct attaching attaching DEINIT(attaching_deinit) = {
+		sampler, SET_OF(int), all_threads.count, can_pace(sampler, all_threads.count),
+		true};
+	/* One of several processes may start another of them. */
+	sampler->decoder.marks_origins = target->processes.count > 1;
+	for (int pass = 0; attaching.found_new && pass < MAX_ATTACH_PASSES; pass++) {
+		int_list later CLEANUP_VECTOR = {0};
+		if (pass)
+			TRY(target_list_processes(target->options, &later, NULL));
+		attaching.found_new = false;
+		vector_for_each(pid, pass ? &later : &target->processes)
+			TRY(attach(&attaching, *pid));
+		sampler->decoder.marks_origins |= attaching.found_new && pass > 0;
 	}
 	return NULL;
 }
 
 static struct error *open_tasks(struct sampler *sampler)
 {
-	const struct target *target = sampler->target;
-	if (target->options->argv)
-		TRY(open_thread(sampler, target->command.pid, 0, 1));
-	/* One of several processes may start another of them. */
-	sampler->decoder.marks_origins = target->options->pids.count > 1;
-	struct table attached DEINIT(table_deinit) = SET_OF(int);
-	int_list all_threads CLEANUP_VECTOR = {0};
-	vector_for_each(pid, &target->options->pids)
-		TRY(list_threads(sampler, *pid, all_threads.count, &all_threads));
-	vector_for_each(pid, &target->options->pids)
-		TRY(attach(sampler, *pid, all_threads.count, &attached));
+	TRY(sampler->target->options->argv ? open_command(sampler) : attach_all(sampler));
 	if (!sampler->opened.count)
 		return error_new("the target exited before it could be attached to");
 	int_list online CLEANUP_VECTOR = {0};

@@ -10,6 +10,16 @@ static uint64_t wall_time_of(const struct last_seam *last, uint64_t time)
 	return last->time && step < 100 * MILLISECOND ? expected : read;
 }
 
+/* The scheduler splits CPU time by its ticks, so this is an estimate. Times fall if a process goes.
+ */
+static double kernel_share(struct cpu_times before, struct cpu_times now)
+{
+	if (now.user < before.user || now.kernel <= before.kernel)
+		return 0;
+	uint64_t kernel = now.kernel - before.kernel;
+	return (double)kernel / (double)(kernel + now.user - before.user);
+}
+
 struct error *seam_create(struct last_seam *last, const struct sampler *sampler, uint64_t time,
 			  struct seam **result)
 {
@@ -22,11 +32,16 @@ struct error *seam_create(struct last_seam *last, const struct sampler *sampler,
 	seam->duration = time - last->time;
 	if (last->time)
 		sampler_read_usage(sampler, next.usage);
-	for (size_t i = 0; i < MAX_EVENTS; i++)
+	if (!target_is_whole_cpus(sampler->target->options))
+		next.cpu_times = target_cpu_times(sampler->target);
+	seam->kernel_share = kernel_share(last->cpu_times, next.cpu_times);
+	for (size_t i = 0; i < MAX_EVENTS; i++) {
+		const struct event_usage *now = &next.usage[i], *before = &last->usage[i];
 		seam->usage[i] = (struct event_usage){
-			next.usage[i].time_enabled - last->usage[i].time_enabled,
-			next.usage[i].time_running - last->usage[i].time_running,
-			sampler->usage[i].precision};
+			now->time_enabled - before->time_enabled,
+			now->time_running - before->time_running, now->count - before->count,
+			now->sampled - before->sampled, sampler->usage[i].precision};
+	}
 	*last = next;
 	return NULL;
 }

@@ -10,6 +10,7 @@ struct seam {
 	/* Of the period that ends. */
 	uint64_t duration;
 	struct event_usage usage[MAX_EVENTS];
+	double kernel_share;             /* of the target's CPU time, from 0 to 1; 0 if unknown */
 	struct optional_i32 exit_status; /* of the command, at the last seam */
 	char saved_as[NAME_MAX + 1];     /* empty unless the user has named it */
 	/* Of the one that begins. */
@@ -21,6 +22,7 @@ struct seam {
 struct last_seam {
 	uint64_t time, wall_time;
 	struct event_usage usage[MAX_EVENTS];
+	struct cpu_times cpu_times;
 };
 
 struct error *seam_create(struct last_seam *last, const struct sampler *sampler, uint64_t time,

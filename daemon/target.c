@@ -7,10 +7,10 @@
 #include <sys/signalfd.h>
 
 #include "daemon/cgroups.h"
-#include "daemon/proc.h"
 #include "lib/base/cli.h"
 #include "lib/base/clock.h"
 #include "lib/base/machine.h"
+#include "libpfm-glue/negotiate.h"
 
 enum {
 	GRACE_SECONDS = 3
@@ -49,16 +49,63 @@ void target_describe(const struct target_options *options, struct text *text)
 	add_numbers(text, ", on CPU", ", on CPUs", &options->cpus);
 }
 
+static bool may_watch(int pid)
+{
+	struct perf_event_attr attr = dummy_event_attr();
+	attr.disabled = 1;
+	int fd CLEANUP(close) = perf_open(&attr, pid, -1, -1, 0);
+	return fd >= 0 || (errno != EACCES && errno != EPERM);
+}
+
+struct error *target_list_processes(const struct target_options *options, int_list *processes,
+				    int_list *refused)
+{
+	int_list all CLEANUP_VECTOR = {0};
+	vector_for_each(pid, &options->pids) {
+		if (proc_is_running(*pid) && !int_list_contains(&all, *pid))
+			TRY(vector_push(&all, *pid));
+	}
+	size_t listed = all.count;
+	if (listed && !options->no_children)
+		TRY(proc_add_descendants(&all));
+	for (size_t i = 0; i < all.count; i++) {
+		int_list *list = i < listed || may_watch(all.items[i]) ? processes : refused;
+		if (list)
+			TRY(vector_push(list, all.items[i]));
+	}
+	return NULL;
+}
+
+static struct error *find_processes(struct target *target)
+{
+	int_list refused CLEANUP_VECTOR = {0};
+	TRY(target_list_processes(target->options, &target->processes, &refused));
+	vector_for_each(pid, &target->options->pids) {
+		if (!int_list_contains(&target->processes, *pid))
+			cli_say("warning: there is no running process %d, so it is left out", *pid);
+	}
+	struct text names DEINIT(text_deinit) = {0};
+	add_numbers(&names, "process", "processes", &refused);
+	/* If the target itself is refused, the error about that is all there is to say. */
+	if (refused.count && may_watch(target->processes.items[0]))
+		cli_say("warning: leaving out descendant %s, which this user may not watch; use sudo",
+			text_string(&names));
+	return NULL;
+}
+
 static struct error *check_tasks(const struct target_options *options)
 {
+	bool any_runs = false;
 	vector_for_each(pid, &options->pids) {
 		int process = proc_process_of(*pid);
 		if (process && process != *pid)
 			return error_new("%d is a thread of process %d; name the process", *pid,
 					 process);
-		if (!proc_is_running(*pid))
-			return error_new("there is no running process %d", *pid);
+		any_runs |= proc_is_running(*pid);
 	}
+	if (options->pids.count && !any_runs)
+		return error_new("there is no running process %d%s", options->pids.items[0],
+				 options->pids.count > 1 ? ", nor any other of the list" : "");
 	vector_for_each(tid, &options->tids) {
 		if (!proc_thread_is_running(*tid))
 			return error_new("there is no running thread %d", *tid);
@@ -132,6 +179,7 @@ struct error *target_prepare(struct target *target, const struct target_options 
 		return error_new("/proc must be mounted, for this pid namespace: "
 				 "run 'mount -t proc proc /proc'");
 	TRY(target_check(options));
+	TRY(find_processes(target));
 	if (options->cgroup)
 		TRY(cgroup_open(options->cgroup, &target->cgroup_fd));
 	if (options->argv)
@@ -198,6 +246,23 @@ uint64_t target_time_to_wait(const struct target *target, uint64_t longest)
 	return target->deadline > now ? target->deadline - now : 0;
 }
 
+static uint64_t nanoseconds_of(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+struct cpu_times target_cpu_times(const struct target *target)
+{
+	const struct command *command = &target->command;
+	struct cpu_times times = {nanoseconds_of(command->usage.ru_utime),
+				  nanoseconds_of(command->usage.ru_stime)};
+	if (command->pid)
+		proc_add_cpu_times(command->pid, &times);
+	vector_for_each(pid, &target->processes)
+		proc_add_cpu_times(*pid, &times);
+	return times;
+}
+
 void target_ask_to_end(struct target *target)
 {
 	struct command *command = &target->command;
@@ -235,6 +300,7 @@ void target_deinit(struct target *target)
 	if (!target->options)
 		return;
 	target_finish(target);
+	vector_free(&target->processes);
 	close_fd(&target->cgroup_fd);
 	close_fd(&target->signal_fd);
 }

@@ -5,10 +5,12 @@
 #include <signal.h>
 
 #include "daemon/command.h"
+#include "daemon/proc.h"
 
 struct target_options {
 	char *const *argv; /* NULL if no command is run */
 	int_list pids, tids;
+	bool no_children; /* leave out the descendants that `pids` have already */
 	bool system_wide;
 	const char *cgroup;
 	int_list cpus; /* empty for all */
@@ -25,7 +27,14 @@ void target_options_deinit(struct target_options *options);
 /* Adds words such as "process 12", or the command. */
 void target_describe(const struct target_options *options, struct text *text);
 
-/* That its tasks and CPUs exist. */
+/*
+ * Those of `pids` that run, and then their descendants. Descendants that this user may not watch
+ * are left out, and added to `refused` unless that is NULL.
+ */
+struct error *target_list_processes(const struct target_options *options, int_list *processes,
+				    int_list *refused);
+
+/* That its threads and CPUs exist, and at least one of its processes. */
 struct error *target_check(const struct target_options *options);
 
 /* Or the database could become one of them, and take our messages. A command finds them closed. */
@@ -34,6 +43,7 @@ void occupy_standard_descriptors(void);
 struct target {
 	const struct target_options *options;
 	struct command command;
+	int_list processes; /* as target_list_processes first gave them */
 	int cgroup_fd;
 	int signal_fd; /* readable when target_should_stop has news */
 	uint64_t deadline;
@@ -55,6 +65,8 @@ struct error *target_start(struct target *target);
 bool target_should_stop(struct target *target);
 /* The time to wait, which is at most `longest`, before asking again. */
 uint64_t target_time_to_wait(const struct target *target, uint64_t longest);
+/* So far, of its command or processes and the children that they have reaped. */
+struct cpu_times target_cpu_times(const struct target *target);
 /* Passes the signal on to a command that still runs. */
 void target_ask_to_end(struct target *target);
 /* Waits out the command's grace period, or for a second signal, and then kills it. */

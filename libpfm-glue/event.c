@@ -48,6 +48,42 @@ struct error *event_list_add_waits(struct event_list *list)
 	return vector_push(&list->events, waits);
 }
 
+/*
+ * A thread can fault half a million times a second, and no ring holds that many stacks. A frequency
+ * would do worse than a count, as the kernel's period lags behind each burst and skews the weights.
+ */
+struct error *event_list_limit_faults(struct event_list *list)
+{
+	vector_for_each(event, &list->events) {
+		bool is_faults = event->code.type == PERF_TYPE_SOFTWARE &&
+				 (event->code.config == PERF_COUNT_SW_PAGE_FAULTS ||
+				  event->code.config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+		if (!is_faults || event->period || event->frequency)
+			continue;
+		event->period = FAULTS_PER_STACK;
+		TRY(event_list_note(list, "with stacks, 1 in %d %s is sampled; %s:1 takes each one",
+				    FAULTS_PER_STACK, event->name, event->name));
+	}
+	return NULL;
+}
+
+/*
+ * These tracepoints add nanoseconds to their count, not 1 (__perf_count in trace/events/sched.h).
+ * At a frequency the kernel samples one hit many times over, each with the whole period.
+ */
+static struct error *sample_each_weighted_hit(struct event_list *list, struct event_spec *event)
+{
+	if (!event->frequency || event->code.type != PERF_TYPE_TRACEPOINT ||
+	    !starts_with(event->name, "sched:sched_stat_"))
+		return NULL;
+	event->frequency = 0;
+	event->period = 1;
+	return event_list_note(list,
+			       "%s counts nanoseconds, which the kernel cannot sample at a "
+			       "frequency, so each hit is a sample that weighs its time",
+			       event->name);
+}
+
 struct error *event_list_set_rates(struct event_list *list, uint64_t frequency)
 {
 	bool used = false;
@@ -55,6 +91,7 @@ struct error *event_list_set_rates(struct event_list *list, uint64_t frequency)
 		if (event->period || event->frequency)
 			continue;
 		used = true;
+		event->has_default_rate = !frequency;
 		if (frequency)
 			event->frequency = frequency;
 		else if (event_is_hardware(event) || event_is_clock(event))
@@ -62,6 +99,8 @@ struct error *event_list_set_rates(struct event_list *list, uint64_t frequency)
 		else
 			event->period = 1;
 	}
+	vector_for_each(event, &list->events)
+		TRY(sample_each_weighted_hit(list, event));
 	if (frequency && !used)
 		return error_new(
 			"--frequency has nothing to set, as every event has its own count; "
@@ -103,6 +142,13 @@ bool event_is_clock(const struct event_spec *event)
 	return event->code.type == PERF_TYPE_SOFTWARE &&
 	       (event->code.config == PERF_COUNT_SW_CPU_CLOCK ||
 		event->code.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* A group's members can only be switched together with its leader. */
+bool event_is_paced(const struct event_spec *event)
+{
+	return event->has_default_rate && !event->group &&
+	       (event_is_clock(event) || event_is_hardware(event));
 }
 
 bool event_happens_only_in_kernel(const struct event_spec *event)

@@ -19,6 +19,10 @@ enum {
 enum {
 	DEFAULT_FREQUENCY = 997
 };
+/* A prime too, and such that a default ring holds the stacks of 8,000 page faults. */
+enum {
+	FAULTS_PER_STACK = 31
+};
 /* The kernel's timer events silently use this for any shorter period. */
 enum {
 	MIN_CLOCK_PERIOD = 10000
@@ -67,6 +71,7 @@ struct event_spec {
 	uint64_t min_period;
 
 	uint64_t period, frequency; /* at most one is set */
+	bool has_default_rate;      /* the user named neither */
 	bool kernel, user;
 	bool exclude_guest, exclude_host;
 	int precision;
@@ -76,6 +81,7 @@ struct event_spec {
 	uint32_t absent_kinds; /* a bit for each kind of core that lacks it, by pmu.core_index */
 	const char *absent_on; /* their names; NULL if there are none */
 	bool filters_modes;    /* its PMU cannot exclude a mode, so we drop those samples */
+	bool kernel_refused;   /* kernel mode was asked for, and this user may not count it */
 	bool failed_trial;     /* it opened as asked, did not work, and has been changed */
 };
 
@@ -94,6 +100,8 @@ struct error *event_list_parse(struct event_list *list, const char *text, enum e
 struct error *event_list_add_default(struct event_list *list);
 /* Adds the event that times waits, and a timer unless there is one. Before setting rates. */
 struct error *event_list_add_waits(struct event_list *list);
+/* Before setting rates, if each sample will copy its stack: gives page faults a count. */
+struct error *event_list_limit_faults(struct event_list *list);
 /* Gives a rate to each event that has none. `frequency` is 0 if the user named none. */
 struct error *event_list_set_rates(struct event_list *list, uint64_t frequency);
 
@@ -104,6 +112,8 @@ struct error *event_list_note(struct event_list *list, const char *format, ...) 
 bool event_type_is_hardware(uint32_t type);
 bool event_is_hardware(const struct event_spec *event);
 bool event_is_clock(const struct event_spec *event);
+/* Whether the recorder may sample it more often while the target's tasks are short. */
+bool event_is_paced(const struct event_spec *event);
 bool event_happens_only_in_kernel(const struct event_spec *event);
 /* Sets what the event itself decides: its code, rate, modes and precision. */
 struct perf_event_attr event_attr(const struct event_spec *event);

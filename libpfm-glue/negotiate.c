@@ -185,7 +185,8 @@ static struct error *make_it_open(struct event_list *list, struct event_spec *ev
 {
 	bool had_kernel = event->kernel, had_guests = !event->exclude_guest;
 	int cause = event_fit(host, event);
-	if (had_kernel && !event->kernel && cause != EACCES && cause != EPERM)
+	event->kernel_refused = had_kernel && !event->kernel;
+	if (event->kernel_refused && cause != EACCES && cause != EPERM)
 		TRY(event_list_note(
 			list,
 			"only user mode is counted, as kernel.perf_event_paranoid is %lld; for the "

@@ -46,7 +46,8 @@ static inline bool column_is_time(const struct report *report, size_t column)
 static inline bool column_has_equal_samples(const struct report *report, size_t column)
 {
 	const struct event *event = column_event(report, column);
-	return !column_has_waits(report, column) && (event->period || event->is_clock);
+	return !column_has_waits(report, column) && (event->period || event->is_clock) &&
+	       !report->selection->columns.items[column].has_unequal_samples;
 }
 
 #endif

@@ -38,11 +38,10 @@ const char *symbol_label(struct report *report, row_id image, row_id symbol)
 
 const char *image_module_label(const struct image *image, enum cpu_mode mode)
 {
-	static const char *const modes[] = {[MODE_USER] = "[user space]",
-					    [MODE_KERNEL] = "[kernel]",
-					    [MODE_GUEST] = "[guest]",
-					    [MODE_HYPERVISOR] = "[hypervisor]",
-					    [MODE_IDLE] = "[idle]"};
+	static const char *const modes[] = {
+		[MODE_USER] = "[user space]", [MODE_KERNEL] = "[kernel]",
+		[MODE_GUEST] = "[guest]",     [MODE_HYPERVISOR] = "[hypervisor]",
+		[MODE_IDLE] = "[idle]",       [MODE_RECORDER] = "[recorder]"};
 	if (mode != MODE_KERNEL || image->kind == IMAGE_KERNEL)
 		return modes[mode];
 	return image->module ? image->module : image->name;

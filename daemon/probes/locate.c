@@ -119,7 +119,7 @@ static struct error *add_mapped(struct scope *scope, int pid, const struct patte
 struct error *locate_target(struct scope *scope)
 {
 	const struct target *target = scope->target;
-	vector_for_each(pid, &target->options->pids) {
+	vector_for_each(pid, &target->processes) {
 		TRY(add_mapped(scope, *pid, NULL));
 		if (!scope->images.count && geteuid())
 			return error_new("cannot see what process %d has loaded; use sudo", *pid);

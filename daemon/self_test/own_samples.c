@@ -130,8 +130,10 @@ static struct error *collect(void *context, const struct batch *batch, struct er
 
 static struct error *open_session(struct session *session, const struct own_sampling *sampling)
 {
+	session->options.no_children = true;
 	TRY(vector_push(&session->options.pids, getpid()));
-	session->target = (struct target){.options = &session->options, .cgroup_fd = -1};
+	session->target = (struct target){
+		.options = &session->options, .processes = session->options.pids, .cgroup_fd = -1};
 	struct sampler settings = {.target = &session->target,
 				   .events = sampling->events,
 				   .pmus = sampling->pmus,

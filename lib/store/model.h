@@ -72,6 +72,11 @@ struct event {
 	double scale; /* one event is this many of `unit`; the writer stores 0 as 1 */
 	const char *unit;
 	const char *absent_on; /* the kinds of core of a hybrid CPU that lack the event */
+	/* How many events the target caused, and the weight of the samples. Both 0 if unknown. */
+	uint64_t counted, sampled;
+	uint64_t unseen_kernel_time; /* of time_enabled, as the scheduler accounts it; 0 if unknown
+				      */
+	bool kernel_refused; /* kernel mode was asked for, and the user might not count it */
 };
 
 /* Something that a reader must know to trust the profile. */
@@ -121,13 +126,14 @@ enum image_kind {
 #define TRUNCATED_NAME "[truncated]"
 extern const char *const image_kind_names[];
 
-/* MODE_IDLE is never an image's own: see frame.idle. */
+/* MODE_IDLE and MODE_RECORDER are never an image's own: see sample_mode. */
 enum cpu_mode {
 	MODE_USER,
 	MODE_KERNEL,
 	MODE_GUEST,
 	MODE_HYPERVISOR,
 	MODE_IDLE,
+	MODE_RECORDER,
 	CPU_MODES
 };
 extern const char *const cpu_mode_names[];
@@ -214,7 +220,8 @@ enum app_kind {
 	APP_PROGRAM,
 	APP_KERNEL_THREAD,
 	APP_IDLE,
-	APP_UNKNOWN
+	APP_UNKNOWN,
+	APP_RECORDER /* the operf that made this recording */
 };
 extern const char *const app_kind_names[];
 
@@ -259,6 +266,8 @@ struct sample {
 static inline enum cpu_mode sample_mode(const struct app *app, const struct image *image,
 					const struct frame *frame)
 {
+	if (app->kind == APP_RECORDER)
+		return MODE_RECORDER;
 	return app->kind == APP_IDLE && frame->idle ? MODE_IDLE : image->mode;
 }
 

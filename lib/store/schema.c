@@ -17,11 +17,13 @@ const char *const loss_cause_names[] = {"lost",
 					NULL};
 const char *const image_kind_names[] = {"file",      "vdso", "anonymous", "kernel", "module",
 					"generated", "jit",  "unknown",   NULL};
-const char *const cpu_mode_names[] = {"user", "kernel", "guest", "hypervisor", "idle", NULL};
+const char *const cpu_mode_names[] = {"user", "kernel",   "guest", "hypervisor",
+				      "idle", "recorder", NULL};
 const char *const name_source_names[] = {"none",          "exports",      "kernel",
 					 "minidebuginfo", "symbol table", NULL};
 const char *const line_state_names[] = {"none", "pending", "stored", NULL};
-const char *const app_kind_names[] = {"program", "kernel thread", "idle", "unknown", NULL};
+const char *const app_kind_names[] = {"program", "kernel thread", "idle",
+				      "unknown", "recorder",      NULL};
 const char *const probe_kind_names[] = {"function", "line", "syscall", NULL};
 
 /* The values that came after their column did. */
@@ -30,6 +32,8 @@ static const struct {
 	unsigned choice;
 	int since;
 } later_choices[] = {
+	{cpu_mode_names, MODE_RECORDER, 2},
+	{app_kind_names, APP_RECORDER, 2},
 	{loss_cause_names, LOSS_STACK_SKID, 2},
 };
 
@@ -115,6 +119,10 @@ static const struct column event_columns[] = {
 	VALUE(event, scale, .since = 2, .default_value = "1", .is_positive = true),
 	OPTIONAL(event, unit, .since = 2),
 	OPTIONAL(event, absent_on, .since = 2),
+	VALUE(event, counted, .since = 2),
+	VALUE(event, sampled, .since = 2),
+	VALUE(event, unseen_kernel_time, .since = 2),
+	VALUE(event, kernel_refused, .since = 2),
 };
 static const struct column note_columns[] = {
 	REFERENCE(note, run, TABLE_RUN),
@@ -313,7 +321,8 @@ static const struct {
 	 "  " ENTRY_COUNT " AS count,\n"
 	 "  " ENTRY_WEIGHT " AS weight,\n"
 	 "  stack.id AS stack, sample.slice AS second,\n"
-	 "  CASE WHEN app.kind = 'idle' AND frame.idle THEN 'idle' ELSE image.mode END AS mode,\n"
+	 "  CASE WHEN app.kind = 'idle' AND frame.idle THEN 'idle'\n"
+	 "    WHEN app.kind = 'recorder' THEN 'recorder' ELSE image.mode END AS mode,\n"
 	 "  task.cgroup AS cgroup, source_file.path AS file, nullif(frame.line, 0) AS line,\n"
 	 "  frame.section AS section, symbol.name AS linker_name, app.path AS app_path,\n"
 	 "  image.path AS image_path, image.build_id AS build_id, event.id AS event_id,\n"
@@ -394,7 +403,9 @@ static const struct {
 	 "SELECT\n"
 	 "  id AS event_id, run, name AS event, requested, unit_mask, nullif(period, 0) AS period,\n"
 	 "  nullif(frequency, 0) AS frequency, kernel, user, precision,\n"
-	 "  time_enabled AS enabled_ns, time_running AS running_ns, scale, unit, absent_on\n"
+	 "  time_enabled AS enabled_ns, time_running AS running_ns, scale, unit, absent_on,\n"
+	 "  nullif(counted, 0) AS counted, CASE WHEN counted THEN sampled END AS sampled,\n"
+	 "  nullif(unseen_kernel_time, 0) AS unseen_kernel_ns\n"
 	 "FROM event"},
 	{"losses",
 	 "SELECT\n"

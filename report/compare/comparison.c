@@ -182,6 +182,7 @@ static struct error *alias_clones(struct profile *profile)
 static struct error *select_samples(struct compared_profile *side)
 {
 	TRY(alias_clones(&side->profile));
+	side->query.selected.skips_recorder = true;
 	TRY(selection_make(&side->profile, &side->query.selected, &side->selection));
 	profile_release_files(&side->profile);
 	if (!side->selection.hits.count) {

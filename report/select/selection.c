@@ -243,6 +243,9 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 	const struct profile_spec *spec = selector->options->spec;
 	if (!spec_wants_task(spec, &profile->tasks.items[sample->task], sample->cpu))
 		return false;
+	if (selector->options->skips_recorder &&
+	    profile->apps.items[sample->app].kind == APP_RECORDER)
+		return false;
 	const struct frame *frame = &profile->frames.items[frame_id];
 	if (selector->options->own_code_only &&
 	    profile->images.items[frame->image].path != profile->apps.items[sample->app].path)
@@ -295,6 +298,8 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	struct cell cell = {sample->count, sample->weight, is_wait ? sample->weight : 0};
 	cell_add(&hit->cell, cell);
 	cell_add(&column->total, cell);
+	uint64_t period = selector->profile->events.items[sample->event].period;
+	column->has_unequal_samples |= period && sample->weight != sample->count * period;
 	return NULL;
 }
 
@@ -370,6 +375,7 @@ static struct error *order_columns(struct selector *selector)
 				continue;
 			column.time_enabled += event->time_enabled;
 			column.time_running += event->time_running;
+			coverage_add(&column.coverage, event);
 		}
 		TRY(vector_push(&selection->columns, column));
 	}

@@ -3,6 +3,7 @@
 #ifndef OPLITE_REPORT_SELECTION_H
 #define OPLITE_REPORT_SELECTION_H
 
+#include "lib/store/coverage.h"
 #include "lib/store/profile.h"
 #include "report/select/spec.h"
 
@@ -32,6 +33,7 @@ struct selection_options {
 	const char *focus;      /* a function that must be on the stack; may be NULL */
 	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
 	bool own_code_only;
+	bool skips_recorder;     /* whose work would count as a change between two profiles */
 	unsigned merged, needed; /* of enum axis */
 };
 
@@ -51,7 +53,9 @@ struct report_column {
 	} key;
 	struct cell total;
 	uint64_t time_enabled, time_running;
-	bool has_waits; /* so its weight is time, which is shown instead of the samples */
+	struct coverage coverage; /* of its event's whole runs, whatever is selected */
+	bool has_unequal_samples; /* some do not weigh their event's period */
+	bool has_waits;           /* so its weight is time, which is shown instead of the samples */
 };
 
 struct hit {

@@ -202,6 +202,9 @@ static void warn_of_losses(const struct selection *selection, const struct trust
 		if (running_percent(column) == 0)
 			cli_say("warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
+		struct path low = coverage_warning(&column->coverage);
+		if (*low.text && is_first_of_its_event(selection, column))
+			cli_say("warning: %s", low.text);
 	}
 }
 

@@ -11,7 +11,7 @@ void write_events_sheet(const struct report *report, const char *part)
 	struct sheet sheet = {.out = report->out, .format = report->options->format, .part = part};
 	sheet_add_columns(&sheet, "event", "requested", "stands_for", "unit_mask", "period",
 			  "frequency", "kernel", "user", "precision", "running_percent", "samples",
-			  "weight");
+			  "weight", "counted", "covered_percent", "unseen_kernel_ns");
 	sheet_begin(&sheet);
 	vector_for_each(column, &selection->columns) {
 		if (!is_first_of_its_event(selection, column))
@@ -34,6 +34,11 @@ void write_events_sheet(const struct report *report, const char *part)
 		sheet_decimal(&sheet, column->time_enabled ? running_percent(column) : NAN, 2);
 		sheet_number(&sheet, total.count);
 		sheet_number(&sheet, total.weight);
+		const struct coverage *coverage = &column->coverage;
+		sheet_number_or_empty(&sheet, coverage->counted, coverage->counted);
+		sheet_decimal(&sheet, coverage->counted ? coverage_percent(coverage) : NAN, 2);
+		sheet_number_or_empty(&sheet, coverage->unseen_kernel_time,
+				      coverage->unseen_kernel_time);
 	}
 	sheet_end(&sheet);
 }

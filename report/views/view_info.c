@@ -164,6 +164,10 @@ static void print_event(const struct info *info, size_t index)
 			print_fact(out, "", "%s on %s", group_digits(core->count).text,
 				   core->key.kind);
 	}
+	if (column->has_unequal_samples)
+		print_fact(out, "", "they differ in weight, and shares follow the weights");
+	if (column->coverage.counted)
+		print_fact(out, "Coverage", "%s", coverage_describe(&column->coverage).text);
 	if (event->absent_on)
 		print_fact(out, "", "none on %s, where it was not counted", event->absent_on);
 	if (event->unit || event->scale != 1)

@@ -10,9 +10,11 @@ enum row_kind {
 	ROW_FUNCTION,
 	ROW_APP,
 	ROW_OUTSIDE,
-	ROW_IDLE
+	ROW_IDLE,
+	ROW_RECORDER
 };
-static const char *const row_kind_names[] = {"module", "function", "app", "outside", "idle"};
+static const char *const row_kind_names[] = {"module",  "function", "app",
+					     "outside", "idle",     "recorder"};
 
 struct module_row {
 	struct module_key {
@@ -56,6 +58,8 @@ static struct error *add_hit(struct module_view *view, const struct hit *hit)
 	const struct report *report = view->report;
 	enum cpu_mode mode = hit_mode(report->profile, hit);
 	const char *module = module_label(report->profile, hit);
+	if (mode == MODE_RECORDER)
+		return add_to(view, (struct module_key){module, ROW_RECORDER, 0}, hit, NULL);
 	if (mode != MODE_IDLE)
 		cell_add(&view->busy[hit->key.column], hit->cell);
 	if (mode != MODE_KERNEL)
@@ -96,7 +100,7 @@ static int compare_rows(const void *left, const void *right, const void *context
 
 static const struct cell *wholes_of(const struct module_view *view, const struct module_row *row)
 {
-	if (row->key.kind == ROW_IDLE)
+	if (row->key.kind == ROW_IDLE || row->key.kind == ROW_RECORDER)
 		return view->report->totals.items;
 	const struct module_row *module = module_of(view, row);
 	return module == row || view->report->options->global_percent
@@ -126,6 +130,9 @@ static void print_row(const struct module_view *view, const struct module_row *r
 		      out);
 	else if (row->key.kind == ROW_IDLE)
 		fputs("\nIdle, as a share of all samples; the shares above leave it out:\n", out);
+	else if (row->key.kind == ROW_RECORDER)
+		fputs("\nThe recorder, as a share of all samples; the shares above leave it out:\n",
+		      out);
 	fputs(is_nested ? "\t" : "", out);
 	print_aligned_counts(view->report, grouping_cells(&view->rows, row), wholes_of(view, row));
 	put_visible(out, is_nested ? row->name : row->key.module);

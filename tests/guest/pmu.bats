@@ -257,6 +257,17 @@ scenario_frequency() {
 		assert_near "$(sql 'SELECT total(weight) / (SELECT running_ns FROM events) FROM samples')" 1.0 0.01
 }
 
+scenario_short() {
+	# shellcheck disable=SC2016
+	capture short operf --db short.db sh -c 'for i in $(seq 150); do counted_loop 500000; done'
+}
+
+@test "the default samples the cycles of processes that are shorter than two periods" {
+	use_scenario short
+	recall_success short
+	assert_between "$(sql 'SELECT 100 * total(weight) / (SELECT counted FROM events) FROM samples')" 80 105
+}
+
 scenario_counting() {
 	capture empty ocount --format=csv -f empty.csv -e INST_RETIRED:0:0:1 counted_loop 0
 	capture loop ocount --format=csv -f loop.csv -e INST_RETIRED:0:0:1,instructions:k \

@@ -78,6 +78,29 @@ scenario_hotplug() {
 		"echo 1 >$online; taskset -c 1 sh -c 'echo 40000000 >/proc/hot_spots'"
 }
 
+guest_write_on_cpu_1() {
+	taskset -c 1 dd if=/dev/zero of=/dev/null bs=1 count="$1" status=none
+}
+
+# The first loss is told of by a record, and the second only by the count of the reopened event.
+scenario_losses() {
+	local online=/sys/devices/system/cpu/cpu1/online
+	start_recording losses operf -s -e syscalls:sys_enter_write:1 --ring-pages 1 --db losses.db
+	kill -STOP "$(recorder_pid)"
+	guest_write_on_cpu_1 3000
+	kill -CONT "$(recorder_pid)"
+	echo 0 >$online
+	wait_until has_said 1 'went offline'
+	echo 1 >$online
+	wait_until has_said 1 'came online'
+	kill -STOP "$(recorder_pid)"
+	guest_write_on_cpu_1 3000
+	kill -INT "$(recorder_pid)"
+	kill -CONT "$(recorder_pid)"
+	# shellcheck disable=SC2154 # start_recording sets it.
+	wait "$recording_job"
+}
+
 scenario_pid_reuse() {
 	local name
 	cp /work/bin/proportions old
@@ -188,6 +211,23 @@ setup_file() {
 	done
 	run -0 opreport --db hotplug.db --info
 	assert_contains "$output" "CPU 1 came online" "CPU 1 went offline"
+}
+
+@test "losses are exact after a CPU has been offline" {
+	use_scenario losses
+	recall_success losses
+	assert_between "$(($(count_where "cpu = 1") + $(sql "SELECT sum(count) FROM losses WHERE cpu = 1")))" 6000 7500
+}
+
+@test "the recorder's own samples stand apart, and are in no comparison" {
+	use_scenario rates
+	recall_success fast
+	assert_samples 1 "mode = 'recorder'"
+	assert_no_samples "mode = 'recorder' AND app != 'operf'"
+	run -0 opreport --db fast.db --modules
+	assert_contains "$output" "The recorder, as a share of all samples" "[recorder]"
+	assert_equal "$(opreport --diff --format=json fast.db fast.db | jq '.rows[0].new_samples')" \
+		"$(count_where "mode != 'recorder'")"
 }
 
 @test "a command is followed onto a CPU that was offline at the start" {

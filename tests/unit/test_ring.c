@@ -1,4 +1,5 @@
 #include "daemon/decode.h"
+#include "daemon/lost_exits.h"
 #include "daemon/order.h"
 #include "daemon/ring.h"
 #include "tests/unit/unit.h"
@@ -125,10 +126,38 @@ static void a_throttle_counts_unless_idling_caused_it(void **state)
 	assert_true(keeps_throttle(false, 2, MILLISECOND, false));
 }
 
+static void a_lost_exit_is_made_up_once_and_only_for_a_thread_that_has_gone(void **state)
+{
+	(void)state;
+	struct lost_exits exits = LOST_EXITS_NONE;
+	struct round round DEINIT(round_deinit) = {0};
+	/* No tid is this high. */
+	int32_t pid = getpid(), gone = INT32_MAX, told = INT32_MAX - 1;
+	const struct record seen[] = {
+		{.type = RECORD_FORK, .time = 1, .pid = pid, .tid = pid},
+		{.type = RECORD_FORK, .time = 1, .pid = pid, .tid = gone},
+		{.type = RECORD_EXIT, .time = 2, .pid = pid, .tid = told},
+		{.type = RECORD_FORK, .time = 1, .pid = pid, .tid = told},
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(seen); i++)
+		assert_ok(round_add(&round, seen[i], NULL));
+	assert_ok(lost_exits_pass(&exits, false, &round));
+	assert_int_equal(round.records.count, ARRAY_LENGTH(seen));
+	for (size_t pass = 0; pass < 2; pass++) {
+		round.records.count = exits.next_sweep = 0;
+		assert_ok(lost_exits_pass(&exits, true, &round));
+		assert_int_equal(round.records.count, !pass);
+	}
+	assert_int_equal(round.records.items[0].type, RECORD_EXIT);
+	assert_int_equal(round.records.items[0].tid, gone);
+	table_deinit(&exits.threads);
+}
+
 int run_ring_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_that_straddle_the_end_come_whole),
+		cmocka_unit_test(a_lost_exit_is_made_up_once_and_only_for_a_thread_that_has_gone),
 		cmocka_unit_test(a_throttle_counts_unless_idling_caused_it),
 		cmocka_unit_test(rings_are_merged_by_time_and_ties_keep_their_order),
 	};

@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# Threads and processes that are shorter than a period, and how much of a target its samples cover.
+
+# shellcheck source=tests/cli/helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+THREE="symbol IN ('parse', 'lookup', 'reply')"
+
+setup_file() {
+	build "$BIN/short_tasks" short_tasks.c
+}
+
+covered_percent() {
+	sql "SELECT 100.0 * (SELECT total(weight) FROM samples) / counted FROM events"
+}
+
+# assert_true_shares PARSE LOOKUP REPLY, in the microseconds that the workload measured
+assert_true_shares() {
+	local all=$(($1 + $2 + $3)) name
+	for name in parse lookup reply; do
+		assert_near "$(percent_where "symbol = '$name'" "$THREE")" "100 * $1 / $all" 4 || return
+		shift
+	done
+}
+
+@test "threads of half a millisecond get their true shares by default" {
+	need_root
+	bounded operf -q "$BIN/short_tasks" 2000 500 >truth
+	read -ra spent <truth
+	assert_true_shares "${spent[@]}"
+	assert_between "$(covered_percent)" 80 105
+}
+
+@test "an ordinary user's short threads get their true shares, and unseen kernel time is stated" {
+	enter_open_folder
+	unprivileged operf -e cpu-clock short_tasks 2000 500 >truth 2>err
+	read -ra spent <truth
+	assert_true_shares "${spent[@]}"
+	assert_contains "$(<err)" "the samples cover"
+	(($(</proc/sys/kernel/perf_event_paranoid) < 2)) ||
+		assert_contains "$(<err)" "was in the kernel, which this user may not sample"
+}
+
+@test "short threads of a running process are sampled, and exports follow their weights" {
+	need_root
+	start "$BIN/short_tasks" 1000000 1800 >/dev/null
+	bounded operf -q -g -e cpu-clock --pid $! --duration 1500ms
+	assert_near "$(percent_where "symbol = 'lookup'" "$THREE")" 17 4
+	assert_between "$(covered_percent)" 80 105
+	assert_near "$(opexport --format=folded | awk '/;lookup[; ]/ { part += $NF } { all += $NF } END { print 100 * part / all }')" \
+		"$(opreport --inclusive --format=json | jq '.rows[] | select(.symbol == "lookup") | .percent')" 0.5
+}
+
+@test "a script's small commands are sampled" {
+	need_root
+	# shellcheck disable=SC2016
+	bounded operf -q sh -c 'for i in $(seq 500); do basename a; done' >/dev/null
+	assert_between "$(covered_percent)" 80 105
+	assert_between "$(percent_where "comm = 'basename'")" 40 100
+}
+
+@test "a long thread that follows short ones returns to the usual rate" {
+	bounded operf -q -e cpu-clock "$BIN/short_tasks" 200 500 1500 >/dev/null
+	# At the short threads' rate it would have 30,000 samples.
+	assert_between "$(count_where "symbol = 'long_lived'")" 1000 7500
+	assert_between "$(sql "SELECT total(weight) / 1e6 FROM samples WHERE symbol = 'long_lived'")" 1300 1900
+}
+
+@test "without short tasks, every sample has the usual period" {
+	bounded operf -q -e cpu-clock "$BIN/short_tasks" 1 1 200 >/dev/null
+	assert_none "weight != count * 1003009"
+}
+
+@test "a rate that is given is obeyed, and the recorder and reports warn of what it misses" {
+	local warning="warning: the samples cover"
+	run -0 bounded operf -q -e cpu-clock -F 997 "$BIN/short_tasks" 600 400 30
+	assert_contains "$output" "$warning"
+	assert_none "weight != count * 1003009"
+	run -0 opreport
+	assert_contains "$output" "$warning"
+	assert_between "$(sql 'SELECT counted / 1e6 FROM events')" 270 2000
+	assert_near "$(opreport --info --format=json | jq '.events[0].covered_percent')" "$(covered_percent)" 0.01
+	assert_contains "$(opreport --info --format=csv)" covered_percent
+	assert_contains "$(opreport --info)" "Coverage" "of CPU time"
+}
+
+@test "the process that holds the fine events ends with the recorder, however that ends" {
+	local holder
+	start_recorder operf -e cpu-clock sleep 2
+	holder=$(wait_until pgrep -P "$RECORDER" -x oplite-holder)
+	kill -KILL "$RECORDER"
+	wait_until has_ended "$holder"
+}
+
+@test "page faults with stacks are sampled at a count that a ring can hold" {
+	bounded operf -q -g -e page-faults awk 'BEGIN { while (i++ < 300000) a[i] = i }'
+	assert_equal "$(sql 'SELECT period FROM events')" 31
+	assert_between "$(covered_percent)" 95 100
+}
+
+@test "a tracepoint that counts nanoseconds weighs them once, with or without a frequency" {
+	need_root
+	local rate
+	for rate in "" -F997; do
+		bounded operf -q $rate -e sched:sched_stat_runtime "$BIN/short_tasks" 1 1 100 >/dev/null
+		assert_between "$(sql 'SELECT total(weight) / 1e6 FROM samples')" 95 400
+		assert_between "$(covered_percent)" 99 101
+		assert_between "$(count_where 1)" 1 20000
+	done
+}

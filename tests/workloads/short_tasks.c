@@ -1,0 +1,69 @@
+/*
+ * short_tasks THREADS MICROSECONDS [MILLISECONDS]: runs threads one after another, each dividing
+ * that much CPU time among three functions as 44:17:39, and then spins in one more thread. It prints
+ * the microseconds that each of the three really took.
+ */
+#include <pthread.h>
+
+#include "workload.h"
+
+static int64_t thread_microseconds, last_milliseconds, spent[3];
+
+/* It ends at a time since the thread began, so one part's overrun does not add to the next. */
+INLINE void run_until(int part, int64_t percent)
+{
+	int64_t began = cpu_microseconds(), now;
+	do {
+		BURN(8000);
+	} while ((now = cpu_microseconds()) < thread_microseconds * percent / 100);
+	spent[part] += now - began;
+}
+
+SEPARATE static void parse(void)
+{
+	run_until(0, 44);
+}
+
+SEPARATE static void lookup(void)
+{
+	run_until(1, 61);
+}
+
+SEPARATE static void reply(void)
+{
+	run_until(2, 100);
+}
+
+static void *serve(void *unused)
+{
+	parse();
+	lookup();
+	reply();
+	return unused;
+}
+
+SEPARATE static void *long_lived(void *unused)
+{
+	SPIN(last_milliseconds);
+	return unused;
+}
+
+static void run_thread(void *(*function)(void *))
+{
+	pthread_t thread;
+	CHECK(!pthread_create(&thread, NULL, function, NULL));
+	CHECK(!pthread_join(thread, NULL));
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc >= 3);
+	alarm(LONGEST_LIFE_SECONDS);
+	thread_microseconds = atol(argv[2]);
+	for (long left = atol(argv[1]); left > 0; left--)
+		run_thread(serve);
+	last_milliseconds = argc > 3 ? atol(argv[3]) : 0;
+	run_thread(long_lived);
+	printf("%lld %lld %lld\n", (long long)spent[0], (long long)spent[1], (long long)spent[2]);
+	return 0;
+}
