@@ -8,7 +8,6 @@
 #include "daemon/proc.h"
 #include "daemon/renewal.h"
 #include "daemon/unwinder.h"
-#include "daemon/waits.h"
 #include "lib/base/channel.h"
 #include "lib/base/clock.h"
 
@@ -73,6 +72,8 @@ static void dispose_batch(void *batch)
 	free(batch);
 }
 
+static struct error *place_unseen_wait(void *context, struct thread *thread);
+
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **result)
 {
 	struct pipeline *pipeline CLEANUP(pipeline_destroy) = calloc(1, sizeof(*pipeline));
@@ -84,7 +85,14 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	pipeline->images.offline = options->writer.naming.offline;
 	pipeline->cgroups.is_offline = !options->is_live;
 	tally_init(&pipeline->tally);
-	pipeline->waits = (struct waits){&pipeline->tally, options->wait_event - 1, 0};
+	pipeline->waits = (struct waits){.options = options->waits,
+					 .tally = &pipeline->tally,
+					 .processes = &pipeline->processes,
+					 .ahead = &pipeline->order.waiting,
+					 .place_unseen = place_unseen_wait,
+					 .context = pipeline,
+					 .event = options->wait_event - 1,
+					 .start_time = options->start_time};
 	jit_init(&pipeline->jit, &pipeline->images);
 	pipeline->images.keeps_unwind_data = options->unwinds;
 	pipeline->images.keeps_sources = options->renewal_bytes != 0;
@@ -215,24 +223,18 @@ static struct error *find_task(struct pipeline *pipeline, struct thread *thread,
 	return NULL;
 }
 
-/* Only now is each such thread's program known. */
-static struct error *place_earlier_waits(struct pipeline *pipeline)
+static struct error *place_unseen_wait(void *context, struct thread *thread)
 {
-	pipeline->options.counts_earlier_waits = false;
-	for (size_t i = 0; i < pipeline->processes.threads.count; i++) {
-		struct thread *thread = table_at(&pipeline->processes.threads, i);
-		uint32_t frame, stack = 0;
-		if (!thread->wait.since)
-			continue;
-		TRY(find_task(pipeline, thread, 0));
-		TRY(place_nowhere(
-			&pipeline->placer, MODE_KERNEL, "[already waiting]",
-			"these waits began before the recording, so their stacks are unknown",
-			&frame));
-		TRY(tally_stack(&pipeline->tally, frame, &stack));
-		wait_begin(thread, stack, 0, thread->wait.since);
-	}
-	return NULL;
+	struct pipeline *pipeline = context;
+	uint32_t frame;
+	TRY(find_task(pipeline, thread, thread->cgroup));
+	thread->wait.task = thread->task;
+	TRY(place_nowhere(
+		&pipeline->placer, MODE_KERNEL, "[already waiting]",
+		"these waits began before the recording, in a pause or among lost records, "
+		"so their stacks are unknown",
+		&frame));
+	return tally_stack(&pipeline->tally, frame, &thread->wait.stack);
 }
 
 static struct renewable renewable_parts(struct pipeline *pipeline)
@@ -302,12 +304,10 @@ static struct error *advance_to(struct pipeline *pipeline, uint64_t time)
 		return NULL;
 	pipeline->now = time;
 	uint64_t start = pipeline->options.start_time;
-	if (pipeline->options.counts_earlier_waits && time >= start)
-		TRY(place_earlier_waits(pipeline));
 	uint64_t slice = time > start ? (time - start) / SECOND : 0;
 	if (slice == pipeline->tally.batch.slice)
 		return NULL;
-	TRY(waits_settle(&pipeline->waits, &pipeline->processes, start + slice * SECOND));
+	TRY(waits_settle(&pipeline->waits, start + slice * SECOND));
 	TRY(forget_the_past(pipeline));
 	if (pipeline->options.calls.plan)
 		TRY(calls_flush(&pipeline->calls, &pipeline->processes));
@@ -324,10 +324,10 @@ static struct error *apply_found_thread(struct pipeline *pipeline, const struct 
 	TRY(processes_apply(&pipeline->processes, record));
 	uint64_t start = pipeline->options.start_time;
 	if (!pipeline->options.counts_earlier_waits || !record->found.is_asleep ||
-	    record->time > start)
+	    record->time > pipeline->waits.start_time)
 		return NULL;
 	struct thread *thread = table_find(&pipeline->processes.threads, &record->tid);
-	wait_begin(thread, 0, 0, start);
+	wait_begin_unseen(thread, start);
 	return NULL;
 }
 
@@ -368,12 +368,10 @@ static struct error *apply_sample(struct pipeline *pipeline, const struct record
 	uint32_t stack;
 	TRY(unwind_sample(&pipeline->unwinder, record, thread->process, &stack));
 	if (is_wait) {
-		wait_begin(thread, stack, record->cpu, record->time);
+		wait_begin(&pipeline->waits, thread, record, stack);
 		return NULL;
 	}
-	/* It has resumed, and if the record of that was lost, we do not know when. */
-	if (record->sample.mode == MODE_USER)
-		thread->wait.since = 0;
+	waits_note_sample(&pipeline->waits, thread, record);
 	struct precise_leaf leaf = pipeline->unwinder.precise_leaf;
 	TRY(leaf.frame ? tally_skidded_sample(&pipeline->tally, record, thread->task, stack, leaf)
 		       : tally_sample(&pipeline->tally, record, thread->task, stack));
@@ -440,16 +438,13 @@ static struct error *note_pause(struct pipeline *pipeline)
 static struct error *apply_pause(struct pipeline *pipeline, const struct record *record)
 {
 	pipeline->is_paused = record->type == RECORD_SAMPLING_PAUSED;
-	TRY(note_pause(pipeline));
-	return pipeline->is_paused
-		       ? waits_end_all(&pipeline->waits, &pipeline->processes, record->time)
-		       : NULL;
+	return note_pause(pipeline);
 }
 
 /* Each record is applied once, on one side of the seam or the other. */
 static struct error *apply_seam(struct pipeline *pipeline, struct record *record)
 {
-	TRY(waits_settle(&pipeline->waits, &pipeline->processes, record->time));
+	TRY(waits_settle(&pipeline->waits, record->time));
 	pipeline->tally.batch.seam = TAKE(record->seam);
 	TRY(renew_tables(pipeline, elapsed_at(pipeline, record->time)));
 	pipeline->options.start_time = record->time;
@@ -466,10 +461,8 @@ static bool is_of_hidden_task(const struct record *record)
 				    type == RECORD_EXEC || type == RECORD_RENAME);
 }
 
-static struct error *apply(void *context, struct record *record)
+static struct error *dispatch(struct pipeline *pipeline, struct record *record)
 {
-	struct pipeline *pipeline = context;
-	TRY(advance_to(pipeline, record->time));
 	if (is_of_hidden_task(record))
 		return NULL;
 	if (pipeline->options.calls.plan && record->type != RECORD_HIT)
@@ -478,6 +471,8 @@ static struct error *apply(void *context, struct record *record)
 	case RECORD_HIT:
 		return apply_hit(pipeline, record);
 	case RECORD_SUSPEND:
+	case RECORD_RESUME:
+	case RECORD_GAP:
 		return NULL;
 	case RECORD_SAMPLE:
 		return apply_sample(pipeline, record);
@@ -501,10 +496,6 @@ static struct error *apply(void *context, struct record *record)
 		kernel_space_remove_module(&pipeline->kernel, record->text,
 					   record->type == RECORD_MODULE_READY);
 		return NULL;
-	case RECORD_RESUME:
-		return wait_end(&pipeline->waits,
-				table_find(&pipeline->processes.threads, &record->tid),
-				record->time);
 	case RECORD_FOUND_THREAD:
 		return apply_found_thread(pipeline, record);
 	case RECORD_NOTE:
@@ -517,6 +508,14 @@ static struct error *apply(void *context, struct record *record)
 	default:
 		return processes_apply(&pipeline->processes, record);
 	}
+}
+
+static struct error *apply(void *context, struct record *record)
+{
+	struct pipeline *pipeline = context;
+	TRY(advance_to(pipeline, record->time));
+	TRY(dispatch(pipeline, record));
+	return pipeline->options.wait_event ? waits_follow(&pipeline->waits, record) : NULL;
 }
 
 static void publish_count(struct pipeline *pipeline)
@@ -552,7 +551,7 @@ struct error *pipeline_finish(struct pipeline *pipeline, uint64_t end_time)
 {
 	TRY(release(pipeline, &(struct round){.horizon = UINT64_MAX}));
 	TRY(advance_to(pipeline, pipeline->options.wait_event ? end_time : 0));
-	TRY(waits_settle(&pipeline->waits, &pipeline->processes, end_time));
+	TRY(waits_settle(&pipeline->waits, end_time));
 	publish_count(pipeline);
 	if (pipeline->options.calls.plan)
 		TRY(calls_finish(&pipeline->calls, end_time));

@@ -7,6 +7,7 @@
 
 #include "daemon/batch_writer.h"
 #include "daemon/probes/calls.h"
+#include "daemon/waits.h"
 
 struct pipeline;
 
@@ -30,6 +31,7 @@ struct pipeline_options {
 	/* The tables are renewed once they have grown by this much. 0 for never, nor at a seam. */
 	uint64_t renewal_bytes;
 	struct calls_options calls;
+	struct wait_options waits;
 	uint64_t start_time;
 	/* Pid 0 then means a task that we cannot see, and not the idle task. */
 	bool in_pid_namespace;

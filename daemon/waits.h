@@ -1,23 +1,48 @@
-/* Times each stretch that a thread spends off the CPU, and counts it under the stack that it left
- * from. */
+/*
+ * Times each stretch that a thread spends off the CPU, and counts it under the stack that it left
+ * from. A thread's waits and its clock samples never add up to more than it has lived.
+ */
 #ifndef OPLITE_DAEMON_WAITS_H
 #define OPLITE_DAEMON_WAITS_H
 
 #include "daemon/processes.h"
 #include "daemon/tally.h"
 
-struct waits {
-	struct tally *tally;
-	uint32_t event;
-	uint64_t counted;
+struct wait_options {
+	/* The index plus 1 of the clock that reports add waits to, and its period if that is fixed.
+	 */
+	uint32_t clock_event;
+	uint64_t clock_period;
+	bool follows_tasks; /* every thread that the records tell of is a target */
 };
 
-void wait_begin(struct thread *thread, uint32_t stack, int32_t cpu, uint64_t time);
-/* The thread may be NULL, or not waiting. */
-struct error *wait_end(struct waits *waits, struct thread *thread, uint64_t time);
+struct waits {
+	struct wait_options options;
+	struct tally *tally;
+	struct processes *processes;
+	const struct round *ahead; /* records that were read, and are yet to be applied */
+	/* Gives a task and a stand-in stack to a wait whose start was not seen. */
+	struct error *(*place_unseen)(void *context, struct thread *thread);
+	void *context;
+	uint32_t event;
+	uint64_t start_time, counted;
+	bool is_paused;
+	/* The latest stretch in which records may have been lost. */
+	uint64_t gap_start, gap_end, next_check;
+	bool is_gap_checked;
+};
+
+/* For a thread's switch off the CPU. Its task must be known. */
+void wait_begin(struct waits *waits, struct thread *thread, const struct record *record,
+		uint32_t stack);
+/* For a thread that was found asleep. */
+void wait_begin_unseen(struct thread *thread, uint64_t time);
+/* For a sample of any other event. */
+void waits_note_sample(const struct waits *waits, struct thread *thread,
+		       const struct record *record);
+/* For every record, once it has been applied to the processes. */
+struct error *waits_follow(struct waits *waits, const struct record *record);
 /* Counts what each open wait has come to so far, so that each second has its own part. */
-struct error *waits_settle(struct waits *waits, const struct processes *processes, uint64_t time);
-/* Ends them all, as nothing more will be heard of them. */
-struct error *waits_end_all(struct waits *waits, const struct processes *processes, uint64_t time);
+struct error *waits_settle(struct waits *waits, uint64_t time);
 
 #endif

@@ -14,6 +14,7 @@ RUNNING="event = 'cpu-clock'"
 setup_file() {
 	build "$BIN/waits" waits.c
 	build "$BIN/steps" steps.c
+	build "$BIN/ping_pong" ping_pong.c
 }
 
 # milliseconds CONDITION PATH_PATTERN
@@ -94,4 +95,79 @@ is_blocked() {
 	assert_equal "$(distinct "app, image" "$WAITING")" "sleep|[already waiting]"
 	assert_equal "$(sql "SELECT sum(weight) FROM samples WHERE second = 0")" 1000000000
 	assert_near "$(sql "SELECT sum(weight) / 1e9 FROM samples")" "$(sql "SELECT seconds FROM runs")" 0.001
+}
+
+# waited PID [CONDITION], in milliseconds
+waited() {
+	sql "SELECT total(weight) / 1e6 FROM samples WHERE $WAITING AND pid = $1 AND ${2:-1}"
+}
+
+now_ms() {
+	date +%s%3N
+}
+
+@test "a thread that switches all the time has no more wall time than it lived" {
+	need_root
+	local lived
+	lived=$(record --off-cpu --callgraph=fp "$BIN/ping_pong")
+	assert_between "$(sql "SELECT sum(weight) FROM samples WHERE tid != pid")" \
+		$((lived / 2)) $((lived + 2000000))
+}
+
+@test "lost records neither stretch the wait of a process that ended, nor cut one that went on" {
+	need_root
+	mkfifo ends sleeps floods
+	local began ended cpu
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	began=$(now_ms)
+	# shellcheck disable=SC2016 # for the inner shell
+	start_recorder operf --off-cpu --callgraph=fp --ring-pages 16 taskset -c "$cpu" sh -c '
+		cat ends & victim=$!; cat sleeps & echo $! >sleeper; echo $victim >victim
+		cat floods; "$1"; touch flooded; wait $victim; touch reaped; wait' sh "$BIN/ping_pong"
+	wait_until test -s victim
+	wait_until has_committed "$WAITING AND pid = $(<victim) AND weight > 1e8"
+	freeze "$RECORDER"
+	: >floods
+	wait_until test -e flooded
+	: >ends
+	wait_until test -e reaped
+	ended=$(now_ms)
+	kill -CONT "$RECORDER"
+	sleep 1
+	: >sleeps
+	finish "$RECORDER"
+	assert_contains "$(<recorder.err)" "records were lost"
+	assert_between "$(waited "$(<victim)")" 100 $((ended - began))
+	assert_between "$(waited "$(<sleeper)" "image != '[already waiting]'")" 1900 60000
+}
+
+@test "waits go on after a pause, with their stacks if those were seen, and leave the pause out" {
+	need_root
+	mkfifo early late
+	local began
+	began=$(now_ms)
+	# shellcheck disable=SC2016 # for the inner shell
+	bounded operf --quiet --off-cpu sh -c '
+		cat early & echo $! >early.pid
+		until grep -q "(cat) S" /proc/$!/stat; do sleep 0.01; done; sleep 0.05; operf --pause
+		cat late & echo $! >late.pid
+		sleep 0.3; operf --resume; sleep 0.5; : >early; : >late; wait'
+	local unpaused=$(($(now_ms) - began - 300))
+	assert_between "$(waited "$(<early.pid)" "image != '[already waiting]'")" 500 "$unpaused"
+	assert_between "$(waited "$(<late.pid)")" 490 "$unpaused"
+}
+
+@test "a filter on images keeps the waits of the code that it lets through" {
+	need_root
+	need_tools jq
+	record --off-cpu "$BIN/waits" >wall
+	local filter all
+	waiting_in_sleeps() {
+		opreport --inclusive --format=json -i sleeps "$@" | jq -e '.rows[0].waiting_ns'
+	}
+	all=$(waiting_in_sleeps)
+	assert_between "$all" 295000000 60000000000
+	for filter in -x lib-image:waits image-exclude:kernel; do
+		assert_equal "$filter $(waiting_in_sleeps "$filter")" "$filter $all"
+	done
 }
