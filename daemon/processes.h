@@ -4,6 +4,7 @@
 
 #include "daemon/address_space.h"
 #include "daemon/record.h"
+#include "daemon/wait_state.h"
 #include "lib/base/pool.h"
 
 struct process {
@@ -36,12 +37,7 @@ struct thread {
 	uint32_t task;
 	uint64_t cgroup;
 	VECTOR(struct sample_source) sources;
-	/* Where it left the CPU, while it is off it. `since` is 0 otherwise. */
-	struct {
-		uint64_t since;
-		uint32_t task, stack;
-		int32_t cpu;
-	} wait;
+	struct wait_state wait;
 };
 
 struct processes {

@@ -32,6 +32,7 @@ enum record_type {
 	RECORD_SEAM,            /* one file ends here and the next begins */
 	RECORD_SAMPLING_PAUSED,
 	RECORD_SAMPLING_RESUMED,
+	RECORD_GAP, /* a ring was full, so it may have lost records from now until gap_end */
 };
 
 /* An executable mapping. Its record's text is the path. */
@@ -93,7 +94,7 @@ struct record {
 			enum loss_cause cause;
 			uint64_t count;
 		} loss;
-		uint64_t cgroup;
+		uint64_t cgroup, gap_end;
 		struct seam *seam;
 		struct {
 			uint64_t start, size;

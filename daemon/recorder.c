@@ -176,8 +176,12 @@ static struct error *start_pipeline(struct recorder *recorder, const struct seam
 	for (uint32_t i = 0; i < recorder->options->events.events.count; i++) {
 		if (recorder->options->events.events.items[i].is_wait)
 			options.wait_event = i + 1;
+		const struct event_spec *event = &recorder->options->events.events.items[i];
+		if (!options.waits.clock_event && !event->is_wait && event_is_clock(event))
+			options.waits = (struct wait_options){i + 1, event->period, false};
 	}
 	const struct target_options *target = &recorder->options->target;
+	options.waits.follows_tasks = !target_is_whole_cpus(target);
 	if (recorder->options->probes)
 		options.calls = (struct calls_options){
 			.plan = &recorder->probes.plan,
@@ -199,8 +203,9 @@ static void say_started(const struct recorder *recorder)
 	if (recorder->options->quiet || recorder->options->detach)
 		return;
 	if (!recorder->options->target.argv) {
-		printf("%s: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
-		       program_invocation_short_name, getpid());
+		fprintf(recorder->options->probes ? stderr : stdout,
+			"%s: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
+			program_invocation_short_name, getpid());
 		fflush(stdout);
 	}
 	cli_say(recorder->options->starts_paused ? "Profiler started, paused until operf --resume"

@@ -10,7 +10,7 @@ bool ring_map(struct ring *ring, int fd, size_t pages)
 	void *memory = mmap(NULL, (pages + 1) * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED)
 		return false;
-	*ring = (struct ring){memory, (unsigned char *)memory + page, pages * page, false};
+	*ring = (struct ring){memory, (unsigned char *)memory + page, pages * page, false, false};
 	return true;
 }
 
@@ -28,6 +28,8 @@ struct error *ring_drain(struct ring *ring, ring_visitor *visit, void *context)
 	if (head == tail)
 		return NULL;
 	ring->was_full = head - tail > ring->size / 2;
+	/* A record's size has 16 bits. */
+	ring->lacked_room = ring->was_full && ring->size - (head - tail) <= UINT16_MAX;
 	struct error *error = NULL;
 	while (!error && tail != head) {
 		/* Records are multiples of 8 bytes, so a header is never split. */

@@ -10,8 +10,9 @@
 struct ring {
 	struct perf_event_mmap_page *control;
 	const unsigned char *data;
-	size_t size;   /* of the data; a power of two */
-	bool was_full; /* or nearly, when it last had records to read */
+	size_t size;      /* of the data; a power of two */
+	bool was_full;    /* or nearly, when it last had records to read */
+	bool lacked_room; /* and so full that the next record may not have fitted */
 };
 
 /* Gives false and errno on failure. */

@@ -45,6 +45,11 @@ struct error *sampler_drain(struct sampler *sampler, struct round *round)
 			       &(struct draining){&sampler->decoder, ring->cpu, round}));
 		bool was_full = round->records.count > before && ring->ring.was_full;
 		sampler->may_have_overflowed |= was_full;
+		if (was_full && ring->ring.lacked_room) {
+			struct record gap = {.type = RECORD_GAP, .gap_end = monotonic_now()};
+			gap.time = round->records.items[round->records.count - 1].time;
+			TRY(round_add(round, gap, NULL));
+		}
 		if (was_full && !int_list_contains(&sampler->filled_cpus, ring->cpu))
 			TRY(vector_push(&sampler->filled_cpus, ring->cpu));
 	}

@@ -24,7 +24,7 @@ static void records_that_straddle_the_end_come_whole(void **state)
 	(void)state;
 	struct perf_event_mmap_page control = {0};
 	uint64_t data[RING_SIZE / 8], seed = 3, written = 0, read = 0;
-	struct ring ring = {&control, (unsigned char *)data, RING_SIZE, false};
+	struct ring ring = {&control, (unsigned char *)data, RING_SIZE, false, false};
 	for (int pass = 0; pass < 2000; pass++) {
 		for (;;) {
 			struct perf_event_header header = {
