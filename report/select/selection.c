@@ -244,7 +244,8 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 	if (!spec_wants_task(spec, &profile->tasks.items[sample->task], sample->cpu))
 		return false;
 	const struct frame *frame = &profile->frames.items[frame_id];
-	if (selector->options->own_code_only &&
+	/* A wait whose stack never reaches the program's own code is still the program's. */
+	if (selector->options->own_code_only && !profile->events.items[sample->event].is_wait &&
 	    profile->images.items[frame->image].path != profile->apps.items[sample->app].path)
 		return false;
 	return selector->event_columns.items[sample->event] &&
@@ -262,6 +263,24 @@ static struct column_key column_of(const struct selector *selector, const struct
 		split & AXIS_TID ? task->tid : ANY, split & AXIS_CPU ? sample->cpu : ANY};
 }
 
+/*
+ * Every wait ends in the scheduler, so a filter on images would drop them all. It goes to the
+ * innermost caller that the filter lets through instead. Gives 0 if there is none.
+ */
+static row_id find_waiting_caller(const struct selector *selector, row_id app, row_id stack)
+{
+	const struct profile *profile = selector->profile;
+	for (; stack; stack = profile->stacks.items[stack].parent) {
+		row_id image = profile->frames.items[profile->stacks.items[stack].frame].image;
+		if ((!selector->options->own_code_only ||
+		     profile->images.items[image].path == profile->apps.items[app].path) &&
+		    spec_wants_matches(selector->options->spec, selector->apps.items[app].matches,
+				       selector->image_matches.items[image]))
+			break;
+	}
+	return stack;
+}
+
 static struct error *add_sample(void *context, const struct sample *sample)
 {
 	struct selector *selector = context;
@@ -270,6 +289,10 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	selection->all_samples += sample->count;
 	const id_list *moved = &selector->options->moved_stacks;
 	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
+	if (selector->profile->events.items[sample->event].is_wait) {
+		row_id caller = find_waiting_caller(selector, sample->app, stack);
+		stack = caller ? caller : stack;
+	}
 	const id_list *stand_ins = &selector->stand_in_stacks;
 	row_id kept = stand_ins->count ? stand_ins->items[stack] : stack;
 	unsigned needed = selector->options->needed;
