@@ -4,7 +4,9 @@
 #include "daemon/recorder_options.h"
 #include "lib/base/call_keys.h"
 #include "lib/base/parse.h"
+#include "lib/base/sheet.h"
 #include "lib/base/subprocess.h"
+#include "lib/store/dbfile.h"
 
 /* Hits come far faster than samples do. A large machine shares this much among its CPUs. */
 enum {
@@ -27,6 +29,7 @@ enum {
 	OPTION_BY,
 	OPTION_CALLERS,
 	OPTION_HISTOGRAM,
+	OPTION_FORMAT,
 };
 
 static const struct cli_option option_table[] = {
@@ -52,10 +55,12 @@ static const struct cli_option option_table[] = {
 	{OPTION_MAX_ACTIVE, "max-active", "N", "calls of a kernel function that are timed at once"},
 	RECORDER_METHOD_OPTIONS,
 	RECORDER_OUTPUT_OPTIONS,
-	{.help = "The report at the end (opreport --calls shows it again)"},
+	{.help = "The report at the end (on stderr after a COMMAND; opreport --calls repeats it)"},
 	{OPTION_BY, "by", "KEY,...", "by any of thread, process, app, cpu and cgroup"},
 	{OPTION_CALLERS, "callers", NULL, "by call site"},
 	{OPTION_HISTOGRAM, "histogram", NULL, "with the distribution of times"},
+	{OPTION_FORMAT, "format", "FORMAT", "text, csv or json, on stdout"},
+	{'o', "output-file", "FILE", "write it to FILE; - is stdout"},
 	RECORDER_OTHER_OPTIONS,
 };
 
@@ -63,7 +68,7 @@ struct options {
 	struct recorder_options recorder;
 	struct probe_request probes;
 	bool lists, traces, shows_callers, shows_histogram;
-	const char *by;
+	const char *by, *format, *output_file;
 };
 
 static void options_deinit(struct options *options)
@@ -121,6 +126,12 @@ static struct error *on_option(void *context, int id, const char *value)
 	case OPTION_BY:
 		all->by = value;
 		return parse_call_keys(value, &(unsigned){0});
+	case OPTION_FORMAT:
+		all->format = value;
+		return parse_output_format(value, &(enum output_format){FORMAT_TEXT});
+	case 'o':
+		TRY(parse_path(value, &all->output_file));
+		return dbfile_protect(value);
 	default:
 		return recorder_on_option(&all->recorder, id, value);
 	}
@@ -208,11 +219,16 @@ static struct error *list(struct options *all, char **operands)
 	return error_first(error, cli_close_output(stdout, NULL));
 }
 
+static bool asks_for_report(const struct options *all)
+{
+	return all->format || all->output_file;
+}
+
 static struct error *show_report(const struct options *all)
 {
 	struct path program = sibling_program("optime", "opreport");
 	const struct output_options *output = &all->recorder.output;
-	const char *argv[12] = {program.text, "--calls"};
+	const char *argv[16] = {program.text, "--calls"};
 	size_t count = 2;
 	if (output->database || output->session_dir) {
 		argv[count++] = output->database ? "--db" : "--session-dir";
@@ -231,8 +247,20 @@ static struct error *show_report(const struct options *all)
 		argv[count++] = all->shows_callers ? "--callers" : "--stacks";
 	if (all->shows_histogram)
 		argv[count++] = "--histogram";
+	if (all->format) {
+		argv[count++] = "--format";
+		argv[count++] = all->format;
+	}
+	if (all->output_file) {
+		argv[count++] = "--output-file";
+		argv[count++] = all->output_file;
+	}
+	/* Standard output is the command's, and may be a file or a pipe that holds its data. */
+	if (all->recorder.target.argv && !asks_for_report(all) &&
+	    dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		return error_os(errno, "cannot write to standard error");
 	TRY(subprocess_run(argv));
-	if (all->traces)
+	if (all->traces && !all->recorder.quiet)
 		cli_say("next, run: opreport --trace%s", text_string(&trace));
 	return NULL;
 }
@@ -252,7 +280,8 @@ int main(int argc, char **argv)
 	error = record(&options.recorder, &result);
 	if (error)
 		return cli_exit_status(error, (int)result.failure);
-	if (!options.recorder.quiet && (error = show_report(&options)))
+	if ((!options.recorder.quiet || asks_for_report(&options)) &&
+	    (error = show_report(&options)))
 		return cli_exit_status(
 			error_wrap(error, "the calls are saved, but cannot be shown"), EXIT_USAGE);
 	return options.recorder.exit_with_command ? result.command_status : 0;
