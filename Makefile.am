@@ -138,6 +138,7 @@ libreport_a_SOURCES = \
 	report/select/query_options.c \
 	report/select/selection.c report/select/selection.h \
 	report/select/source.c report/select/source.h \
+	report/views/sessions.c report/views/sessions.h \
 	report/select/spec.c report/select/spec.h \
 	report/select/trust.c report/select/trust.h \
 	report/select/unify.c report/select/unify.h \
@@ -342,6 +343,7 @@ libdaemon_a_SOURCES = \
 	daemon/ring.c daemon/ring.h \
 	daemon/ring_losses.c daemon/ring_losses.h \
 	daemon/rings.c daemon/rings.h \
+	daemon/history.c daemon/history.h \
 	daemon/rotated.c daemon/rotated.h \
 	daemon/run_rows.c daemon/run_rows.h \
 	daemon/sampler.c daemon/sampler.h \
@@ -363,6 +365,7 @@ libdaemon_a_SOURCES = \
 	daemon/target.c daemon/target.h \
 	daemon/unwind_step.c daemon/unwind_step.h \
 	daemon/unwinder.c daemon/unwinder.h \
+	daemon/wait_state.h \
 	daemon/waits.c daemon/waits.h
 
 nodist_libreport_a_SOURCES = page-shell.c

@@ -88,9 +88,9 @@ static struct error *on_option(void *context, int id, const char *value)
 	all->has_recording_option |= id != 'd' && id != OPTION_DB && id != 'q';
 	switch (id) {
 	case OPTION_ROTATE:
-		return limit_parse(value, &options->periods.rotate);
+		return limit_parse_period(value, &options->periods.rotate);
 	case OPTION_KEEP:
-		return limit_parse(value, &options->periods.keep);
+		return limit_parse_keep(value, &options->periods.keep);
 	case OPTION_ON_ROTATE:
 		options->periods.on_rotate = value;
 		options->output.withholds_folder = true;

@@ -70,6 +70,7 @@ static struct error *on_option(void *context, int id, const char *value)
 	options->output.append |= id == 'a';
 	options->skip_lines |= id == OPTION_NO_LINES;
 	options->quiet |= id == 'q';
+	options->output.quiet |= id == 'q';
 	return NULL;
 }
 

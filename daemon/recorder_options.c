@@ -49,6 +49,7 @@ struct error *recorder_on_option(struct recorder_options *options, int id, const
 		options->output.append |= id == 'a';
 		options->skip_lines |= id == OPTION_NO_LINES;
 		options->quiet |= id == 'q';
+		options->output.quiet |= id == 'q';
 		options->finder.verbose |= id == 'V';
 		options->exit_with_command |= id == OPTION_EXIT_WITH_COMMAND;
 		return NULL;
@@ -83,6 +84,10 @@ struct error *recorder_options_finish(struct recorder_options *options, char **o
 			return error_new("write --%s=%s; for a command of that name, give its path",
 					 options->probes ? "stacks" : "callgraph", *operands);
 	}
+	/* perf's idiom for the whole system. */
+	if (options->output.append && !target_is_whole_cpus(&options->target) &&
+	    same_text(*operands, "sleep") && !options->quiet)
+		cli_say("-a is --append, so only sleep is profiled; for every process, use --system-wide");
 	if (options->exit_with_command && !options->target.argv)
 		return error_new("--exit-with-command needs a command");
 	return NULL;

@@ -5,6 +5,7 @@
 #include "report/select/trust.h"
 #include "report/views/by_keys.h"
 #include "report/views/header.h"
+#include "report/views/sessions.h"
 #include "report/views/views.h"
 
 enum {
@@ -86,6 +87,8 @@ static struct error *show(const struct opreport_options *options, const struct s
 
 static struct error *run(struct opreport_options *options)
 {
+	if (options->lists_sessions)
+		return show_sessions(&options->query);
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
 	TRY(load(options, &profile));

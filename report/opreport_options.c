@@ -14,6 +14,7 @@ enum {
 	OPTION_TREE,
 	OPTION_BY,
 	OPTION_INFO,
+	OPTION_SESSIONS,
 	OPTION_FORMAT,
 	OPTION_TOP,
 	OPTION_RATIO,
@@ -35,6 +36,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_BY, "by", "KEY,...",
 	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host"},
 	{OPTION_INFO, "info", NULL, "what was recorded, and how far to trust it"},
+	{OPTION_SESSIONS, "sessions", NULL, "the session folder's recordings, for session:NAME"},
 	CALL_OPTIONS(CALL_OPTIONS_START),
 	{.help = "Comparing"},
 	{OPTION_DIFF, "diff", NULL,
@@ -134,6 +136,9 @@ static struct error *on_option(void *context, int id, const char *value)
 	case OPTION_MODULES:
 		return set_view(options, VIEW_MODULES);
 	case OPTION_INFO:
+		return set_view(options, VIEW_INFO);
+	case OPTION_SESSIONS:
+		options->lists_sessions = true;
 		return set_view(options, VIEW_INFO);
 	case OPTION_BY:
 		options->by = value;

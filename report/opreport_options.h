@@ -20,6 +20,7 @@ enum view {
 
 struct opreport_options {
 	bool answered; /* with help or the version */
+	bool lists_sessions;
 	enum view view;
 	struct query query;
 	char **operands;

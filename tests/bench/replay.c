@@ -145,6 +145,7 @@ static struct error *start(struct replay *replay, const char *profile)
 					   .text_end = source->kernel.text_end};
 	TRY(output_claim(&replay->output, &(struct output_options){.database = profile}));
 	TRY(output_publish(&replay->output));
+	output_confirm(&replay->output);
 	struct pipeline_options options = {
 		.writer.naming = {.store = replay->output.store,
 				  .finder = &replay->finder,
