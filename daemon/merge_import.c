@@ -43,62 +43,95 @@ static struct error *add_path(struct combination *combination, const char *path)
 	return add_newly_rotated(combination, path, &paths);
 }
 
-/* Leaves out the runs that the file has already, and counts them. */
+static struct error *add_paths(struct combination *combination, char *const *paths)
+{
+	for (; *paths; paths++)
+		TRY(add_path(combination, *paths));
+	return NULL;
+}
+
+struct overlap {
+	size_t skipped; /* runs that the target has already */
+	bool has_grown; /* it has only the start of one, which was still being recorded */
+};
+
 static struct error *skip_present(struct combination *combination, const char *path,
-				  size_t *skipped)
+				  struct overlap *overlap)
 {
 	struct profile present DEINIT(profile_deinit) = {0};
 	TRY(profile_peek_at_file(&present, path, false));
 	vector_for_each(found, &combination->runs) {
+		uint64_t longest = 0;
 		profile_for_each(run, &present.runs) {
-			if (found->is_unwanted || !are_one_run(run, &found->run))
+			if (!are_one_run(run, &found->run))
 				continue;
 			found->is_unwanted = true;
-			++*skipped;
-			if (found->run.duration > run->duration)
-				cli_say("warning: %s keeps its shorter copy of a run on %s; for all "
-					"of that run, merge into a new file",
-					path, run->host);
+			longest = run->duration > longest ? run->duration : longest;
 		}
+		overlap->skipped += found->is_unwanted;
+		overlap->has_grown |= found->is_unwanted && found->run.duration > longest;
 	}
 	return NULL;
+}
+
+/* `output` is claimed here, unless it has been. */
+static struct error *write_merged(struct combination *combination, struct output *output,
+				  const struct output_options *where, size_t skipped, bool quiet)
+{
+	struct profile profile DEINIT(profile_deinit) = {0};
+	TRY(combination_load(combination, &profile));
+	uint64_t samples;
+	if (output->fd < 0)
+		TRY(output_claim(output, where));
+	TRY(output_open_draft(output));
+	TRY(store_merge(output->store, &profile, where->rewrites ? output->shown.text : NULL,
+			&samples));
+	profile_release_files(&profile);
+	TRY(output_publish_draft(output));
+	if (quiet)
+		return NULL;
+	skipped += combination->repeats;
+	if (skipped)
+		cli_say("left out %zu repeat%s of a run%s", skipped, plural(skipped),
+			where->rewrites ? ", and kept the longest copy" : "");
+	size_t runs = profile.runs.count - 1;
+	cli_say("%s run%s, %s sample%s, %s in %s", group_digits(runs).text, plural(runs),
+		group_digits(samples).text, plural(samples), format_size(output_size(output)).text,
+		output->shown.text);
+	return NULL;
+}
+
+/* Runs share rows, so none can be cut out of a file. The file is merged into a new one instead. */
+static struct error *rewrite(struct output_options where, char *const *paths, bool quiet)
+{
+	where.append = false;
+	where.rewrites = true;
+	struct output output DEINIT(output_close) = OUTPUT_NONE;
+	TRY(output_claim(&output, &where));
+	struct combination combination DEINIT(combination_deinit) = {0};
+	TRY(combination_add_file(&combination, output.shown.text, 0));
+	TRY(add_paths(&combination, paths));
+	return write_merged(&combination, &output, &where, 0, quiet);
 }
 
 struct error *merge_import(const struct output_options *where, char *const *paths, bool quiet)
 {
 	struct combination combination DEINIT(combination_deinit) = {0};
-	for (; *paths; paths++)
-		TRY(add_path(&combination, *paths));
-	struct path target = where->database ? path_format("%s", where->database)
-					     : path_format("%s/" CURRENT_SESSION DBFILE_SUFFIX,
-							   where->session_dir ? where->session_dir
-									      : SESSION_FOLDER);
-	size_t skipped = 0;
+	TRY(add_paths(&combination, paths));
+	struct path target = output_path(where);
+	struct overlap overlap = {0};
 	if (where->append && is_mergeable(target.text))
-		TRY(skip_present(&combination, target.text, &skipped));
-	if (skipped == combination.runs.count) {
+		TRY(skip_present(&combination, target.text, &overlap));
+	if (overlap.has_grown) {
+		combination_deinit(&combination);
+		combination = (struct combination){0};
+		return rewrite(*where, paths, quiet);
+	}
+	if (overlap.skipped == combination.runs.count) {
 		if (!quiet)
 			cli_say("%s has all of these runs already", target.text);
 		return NULL;
 	}
-	struct profile profile DEINIT(profile_deinit) = {0};
-	TRY(combination_load(&combination, &profile));
-
 	struct output output DEINIT(output_close) = OUTPUT_NONE;
-	uint64_t samples;
-	TRY(output_claim(&output, where));
-	TRY(output_open_draft(&output));
-	TRY(store_merge(output.store, &profile, &samples));
-	profile_release_files(&profile);
-	TRY(output_publish_draft(&output));
-	if (quiet)
-		return NULL;
-	skipped += combination.repeats;
-	if (skipped)
-		cli_say("left out %zu repeat%s of a run", skipped, plural(skipped));
-	size_t runs = profile.runs.count - 1;
-	cli_say("%s run%s, %s sample%s, %s in %s", group_digits(runs).text, plural(runs),
-		group_digits(samples).text, plural(samples), format_size(output_size(&output)).text,
-		output.shown.text);
-	return NULL;
+	return write_merged(&combination, &output, where, overlap.skipped, quiet);
 }

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "lib/base/cli.h"
 #include "lib/base/clock.h"
 #include "lib/base/parse.h"
 #include "lib/store/dbfile.h"
+#include "lib/store/seal.h"
 
 struct owner {
 	uid_t user;
@@ -112,12 +114,8 @@ static struct error *find_place(struct output *output, const struct output_optio
 		return error_new("'%s' is no usable name for a file; name one such as profile.db",
 				 options->database ? options->database : options->session_dir);
 	memcpy(output->name, name, strlen(name) + 1);
-	if (options->database)
-		snprintf(output->previous, sizeof(output->previous), "%.200s.old", name);
-	else
-		snprintf(output->previous, sizeof(output->previous),
-			 PREVIOUS_SESSION DBFILE_SUFFIX);
-
+	output->history =
+		(struct history){.is_session = !options->database, .is_quiet = options->quiet};
 	return open_folder(output, path_parent(output->shown.text).text, options->withholds_folder);
 }
 
@@ -162,7 +160,11 @@ static struct error *claim_existing(struct output *output, const struct output_o
 	if (output->old_fd < 0)
 		return error_os(errno, "choose another --session-dir or --db: cannot use %s",
 				shown);
-	if (dbfile_is_locked(output->old_fd) || !dbfile_lock(output->old_fd))
+	if (dbfile_is_locked(output->old_fd))
+		return refuse_busy(output);
+	if (options->append && !options->quiet)
+		output->appended_to = history_describe(output->folder, output->name);
+	if (!dbfile_lock(output->old_fd))
 		return refuse_busy(output);
 	struct dbfile_header header = dbfile_read_header(output->old_fd);
 	bool is_foreign = header.kind == DBFILE_FOREIGN || header.kind == DBFILE_OTHER_SQLITE;
@@ -172,8 +174,9 @@ static struct error *claim_existing(struct output *output, const struct output_o
 			shown);
 	if (options->append && header.kind == DBFILE_PROFILE)
 		output->fd = take_fd(&output->old_fd);
-	else if (header.kind == DBFILE_EMPTY)
-		*output->previous = '\0';
+	else
+		*output->appended_to.text = '\0';
+	output->keeps_old = header.kind != DBFILE_EMPTY && !options->rewrites;
 	return NULL;
 }
 
@@ -191,7 +194,7 @@ static struct error *create_temporary(struct output *output)
 	if (left >= 0 && dbfile_is_locked(left))
 		return refuse_busy(output);
 	/* Left by a recorder that was killed before it could publish. */
-	unlinkat(output->folder, name, 0);
+	dbfile_remove(output->folder, name);
 	output->fd = openat(output->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (output->fd < 0)
 		return error_os(errno, "choose another --session-dir or --db: cannot create %s",
@@ -211,38 +214,112 @@ static struct error *open_store(struct output *output)
 	return store_open(output_path_of(output, name).text, output->shown.text, &output->store);
 }
 
-struct error *output_claim(struct output *output, const struct output_options *options)
+/* For a file that stands in for another. Some file systems have no owners or modes to set. */
+static void copy_permissions(int from, int to)
 {
-	TRY(find_place(output, options));
-	TRY(claim_existing(output, options));
-	return output->fd < 0 ? create_temporary(output) : open_store(output);
+	struct stat status;
+	if (!fstat(from, &status) && (!fchown(to, status.st_uid, status.st_gid) || errno == EPERM))
+		fchmod(to, status.st_mode & ACCESSPERMS);
 }
 
-/* The log of a recorder that was killed holds its last commits, so it goes with its database. */
-static struct error *rotate(const struct output *output)
+static size_t count_missing_folders(struct path path)
 {
-	bool keeps_old = output->old_fd >= 0 && *output->previous;
-	if (keeps_old && renameat(output->folder, output->name, output->folder, output->previous))
-		return error_os(errno, "cannot rename %s to %s", output->shown.text,
-				output->previous);
-	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++) {
-		struct path old = path_format("%s%s", output->name, dbfile_sidecars[i]);
-		struct path kept = path_format("%s%s", output->previous, dbfile_sidecars[i]);
-		if (keeps_old && renameat(output->folder, old.text, output->folder, kept.text))
-			unlinkat(output->folder, kept.text, 0);
-		unlinkat(output->folder, old.text, 0);
+	size_t count = 0;
+	while (access(path.text, F_OK) && errno == ENOENT && count < PATH_MAX) {
+		path = path_parent(path.text);
+		count++;
 	}
+	return count;
+}
+
+struct error *output_claim(struct output *output, const struct output_options *options)
+{
+	output->made_folders = count_missing_folders(path_parent(output_path(options).text));
+	TRY(find_place(output, options));
+	TRY(claim_existing(output, options));
+	TRY(output->fd < 0 ? create_temporary(output) : open_store(output));
+	if (options->rewrites)
+		copy_permissions(output->old_fd, output->fd);
 	return NULL;
 }
 
 static struct error *put_in_place(struct output *output)
 {
-	TRY(rotate(output));
-	if (renameat(output->folder, output->temporary, output->folder, output->name))
-		return error_os(errno, "cannot create %s", output->shown.text);
+	if (output->old_fd >= 0 && output->keeps_old)
+		TRY(history_move_aside(&output->history, output->folder, output->shown.text));
+	if (dbfile_rename(output->folder, output->temporary, output->name)) {
+		struct error *error = error_os(errno, "cannot create %s", output->shown.text);
+		history_undo(&output->history, output->folder, output->shown.text);
+		return error;
+	}
 	*output->temporary = '\0';
+	output->is_provisional = true;
 	close_fd(&output->old_fd);
 	return NULL;
+}
+
+void output_confirm(struct output *output)
+{
+	if (*output->appended_to.text)
+		cli_say("appending to %s, which has %s; reports add the runs up",
+			output->shown.text, output->appended_to.text);
+	*output->appended_to.text = '\0';
+	output->is_provisional = false;
+	output->made_folders = 0;
+	history_commit(&output->history, output->folder, output->shown.text);
+}
+
+struct path output_copy_name(const struct output *output)
+{
+	return path_format(".%.200s.copy", output->name);
+}
+
+struct error *output_seal(const struct output *output, bool *is_copied)
+{
+	struct path path = output_path_of(output, output->name), copy = output_copy_name(output);
+	bool is_sealed;
+	TRY(store_seal(path.text, output->shown.text, &is_sealed));
+	if (is_sealed)
+		return NULL;
+	int fd CLEANUP(close) = -1;
+	TRY(output_create_file(output->folder, copy.text, O_RDWR, &fd));
+	copy_permissions(output->fd, fd);
+	struct error *error = store_seal_copy(path.text, output->shown.text,
+					      output_path_of(output, copy.text).text);
+	if (error)
+		unlinkat(output->folder, copy.text, 0);
+	*is_copied = !error;
+	return error;
+}
+
+/* The reader keeps the old inode. SQLite sees that it has moved, and leaves our names alone. */
+static struct error *replace_by_copy(struct output *output)
+{
+	bool is_copied = false;
+	store_close(TAKE(output->store));
+	TRY(output_seal(output, &is_copied));
+	if (!is_copied)
+		return NULL;
+	struct path copy = output_copy_name(output);
+	int fd CLEANUP(close) = openat(output->folder, copy.text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 || !dbfile_lock(fd) || dbfile_rename(output->folder, copy.text, output->name))
+		return error_os(errno, "cannot rename %s", copy.text);
+	close_fd(&output->fd);
+	output->fd = take_fd(&fd);
+	return NULL;
+}
+
+void output_finish(struct output *output)
+{
+	if (output_path_has_left(output_path_of(output, output->name).text, output->fd))
+		return;
+	struct error *error CLEANUP(error_free) =
+		dbfile_read_header(output->fd).uses_wal ? replace_by_copy(output) : NULL;
+	if (error)
+		cli_say("warning: %s; its last commits stay in a file beside it that ends in -wal",
+			error->message);
+	/* Only now is its size known. */
+	history_commit(&output->history, output->folder, output->shown.text);
 }
 
 struct error *output_publish(struct output *output)
@@ -264,7 +341,9 @@ struct error *output_prepare_next(struct output *output, const struct output_opt
 struct error *output_publish_next(struct output *output, const struct output_options *options)
 {
 	TRY(claim_existing(output, options));
-	return output_publish(output);
+	struct error *error = output_publish(output);
+	output_confirm(output);
+	return error;
 }
 
 struct error *output_open_draft(struct output *output)
@@ -277,7 +356,11 @@ struct error *output_publish_draft(struct output *output)
 {
 	TRY(output_check_still_there(output));
 	store_close(TAKE(output->store));
-	return *output->temporary ? put_in_place(output) : NULL;
+	if (*output->temporary)
+		TRY(put_in_place(output));
+	output_confirm(output);
+	output_finish(output);
+	return NULL;
 }
 
 struct error *output_check_still_there(const struct output *output)
@@ -316,19 +399,30 @@ uint64_t output_size(const struct output *output)
 
 void output_remove(const struct output *output)
 {
-	unlinkat(output->folder, output->name, 0);
-	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++)
-		unlinkat(output->folder, path_format("%s%s", output->name, dbfile_sidecars[i]).text,
-			 0);
+	dbfile_remove(output->folder, output->name);
+}
+
+/* Leaves the folder as it was before a start that has failed. */
+static void withdraw(struct output *output)
+{
+	if (*output->temporary)
+		dbfile_remove(output->folder, output->temporary);
+	if (output->is_provisional && !*output->history.previous)
+		output_remove(output);
+	history_undo(&output->history, output->folder, output->shown.text);
+	for (struct path folder = output->folder_path; output->made_folders && !rmdir(folder.text);
+	     output->made_folders--)
+		folder = path_parent(folder.text);
+	*output->temporary = '\0';
+	output->is_provisional = false;
+	output->made_folders = 0;
 }
 
 void output_close(struct output *output)
 {
 	/* The store first: closing any descriptor of its file would drop SQLite's locks. */
 	store_close(TAKE(output->store));
-	if (*output->temporary)
-		unlinkat(output->folder, output->temporary, 0);
-	*output->temporary = '\0';
+	withdraw(output);
 	close_fd(&output->fd);
 	close_fd(&output->old_fd);
 	close_fd(&output->folder);

@@ -5,19 +5,25 @@
 #ifndef OPLITE_DAEMON_OUTPUT_H
 #define OPLITE_DAEMON_OUTPUT_H
 
-#include "lib/base/file.h"
+#include "daemon/history.h"
 #include "lib/store/writer.h"
 
 struct output_options {
 	const char *session_dir, *database; /* either or both may be NULL */
-	bool append;
+	bool append, quiet;
+	bool rewrites; /* the new file has all of the old one's runs, so that one is not kept */
 	bool withholds_folder; /* from sudo's caller, if it has to be made */
 };
 
 struct output {
 	struct path shown; /* as the user would write it */
 	struct path folder_path;
-	char name[NAME_MAX + 1], previous[NAME_MAX + 1], temporary[NAME_MAX + 1];
+	char name[NAME_MAX + 1], temporary[NAME_MAX + 1];
+	struct history history;
+	bool keeps_old;
+	bool is_provisional; /* a new file is in place, but closing would put the old one back */
+	size_t made_folders; /* the last parts of its folder's path that were missing */
+	struct path appended_to; /* what the file held; empty unless that is yet to be said */
 	int folder, fd, old_fd;
 	struct store *store;
 };
@@ -27,7 +33,15 @@ struct output {
 struct error *output_claim(struct output *output, const struct output_options *options);
 /* Rotates the old profile away, unless appending, and opens `store`. */
 struct error *output_publish(struct output *output);
-/* In its place, for work that may fail late: opens `store`, but leaves the old profile for now. */
+/* Once the store has a run: closing no longer undoes the publication, and the oldest may go. */
+void output_confirm(struct output *output);
+/* After store_leave_log. If a reader kept the file in WAL mode, a whole copy takes its place. */
+void output_finish(struct output *output);
+/* Folds the WAL into the closed file, or if a reader prevents that, into output_copy_name. */
+struct error *output_seal(const struct output *output, bool *is_copied);
+struct path output_copy_name(const struct output *output);
+/* In the place of output_publish, for work that may fail late: opens `store`, but leaves the old
+ * profile for now. */
 struct error *output_open_draft(struct output *output);
 /* Closes the finished store, and only then rotates. */
 struct error *output_publish_draft(struct output *output);

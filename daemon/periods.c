@@ -47,7 +47,7 @@ static bool is_full_disk(const struct error *error)
 /* Room may come, so a full disk is waited for. After other faults, the log stays with the file. */
 static struct error *seal(const struct periods *periods, struct retirement *retirement)
 {
-	struct error *error = retire_seal(&periods->output, retirement);
+	struct error *error = output_seal(&periods->output, &retirement->is_copied);
 	if (!error || is_full_disk(error))
 		return error;
 	cli_say("warning: %s; its last commits stay in a file beside it that ends in -wal",
@@ -181,6 +181,7 @@ struct error *periods_begin(struct periods *periods, const struct seam *seam,
 	while (periods_make_room_after(periods, error = begin_first_run(periods, seam)))
 		store_close(TAKE(periods->output.store));
 	TRY(error);
+	output_confirm(&periods->output);
 	give_store(periods, writer);
 	publish_status(periods);
 	return NULL;
@@ -349,9 +350,11 @@ static struct error *finish_last_file(struct periods *periods, const struct seam
 	} else {
 		TRY(end_run(periods, seam));
 	}
-	if (!limit_is_set(periods->options->rotate))
-		return store_leave_log(periods->output.store);
-	return retire(periods, seam, NULL);
+	if (limit_is_set(periods->options->rotate))
+		return retire(periods, seam, NULL);
+	TRY(store_leave_log(periods->output.store));
+	output_finish(&periods->output);
+	return NULL;
 }
 
 struct error *periods_end(struct periods *periods, const struct seam *seam)

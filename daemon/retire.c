@@ -5,29 +5,6 @@
 #include "daemon/rotated.h"
 #include "lib/base/clock.h"
 #include "lib/store/dbfile.h"
-#include "lib/store/seal.h"
-
-static struct path copy_name(const struct output *output)
-{
-	return path_format(".%.200s.copy", output->name);
-}
-
-struct error *retire_seal(const struct output *output, struct retirement *retirement)
-{
-	struct path path = output_path_of(output, output->name), copy = copy_name(output);
-	bool is_sealed;
-	TRY(store_seal(path.text, output->shown.text, &is_sealed));
-	if (is_sealed)
-		return NULL;
-	int fd CLEANUP(close) = -1;
-	TRY(output_create_file(output->folder, copy.text, O_RDWR, &fd));
-	struct error *error = store_seal_copy(path.text, output->shown.text,
-					      output_path_of(output, copy.text).text);
-	if (error)
-		unlinkat(output->folder, copy.text, 0);
-	retirement->is_copied = !error;
-	return error;
-}
 
 static bool exists(const struct output *output, const char *name)
 {
@@ -45,19 +22,13 @@ static struct short_text free_rotated_name(const struct output *output, uint64_t
 static struct error *move(const struct output *output, const struct retirement *retirement)
 {
 	int folder = output->folder;
-	struct path from =
-		retirement->is_copied ? copy_name(output) : path_format("%s", output->name);
-	if (renameat(folder, from.text, folder, retirement->name))
+	struct path copy = output_copy_name(output);
+	if (dbfile_rename(folder, retirement->is_copied ? copy.text : output->name,
+			  retirement->name))
 		return error_os(errno, "cannot rename %s to %s", output->shown.text,
 				retirement->name);
 	if (retirement->is_copied)
-		unlinkat(folder, output->name, 0);
-	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++) {
-		struct path old = path_format("%s%s", output->name, dbfile_sidecars[i]);
-		struct path kept = path_format("%s%s", retirement->name, dbfile_sidecars[i]);
-		if (retirement->is_copied || renameat(folder, old.text, folder, kept.text))
-			unlinkat(folder, old.text, 0);
-	}
+		output_remove(output);
 	return NULL;
 }
 

@@ -10,13 +10,11 @@ struct retirement {
 	bool is_period;       /* it gets a rotated name even if it is saved under another */
 	bool is_to_be_shipped;
 
-	bool is_copied;
+	bool is_copied; /* by output_seal */
 	struct short_text rotated_name;
 	char name[NAME_MAX + 1]; /* the one that it got */
 };
 
-/* The slow part, which needs room on the disk. The output's store must be closed. */
-struct error *retire_seal(const struct output *output, struct retirement *retirement);
 /* Never replaces a file. One that could not be sealed takes its log along. */
 struct error *retire_rename(const struct output *output, struct retirement *retirement);
 

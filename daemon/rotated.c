@@ -13,6 +13,11 @@
 /* A mark is made just before its file. After this long, the file has been taken away. */
 #define STRAY_MARK_AGE (60 * SECOND)
 
+/* A period of 10m is plainly minutes, but one of 500m is more likely a size. */
+enum {
+	FEWEST_AMBIGUOUS_MINUTES = 100
+};
+
 static uint64_t unit_bytes(const char *unit)
 {
 	static const char letters[] = "KMGT";
@@ -23,7 +28,7 @@ static uint64_t unit_bytes(const char *unit)
 	return UINT64_C(1024) << 10 * (letter - letters);
 }
 
-struct error *limit_parse(const char *text, struct limit *limit)
+static struct error *parse_limit(const char *text, double ambiguous_from, struct limit *limit)
 {
 	struct path copy = path_format("%s", text);
 	char *unit;
@@ -32,18 +37,31 @@ struct error *limit_parse(const char *text, struct limit *limit)
 	unit = trim(unit);
 	if (has_number && !*unit)
 		return error_new(
-			"'%s' needs a unit: s, m, h or d for a time, or K, M or G for a size",
+			"'%s' needs a unit: s, min, h or d for a time, or K, M or G for a size",
 			text);
+	if (has_number && !strcmp(unit, "m") && number >= ambiguous_from)
+		return error_new("'%s' is ambiguous; write %gmin for a time, or %gM for a size",
+				 text, number, number);
 	double bytes = number * (double)unit_bytes(unit);
 	if (bytes >= 1 && bytes < 1e18) {
 		limit->size = (uint64_t)bytes;
 		return NULL;
 	}
 	struct error *no_time CLEANUP(error_free) = parse_positive_duration(text, &limit->time);
-	return no_time ? error_new("'%s' is neither a time, such as 30s, 10m or 7d, nor a size, "
+	return no_time ? error_new("'%s' is neither a time, such as 30s, 10min or 7d, nor a size, "
 				   "such as 50M or 2G",
 				   text)
 		       : NULL;
+}
+
+struct error *limit_parse_period(const char *text, struct limit *limit)
+{
+	return parse_limit(text, FEWEST_AMBIGUOUS_MINUTES, limit);
+}
+
+struct error *limit_parse_keep(const char *text, struct limit *limit)
+{
+	return parse_limit(text, 0, limit);
 }
 
 static struct path mark_of(const char *name)
@@ -130,15 +148,15 @@ static bool delete_if_ours(int folder, const struct rotated_file *file, const ch
 	int fd CLEANUP(close) = rotated_open(folder, name);
 	if (fd < 0 || dbfile_read_header(fd).kind != DBFILE_PROFILE || dbfile_is_locked(fd))
 		return false;
-	if (unlinkat(folder, name, 0)) {
+	if (dbfile_remove(folder, name)) {
 		if (errno != ENOENT)
 			cli_say("warning: cannot delete %s: %s", name, strerror(errno));
 		return false;
 	}
-	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++)
-		unlinkat(folder, path_format("%s%s", name, dbfile_sidecars[i]).text, 0);
 	if (!unlinkat(folder, mark_of(name).text, 0))
 		cli_say("warning: deleted %s %s, though it was never shipped", name, why);
+	else
+		cli_say("deleted %s %s", name, why);
 	return true;
 }
 
@@ -168,11 +186,8 @@ bool rotated_delete_oldest(int folder)
 	if (error)
 		return false;
 	vector_for_each(file, &files) {
-		if (delete_if_ours(folder, file, "to make room")) {
-			cli_say("the disk is full, so the oldest file, %s, was deleted",
-				file->name.text);
+		if (delete_if_ours(folder, file, "to make room, as the disk is full"))
 			return true;
-		}
 	}
 	return false;
 }

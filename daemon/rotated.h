@@ -20,8 +20,10 @@ struct rotated_file {
 
 typedef VECTOR(struct rotated_file) rotated_list;
 
-/* Sets the time or the size: 10m is minutes, and 10M or 10mb megabytes. */
-struct error *limit_parse(const char *text, struct limit *limit);
+/* These set the time or the size: 10min is minutes, and 10M or 10mb megabytes. */
+struct error *limit_parse_period(const char *text, struct limit *limit);
+/* A wrong guess would delete files, so this refuses any 10m. */
+struct error *limit_parse_keep(const char *text, struct limit *limit);
 
 /* The profiles with such names, oldest first. Those dated in the future count as the oldest. */
 struct error *rotated_list_read(int folder, rotated_list *files);

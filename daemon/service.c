@@ -115,7 +115,8 @@ static struct error *set_paused(struct service *service, struct request *request
 static void take_save(struct service *service, struct request *request)
 {
 	const char *name = request->argument;
-	if (!*name || strchr(name, '/') || dbfile_is_rotated_name(name))
+	if (!*name || strchr(name, '/') || dbfile_is_rotated_name(name) ||
+	    dbfile_earlier_number(name))
 		answer(request, false,
 		       "that is no name for a saved profile; choose one such as before");
 	else if (service->save.kind)

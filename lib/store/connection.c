@@ -1,5 +1,8 @@
 #include "lib/store/connection.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include "config.h"
 #include "lib/store/schema.h"
 
@@ -41,6 +44,27 @@ struct error *connection_open(struct connection *connection, const char *locatio
 	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
 	sqlite3_busy_timeout(db, BUSY_WAIT_MS);
 	return connection_run(connection, "PRAGMA cell_size_check = ON");
+}
+
+/* vboxsf, 9p without a cache and FUSE with direct_io cannot. */
+static bool can_map_shared(const char *path)
+{
+	int fd CLEANUP(close) = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	void *page = fd < 0 ? NULL : mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (page && page != MAP_FAILED)
+		munmap(page, 1);
+	return page != MAP_FAILED;
+}
+
+struct error *connection_open_to_write(struct connection *connection, const char *path,
+				       const char *name)
+{
+	bool can_share = can_map_shared(path);
+	TRY(connection_open(connection, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, name));
+	/* With the file to itself, SQLite keeps the WAL's index on the heap. */
+	if (!can_share)
+		TRY(connection_run(connection, "PRAGMA locking_mode = EXCLUSIVE"));
+	return connection_check_format(connection);
 }
 
 void connection_close(struct connection *connection)

@@ -22,6 +22,9 @@ struct profile_source {
 /* `location` is what SQLite opens. Close the connection even if this fails. */
 struct error *connection_open(struct connection *connection, const char *location, int flags,
 			      const char *name);
+/* Also checks the format. No other connection of this process may hold a lock on the file. */
+struct error *connection_open_to_write(struct connection *connection, const char *path,
+				       const char *name);
 void connection_close(struct connection *connection);
 /* Explains the last call that failed. */
 MAKES_ERROR struct error *connection_error(const struct connection *connection);

@@ -130,3 +130,45 @@ bool dbfile_is_rotated_name(const char *name)
 	}
 	return !*name;
 }
+
+struct short_text dbfile_earlier_name(uint64_t number)
+{
+	struct short_text name;
+	snprintf(name.text, sizeof(name.text), EARLIER_SESSION "%" PRIu64 DBFILE_SUFFIX, number);
+	return name;
+}
+
+uint64_t dbfile_earlier_number(const char *name)
+{
+	if (!starts_with(name, EARLIER_SESSION))
+		return 0;
+	uint64_t number = strtoull(name + strlen(EARLIER_SESSION), NULL, 10);
+	return number < INT64_MAX && !strcmp(name, dbfile_earlier_name(number).text) ? number : 0;
+}
+
+int dbfile_rename(int folder, const char *from, const char *to)
+{
+	if (renameat(folder, from, folder, to))
+		return -1;
+	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++) {
+		struct path old = path_format("%s%s", from, dbfile_sidecars[i]);
+		struct path kept = path_format("%s%s", to, dbfile_sidecars[i]);
+		if (renameat(folder, old.text, folder, kept.text))
+			unlinkat(folder, kept.text, 0);
+	}
+	return 0;
+}
+
+void dbfile_remove_sidecars(int folder, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++)
+		unlinkat(folder, path_format("%s%s", name, dbfile_sidecars[i]).text, 0);
+}
+
+int dbfile_remove(int folder, const char *name)
+{
+	if (unlinkat(folder, name, 0))
+		return -1;
+	dbfile_remove_sidecars(folder, name);
+	return 0;
+}

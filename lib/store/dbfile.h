@@ -8,6 +8,7 @@
 #define SYSTEM_SESSION_FOLDER "/var/lib/oprofile"
 #define CURRENT_SESSION "current"
 #define PREVIOUS_SESSION "previous"
+#define EARLIER_SESSION "earlier-"
 #define DBFILE_SUFFIX ".db"
 
 /* What SQLite adds to a database's name for the files that it keeps beside it. */
@@ -44,5 +45,18 @@ bool dbfile_find_recording(struct path *path);
 /* The name of a finished period, such as 20240131T235900.250Z.db: its start in UTC. */
 struct short_text dbfile_rotated_name(uint64_t started);
 bool dbfile_is_rotated_name(const char *name);
+
+/* A recording before the previous one, such as earlier-7.db. The numbers count up from 1. */
+struct short_text dbfile_earlier_name(uint64_t number);
+/* 0 for any other name. */
+uint64_t dbfile_earlier_number(const char *name);
+
+/*
+ * These take the sidecars along, as a killed recorder's last commits are in its WAL. They give 0,
+ * or -1 and errno.
+ */
+int dbfile_rename(int folder, const char *from, const char *to);
+int dbfile_remove(int folder, const char *name);
+void dbfile_remove_sidecars(int folder, const char *name);
 
 #endif

@@ -7,6 +7,7 @@
 struct merger {
 	struct store *store;
 	const struct profile *profile;
+	const char *rewritten;
 	struct id_maps maps;
 	row_id run; /* being written, by the profile's id */
 	uint64_t slice, samples;
@@ -64,8 +65,10 @@ static struct error *put_rows(struct merger *merger, row_id first_run)
 	vector_for_each(file, &profile->files) {
 		for (row_id i = 1; i <= file->count[TABLE_RUN]; i++) {
 			row_id run = file->first[TABLE_RUN] + i;
-			TRY(put_note(merger, run, path_format("merged from %s", file->path).text,
-				     false));
+			if (!same_text(file->path, merger->rewritten))
+				TRY(put_note(merger, run,
+					     path_format("merged from %s", file->path).text,
+					     false));
 			if (!profile->runs.items[run].finished)
 				TRY(put_note(
 					merger, run,
@@ -144,9 +147,11 @@ static struct error *add_sample(void *context, const struct sample *original)
 	return vector_push(&merger->pending, sample);
 }
 
-struct error *store_merge(struct store *store, const struct profile *profile, uint64_t *samples)
+struct error *store_merge(struct store *store, const struct profile *profile, const char *rewritten,
+			  uint64_t *samples)
 {
-	struct merger merger DEINIT(merger_deinit) = {.store = store, .profile = profile};
+	struct merger merger DEINIT(merger_deinit) = {
+		.store = store, .profile = profile, .rewritten = rewritten};
 	TRY(profile_scan(profile, &(struct profile_scan){.detailed = true,
 							 .end_slice = UINT64_MAX,
 							 .on_sample = add_sample,

@@ -5,8 +5,12 @@
 #include "lib/store/profile.h"
 #include "lib/store/writer.h"
 
-/* In the place of all from store_begin_run to store_finish, and in one transaction. */
-struct error *store_merge(struct store *store, const struct profile *profile, uint64_t *samples);
+/*
+ * In the place of all from store_begin_run to store_finish, and in one transaction. `rewritten` is
+ * the file of the profile that the store will replace, or NULL.
+ */
+struct error *store_merge(struct store *store, const struct profile *profile, const char *rewritten,
+			  uint64_t *samples);
 /* Whether store_merge wrote any of its runs, which then need not have followed each other. */
 bool profile_was_merged(const struct profile *profile);
 

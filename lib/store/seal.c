@@ -9,16 +9,10 @@ enum {
 	MS_BETWEEN_TRIES = 20
 };
 
-static struct error *open_profile(struct connection *connection, const char *path, const char *name)
-{
-	TRY(connection_open(connection, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, name));
-	return connection_check_format(connection);
-}
-
 struct error *store_read_history(const char *path, const char *name, struct file_history *history)
 {
 	struct connection connection DEINIT(connection_close) = {0};
-	TRY(open_profile(&connection, path, name));
+	TRY(connection_open_to_write(&connection, path, name));
 	int64_t started, is_period;
 	TRY(connection_get_number(&connection, "SELECT min(started) FROM run", &started));
 	const struct table_layout *runs = &table_layouts[TABLE_RUN];
@@ -38,7 +32,7 @@ struct error *store_read_history(const char *path, const char *name, struct file
 struct error *store_seal(const char *path, const char *name, bool *is_sealed)
 {
 	struct connection connection DEINIT(connection_close) = {0};
-	TRY(open_profile(&connection, path, name));
+	TRY(connection_open_to_write(&connection, path, name));
 	sqlite3_busy_timeout(connection.db, 0);
 	int status = SQLITE_BUSY;
 	for (int i = 0; status == SQLITE_BUSY && i < TRIES; i++) {
@@ -54,7 +48,7 @@ struct error *store_seal_copy(const char *path, const char *name, const char *co
 {
 	struct connection source DEINIT(connection_close) = {0};
 	struct connection copy DEINIT(connection_close) = {0};
-	TRY(open_profile(&source, path, name));
+	TRY(connection_open_to_write(&source, path, name));
 	TRY(connection_open(&copy, copy_path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, name));
 	TRY(connection_run(&copy, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY"));
 	sqlite3_backup *backup = sqlite3_backup_init(copy.db, "main", source.db, "main");

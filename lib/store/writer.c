@@ -82,8 +82,7 @@ struct error *store_open(const char *path, const char *name, struct store **resu
 	store->contexts = TABLE_OF(struct known_context);
 
 	struct connection *connection = &store->connection;
-	TRY(connection_open(connection, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, name));
-	TRY(connection_check_format(connection));
+	TRY(connection_open_to_write(connection, path, name));
 	TRY(begin_transaction(connection));
 	TRY(row_writer_init(&store->rows, connection));
 	TRY(count_writer_init(&store->counts, connection));

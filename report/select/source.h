@@ -15,4 +15,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 			  const struct window *window, struct finder *finder,
 			  struct profile *profile);
 
+/* The local session folder, or the system's, which it then mentions. */
+const char *default_session_folder(void);
+
 #endif

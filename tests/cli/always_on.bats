@@ -107,7 +107,9 @@ setup_file() {
 		--rotate 1s --on-rotate true> true|ends in '>'
 		--rotate 1s --keep 7 true|needs a unit
 		--rotate 10 true|needs a unit
-		--rotate 1h --keep 7m true|shorter than --rotate
+		--rotate 1h --keep 7min true|shorter than --rotate
+		--rotate 10m --keep 500m true|write 500min for a time, or 500M for a size
+		--rotate 500m true|is ambiguous
 		--rotate soon true|neither a time
 		--rotate 1ms true|at least 100ms
 		--rotate 1s --db a.db true|--session-dir
@@ -124,7 +126,7 @@ setup_file() {
 	mkdir oprofile_data
 	echo notes >oprofile_data/20000101T000000.000Z.db
 	start_target
-	start_daemon --rotate 100ms --keep 1K --keep 10m --on-rotate false
+	start_daemon --rotate 100ms --keep 1K --keep 10min --on-rotate false
 	assert_equal "$(status_of keep)" "10 min 0 s or 1 KiB"
 	fault 7
 	operf --save kept

@@ -24,7 +24,7 @@ kill_recorder() {
 	finish "$RECORDER" 137
 }
 
-@test "each recording moves the last to previous.db, and leaves no other file" {
+@test "each recording moves the last to previous.db, and that to earlier-N.db" {
 	need_tools jq
 	record "$BIN/steps" first 20
 	assert_equal "$(ls -A oprofile_data)" current.db
@@ -33,7 +33,8 @@ kill_recorder() {
 	record "$BIN/steps" first 20
 	assert_equal "$(hottest_reported)" spin_first
 	assert_equal "$(hottest_reported session:previous)" spin_second
-	assert_equal "$(ls -A oprofile_data)" $'current.db\nprevious.db'
+	assert_equal "$(hottest_reported session:earlier-1)" spin_first
+	assert_equal "$(ls -A oprofile_data)" $'current.db\nearlier-1.db\nprevious.db'
 }
 
 @test "--append adds a run to the counts, and rotates nothing" {
@@ -107,6 +108,9 @@ kill_recorder() {
 	wait_until test -e reading
 	touch go
 	finish "$RECORDER"
+	assert_equal "$(ls -A oprofile_data)" current.db
+	cp oprofile_data/current.db copy.db
+	assert_equal "$(spins_in copy.db)" "spin_first spin_second"
 	touch finished
 	finish "$reader"
 	assert_equal "$(sql "SELECT finished FROM runs")" 1
@@ -147,7 +151,8 @@ kill_recorder() {
 	assert_equal "$(spins_in oprofile_data/current.db)" spin_first
 	assert_contains "$(opreport -l session:previous)" spin_second
 	record true
-	assert_equal "$(ls -A oprofile_data)" $'current.db\nprevious.db'
+	assert_equal "$(cd oprofile_data && echo *.db *-wal)" "current.db earlier-1.db previous.db earlier-1.db-wal"
+	assert_contains "$(opreport -l session:earlier-1)" spin_second
 	assert_equal "$(spins_in oprofile_data/previous.db)" spin_first
 }
 

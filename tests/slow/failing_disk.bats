@@ -118,7 +118,7 @@ fill_disk() {
 	fill_disk
 	wait_until has_logged "recording again"
 	[[ ! -e $oldest ]]
-	has_logged "the oldest file, ${oldest##*/}, was deleted"
+	has_logged "deleted ${oldest##*/} to make room"
 	rm filling
 	operf --stop
 }

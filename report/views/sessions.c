@@ -1,0 +1,131 @@
+#include "report/views/sessions.h"
+
+#include "lib/base/cli.h"
+#include "lib/base/escape.h"
+#include "lib/base/moment.h"
+#include "lib/base/sheet.h"
+#include "lib/store/combine.h"
+#include "lib/store/dbfile.h"
+#include "report/select/source.h"
+
+/* The start, state and target are those of a file's last run. */
+struct session {
+	const char *name, *state, *target;
+	uint64_t age; /* 0 for current, then previous, then the rest */
+	uint64_t started, duration, size, runs;
+};
+
+typedef VECTOR(struct session) session_list;
+
+static struct path describe_state(const struct profile *profile, const struct run *run)
+{
+	if (!run->finished)
+		return path_format(profile->files.items->being_recorded ? "recording"
+									: "unfinished");
+	return run->exit_status.is_known && run->exit_status.value
+		       ? path_format("exit %d", run->exit_status.value)
+		       : path_format("finished");
+}
+
+static struct error *read_session(const char *path, struct pool *strings, struct session *session)
+{
+	const char *name = base_name(path);
+	name = pool_intern_bytes(strings, name, strlen(name) - strlen(DBFILE_SUFFIX));
+	TRY_ALLOC(name);
+	*session = (struct session){.name = name, .state = "unreadable", .target = "", .age = 2};
+	if (!strcmp(name, CURRENT_SESSION) || !strcmp(name, PREVIOUS_SESSION))
+		session->age = !strcmp(name, PREVIOUS_SESSION);
+	struct profile profile DEINIT(profile_deinit) = {0};
+	struct error *error CLEANUP(error_free) = profile_peek_at_file(&profile, path, false);
+	if (error) {
+		cli_say("warning: %s", error->message);
+		return NULL;
+	}
+	session->size = profile.files.items->size;
+	session->state = "empty";
+	profile_for_each(run, &profile.runs) {
+		session->runs++;
+		session->duration += run->duration;
+		session->started = run->started;
+		TRY_ALLOC(session->target = pool_intern(strings, run->target));
+		TRY_ALLOC(session->state =
+				  pool_intern(strings, describe_state(&profile, run).text));
+	}
+	return NULL;
+}
+
+static int compare_sessions(const void *left, const void *right)
+{
+	const struct session *a = left, *b = right;
+	int order = COMPARE(a->age, b->age);
+	order = order ? order : COMPARE(b->started, a->started);
+	return order ? order : strcmp(a->name, b->name);
+}
+
+static void print_text(FILE *out, const session_list *sessions, bool has_titles)
+{
+	int width = (int)strlen("session");
+	vector_for_each(session, sessions)
+		width = (int)strlen(session->name) > width ? (int)strlen(session->name) : width;
+	if (has_titles)
+		fprintf(out, "%-*s  %-25s  %10s  %9s  %4s  %-10s  %s\n", width, "session",
+			"started", "length", "size", "runs", "state", "target");
+	vector_for_each(session, sessions) {
+		put_visible(out, session->name);
+		fprintf(out, "%*s  %-25s  %10s  %9s  %4s  %-10s  ",
+			width - (int)strlen(session->name), "",
+			session->runs ? format_clock(session->started / SECOND).text : "",
+			format_duration(session->duration).text, format_size(session->size).text,
+			group_digits(session->runs).text, session->state);
+		put_visible(out, session->target);
+		fputc('\n', out);
+	}
+}
+
+static void print_sheet(struct sheet *sheet, const session_list *sessions)
+{
+	sheet_add_columns(sheet, "session", "started", "seconds", "bytes", "runs", "state",
+			  "target");
+	sheet_begin(sheet);
+	vector_for_each(session, sessions) {
+		sheet_text(sheet, session->name);
+		sheet_number_or_empty(sheet, session->runs, session->started / SECOND);
+		sheet_decimal(sheet, (double)session->duration / SECOND, 3);
+		sheet_number(sheet, session->size);
+		sheet_number(sheet, session->runs);
+		sheet_text(sheet, session->state);
+		sheet_text(sheet, session->target);
+	}
+	sheet_end(sheet);
+}
+
+struct error *show_sessions(const struct query *query)
+{
+	const string_list *named = &query->spec.databases;
+	if (named->count > 1 || query->spec.filters.count || query->spec.sessions.count ||
+	    query->spec.archive)
+		return error_new("--sessions lists one session folder, and takes no specification");
+	const char *folder = named->count         ? *named->items
+			     : query->session_dir ? query->session_dir
+						  : default_session_folder();
+	struct pool strings DEINIT(pool_deinit) = {0};
+	string_list paths CLEANUP_VECTOR = {0};
+	if (!access(folder, F_OK) || errno != ENOENT)
+		TRY(list_databases(folder, &strings, &paths));
+	if (!paths.count)
+		return error_new("there are no recordings in %s; make one with operf, or name "
+				 "another folder with --session-dir",
+				 folder);
+	session_list sessions CLEANUP_VECTOR = {0};
+	TRY(vector_extend_to(&sessions, paths.count));
+	for (size_t i = 0; i < paths.count; i++)
+		TRY(read_session(paths.items[i], &strings, &sessions.items[i]));
+	vector_sort(&sessions, compare_sessions);
+	struct sheet sheet = {.format = query->shown.format, .no_titles = query->shown.no_header};
+	TRY(query_open_output(query, &sheet.out));
+	if (sheet.format == FORMAT_TEXT)
+		print_text(sheet.out, &sessions, !sheet.no_titles);
+	else
+		print_sheet(&sheet, &sessions);
+	return cli_close_output(sheet.out, query->output_file);
+}

@@ -1,0 +1,9 @@
+/* opreport --sessions: the recordings of a session folder, newest first. */
+#ifndef OPLITE_REPORT_SESSIONS_H
+#define OPLITE_REPORT_SESSIONS_H
+
+#include "report/select/query.h"
+
+struct error *show_sessions(const struct query *query);
+
+#endif
