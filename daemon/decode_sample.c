@@ -147,23 +147,44 @@ static bool keep_to_counted_modes(const struct decoder *decoder, const struct st
 	return !stream->filters_modes;
 }
 
-static void copy_registers(const struct decoder *decoder, const struct stream *stream,
-			   const struct raw_sample *raw, struct sampled_stack *stack)
+/* NULL unless the sample has the registers that every walk starts from. */
+static const struct unwind_arch *arch_of(const struct decoder *decoder, const struct stream *stream,
+					 const struct raw_sample *raw)
 {
 	const struct unwind_arch *arch =
 		decoder->archs[raw->register_width == PERF_SAMPLE_REGS_ABI_32];
-	if (!raw->register_width || !arch ||
-	    (unwind_arch_register_mask(arch) & ~stream->user_registers))
-		return;
-	stack->arch = arch;
-	for (int i = 0; i < UNWIND_REGISTERS; i++)
-		stack->registers[i] = user_register(stream, raw, arch->perf_numbers[i]);
+	bool has_both = arch && (stream->user_registers >> arch->perf_numbers[UNWIND_IP] & 1) &&
+			(stream->user_registers >> arch->perf_numbers[UNWIND_SP] & 1);
+	return raw->register_width && has_both && (stream->sample_type & PERF_SAMPLE_STACK_USER)
+		       ? arch
+		       : NULL;
+}
+
+static void copy_registers(const struct stream *stream, const struct raw_sample *raw,
+			   struct sampled_stack *stack)
+{
+	uint64_t by_number[64];
+	struct cursor registers = raw->registers;
+	for (uint64_t left = stream->user_registers; left; left &= left - 1)
+		by_number[__builtin_ctzll(left)] = cursor_u64(&registers);
+	for (int i = 0; i < stack->arch->register_count; i++) {
+		int number = stack->arch->perf_numbers[i];
+		if (!(stream->user_registers >> number & 1))
+			continue;
+		stack->registers[i] = by_number[number];
+		stack->known_registers |= UINT64_C(1) << i;
+	}
 }
 
 static struct error *copy_stack(const struct decoder *decoder, const struct stream *stream,
 				struct raw_sample *raw, struct round *round)
 {
 	size_t chain_size = cursor_left(&raw->chain), memory_size = cursor_left(&raw->memory);
+	const struct unwind_arch *arch = arch_of(decoder, stream, raw);
+	if (arch)
+		memory_size = stack_arena_useful_size(
+			decoder->arena, raw->record.tid,
+			user_register(stream, raw, arch->perf_numbers[UNWIND_SP]), memory_size);
 	struct sampled_stack *stack = raw->record.sample.stack = stack_arena_take(
 		decoder->arena, (uint32_t)(chain_size / sizeof(uint64_t)), (uint32_t)memory_size);
 	TRY_ALLOC(stack);
@@ -171,8 +192,10 @@ static struct error *copy_stack(const struct decoder *decoder, const struct stre
 		memcpy(stack->chain, raw->chain.at, chain_size);
 	if (memory_size)
 		memcpy(stack->chain + stack->chain_length, raw->memory.at, memory_size);
-	copy_registers(decoder, stream, raw, stack);
-	round->stack_bytes += chain_size + memory_size;
+	stack->arch = arch;
+	if (arch)
+		copy_registers(stream, raw, stack);
+	round->stack_bytes += sizeof(*stack) + chain_size + memory_size;
 	return NULL;
 }
 

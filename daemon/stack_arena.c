@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 enum {
-	BLOCK_WORDS = 256 * 1024 / sizeof(uint64_t)
+	BLOCK_WORDS = 256 * 1024 / sizeof(uint64_t),
+	ADDRESS_BITS = 48
 };
 
 struct stack_block {
@@ -60,6 +61,25 @@ struct sampled_stack *stack_arena_take(struct stack_arena *arena, uint32_t chain
 	*stack = (struct sampled_stack){
 		.block = block, .chain_length = chain_length, .memory_size = memory_size};
 	return stack;
+}
+
+static uint64_t tag_of(int32_t tid)
+{
+	return (uint64_t)((uint32_t)tid / STACK_TOPS) << ADDRESS_BITS;
+}
+
+void sampled_stack_note_top(const struct sampled_stack *stack, int32_t tid, uint64_t top)
+{
+	__atomic_store_n(&stack->block->arena->tops[(uint32_t)tid % STACK_TOPS], top ^ tag_of(tid),
+			 __ATOMIC_RELAXED);
+}
+
+size_t stack_arena_useful_size(const struct stack_arena *arena, int32_t tid, uint64_t sp,
+			       size_t size)
+{
+	uint64_t top = __atomic_load_n(&arena->tops[(uint32_t)tid % STACK_TOPS], __ATOMIC_RELAXED) ^
+		       tag_of(tid);
+	return top > sp && top - sp < size ? (size_t)(top - sp) : size;
 }
 
 void sampled_stack_release(struct sampled_stack *stack)

@@ -12,6 +12,7 @@
  * lock. */
 enum {
 	RING_FILLS_PER_SECOND = 16,
+	FEWEST_SAMPLES = 8,
 	MAX_RING_BYTES = 16 << 20
 };
 /* For events whose rate we cannot know. */
@@ -63,8 +64,10 @@ struct error *stack_options_complete(struct stack_options *options)
 			"unwind data is understood only on x86-64 and arm64; use --callgraph=fp");
 	if (!native_unwind_arch(false) && options->method)
 		options->method = STACKS_FRAME_POINTERS;
-	if (!options->size && (options->method == STACKS_AUTO || options->method == STACKS_DWARF))
-		options->size = DEFAULT_STACK_SIZE;
+	if (!options->size && (options->method == STACKS_AUTO || options->method == STACKS_DWARF)) {
+		options->size = MAX_STACK_SIZE;
+		options->has_default_size = true;
+	}
 	return NULL;
 }
 
@@ -80,7 +83,21 @@ void stack_options_apply(const struct stack_options *options, struct perf_event_
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = unwind_arch_register_mask(native_unwind_arch(false));
-	attr->sample_stack_user = options->size;
+	/* Probes, context switches and faults can come far faster than a timer or a counter's
+	 * samples. */
+	bool is_bursty =
+		attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT ||
+		(attr->type == PERF_TYPE_SOFTWARE && attr->config != PERF_COUNT_SW_CPU_CLOCK &&
+		 attr->config != PERF_COUNT_SW_TASK_CLOCK);
+	attr->sample_stack_user = options->has_default_size && is_bursty && !attr->freq
+					  ? MODEST_STACK_SIZE
+					  : options->size;
+}
+
+void stack_options_fit_ring(struct stack_options *options, size_t ring_bytes)
+{
+	if (options->has_default_size && ring_bytes < FEWEST_SAMPLES * (size_t)options->size)
+		options->size = MODEST_STACK_SIZE;
 }
 
 size_t stack_options_ring_pages(const struct stack_options *options,

@@ -1,105 +1,138 @@
 #include "daemon/unwind_step.h"
 
-#include <string.h>
+#define BIT(index) (UINT64_C(1) << (index))
 
 struct unwind_state unwind_begin(const struct sampled_stack *stack)
 {
-	struct unwind_state state = {.stack = stack, .known = (1U << UNWIND_REGISTERS) - 1};
-	for (int i = 0; i < UNWIND_REGISTERS; i++)
+	struct unwind_state state = {.arch = stack->arch,
+				     .known = stack->known_registers,
+				     .memory = sampled_stack_memory(stack),
+				     .memory_address = stack->registers[UNWIND_SP],
+				     .memory_size = stack->memory_size};
+	for (int i = 0; i < stack->arch->register_count; i++)
 		state.values[i] = stack->arch->word_size == 4 ? (uint32_t)stack->registers[i]
 							      : stack->registers[i];
 	return state;
 }
 
-static inline enum step_result read_word(const struct sampled_stack *stack, uint64_t address,
-					 uint64_t *word)
-{
-	uint64_t start = stack->registers[UNWIND_SP];
-	size_t size = stack->arch->word_size;
-	if (address < start)
-		return STEP_IMPOSSIBLE;
-	if (stack->memory_size < size || address - start > stack->memory_size - size)
-		return STEP_BEYOND_COPY;
-	const unsigned char *bytes = sampled_stack_memory(stack) + (address - start);
-	uint32_t narrow;
-	if (size == sizeof(narrow)) {
-		memcpy(&narrow, bytes, sizeof(narrow));
-		*word = narrow;
-	} else {
-		memcpy(word, bytes, sizeof(*word));
-	}
-	return STEP_DONE;
-}
-
-static inline enum step_result evaluate(const struct unwind_state *state, struct unwind_value value,
+static inline enum step_result evaluate(const struct unwind_state *state,
+					const struct unwind_rule *rule, struct unwind_value value,
 					uint64_t *result)
 {
-	if (!(state->known >> value.base & 1))
+	if (value.base == UNWIND_EXPRESSION) {
+		enum step_result status = unwind_expression_evaluate(
+			cursor_over(rule->expressions + value.offset, (size_t)value.addend), state,
+			result);
+		return status == STEP_DONE && value.loads ? unwind_read_word(state, *result, result)
+							  : status;
+	}
+	if (!(state->known & BIT(value.base)))
 		return STEP_IMPOSSIBLE;
 	*result = state->values[value.base] + (uint64_t)(int64_t)value.offset;
 	if (!value.loads)
 		return STEP_DONE;
-	enum step_result status = read_word(state->stack, *result, result);
+	enum step_result status = unwind_read_word(state, *result, result);
 	*result += (uint64_t)(int64_t)value.addend;
+	return status;
+}
+
+static enum step_result find_caller(struct unwind_state *state, const struct unwind_rule *rule,
+				    uint64_t *ip, uint64_t *sp)
+{
+	state->known &= ~BIT(UNWIND_CFA);
+	enum step_result status = evaluate(state, rule, rule->registers[UNWIND_SP], sp);
+	if (status == STEP_DONE) {
+		state->values[UNWIND_CFA] = *sp;
+		state->known |= BIT(UNWIND_CFA);
+		status = evaluate(state, rule, rule->registers[UNWIND_IP], ip);
+	}
+	if (status == STEP_DONE && rule->restores_sp)
+		status = evaluate(state, rule, rule->saved_sp, sp);
+	/* A signal can lead to a stack that lies below its handler's, where the copy starts. */
+	if (status == STEP_IMPOSSIBLE && state->values[UNWIND_SP] < state->memory_address)
+		return STEP_BEYOND_COPY;
+	/* A frame takes no room only if its return address is in a register. */
+	bool may_change_stacks = rule->kind == RULE_SIGNAL || rule->restores_sp;
+	if (status == STEP_DONE && !may_change_stacks &&
+	    *sp < state->values[UNWIND_SP] + rule->registers[UNWIND_IP].loads)
+		return STEP_IMPOSSIBLE;
 	return status;
 }
 
 enum step_result unwind_step(struct unwind_state *state, const struct unwind_rule *rule)
 {
-	struct unwind_state callee = *state,
-			    caller = {state->stack, .known = 1 << UNWIND_IP | 1 << UNWIND_SP};
-	enum step_result status =
-		evaluate(state, rule->registers[UNWIND_SP], &callee.values[UNWIND_CFA]);
-	callee.known |= 1 << UNWIND_CFA;
-	if (status == STEP_DONE)
-		status = evaluate(&callee, rule->registers[UNWIND_IP], &caller.values[UNWIND_IP]);
-	/* A signal can lead to a stack that lies below its handler's, where the copy starts. */
-	if (status == STEP_IMPOSSIBLE &&
-	    state->values[UNWIND_SP] < state->stack->registers[UNWIND_SP])
-		return STEP_BEYOND_COPY;
+	uint64_t ip = 0, sp = 0, restored[UNWIND_REGISTERS], found = 0, lost = 0;
+	enum step_result status = find_caller(state, rule, &ip, &sp);
 	if (status != STEP_DONE)
 		return status;
-	caller.values[UNWIND_IP] &= state->stack->arch->address_mask;
-	caller.values[UNWIND_SP] = callee.values[UNWIND_CFA];
-	/* Only a signal can change stacks, and only a leaf with a link register can use none. */
-	uint64_t least = state->values[UNWIND_SP] + rule->registers[UNWIND_IP].loads;
-	if (rule->kind != RULE_SIGNAL && caller.values[UNWIND_SP] < least)
-		return STEP_IMPOSSIBLE;
-
-	for (int i = UNWIND_FP; i < UNWIND_REGISTERS; i++) {
+	for (uint64_t left = rule->changed; left; left &= left - 1) {
+		int i = __builtin_ctzll(left);
 		struct unwind_value value = rule->registers[i];
-		status = evaluate(&callee, value, &caller.values[i]);
-		/* In an epilogue its slot can lie below the stack pointer: it has been restored
-		 * already. */
-		if (status == STEP_IMPOSSIBLE && value.loads && (callee.known >> value.base & 1))
-			status = evaluate(&callee, (struct unwind_value){.base = (uint8_t)i},
-					  &caller.values[i]);
-		caller.known |= (unsigned)(status == STEP_DONE) << i;
+		status = evaluate(state, rule, value, &restored[i]);
+		/* In an epilogue its slot can lie below the stack pointer: it has been restored. */
+		if (status == STEP_DONE)
+			found |= BIT(i);
+		else if (status == STEP_BEYOND_COPY || !value.loads ||
+			 !(state->known & BIT(value.base)))
+			lost |= BIT(i);
 	}
-	*state = caller;
+	state->known = (state->known | found) & ~lost;
+	for (; found; found &= found - 1)
+		state->values[__builtin_ctzll(found)] = restored[__builtin_ctzll(found)];
+	state->values[UNWIND_IP] = ip & state->arch->address_mask;
+	state->values[UNWIND_SP] = sp;
 	return STEP_DONE;
 }
 
-bool unwind_find_link(const struct unwind_state *state, size_t *links)
+bool unwind_find_link(const struct unwind_state *state, const struct sampled_stack *stack,
+		      size_t *links)
 {
-	uint64_t link = unwind_begin(state->stack).values[UNWIND_FP];
+	uint64_t link = unwind_begin(stack).values[UNWIND_FP];
 	for (*links = 0; link != state->values[UNWIND_FP]; ++*links) {
 		uint64_t below = link;
-		if (read_word(state->stack, link, &link) != STEP_DONE || link <= below)
+		if (unwind_read_word(state, link, &link) != STEP_DONE || link <= below)
 			return false;
 	}
-	return state->known >> UNWIND_FP & 1;
+	return state->known & BIT(UNWIND_FP);
+}
+
+/* Whether the caller's frame pointer is saved just below the return address. */
+static bool saves_frame_record(const struct unwind_arch *arch, const struct unwind_rule *rule)
+{
+	const struct unwind_value *ip = &rule->registers[UNWIND_IP],
+				  *fp = &rule->registers[UNWIND_FP];
+	return rule->kind == RULE_CALL && ip->loads && fp->loads && ip->base == fp->base &&
+	       (int64_t)ip->offset - fp->offset == arch->word_size;
+}
+
+void unwind_recover_sp(struct unwind_state *state, const struct unwind_rule *rule)
+{
+	struct unwind_value cfa = rule->registers[UNWIND_SP], fp = rule->registers[UNWIND_FP];
+	if (state->arch->pushes_return_address || !saves_frame_record(state->arch, rule) ||
+	    cfa.base != UNWIND_SP || cfa.loads || (fp.base != UNWIND_CFA && fp.base != UNWIND_SP))
+		return;
+	int64_t height = (int64_t)fp.offset + (fp.base == UNWIND_CFA ? cfa.offset : 0);
+	state->values[UNWIND_SP] = state->values[UNWIND_FP] - (uint64_t)height;
 }
 
 bool rule_keeps_frame_pointer(const struct unwind_arch *arch, const struct unwind_rule *rule)
 {
-	const struct unwind_value *ip = &rule->registers[UNWIND_IP],
-				  *fp = &rule->registers[UNWIND_FP];
-	bool saves_both = rule->kind == RULE_CALL && ip->loads && fp->loads &&
-			  ip->base == fp->base &&
-			  ip->offset == fp->offset + (int32_t)arch->word_size;
+	const struct unwind_value *fp = &rule->registers[UNWIND_FP];
+	/* gcc's realigned frames say only this, and copy the return address beside it. */
+	if (rule->kind == RULE_CALL && fp->loads && fp->base == UNWIND_FP && !fp->offset)
+		return true;
 	/* On x86 a function may save the register first merely to use it for something else. */
-	bool pushes_return_address = arch->at_entry.registers[UNWIND_IP].loads;
-	return saves_both &&
-	       (!pushes_return_address || rule->registers[UNWIND_SP].base == UNWIND_FP);
+	return saves_frame_record(arch, rule) &&
+	       (!arch->pushes_return_address || rule->registers[UNWIND_SP].base == UNWIND_FP);
+}
+
+bool rule_omits_frame_pointer(const struct unwind_arch *arch, const struct unwind_rule *rule)
+{
+	if (rule->kind != RULE_CALL)
+		return rule->kind == RULE_SIGNAL;
+	if (rule->is_go)
+		return rule->registers[UNWIND_SP].offset ==
+		       arch->at_entry.registers[UNWIND_SP].offset;
+	return !rule->is_doubtful && !rule_keeps_frame_pointer(arch, rule) &&
+	       !(rule->is_inferred && saves_frame_record(arch, rule));
 }

@@ -2,31 +2,17 @@
 
 #include <linux/perf_event.h>
 
-#include "daemon/unwind_step.h"
+#include "daemon/unwind_walk.h"
 
 /* The largest copy of a stack holds this many of the smallest frames. */
 enum {
 	MAX_FRAMES = 4096
 };
-#define COMPLETE LOSS_CAUSES
-
-struct chain {
-	const uint64_t *addresses;
-	size_t count;
-};
-
-struct walk {
-	struct unwinder *unwinder;
-	const struct record *record;
-	struct process *process;
-	struct chain kernel, user;
-	bool chain_is_full;
-	enum loss_cause end;
-};
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
 	vector_free(&unwinder->rules);
+	table_deinit(&unwinder->distinct_rules);
 	vector_free(&unwinder->frames);
 }
 
@@ -48,8 +34,7 @@ static void split_chain(struct walk *walk)
 	walk->chain_is_full = walk->kernel.count + walk->user.count >= walk->unwinder->chain_limit;
 }
 
-/* Adds the frame of a user address, or ends the walk if that is in no code. */
-static struct error *add_user_frame(struct walk *walk, uint64_t address, uint32_t *frame)
+struct error *walk_add_user_frame(struct walk *walk, uint64_t address, uint32_t *frame)
 {
 	struct unwinder *unwinder = walk->unwinder;
 	TRY(place_user_address(unwinder->placer, walk->process, address, walk->record->time,
@@ -60,118 +45,101 @@ static struct error *add_user_frame(struct walk *walk, uint64_t address, uint32_
 	return NULL;
 }
 
-/* With no unwind data, *rule is that of a frame pointer if that is a fair guess. */
-static struct error *find_rule(const struct walk *walk, uint32_t number,
-			       const struct unwind_rule **rule)
+static struct error *learn_rule(const struct walk *walk, uint32_t number, bool is_caller)
 {
 	struct unwinder *unwinder = walk->unwinder;
-	const struct unwind_arch *arch = walk->record->sample.stack->arch;
+	/* With no frame known, as after a renewal, no rule is in use. */
+	if (!unwinder->rules.count) {
+		table_deinit(&unwinder->distinct_rules);
+		unwinder->distinct_rules = SET_OF(struct unwind_rule);
+	}
 	TRY(vector_extend_to(&unwinder->rules, (size_t)number + 1));
-	struct unwind_rule *known = &unwinder->rules.items[number];
-	*rule = known;
-	if (known->kind != RULE_UNSET && known->kind != RULE_MISSING)
-		return NULL;
 	const struct batch_frame *frame = tally_frame_at(unwinder->placer->tally, number);
 	const struct live_image *image = images_at(unwinder->placer->images, frame->image);
-	if (known->kind == RULE_UNSET)
-		*known = unwind_table_rule(image->unwind, arch, frame->address);
-	if (known->kind == RULE_MISSING &&
-	    (image->source.kind == IMAGE_ANONYMOUS || !unwinder->trusts_only_unwind_data))
-		*rule = &arch->in_frame;
+	struct unwind_rule rule =
+		unwind_table_rule(image->unwind, unwind_table_arch(image->unwind), frame->address);
+	if (rule.kind == RULE_MISSING && !unwinder->trusts_only_unwind_data)
+		rule = unwind_table_infer_rule(image->unwind, frame->address, is_caller);
+	const void *entry = table_upsert(&unwinder->distinct_rules, &rule, NULL);
+	TRY_ALLOC(entry);
+	unwinder->rules.items[number] = (struct frame_rule){
+		.number = table_index(&unwinder->distinct_rules, entry) + 1,
+		.may_guess = rule.kind == RULE_MISSING && (image->source.kind == IMAGE_ANONYMOUS ||
+							   !unwinder->trusts_only_unwind_data)};
 	return NULL;
 }
 
-/* A caller's frame is put inside its call: the return address may be in the next function. */
-static struct error *follow_chain(struct walk *walk)
+struct error *walk_find_rule(const struct walk *walk, uint32_t frame, bool is_caller,
+			     const struct unwind_rule **rule)
 {
-	uint32_t frame = 1;
-	for (size_t i = 1; frame && i < walk->user.count && walk->user.addresses[i]; i++)
-		TRY(add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
-	if (frame && walk->chain_is_full)
-		walk->end = LOSS_STACK_TOO_DEEP;
-	/* Where a longer chain ends, we cannot tell why. But nothing runs with no caller at all. */
-	else if (walk->user.count == 1)
-		walk->end = LOSS_STACK_BAD_ADDRESS;
+	struct unwinder *unwinder = walk->unwinder;
+	if (frame >= unwinder->rules.count || !unwinder->rules.items[frame].number)
+		TRY(learn_rule(walk, frame, is_caller));
+	struct frame_rule known = unwinder->rules.items[frame];
+	const struct unwind_arch *arch = walk->record->sample.stack->arch;
+	*rule = known.may_guess && arch ? &arch->in_frame
+					: table_at(&unwinder->distinct_rules, known.number - 1);
 	return NULL;
 }
 
-/* Past the copy, the kernel's chain is good for as long as each function is known to be on it. */
-static struct error *continue_by_chain(struct walk *walk, const struct unwind_state *state,
-				       const struct unwind_rule *rule)
+/* Why a walk ends at a step that was not done. */
+static struct error *end_walk(struct walk *walk, const struct unwind_state *state,
+			      const struct unwind_rule *rule, enum step_result step)
 {
-	size_t links;
-	uint32_t frame = 1;
-	if (unwind_find_link(state, &links)) {
-		for (size_t i = links + 1; frame && i < walk->user.count &&
-					   rule_keeps_frame_pointer(state->stack->arch, rule);
-		     i++) {
-			TRY(add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
-			if (frame)
-				TRY(find_rule(walk, frame, &rule));
-		}
+	size_t known = walk->unwinder->frames.count;
+	bool is_guess = rule == &state->arch->in_frame;
+	if (step == STEP_BEYOND_COPY) {
+		sampled_stack_note_top(walk->record->sample.stack, walk->record->tid, 0);
+		TRY(walk_continue_by_chain(walk, state, rule));
 	}
-	walk->end = rule->kind == RULE_ROOT ? COMPLETE : LOSS_STACK_TOO_LARGE;
+	/* If a guess leads nowhere, what was taken for a frame pointer was some other number. */
+	if (step == STEP_IMPOSSIBLE || (is_guess && walk->unwinder->frames.count == known))
+		walk->end = LOSS_STACK_NO_RULE;
 	return NULL;
-}
-
-/*
- * For code with no unwind data, such as arm64's vDSO. A link register that points into another
- * mapping was set by the caller, and the frame pointer would skip that unless it leads there too.
- */
-static bool is_frameless_leaf(const struct walk *walk, const struct unwind_state *state)
-{
-	const struct unwind_arch *arch = state->stack->arch;
-	struct unwind_state by_link = *state, by_frame = *state;
-	if (arch->at_entry.registers[UNWIND_IP].loads ||
-	    unwind_step(&by_link, &arch->at_entry) != STEP_DONE)
-		return false;
-	const address_space *maps = &walk->process->maps;
-	const struct mapping *caller = address_space_find(maps, by_link.values[UNWIND_IP]);
-	return caller && caller != address_space_find(maps, state->values[UNWIND_IP]) &&
-	       (unwind_step(&by_frame, &arch->in_frame) != STEP_DONE ||
-		by_frame.values[UNWIND_IP] != by_link.values[UNWIND_IP]);
 }
 
 /* The first user frame has been added. */
 static struct error *follow_rules(struct walk *walk, uint32_t frame)
 {
-	struct unwind_state state = unwind_begin(walk->record->sample.stack);
+	const struct record *record = walk->record;
+	struct unwind_state state = unwind_begin(record->sample.stack);
 	__auto_type frames = &walk->unwinder->frames;
-	for (bool is_caller = false; frame;) {
-		const struct unwind_rule *found;
-		TRY(find_rule(walk, frame, &found));
-		struct unwind_rule rule = *found;
-		bool is_guess = found == &state.stack->arch->in_frame;
-		if (is_guess && !is_caller && is_frameless_leaf(walk, &state))
-			rule = state.stack->arch->at_entry;
-		if (rule.kind == RULE_SIGNAL && is_caller) {
+	for (bool is_caller = false, is_guess = false; frame;) {
+		const struct unwind_rule *rule;
+		TRY(walk_find_rule(walk, frame, is_caller, &rule));
+		if (rule->kind == RULE_ROOT) {
+			/* A goroutine moves among threads, and a main thread's copy ends by itself.
+			 */
+			if (!rule->is_go && record->tid != record->pid)
+				sampled_stack_note_top(record->sample.stack, record->tid,
+						       state.values[UNWIND_SP]);
+			return NULL;
+		}
+		if (rule->kind == RULE_SIGNAL && is_caller) {
 			/* No call leads here: the handler returns to the very start of this code.
 			 */
 			frames->count--;
-			TRY(add_user_frame(walk, state.values[UNWIND_IP], &frame));
+			TRY(walk_add_user_frame(walk, state.values[UNWIND_IP], &frame));
 		}
-		if (rule.kind == RULE_ROOT)
-			return NULL;
-		bool is_usable = rule.kind == RULE_CALL || rule.kind == RULE_SIGNAL;
-		enum step_result step = is_usable ? unwind_step(&state, &rule) : STEP_IMPOSSIBLE;
-		size_t known = frames->count;
-		if (step == STEP_BEYOND_COPY)
-			TRY(continue_by_chain(walk, &state, &rule));
-		/* What was taken for a frame pointer was some other number. */
-		if (step == STEP_BEYOND_COPY && is_guess && frames->count == known)
-			step = STEP_IMPOSSIBLE;
-		if (step == STEP_IMPOSSIBLE || frames->count >= MAX_FRAMES)
-			walk->end =
-				step == STEP_IMPOSSIBLE ? LOSS_STACK_NO_RULE : LOSS_STACK_TOO_DEEP;
-		/* With a stack of another moment, a zero is likelier to be any other word. */
-		if (step == STEP_DONE && !state.values[UNWIND_IP] &&
-		    walk->record->sample.is_precise)
+		if (is_guess)
+			unwind_recover_sp(&state, rule);
+		enum step_result step = STEP_IMPOSSIBLE;
+		if (rule->is_inferred || rule == &state.arch->in_frame)
+			TRY(walk_step_without_data(walk, &state, is_caller, &rule, &step));
+		else if (rule->kind == RULE_CALL || rule->kind == RULE_SIGNAL)
+			step = unwind_step(&state, rule);
+		if (step != STEP_DONE)
+			return end_walk(walk, &state, rule, step);
+		if (frames->count >= MAX_FRAMES)
+			walk->end = LOSS_STACK_TOO_DEEP;
+		/* With a stack of another moment, a zero is likeliest to be some other word. */
+		if (!state.values[UNWIND_IP] && record->sample.is_precise)
 			walk->end = LOSS_STACK_SKID;
-		if (step != STEP_DONE || walk->end != COMPLETE ||
-		    (!state.values[UNWIND_IP] && !is_guess))
+		if (walk->end != COMPLETE)
 			return NULL;
-		is_caller = rule.kind != RULE_SIGNAL;
-		TRY(add_user_frame(walk, state.values[UNWIND_IP] - is_caller, &frame));
+		is_guess = rule == &state.arch->in_frame;
+		is_caller = rule->kind != RULE_SIGNAL;
+		TRY(walk_add_user_frame(walk, state.values[UNWIND_IP] - is_caller, &frame));
 		if (!frame && is_guess)
 			walk->end = LOSS_STACK_NO_RULE;
 	}
@@ -201,7 +169,7 @@ static bool has_user_part(const struct walk *walk, uint64_t address)
 	return address && (is_mapped || !is_starting);
 }
 
-static struct error *add_callers(struct walk *walk, uint32_t leaf)
+struct error *walk_add_callers(struct walk *walk, uint32_t leaf)
 {
 	const struct record *record = walk->record;
 	const struct sampled_stack *stack = record->sample.stack;
@@ -224,7 +192,7 @@ static struct error *add_callers(struct walk *walk, uint32_t leaf)
 	}
 	uint32_t frame = leaf;
 	if (in_kernel)
-		TRY(add_user_frame(walk, entered_at, &frame));
+		TRY(walk_add_user_frame(walk, entered_at, &frame));
 	else if (stack->arch && entered_at != record->sample.address)
 		TRY(place_user_address(walk->unwinder->placer, walk->process, entered_at,
 				       record->time, &frame));
@@ -232,94 +200,12 @@ static struct error *add_callers(struct walk *walk, uint32_t leaf)
 		walk->end = LOSS_STACK_BAD_ADDRESS;
 		return NULL;
 	}
-	return stack->arch ? follow_rules(walk, frame) : follow_chain(walk);
+	return stack->arch ? follow_rules(walk, frame) : walk_follow_chain(walk, frame);
 }
 
-static struct error *place_cut(struct placer *placer, uint32_t *frame)
+struct error *place_cut(struct placer *placer, uint32_t *frame)
 {
 	return place_nowhere(placer, MODE_USER, TRUNCATED_NAME, NULL, frame);
-}
-
-/* The first frame gives way to the one that the registers or the call belong to. */
-static struct error *set_precise_leaf(struct unwinder *unwinder, uint32_t top, bool may_replace_top)
-{
-	struct precise_leaf *leaf = &unwinder->precise_leaf;
-	*leaf = (struct precise_leaf){unwinder->frames.items[0], 0, may_replace_top};
-	unwinder->frames.items[0] = top;
-	uint32_t cut;
-	TRY(place_cut(unwinder->placer, &cut));
-	return tally_stack(unwinder->placer->tally, cut, &leaf->cut_root);
-}
-
-/*
- * The chain starts where the interrupt came. So do the user registers, but for the IP; or with
- * adaptive PEBS (setup_pebs_adaptive_sample_data) all of them are of the precise moment. Within
- * one function that makes no difference if both addresses find their frame by the same rule.
- */
-static struct error *walk_from_interrupt(struct walk *walk, struct record *interrupt)
-{
-	struct unwinder *unwinder = walk->unwinder;
-	struct sampled_stack *stack = interrupt->sample.stack;
-	bool was_in_user = interrupt->sample.mode == MODE_USER;
-	interrupt->sample.mode = walk->kernel.count ? MODE_KERNEL : MODE_USER;
-	interrupt->sample.address = (walk->kernel.count ? walk->kernel : walk->user).addresses[0];
-	if (walk->user.count)
-		stack->registers[UNWIND_IP] = walk->user.addresses[0];
-	uint32_t top;
-	TRY(walk->kernel.count
-		    ? place_kernel_address(unwinder->placer, interrupt->sample.address, &top)
-		    : place_user_address(unwinder->placer, walk->process, interrupt->sample.address,
-					 interrupt->time, &top));
-	if (!top) {
-		walk->end = LOSS_STACK_SKID;
-		return NULL;
-	}
-	bool rules_agree = true;
-	if (was_in_user && !walk->kernel.count && stack->arch) {
-		const struct unwind_rule *rule;
-		TRY(find_rule(walk, unwinder->frames.items[0], &rule));
-		struct unwind_value frame_address = rule->registers[UNWIND_SP];
-		TRY(find_rule(walk, top, &rule));
-		rules_agree = frame_address.base == rule->registers[UNWIND_SP].base &&
-			      frame_address.offset == rule->registers[UNWIND_SP].offset;
-	}
-	TRY(set_precise_leaf(unwinder, top, rules_agree));
-	return add_callers(walk, top);
-}
-
-/* perf's --call-graph dwarf keeps no user chain. Then only the call can vouch for the caller. */
-static struct error *walk_and_check_call(struct walk *walk)
-{
-	struct unwinder *unwinder = walk->unwinder;
-	TRY(add_callers(walk, unwinder->frames.items[0]));
-	if (unwinder->frames.count == 1)
-		return NULL;
-	struct batch_frame place =
-		*tally_frame_at(unwinder->placer->tally, unwinder->frames.items[1]);
-	const struct live_image *image = images_at(unwinder->placer->images, place.image);
-	if (!unwind_table_call_target(image->unwind, place.address + 1, &place.address)) {
-		unwinder->frames.count = 1;
-		walk->end = LOSS_STACK_SKID;
-		return NULL;
-	}
-	uint32_t called;
-	TRY(place_frame(unwinder->placer, place, &called));
-	return set_precise_leaf(unwinder, called, true);
-}
-
-static struct error *walk_stack(struct walk *walk, struct record *copy)
-{
-	const struct record *record = walk->record;
-	split_chain(walk);
-	struct chain chain = walk->kernel.count ? walk->kernel : walk->user;
-	if (record->sample.is_precise && !chain.count && record->sample.mode == MODE_USER)
-		return walk_and_check_call(walk);
-	if (!record->sample.is_precise || !chain.count ||
-	    chain.addresses[0] == record->sample.address)
-		return add_callers(walk, walk->unwinder->frames.items[0]);
-	*copy = *record;
-	walk->record = copy;
-	return walk_from_interrupt(walk, copy);
 }
 
 struct error *unwind_sample(struct unwinder *unwinder, const struct record *record,
@@ -335,8 +221,11 @@ struct error *unwind_sample(struct unwinder *unwinder, const struct record *reco
 	struct walk walk = {
 		.unwinder = unwinder, .record = record, .process = process, .end = COMPLETE};
 	if (record->sample.stack &&
-	    (record->sample.mode == MODE_USER || record->sample.mode == MODE_KERNEL))
-		TRY(walk_stack(&walk, &interrupt));
+	    (record->sample.mode == MODE_USER || record->sample.mode == MODE_KERNEL)) {
+		split_chain(&walk);
+		TRY(record->sample.is_precise ? walk_precise_sample(&walk, &interrupt)
+					      : walk_add_callers(&walk, frame));
+	}
 	if (walk.end != COMPLETE) {
 		TRY(tally_loss(placer->tally, record, walk.end, 1, 0));
 		TRY(place_cut(placer, &frame));

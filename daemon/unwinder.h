@@ -4,14 +4,20 @@
 
 #include "daemon/placer.h"
 
+struct frame_rule {
+	uint32_t number; /* in distinct_rules, from 1; 0 until it is looked up */
+	bool may_guess, has_asked_calls_main, calls_main;
+};
+
 /* Set the first three members of a zeroed one. */
 struct unwinder {
 	struct placer *placer;
 	bool trusts_only_unwind_data;
 	uint32_t chain_limit; /* kernel.perf_event_max_stack */
 
-	VECTOR(struct unwind_rule) rules; /* by frame number */
-	VECTOR(uint32_t) frames;          /* of the sample in hand, from its leaf */
+	VECTOR(struct frame_rule) rules; /* by frame number */
+	struct table distinct_rules;
+	VECTOR(uint32_t) frames; /* of the sample in hand, from its leaf */
 	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
 	 */
 	struct precise_leaf precise_leaf;

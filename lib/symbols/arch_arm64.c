@@ -57,26 +57,36 @@ const struct symbol_arch symbol_arch_arm64 = {
 		UNWIND_SP, true, 0, 128 + 176 + 8 + 8 * (number)                                   \
 	}
 
+/* The registers in the order of enum unwind_register. DWARF and perf_event number them alike. */
+#define EACH_REGISTER(X)                                                                           \
+	{                                                                                          \
+		X(32), X(31), X(29), X(30), X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8),  \
+			X(9), X(10), X(11), X(12), X(13), X(14), X(15), X(16), X(17), X(18),       \
+			X(19), X(20), X(21), X(22), X(23), X(24), X(25), X(26), X(27), X(28)       \
+	}
+#define NUMBER(number) number
+#define ALL_CHANGED (((UINT64_C(1) << UNWIND_REGISTERS) - 1) >> UNWIND_FP << UNWIND_FP)
+
 const struct unwind_arch unwind_arch_arm64 = {
 	.machine = EM_AARCH64,
 	.word_size = 8,
-	.dwarf_numbers = {32, 31, 29, 30},
-	.perf_numbers = {32, 31, 29, 30},
+	.register_count = UNWIND_REGISTERS,
+	.dwarf_numbers = EACH_REGISTER(NUMBER),
+	.perf_numbers = EACH_REGISTER(NUMBER),
 	.address_mask = (UINT64_C(1) << 48) - 1,
-	.at_entry = {RULE_CALL,
-		     {{UNWIND_EXTRA, false, 0, 0},
-		      {UNWIND_SP, false, 0, 0},
-		      {UNWIND_FP, false, 0, 0},
-		      {UNWIND_NOTHING, false, 0, 0}}},
+	.at_entry = {RULE_CALL, .changed = 1 << UNWIND_LINK,
+		     .registers = {{.base = UNWIND_LINK},
+				   {.base = UNWIND_SP},
+				   [UNWIND_LINK] = {.base = UNWIND_NOTHING}}},
 	/* The frame record need not be at the top of its frame, so the SP is only a lower bound. */
-	.in_frame = {RULE_CALL,
-		     {{UNWIND_FP, true, 0, 8},
-		      {UNWIND_FP, false, 0, 16},
-		      {UNWIND_FP, true, 0, 0},
-		      {UNWIND_NOTHING, false, 0, 0}}},
+	.in_frame = {RULE_CALL, .changed = ALL_CHANGED,
+		     .registers = {{UNWIND_FP, true, 0, 8},
+				   {UNWIND_FP, false, 0, 16},
+				   {UNWIND_FP, true, 0, 0},
+				   [UNWIND_LINK... UNWIND_REGISTERS -
+					   1] = {.base = UNWIND_NOTHING}}},
 	.signal_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", /* mov x8, #139; svc #0 */
 	.signal_code_size = 8,
-	.at_signal_code = {RULE_SIGNAL,
-			   {SIGNAL_REGISTER(32), SIGNAL_REGISTER(31), SIGNAL_REGISTER(29),
-			    SIGNAL_REGISTER(30)}},
+	.at_signal_code = {RULE_SIGNAL, .changed = ALL_CHANGED,
+			   .registers = EACH_REGISTER(SIGNAL_REGISTER)},
 };

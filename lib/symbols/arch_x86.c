@@ -87,28 +87,29 @@ const struct symbol_arch symbol_arch_i386 = {
 
 /* A call pushes the return address; a prologue then pushes the frame pointer and points at it. */
 #define UNWIND_ARCH(word)                                                                          \
-	.word_size = (word), .perf_numbers = {8, 7, 6, 1},                                         \
+	.word_size = (word), .pushes_return_address = true,                                        \
+	.perf_numbers = {8, 7, 6, 1, 0, 2, 3, 4, 5, 16, 17, 18, 19, 20, 21, 22, 23},               \
 	.at_entry = {RULE_CALL,                                                                    \
-		     {{UNWIND_SP, true, 0, 0},                                                     \
-		      {UNWIND_SP, false, 0, (word)},                                               \
-		      {UNWIND_FP, false, 0, 0},                                                    \
-		      {UNWIND_EXTRA, false, 0, 0}}},                                               \
-	.in_frame = {RULE_CALL,                                                                    \
-		     {{UNWIND_FP, true, 0, (word)},                                                \
-		      {UNWIND_FP, false, 0, 2 * (word)},                                           \
-		      {UNWIND_FP, true, 0, 0},                                                     \
-		      {UNWIND_NOTHING, false, 0, 0}}}
+		     .registers = {{UNWIND_SP, true, 0, 0}, {UNWIND_SP, false, 0, (word)}}},       \
+	.in_frame = {RULE_CALL, .changed = UINT64_C(0x1ffff) >> UNWIND_FP << UNWIND_FP,            \
+		     .registers = {{UNWIND_FP, true, 0, (word)},                                   \
+				   {UNWIND_FP, false, 0, 2 * (word)},                              \
+				   {UNWIND_FP, true, 0, 0},                                        \
+				   [UNWIND_FP + 1 ... 16] = {.base = UNWIND_NOTHING}}}
 
+/* The order is IP, SP, BP, BX, AX, CX, DX, SI, DI, and R8 to R15. */
 const struct unwind_arch unwind_arch_x86_64 = {
 	.machine = EM_X86_64,
-	.dwarf_numbers = {16, 7, 6, 3},
+	.register_count = 17,
+	.dwarf_numbers = {16, 7, 6, 3, 0, 2, 1, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15},
 	.address_mask = UINT64_MAX,
 	UNWIND_ARCH(8),
 };
 
 const struct unwind_arch unwind_arch_i386 = {
 	.machine = EM_386,
-	.dwarf_numbers = {8, 4, 5, 3},
+	.register_count = 9,
+	.dwarf_numbers = {8, 4, 5, 3, 0, 1, 2, 6, 7},
 	.address_mask = UINT32_MAX,
 	UNWIND_ARCH(4),
 };

@@ -12,7 +12,16 @@ const struct unwind_arch *unwind_arch_find(const char *machine_name, bool is_32_
 uint64_t unwind_arch_register_mask(const struct unwind_arch *arch)
 {
 	uint64_t mask = 0;
-	for (int i = 0; i < UNWIND_REGISTERS; i++)
+	for (int i = 0; i < arch->register_count; i++)
 		mask |= UINT64_C(1) << arch->perf_numbers[i];
 	return mask;
+}
+
+int unwind_arch_register(const struct unwind_arch *arch, uint64_t dwarf_number)
+{
+	for (int i = 0; i < arch->register_count; i++) {
+		if (arch->dwarf_numbers[i] == dwarf_number)
+			return i;
+	}
+	return UNWIND_NOTHING;
 }

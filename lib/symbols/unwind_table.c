@@ -2,24 +2,37 @@
 
 #include <fcntl.h>
 
-#include "lib/symbols/elf_file.h"
-#include "lib/symbols/unwind_expression.h"
+#include "lib/symbols/cfi_row.h"
+#include "lib/symbols/thread_start.h"
+#include "lib/symbols/unwind_scan.h"
 
-/* The dynamic loader's first code has no unwind data, and calls out within this many bytes. */
 enum {
-	ENTRY_CODE_SIZE = 96
+	CODE_READ_AHEAD = 2048
 };
 
 struct unwind_table {
 	struct elf_file *file;
-	Dwarf_CFI *eh_frame;
-	/* Mapped and opened only if .eh_frame lacks an address. */
+	const struct unwind_arch *arch;
+	struct segment_reader code;
+	struct thread_starts starts;
+	struct cfi_index eh_frame;
+	/* Read only if .eh_frame lacks an address. */
 	bool has_tried_debug_frame;
-	Elf *mapped;
-	Dwarf *dwarf;
+	struct cfi_index debug_frame;
 };
 
 DEFINE_CLEANUP(struct unwind_table *, unwind_table_close)
+
+static const struct unwind_arch *arch_of(const struct elf_file *file)
+{
+	const struct unwind_arch *const all[] = {&unwind_arch_x86_64, &unwind_arch_i386,
+						 &unwind_arch_arm64};
+	for (size_t i = 0; i < ARRAY_LENGTH(all); i++) {
+		if (all[i]->machine == file->header.e_machine)
+			return all[i];
+	}
+	return NULL;
+}
 
 struct error *unwind_table_open(int fd, struct unwind_table **result)
 {
@@ -29,10 +42,11 @@ struct error *unwind_table_open(int fd, struct unwind_table **result)
 	int own = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (own >= 0)
 		error_free(elf_file_adopt(own, "", &table->file));
-	if (!table->file)
+	if (!table->file || !(table->arch = arch_of(table->file)))
 		return NULL;
-	table->file->is_guarded = table->file->is_foreign;
-	table->eh_frame = dwarf_getcfi_elf(table->file->elf);
+	TRY(segment_reader_init(&table->code, table->file, CODE_READ_AHEAD));
+	TRY(cfi_index_open_eh_frame(&table->eh_frame, table->file));
+	thread_starts_init(&table->starts, table->file, &table->code);
 	*result = TAKE(table);
 	return NULL;
 }
@@ -41,124 +55,64 @@ void unwind_table_close(struct unwind_table *table)
 {
 	if (!table)
 		return;
-	dwarf_cfi_end(table->eh_frame);
-	dwarf_end(table->dwarf);
-	elf_end(table->mapped);
+	cfi_index_deinit(&table->eh_frame);
+	cfi_index_deinit(&table->debug_frame);
+	segment_reader_deinit(&table->code);
 	elf_file_close(table->file);
 	free(table);
 }
 
+const struct unwind_arch *unwind_table_arch(const struct unwind_table *table)
+{
+	return table ? table->arch : NULL;
+}
+
 static bool find_address(const struct unwind_table *table, uint64_t offset, uint64_t *address)
 {
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(table->file->elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-		    offset - segment.p_offset < segment.p_filesz) {
-			*address = offset - segment.p_offset + segment.p_vaddr;
-			return true;
-		}
-	}
-	return false;
+	return table && segment_reader_code_address(&table->code, offset, address);
 }
 
-static Dwarf_CFI *debug_frame(struct unwind_table *table)
+/* Stripping moves .debug_frame to the debug file, which packages install under its build id. */
+static struct error *open_debug_frame(struct unwind_table *table)
 {
-	struct elf_section section;
-	if (!table->has_tried_debug_frame &&
-	    elf_find_section(table->file->elf, ".debug_frame", &section) &&
-	    elf_file_has_modest_dwarf(table->file)) {
-		table->mapped = elf_file_begin_dwarf(table->file);
-		table->dwarf =
-			table->mapped ? dwarf_begin_elf(table->mapped, DWARF_C_READ, NULL) : NULL;
-	}
+	TRY(cfi_index_open_debug_frame(&table->debug_frame, table->file));
+	const char *id = table->file->build_id.text;
+	if (table->debug_frame.listings.count || !*id || build_id_is_hash(id))
+		return NULL;
+	struct elf_file *debug CLEANUP(elf_file_close) = NULL;
+	TRY(elf_file_open(path_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2).text,
+			  &debug));
+	cfi_index_deinit(&table->debug_frame);
+	return !strcmp(id, debug->build_id.text)
+		       ? cfi_index_open_debug_frame(&table->debug_frame, debug)
+		       : NULL;
+}
+
+/* The index that has an entry for the address, or NULL. */
+static const struct cfi_index *find_entry(struct unwind_table *table, uint64_t address,
+					  struct cfi_fde *fde)
+{
+	if (cfi_index_find(&table->eh_frame, address, fde))
+		return &table->eh_frame;
+	if (!table->has_tried_debug_frame)
+		error_free(open_debug_frame(table));
 	table->has_tried_debug_frame = true;
-	return table->dwarf && !elf_file_has_changed(table->file) ? dwarf_getcfi(table->dwarf)
-								  : NULL;
+	return cfi_index_find(&table->debug_frame, address, fde) ? &table->debug_frame : NULL;
 }
 
-enum saved_state {
-	SAVED_SOMEHOW,
-	SAVED_UNCHANGED,
-	SAVED_UNDEFINED,
-	SAVED_UNUSABLE
-};
-
-static enum saved_state find_saved(Dwarf_Frame *row, int number,
-				   const struct expression_place *place, struct unwind_value *value)
+static struct unwind_rule described_rule(struct unwind_table *table, uint64_t address)
 {
-	Dwarf_Op room[3], *operations;
-	size_t count;
-	if (dwarf_frame_register(row, number, room, &operations, &count))
-		return SAVED_UNUSABLE;
-	if (!count)
-		return operations ? SAVED_UNDEFINED : SAVED_UNCHANGED;
-	return reduce_location(operations, count, place, value) ? SAVED_SOMEHOW : SAVED_UNUSABLE;
-}
-
-/* A rule's SP is its CFA. Where the SP is saved instead, the rest must do without the CFA. */
-static void use_saved_stack_pointer(Dwarf_Frame *row, const struct expression_place *place,
-				    struct unwind_rule *rule)
-{
-	struct unwind_value cfa = rule->registers[UNWIND_SP], saved;
-	if (cfa.loads ||
-	    find_saved(row, place->arch->dwarf_numbers[UNWIND_SP], place, &saved) !=
-		    SAVED_SOMEHOW ||
-	    !saved.loads)
-		return;
-	rule->registers[UNWIND_SP] = saved;
-	for (int i = 0; i < UNWIND_REGISTERS; i++) {
-		struct unwind_value *value = &rule->registers[i];
-		if (value->base != UNWIND_CFA)
-			continue;
-		value->base = cfa.base;
-		if (__builtin_add_overflow(value->offset, cfa.offset, &value->offset))
-			rule->kind = RULE_UNUSABLE;
-	}
-}
-
-static struct unwind_rule reduce_row(Dwarf_Frame *row, const struct expression_place *place)
-{
-	const int *numbers = place->arch->dwarf_numbers;
-	bool is_signal = false;
-	int return_column = dwarf_frame_info(row, NULL, NULL, &is_signal);
-	struct unwind_rule rule = {.kind = is_signal ? RULE_SIGNAL : RULE_CALL};
-	enum saved_state returns =
-		find_saved(row, return_column, place, &rule.registers[UNWIND_IP]);
-	if (returns == SAVED_UNDEFINED)
-		return (struct unwind_rule){.kind = RULE_ROOT};
-	bool has_link_register = return_column == numbers[UNWIND_EXTRA];
-	if (returns == SAVED_UNCHANGED && has_link_register)
-		rule.registers[UNWIND_IP] = (struct unwind_value){.base = UNWIND_EXTRA};
-	else if (returns != SAVED_SOMEHOW)
-		return (struct unwind_rule){.kind = RULE_UNUSABLE};
-
-	Dwarf_Op *operations;
-	size_t count;
-	if (dwarf_frame_cfa(row, &operations, &count) ||
-	    !reduce_value(operations, count, place, &rule.registers[UNWIND_SP]))
-		return (struct unwind_rule){.kind = RULE_UNUSABLE};
-	for (int i = UNWIND_FP; i < UNWIND_REGISTERS; i++) {
-		/* libdw calls some registers undefined that the ABI says a callee keeps. */
-		enum saved_state state = find_saved(row, numbers[i], place, &rule.registers[i]);
-		bool is_lost =
-			state == SAVED_UNUSABLE || (numbers[i] == return_column && !is_signal);
-		if (is_lost || state != SAVED_SOMEHOW)
-			rule.registers[i] = (struct unwind_value){.base = is_lost ? UNWIND_NOTHING
-										  : (uint8_t)i};
-	}
-	if (is_signal)
-		use_saved_stack_pointer(row, place, &rule);
-	return rule;
-}
-
-static struct unwind_rule described_rule(struct unwind_table *table, const struct unwind_arch *arch,
-					 uint64_t address)
-{
-	Dwarf_Frame *row CLEANUP(free) = NULL;
-	if (dwarf_cfi_addrframe(table->eh_frame, address, &row) &&
-	    dwarf_cfi_addrframe(debug_frame(table), address, &row))
+	struct cfi_fde fde;
+	const struct cfi_index *index = find_entry(table, address, &fde);
+	if (!index)
 		return (struct unwind_rule){.kind = RULE_MISSING};
-	return reduce_row(row, &(struct expression_place){.arch = arch, .address = address});
+	struct unwind_rule rule = cfi_rule_at(index, &fde, table->arch, address);
+	rule.is_go = table->starts.is_go && index == &table->debug_frame;
+	/* A goroutine counts as a thread. A coroutine's first function has no caller either. */
+	if (rule.kind == RULE_ROOT && !rule.is_go &&
+	    !thread_starts_at(&table->starts, fde.start, address))
+		rule.kind = RULE_UNUSABLE;
+	return rule;
 }
 
 /* It is looked for where the instruction is and, as for any return address, one byte on. */
@@ -204,27 +158,20 @@ static bool is_in_pc_thunk(const struct unwind_table *table, uint64_t offset)
 	return false;
 }
 
-static bool is_bare_entry_code(struct unwind_table *table, const struct unwind_arch *arch,
-			       uint64_t address)
-{
-	uint64_t entry = table->file->header.e_entry;
-	return entry && address - entry < ENTRY_CODE_SIZE &&
-	       described_rule(table, arch, entry).kind == RULE_MISSING;
-}
-
 struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct unwind_arch *arch,
 				     uint64_t offset)
 {
 	uint64_t address;
-	if (!table || table->file->header.e_machine != arch->machine ||
-	    !find_address(table, offset, &address))
+	if (!find_address(table, offset, &address) || table->arch != arch)
 		return (struct unwind_rule){.kind = RULE_MISSING};
 	if (is_signal_code(table, arch, offset))
 		return arch->at_signal_code;
-	struct unwind_rule rule = described_rule(table, arch, address);
+	struct unwind_rule rule = described_rule(table, address);
 	if (rule.kind != RULE_MISSING)
 		return rule;
-	if (is_bare_entry_code(table, arch, address))
+	/* The dynamic loader's first code has no unwind data. */
+	if (thread_starts_near_entry(&table->starts, address) &&
+	    described_rule(table, table->file->header.e_entry).kind == RULE_MISSING)
 		return (struct unwind_rule){.kind = RULE_ROOT};
 	if (is_frameless_by_section(table, address) || is_in_pc_thunk(table, offset))
 		return arch->at_entry;
@@ -232,8 +179,33 @@ struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct un
 	 * A return to the very start of a function was planted, for a signal handler or a
 	 * coroutine. No call made it, so the frame pointer says nothing about it.
 	 */
-	rule = described_rule(table, arch, address + 1);
+	rule = described_rule(table, address + 1);
 	return rule.kind == RULE_CALL ? (struct unwind_rule){.kind = RULE_UNUSABLE} : rule;
+}
+
+struct unwind_rule unwind_table_infer_rule(struct unwind_table *table, uint64_t offset,
+					   bool is_caller)
+{
+	uint64_t address;
+	return find_address(table, offset, &address)
+		       ? unwind_scan(&table->code, table->arch, address + is_caller, is_caller)
+		       : (struct unwind_rule){.kind = RULE_MISSING};
+}
+
+bool unwind_table_is_return_address(struct unwind_table *table, uint64_t offset)
+{
+	uint64_t address;
+	return find_address(table, offset - 1, &address) &&
+	       (unwind_scan_follows_call(&table->code, table->arch, address + 1) ||
+		unwind_table_rule(table, table->arch, offset - 1).kind == RULE_SIGNAL);
+}
+
+bool unwind_table_calls_main(struct unwind_table *table, uint64_t offset)
+{
+	uint64_t address;
+	struct cfi_fde fde;
+	return find_address(table, offset, &address) && find_entry(table, address, &fde) &&
+	       thread_starts_calls_main(&table->starts, fde.start, address);
 }
 
 bool unwind_table_call_target(const struct unwind_table *table, uint64_t offset, uint64_t *target)
