@@ -230,6 +230,8 @@ libsymbols_a_SOURCES = \
 	lib/symbols/debuginfod.c lib/symbols/debuginfod.h \
 	lib/symbols/decompress.c lib/symbols/decompress.h \
 	lib/symbols/demangle.c lib/symbols/demangle.h \
+	lib/symbols/cfi_index.c lib/symbols/cfi_index.h \
+	lib/symbols/cfi_row.c lib/symbols/cfi_row.h \
 	lib/symbols/eh_frame.c \
 	lib/symbols/elf_file.c lib/symbols/elf_file.h \
 	lib/symbols/elf_symbols.c lib/symbols/elf_symbols.h \
@@ -251,8 +253,12 @@ libsymbols_a_SOURCES = \
 	lib/symbols/stubs.c \
 	lib/symbols/symtab.c lib/symbols/symtab.h \
 	lib/symbols/traits.c lib/symbols/traits.h \
+	lib/symbols/segment_reader.c lib/symbols/segment_reader.h \
+	lib/symbols/thread_start.c lib/symbols/thread_start.h \
 	lib/symbols/unwind_expression.c lib/symbols/unwind_expression.h \
 	lib/symbols/unwind_rule.c lib/symbols/unwind_rule.h \
+	lib/symbols/unwind_scan.c lib/symbols/unwind_scan.h \
+	lib/symbols/unwind_scan_arm64.c lib/symbols/unwind_scan_x86.c \
 	lib/symbols/unwind_table.c lib/symbols/unwind_table.h
 
 libdaemon_a_SOURCES = \
@@ -361,7 +367,8 @@ libdaemon_a_SOURCES = \
 	daemon/stack_options.c daemon/stack_options.h \
 	daemon/tally.c daemon/tally.h \
 	daemon/target.c daemon/target.h \
-	daemon/unwind_step.c daemon/unwind_step.h \
+	daemon/unwind_chain.c daemon/unwind_guess.c daemon/unwind_precise.c \
+	daemon/unwind_step.c daemon/unwind_step.h daemon/unwind_walk.h \
 	daemon/unwinder.c daemon/unwinder.h \
 	daemon/waits.c daemon/waits.h
 

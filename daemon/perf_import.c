@@ -104,7 +104,8 @@ static struct error *start(struct import *import)
 				      .offline = &import->offline},
 			   .first_event = first_event},
 		.start_time = import->start_time,
-		.unwinds = perf_header_sample_fields(&source->file.header) & PERF_SAMPLE_STACK_USER,
+		.unwinds = perf_header_sample_fields(&source->file.header) &
+			   (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN),
 		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,
 	};
 	return pipeline_create(&pipeline, &import->pipeline);

@@ -169,7 +169,7 @@ static struct error *start_pipeline(struct recorder *recorder, const struct seam
 		.start_time = recorder->start_time,
 		.in_pid_namespace = !in_initial_pid_namespace(),
 		.trusts_only_unwind_data = recorder->options->stacks.method == STACKS_DWARF,
-		.unwinds = recorder->options->stacks.size != 0,
+		.unwinds = recorder->options->stacks.method != STACKS_NONE,
 		.chain_limit = (uint32_t)kernel_setting("perf_event_max_stack", 0),
 		.is_live = true,
 	};

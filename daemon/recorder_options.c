@@ -91,6 +91,7 @@ struct error *recorder_options_finish(struct recorder_options *options, char **o
 struct error *recorder_options_set_ring(struct recorder_options *options, size_t pages)
 {
 	options->ring_pages = options->ring_pages ? options->ring_pages : pages;
+	stack_options_fit_ring(&options->stacks, options->ring_pages * (size_t)getpagesize());
 	if (options->ring_pages * (size_t)getpagesize() < 2 * (size_t)options->stacks.size)
 		return error_new(
 			"--ring-pages leaves no room for samples with %u bytes of stack; raise it",

@@ -138,7 +138,7 @@ static struct error *open_session(struct session *session, const struct own_samp
 				   .arena = &session->arena,
 				   .rings.pages = RING_BYTES / (size_t)getpagesize()};
 	if (sampling->takes_stacks)
-		settings.stacks = (struct stack_options){STACKS_AUTO, STACK_BYTES};
+		settings.stacks = (struct stack_options){STACKS_AUTO, .size = STACK_BYTES};
 	TRY(stack_options_complete(&settings.stacks));
 	TRY(live_open(&session->live, &settings, &session->round));
 	struct pipeline_options options = {.watcher = collect,
