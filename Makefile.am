@@ -364,6 +364,7 @@ libdaemon_a_SOURCES = \
 	daemon/service.c daemon/service.h \
 	daemon/shipper.c daemon/shipper.h \
 	daemon/stack_arena.c daemon/stack_arena.h \
+	daemon/stack_holes.c daemon/stack_holes.h \
 	daemon/stack_options.c daemon/stack_options.h \
 	daemon/tally.c daemon/tally.h \
 	daemon/target.c daemon/target.h \

@@ -74,11 +74,22 @@ void sampled_stack_note_top(const struct sampled_stack *stack, int32_t tid, uint
 			 __ATOMIC_RELAXED);
 }
 
-size_t stack_arena_useful_size(const struct stack_arena *arena, int32_t tid, uint64_t sp,
-			       size_t size)
+static uint64_t find_top(const struct stack_arena *arena, int32_t tid)
 {
 	uint64_t top = __atomic_load_n(&arena->tops[(uint32_t)tid % STACK_TOPS], __ATOMIC_RELAXED) ^
 		       tag_of(tid);
+	return top >> ADDRESS_BITS ? 0 : top;
+}
+
+uint64_t sampled_stack_top(const struct sampled_stack *stack, int32_t tid)
+{
+	return find_top(stack->block->arena, tid);
+}
+
+size_t stack_arena_useful_size(const struct stack_arena *arena, int32_t tid, uint64_t sp,
+			       size_t size)
+{
+	uint64_t top = find_top(arena, tid);
 	return top > sp && top - sp < size ? (size_t)(top - sp) : size;
 }
 

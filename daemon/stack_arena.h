@@ -47,6 +47,7 @@ struct sampled_stack *stack_arena_take(struct stack_arena *arena, uint32_t chain
  * 0 forgets it. From any thread.
  */
 void sampled_stack_note_top(const struct sampled_stack *stack, int32_t tid, uint64_t top);
+uint64_t sampled_stack_top(const struct sampled_stack *stack, int32_t tid);
 size_t stack_arena_useful_size(const struct stack_arena *arena, int32_t tid, uint64_t sp,
 			       size_t size);
 /* From any thread. Accepts NULL. */

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "daemon/stack_options.h"
 #include "daemon/unwind_walk.h"
 
 /* The largest copy of a stack holds this many of the smallest frames. */
@@ -82,6 +83,25 @@ struct error *walk_find_rule(const struct walk *walk, uint32_t frame, bool is_ca
 	return NULL;
 }
 
+/* The copy ended inside the frame that has this rule. */
+static void lengthen_later_copies(const struct walk *walk, const struct unwind_state *state,
+				  const struct unwind_rule *rule)
+{
+	const struct record *record = walk->record;
+	uint64_t end = state->memory_address + state->memory_size,
+		 reach = state->memory_address + MAX_STACK_SIZE,
+		 top = sampled_stack_top(record->sample.stack, record->tid);
+	if (top == end)
+		sampled_stack_note_top(record->sample.stack, record->tid, 0);
+	uint64_t cfa = state->known >> UNWIND_CFA & 1 ? state->values[UNWIND_CFA] : 0;
+	if (walk->unwinder->placer->images->offline || rule == &state->arch->in_frame || cfa <= end ||
+	    cfa > reach)
+		return;
+	/* Only the stack is to be read. The main thread's has no other mapping close above it. */
+	top = record->tid == record->pid ? reach : top > cfa ? top : cfa;
+	stack_holes_fill(&walk->unwinder->holes, record->tid, end, top < reach ? top : reach);
+}
+
 /* Why a walk ends at a step that was not done. */
 static struct error *end_walk(struct walk *walk, const struct unwind_state *state,
 			      const struct unwind_rule *rule, enum step_result step)
@@ -89,7 +109,7 @@ static struct error *end_walk(struct walk *walk, const struct unwind_state *stat
 	size_t known = walk->unwinder->frames.count;
 	bool is_guess = rule == &state->arch->in_frame;
 	if (step == STEP_BEYOND_COPY) {
-		sampled_stack_note_top(walk->record->sample.stack, walk->record->tid, 0);
+		lengthen_later_copies(walk, state, rule);
 		TRY(walk_continue_by_chain(walk, state, rule));
 	}
 	/* If a guess leads nowhere, what was taken for a frame pointer was some other number. */

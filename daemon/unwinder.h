@@ -3,6 +3,7 @@
 #define OPLITE_DAEMON_UNWINDER_H
 
 #include "daemon/placer.h"
+#include "daemon/stack_holes.h"
 
 struct frame_rule {
 	uint32_t number; /* in distinct_rules, from 1; 0 until it is looked up */
@@ -17,6 +18,7 @@ struct unwinder {
 
 	VECTOR(struct frame_rule) rules; /* by frame number */
 	struct table distinct_rules;
+	struct stack_holes holes;
 	VECTOR(uint32_t) frames; /* of the sample in hand, from its leaf */
 	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
 	 */

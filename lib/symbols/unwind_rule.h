@@ -41,7 +41,7 @@ enum unwind_kind {
 struct unwind_rule {
 	enum unwind_kind kind;
 	bool is_inferred; /* from the machine code, for want of unwind data */
-	bool is_doubtful; /* inferred from an indirect jump, which may be no tail call */
+	bool is_doubtful; /* inferred from a path that may not be a way out */
 	bool is_go;       /* Go's unwind data is silent about the frame pointers that it keeps */
 	bool restores_sp; /* the caller's SP is `saved_sp`, and not the CFA */
 	uint64_t changed; /* a bit for each register from UNWIND_FP on that has a value below */

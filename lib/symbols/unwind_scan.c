@@ -23,6 +23,7 @@ struct code_path {
 	} stores[MAX_STORES];
 	unsigned store_count;
 	int32_t highest_call; /* the SP's offset at a call */
+	bool has_moved_sp;
 };
 
 struct scan {
@@ -31,8 +32,8 @@ struct scan {
 	struct code_path pending[MAX_PATHS];
 	uint64_t targets[MAX_TARGETS];
 	unsigned pending_count, target_count, instructions;
-	/* An indirect jump may be a tail call or a switch, so it counts only if nothing returns. */
-	struct unwind_rule by_jump;
+	/* An indirect jump may be a tail call or a switch, so it counts only as a last resort. */
+	struct unwind_rule doubtful;
 };
 
 static struct scan_instruction decode(const struct unwind_arch *arch, struct cursor code)
@@ -100,6 +101,7 @@ static void apply(struct code_path *path, const struct scan_effect *effect)
 		path->reloaded_sp = is_first ? value : path->reloaded_sp;
 		value = is_first ? (struct unwind_value){.base = RELOADED_SP} : UNKNOWN;
 	}
+	path->has_moved_sp |= effect->subject == UNWIND_SP;
 	if (effect->subject != UNWIND_NOTHING)
 		path->registers[effect->subject] = value;
 }
@@ -135,12 +137,17 @@ static bool rule_at_return(const struct scan *scan, const struct code_path *path
 	struct unwind_value sp = path->registers[UNWIND_SP];
 	if (!scan->arch->pushes_return_address)
 		return make_rule(scan, path, path->registers[UNWIND_LINK], sp, rule);
-	/* This path has run past a call that never returns, and through the next function. */
-	if (sp.base == UNWIND_SP && sp.offset <= path->highest_call)
-		return false;
+	/*
+	 * Compiled code makes no call with its return address on top, so such a path has run past a
+	 * call that never returns, into the next function. Assembly that has no frame at all does.
+	 */
+	bool calls_bare = sp.base == UNWIND_SP && sp.offset <= path->highest_call;
 	struct unwind_value ip = load(path, sp);
-	return ip.loads &&
-	       make_rule(scan, path, ip, plus(sp, (int32_t)scan->arch->word_size), rule);
+	if ((calls_bare && path->has_moved_sp) || !ip.loads ||
+	    !make_rule(scan, path, ip, plus(sp, (int32_t)scan->arch->word_size), rule))
+		return false;
+	rule->is_doubtful = calls_bare;
+	return true;
 }
 
 /* After `leave` the return address is on top, however the function goes on to use it. */
@@ -176,6 +183,16 @@ static void add_path(struct scan *scan, const struct code_path *from, uint64_t t
 	scan->pending[scan->pending_count++].address = target;
 }
 
+/* A call may never return, so the paths that make fewer of them go first. */
+static bool postpone(struct scan *scan, const struct code_path *path)
+{
+	if (!scan->pending_count || scan->pending_count == MAX_PATHS)
+		return false;
+	memmove(scan->pending + 1, scan->pending, scan->pending_count++ * sizeof(*path));
+	scan->pending[0] = *path;
+	return true;
+}
+
 static bool follow(struct scan *scan, struct code_path path, struct unwind_rule *rule)
 {
 	while (scan->instructions++ < MAX_INSTRUCTIONS) {
@@ -192,11 +209,13 @@ static bool follow(struct scan *scan, struct code_path path, struct unwind_rule 
 			pass_call(scan, &path);
 		if (next.flow == FLOW_BRANCH || next.flow == FLOW_JUMP)
 			add_path(scan, &path, path.address + (uint64_t)next.distance);
-		if (next.flow == FLOW_INDIRECT_JUMP && scan->by_jump.kind == RULE_MISSING)
-			rule_at_return(scan, &path, &scan->by_jump);
+		if (next.flow == FLOW_INDIRECT_JUMP && scan->doubtful.kind == RULE_MISSING)
+			rule_at_return(scan, &path, &scan->doubtful);
 		if (next.flow == FLOW_JUMP || next.flow == FLOW_INDIRECT_JUMP)
 			return false;
 		path.address += next.size;
+		if (next.flow == FLOW_CALL && postpone(scan, &path))
+			return false;
 	}
 	return false;
 }
@@ -204,7 +223,7 @@ static bool follow(struct scan *scan, struct code_path path, struct unwind_rule 
 struct unwind_rule unwind_scan(struct segment_reader *code, const struct unwind_arch *arch,
 			       uint64_t address, bool follows_call)
 {
-	struct scan scan = {.code = code, .arch = arch, .by_jump.kind = RULE_MISSING};
+	struct scan scan = {.code = code, .arch = arch, .doubtful.kind = RULE_MISSING};
 	struct code_path first = {.reloaded_sp = UNKNOWN, .highest_call = INT32_MIN};
 	for (int i = 0; i < UNWIND_REGISTERS; i++)
 		first.registers[i].base = (uint8_t)i;
@@ -213,11 +232,14 @@ struct unwind_rule unwind_scan(struct segment_reader *code, const struct unwind_
 	add_path(&scan, &first, address);
 	struct unwind_rule rule;
 	while (scan.pending_count) {
-		if (follow(&scan, scan.pending[--scan.pending_count], &rule))
+		if (!follow(&scan, scan.pending[--scan.pending_count], &rule))
+			continue;
+		if (!rule.is_doubtful)
 			return rule;
+		scan.doubtful = rule;
 	}
-	scan.by_jump.is_doubtful = scan.by_jump.is_inferred;
-	return scan.by_jump;
+	scan.doubtful.is_doubtful = scan.doubtful.is_inferred;
+	return scan.doubtful;
 }
 
 bool unwind_scan_follows_call(struct segment_reader *code, const struct unwind_arch *arch,

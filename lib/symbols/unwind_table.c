@@ -167,6 +167,10 @@ struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct un
 	if (is_signal_code(table, arch, offset))
 		return arch->at_signal_code;
 	struct unwind_rule rule = described_rule(table, address);
+	/* The kernel copies nothing below the SP, where OpenSSL's SHA-2 for AVX2 keeps its CFA. */
+	struct unwind_value cfa = rule.registers[UNWIND_SP];
+	if (cfa.base == UNWIND_SP && cfa.loads && cfa.offset < 0)
+		return (struct unwind_rule){.kind = RULE_MISSING};
 	if (rule.kind != RULE_MISSING)
 		return rule;
 	/* The dynamic loader's first code has no unwind data. */

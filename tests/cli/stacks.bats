@@ -6,9 +6,9 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 # shellcheck source=tests/stacks.bash
 source "$BATS_TEST_DIRNAME/../stacks.bash"
 
-# With 32 KiB a sample, a ring holds every scene, however long a busy machine neglects the recorder.
+# With 64 KiB a sample, a ring holds every scene, however long a busy machine neglects the recorder.
 # shellcheck disable=SC2034 # for the helpers
-TIMER=(--events cpu-clock:500000 --ring-pages 4096)
+TIMER=(--events cpu-clock:500000 --ring-pages 8192)
 SCENES=(plain callback deep tail prologue aligned no_return same_stack near_stack thread vdso)
 
 setup_file() {
@@ -141,8 +141,10 @@ entry_of() {
 }
 
 @test "--stack-size sets how much is copied" {
-	record -g "$BIN/optimised" 15 medium
+	record -g --stack-size 32K "$BIN/optimised" 15 medium
 	assert_scene medium "[truncated];medium;inner"
+	record -g "$BIN/optimised" 15 medium
+	assert_scene medium "$MAIN;medium;inner"
 	record -g --stack-size 64K "$BIN/optimised" 15 medium
 	assert_scene medium "$MAIN;medium;inner"
 	record -g --stack-size 257 "$BIN/optimised" 15 deep
@@ -279,8 +281,9 @@ while time.process_time() < 0.3:
 }
 
 @test "a guess at a frame pointer that fails is not blamed on the stack's size" {
-	build program proportions.c -fno-asynchronous-unwind-tables -fno-unwind-tables -fomit-frame-pointer
-	record -g ./program 10000000
+	need_x86_64
+	build program unwinding.c "$WORKLOADS/unwinding.S" -fomit-frame-pointer
+	record -g ./program 50 wild_frame_pointer
 	assert_between "$(sql "SELECT total(count) FROM losses WHERE cause = 'stack without unwind data'")" 20 1000000
 	assert_between "$(sql "SELECT total(count) FROM losses WHERE cause = 'stack too large'")" 0 5
 	run -1 operf -g dwarf true
