@@ -3,6 +3,12 @@
 #define OPLITE_DAEMON_UNWINDER_H
 
 #include "daemon/placer.h"
+#include "daemon/stack_holes.h"
+
+struct frame_rule {
+	uint32_t number; /* in distinct_rules, from 1; 0 until it is looked up */
+	bool may_guess, has_asked_calls_main, calls_main;
+};
 
 /* Set the first three members of a zeroed one. */
 struct unwinder {
@@ -10,8 +16,10 @@ struct unwinder {
 	bool trusts_only_unwind_data;
 	uint32_t chain_limit; /* kernel.perf_event_max_stack */
 
-	VECTOR(struct unwind_rule) rules; /* by frame number */
-	VECTOR(uint32_t) frames;          /* of the sample in hand, from its leaf */
+	VECTOR(struct frame_rule) rules; /* by frame number */
+	struct table distinct_rules;
+	struct stack_holes holes;
+	VECTOR(uint32_t) frames; /* of the sample in hand, from its leaf */
 	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
 	 */
 	struct precise_leaf precise_leaf;
