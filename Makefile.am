@@ -65,6 +65,7 @@ libbase_a_SOURCES = \
 	lib/base/escape.c lib/base/escape.h \
 	lib/base/file.c lib/base/file.h \
 	lib/base/machine.c lib/base/machine.h \
+	lib/base/md5.c lib/base/md5.h \
 	lib/base/moment.c lib/base/moment.h \
 	lib/base/parse.c lib/base/parse.h \
 	lib/base/pool.c lib/base/pool.h \
@@ -81,6 +82,7 @@ liboprofile_a_SOURCES = \
 	lib/oprofile/sample_file.c lib/oprofile/sample_file.h \
 	lib/oprofile/sample_path.c \
 	lib/oprofile/session.c lib/oprofile/session.h \
+	lib/oprofile/session_boot.c lib/oprofile/session_boot.h \
 	lib/oprofile/session_names.c \
 	lib/oprofile/session_rows.c lib/oprofile/session_rows.h
 
@@ -98,6 +100,8 @@ libreport_a_SOURCES = \
 	report/annotate/listing.c report/annotate/listing.h \
 	report/annotate/objdump.c report/annotate/objdump.h \
 	report/annotate/output_tree.c report/annotate/output_tree.h \
+	report/annotate/relocation.c report/annotate/relocation.h \
+	report/annotate/source_proof.c report/annotate/source_proof.h \
 	report/annotate/source_text.c report/annotate/source_text.h \
 	report/archive/archive_folder.c report/archive/archive_folder.h \
 	report/archive/gather.c report/archive/gather.h \
@@ -222,6 +226,8 @@ libsymbols_a_SOURCES = \
 	lib/symbols/arch_x86.c \
 	lib/symbols/binary.c lib/symbols/binary.h \
 	lib/symbols/binary_files.c lib/symbols/binary_files.h \
+	lib/symbols/bus_guard.c lib/symbols/bus_guard.h \
+	lib/symbols/code_identity.c lib/symbols/code_identity.h \
 	lib/symbols/call_arch.c lib/symbols/call_arch.h \
 	lib/symbols/call_arch_arm64.c \
 	lib/symbols/call_arch_x86.c \
@@ -248,9 +254,12 @@ libsymbols_a_SOURCES = \
 	lib/symbols/profile_names.c lib/symbols/profile_names.h \
 	lib/symbols/search.c lib/symbols/search.h \
 	lib/symbols/signature.c lib/symbols/signature.h \
+	lib/symbols/source_identity.c lib/symbols/source_identity.h \
+	lib/symbols/symbol_versions.c lib/symbols/symbol_versions.h \
 	lib/symbols/stubs.c \
 	lib/symbols/symtab.c lib/symbols/symtab.h \
 	lib/symbols/traits.c lib/symbols/traits.h \
+	lib/symbols/unlinked_jumps.c lib/symbols/unlinked_jumps.h \
 	lib/symbols/unwind_expression.c lib/symbols/unwind_expression.h \
 	lib/symbols/unwind_rule.c lib/symbols/unwind_rule.h \
 	lib/symbols/unwind_table.c lib/symbols/unwind_table.h
@@ -288,6 +297,7 @@ libdaemon_a_SOURCES = \
 	daemon/order.c daemon/order.h \
 	daemon/output.c daemon/output.h \
 	daemon/perf_events.c daemon/perf_events.h \
+	daemon/perf_group.c daemon/perf_group.h \
 	daemon/perf_file.c daemon/perf_file.h \
 	daemon/perf_header.c daemon/perf_header.h \
 	daemon/perf_import.c daemon/perf_import.h \

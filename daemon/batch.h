@@ -9,6 +9,7 @@
 #include "lib/base/file.h"
 #include "lib/base/pool.h"
 #include "lib/store/model.h"
+#include "lib/symbols/code_identity.h"
 #include "lib/symbols/modules.h"
 
 struct image_source {
@@ -20,6 +21,9 @@ struct image_source {
 	int fd;
 	struct file_stamp stamp; /* when it was opened */
 	const char *problem;
+	uint64_t code_hash;
+	struct file_mapping mapping; /* the first that was seen */
+	bool is_unverified;          /* only its segments suggest that it is the file that ran */
 	struct loaded_module module;
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/processes.h"
 
+#include "daemon/images.h"
 #include "lib/base/text.h"
 
 struct pid_entry {
@@ -157,6 +158,9 @@ struct error *processes_add_mapping(struct processes *all, const struct record *
 		thread->task = 0;
 		process->executable = path;
 		process->kind = APP_PROGRAM;
+	} else if (loader_starts_program(process->executable, path, record->map->from_scan)) {
+		thread->task = 0;
+		process->executable = path;
 	}
 	if (!record->map->from_scan)
 		process->maps_changed = record->time;

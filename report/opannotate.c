@@ -221,6 +221,7 @@ static struct error *list(struct opannotate_options *options, const struct selec
 		options->listed.assembly ? list_assembly(&listing) : list_sources(&listing);
 	error = error_first(error, cli_close_output(stdout, NULL));
 	listing_sum_up_sources(&listing);
+	source_proofs_deinit(&listing.proofs);
 	return error;
 }
 

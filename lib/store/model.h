@@ -164,10 +164,15 @@ struct image {
 	enum line_state lines;
 	const char *debug_file;
 	const char *problem; /* why names are missing */
+	uint64_t code_hash;  /* tells apart builds that share an id; 0 if it is not known */
+	/* With file offsets: a mapping that a file must fit. The size is 0 if none is known. */
+	uint64_t map_start, map_size, map_offset;
 };
 
 struct source_file {
 	const char *path;
+	const char
+		*md5; /* of the text that was compiled, in hexadecimal; NULL if it is not known */
 };
 
 struct symbol {

@@ -144,9 +144,14 @@ static const struct column image_columns[] = {
 	CHOICE(image, lines, line_state_names),
 	OPTIONAL(image, debug_file),
 	OPTIONAL(image, problem),
+	VALUE(image, code_hash, .since = 2),
+	VALUE(image, map_start, .since = 2),
+	VALUE(image, map_size, .since = 2),
+	VALUE(image, map_offset, .since = 2),
 };
 static const struct column source_file_columns[] = {
 	VALUE(source_file, path),
+	OPTIONAL(source_file, md5, .since = 2),
 };
 static const struct column symbol_columns[] = {
 	REFERENCE(symbol, image, TABLE_IMAGE),

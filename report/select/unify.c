@@ -4,6 +4,7 @@ struct same_image {
 	struct image_identity {
 		const char *name, *build_id;
 		uint32_t kind, file_offsets;
+		uint64_t code_hash;
 	} key;
 	row_id id;
 };
@@ -22,7 +23,8 @@ static struct image_identity identify(const struct image *image)
 	const char *name = image->kind == IMAGE_KERNEL && image->build_id ? NULL
 			   : image->module                                ? image->module
 									  : image->path;
-	return (struct image_identity){name, image->build_id, image->kind, image->file_offsets};
+	return (struct image_identity){name, image->build_id, image->kind, image->file_offsets,
+				       image->code_hash};
 }
 
 static struct error *unify_symbol(struct profile *profile, struct table *symbols,

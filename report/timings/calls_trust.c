@@ -129,11 +129,30 @@ static void tell_of_cost(const struct calls_view *view)
 		costliest->inner_cost && !view->request->as_trace ? inner.text : "");
 }
 
+/* Interrupts and kworkers run much of the kernel on a process's behalf, but in other tasks. */
+static void tell_of_other_tasks(const struct profile *profile)
+{
+	profile_for_each(probe, &profile->probes) {
+		if (!probe->in_kernel || probe->kind != PROBE_FUNCTION ||
+		    starts_with(profile->runs.items[probe->run].target, "the whole system"))
+			continue;
+		bool is_called = false;
+		profile_for_each(timing, &profile->timings)
+			is_called |= timing->probe == profile_id_of(probe, &profile->probes);
+		if (!is_called) {
+			cli_say("only the target's own threads were watched; if kworkers or interrupts call %s, record with --system-wide",
+				probe->name);
+			return;
+		}
+	}
+}
+
 void warn_of_calls(struct calls_view *view)
 {
 	trust_warn_of_runs(view->report.profile, true);
 	warn_of_losses(view);
 	warn_of_untimed(view);
+	tell_of_other_tasks(view->report.profile);
 	if (view->report.options->format == FORMAT_TEXT && !view->report.options->no_header)
 		tell_of_cost(view);
 }

@@ -41,6 +41,7 @@ void code_cache_deinit(struct code_cache *cache)
 	vector_for_each(source, &cache->sources)
 		source_text_deinit(&source->text);
 	vector_free(&cache->sources);
+	source_proofs_deinit(&cache->proofs);
 	*cache = (struct code_cache){0};
 }
 
@@ -52,7 +53,7 @@ static struct error *remark(struct code_view *view, const char *text)
 }
 
 static struct error *find_source(struct code_view *view, const char *path,
-				 const struct source_text **text)
+				 const struct line_lookup *lookup, const struct source_text **text)
 {
 	struct code_cache *cache = view->cache;
 	TRY(pool_adopt(&cache->code.strings, &path));
@@ -61,7 +62,9 @@ static struct error *find_source(struct code_view *view, const char *path,
 		at++;
 	if (at == cache->sources.count) {
 		TRY(vector_push(&cache->sources, (struct cached_source){.path = path}));
-		TRY(source_text_read(view->search, path, &cache->sources.items[at].text));
+		struct source_claim claim = {view->maker->place.profile, view->maker->place.image,
+					     path, lookup, &cache->proofs};
+		TRY(source_text_read(view->search, &claim, &cache->sources.items[at].text));
 	}
 	*text = &cache->sources.items[at].text;
 	if ((*text)->failure)
@@ -70,9 +73,16 @@ static struct error *find_source(struct code_view *view, const char *path,
 			       : remark(view,
 					path_format(
 						"cannot read %s (%s); --search-dirs says where it is",
-						path, strerror((*text)->failure))
+						path, source_text_problem(*text))
 						.text);
-	if (cache->binary &&
+	if ((*text)->verdict == SOURCE_DIFFERS)
+		return remark(
+			view,
+			path_format(
+				"%s differs from the file that was compiled, so its lines may have moved",
+				base_name(path))
+				.text);
+	if (cache->binary && (*text)->verdict != SOURCE_SAME &&
 	    timespec_nanoseconds((*text)->status.st_mtim) > binary_code(cache->binary).modified)
 		return remark(
 			view,
@@ -188,7 +198,7 @@ static struct error *list_instructions(struct code_view *view)
 		if (place->file &&
 		    (!last || place->file != last->file || place->line != last->line)) {
 			const struct source_text *text;
-			TRY(find_source(view, place->file, &text));
+			TRY(find_source(view, place->file, &cache->places, &text));
 			TRY(add_line(view, place->file, text, place->line, true));
 			struct row *source = &page->rows.items[page->rows.count - 1];
 			source->key = (struct row_key){"", i};
@@ -233,7 +243,7 @@ static struct error *list_file(struct code_view *view, size_t *next)
 	const struct spot *spots = view->spots.items;
 	const char *file = spots[*next].file;
 	const struct source_text *text;
-	TRY(find_source(view, file, &text));
+	TRY(find_source(view, file, NULL, &text));
 	TRY(add_heading(page, text->path, page->rows.count));
 	int64_t start = same_text(file, view->own_file) ? view->symbol->line : INT64_MAX;
 	int64_t length = (int64_t)text->lines.count, shown = 0;

@@ -15,6 +15,7 @@ struct code_cache {
 	struct disassembly code;
 	struct line_lookup places; /* a query for each line of the code */
 	VECTOR(struct cached_source) sources;
+	struct source_proofs proofs;
 };
 
 void code_cache_deinit(struct code_cache *cache);
