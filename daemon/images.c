@@ -1,6 +1,7 @@
 #include "daemon/images.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 
@@ -61,6 +62,19 @@ const char *anonymous_label(const char *path)
 	return is_anonymous ? "anon" : NULL;
 }
 
+static bool is_loader(const char *path)
+{
+	const char *name = base_name(path);
+	return !fnmatch("ld-*.so*", name, 0) || starts_with(name, "ld.so") ||
+	       starts_with(name, "ld64.so") || !strcmp(name, "libc.so") /* musl's */;
+}
+
+bool loader_starts_program(const char *executable, const char *mapped, bool from_scan)
+{
+	return executable && mapped && is_loader(executable) && !is_loader(mapped) &&
+	       !(from_scan && strstr(base_name(mapped), ".so"));
+}
+
 static struct live_image *find(const struct images *images, struct image_key key, uint32_t *number)
 {
 	const struct keyed_image *entry = table_find(&images->by_key, &key);
@@ -114,6 +128,9 @@ struct error *images_get_module(struct images *images, const struct loaded_modul
 static const char *identity_of(struct images *images, const struct record *record,
 			       const struct opened_file *file)
 {
+	if (file->is_misfit)
+		return pool_format(images->strings, "%s at %" PRIu64, file->build_id.text,
+				   record->map->offset);
 	if (*file->build_id.text)
 		return pool_intern(images->strings, file->build_id.text);
 	if (file->fd < 0)
@@ -135,13 +152,25 @@ static struct error *adopt(struct images *images, const struct record *record, c
 	struct image_key key = {path, identity_of(images, record, file)};
 	TRY_ALLOC(key.identity);
 	struct live_image *image = find(images, key, number);
-	if (has_file(image) || (image && fd < 0 && !image->retired))
+	uint64_t hash = fd >= 0 && *path == '/' ? code_hash(fd) : 0;
+	uint64_t names_hash = hash ? code_names_hash(fd) : 0;
+	bool is_other_build = image && (code_hashes_differ(image->source.code_hash, hash) ||
+					code_hashes_differ(image->names_hash, names_hash));
+	/* A file that came after the mapping says nothing about what was mapped. */
+	if (has_file(image) && is_other_build && file->is_late)
+		return NULL;
+	if (has_file(image) && !is_other_build) {
+		image->status = file->status;
+		return NULL;
+	}
+	if (image && fd < 0 && !image->retired)
 		return NULL;
 	/* One that was let go of keeps its number, so a periodic job adds no rows. */
-	bool returns = image && fd >= 0 && image->retired && !image->source.problem;
+	bool returns =
+		image && fd >= 0 && image->retired && !image->source.problem && !is_other_build;
 	if (returns)
 		image->retired = image->announced = false;
-	else if (!image || image->announced || image->retired)
+	else if (!image || is_other_build || image->announced || image->retired)
 		TRY(add(images, key, *path == '/' ? IMAGE_FILE : IMAGE_VDSO, MODE_USER, number));
 	/* With no descriptor to spare, the writer looks for the file by its path and id. */
 	if (fd >= images->descriptor_limit - SPARE_DESCRIPTORS)
@@ -150,7 +179,12 @@ static struct error *adopt(struct images *images, const struct record *record, c
 	source->problem = file->fd < 0 ? file->problem : NULL;
 	source->build_id = file->build_id;
 	source->stamp = file_stamp(&file->status);
+	source->code_hash = hash;
+	source->mapping = mapping_of(record->map);
+	source->is_unverified = file->is_unverified;
 	source->fd = take_fd(&fd);
+	images_at(images, *number)->status = file->status;
+	images_at(images, *number)->names_hash = names_hash;
 	return NULL;
 }
 
@@ -162,13 +196,26 @@ static struct opened_file open_image(const struct images *images, const struct r
 	return *path == '/' ? open_mapped_file(record, path) : open_mapped_vdso(record);
 }
 
+/* One path and build id can stand for several files in turn. */
+static bool is_still_current(const struct images *images, const struct live_image *image,
+			     const struct record *record, const char *path)
+{
+	const struct file_mapping *first = &image->source.mapping;
+	if (*path != '/')
+		return true;
+	return images->offline
+		       ? first->offset == record->map->offset && first->size == record->map->size
+		       : mapped_file_is_unchanged(record, path, &image->status);
+}
+
 static struct error *find_or_open(struct images *images, const struct record *record,
 				  const char *path, uint32_t *number)
 {
 	const struct mapped_file *map = record->map;
 	if (*map->build_id.text) {
 		struct image_key key = {path, pool_intern(images->strings, map->build_id.text)};
-		if (has_file(find(images, key, number)))
+		const struct live_image *image = find(images, key, number);
+		if (has_file(image) && is_still_current(images, image, record, path))
 			return NULL;
 		struct opened_file file = open_image(images, record, path);
 		return adopt(images, record, path, &file, number);

@@ -18,6 +18,8 @@ struct live_image {
 	struct unwind_table *unwind; /* from when it is announced, if stacks are unwound */
 	bool announced;              /* the writer has been given its source */
 	bool retired;
+	uint64_t names_hash;
+	struct stat status; /* of its file, when that was last opened */
 	uint64_t last_mapped;
 };
 
@@ -41,6 +43,11 @@ static inline struct live_image *images_at(const struct images *images, uint32_t
 
 /* What a mapping of this path is called if it is no file, or NULL if it is one. */
 const char *anonymous_label(const char *path);
+/*
+ * `ld.so PROGRAM` executes the loader, which then maps the program before any library. /proc lists
+ * mappings by address instead. Either path may be NULL.
+ */
+bool loader_starts_program(const char *executable, const char *mapped, bool from_scan);
 /* Sets record->map->image, unless the memory is anonymous. */
 struct error *images_open_mapped(struct images *images, const struct record *record);
 /* An image with no file of its own to open. `problem` may be NULL. */

@@ -63,7 +63,7 @@ static bool is_since(struct timespec time, uint64_t since)
  * Without a build id there is only circumstance to go by. The inode is strong evidence, but
  * overlay file systems report another to stat, and a file can be rewritten in place.
  */
-static bool is_the_mapped_file(const struct opened_file *file, enum route route,
+static bool is_the_mapped_file(struct opened_file *file, enum route route,
 			       const struct record *record, const char *path)
 {
 	const struct mapped_file *map = record->map;
@@ -72,10 +72,12 @@ static bool is_the_mapped_file(const struct opened_file *file, enum route route,
 	if (is_by_name(route) && file->status.st_ino != map->inode &&
 	    !(file->status.st_mode & S_IROTH) && !geteuid() && !is_own_process(record))
 		return false;
-	if (*map->build_id.text)
-		return !strcmp(map->build_id.text, file->build_id.text);
 	uint64_t mapped = monotonic_to_wall(record->time);
 	bool touched = !map->from_scan && is_since(file->status.st_ctim, mapped);
+	file->is_late = touched;
+	if (*map->build_id.text)
+		return !strcmp(map->build_id.text, file->build_id.text) &&
+		       (!touched || code_fit(file->fd, mapping_of(map)));
 	if (file->status.st_ino == map->inode)
 		return !touched || !is_since(file->status.st_mtim, mapped);
 	bool deleted = strcmp(path, record->text) != 0;

@@ -5,13 +5,22 @@
 #include <sys/stat.h>
 
 #include "daemon/record.h"
+#include "lib/symbols/code_identity.h"
 
 struct opened_file {
 	int fd; /* -1 if it could not be had, and then `problem` says why */
 	const char *problem;
 	struct build_id build_id;
 	struct stat status;
+	bool is_late;       /* it came to its path, or was changed, after the mapping was made */
+	bool is_misfit;     /* with no descriptor: a file had the build id, but other segments */
+	bool is_unverified; /* see struct image_source */
 };
+
+static inline struct file_mapping mapping_of(const struct mapped_file *map)
+{
+	return (struct file_mapping){map->start, map->size, map->offset};
+}
 
 /* `path` is the record's, without " (deleted)". */
 struct opened_file open_mapped_file(const struct record *record, const char *path);

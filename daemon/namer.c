@@ -3,9 +3,11 @@
 #include "daemon/offline.h"
 #include "lib/base/cli.h"
 #include "lib/symbols/demangle.h"
+#include "lib/symbols/guess.h"
 #include "lib/symbols/kallsyms_cache.h"
 #include "lib/symbols/lines.h"
 #include "lib/symbols/naming.h"
+#include "lib/symbols/source_identity.h"
 
 struct stored_symbol {
 	struct code_address key;
@@ -25,14 +27,16 @@ struct named_image {
 	struct symtab from_kallsyms; /* for a module with no file */
 	const struct symtab *symbols;
 	struct table stored_symbols;
+	struct table source_files; /* by path alone, so that each is read once */
 	/* Those that have yet to be given their lines. */
 	VECTOR(struct stored_frame) new_frames;
 	uint32_t first_new_symbol;
+	bool is_unverified;
 	bool lacks_lines; /* or inlined calls, which a report may yet find */
 };
 
 struct known_file {
-	const char *key;
+	struct source_file key;
 	row_id id;
 };
 
@@ -63,6 +67,7 @@ static void free_image(struct named_image *image)
 	binary_close(image->binary);
 	symtab_deinit(&image->from_kallsyms);
 	table_deinit(&image->stored_symbols);
+	table_deinit(&image->source_files);
 	vector_free(&image->new_frames);
 	free(image);
 }
@@ -94,6 +99,7 @@ static struct error *new_image(const struct namer *namer, const struct image_sou
 	struct named_image *image = *result = calloc(1, sizeof(*image));
 	TRY_ALLOC(image);
 	image->stored_symbols = TABLE_OF(struct stored_symbol);
+	image->source_files = TABLE_OF(struct known_file);
 	image->row = (struct image){
 		.run = namer->options.run,
 		.kind = source->kind,
@@ -117,6 +123,13 @@ static struct error *open_binary(struct namer *namer, struct named_image *image,
 	if (!naming_request(&image->row, namer->options.kernel_release, &request))
 		return NULL;
 	request.stamp = source->stamp;
+	if (image->row.kind == IMAGE_FILE) {
+		request.code_hash = image->row.code_hash = source->code_hash;
+		/* Without a hash of the code that ran, its mapping is what a file can be checked
+		 * by. */
+		request.mapping = source->code_hash ? (struct file_mapping){0} : source->mapping;
+	}
+	image->is_unverified = source->is_unverified;
 	request.is_guarded = !namer->options.offline;
 	TRY(binary_open(namer->options.finder, &request, take_fd(&source->fd), &image->binary));
 	bool usable = image->row.kind == IMAGE_KERNEL   ? image->binary->text_start != 0
@@ -131,6 +144,13 @@ static struct error *open_binary(struct namer *namer, struct named_image *image,
 				  pool_intern(&namer->strings, image->binary->problem));
 	binary_close(TAKE(image->binary));
 	image->row.file_offsets = image->row.mode == MODE_USER && !image->id;
+	if (image->row.file_offsets) {
+		/* A high address is ASLR's, and would only keep like images of two runs apart. */
+		image->row.map_start =
+			source->mapping.start > UINT32_MAX ? 0 : source->mapping.start;
+		image->row.map_size = source->mapping.size;
+		image->row.map_offset = source->mapping.offset;
+	}
 	return NULL;
 }
 
@@ -265,6 +285,12 @@ static struct error *store_image_once(struct namer *namer, struct named_image *i
 	if (image->row.problem &&
 	    (image->row.kind == IMAGE_KERNEL || image->row.kind == IMAGE_MODULE))
 		cli_say("warning: %s", image->row.problem);
+	if (image->is_unverified) {
+		struct path text = guess_describe_unverified(image->row.path);
+		cli_say("warning: %s", text.text);
+		TRY(store_put(namer->options.store,
+			      (&(struct note){namer->options.run, text.text, true}), &(row_id){0}));
+	}
 	return store_put(namer->options.store, &image->row, &image->id);
 }
 
@@ -338,21 +364,38 @@ const struct symbol *namer_symbol(const struct namer *namer, uint32_t image,
 	return &symbol->row;
 }
 
-static struct error *store_file(struct namer *namer, const char *path, row_id *id)
+static struct error *store_file(struct namer *namer, struct named_image *image,
+				const struct line_lookup *lookup, const char *path, row_id *id)
 {
-	struct known_file *file = path ? table_upsert(&namer->source_files, &path, NULL) : NULL;
-	TRY_ALLOC(file || !path);
-	if (file && !file->id)
-		TRY(store_put(namer->options.store, &(struct source_file){path}, &file->id));
-	*id = file ? file->id : 0;
+	struct source_file row = {.path = path};
+	*id = 0;
+	if (!path)
+		return NULL;
+	struct known_file *own = table_upsert(&image->source_files, &row, NULL);
+	TRY_ALLOC(own);
+	if (!own->id) {
+		row.md5 = line_lookup_md5(lookup, path);
+		/* By the time of an import, a file's text says nothing about the recording. */
+		struct md5 sum = row.md5 || namer->options.offline
+					 ? (struct md5){0}
+					 : source_md5_if_built(image->binary, path);
+		if (*sum.text)
+			TRY_ALLOC(row.md5 = pool_intern(&namer->strings, sum.text));
+		struct known_file *file = table_upsert(&namer->source_files, &row, NULL);
+		TRY_ALLOC(file);
+		if (!file->id)
+			TRY(store_put(namer->options.store, &row, &file->id));
+		own->id = file->id;
+	}
+	*id = own->id;
 	return NULL;
 }
 
 typedef VECTOR(row_id) id_list;
 
 /* ids.items[n] is the row of the call at place n, so the first is 0. */
-static struct error *store_inlined_calls(struct namer *namer, const struct line_lookup *lookup,
-					 id_list *ids)
+static struct error *store_inlined_calls(struct namer *namer, struct named_image *image,
+					 const struct line_lookup *lookup, id_list *ids)
 {
 	TRY(vector_push(ids, 0));
 	vector_for_each(call, &lookup->inlined) {
@@ -363,7 +406,7 @@ static struct error *store_inlined_calls(struct namer *namer, const struct line_
 				       .demangled = readable.data,
 				       .line = call->line};
 		row_id id = 0;
-		TRY(store_file(namer, call->file, &row.file));
+		TRY(store_file(namer, image, lookup, call->file, &row.file));
 		TRY(store_put(namer->options.store, &row, &id));
 		TRY(vector_push(ids, id));
 	}
@@ -371,11 +414,12 @@ static struct error *store_inlined_calls(struct namer *namer, const struct line_
 }
 
 static struct error *store_line(struct namer *namer, struct named_image *image,
-				const struct line_query *query, row_id inlining)
+				const struct line_lookup *lookup, const struct line_query *query,
+				row_id inlining)
 {
 	struct store *store = namer->options.store;
 	row_id file;
-	TRY(store_file(namer, query->file, &file));
+	TRY(store_file(namer, image, lookup, query->file, &file));
 	if (query->is_entry) {
 		struct stored_symbol *symbol = table_at(&image->stored_symbols, query->tag);
 		symbol->row.file = file;
@@ -413,10 +457,11 @@ static struct error *add_lines(struct namer *namer, struct named_image *image)
 	}
 	TRY(binary_find_lines(image->binary, &lookup, &namer->strings));
 	id_list inlinings CLEANUP_VECTOR = {0};
-	TRY(store_inlined_calls(namer, &lookup, &inlinings));
+	TRY(store_inlined_calls(namer, image, &lookup, &inlinings));
 	vector_for_each(query, &lookup.queries) {
 		if (query->file || query->inlined)
-			TRY(store_line(namer, image, query, inlinings.items[query->inlined]));
+			TRY(store_line(namer, image, &lookup, query,
+				       inlinings.items[query->inlined]));
 	}
 	image->lacks_lines |= lookup.has_skipped_part || lookup.failure;
 	if (lookup.missing_part && !lookup.has_skipped_part && !image->row.problem)

@@ -5,6 +5,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/symbols/binary.h"
+#include "lib/symbols/guess.h"
 #include "lib/symbols/kallsyms.h"
 
 static struct path in_cache(const struct offline *offline, const struct build_id *id,
@@ -28,9 +29,11 @@ static bool is_same_inode(const struct offline *offline, const struct mapped_fil
 }
 
 /* Takes the descriptor. */
-static bool accept_file(const struct offline *offline, const struct mapped_file *map, int opened,
+static bool accept_file(const struct offline *offline, const struct record *record, int opened,
 			struct opened_file *result)
 {
+	const struct mapped_file *map = record->map;
+	bool is_vdso = *record->text != '/';
 	int fd CLEANUP(close) = opened;
 	struct opened_file file = {.fd = fd};
 	if (fd < 0 || fstat(fd, &file.status))
@@ -39,21 +42,42 @@ static bool accept_file(const struct offline *offline, const struct mapped_file 
 	if (*map->build_id.text ? strcmp(map->build_id.text, file.build_id.text) != 0
 				: !is_same_inode(offline, map, &file))
 		return false;
+	if (*map->build_id.text && !is_vdso && !code_fit(fd, mapping_of(map))) {
+		result->is_misfit = true;
+		return false;
+	}
 	*result = file;
 	take_fd(&fd);
 	return true;
 }
 
 /* The writer would find it too, but too late for unwinding. */
-static int open_in_folders(struct finder *finder, const char *path, const struct build_id *id)
+static int open_in_folders(struct finder *finder, const char *path, const struct mapped_file *map)
 {
-	if (!finder->folders.count || !*id->text)
+	if (!finder->folders.count || !*map->build_id.text)
 		return -1;
 	struct binary_request request = {
-		.kind = BINARY_PROGRAM, .path = path, .build_id = id->text};
+		.kind = BINARY_PROGRAM, .path = path, .build_id = map->build_id.text};
+	if (*path == '/')
+		request.mapping = mapping_of(map);
 	struct binary *binary CLEANUP(binary_close) = NULL;
 	struct error *error CLEANUP(error_free) = binary_open(finder, &request, -1, &binary);
 	return !error && binary->main ? open_regular(binary->path) : -1;
+}
+
+static void accept_unverified(struct finder *finder, const char *path,
+			      const struct mapped_file *map, struct opened_file *result)
+{
+	struct binary_request request = {.path = path, .mapping = mapping_of(map)};
+	struct path found;
+	struct error *error CLEANUP(error_free) =
+		guess_by_mapping(finder, &request, &found, &(struct build_id){0});
+	int fd CLEANUP(close) = error ? -1 : open_regular(found.text);
+	if (fd < 0 || fstat(fd, &result->status))
+		return;
+	result->build_id = binary_read_build_id(fd);
+	result->is_unverified = true;
+	result->fd = take_fd(&fd);
 }
 
 struct opened_file offline_open(const struct offline *offline, const struct record *record,
@@ -67,7 +91,7 @@ struct opened_file offline_open(const struct offline *offline, const struct reco
 		.problem =
 			has_id ? "no file with its build id was found; try --image-path or --root"
 			       : "the recording has no build id for it, and the very file that "
-				 "ran is not here; record with 'perf record --buildid-mmap'"};
+				 "ran is not here; give a copy with --image-path or --root, or record with 'perf record --buildid-mmap'"};
 	if (is_vdso && !has_id) {
 		file.problem = "the recording has no build id for it";
 		return file;
@@ -75,10 +99,15 @@ struct opened_file offline_open(const struct offline *offline, const struct reco
 	int fd = is_vdso ? open_own_vdso(map->size)
 			 : open_regular(path_format("%s%s", or_empty(offline->root), path).text);
 	struct path cached = in_cache(offline, &map->build_id, is_vdso ? "vdso" : "elf");
-	if (!accept_file(offline, map, fd, &file) &&
-	    !accept_file(offline, map, open_regular(cached.text), &file))
-		accept_file(offline, map, open_in_folders(offline->finder, path, &map->build_id),
-			    &file);
+	if (accept_file(offline, record, fd, &file) ||
+	    accept_file(offline, record, open_regular(cached.text), &file) ||
+	    accept_file(offline, record, open_in_folders(offline->finder, path, map), &file))
+		return file;
+	if (!has_id)
+		accept_unverified(offline->finder, path, map, &file);
+	if (file.is_misfit)
+		file.problem =
+			"the file with its build id has segments that do not fit the recorded mapping, as after patchelf; give the copy that ran with --image-path";
 	return file;
 }
 

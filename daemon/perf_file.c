@@ -1,4 +1,5 @@
 #include "daemon/perf_file.h"
+#include "lib/symbols/decompress.h"
 
 #include <byteswap.h>
 
@@ -158,6 +159,9 @@ struct error *perf_file_open(struct perf_file *file, FILE *stream)
 	if (opening.magic == bswap_64(MAGIC))
 		return error_new("it was recorded on a machine of the other byte order; import it "
 				 "on one like that");
+	if (is_compressed(&opening, sizeof(opening)))
+		return error_new(
+			"it is compressed; unpack it first, or pipe it in from zcat, xzcat or zstdcat");
 	if (opening.magic != MAGIC)
 		return error_new("it is not a recording made by 'perf record'");
 	if (is_whole && opening.header_size == sizeof(opening))

@@ -84,6 +84,7 @@ static struct error *start(struct import *import)
 		.made_by = source->file.size ? source->written : UINT64_MAX,
 		.text_start = source->kernel.text_start,
 		.text_end = source->kernel.text_end};
+	import->finder.root = options->finder.root;
 	vector_for_each(folder, &options->finder.folders)
 		TRY(vector_push(&import->finder.folders, *folder));
 	import->kallsyms = offline_find_kallsyms(&import->offline, &kernel);
@@ -150,6 +151,46 @@ static struct error *add_note(struct import *import, const char *text, bool is_w
 			 &(row_id){0});
 }
 
+static struct error *note_dropped_fields(struct import *import)
+{
+	static const struct {
+		uint64_t fields;
+		const char *name;
+	} unkept[] = {
+		{PERF_SAMPLE_BRANCH_STACK, "branches (LBR)"},
+		{PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR, "data addresses"},
+		{PERF_SAMPLE_DATA_SRC, "memory levels"},
+		{PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "latencies"},
+		{PERF_SAMPLE_RAW, "tracepoint fields or other raw data"},
+		{PERF_SAMPLE_REGS_INTR, "registers at the interrupt"},
+		{PERF_SAMPLE_TRANSACTION, "transaction flags"},
+		{PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE, "page sizes"},
+		{PERF_SAMPLE_AUX, "AUX snapshots"},
+	};
+	uint64_t fields = 0;
+	bool lacks_ids = false;
+	vector_for_each(event, &import->source.file.header.attrs) {
+		fields |= perf_attr_is_dummy(event) ? 0 : event->attr.sample_type;
+		lacks_ids |= (event->attr.sample_type & PERF_SAMPLE_READ) &&
+			     !(event->attr.read_format & PERF_FORMAT_ID);
+	}
+	struct text names DEINIT(text_deinit) = {0};
+	for (size_t i = 0; i < ARRAY_LENGTH(unkept); i++) {
+		if (fields & unkept[i].fields)
+			text_add_item(&names, ", ", unkept[i].name);
+	}
+	if (lacks_ids)
+		text_add_item(&names, ", ", "counter values with no ids");
+	if (!names.length)
+		return text_check(&names);
+	return add_note(
+		import,
+		path_format("dropped from each sample: %s; keep %.2000s to read those with perf",
+			    names.data, import->options->name)
+			.text,
+		false);
+}
+
 static struct error *add_notes(struct import *import)
 {
 	const struct perf_source *source = &import->source;
@@ -162,12 +203,7 @@ static struct error *add_notes(struct import *import)
 	if (source->lost)
 		cli_say("warning: perf lost %s record%s", group_digits(source->lost).text,
 			plural(source->lost));
-	bool has_values = perf_header_sample_fields(&source->file.header) & PERF_SAMPLE_READ;
-	if (has_values)
-		TRY(add_note(
-			import,
-			"skipped the counter values of a :S group, so only its leader has samples",
-			true));
+	TRY(note_dropped_fields(import));
 	struct text skipped DEINIT(text_deinit) = {0};
 	TRY(perf_source_list_skipped(source, &skipped));
 	if (!skipped.length)

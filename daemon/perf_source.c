@@ -1,9 +1,11 @@
 #include "daemon/perf_source.h"
 
+#include <fnmatch.h>
 #include <sys/utsname.h>
 
 #include "daemon/images.h"
 #include "daemon/perf_events.h"
+#include "daemon/perf_group.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/symbols/binary.h"
@@ -40,6 +42,7 @@ struct error *perf_source_open(struct perf_source *source, FILE *stream)
 void perf_source_deinit(struct perf_source *source)
 {
 	table_deinit(&source->decoder.streams);
+	table_deinit(&source->readings);
 	stack_arena_deinit(&source->arena);
 	perf_file_deinit(&source->file);
 }
@@ -119,12 +122,14 @@ static void drop_last(struct round *round)
 	record_deinit(&round->records.items[--round->records.count]);
 }
 
-/* Nothing says what a process that was already running is, but its program is mapped lowest. */
+/* Nothing says what a process that was already running is, but its program is mapped lowest, unless
+ * it was started as `ld.so PROGRAM`. */
 static struct error *note_found_program(struct perf_source *source, struct round *round)
 {
 	struct record *last = &round->records.items[round->records.count - 1];
 	last->map->from_scan = true;
-	if (last->pid == source->last_found || *last->text != '/' || anonymous_label(last->text))
+	if (last->pid == source->last_found || *last->text != '/' || anonymous_label(last->text) ||
+	    !fnmatch("lib*.so*", base_name(last->text), 0))
 		return NULL;
 	source->last_found = last->pid;
 	struct record found = {.type = RECORD_FOUND_PROCESS, .pid = last->pid, .tid = last->pid};
@@ -154,9 +159,7 @@ static struct error *adapt(struct perf_source *source, struct perf_event_header 
 	bool is_made_up = !record->time;
 	unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	place_in_time(source, record);
-	if (record->type == RECORD_SAMPLE) {
-		source->samples++;
-	} else if (record->type == RECORD_LOSS) {
+	if (record->type == RECORD_LOSS) {
 		/* perf ends with each event's total of what the kernel has already reported. */
 		if (is_made_up && header.type == PERF_RECORD_LOST_SAMPLES)
 			drop_last(round);
@@ -211,6 +214,26 @@ static bool is_plausible(const struct record *record)
 	return record->time <= MAX_TIME && amount <= PERF_MAX_PERIOD;
 }
 
+static struct error *add_samples(struct perf_source *source, const struct perf_record *record,
+				 struct round *round)
+{
+	size_t kept = round->records.count - 1;
+	TRY(perf_group_split(source, record, round));
+	for (size_t i = kept; i < round->records.count; i++) {
+		struct record *sample = &round->records.items[i];
+		if (!is_plausible(sample)) {
+			record_deinit(sample);
+			source->skipped[PERF_RECORD_SAMPLE]++;
+			continue;
+		}
+		place_in_time(source, sample);
+		source->samples++;
+		round->records.items[kept++] = *sample;
+	}
+	round->records.count = kept;
+	return NULL;
+}
+
 static struct error *add_record(struct perf_source *source, const struct perf_record *record,
 				struct round *round)
 {
@@ -227,6 +250,8 @@ static struct error *add_record(struct perf_source *source, const struct perf_re
 	if (source->events && type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE)
 		TRY(decode_record(&source->decoder, record->whole.at, record->header.size, -1,
 				  round));
+	if (round->records.count > before && type == PERF_RECORD_SAMPLE)
+		return add_samples(source, record, round);
 	if (round->records.count > before && !is_plausible(&round->records.items[before]))
 		drop_last(round);
 	if (round->records.count > before)

@@ -16,6 +16,7 @@ struct perf_source {
 	struct perf_kernel kernel;
 	struct decoder decoder;
 	struct stack_arena arena;
+	struct table readings; /* see perf_group.h */
 	size_t known_attrs;
 	uint32_t events;
 	int32_t last_found; /* the process whose program was last told of */

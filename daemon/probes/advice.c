@@ -1,5 +1,7 @@
 #include "daemon/probes/advice.h"
 
+#include "lib/base/command_names.h"
+#include "lib/base/parse.h"
 #include "lib/base/suggest.h"
 #include "libpfm-glue/tracepoint.h"
 
@@ -94,6 +96,13 @@ static void add_other_causes(const struct pattern *pattern, const struct scope_i
 static struct error *describe_no_match(struct scope *scope, const struct pattern *pattern,
 				       const image_list *images, struct text *text)
 {
+	if (starts_with(pattern->name, "0x")) {
+		text_add(
+			text,
+			"no function starts at %s in %s; give the address that a report shows, or a function's name",
+			pattern->name, images->items[0]->name);
+		return NULL;
+	}
 	string_list holders CLEANUP_VECTOR = {0};
 	if (!pattern_has_wildcard(pattern))
 		TRY(find_inlined(scope, pattern, images, &holders));
@@ -121,6 +130,34 @@ static struct error *describe_no_match(struct scope *scope, const struct pattern
 		text_add(text, "; the nearest: %s", names.data);
 	add_other_causes(pattern, first, text);
 	return text_check(text);
+}
+
+struct error *explain_offset(const char *function, size_t length)
+{
+	return error_new(
+		"a probe goes at a function's start, and not at an offset; write %.*s, with --lines for the places inside it",
+		(int)length, function);
+}
+
+struct error *check_pattern_form(const struct pattern *pattern)
+{
+	static const char word[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-*";
+	const char *name = pattern->name, *plus = strrchr(name, '+'), *colon = strchr(name, ':');
+	uint64_t number;
+	if (plus && plus > name && parse_unsigned(plus + 1, &number))
+		return explain_offset(name, (size_t)(plus - name));
+	if (colon && parse_unsigned(colon + 1, &number))
+		return error_new(
+			"%s is a line, and not a function; name its function, with --lines", name);
+	/* C++ and Rust have two colons, and Go's own names with one begin in these ways. */
+	if (colon && colon > name && colon == name + strspn(name, word) && colon[1] &&
+	    !colon[1 + strspn(colon + 1, word)] && !starts_with(name, "go:") &&
+	    !starts_with(name, "type:"))
+		return error_new(
+			"%s has the form of a tracepoint, and not of a function; count it with '%s -e %s', or see where it fires with '%s -g -e %s'",
+			name, command_name("ocount").text, name, command_name("operf").text, name);
+	return NULL;
 }
 
 struct error *explain_no_match(struct scope *scope, const struct pattern *pattern,

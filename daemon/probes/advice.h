@@ -6,6 +6,9 @@
 
 MAKES_ERROR struct error *explain_no_match(struct scope *scope, const struct pattern *pattern,
 					   const image_list *images);
+/* Refuses, before any search, what other tools would take: an offset, a line or a tracepoint. */
+struct error *check_pattern_form(const struct pattern *pattern);
+struct error *explain_offset(const char *function, size_t length);
 /* Adds "a, b and c", in the form in which they are typed. */
 void add_function_names(const string_list *symbols, struct text *text);
 

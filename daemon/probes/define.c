@@ -194,7 +194,9 @@ void probes_read_misses(struct plan *plan, const struct probe_owner *owner,
 			struct probe *row =
 				&plan_probe(plan, channel->probes.items[seen[id]++])->row;
 			uint64_t missed = strtoull(last_column + 1, NULL, 10);
-			row->missed = missed > row->missed ? missed : row->missed;
+			/* A return that is missed loses no count. */
+			if (!plan->request->count_only || id != CHANNEL_KERNEL_RETURN)
+				row->missed = missed > row->missed ? missed : row->missed;
 		}
 	}
 }

@@ -1,6 +1,7 @@
 #include "daemon/probes/locate.h"
 
 #include "daemon/mapped_open.h"
+#include "daemon/probes/advice.h"
 #include "daemon/proc.h"
 #include "daemon/scan.h"
 #include "lib/base/subprocess.h"
@@ -189,6 +190,10 @@ static struct error *find_elsewhere(struct scope *scope, const struct pattern *p
 
 static struct error *explain_missing_image(const struct scope *scope, const struct pattern *pattern)
 {
+	/* NAME+0x20 was read as an address in an image. */
+	if (!strchr(pattern->text, '@') && starts_with(pattern->name, "0x") &&
+	    !strchr(pattern->image, '.'))
+		return explain_offset(pattern->image, strlen(pattern->image));
 	struct text loaded DEINIT(text_deinit) = {0};
 	vector_for_each(image, &scope->images) {
 		if ((*image)->is_loaded && loaded.length < 300)

@@ -49,6 +49,10 @@ static bool can_probe_at(const struct placement *placement, uint64_t address)
 static enum ending choose_ending(const struct placement *placement, const struct match *function)
 {
 	const struct probe_request *request = placement->plan->request;
+	/* The kernel's code is not scanned, so only a return probe shows that one jumped to
+	 * another. */
+	if (placement->fd < 0 && placement->plan->kernel_functions > 1)
+		return ENDING_RETURN_PROBE;
 	if (request->count_only || placement->image->traits.is_go)
 		return ENDING_UNSEEN;
 	if (placement->fd < 0 ||
@@ -161,7 +165,7 @@ static struct error *place_function(struct placement *placement, const struct ma
 		!probe->row.in_kernel &&
 		!probe->arch->is_emulated(code_scan_peek(placement->image, entry.address, &bytes));
 	probe->ending = choose_ending(placement, function);
-	if (probe->ending == ENDING_UNSEEN)
+	if (probe->ending == ENDING_UNSEEN || placement->plan->request->count_only)
 		probe->row.untimed =
 			placement->plan->request->count_only
 				? "--count-only"
@@ -238,6 +242,11 @@ static struct error *note_inlined_copies(struct placement *placement, const stru
 				    &holders));
 	add_function_names(&holders, &names);
 	struct plan *plan = placement->plan;
+	if (holders.count == 1 && !strcmp(holders.items[0], function->name))
+		return plan_note(
+			plan,
+			"some of the recursive calls of %s were inlined, and those are not counted",
+			probe_label(&plan->probes.items[plan->probes.count - 1].row));
 	return holders.count
 		       ? plan_note(plan,
 				   "%s is also inlined into %s, and those calls are not counted",

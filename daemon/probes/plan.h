@@ -103,6 +103,7 @@ struct plan {
 	struct probe syscall;         /* what the rows of all system calls have in common */
 	VECTOR(struct signature) syscall_signatures; /* by number, if arguments are wanted */
 	uint64_t kernel_trampoline; /* where return probes make kernel functions return to */
+	size_t kernel_functions;
 	VECTOR(struct probed_file) files;
 	string_list notes;  /* each way in which the result falls short of what was asked */
 	string_list doubts; /* why calls may have gone unseen; the pipeline reads them last */

@@ -19,6 +19,7 @@ static struct error *find_matches(struct plan *plan, struct scope *scope, struct
 	vector_for_each(text, &plan->request->functions) {
 		struct pattern pattern;
 		TRY(pattern_parse(&plan->strings, *text, &pattern));
+		TRY(check_pattern_form(&pattern));
 		TRY(match_pattern(scope, &pattern, matches, &plan->notes));
 	}
 	return NULL;
@@ -48,6 +49,9 @@ static struct error *check_number(const struct plan *plan, const struct table *m
 
 static struct error *place_all(struct plan *plan, struct scope *scope, const struct table *matches)
 {
+	for (size_t i = 0; i < matches->count; i++)
+		plan->kernel_functions +=
+			((const struct match *)table_at(matches, i))->key.image->kind != IMAGE_FILE;
 	vector_for_each(image, &scope->images) {
 		match_list own CLEANUP_VECTOR = {0};
 		for (size_t i = 0; i < matches->count; i++) {

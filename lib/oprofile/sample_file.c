@@ -9,7 +9,9 @@
 
 enum {
 	FORMAT_VERSION = 0x13,
-	USED_COUNT_OFFSET = 76,
+	OLD_FORMAT_VERSION = 0x12,
+	DESCRIPTION_SIZE =
+		32, /* of the table, at the header's end: its capacity, its use and zeroes */
 	NODE_SIZE = 16
 };
 
@@ -28,25 +30,37 @@ static uint64_t next_u64(struct cursor *cursor)
 
 static struct error *check_version(uint32_t version)
 {
-	if (version == __builtin_bswap32(FORMAT_VERSION))
+	if (version == __builtin_bswap32(FORMAT_VERSION) ||
+	    version == __builtin_bswap32(OLD_FORMAT_VERSION))
 		return error_new("it is big-endian; convert it with OProfile's own %s",
 				 their_importer);
-	if (version != FORMAT_VERSION)
+	if (version != FORMAT_VERSION && version != OLD_FORMAT_VERSION)
 		return error_new(
-			"it has format 0x%x, and only 0x%x, which OProfile 1.4 writes, is read",
-			version, FORMAT_VERSION);
+			"it has format 0x%x, and only 0x%x and 0x%x, which OProfile 1.4 writes, are read",
+			version, OLD_FORMAT_VERSION, FORMAT_VERSION);
 	return NULL;
 }
 
-uint64_t sample_file_used_size(const char header[static SAMPLE_HEADER_SIZE])
+/* Where a long header has the table's capacity, a short one has zeroes. */
+static size_t header_size(const char header[static SAMPLE_HEADER_SIZE])
 {
-	struct cursor in = cursor_over(header + USED_COUNT_OFFSET, sizeof(uint32_t));
-	return SAMPLE_HEADER_SIZE + (uint64_t)next_u32(&in) * NODE_SIZE;
+	struct cursor in =
+		cursor_over(header + LONG_SAMPLE_HEADER_SIZE - DESCRIPTION_SIZE, sizeof(uint32_t));
+	return next_u32(&in) ? LONG_SAMPLE_HEADER_SIZE : SAMPLE_HEADER_SIZE;
+}
+
+uint64_t sample_file_used_size(const char header[static LONG_SAMPLE_HEADER_SIZE])
+{
+	size_t size = header_size(header);
+	struct cursor in = cursor_over(header + size - DESCRIPTION_SIZE, DESCRIPTION_SIZE);
+	next_u32(&in);
+	return size + (uint64_t)next_u32(&in) * NODE_SIZE;
 }
 
 struct error *sample_file_parse(const void *data, size_t size, struct sample_file *file)
 {
-	if (size < SAMPLE_HEADER_SIZE)
+	size_t header = size < SAMPLE_HEADER_SIZE ? SAMPLE_HEADER_SIZE : header_size(data);
+	if (size < header)
 		return error_new("it is cut short: it has %zu bytes, less than a header", size);
 	struct cursor in = cursor_over(data, size);
 	if (memcmp(cursor_bytes(&in, strlen(MAGIC)), MAGIC, strlen(MAGIC)) != 0)
@@ -63,15 +77,16 @@ struct error *sample_file_parse(const void *data, size_t size, struct sample_fil
 		file->cpu_mhz = 0;
 	file->modified = next_u64(&in);
 	file->callee_is_kernel = next_u32(&in);
-	cursor_bytes(&in, 20); /* the starts of anonymous ranges, likewise */
+	/* Next come the starts of anonymous ranges, which the path has too. */
+	in = cursor_over((const char *)data + header - DESCRIPTION_SIZE, DESCRIPTION_SIZE);
 	uint32_t capacity = next_u32(&in), used = next_u32(&in);
 	if (!used || used > capacity)
 		return error_new("it is damaged: it uses %u of its %u entries", used, capacity);
-	if (used > (size - SAMPLE_HEADER_SIZE) / NODE_SIZE)
+	if (used > (size - header) / NODE_SIZE)
 		return error_new("it is cut short: %zu bytes cannot hold its %u entries", size,
 				 used);
 	/* Node 0 ends the hash chains, and holds nothing. */
-	file->nodes = cursor_over((const char *)data + SAMPLE_HEADER_SIZE + NODE_SIZE,
+	file->nodes = cursor_over((const char *)data + header + NODE_SIZE,
 				  (size_t)(used - 1) * NODE_SIZE);
 	return NULL;
 }
@@ -110,6 +125,8 @@ static struct error *check_abi_line(const char *name, const char *value)
 		{"offsetof_header_mtime", 40},
 		{"offsetof_header_cg_to_is_kernel", 48},
 	};
+	if (!strcmp(name, "sizeof_struct_opd_header") && !strcmp(value, "88"))
+		return NULL;
 	for (size_t i = 0; i < ARRAY_LENGTH(ours); i++) {
 		uint64_t number;
 		if (!strcmp(name, ours[i].name) &&

@@ -7,7 +7,8 @@
 
 enum {
 	NOT_SEPARATED = -1,
-	SAMPLE_HEADER_SIZE = 104
+	SAMPLE_HEADER_SIZE = 104,
+	LONG_SAMPLE_HEADER_SIZE = 120 /* with the fields for Cell processors, as in format 0x12 */
 };
 
 /* "{root}/PATH", "{kern}/NAME" or "{anon:NAME}/TGID.0xSTART.0xEND". */
@@ -38,7 +39,7 @@ struct sample_file {
 };
 
 /* How much of the file sample_file_parse needs. The rest is spare room and a hash table. */
-uint64_t sample_file_used_size(const char header[static SAMPLE_HEADER_SIZE]);
+uint64_t sample_file_used_size(const char header[static LONG_SAMPLE_HEADER_SIZE]);
 /* The file refers to `data` from then on. */
 struct error *sample_file_parse(const void *data, size_t size, struct sample_file *file);
 /* A key is an offset, or for a pair the caller's above the callee's. It may come again. */

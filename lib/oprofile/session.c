@@ -5,6 +5,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/confined.h"
 #include "lib/base/parse.h"
+#include "lib/oprofile/session_boot.h"
 #include "lib/oprofile/session_rows.h"
 
 #define STATS_FOLDER "stats/"
@@ -21,6 +22,7 @@ struct session {
 	struct session_rows rows;
 	const char *first_skipped;
 	uint64_t skipped, lost, throttled;
+	time_t first_change, last_change; /* of the sample files */
 };
 
 static void session_deinit(struct session *session)
@@ -77,21 +79,49 @@ static struct error *check_abi(const char *folder, const struct finder *finder)
 	return fd < 0 || read(fd, text, sizeof(text) - 1) < 0 ? NULL : sample_abi_check(text);
 }
 
+/* What OProfile itself left out, as opposed to what the kernel had no room for. */
+static const char *describe_omission(const char *name)
+{
+	static const char *const causes[][2] = {
+		{"bt_lost_no_mapping", "callers that were in no known mapping"},
+		{"no_mapping", "samples that were in no known mapping"},
+		{"lost_kernel", "kernel samples that were in no known module"},
+		{"no_app", "samples of processes that it knew nothing about"},
+		{"samplefile", "samples whose file it could not open"},
+		{"invalid", "samples whose address did not suit their CPU mode"},
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(causes); i++) {
+		if (strstr(name, causes[i][0]))
+			return causes[i][1];
+	}
+	return "samples";
+}
+
 /* There is a file for each cause of loss, and an empty one for each event that was throttled. */
-static void read_statistic(struct session *session, const char *name, int fd)
+static struct error *read_statistic(struct session *session, const char *name, int fd)
 {
 	char text[32] = "";
 	uint64_t number;
 	session->throttled += starts_with(name, "throttled/");
-	if (!starts_with(name, "total") && read(fd, text, sizeof(text) - 1) > 0 &&
-	    parse_unsigned(text, &number) && number <= UINT32_MAX)
+	if (starts_with(name, "total") || read(fd, text, sizeof(text) - 1) <= 0 ||
+	    !parse_unsigned(trim(text), &number) || !number || number > UINT32_MAX ||
+	    ends_with(name, "_received"))
+		return NULL;
+	if (strstr(name, "record") || strstr(name, "overflow")) {
 		session->lost += number;
+		return NULL;
+	}
+	return session_rows_note(&session->rows, !starts_with(name, "bt_"),
+				 path_format("OProfile left out %s %s (%.100s)",
+					     group_digits(number).text, describe_omission(name),
+					     name)
+					 .text);
 }
 
 static struct error *read_samples(struct session *session, const struct sample_path *path, int fd)
 {
 	struct stat status;
-	char header[SAMPLE_HEADER_SIZE] = {0};
+	char header[LONG_SAMPLE_HEADER_SIZE] = {0};
 	if (fstat(fd, &status) || pread(fd, header, sizeof(header), 0) < 0)
 		return error_os(errno, "reading failed");
 	uint64_t wanted = sample_file_used_size(header);
@@ -110,6 +140,10 @@ static struct error *read_samples(struct session *session, const struct sample_p
 	struct run *run = &session->rows.profile->runs.items[session->rows.run];
 	uint64_t written = timespec_nanoseconds(status.st_mtim);
 	run->started = run->started && run->started < written ? run->started : written;
+	if (!session->first_change || status.st_ctime < session->first_change)
+		session->first_change = status.st_ctime;
+	if (status.st_ctime > session->last_change)
+		session->last_change = status.st_ctime;
 	return session_rows_add(&session->rows, path, &file);
 }
 
@@ -120,7 +154,7 @@ static struct error *read_entry(struct session *session, const char *name)
 		return error_os(errno, "cannot read %s/%s", session->folder, name);
 	struct sample_path path;
 	if (fd >= 0 && starts_with(name, STATS_FOLDER)) {
-		read_statistic(session, name + strlen(STATS_FOLDER), fd);
+		TRY(read_statistic(session, name + strlen(STATS_FOLDER), fd));
 	} else if (fd >= 0 && sample_path_parse(name, &path)) {
 		struct error *error = read_samples(session, &path, fd);
 		if (error)
@@ -178,6 +212,8 @@ struct error *oprofile_read_session(struct profile *profile, const char *folder,
 	if (!session.rows.events.count)
 		return error_new("%s holds none of OProfile's sample files", folder);
 	TRY(add_omissions(&session));
+	session.rows.is_of_this_boot =
+		session_is_of_this_boot(folder, session.first_change, session.last_change);
 	TRY(session_rows_name(&session.rows, finder, with_lines));
 	profile_end_memory(profile);
 	return NULL;

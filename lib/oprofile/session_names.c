@@ -1,5 +1,4 @@
 /* OProfile stores no names and no build ids: only a path, and for most files a time. */
-#include "lib/base/clock.h"
 #include "lib/oprofile/session_rows.h"
 #include "lib/symbols/guess.h"
 #include "lib/symbols/kallsyms.h"
@@ -40,27 +39,23 @@ static struct error *name_from_kallsyms(struct session_rows *rows, row_id id,
 {
 	struct profile *profile = rows->profile;
 	struct image *image = &profile->images.items[id];
-	bool is_live = !*or_empty(finder->root);
-	uint64_t booted = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
-	bool may_be_right = !is_live || profile->runs.items[rows->run].started >= booted;
-	int fd CLEANUP(close) = may_be_right ? finder_open_source(finder, KALLSYMS_PATH, NULL) : -1;
+	bool is_live = !finder->root;
+	bool may_be_right = !is_live || rows->is_of_this_boot;
+	int fd CLEANUP(close) = may_be_right ? finder_open_source(finder, KALLSYMS_PATH) : -1;
 	struct path path = path_of_fd(fd);
 	struct kallsyms list DEINIT(kallsyms_deinit) = {0};
 	TRY(kallsyms_read(path.text, &list));
 	if (!list.text_start) {
-		TRY_ALLOC(image->problem = pool_format(
-				  &profile->strings, "%s; name the recorded kernel with --vmlinux",
-				  may_be_right ? "there is no kallsyms that shows addresses"
-					       : "the running kernel started after the recording"));
+		TRY_ALLOC(
+			image->problem = pool_format(
+				&profile->strings, "%s; name the recorded kernel with --vmlinux",
+				may_be_right
+					? "there is no kallsyms that shows addresses"
+					: "nothing shows that the running kernel is the recorded one (if it is, give --root=/)"));
 		return NULL;
 	}
 	count_from_stext(profile, id, find_text_in_list(path.text), list.text_start);
-	TRY(profile_name_from_kernel_list(profile, image, &list.core));
-	if (!is_live)
-		return NULL;
-	return session_rows_note(rows, true,
-				 "kernel names are the running kernel's, as OProfile does not say "
-				 "which it recorded; if it was another, name that with --vmlinux");
+	return profile_name_from_kernel_list(profile, image, &list.core);
 }
 
 static struct error *name_from_file(struct session_rows *rows, const struct session_image *known,

@@ -17,6 +17,7 @@ struct session_image {
 struct session_rows {
 	struct profile *profile;
 	row_id run;
+	bool is_of_this_boot;
 	struct table images; /* of struct session_image */
 	struct table events, apps, tasks, frames, pairs;
 };

@@ -65,6 +65,8 @@ static struct error *load(struct binary *binary, enum binary_kind kind)
 	TRY(read_symbols(binary));
 	if (kind == BINARY_KERNEL)
 		binary->text_start = find_text_start(table);
+	if (kind == BINARY_PROGRAM && binary->main)
+		binary->code_hash = code_hash(binary->main->fd);
 	bool in_user_space = binary->main && (kind == BINARY_PROGRAM || kind == BINARY_VDSO);
 	if (in_user_space) {
 		TRY(read_segments(binary));
@@ -87,7 +89,8 @@ static struct error *adopt_main_file(struct search *search, int fd)
 		id = elf_file_content_hash(search->main);
 	if (!*search->wanted.text && !file_has_changed(fd, search->request->stamp))
 		search->wanted = id;
-	if (!strcmp(id.text, search->wanted.text))
+	uint64_t hash = search->request->code_hash;
+	if (!strcmp(id.text, search->wanted.text) && (!hash || hash == code_hash(fd)))
 		return NULL;
 	elf_file_close(TAKE(search->main));
 	return error_new("it was overwritten before it could be read");
@@ -124,6 +127,11 @@ struct error *binary_open(struct finder *finder, const struct binary_request *re
 			      &binary->debug_path));
 		TRY(load(binary, request->kind));
 	}
+	if (binary_has_changed(binary)) {
+		binary_close(TAKE(binary));
+		TRY_ALLOC(binary = calloc(1, sizeof(*binary)));
+		text_add_item(&search.refusal, "; ", "it was overwritten while it was read");
+	}
 	bool lacks_names = binary->symbols.name_bytes > binary->symbols.name_limit;
 	TRY(keep_text(binary,
 		      lacks_names ? "its symbols' names are impossibly long, so some were left out"
@@ -144,6 +152,12 @@ void binary_close(struct binary *binary)
 	symtab_deinit(&binary->symbols);
 	vector_free(&binary->segments);
 	free(binary);
+}
+
+bool binary_has_changed(const struct binary *binary)
+{
+	return (binary->main && elf_file_has_changed(binary->main)) ||
+	       (binary->debug && elf_file_has_changed(binary->debug));
 }
 
 bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address)

@@ -4,6 +4,7 @@
 
 #include "lib/base/build_id.h"
 #include "lib/base/file.h"
+#include "lib/symbols/code_identity.h"
 #include "lib/symbols/finder.h"
 #include "lib/symbols/symtab.h"
 
@@ -18,6 +19,9 @@ struct binary_request {
 	enum binary_kind kind;
 	const char *path;     /* where it was when it ran */
 	const char *build_id; /* may be NULL only if a descriptor is given */
+	/* What the file with the code must have and fit, each if it is not 0. */
+	uint64_t code_hash;
+	struct file_mapping mapping;
 	const char *module;
 	const char *release; /* of the kernel */
 	/* For a descriptor with no build id to check: how its file was when it was mapped. */
@@ -42,6 +46,7 @@ struct binary {
 	const char *problem; /* a file that was refused, if nothing as good was found */
 	const char *refusal; /* the same, whatever else was found */
 	struct build_id build_id;
+	uint64_t code_hash; /* of a program; else 0 */
 	enum binary_names names;
 	bool has_lines;
 	uint64_t text_start; /* a kernel's _stext */
@@ -58,6 +63,8 @@ struct error *binary_open(struct finder *finder, const struct binary_request *re
 			  struct binary **binary);
 void binary_close(struct binary *binary);
 DEFINE_CLEANUP(struct binary *, binary_close)
+/* Whether one of its files has been written to since it was checked. */
+bool binary_has_changed(const struct binary *binary);
 
 /* From a place in the file to the link-time address. False if no segment holds it. */
 bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address);

@@ -49,11 +49,13 @@ static struct error *find_section_starts(struct debug_units *units, Dwfl_Module 
 	return NULL;
 }
 
-/* Before elfutils 0.189, libdwfl takes only a descriptor. */
+/* Before elfutils 0.189, libdwfl takes only a descriptor. It maps that, so it is given a copy. */
 static struct error *open_for_libdwfl(const struct elf_file *file, int *fd)
 {
 	struct debug_sections sections DEINIT(debug_sections_close) = {0};
 	TRY(debug_sections_open(file, true, &sections));
+	if (!sections.image && !elf_file_is_worth_mapping(file))
+		return elf_file_copy(file, fd);
 	*fd = sections.image ? memfd_create("unpacked", MFD_CLOEXEC)
 			     : fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	return *fd < 0 ? error_os(errno, "cannot open it again")
@@ -243,6 +245,7 @@ struct error *debug_units_open(const struct binary *binary, struct debug_units *
 	const struct elf_file *file = debug_units_file(binary);
 	if (!file)
 		return NULL;
+	units->guard = bus_guard_open();
 	units->is_confined = file->is_confined;
 	struct error *error = file->header.e_type == ET_REL ? open_relocated(units, file)
 							    : open_linked(units, file);
@@ -267,6 +270,14 @@ void debug_units_close(struct debug_units *units)
 	dwarf_end(units->shared);
 	debug_sections_close(&units->shared_sections);
 	elf_file_close(units->shared_file);
+	bus_guard_close(&units->guard);
+}
+
+bool debug_units_are_stale(const struct debug_units *units, const struct elf_file *file)
+{
+	const struct elf_file *part = file->is_confined ? file->shared_part : units->shared_file;
+	return bus_guard_has_fired(&units->guard) || elf_file_has_changed(file) ||
+	       (part && elf_file_has_changed(part));
 }
 
 static bool find_section_start(const struct debug_units *units, const char *name, uint64_t *start)

@@ -5,6 +5,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "lib/symbols/binary.h"
+#include "lib/symbols/bus_guard.h"
 #include "lib/symbols/debug_sections.h"
 
 struct unit_range {
@@ -14,6 +15,7 @@ struct unit_range {
 
 struct debug_units {
 	bool needs_locations; /* of variables; set before it is opened */
+	struct bus_guard guard;
 	struct debug_sections sections;
 	Dwarf *dwarf;          /* NULL if there is none that can be read */
 	struct error *failure; /* the first reason why some or all of it could not be read */
@@ -35,6 +37,8 @@ const struct elf_file *debug_units_file(const struct binary *binary);
 struct error *debug_units_open(const struct binary *binary, struct debug_units *units);
 /* Keeps libdw's last error as the failure, unless there is one already. */
 void debug_units_note_failure(struct debug_units *units);
+/* Whether a file was written to while it was read, so that no answer can be trusted. */
+bool debug_units_are_stale(const struct debug_units *units, const struct elf_file *file);
 /* Frees what libdw has read so far. Not for a module. */
 void debug_units_restart(struct debug_units *units);
 void debug_units_close(struct debug_units *units);

@@ -2,6 +2,8 @@
 
 #include <endian.h>
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <zlib.h>
 
 #include "lib/base/table.h"
@@ -13,6 +15,7 @@ enum {
 	MAX_NOTE_BYTES = 1 << 16,
 	MAX_NOTES = 64, /* libelf keeps each that it has read */
 	MAX_DWARF_BYTES = 256 << 20,
+	MAX_COPIED_BYTES = 64 << 20,
 	MAX_PACKED_BYTES = 1 << 30,
 	BLOCK_SIZE = 1 << 16
 };
@@ -105,11 +108,16 @@ static bool has_packed_names(Elf *elf)
 	return false;
 }
 
-struct build_id binary_read_build_id(int fd)
+Elf *elf_begin_untrusted(int fd)
 {
 	Elf *elf CLEANUP(elf_end) = file_has_vast_holes(fd) ? NULL : begin_reading(fd);
-	return elf_kind(elf) == ELF_K_ELF && !has_packed_names(elf) ? read_build_id(elf)
-								    : (struct build_id){0};
+	return elf_kind(elf) == ELF_K_ELF && !has_packed_names(elf) ? TAKE(elf) : NULL;
+}
+
+struct build_id binary_read_build_id(int fd)
+{
+	Elf *elf CLEANUP(elf_end) = elf_begin_untrusted(fd);
+	return elf ? read_build_id(elf) : (struct build_id){0};
 }
 
 static void survey_sections(struct elf_file *file)
@@ -185,9 +193,15 @@ struct error *elf_file_reopen(int opened, const char *path, struct elf_file **fi
 	return elf_file_adopt(take_fd(&fd), path, file);
 }
 
+bool elf_file_is_worth_mapping(const struct elf_file *file)
+{
+	return !file->is_guarded && file->status.st_size > MAX_COPIED_BYTES;
+}
+
 Elf *elf_file_begin_dwarf(const struct elf_file *file)
 {
-	return elf_begin(file->fd, file->is_guarded ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
+	return elf_begin(file->fd, elf_file_is_worth_mapping(file) ? ELF_C_READ_MMAP : ELF_C_READ,
+			 NULL);
 }
 
 static uint64_t loaded_size(const struct elf_file *file, const struct elf_section *section)
@@ -209,13 +223,25 @@ static uint64_t loaded_size(const struct elf_file *file, const struct elf_sectio
 
 bool elf_file_has_modest_dwarf(const struct elf_file *file)
 {
-	Elf *elf CLEANUP(elf_end) = elf_file_begin_dwarf(file);
+	Elf *elf CLEANUP(elf_end) = begin_reading(file->fd);
 	uint64_t room = MAX_DWARF_BYTES;
 	for (struct elf_section section = {0}; elf && elf_next_section(elf, &section);) {
 		if (__builtin_sub_overflow(room, loaded_size(file, &section), &room))
 			return false;
 	}
 	return true;
+}
+
+struct error *elf_file_copy(const struct elf_file *file, int *fd)
+{
+	*fd = memfd_create("copy", MFD_CLOEXEC);
+	if (*fd < 0)
+		return error_os(errno, "cannot copy it");
+	for (off_t at = 0; at < file->status.st_size;) {
+		if (sendfile(*fd, file->fd, &at, (size_t)(file->status.st_size - at)) <= 0)
+			return error_new("it could not be read to its end");
+	}
+	return NULL;
 }
 
 void elf_file_drop_data(struct elf_file *file)

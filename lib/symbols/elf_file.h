@@ -43,11 +43,17 @@ void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_close)
 DEFINE_CLEANUP(Elf *, elf_end)
 
-/* A guarded file is copied: one that is mapped can shrink, or change between check and use. */
+/*
+ * Reads by copying, as a mapped file can shrink, or change between check and use. Only a very large
+ * file that is not guarded is mapped, and must be read under a bus_guard.
+ */
 Elf *elf_file_begin_dwarf(const struct elf_file *file);
+bool elf_file_is_worth_mapping(const struct elf_file *file);
 /* Whether libdw, which unpacks or copies whole sections, would need no more than a recorder spares.
  */
 bool elf_file_has_modest_dwarf(const struct elf_file *file);
+/* Into an anonymous file. The caller closes `fd`, also on failure. */
+struct error *elf_file_copy(const struct elf_file *file, int *fd);
 /* Frees what libelf has read, leaving the descriptor. */
 void elf_file_drop_data(struct elf_file *file);
 /* Where the open file is now, with no link in the path. */
@@ -57,6 +63,9 @@ bool elf_file_has_changed(const struct elf_file *file);
 struct build_id elf_file_content_hash(const struct elf_file *file);
 /* The checksum of .gnu_debuglink. */
 uint32_t elf_file_crc(const struct elf_file *file);
+
+/* For a look at its headers. NULL if it is no ELF file, or one that is made to exhaust us. */
+Elf *elf_begin_untrusted(int fd);
 
 /* Steps through the sections, starting from a zeroed one. */
 bool elf_next_section(Elf *elf, struct elf_section *section);

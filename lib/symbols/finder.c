@@ -61,14 +61,15 @@ struct error *finder_open_elf(const struct finder *finder, const char *path, str
 	return elf_file_reopen(fd, path, file);
 }
 
-int finder_open_source(const struct finder *finder, const char *path, struct path *shown)
+struct path finder_source_path(const struct finder *finder, const char *path)
 {
-	struct path rooted = finder->is_archive && *path != '/'
-				     ? path_format("%s/%s", finder->root, path)
-				     : finder_under_root(finder, path);
-	if (shown)
-		*shown = rooted;
-	return open_confined(finder, rooted.text);
+	return finder->is_archive && *path != '/' ? path_format("%s/%s", finder->root, path)
+						  : finder_under_root(finder, path);
+}
+
+int finder_open_source(const struct finder *finder, const char *path)
+{
+	return open_confined(finder, finder_source_path(finder, path).text);
 }
 
 struct error *finder_set_archive(struct finder *finder, const char *folder)

@@ -27,8 +27,10 @@ struct error *finder_set_folders(struct finder *finder, const char *list);
 struct error *finder_set_archive(struct finder *finder, const char *folder);
 /*
  * Opens a source file, or any other that a profile or its debug data names, through the root. Gives
- * -1 and errno as open_regular does. `shown`, if given, is set to where it was looked for.
+ * -1 and errno as open_regular does.
  */
-int finder_open_source(const struct finder *finder, const char *path, struct path *shown);
+int finder_open_source(const struct finder *finder, const char *path);
+/* Where that looks. */
+struct path finder_source_path(const struct finder *finder, const char *path);
 
 #endif

@@ -166,6 +166,19 @@ static struct error *add_holder(const struct holder_search *search, Dwarf_Die *f
 	return name ? vector_push(search->holders, name) : NULL;
 }
 
+/* gcc splits a function and may inline the part again, which it describes as a call at the
+ * definition. */
+static bool is_own_part(Dwarf_Die *call, Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0;
+	int declared = 0;
+	dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
+	dwarf_decl_line(function, &declared);
+	return same_text(die_function_name(call), die_function_name(function)) &&
+	       (!line || line == (Dwarf_Word)declared);
+}
+
 static struct error *find_holders(const struct holder_search *search, Dwarf_Die *scope,
 				  Dwarf_Die *function, int depth)
 {
@@ -177,7 +190,7 @@ static struct error *find_holders(const struct holder_search *search, Dwarf_Die 
 		bool is_inlined = tag == DW_TAG_inlined_subroutine;
 		bool has_code = tag == DW_TAG_subprogram && (dwarf_hasattr(&die, DW_AT_low_pc) ||
 							     dwarf_hasattr(&die, DW_AT_ranges));
-		if (is_inlined && function &&
+		if (is_inlined && function && !is_own_part(&die, function) &&
 		    (same_text(dwarf_diename(&die), search->name) ||
 		     same_text(die_function_name(&die), search->name)))
 			TRY(add_holder(search, function));

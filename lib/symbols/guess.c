@@ -20,6 +20,11 @@ struct candidates {
 	bool has_the_time, is_ambiguous;
 };
 
+static struct build_id identify(const struct elf_file *file)
+{
+	return *file->build_id.text ? file->build_id : elf_file_content_hash(file);
+}
+
 static void consider(struct candidates *best, const char *path, enum evidence evidence)
 {
 	struct elf_file *file CLEANUP(elf_file_close) = NULL;
@@ -29,7 +34,7 @@ static void consider(struct candidates *best, const char *path, enum evidence ev
 	bool has_the_time = best->modified && (uint64_t)file->status.st_mtime == best->modified;
 	if (has_the_time && evidence < HAS_THE_TIME)
 		evidence = HAS_THE_TIME;
-	struct build_id id = *file->build_id.text ? file->build_id : elf_file_content_hash(file);
+	struct build_id id = identify(file);
 	if (evidence == best->evidence && evidence == HAS_THE_NAME)
 		best->is_ambiguous |= strcmp(id.text, best->build_id.text) != 0;
 	if (evidence > best->evidence)
@@ -99,4 +104,37 @@ struct error *guess_build(struct finder *finder, const struct binary_request *re
 				modified ? "does not have the recorded time" : "cannot be checked");
 	}
 	return NULL;
+}
+
+struct error *guess_by_mapping(struct finder *finder, const struct binary_request *request,
+			       struct path *path, struct build_id *id)
+{
+	string_list paths CLEANUP_VECTOR = {0};
+	struct path rooted = finder_under_root(finder, request->path);
+	*path = (struct path){0};
+	if (finder->root)
+		TRY(vector_push(&paths, rooted.text));
+	vector_for_each(folder, &finder->folders)
+		TRY(finder_list_named(finder, *folder, base_name(request->path), &paths));
+	vector_for_each(candidate, &paths) {
+		struct elf_file *file CLEANUP(elf_file_close) = NULL;
+		error_free(finder_open_elf(finder, *candidate, &file));
+		if (!file || !file->has_code || code_fit(file->fd, request->mapping) != FIT_WHOLE)
+			continue;
+		if (!*path->text) {
+			*path = path_format("%s", *candidate);
+			*id = identify(file);
+		} else if (strcmp(id->text, identify(file).text) != 0) {
+			*path = (struct path){0};
+			break;
+		}
+	}
+	return NULL;
+}
+
+struct path guess_describe_unverified(const char *path)
+{
+	return path_format(
+		"the names of %.2000s are unverified: the recording has no build id for it, so only its segments were checked",
+		path);
 }

@@ -17,4 +17,13 @@ struct guess {
 struct error *guess_build(struct finder *finder, const struct binary_request *request,
 			  uint64_t modified, struct guess *guess);
 
+/*
+ * For a recording with mappings: the file under the root, or of that name in the folders, whose
+ * segments are exactly those of request->mapping. `path` is empty if no build, or several, fit.
+ */
+struct error *guess_by_mapping(struct finder *finder, const struct binary_request *request,
+			       struct path *path, struct build_id *id);
+/* The warning that goes with such a file. */
+struct path guess_describe_unverified(const char *path);
+
 #endif

@@ -7,6 +7,8 @@
 #include "lib/symbols/inlines.h"
 #include "lib/symbols/live_rows.h"
 
+#define WRITTEN_TO "its file has been written to"
+
 /* libdw keeps every line table that it has read, so it is restarted after this many rows. */
 enum {
 	ROWS_PER_SESSION = 150000
@@ -137,6 +139,33 @@ static const char *find_line(const struct reader *reader, Dwarf_Die *unit, Dwarf
 	return dwarf_lineno(row, line) ? NULL : dwarf_linesrc(row, NULL, NULL);
 }
 
+struct source_checksum {
+	const char *key; /* the path */
+	const char *md5;
+};
+
+static struct error *add_checksums(Dwarf_Die *unit, struct line_lookup *lookup,
+				   struct pool *strings)
+{
+	checksum_list sums CLEANUP_VECTOR = {0};
+	Dwarf_Files *files;
+	TRY(find_file_checksums(unit, &sums));
+	if (!sums.count || dwarf_getsrcfiles(unit, &files, NULL))
+		return NULL;
+	if (!lookup->checksums.key_size)
+		lookup->checksums = TABLE_OF(struct source_checksum);
+	for (size_t i = 0; i < sums.count; i++) {
+		const char *file = dwarf_filesrc(files, i, NULL, NULL);
+		if (!file || !*sums.items[i].text)
+			continue;
+		TRY_ALLOC(file = unit_source_path(unit, file, strings));
+		struct source_checksum *known = table_upsert(&lookup->checksums, &file, NULL);
+		TRY_ALLOC(known);
+		TRY_ALLOC(known->md5 = pool_intern(strings, sums.items[i].text));
+	}
+	return NULL;
+}
+
 static struct error *answer_last_unit(struct reader *reader, struct line_lookup *lookup,
 				      struct pool *strings)
 {
@@ -152,6 +181,7 @@ static struct error *answer_last_unit(struct reader *reader, struct line_lookup 
 		return NULL;
 	}
 	reader->rows += count;
+	TRY(add_checksums(&unit, lookup, strings));
 	TRY(find_inlined_calls(&unit, &reader->in_last_unit, lookup, strings));
 	vector_for_each(item, &reader->in_last_unit) {
 		int line = 0;
@@ -192,6 +222,8 @@ static struct error *answer_all(struct reader *reader, struct line_lookup *looku
 		TRY(vector_push(&reader->in_last_unit, all.items[i].item));
 		if (i + 1 < all.count && all.items[i + 1].unit == reader->last_unit)
 			continue;
+		if (debug_units_are_stale(&reader->units, lookup->file))
+			break;
 		TRY(answer_last_unit(reader, lookup, strings));
 		reader->in_last_unit.count = 0;
 		if (reader->rows > ROWS_PER_SESSION && !reader->units.relocated) {
@@ -222,6 +254,24 @@ static struct error *check_shared_part(const struct reader *reader, struct line_
 	return NULL;
 }
 
+static void withdraw_answers(struct line_lookup *lookup)
+{
+	vector_for_each(query, &lookup->queries)
+		*query = (struct line_query){
+			.at = query->at, .is_entry = query->is_entry, .tag = query->tag};
+	lookup->inlined.count = 0;
+	table_clear(&lookup->checksums);
+	lookup->missing_part = NULL;
+	lookup->failure = WRITTEN_TO;
+}
+
+const char *line_lookup_md5(const struct line_lookup *lookup, const char *file)
+{
+	const struct source_checksum *known =
+		lookup->checksums.count ? table_find(&lookup->checksums, &file) : NULL;
+	return known ? known->md5 : NULL;
+}
+
 struct error *binary_find_lines(const struct binary *binary, struct line_lookup *lookup,
 				struct pool *strings)
 {
@@ -231,7 +281,7 @@ struct error *binary_find_lines(const struct binary *binary, struct line_lookup 
 	TRY(debug_units_open(binary, &reader.units));
 	lookup->file = debug_units_file(binary);
 	if (!lookup->file) {
-		lookup->failure = "its file has been written to";
+		lookup->failure = WRITTEN_TO;
 		return NULL;
 	}
 	bool has_wrong_part = false;
@@ -243,6 +293,8 @@ struct error *binary_find_lines(const struct binary *binary, struct line_lookup 
 		TRY(answer_all(&reader, lookup, strings));
 	if (reader.units.failure)
 		TRY_ALLOC(lookup->failure = pool_intern(strings, reader.units.failure->message));
+	if (debug_units_are_stale(&reader.units, lookup->file))
+		withdraw_answers(lookup);
 	return NULL;
 }
 
@@ -250,4 +302,5 @@ void line_lookup_deinit(struct line_lookup *lookup)
 {
 	vector_free(&lookup->queries);
 	vector_free(&lookup->inlined);
+	table_deinit(&lookup->checksums);
 }

@@ -25,6 +25,7 @@ struct line_query {
 struct line_lookup {
 	VECTOR(struct line_query) queries;
 	VECTOR(struct inlined_call) inlined;
+	struct table checksums;
 	const char *missing_part; /* a file of split or shared DWARF that was not found */
 	bool has_skipped_part;    /* it was not even looked for */
 	const char *failure;      /* why lines that the file has could not be read, or NULL */
@@ -32,6 +33,9 @@ struct line_lookup {
 };
 
 void line_lookup_deinit(struct line_lookup *lookup);
+
+/* The MD5 that the compiler noted for a file of the answers, or NULL. clang does; gcc does not. */
+const char *line_lookup_md5(const struct line_lookup *lookup, const char *file);
 
 /* Whether it has lines that are unchanged, and neither too large nor too risky to read live. */
 bool binary_lines_suit_recorder(const struct binary *binary);

@@ -8,6 +8,8 @@
 /* DWARF 5, section 6.2. */
 struct line_program {
 	struct cursor code;
+	struct cursor names; /* the tables of folders and files, from version 5 on */
+	uint8_t offset_size;
 	uint8_t instruction_size, line_range, first_special;
 	int8_t line_base;
 	const uint8_t *operand_counts;
@@ -49,6 +51,8 @@ static bool open_program(Dwarf_Die *unit, struct line_program *program)
 	program->line_range = cursor_u8(&header);
 	program->first_special = cursor_u8(&header);
 	program->operand_counts = cursor_bytes(&header, program->first_special - 1U);
+	program->names = version >= 5 ? header : cursor_over("", 0);
+	program->offset_size = is_wide ? 8 : 4;
 	return !header.failed && program->line_range;
 }
 
@@ -121,4 +125,61 @@ bool find_live_row(Dwarf_Die *unit, uint64_t address, bool first, struct live_ro
 			program.row = (struct live_row){.file = 1, .line = 1};
 	}
 	return false;
+}
+
+/* Gives the value if it has the form of a checksum. */
+static const void *skip_value(struct line_program *program, uint64_t form)
+{
+	struct cursor *names = &program->names;
+	if (form == DW_FORM_data16)
+		return cursor_bytes(names, MD5_BYTES);
+	if (form == DW_FORM_string)
+		cursor_string(names);
+	else if (form == DW_FORM_udata)
+		cursor_uleb128(names);
+	else if (form == DW_FORM_line_strp || form == DW_FORM_strp)
+		cursor_bytes(names, program->offset_size);
+	else if (form == DW_FORM_data1 || form == DW_FORM_data2)
+		cursor_bytes(names, form == DW_FORM_data1 ? 1 : 2);
+	else
+		names->failed = true;
+	return NULL;
+}
+
+/* A table begins with the content type and form of each column. `sums` may be NULL. */
+static struct error *read_name_table(struct line_program *program, checksum_list *sums)
+{
+	struct cursor *names = &program->names;
+	unsigned columns = cursor_u8(names);
+	struct cursor layout = *names;
+	bool has_sums = false;
+	for (unsigned i = 0; i < columns; i++) {
+		has_sums |= cursor_uleb128(names) == DW_LNCT_MD5;
+		cursor_uleb128(names);
+	}
+	if (sums && !has_sums)
+		return NULL;
+	for (uint64_t left = cursor_uleb128(names); left && columns && !names->failed; left--) {
+		struct cursor column = layout;
+		struct md5 sum = {0};
+		for (unsigned i = 0; i < columns; i++) {
+			bool is_sum = cursor_uleb128(&column) == DW_LNCT_MD5;
+			const void *value = skip_value(program, cursor_uleb128(&column));
+			/* An assembler writes zeroes for a file that it was given no sum for. */
+			if (is_sum && value && memcmp(value, (char[MD5_BYTES]){0}, MD5_BYTES) != 0)
+				sum = md5_from_digest(value);
+		}
+		if (sums)
+			TRY(vector_push(sums, sum));
+	}
+	return NULL;
+}
+
+struct error *find_file_checksums(Dwarf_Die *unit, checksum_list *sums)
+{
+	struct line_program program;
+	if (!open_program(unit, &program))
+		return NULL;
+	TRY(read_name_table(&program, NULL));
+	return read_name_table(&program, sums);
 }

@@ -15,6 +15,10 @@ bool naming_request(const struct image *image, const char *release, struct binar
 	switch (image->kind) {
 	case IMAGE_FILE:
 		request->kind = BINARY_PROGRAM;
+		request->code_hash = image->code_hash;
+		if (image->file_offsets)
+			request->mapping = (struct file_mapping){image->map_start, image->map_size,
+								 image->map_offset};
 		return true;
 	case IMAGE_VDSO:
 		request->kind = BINARY_VDSO;
@@ -59,6 +63,8 @@ struct error *naming_adopt_binary(struct image *image, const struct binary *bina
 		TRY_ALLOC(image->name = short_name(image, binary->path, strings));
 	}
 	image->base = binary->text_start;
+	if (binary->code_hash)
+		image->code_hash = binary->code_hash;
 	image->names = naming_source(binary);
 	image->lines = binary->has_lines ? LINES_PENDING : LINES_NONE;
 	TRY_ALLOC(image->build_id = pool_intern(strings, binary->build_id.text));
@@ -96,6 +102,12 @@ struct error *naming_make_symbol(const struct image *image, const struct symtab 
 		TRY_ALLOC(symbol->name = pool_format(strings, "%s%s%s+0x%" PRIx64, image->name,
 						     section ? ":" : "", or_empty(section),
 						     match->address));
+		struct path end = match->size
+					  ? path_format("0x%" PRIx64, match->address + match->size)
+					  : (struct path){0};
+		if (match->is_gap)
+			TRY_ALLOC(symbol->name =
+					  pool_format(strings, "%s..%s", symbol->name, end.text));
 		return NULL;
 	}
 	struct text readable DEINIT(text_deinit) = {0}, aliases DEINIT(text_deinit) = {0};

@@ -20,7 +20,8 @@ struct error *naming_note_unread_lines(struct image *image, const char *failure,
 bool naming_has_unread_lines(const struct image *image);
 /*
  * Fills in all of a symbol but its image and line, from a match at a link-time address. Code
- * without a name is called after the image and its own start, as in "libz.so.1+0x5a20".
+ * without a name is called after the image and its own start, as in "libz.so.1+0x5a20". A stretch
+ * that is not known to be one function is a range, as in "libz.so.1+0x5a20..0x7000".
  */
 struct error *naming_make_symbol(const struct image *image, const struct symtab *table,
 				 const char *section, const struct symtab_match *match,

@@ -63,10 +63,12 @@ static struct error *rename_frames(struct improvement *work)
 	return NULL;
 }
 
-static struct error *add_file(struct profile *profile, const char *path, row_id *id)
+static struct error *add_file(struct profile *profile, const struct line_lookup *lookup,
+			      const char *path, row_id *id)
 {
 	if (path && profile->source_files.items[profile->source_files.count - 1].path != path)
-		TRY(vector_push(&profile->source_files, (struct source_file){path}));
+		TRY(vector_push(&profile->source_files,
+				(struct source_file){path, line_lookup_md5(lookup, path)}));
 	*id = path ? (row_id)profile->source_files.count - 1 : 0;
 	return NULL;
 }
@@ -84,7 +86,7 @@ static struct error *add_inlinings(struct profile *profile, const struct line_lo
 			TRY_ALLOC(row.demangled =
 					  pool_intern(&profile->strings, text_string(&readable)));
 		TRY(pool_adopt(&profile->strings, &row.name));
-		TRY(add_file(profile, call->file, &row.file));
+		TRY(add_file(profile, lookup, call->file, &row.file));
 		TRY(vector_push(&profile->inlinings, row));
 	}
 	return NULL;
@@ -117,7 +119,7 @@ static struct error *add_lines(struct improvement *work)
 		if (!query->file)
 			continue;
 		row_id file;
-		TRY(add_file(profile, query->file, &file));
+		TRY(add_file(profile, &lookup, query->file, &file));
 		if (query->is_entry) {
 			profile->symbols.items[query->tag].file = file;
 			profile->symbols.items[query->tag].line = query->line;

@@ -40,11 +40,31 @@ static struct error *check_identity(const struct search *search, const struct el
 	return same ? NULL : error_new("it is another build (its checksum differs)");
 }
 
+/* A file that only adds names or lines may lie otherwise on disk, but not in memory. */
+static struct error *check_code(const struct search *search, const struct elf_file *file)
+{
+	const struct binary_request *request = search->request;
+	if (request->kind != BINARY_PROGRAM || search->is_shared_part)
+		return NULL;
+	uint64_t wanted =
+		search->main && file->has_code ? code_hash(search->main->fd) : request->code_hash;
+	if ((search->main && !code_has_same_extent(search->main->fd, file->fd)) ||
+	    (wanted && code_hashes_differ(wanted, code_hash(file->fd))))
+		return error_new("it has the recorded build id, but other code");
+	if (!search->main && file->has_code && request->mapping.size &&
+	    !code_fit(file->fd, request->mapping))
+		return error_new("its segments do not fit the recorded mapping, as after patchelf");
+	return NULL;
+}
+
 static bool take_if_useful(struct search *search, struct elf_file **file)
 {
 	bool have_symbols = search->debug || (search->main && search->main->has_symtab);
 	if (!search->main && (*file)->has_code) {
 		search->main = TAKE(*file);
+		if (search->debug && search->request->kind == BINARY_PROGRAM &&
+		    !code_has_same_extent(search->main->fd, search->debug->fd))
+			elf_file_close(TAKE(search->debug));
 	} else if (((*file)->has_dwarf && !(search->debug && search->debug->has_dwarf)) ||
 		   ((*file)->has_symtab && !have_symbols)) {
 		elf_file_close(search->debug);
@@ -72,6 +92,8 @@ static void consider(struct search *search, const char *path, const uint32_t *cr
 	struct error *refusal CLEANUP(error_free) = open_candidate(search, path, &file);
 	if (file)
 		refusal = check_identity(search, file, crc);
+	if (file && !refusal)
+		refusal = check_code(search, file);
 	bool absent = refusal && (refusal->errnum == ENOENT || refusal->errnum == ENOTDIR);
 	if (refusal && !absent && !search->refusal.length)
 		text_add(&search->refusal, "%s was not used: %s", path, refusal->message);

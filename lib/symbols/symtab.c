@@ -174,7 +174,7 @@ static const struct symtab_entry *last_preferred(const struct symtab *table, siz
 
 /* Code with no symbol is bounded by its unwind data, or else by its neighbours. */
 static bool find_unnamed(const struct symtab *table, uint64_t key, uint64_t last_end,
-			 struct address_range *gap)
+			 struct address_range *gap, bool *is_function)
 {
 	size_t symbols = vector_count_up_to(&table->entries, start, key);
 	size_t ranges = vector_count_up_to(&table->unwind_ranges, start, key);
@@ -186,6 +186,7 @@ static bool find_unnamed(const struct symtab *table, uint64_t key, uint64_t last
 		gap->end = table->unwind_ranges.items[ranges].start;
 	if (ranges) {
 		struct address_range range = table->unwind_ranges.items[ranges - 1];
+		*is_function = key < range.end;
 		uint64_t start = key < range.end ? range.start : range.end;
 		gap->start = start > gap->start ? start : gap->start;
 		if (key < range.end && range.end < gap->end)
@@ -205,19 +206,21 @@ bool symtab_find(const struct symtab *table, struct code_address at, struct symt
 	uint64_t last_end = 0;
 	for (int tries = 0; entry && entry->start >= base && tries < MAX_NESTED; tries++) {
 		if (key < entry->end) {
-			*match = (struct symtab_match){
-				entry->start - base, entry->end - entry->start, entry->name, entry};
+			*match = (struct symtab_match){entry->start - base,
+						       entry->end - entry->start, entry->name,
+						       entry, false};
 			return true;
 		}
 		last_end = entry->end > last_end ? entry->end : last_end;
 		entry = last_preferred(table, (size_t)(entry - table->entries.items));
 	}
 	struct address_range gap;
-	if (!find_unnamed(table, key, last_end, &gap) || gap.start < base)
+	bool is_function = false;
+	if (!find_unnamed(table, key, last_end, &gap, &is_function) || gap.start < base)
 		return false;
 	bool bounded = gap.end != UINT64_MAX && (!base || !((gap.end - base) >> SECTION_SHIFT));
 	*match = (struct symtab_match){gap.start - base, bounded ? gap.end - gap.start : 0, NULL,
-				       NULL};
+				       NULL, !is_function};
 	return true;
 }
 

@@ -56,6 +56,7 @@ struct symtab_match {
 	uint64_t address, size;
 	const char *name; /* NULL for a function, or a gap, that has none */
 	const struct symtab_entry *entry;
+	bool is_gap; /* no unwind entry covers it either, so it may hold many functions */
 };
 
 void symtab_deinit(struct symtab *table);

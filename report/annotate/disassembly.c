@@ -4,7 +4,9 @@
 #include <inttypes.h>
 
 #include "lib/symbols/demangle.h"
+#include "lib/symbols/unlinked_jumps.h"
 #include "report/annotate/objdump.h"
+#include "report/annotate/relocation.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 #define FORMAT_MARK "     file format "
@@ -53,7 +55,10 @@ static const char *with_true_target(struct disassembly *disassembly, const char 
 	text_add_bytes(&text, line, (size_t)(open - line));
 	if (symtab_find(&disassembly->binary->symbols, target, &match) && match.name) {
 		bool is_readable = disassembly->demangles && demangle(match.name, &readable);
-		text_add(&text, " <%s", is_readable ? readable.data : match.name);
+		const char *name = is_readable ? readable.data : match.name,
+			   *version = strstr(name, "@@");
+		text_add(&text, " <%.*s", (int)(version ? (size_t)(version - name) : strlen(name)),
+			 name);
 		if (target.address != match.address)
 			text_add(&text, "+0x%" PRIx64, target.address - match.address);
 		text_add(&text, ">");
@@ -87,11 +92,31 @@ static struct error *add_instruction(struct run_of_ranges *run, uint64_t address
 	return NULL;
 }
 
+static struct error *apply_relocation(struct run_of_ranges *run, const char *line, bool *is_applied)
+{
+	struct disassembly *disassembly = run->disassembly;
+	struct code_line *instruction = &disassembly->lines.items[run->settled - 1];
+	while (instruction->is_remark)
+		instruction--;
+	struct text text DEINIT(text_deinit) = {0};
+	relocation_apply(disassembly->binary, instruction->text, line, &text);
+	*is_applied = text.length;
+	if (*is_applied)
+		TRY_ALLOC(instruction->text =
+				  pool_copy(&disassembly->strings, text.data, text.length));
+	return text_check(&text);
+}
+
 static struct error *add_remark(struct run_of_ranges *run, const char *line)
 {
 	struct disassembly *disassembly = run->disassembly;
 	bool follows = starts_with(line, "\t\t\t") && run->settled == disassembly->lines.count;
 	if (follows && !run->keeps_last)
+		return NULL;
+	bool is_applied = false;
+	if (follows)
+		TRY(apply_relocation(run, line, &is_applied));
+	if (is_applied)
 		return NULL;
 	struct code_line remark = {follows ? disassembly->lines.items[run->settled - 1].address : 0,
 				   pool_copy(&disassembly->strings, line, strlen(line)),
@@ -148,15 +173,17 @@ static struct error *make_options(struct run_of_ranges *run, uint64_t end, strin
 	return NULL;
 }
 
-static struct error *run_objdump(struct disassembly *disassembly, struct code_range **ranges,
-				 size_t count, uint64_t end)
+static struct error *run_objdump(struct disassembly *disassembly, const struct binary_code *code,
+				 struct code_range **ranges, size_t count, uint64_t end)
 {
 	size_t first = disassembly->lines.count;
 	struct run_of_ranges run = {disassembly, ranges, count, .settled = first};
 	string_list options CLEANUP_VECTOR = {0};
 	TRY(make_options(&run, end, &options));
-	struct binary_code code = binary_code(disassembly->binary);
-	TRY(objdump_run(&code, &options, on_line, &run));
+	struct error *error CLEANUP(error_free) = objdump_run(code, &options, on_line, &run);
+	if (binary_has_changed(disassembly->binary))
+		return error_new("it was overwritten while it was read");
+	TRY(TAKE(error));
 	disassembly->lines.count = run.settled;
 	const struct code_line *lines = disassembly->lines.items;
 	for (size_t i = 0; i < count; i++) {
@@ -186,8 +213,23 @@ static bool is_in_step(const struct disassembly *disassembly, const struct code_
 	       disassembly->lines.items[range->first].address == range->start.address;
 }
 
+static bool draws_jumps(const struct disassembly *disassembly)
+{
+	vector_for_each(option, disassembly->extra_options) {
+		if (starts_with(*option, "--vis"))
+			return true;
+	}
+	return false;
+}
+
 struct error *disassemble(struct disassembly *disassembly)
 {
+	struct binary_code code = binary_code(disassembly->binary);
+	int copy CLEANUP(close) = -1;
+	if (code.is_relocatable && draws_jumps(disassembly)) {
+		TRY(binary_copy_with_far_jumps(disassembly->binary, &copy));
+		code.fd = copy;
+	}
 	VECTOR(struct code_range *) order CLEANUP_VECTOR = {0};
 	vector_for_each(range, &disassembly->ranges)
 		TRY(vector_push(&order, range));
@@ -204,10 +246,10 @@ struct error *disassemble(struct disassembly *disassembly)
 				break;
 			end = range->end > end ? range->end : end;
 		}
-		TRY(run_objdump(disassembly, &order.items[first], next - first, end));
+		TRY(run_objdump(disassembly, &code, &order.items[first], next - first, end));
 		for (size_t i = first + 1; i < next && order.items[first]->count; i++) {
 			if (!is_in_step(disassembly, order.items[i]))
-				TRY(run_objdump(disassembly, &order.items[i], 1,
+				TRY(run_objdump(disassembly, &code, &order.items[i], 1,
 						order.items[i]->end));
 		}
 	}

@@ -106,7 +106,9 @@ static struct error *add_source_rows(struct assembly_view *view, const struct li
 	struct known_source *source = table_upsert(&view->sources, &place->file, &is_new);
 	TRY_ALLOC(source);
 	if (is_new) {
-		TRY(source_text_read(&view->listing->options->search, place->file, &source->text));
+		struct source_claim claim = {view->listing->report->profile, view->image,
+					     place->file, &view->places, &view->listing->proofs};
+		TRY(source_text_read(&view->listing->options->search, &claim, &source->text));
 		listing_check_source(view->listing, &source->text, view->image,
 				     binary_code(view->binary).modified);
 	}

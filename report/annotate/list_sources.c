@@ -191,16 +191,15 @@ static struct error *make_rows(struct source_view *view, const struct annotated_
 }
 
 static struct error *print_totals(const struct source_view *view, const struct annotated_file *file,
-				  bool is_newer)
+				  const char *doubt)
 {
 	const struct listing *listing = view->listing;
 	struct text title DEINIT(text_deinit) = {0}, counts DEINIT(text_deinit) = {0};
 	text_add(&title, "Total samples for file : \"%s\"", file->key);
 	listing_add_counts(listing, grouping_cells(&listing->annotation->files, file), &counts);
 	TRY(error_first(text_check(&title), text_check(&counts)));
-	const char *lines[] = {title.data, "", counts.data, "",
-			       "The file is newer than the code that ran: lines may have moved"};
-	listing_print_comment(listing, &(string_list){lines, is_newer ? 5 : 3, 0});
+	const char *lines[] = {title.data, "", counts.data, "", doubt};
+	listing_print_comment(listing, &(string_list){lines, doubt ? 5 : 3, 0});
 	fputs("\n\n", listing->report->out);
 	return NULL;
 }
@@ -214,7 +213,7 @@ static struct error *print_lines(const struct source_view *view, const struct an
 /* The comments go last, so that the lines keep their numbers. */
 static struct error *write_to_tree(const struct source_view *view,
 				   const struct annotated_file *file,
-				   const struct source_text *text, bool is_newer)
+				   const struct source_text *text, const char *doubt)
 {
 	struct report *report = view->listing->report;
 	struct path path;
@@ -222,7 +221,7 @@ static struct error *write_to_tree(const struct source_view *view,
 	TRY(output_tree_create(view->listing->options->output_folder, text->path,
 			       "\n * " PREAMBLE_TITLE "\n", &path, &report->out));
 	struct error *error = print_lines(view, file);
-	error = error ? error : print_totals(view, file, is_newer);
+	error = error ? error : print_totals(view, file, doubt);
 	error = error ? error : listing_print_preamble(view->listing);
 	error = error_first(error, cli_close_output(report->out, path.text));
 	report->out = terminal;
@@ -234,21 +233,23 @@ static struct error *list_file(struct source_view *view, const struct annotated_
 {
 	struct listing *listing = view->listing;
 	struct source_text text DEINIT(source_text_deinit) = {0};
-	TRY(source_text_read(&listing->options->search, file->key, &text));
+	struct source_claim claim = {listing->report->profile, file->image, file->key,
+				     .proofs = &listing->proofs};
+	TRY(source_text_read(&listing->options->search, &claim, &text));
 	if (!passes_filters(listing->options, text.path))
 		return NULL;
 	*is_listed = true;
 	uint64_t built = UINT64_MAX;
 	if (!text.failure)
 		TRY(find_build_time(view, file->image, &built));
-	bool is_newer = listing_check_source(listing, &text, file->image, built);
+	const char *doubt = listing_check_source(listing, &text, file->image, built);
 	TRY(make_rows(view, file, &text));
-	if (view->strays.count && !text.failure && !is_newer)
+	if (view->strays.count && !text.failure && !doubt)
 		cli_say("warning: %s has too few lines to be the file that was compiled",
 			text.path);
 	if (listing->options->output_folder)
-		return write_to_tree(view, file, &text, is_newer);
-	TRY(print_totals(view, file, is_newer));
+		return write_to_tree(view, file, &text, doubt);
+	TRY(print_totals(view, file, doubt));
 	return print_lines(view, file);
 }
 

@@ -79,6 +79,9 @@ void listing_sum_up_sources(const struct listing *listing)
 	if (listing->newer_sources > SOURCES_NAMED)
 		cli_say("warning: in all, %zu source files are newer than the code that ran",
 			listing->newer_sources);
+	if (listing->changed_sources > SOURCES_NAMED)
+		cli_say("warning: in all, %zu source files differ from those that were compiled",
+			listing->changed_sources);
 	if (listing->missing_sources)
 		cli_say("%zu source file%s shown by line number only; %s", listing->missing_sources,
 			listing->missing_sources == 1 ? " is" : "s are",
@@ -89,35 +92,43 @@ void listing_sum_up_sources(const struct listing *listing)
 				: "--search-dirs and --base-dirs say where sources are now");
 }
 
-bool listing_check_source(struct listing *listing, const struct source_text *text, row_id image,
-			  uint64_t built)
+const char *listing_check_source(struct listing *listing, const struct source_text *text,
+				 row_id image, uint64_t built)
 {
 	const struct profile *profile = listing->report->profile;
 	const struct image *row = &profile->images.items[image];
 	if (text->failure) {
 		if (!is_named(listing, &listing->missing_sources))
-			return false;
+			return NULL;
 		if (listing->finder->is_archive && text->failure == ENOENT)
 			cli_say("warning: %s is not in the archive", text->path);
 		else
-			cli_say("warning: cannot read %s: %s", text->path,
-				text->failure == EINVAL ? "it is not a regular file"
-							: strerror(text->failure));
-		return false;
+			cli_say("warning: cannot %s %s: %s",
+				text->verdict == SOURCE_REFUSED ? "show" : "read", text->path,
+				source_text_problem(text));
+		return NULL;
+	}
+	if (text->verdict == SOURCE_SAME)
+		return NULL;
+	if (text->verdict == SOURCE_DIFFERS) {
+		if (is_named(listing, &listing->changed_sources))
+			cli_say("warning: %s differs from the source of the %s that ran, so its lines may have moved",
+				text->path, row->name);
+		return "The file differs from the one that was compiled: lines may have moved";
 	}
 	/* A copy of a binary looks newer than it is, but it was built before it ran. */
 	const struct run *run = &profile->runs.items[row->run];
 	uint64_t ended = run->started + run->duration;
 	/* An archive that was copied without its times has none to go by. */
 	if (listing->finder->is_archive && built > ended && built != UINT64_MAX)
-		return false;
+		return NULL;
 	/* Reproducible builds date their files at the start of 1970. */
 	bool is_dated = built > SECOND && built < ended;
 	bool is_newer = file_stamp(&text->status).modified > (is_dated ? built : ended);
 	if (is_newer && is_named(listing, &listing->newer_sources))
 		cli_say("warning: %s is newer than the %s that ran, so its lines may have moved",
 			text->path, row->name);
-	return is_newer;
+	return is_newer ? "The file is newer than the code that ran: lines may have moved" : NULL;
 }
 
 void listing_add_counts(const struct listing *listing, const struct cell *cells, struct text *text)

@@ -23,7 +23,8 @@ struct listing {
 	const struct annotation *annotation;
 	struct finder *finder;
 	double hot_percent;
-	size_t missing_sources, newer_sources;
+	size_t missing_sources, newer_sources, changed_sources;
+	struct source_proofs proofs;
 };
 
 struct listing_row {
@@ -57,11 +58,11 @@ bool listing_wants(const struct listing *listing, const struct cell *cells,
 void listing_explain_nothing(const struct listing *listing, const struct grouping *owners,
 			     const char *what);
 /*
- * Warns of a source file that is missing, or newer than the code. `built` is when the image's file
- * was written, or UINT64_MAX. Gives whether it is newer.
+ * Warns of a source file that is missing, or is not the one that was compiled. `built` is when the
+ * image's file was written, or UINT64_MAX. Gives the same doubt for the listing, or NULL.
  */
-bool listing_check_source(struct listing *listing, const struct source_text *text, row_id image,
-			  uint64_t built);
+const char *listing_check_source(struct listing *listing, const struct source_text *text,
+				 row_id image, uint64_t built);
 /* At the end: counts those files, as only the first few were named. */
 void listing_sum_up_sources(const struct listing *listing);
 

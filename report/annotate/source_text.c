@@ -50,9 +50,17 @@ static const char *without_prefix(const struct source_search *search, const char
 	return path;
 }
 
-static int open_source(const struct source_search *search, const char *path, struct path *found)
+static bool may_climb(const char *path)
+{
+	return starts_with(path, "../") || strstr(path, "/../");
+}
+
+/* Sets where the file was found. */
+static int open_source(const struct source_search *search, const char *path, struct path *found,
+		       struct source_candidate *file)
 {
 	const char *rest = without_prefix(search, path);
+	file->is_in_given_folder = !may_climb(rest);
 	vector_for_each(folder, &search->folders) {
 		struct path root = path_absolute(*folder);
 		*found = path_absolute(path_format("%s/%s", root.text, rest).text);
@@ -61,7 +69,9 @@ static int open_source(const struct source_search *search, const char *path, str
 		if (fd >= 0)
 			return fd;
 	}
-	int fd = finder_open_source(search->finder, path, NULL);
+	file->is_in_archive = search->finder->is_archive;
+	file->is_in_given_folder = search->finder->root && *path == '/' && !may_climb(path);
+	int fd = finder_open_source(search->finder, path);
 	bool is_in_this_folder = fd >= 0 && *path != '/' && !search->finder->is_archive;
 	int cause = errno;
 	*found = is_in_this_folder ? path_absolute(path) : path_format("%s", path);
@@ -87,24 +97,56 @@ static struct error *split_lines(struct source_text *text, char *content, size_t
 	return NULL;
 }
 
-struct error *source_text_read(const struct source_search *search, const char *path,
-			       struct source_text *text)
+static struct error *load(const struct source_search *search, const struct source_claim *claim,
+			  struct source_text *text, int *fd, char **content, size_t *size)
 {
 	struct path found;
-	int fd CLEANUP(close) = open_source(search, path, &found);
-	if (fd < 0 || fstat(fd, &text->status))
+	struct source_candidate file = {0};
+	*fd = file.fd = open_source(search, claim->path, &found, &file);
+	if (*fd < 0 || fstat(*fd, &text->status))
 		text->failure = errno;
 	else if (text->status.st_size > MAX_SOURCE_BYTES)
 		text->failure = EFBIG;
 	TRY_ALLOC(text->path = pool_intern(&text->strings, found.text));
 	if (text->failure)
 		return NULL;
-	char *content CLEANUP(free) = malloc((size_t)text->status.st_size + 1);
-	TRY_ALLOC(content);
-	size_t size = 0;
+	TRY_ALLOC(file.text = *content = malloc((size_t)text->status.st_size + 1));
 	ssize_t length;
-	while ((length = read(fd, content + size, (size_t)text->status.st_size - size)) > 0)
-		size += (size_t)length;
+	while ((length = pread(*fd, *content + file.size, (size_t)text->status.st_size - file.size,
+			       (off_t)file.size)) > 0)
+		file.size += (size_t)length;
 	text->failure = length < 0 ? errno : 0;
+	*size = file.size;
+	if (!text->failure)
+		TRY(source_judge(claim, search->finder, &file, &text->verdict));
+	if (text->verdict == SOURCE_REFUSED)
+		text->failure = EPERM;
+	return NULL;
+}
+
+struct error *source_text_read(const struct source_search *search, const struct source_claim *claim,
+			       struct source_text *text)
+{
+	int fd CLEANUP(close) = -1;
+	char *content CLEANUP(free) = NULL;
+	size_t size = 0;
+	TRY(load(search, claim, text, &fd, &content, &size));
 	return text->failure ? NULL : split_lines(text, content, size);
+}
+
+struct error *source_text_open(const struct source_search *search, const struct source_claim *claim,
+			       struct source_text *text, int *result)
+{
+	int fd CLEANUP(close) = -1;
+	char *content CLEANUP(free) = NULL;
+	TRY(load(search, claim, text, &fd, &content, &(size_t){0}));
+	*result = text->failure ? -1 : take_fd(&fd);
+	return NULL;
+}
+
+const char *source_text_problem(const struct source_text *text)
+{
+	return text->verdict == SOURCE_REFUSED ? "nothing shows that it is this code's source"
+	       : text->failure == EINVAL       ? "it is not a regular file"
+					       : strerror(text->failure);
 }

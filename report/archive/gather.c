@@ -18,12 +18,14 @@ struct gatherer {
 	struct table seen; /* interned paths of the originals */
 	const char *first_missing_source;
 	size_t missing_sources;
+	struct source_proofs proofs;
 };
 
 static void gatherer_deinit(struct gatherer *work)
 {
 	free(work->wanted_images);
 	table_deinit(&work->seen);
+	source_proofs_deinit(&work->proofs);
 }
 
 /* With no specification, those that only called or were only timed are wanted too. */
@@ -83,8 +85,8 @@ static struct error *add_binary_file(struct gatherer *work, const struct image *
 			base_name(place.text));
 	/* What was unpacked has no time or permissions of its own. */
 	const char *inner = path_below(or_empty(work->job->finder->root), file->path);
-	int original CLEANUP(close) = inner ? finder_open_source(work->job->finder, inner, NULL)
-					    : open_regular(file->path);
+	int original CLEANUP(close) =
+		inner ? finder_open_source(work->job->finder, inner) : open_regular(file->path);
 	struct stat status;
 	if (fstat(original < 0 ? file->fd : original, &status))
 		return error_os(errno, "cannot examine %s", file->path);
@@ -123,7 +125,7 @@ static struct error *add_image(struct gatherer *work, struct image *image)
 	return needs_lines ? profile_name_from_binary(job->profile, image, binary, true) : NULL;
 }
 
-static struct error *add_source(struct gatherer *work, row_id id)
+static struct error *add_source(struct gatherer *work, row_id image, row_id id)
 {
 	const char *path = work->job->profile->source_files.items[id].path;
 	bool is_new = false;
@@ -131,16 +133,22 @@ static struct error *add_source(struct gatherer *work, row_id id)
 		TRY(note_path(work, path, &is_new));
 	if (!is_new)
 		return NULL;
-	struct path found;
-	struct stat status;
-	int fd CLEANUP(close) = finder_open_source(work->job->finder, path, &found);
-	if (fd < 0 || fstat(fd, &status) || status.st_size > MAX_SOURCE_BYTES) {
-		if (!work->missing_sources++)
-			work->first_missing_source = path;
+	struct source_claim claim = {work->job->profile, image, path, .proofs = &work->proofs};
+	struct source_text text DEINIT(source_text_deinit) = {0};
+	int fd CLEANUP(close) = -1;
+	TRY(source_text_open(&(struct source_search){.finder = work->job->finder}, &claim, &text,
+			     &fd));
+	if (text.verdict == SOURCE_REFUSED)
+		cli_say("warning: %s is left out: %s", path, source_text_problem(&text));
+	else if (fd < 0 && !work->missing_sources++)
+		work->first_missing_source = path;
+	else if (text.verdict == SOURCE_DIFFERS)
+		cli_say("warning: %s differs from the source that was compiled", path);
+	if (fd < 0)
 		return NULL;
-	}
-	return work->job->archive ? archive_copy(work->job->archive, path, fd, &status)
-				  : list_path(work, found.text);
+	return work->job->archive
+		       ? archive_copy(work->job->archive, path, fd, &text.status)
+		       : list_path(work, finder_source_path(work->job->finder, path).text);
 }
 
 static struct error *add_sources(struct gatherer *work)
@@ -151,12 +159,12 @@ static struct error *add_sources(struct gatherer *work)
 	profile_for_each(frame, &profile->frames) {
 		if (!work->wanted_images[frame->image])
 			continue;
-		TRY(add_source(work, frame->file));
-		TRY(add_source(work, profile->symbols.items[frame->symbol].file));
+		TRY(add_source(work, frame->image, frame->file));
+		TRY(add_source(work, frame->image, profile->symbols.items[frame->symbol].file));
 		for (row_id call = frame->inlining; call && !has_calls[call];
 		     call = profile->inlinings.items[call].parent) {
 			has_calls[call] = true;
-			TRY(add_source(work, profile->inlinings.items[call].file));
+			TRY(add_source(work, frame->image, profile->inlinings.items[call].file));
 		}
 	}
 	if (work->missing_sources)

@@ -1,15 +1,36 @@
 #include "report/select/improve.h"
 
 #include "lib/base/cli.h"
+#include "lib/symbols/guess.h"
 #include "lib/symbols/naming.h"
 #include "lib/symbols/profile_names.h"
+#include "lib/symbols/symbol_versions.h"
+
+/* A perf.data may have no build ids. The user's word and the segments then have to do. */
+static struct error *adopt_unverified(struct profile *profile, struct image *image,
+				      struct finder *finder, struct binary_request *request)
+{
+	struct path path;
+	struct build_id id;
+	TRY(guess_by_mapping(finder, request, &path, &id));
+	if (!*path.text)
+		return NULL;
+	TRY_ALLOC(request->build_id = image->build_id = pool_intern(&profile->strings, id.text));
+	struct path warning = guess_describe_unverified(image->path);
+	struct note note = {image->run, warning.text, true};
+	TRY(pool_adopt(&profile->strings, &note.text));
+	return vector_push(&profile->notes, note);
+}
 
 static struct error *improve_image(struct profile *profile, struct image *image,
 				   struct finder *finder, bool needs_lines)
 {
 	struct binary_request request;
-	if (!image->build_id ||
-	    !naming_request(image, profile->runs.items[image->run].kernel_release, &request))
+	if (!naming_request(image, profile->runs.items[image->run].kernel_release, &request))
+		return NULL;
+	if (!image->build_id && request.mapping.size)
+		TRY(adopt_unverified(profile, image, finder, &request));
+	if (!image->build_id)
 		return NULL;
 	struct binary *binary CLEANUP(binary_close) = NULL;
 	TRY(binary_open(finder, &request, -1, &binary));
@@ -97,6 +118,29 @@ static struct error *reopen_lineless_images(struct profile *profile)
 	return has_several_runs ? reopen_mixed_images(profile) : NULL;
 }
 
+struct known_build {
+	struct build_key {
+		const char *path, *build_id;
+	} key;
+	uint64_t code_hash;
+};
+
+/* An image with no hash, as in format 1, is taken for the first of its path and id that has one. */
+static struct error *share_code_hashes(struct profile *profile)
+{
+	struct table builds DEINIT(table_deinit) = TABLE_OF(struct known_build);
+	for (int pass = 0; pass < 2; pass++) {
+		profile_for_each(image, &profile->images) {
+			struct known_build *build = table_upsert(
+				&builds, &(struct build_key){image->path, image->build_id}, NULL);
+			TRY_ALLOC(build);
+			build->code_hash = build->code_hash ? build->code_hash : image->code_hash;
+			image->code_hash = image->code_hash ? image->code_hash : build->code_hash;
+		}
+	}
+	return NULL;
+}
+
 struct image_heat {
 	row_id image;
 	uint64_t count;
@@ -146,5 +190,6 @@ struct error *improve_names(struct profile *profile, struct finder *finder, bool
 			TRY(improve_image(profile, image, finder,
 					  needs_lines && image->lines != LINES_STORED));
 	}
-	return NULL;
+	TRY(share_code_hashes(profile));
+	return profile_hide_symbol_versions(profile);
 }

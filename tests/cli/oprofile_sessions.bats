@@ -157,11 +157,36 @@ samples  %        image name               symbol name
 EOF
 }
 
-@test "the running kernel does not name a recording from before it started" {
+# log_recording START STOP, as date(1) takes them
+log_recording() {
+	LC_ALL=C date -d "$1" '+%nProfiling started at %a %b %e %T %Y' >$SESSION/../operf.log
+	LC_ALL=C date -d "$2" '+Profiling stopped at %a %b %e %T %Y' >>$SESSION/../operf.log
+}
+
+@test "the running kernel names only a session that was written under it" {
+	local began doubt="nothing shows that the running kernel is the recorded one"
+	began=$(($(date +%s) - 1))
 	samples '{root}/proc/kallsyms' kernel=1 0x5000:1
-	find $SESSION -type f -exec touch -d 2001-01-01 {} +
 	assert_contains "$(opreport -l)" /proc/kallsyms
-	assert_contains "$(opreport --info)" "started after the recording"
+	assert_contains "$(opreport --info)" "$doubt"
+	log_recording 2017-12-29 now
+	assert_contains "$(opreport --info)" "$doubt"
+	# Recorded elsewhere since this boot, and then copied.
+	log_recording "@$((began - 10))" "@$((began - 5))"
+	assert_contains "$(opreport --info)" "$doubt"
+	assert_lacks "$(opreport --info --root=/)" "$doubt"
+	log_recording "@$began" now
+	assert_lacks "$(opreport --info)" "$doubt"
+}
+
+@test "format 0x12, with its longer header, is read" {
+	samples "$APP" "$TIME" version=0x12 "$OUTER:3" "$INNER:1"
+	echo 'sizeof_struct_opd_header 88' >oprofile_data/abi
+	assert_report -l <<'EOF'
+samples  %        symbol name
+3        75.0000  outer
+1        25.0000  inner
+EOF
 }
 
 @test "pairs are shown by -c, and opimport stores them" {
@@ -222,13 +247,15 @@ EOF
 	samples "$APP" "$TIME" "$OUTER:100"
 	mkdir -p $SESSION/stats/throttled
 	echo -n 105 >$SESSION/stats/total_samples
-	echo -n 5 >$SESSION/stats/lost_kernel
+	echo -n 5 >$SESSION/stats/lost_records
+	echo -n 7 >$SESSION/stats/lost_no_mapping
 	touch $SESSION/stats/throttled/CPU_CLK_UNHALTED
 	mkfifo "$SESSION/$APP/{dep}/$APP/$EVENT.1.1.1"
 	SESSION=elsewhere samples '{root}/outside' 1:1000
 	ln -s "$PWD/elsewhere/$APP/{dep}/{root}/outside" "$SESSION/$APP/{dep}/{root}/outside"
 	run -0 bounded opreport
 	assert_contains "$output" "5 records were lost" "throttled sampling" \
+		"OProfile left out 7 samples that were in no known mapping" \
 		"skipped what is no regular sample file" " 100 100.000 app"
 }
 

@@ -234,7 +234,7 @@ assert_annotated() {
 		DB=$suffix.db
 		assert_annotated "$output" "module = 'hot_spots'"
 		assert_contains "$output" "hot-spots.ko.$suffix:     file format" \
-			"Disassembly of section .text.unlikely:" R_X86_64_
+			"Disassembly of section .text.unlikely:" __x86_return_thunk
 	done
 }
 

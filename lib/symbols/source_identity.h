@@ -1,0 +1,14 @@
+/* What can be said of a file that debug data or a profile calls a source. */
+#ifndef OPLITE_SYMBOLS_SOURCE_IDENTITY_H
+#define OPLITE_SYMBOLS_SOURCE_IDENTITY_H
+
+#include "lib/base/md5.h"
+#include "lib/symbols/binary.h"
+
+/* Whether an open file, after all links, is named as the sources of compiled languages are. */
+bool source_has_usual_name(int fd);
+/* For a recorder: the file's sum, if it has not been written to since the binary was; else empty.
+ */
+struct md5 source_md5_if_built(const struct binary *binary, const char *path);
+
+#endif

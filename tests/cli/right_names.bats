@@ -1,0 +1,225 @@
+#!/usr/bin/env bats
+# Names, lines and sources come only from the files that ran.
+
+load helpers
+
+ONE_ID=-Wl,--build-id=0x00112233445566778899aabbccddeeff00112233
+
+# write_program FILE FUNCTION [STEP]: it spins for some 40 ms of CPU time
+write_program() {
+	cat >"$1" <<-EOF
+		#include <time.h>
+		volatile long sink;
+		__attribute__((noinline)) void $2(void) { for (long i = 0; i < 1000000; i++) ${3:-sink += i}; }
+		int main(void) { while (clock() < 40000) $2(); }
+	EOF
+}
+
+# make_program NAME FUNCTION [FLAG]..., with $COMPILER or cc
+make_program() {
+	write_program "$1.c" "$2"
+	"${COMPILER:-cc}" -O1 -o "$1" "$1.c" "${@:3}"
+}
+
+# record_with_perf ARGUMENT...
+record_with_perf() {
+	need_tools perf
+	export HOME=$BATS_TEST_TMPDIR
+	bounded perf record -q -N --no-bpf-event -F 5000 "$@"
+}
+
+@test "builds that share a build id and a path keep their own names and code" {
+	make_program first in_first "$ONE_ID"
+	make_program renamed in_renamed "$ONE_ID"
+	write_program other.c in_other 'sink ^= i + 77'
+	cc -O1 -o other other.c "$ONE_ID"
+	# shellcheck disable=SC2016
+	record sh -c 'for each in first renamed other; do rm -f app; cp $each app; ./app; sleep 0.3; done'
+	assert_spun "symbol = 'in_first'" 40
+	assert_spun "symbol = 'in_renamed'" 40
+	assert_spun "symbol = 'in_other'" 40
+	need_tools objdump
+	assert_contains "$(opannotate -a -i in_other)" "<in_other>:"
+	run -1 opannotate -a -i in_first
+	assert_contains "$output" "has the recorded build id, but other code"
+}
+
+@test "a file whose segments do not fit the mapping gives no names, at import or later" {
+	local kind
+	mkdir right wrong
+	for kind in -pie -no-pie; do
+		make_program app hot "$ONE_ID" "$kind" -fPIE -Wl,-z,separate-code
+		cc -O1 -o wrong/app app.c "$ONE_ID" "$kind" -fPIE -Wl,-z,separate-code,-z,max-page-size=0x20000
+		record_with_perf -e cpu-clock:u ./app
+		mv app right
+		opimport -q perf.data --image-path wrong
+		assert_none "image = 'app' AND symbol IS NOT NULL"
+		run -0 opreport -l --image-path wrong
+		assert_lacks "$output" " hot"
+		assert_contains "$output$(opreport --info)" "do not fit the recorded mapping"
+		assert_equal "$(hottest_reported --image-path wrong,right)" hot
+	done
+}
+
+@test "with no build ids, a file that the user gives and that fits is used, as unverified" {
+	make_program app hot -Wl,-z,separate-code
+	mkdir -p "root$PWD" wrong
+	cc -O1 -o wrong/app app.c -Wl,-z,separate-code,-z,max-page-size=0x20000
+	record_with_perf -B -e cpu-clock:u ./app
+	cp app "root$PWD"
+	rm app
+	opimport -q perf.data --image-path wrong
+	assert_none "image = 'app' AND symbol IS NOT NULL"
+	run -0 opreport -l --root root
+	assert_contains "$output" " hot" unverified
+	opimport -q perf.data --root root
+	run -0 opreport -l
+	assert_contains "$output" " hot" unverified
+}
+
+@test "each member of a :S group weighs what its counter gained, as in perf" {
+	make_program app hot
+	record_with_perf -d -e '{cpu-clock,page-faults}:Su' ./app
+	run -0 opimport perf.data
+	assert_contains "$output" "dropped from each sample: data addresses"
+	assert_equal "$(sql "SELECT event, sum(count), sum(weight) FROM samples GROUP BY 1 ORDER BY 1")" \
+		"$(perf script -F event,period | awk '{ sub(/:.*/, "", $2); n[$2]++; sum[$2] += $1 }
+			END { for (e in n) printf "%s|%d|%d\n", e, n[e], sum[e] }' | sort)"
+	gzip perf.data
+	run -1 opimport perf.data.gz
+	assert_contains "$output" "it is compressed"
+}
+
+@test "a program that is started through its loader is its own application" {
+	need_tools readelf
+	make_program app hot
+	record "$(readelf -l app | sed -n 's/.*interpreter: \(.*\)]/\1/p')" ./app
+	assert_equal "$(distinct app "symbol = 'hot'")" app
+}
+
+@test "a source is flagged by its text, whatever its time" {
+	make_program app hot -g
+	record ./app
+	assert_equal "$(sql "SELECT md5 FROM source_file WHERE path = '$PWD/app.c'")  -" "$(md5sum <app.c)"
+	touch -d tomorrow app.c
+	assert_lacks "$(opannotate -s -x 2>&1)" "lines may have moved"
+	sed -i '1i /* one more line */' app.c
+	touch -d yesterday app.c
+	rm app
+	assert_contains "$(opannotate -s -x 2>&1)" "app.c differs from the source" "sink += i"
+}
+
+@test "the compiler's checksum shows a source that was replaced before the recording" {
+	need_tools clang objdump
+	COMPILER=clang make_program app hot -gdwarf-5
+	cp app.c compiled
+	sed -i '1i /* one more line */' app.c
+	touch -d yesterday app.c
+	record ./app
+	assert_contains "$(opannotate -s -x 2>&1)" "app.c differs from the source"
+	assert_contains "$(opannotate -sa -x 2>&1)" "app.c differs from the source"
+	cp compiled app.c
+	assert_lacks "$(opannotate -s -x 2>&1)" "lines may have moved"
+}
+
+# assert_kept_secret PATH [OPTION]...
+assert_kept_secret() {
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '$1'"
+	opannotate -s -x "${@:2}" >listing 2>&1
+	assert_contains "$(<listing)" "nothing shows that it is this code's source"
+	oparchive -x -o saved --sources
+	assert_equal "$(grep -rl TOKEN listing saved)" ""
+}
+
+@test "a profile cannot have a file shown or copied that is not its code's source" {
+	make_program app hot -g
+	record ./app
+	mkdir given
+	echo TOKEN | tee key >private.c
+	ln -s key link.c
+	assert_kept_secret "$PWD/key"
+	assert_kept_secret "$PWD/private.c"
+	rm app
+	assert_kept_secret "$PWD/key" --search-dirs /
+	assert_kept_secret "$PWD/link.c"
+	sqlite3 oprofile_data/current.db "UPDATE run SET host = 'elsewhere'"
+	assert_kept_secret "$PWD/private.c"
+	assert_kept_secret ../private.c --search-dirs given
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '$PWD/app.c'"
+	assert_contains "$(opannotate -s -x)" "sink += i"
+}
+
+@test "debug data that is truncated while libdw has it mapped kills nothing" {
+	make_program app hot -g -gsplit-dwarf
+	cc -shared -fPIC -o truncating.so "$WORKLOADS/truncate_on_map.c"
+	record --no-lines ./app
+	local preload=(env "LD_PRELOAD=$PWD/truncating.so" "ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0")
+	run -0 "${preload[@]}" TRUNCATED=.dwo opreport --by=line
+	assert_contains "$output" "has been written to"
+	# Only a very large file is mapped at all.
+	make_program large hot -g
+	head -c 70M /dev/zero >>large
+	bounded "${preload[@]}" TRUNCATED=/large operf --quiet "${TIMER[@]}" ./large
+	[[ ! -s large ]]
+	assert_spun "symbol = 'hot'" 40
+}
+
+@test "a symbol's version is shown only beside a namesake" {
+	cat >versions.c <<-'EOF'
+		volatile long sink;
+		#define SPIN(name, as) void name(void) { for (long i = 0; i < 20000000; i++) sink += i; } \
+			__asm__(".symver " #name ", " as ", remove");
+		SPIN(a, "twice@OLD") SPIN(b, "twice@@NEW") SPIN(c, "once@OLD")
+	EOF
+	echo 'OLD {}; NEW {};' >script
+	cc -O1 -shared -fPIC -o libversions.so versions.c -Wl,--version-script=script
+	echo 'void twice(void), older(void), once(void); int main(void) { twice(); older(); once(); }
+		__asm__(".symver older, twice@OLD; .symver once, once@OLD");' |
+		cc -x c - -o app -L. -lversions "-Wl,-rpath,$PWD"
+	record ./app
+	assert_equal "$(opreport -l lib-image:libversions.so | grep -oE '(once|twice).*' | sort | xargs)" \
+		"once twice twice@OLD"
+	assert_equal "$(hottest_reported -i twice@@NEW)" twice
+}
+
+@test "code with neither a symbol nor an unwind entry is shown as a range" {
+	make_program app hot -s -fno-asynchronous-unwind-tables -fno-unwind-tables
+	record ./app
+	[[ $(hottest_reported) =~ ^app\+0x[0-9a-f]+\.\.(0x[0-9a-f]+)?$ ]]
+}
+
+@test "a module's calls show their true targets, and no false arrows" {
+	need_x86_64
+	need_tools python3 objdump
+	mkdir modules
+	cc -x assembler -c -o modules/mod.ko - <<-'EOF'
+		.globl work; .type work, STT_FUNC
+		work: call kvfree; call helper; jmp helper + 1; cmpl $1, limit + 8(%rip); ret
+		.size work, . - work
+		.section .text.unlikely, "ax"; nop
+		.type helper, STT_FUNC; helper: nop; ret; .size helper, 2
+	EOF
+	python3 "$TESTS/cli/made_up_oprofile.py" \
+		'oprofile_data/samples/current/{kern}/mod/{dep}/{kern}/mod/CYCLES.100000.0.all.all.all' kernel=1 0:1
+	local options
+	for options in -Matt --visualize-jumps; do
+		run -0 opannotate -a -p modules "--objdump-params=$options"
+		assert_contains "$(tr -s ' ' <<<"$output")" "call kvfree" "call helper" "jmp helper+0x1" "# limit+0x8"
+		assert_lacks "$output" R_X86_64 "<work+" "->" "-X"
+	done
+}
+
+@test "optime says at once that an offset, a line or a tracepoint is no function" {
+	make_program app hot -g
+	local pattern words
+	while read -r pattern words; do
+		run -1 optime --list -f "$pattern" ./app
+		assert_contains "$output" "$words"
+	done <<-'EOF'
+		hot+0x20 not at an offset; write hot,
+		hot+32@app not at an offset; write hot,
+		app+0x1 no function starts at 0x1
+		app.c:3 is a line
+		block:block_rq_issue form of a tracepoint
+	EOF
+}
