@@ -231,7 +231,7 @@ static struct error *run(struct opannotate_options *options)
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
 	/* Unlike a report, this reads the machine's files anyway, so they may improve names. */
-	query->finder.root = or_empty(query->finder.root);
+	query->finder.looks_again = true;
 	query->selected.needed |= AXIS_WAITING;
 	TRY(query_load(query, options->listed.assembly ? NEED_FUNCTIONS : NEED_LINES, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));

@@ -9,11 +9,12 @@
 
 /* Set the first members of a zeroed one. It remembers the folders that it has listed. */
 struct finder {
-	const char *root;              /* put before every absolute path; may be NULL */
-	bool is_archive;               /* nothing under the root may lead out of it */
-	string_list folders;           /* searched recursively, by file name */
-	const char *vmlinux;           /* may be NULL */
-	bool verbose;                  /* say why each candidate was taken or refused */
+	const char *root;    /* put before every absolute path; may be NULL */
+	bool is_archive;     /* nothing under the root may lead out of it */
+	string_list folders; /* searched recursively, by file name */
+	const char *vmlinux; /* may be NULL */
+	bool looks_again;    /* for what the recorder did not find, even if no place is given */
+	bool verbose;        /* say why each candidate was taken or refused */
 	struct debuginfod *debuginfod; /* asked last, and closed with the finder; may be NULL */
 
 	struct pool strings;

@@ -1,5 +1,6 @@
 #include "lib/symbols/source_identity.h"
 
+#include "lib/base/clock.h"
 #include "lib/symbols/elf_file.h"
 #include "lib/symbols/foreign.h"
 
@@ -23,6 +24,15 @@ bool source_has_usual_name(int fd)
 	       strcasestr(suffixes, path_format(" %s ", suffix + 1).text);
 }
 
+bool source_came_after_build(const struct binary *binary, const struct stat *source)
+{
+	if (!binary || !binary->main)
+		return false;
+	uint64_t linked = timespec_nanoseconds(binary->main->status.st_ctim);
+	return linked - file_stamp(&binary->main->status).modified < SECOND &&
+	       timespec_nanoseconds(source->st_ctim) > linked;
+}
+
 struct md5 source_md5_if_built(const struct binary *binary, const char *path)
 {
 	const struct elf_file *code = binary->main;
@@ -32,7 +42,7 @@ struct md5 source_md5_if_built(const struct binary *binary, const char *path)
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) || status.st_size > MAX_SUMMED_BYTES ||
 	    file_stamp(&status).modified > file_stamp(&code->status).modified ||
-	    !source_has_usual_name(fd))
+	    source_came_after_build(binary, &status) || !source_has_usual_name(fd))
 		return (struct md5){0};
 	char *text CLEANUP(free) = malloc((size_t)status.st_size + 1);
 	bool is_whole = text && read(fd, text, (size_t)status.st_size) == status.st_size &&

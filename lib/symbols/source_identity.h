@@ -7,6 +7,11 @@
 
 /* Whether an open file, after all links, is named as the sources of compiled languages are. */
 bool source_has_usual_name(int fd);
+/*
+ * mv, cp -p and tar put a file in place with an old time, but with a new ctime. That tells
+ * something only beside a binary that has not been copied in such a way itself.
+ */
+bool source_came_after_build(const struct binary *binary, const struct stat *source);
 /* For a recorder: the file's sum, if it has not been written to since the binary was; else empty.
  */
 struct md5 source_md5_if_built(const struct binary *binary, const char *path);

@@ -109,8 +109,7 @@ static struct error *add_source_rows(struct assembly_view *view, const struct li
 		struct source_claim claim = {view->listing->report->profile, view->image,
 					     place->file, &view->places, &view->listing->proofs};
 		TRY(source_text_read(&view->listing->options->search, &claim, &source->text));
-		listing_check_source(view->listing, &source->text, view->image,
-				     binary_code(view->binary).modified);
+		listing_check_source(view->listing, &source->text, view->image, view->binary);
 	}
 	size_t line = (size_t)place->line, first = line;
 	struct listing_row row = {.is_heading = true, .is_aside = true};

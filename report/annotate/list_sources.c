@@ -18,14 +18,14 @@ struct stray_row {
 	struct listing_row row;
 };
 
-struct image_age {
+struct known_binary {
 	row_id key;
-	uint64_t built;
+	struct binary *binary; /* NULL if it was not found */
 };
 
 struct source_view {
 	struct listing *listing;
-	struct table ages;
+	struct table binaries;
 	/* Of the file in hand. */
 	VECTOR(struct function_start) starts;
 	listing_rows rows;
@@ -35,7 +35,9 @@ struct source_view {
 
 static void source_view_deinit(struct source_view *view)
 {
-	table_deinit(&view->ages);
+	for (size_t i = 0; i < view->binaries.count; i++)
+		binary_close(((struct known_binary *)table_at(&view->binaries, i))->binary);
+	table_deinit(&view->binaries);
 	table_deinit(&view->absent);
 	vector_free(&view->starts);
 	vector_free(&view->rows);
@@ -64,21 +66,21 @@ static bool passes_filters(const struct listing_options *options, const char *pa
 }
 
 /* The profile has the lines, so the binary serves only to date the sources. */
-static struct error *find_build_time(struct source_view *view, row_id image, uint64_t *built)
+static struct error *find_binary(struct source_view *view, row_id image,
+				 const struct binary **binary)
 {
 	bool is_new;
-	struct image_age *age = table_upsert(&view->ages, &image, &is_new);
-	TRY_ALLOC(age);
+	struct known_binary *known = table_upsert(&view->binaries, &image, &is_new);
+	TRY_ALLOC(known);
 	if (is_new) {
-		struct binary *binary CLEANUP(binary_close) = NULL;
-		struct error *error CLEANUP(error_free) = image_code_open(
-			view->listing->report->profile, image, view->listing->finder, &binary);
+		struct error *error CLEANUP(error_free) =
+			image_code_open(view->listing->report->profile, image,
+					view->listing->finder, &known->binary);
 		if (error && error->errnum != ENOENT)
 			cli_say("warning: %s. The lines are those that were recorded",
 				error->message);
-		age->built = binary ? binary_code(binary).modified : UINT64_MAX;
 	}
-	*built = age->built;
+	*binary = known->binary;
 	return NULL;
 }
 
@@ -239,10 +241,10 @@ static struct error *list_file(struct source_view *view, const struct annotated_
 	if (!passes_filters(listing->options, text.path))
 		return NULL;
 	*is_listed = true;
-	uint64_t built = UINT64_MAX;
+	const struct binary *binary = NULL;
 	if (!text.failure)
-		TRY(find_build_time(view, file->image, &built));
-	const char *doubt = listing_check_source(listing, &text, file->image, built);
+		TRY(find_binary(view, file->image, &binary));
+	const char *doubt = listing_check_source(listing, &text, file->image, binary);
 	TRY(make_rows(view, file, &text));
 	if (view->strays.count && !text.failure && !doubt)
 		cli_say("warning: %s has too few lines to be the file that was compiled",
@@ -257,7 +259,8 @@ struct error *list_sources(struct listing *listing)
 {
 	const struct annotation *annotation = listing->annotation;
 	struct source_view view DEINIT(source_view_deinit) = {.listing = listing,
-							      .ages = TABLE_OF(struct image_age),
+							      .binaries =
+								      TABLE_OF(struct known_binary),
 							      .absent = TABLE_OF(struct stray_row)};
 	listing_find_hot_percent(listing, &annotation->lines);
 	if (!listing->options->output_folder)

@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/command_names.h"
 #include "lib/base/escape.h"
+#include "lib/symbols/source_identity.h"
 #include "report/views/header.h"
 #include "report/views/layout.h"
 
@@ -93,7 +94,7 @@ void listing_sum_up_sources(const struct listing *listing)
 }
 
 const char *listing_check_source(struct listing *listing, const struct source_text *text,
-				 row_id image, uint64_t built)
+				 row_id image, const struct binary *binary)
 {
 	const struct profile *profile = listing->report->profile;
 	const struct image *row = &profile->images.items[image];
@@ -116,6 +117,7 @@ const char *listing_check_source(struct listing *listing, const struct source_te
 				text->path, row->name);
 		return "The file differs from the one that was compiled: lines may have moved";
 	}
+	uint64_t built = binary ? binary_code(binary).modified : UINT64_MAX;
 	/* A copy of a binary looks newer than it is, but it was built before it ran. */
 	const struct run *run = &profile->runs.items[row->run];
 	uint64_t ended = run->started + run->duration;
@@ -128,7 +130,16 @@ const char *listing_check_source(struct listing *listing, const struct source_te
 	if (is_newer && is_named(listing, &listing->newer_sources))
 		cli_say("warning: %s is newer than the %s that ran, so its lines may have moved",
 			text->path, row->name);
-	return is_newer ? "The file is newer than the code that ran: lines may have moved" : NULL;
+	if (is_newer)
+		return "The file is newer than the code that ran: lines may have moved";
+	bool is_in_place =
+		!listing->options->search.folders.count && !*or_empty(listing->finder->root);
+	if (!is_in_place || !source_came_after_build(binary, &text->status))
+		return NULL;
+	if (is_named(listing, &listing->newer_sources))
+		cli_say("warning: %s was moved or replaced after %s was built, so its lines may have moved",
+			text->path, row->name);
+	return "The file was moved or replaced after the code was built: lines may have moved";
 }
 
 void listing_add_counts(const struct listing *listing, const struct cell *cells, struct text *text)

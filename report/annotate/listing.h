@@ -58,11 +58,11 @@ bool listing_wants(const struct listing *listing, const struct cell *cells,
 void listing_explain_nothing(const struct listing *listing, const struct grouping *owners,
 			     const char *what);
 /*
- * Warns of a source file that is missing, or is not the one that was compiled. `built` is when the
- * image's file was written, or UINT64_MAX. Gives the same doubt for the listing, or NULL.
+ * Warns of a source file that is missing, or is not the one that was compiled. `binary` is NULL if
+ * it was not found. Gives the same doubt for the listing, or NULL.
  */
 const char *listing_check_source(struct listing *listing, const struct source_text *text,
-				 row_id image, uint64_t built);
+				 row_id image, const struct binary *binary);
 /* At the end: counts those files, as only the first few were named. */
 void listing_sum_up_sources(const struct listing *listing);
 

@@ -63,7 +63,7 @@ static struct error *check_vmlinux(const struct profile *profile, const char *vm
 
 static bool could_improve(const struct image *image, const struct finder *finder, bool needs_lines)
 {
-	bool was_told = finder->root || finder->folders.count ||
+	bool was_told = finder->looks_again || finder->root || finder->folders.count ||
 			(finder->vmlinux && image->kind == IMAGE_KERNEL);
 	if (needs_lines && image->lines != LINES_STORED)
 		return was_told || finder->debuginfod || image->lines == LINES_PENDING;

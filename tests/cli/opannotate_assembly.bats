@@ -109,7 +109,8 @@ own_copy() {
 	assert_addresses oprofile_data/current.db lines -p "$kept"
 	[[ ! -e ran && ! -e gmon.out ]]
 
-	# Edited between the build and the recording.
+	# Edited between the build and the recording, so the recorder has taken no checksum.
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET md5 = NULL"
 	touch -d '1 hour ago' "$kept/-lines"
 	touch -d '1 minute ago' lines.c
 	for option in -s -sa; do

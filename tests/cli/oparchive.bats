@@ -229,7 +229,7 @@ assert_no_lines() {
 	assert_equal "$(find small -type f -name '.*' -o -name '*.db')" ""
 }
 
-@test "adding to an archive loses nothing, and a source is copied only to its size" {
+@test "adding to an archive loses nothing, and a file of /proc is no source" {
 	make_program
 	record work/program 10000000
 	local version
@@ -244,5 +244,5 @@ assert_no_lines() {
 	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '/proc/self/status'
 		WHERE path LIKE '%proportions.c'"
 	oparchive -o other -x --sources
-	assert_equal "$(stat -c %s other/proc/self/status)" 0
+	[[ ! -e other/proc/self/status ]]
 }

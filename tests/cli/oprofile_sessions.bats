@@ -265,7 +265,7 @@ EOF
 		samples "$APP" "$field" 1:1
 		assert_refused "$file: $words"
 	done <<-'EOF'
-		version=0x12 it has format 0x12
+		version=0x11 it has format 0x11
 		version=0x13000000 it is big-endian
 		used=0 it is damaged
 		used=129 it is damaged

@@ -122,6 +122,16 @@ record_with_perf() {
 	assert_lacks "$(opannotate -s -x 2>&1)" "lines may have moved"
 }
 
+@test "with no checksum, an older source that came after the build is flagged" {
+	make_program app hot -g
+	sleep 0.02
+	sed '1i /* one more line */' app.c >backup
+	touch -d yesterday backup
+	mv backup app.c
+	record ./app
+	[[ $(opannotate -s -x 2>&1) =~ app.c\ (was\ moved|differs) ]]
+}
+
 # assert_kept_secret PATH [OPTION]...
 assert_kept_secret() {
 	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '$1'"
@@ -213,7 +223,7 @@ assert_kept_secret() {
 	make_program app hot -g
 	local pattern words
 	while read -r pattern words; do
-		run -1 optime --list -f "$pattern" ./app
+		run -1 optime --list "$pattern" ./app
 		assert_contains "$output" "$words"
 	done <<-'EOF'
 		hot+0x20 not at an offset; write hot,

@@ -29,6 +29,8 @@ scenario_kallsyms() {
 	guest_time module -f 'hot_*@hot-spots' -f trigger_write@hot_spots.ko --lines \
 		--image-path /opt/test-modules sh -c 'echo 35005 >/proc/hot_spots'
 	guest_time backtrace -f hot_one@hot_spots -f vfs_write@kernel --stacks sh -c 'echo 1 >/proc/hot_spots'
+	guest_time counted -f __x64_sys_read@kernel,ksys_read@kernel,worker_thread@kernel --count-only \
+		dd if=/dev/zero of=/dev/null count=25
 	guest_time forbidden -f __schedule@kernel true
 	guest_time wide -f '*@kernel' true
 	capture list optime --list 'schedule,__schedule'
@@ -128,6 +130,14 @@ setup_file() {
 	use_scenario kallsyms
 	recall_success backtrace
 	assert_matches "$(calls stack hot_one --stacks)" 'write;entry_SYSCALL_64.*;vfs_write;proc_reg_write;trigger_write;run_here;hot_one$'
+}
+
+@test "a kernel's tail call is one also when only counting, and an uncalled function gets a hint" {
+	use_scenario kallsyms
+	recall_success counted
+	assert_contains "$output" "call worker_thread, record with --system-wide"
+	assert_equal "$(sql "SELECT tail_call, sum(calls) >= 25, sum(timed) FROM calls
+		WHERE function = 'ksys_read' GROUP BY 1")" "1|1|0"
 }
 
 @test "a forbidden function and a wide pattern are explained" {
