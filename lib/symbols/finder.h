@@ -9,11 +9,12 @@
 
 /* Set the first members of a zeroed one. It remembers the folders that it has listed. */
 struct finder {
-	const char *root;              /* put before every absolute path; may be NULL */
-	bool is_archive;               /* nothing under the root may lead out of it */
-	string_list folders;           /* searched recursively, by file name */
-	const char *vmlinux;           /* may be NULL */
-	bool verbose;                  /* say why each candidate was taken or refused */
+	const char *root;    /* put before every absolute path; may be NULL */
+	bool is_archive;     /* nothing under the root may lead out of it */
+	string_list folders; /* searched recursively, by file name */
+	const char *vmlinux; /* may be NULL */
+	bool looks_again;    /* for what the recorder did not find, even if no place is given */
+	bool verbose;        /* say why each candidate was taken or refused */
 	struct debuginfod *debuginfod; /* asked last, and closed with the finder; may be NULL */
 
 	struct pool strings;
@@ -27,8 +28,10 @@ struct error *finder_set_folders(struct finder *finder, const char *list);
 struct error *finder_set_archive(struct finder *finder, const char *folder);
 /*
  * Opens a source file, or any other that a profile or its debug data names, through the root. Gives
- * -1 and errno as open_regular does. `shown`, if given, is set to where it was looked for.
+ * -1 and errno as open_regular does.
  */
-int finder_open_source(const struct finder *finder, const char *path, struct path *shown);
+int finder_open_source(const struct finder *finder, const char *path);
+/* Where that looks. */
+struct path finder_source_path(const struct finder *finder, const char *path);
 
 #endif

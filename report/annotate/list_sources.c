@@ -18,14 +18,14 @@ struct stray_row {
 	struct listing_row row;
 };
 
-struct image_age {
+struct known_binary {
 	row_id key;
-	uint64_t built;
+	struct binary *binary; /* NULL if it was not found */
 };
 
 struct source_view {
 	struct listing *listing;
-	struct table ages;
+	struct table binaries;
 	/* Of the file in hand. */
 	VECTOR(struct function_start) starts;
 	listing_rows rows;
@@ -35,7 +35,9 @@ struct source_view {
 
 static void source_view_deinit(struct source_view *view)
 {
-	table_deinit(&view->ages);
+	for (size_t i = 0; i < view->binaries.count; i++)
+		binary_close(((struct known_binary *)table_at(&view->binaries, i))->binary);
+	table_deinit(&view->binaries);
 	table_deinit(&view->absent);
 	vector_free(&view->starts);
 	vector_free(&view->rows);
@@ -64,21 +66,21 @@ static bool passes_filters(const struct listing_options *options, const char *pa
 }
 
 /* The profile has the lines, so the binary serves only to date the sources. */
-static struct error *find_build_time(struct source_view *view, row_id image, uint64_t *built)
+static struct error *find_binary(struct source_view *view, row_id image,
+				 const struct binary **binary)
 {
 	bool is_new;
-	struct image_age *age = table_upsert(&view->ages, &image, &is_new);
-	TRY_ALLOC(age);
+	struct known_binary *known = table_upsert(&view->binaries, &image, &is_new);
+	TRY_ALLOC(known);
 	if (is_new) {
-		struct binary *binary CLEANUP(binary_close) = NULL;
-		struct error *error CLEANUP(error_free) = image_code_open(
-			view->listing->report->profile, image, view->listing->finder, &binary);
+		struct error *error CLEANUP(error_free) =
+			image_code_open(view->listing->report->profile, image,
+					view->listing->finder, &known->binary);
 		if (error && error->errnum != ENOENT)
 			cli_say("warning: %s. The lines are those that were recorded",
 				error->message);
-		age->built = binary ? binary_code(binary).modified : UINT64_MAX;
 	}
-	*built = age->built;
+	*binary = known->binary;
 	return NULL;
 }
 
@@ -191,16 +193,15 @@ static struct error *make_rows(struct source_view *view, const struct annotated_
 }
 
 static struct error *print_totals(const struct source_view *view, const struct annotated_file *file,
-				  bool is_newer)
+				  const char *doubt)
 {
 	const struct listing *listing = view->listing;
 	struct text title DEINIT(text_deinit) = {0}, counts DEINIT(text_deinit) = {0};
 	text_add(&title, "Total samples for file : \"%s\"", file->key);
 	listing_add_counts(listing, grouping_cells(&listing->annotation->files, file), &counts);
 	TRY(error_first(text_check(&title), text_check(&counts)));
-	const char *lines[] = {title.data, "", counts.data, "",
-			       "The file is newer than the code that ran: lines may have moved"};
-	listing_print_comment(listing, &(string_list){lines, is_newer ? 5 : 3, 0});
+	const char *lines[] = {title.data, "", counts.data, "", doubt};
+	listing_print_comment(listing, &(string_list){lines, doubt ? 5 : 3, 0});
 	fputs("\n\n", listing->report->out);
 	return NULL;
 }
@@ -214,7 +215,7 @@ static struct error *print_lines(const struct source_view *view, const struct an
 /* The comments go last, so that the lines keep their numbers. */
 static struct error *write_to_tree(const struct source_view *view,
 				   const struct annotated_file *file,
-				   const struct source_text *text, bool is_newer)
+				   const struct source_text *text, const char *doubt)
 {
 	struct report *report = view->listing->report;
 	struct path path;
@@ -222,7 +223,7 @@ static struct error *write_to_tree(const struct source_view *view,
 	TRY(output_tree_create(view->listing->options->output_folder, text->path,
 			       "\n * " PREAMBLE_TITLE "\n", &path, &report->out));
 	struct error *error = print_lines(view, file);
-	error = error ? error : print_totals(view, file, is_newer);
+	error = error ? error : print_totals(view, file, doubt);
 	error = error ? error : listing_print_preamble(view->listing);
 	error = error_first(error, cli_close_output(report->out, path.text));
 	report->out = terminal;
@@ -234,21 +235,23 @@ static struct error *list_file(struct source_view *view, const struct annotated_
 {
 	struct listing *listing = view->listing;
 	struct source_text text DEINIT(source_text_deinit) = {0};
-	TRY(source_text_read(&listing->options->search, file->key, &text));
+	struct source_claim claim = {listing->report->profile, file->image, file->key,
+				     .proofs = &listing->proofs};
+	TRY(source_text_read(&listing->options->search, &claim, &text));
 	if (!passes_filters(listing->options, text.path))
 		return NULL;
 	*is_listed = true;
-	uint64_t built = UINT64_MAX;
+	const struct binary *binary = NULL;
 	if (!text.failure)
-		TRY(find_build_time(view, file->image, &built));
-	bool is_newer = listing_check_source(listing, &text, file->image, built);
+		TRY(find_binary(view, file->image, &binary));
+	const char *doubt = listing_check_source(listing, &text, file->image, binary);
 	TRY(make_rows(view, file, &text));
-	if (view->strays.count && !text.failure && !is_newer)
+	if (view->strays.count && !text.failure && !doubt)
 		cli_say("warning: %s has too few lines to be the file that was compiled",
 			text.path);
 	if (listing->options->output_folder)
-		return write_to_tree(view, file, &text, is_newer);
-	TRY(print_totals(view, file, is_newer));
+		return write_to_tree(view, file, &text, doubt);
+	TRY(print_totals(view, file, doubt));
 	return print_lines(view, file);
 }
 
@@ -256,7 +259,8 @@ struct error *list_sources(struct listing *listing)
 {
 	const struct annotation *annotation = listing->annotation;
 	struct source_view view DEINIT(source_view_deinit) = {.listing = listing,
-							      .ages = TABLE_OF(struct image_age),
+							      .binaries =
+								      TABLE_OF(struct known_binary),
 							      .absent = TABLE_OF(struct stray_row)};
 	listing_find_hot_percent(listing, &annotation->lines);
 	if (!listing->options->output_folder)
