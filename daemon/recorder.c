@@ -313,6 +313,9 @@ static struct error *stop(struct recorder *recorder)
 	TRY(seam_create(&recorder->service.last_seam, &recorder->live.sampler, recorder->end_time,
 			&last));
 	target_ask_to_end(&recorder->target);
+	if (target_ended_by_itself(&recorder->target))
+		last->exit_status =
+			(struct optional_i32){true, command_exit_code(&recorder->target.command)};
 	if (recorder->status.shown)
 		status_line_show(&recorder->status, "saving names and source lines...");
 	TRY(send_round(recorder));

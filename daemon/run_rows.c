@@ -106,6 +106,7 @@ struct error *run_rows_begin(struct run_rows *rows, struct store *store, const s
 struct error *run_rows_end(struct run_rows *rows, struct store *store, const struct seam *seam)
 {
 	TRY(put_events(rows, store, seam));
+	store_set_exit_status(store, seam->exit_status);
 	return store_commit_finished(store, seam->duration);
 }
 

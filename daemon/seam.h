@@ -10,7 +10,8 @@ struct seam {
 	/* Of the period that ends. */
 	uint64_t duration;
 	struct event_usage usage[MAX_EVENTS];
-	char saved_as[NAME_MAX + 1]; /* empty unless the user has named it */
+	struct optional_i32 exit_status; /* of the command, at the last seam */
+	char saved_as[NAME_MAX + 1];     /* empty unless the user has named it */
 	/* Of the one that begins. */
 	size_t cpu_count;
 	int cpus[];

@@ -239,6 +239,11 @@ void target_deinit(struct target *target)
 	close_fd(&target->signal_fd);
 }
 
+bool target_ended_by_itself(const struct target *target)
+{
+	return target->command.released && !target->kill_time && !target->stop_signal;
+}
+
 void target_report_failure(const struct target *target)
 {
 	if (!target->kill_time || target->stop_signal)

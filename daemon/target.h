@@ -59,6 +59,8 @@ uint64_t target_time_to_wait(const struct target *target, uint64_t longest);
 void target_ask_to_end(struct target *target);
 /* Waits out the command's grace period, or for a second signal, and then kills it. */
 void target_finish(struct target *target);
+/* After target_ask_to_end: whether there was a command, and neither we nor the user ended it. */
+bool target_ended_by_itself(const struct target *target);
 /* Says if the command failed, unless we ended it because its time was up. */
 void target_report_failure(const struct target *target);
 void target_deinit(struct target *target);

@@ -309,6 +309,11 @@ struct error *store_commit(struct store *store, uint64_t duration)
 	return error;
 }
 
+void store_set_exit_status(struct store *store, struct optional_i32 status)
+{
+	store->run.exit_status = status;
+}
+
 struct error *store_commit_finished(struct store *store, uint64_t duration)
 {
 	TRY(put_finished_run(store, duration));
