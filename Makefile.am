@@ -106,6 +106,7 @@ libreport_a_SOURCES = \
 	report/compare/diff_rows.c report/compare/diff_rows.h \
 	report/compare/diff_tree.c report/compare/diff_tree.h \
 	report/compare/file_match.c report/compare/file_match.h \
+	report/compare/gate.c report/compare/gate.h \
 	report/compare/lasting_names.c report/compare/lasting_names.h \
 	report/compare/noise.c report/compare/noise.h \
 	report/compare/view_diff.c report/compare/view_diff.h \
@@ -136,9 +137,11 @@ libreport_a_SOURCES = \
 	report/select/inlines.c report/select/inlines.h \
 	report/select/query.c report/select/query.h \
 	report/select/query_options.c \
+	report/select/scope.c report/select/scope.h \
 	report/select/selection.c report/select/selection.h \
 	report/select/source.c report/select/source.h \
 	report/select/spec.c report/select/spec.h \
+	report/select/targets.c report/select/targets.h \
 	report/select/trust.c report/select/trust.h \
 	report/select/unify.c report/select/unify.h \
 	report/select/window.c report/select/window.h \
