@@ -157,6 +157,13 @@ double running_percent(const struct report_column *column)
 		       : 100;
 }
 
+uint64_t column_mean_samples(const struct report_column *column, struct cell cell)
+{
+	if (!column->is_uneven || !cell.count)
+		return cell.count;
+	return (uint64_t)fmin(fmax(round((double)cell.weight / column->mean_weight), 1), 0x1p63);
+}
+
 /* An event that had to share its counter saw only that share of what happened. */
 static double scaled_weight(const struct report *report, const struct cell *cells, size_t column)
 {

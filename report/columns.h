@@ -46,7 +46,14 @@ static inline bool column_is_time(const struct report *report, size_t column)
 static inline bool column_has_equal_samples(const struct report *report, size_t column)
 {
 	const struct event *event = column_event(report, column);
-	return !column_has_waits(report, column) && (event->period || event->is_clock);
+	return !column_has_waits(report, column) && (event->period || event->is_clock) &&
+	       !report->selection->columns.items[column].is_uneven;
 }
+
+/*
+ * For a format that has only counts: how many samples of the mean weight the cell's weight makes,
+ * but at least one if it has any.
+ */
+uint64_t column_mean_samples(const struct report_column *column, struct cell cell);
 
 #endif

@@ -3,6 +3,7 @@
 #include "report/columns.h"
 #include "report/export/export_formats.h"
 #include "report/export/exporters.h"
+#include "report/select/scope.h"
 #include "report/select/trust.h"
 #include "report/timings/timing_rows.h"
 
@@ -10,6 +11,7 @@ enum {
 	OPTION_FORMAT = QUERY_OPTIONS_END,
 	OPTION_SCHEMA,
 	OPTION_DIFF,
+	OPTION_WITH_ARGUMENTS,
 	COMPARISON_OPTIONS_START
 };
 
@@ -35,6 +37,8 @@ static const struct cli_option option_table[] = {
 	 "html, svg, folded (the default), pprof, callgrind,\nspeedscope or clickhouse"},
 	{OPTION_SCHEMA, "schema", NULL, "print the SQL that creates ClickHouse's tables"},
 	{'o', "output-file", "FILE", "write to FILE, whose extension can choose the format"},
+	{OPTION_WITH_ARGUMENTS, "with-arguments", NULL,
+	 "keep the command lines, which may hold secrets"},
 	{OPTION_DIFF, "diff", NULL, "what changed from OLD to NEW (html and svg)"},
 	COMPARISON_OPTIONS(COMPARISON_OPTIONS_START),
 	QUERY_LABEL_OPTIONS,
@@ -47,6 +51,7 @@ static struct error *on_option(void *context, int id, const char *value)
 	struct opexport_options *options = context;
 	options->compares |= id == OPTION_DIFF;
 	options->prints_schema |= id == OPTION_SCHEMA;
+	options->query.hides_arguments &= id != OPTION_WITH_ARGUMENTS;
 	if (id == OPTION_FORMAT)
 		return export_format_parse(value, &options->format);
 	if (id >= COMPARISON_OPTIONS_START)
@@ -133,7 +138,7 @@ static struct error *run(struct opexport_options *options)
 	const struct export_format *format = options->format;
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
-	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID;
+	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
 	query->selected.needed = format->axes;
 	TRY(query_load(query, format->names, &profile));
 	/* A task and a CPU together tell a hybrid machine's kinds of core apart. */
@@ -141,7 +146,8 @@ static struct error *run(struct opexport_options *options)
 		query->selected.needed |=
 			cpu->core_kind && (format->axes & AXIS_TASK) ? AXIS_CPU : 0;
 	TRY(select_samples(&profile, query, &selection));
-	profile_release_files(&profile);
+	if (!format->selects_again)
+		profile_release_files(&profile);
 	bool has_timings = format->shows_timings && profile.probes.count > 1;
 	bool has_only_timings = has_timings && !selection.profile_has_samples;
 	if (!has_timings)
@@ -152,6 +158,8 @@ static struct error *run(struct opexport_options *options)
 		TRY(selection.hits.count ? check_events(format, &selection)
 					 : query_explain_emptiness(query, &selection));
 	TRY(trust_warn(&selection, true, !has_only_timings));
+	if (format->lacks_heading)
+		scope_of_selection(&selection, NULL);
 
 	struct report report DEINIT(report_deinit) = {0};
 	TRY(report_init(&report, &query->shown, &selection));
@@ -165,7 +173,8 @@ static struct error *run_diff(const struct opexport_options *options, char **ope
 		return error_new(
 			"the %s format holds one profile; to compare two, choose --format=html or --format=svg",
 			format->name);
-	struct comparison comparison DEINIT(comparison_deinit) = {.options = options->compared};
+	struct comparison comparison DEINIT(comparison_deinit) = {
+		.options = options->compared, .keeps_files = format->selects_again};
 	TRY(comparison_load(&comparison, &options->query, operands, NEED_FUNCTIONS));
 
 	if (comparison.events.count > 1)
@@ -192,6 +201,7 @@ static struct error *parse_and_run(int argc, char **argv)
 	struct opexport_options options DEINIT(opexport_options_deinit) = {
 		.compared = DEFAULT_COMPARISON_OPTIONS};
 	query_init(&options.query);
+	options.query.hides_arguments = true;
 	struct cli_result parsed;
 	TRY(cli_parse(&opexport, argc, argv, &options, &parsed));
 	if (parsed.answered)

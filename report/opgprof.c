@@ -7,6 +7,7 @@
 #include "report/export/gmon.h"
 #include "report/labels.h"
 #include "report/select/query.h"
+#include "report/select/scope.h"
 #include "report/select/trust.h"
 
 static const struct cli_option option_table[] = {
@@ -155,7 +156,7 @@ static struct error *run(struct query *query)
 {
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
-	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID;
+	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
 	query->selected.needed = AXIS_WAITING;
 	TRY(query_load(query, NEED_FUNCTIONS, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));
@@ -173,6 +174,8 @@ static struct error *run(struct query *query)
 	TRY(describe_binary(query, &profile, &gmon));
 	TRY(gmon_fill(&gmon, &graph));
 	TRY(trust_warn(&selection, false, false));
+	scope_describe(&profile, &query->selected, RUNS_OF_SAMPLES | RUNS_OF_CALLS, NULL);
+	scope_describe_multiplexing(&selection, false, NULL);
 	warn_of_misnaming(&selection, gmon.image);
 	if (gmon.unnamed)
 		cli_say("warning: left out %s sample%s in code with no name, which gprof would give to a neighbouring function",

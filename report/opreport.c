@@ -2,6 +2,7 @@
 #include "report/columns.h"
 #include "report/compare/view_diff.h"
 #include "report/opreport_options.h"
+#include "report/select/scope.h"
 #include "report/select/trust.h"
 #include "report/views/by_keys.h"
 #include "report/views/header.h"
@@ -9,7 +10,8 @@
 
 enum {
 	STATUS_ERROR = 1,
-	STATUS_GREW = 2
+	STATUS_GREW = 2,
+	STATUS_UNDECIDED = 3
 };
 
 static struct error *(*const views[])(struct report *report) = {
@@ -44,10 +46,8 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	if (is_flat && need != NEED_LINES && !query->shown.details && !options->as_xml &&
 	    !uses_stacks(options, profile))
 		query->selected.needed |= AXIS_FUNCTION_ONLY;
-	profile_for_each(cpu, &profile->cpus) {
-		if (cpu->core_kind && options->view == VIEW_INFO)
-			query->selected.needed |= AXIS_CPU | AXIS_TASK;
-	}
+	if (options->view == VIEW_INFO)
+		query->selected.needed |= info_axes(profile);
 	return NULL;
 }
 
@@ -73,6 +73,10 @@ static struct error *show(const struct opreport_options *options, const struct s
 	if (options->view != VIEW_INFO)
 		TRY(warn(options, selection));
 	TRY(query_open_output(&options->query, &report.out));
+	/* The layouts of CSV and XML have no room for it. */
+	if (selection->hits.count && !options->query.shown.no_header &&
+	    (options->as_xml || options->query.shown.format == FORMAT_CSV))
+		scope_of_selection(selection, NULL);
 	if (as_text && !options->query.shown.no_header && options->view != VIEW_INFO)
 		print_header(&report);
 	bool has_table = !as_text || selection->hits.count || options->view == VIEW_INFO;
@@ -104,7 +108,7 @@ static struct error *run(struct opreport_options *options)
 		       : query_explain_emptiness(&options->query, &selection);
 }
 
-static struct error *compare(const struct opreport_options *options, bool *has_grown)
+static struct error *compare(const struct opreport_options *options, int *verdict)
 {
 	const struct query *query = &options->query;
 	struct diff_report diff DEINIT(diff_report_deinit) = {.request = &options->diff,
@@ -122,9 +126,10 @@ static struct error *compare(const struct opreport_options *options, bool *has_g
 	struct error *error =
 		options->is_differential ? view_differential(&diff) : view_diff(&diff);
 	TRY(error_first(error, cli_close_output(diff.out, query->output_file)));
-	*has_grown = diff.failure.length;
-	if (*has_grown)
+	if (diff.failure.length)
 		cli_say("grew by more than %g%%: %s", options->diff.fail_above, diff.failure.data);
+	remarks_for_each(reason, &diff.obstacles) cli_say("--fail-above cannot decide: %s", reason);
+	*verdict = diff.obstacles.length ? STATUS_UNDECIDED : diff.failure.length ? STATUS_GREW : 0;
 	return NULL;
 }
 
@@ -132,8 +137,8 @@ int main(int argc, char **argv)
 {
 	struct opreport_options options DEINIT(opreport_options_deinit) = {0};
 	struct error *error = opreport_options_parse(&options, argc, argv);
-	bool has_grown = false;
+	int verdict = 0;
 	if (!error && !options.answered)
-		error = options.compares ? compare(&options, &has_grown) : run(&options);
-	return has_grown ? STATUS_GREW : cli_exit_status(error, STATUS_ERROR);
+		error = options.compares ? compare(&options, &verdict) : run(&options);
+	return verdict ? verdict : cli_exit_status(error, STATUS_ERROR);
 }

@@ -39,7 +39,8 @@ static const struct cli_option option_table[] = {
 	{.help = "Comparing"},
 	{OPTION_DIFF, "diff", NULL,
 	 "what changed from OLD to NEW: by function, or with\n--inclusive, --tree, --modules or --by"},
-	{OPTION_FAIL_ABOVE, "fail-above", "PERCENT", "exit with 2 if a marked row grew by more"},
+	{OPTION_FAIL_ABOVE, "fail-above", "PERCENT",
+	 "exit with 2 if a marked row grew by more, and with 3\nif a command failed or there are too few samples"},
 	COMPARISON_OPTIONS(COMPARISON_OPTIONS_START),
 	QUERY_SAMPLE_OPTIONS,
 	{'m', "merge", "LIST", "join cpu, tid, tgid, unitmask, lib or all"},
@@ -173,6 +174,28 @@ static struct error *on_option(void *context, int id, const char *value)
 	}
 }
 
+static const struct cli_hint perf_options[] = {
+	{"--stdio", "reports are always plain text, so leave it out; -l lists the functions"},
+	{"--tui", "the browser is optop"},
+	{"--input", "name the profile with no option, or with --db"},
+	{"--children", "write --inclusive"},
+	{"--no-children", "write -l"},
+	{"--call-graph", "write --tree, --tree=callers or -c"},
+	{"--hierarchy", "write --tree, or --by=app,image,symbol"},
+	{"--percent-limit", "write -t PERCENT"},
+	{"--header", "write --info"},
+	{"--header-only", "write --info"},
+	{"--comms", "write image:PROGRAM"},
+	{"--dsos", "write lib-image:FILE"},
+	{"--pid", "write tgid:PID"},
+	{"--tid", "write tid:TID"},
+	{"--cpu", "write cpu:LIST"},
+	{"--time", "write --from TIME --to TIME"},
+	{"--field-separator", "write --format=csv"},
+	{"--symfs", "write --root DIR"},
+	{0},
+};
+
 static const struct cli_command opreport = {
 	.name = "opreport",
 	.usage = "opreport [OPTION]... [SPECIFICATION]...\n"
@@ -189,6 +212,7 @@ static const struct cli_command opreport = {
 		    "  opreport --diff before.db after.db --fail-above 10",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
+	.hints = perf_options,
 	.on_option = on_option,
 };
 

@@ -115,6 +115,11 @@ static struct error *unknown_option(const struct cli_command *command, const cha
 				 command_name(command->name).text);
 
 	int length = (int)strcspn(word, "=");
+	for (const struct cli_hint *hint = command->hints; hint && hint->option; hint++) {
+		if (strlen(hint->option) == (size_t)length && starts_with(word, hint->option))
+			return error_new("%s is perf's option; here, %s", hint->option,
+					 hint->advice);
+	}
 	struct text matches DEINIT(text_deinit) = {0};
 	size_t own = command->option_count;
 	for (size_t i = 0; i < own + ARRAY_LENGTH(common_options) && length > 2; i++) {
@@ -214,6 +219,24 @@ void cli_say(const char *format, ...)
 		fwrite(line, 1, size, stderr);
 	free(line);
 	free(message);
+}
+
+void cli_remark(struct text *remarks, const char *format, ...)
+{
+	char *message = NULL, *renamed CLEANUP(free) = rename_commands(format);
+	va_list args;
+	va_start(args, format);
+	int length = vasprintf(&message, renamed ? renamed : format, args);
+	va_end(args);
+	char *visible CLEANUP(free) = length < 0 || !remarks ? NULL : visible_string(message);
+	if (visible)
+		text_add_bytes(remarks, visible, strlen(visible) + 1);
+	else if (remarks)
+		remarks->failed = true;
+	else if (length >= 0)
+		cli_say("%s", message);
+	if (length >= 0)
+		free(message);
 }
 
 int cli_exit_status(struct error *error, int status)

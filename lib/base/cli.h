@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "lib/base/error.h"
+#include "lib/base/text.h"
 
 /* Ids from here on have no short form; a smaller id is the option's letter. */
 enum {
@@ -20,10 +21,16 @@ struct cli_option {
 	const char *name, *argument, *help;
 };
 
+/* Another tool's option, and what to write here instead. A list of them ends with a zeroed one. */
+struct cli_hint {
+	const char *option, *advice;
+};
+
 struct cli_command {
 	const char *name, *usage, *summary, *epilogue;
 	const struct cli_option *options;
 	size_t option_count;
+	const struct cli_hint *hints; /* may be NULL */
 	/*
 	 * A command that runs another stops at the first operand, as OProfile's getopt_long tools
 	 * do. The others mix options with operands and read -t=20 as 20, as its popt tools do.
@@ -42,6 +49,11 @@ struct error *cli_parse(const struct cli_command *command, int argc, char **argv
 
 /* One line on stderr after the program's name, with untrusted text made visible. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Adds such a line to `remarks`, where a NUL ends each. If that is NULL, says it at once. */
+void cli_remark(struct text *remarks, const char *format, ...) PRINTF_LIKE(2, 3);
+#define remarks_for_each(line, remarks)                                                            \
+	for (const char *(line) = (remarks)->data;                                                 \
+	     (line) && (line) < (remarks)->data + (remarks)->length; (line) += strlen(line) + 1)
 /* Prints and frees the error, if any, and then gives `status`; otherwise 0. */
 int cli_exit_status(struct error *error, int status);
 

@@ -6,6 +6,7 @@
 #include "lib/base/parse.h"
 #include "lib/symbols/demangle.h"
 #include "report/labels.h"
+#include "report/select/scope.h"
 #include "report/select/trust.h"
 
 static const char *const side_names[] = {"old", "new"};
@@ -179,11 +180,24 @@ static struct error *alias_clones(struct profile *profile)
 	return NULL;
 }
 
-static struct error *select_samples(struct compared_profile *side)
+/* The totals mix light samples with heavy ones, and so would understate the noise. */
+static struct error *weigh_samples(struct compared_profile *side)
+{
+	vector_for_each(column, &side->selection.columns)
+		side->query.selected.needs_squares |= column->is_uneven;
+	if (!side->query.selected.needs_squares)
+		return NULL;
+	selection_deinit(&side->selection);
+	return selection_make(&side->profile, &side->query.selected, &side->selection);
+}
+
+static struct error *select_samples(struct compared_profile *side, bool keeps_files)
 {
 	TRY(alias_clones(&side->profile));
 	TRY(selection_make(&side->profile, &side->query.selected, &side->selection));
-	profile_release_files(&side->profile);
+	TRY(weigh_samples(side));
+	if (!keeps_files)
+		profile_release_files(&side->profile);
 	if (!side->selection.hits.count) {
 		TRY(query_explain_emptiness(&side->query, &side->selection));
 		return error_new("there is nothing to compare");
@@ -209,7 +223,7 @@ static struct error *load_sides(struct comparison *comparison, const struct quer
 							  .title = side->title};
 			error = load_side(side, query, common, need, false);
 		}
-		error = error ? error : select_samples(side);
+		error = error ? error : select_samples(side, comparison->keeps_files);
 		if (error)
 			return error_wrap(error, "the %s profile", side_names[which]);
 	}
@@ -333,6 +347,36 @@ struct error *comparison_load(struct comparison *comparison, const struct query 
 	TRY(load_sides(comparison, query, &common, need));
 	TRY(match_events(comparison));
 	return check_events(comparison);
+}
+
+void comparison_describe(const struct comparison *comparison, struct text *lines)
+{
+	struct text old DEINIT(text_deinit) = {0}, new DEINIT(text_deinit) = {0};
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct selection *selection = &comparison->sides[side].selection;
+		scope_describe(selection->profile, selection->options, RUNS_OF_SAMPLES,
+			       side == OLD ? &old : &new);
+		scope_describe_multiplexing(selection, true, side == OLD ? &old : &new);
+	}
+	bool are_alike = old.length == new.length &&
+			 !memcmp(text_string(&old), text_string(&new), old.length);
+	remarks_for_each(line, &old)
+		cli_remark(lines, "%s (%s)", line, are_alike ? "old and new" : "old");
+	if (!are_alike) {
+		remarks_for_each(line, &new) cli_remark(lines, "%s (new)", line);
+	}
+	if (comparison->options.normalize)
+		cli_remark(
+			lines,
+			"Counted with --normalize, which scales the new profile to the old total");
+}
+
+struct error *comparison_print_scope(const struct comparison *comparison, FILE *out)
+{
+	struct text scope DEINIT(text_deinit) = {0};
+	comparison_describe(comparison, &scope);
+	remarks_for_each(line, &scope) fprintf(out, "%s\n", line);
+	return text_check(&scope);
 }
 
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks)

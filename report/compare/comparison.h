@@ -65,6 +65,7 @@ struct error *comparison_on_option(struct comparison_options *options,
 
 struct comparison {
 	struct comparison_options options;
+	bool keeps_files; /* open after loading, for another selection */
 	struct compared_profile sides[SIDES];
 	VECTOR(struct compared_event) events;
 };
@@ -79,6 +80,9 @@ bool has_braces(char *const *operands);
 struct error *comparison_load(struct comparison *comparison, const struct query *query,
 			      char *const *operands, enum name_need need);
 void comparison_deinit(struct comparison *comparison);
+/* As scope_describe, for both, with the scalings. */
+void comparison_describe(const struct comparison *comparison, struct text *lines);
+struct error *comparison_print_scope(const struct comparison *comparison, FILE *out);
 /* As trust_warn, for both. */
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks);
 /* An error if only one has call stacks, so that every caller would seem new or gone. */

@@ -21,6 +21,7 @@ struct local_function {
 struct local_tree {
 	struct table functions;
 	struct call_tree calls;
+	VECTOR(double) squares; /* of the weights, for each of the tree's cells */
 };
 
 struct matcher {
@@ -35,6 +36,7 @@ static void matcher_deinit(struct matcher *matcher)
 	for (enum side side = OLD; side < SIDES; side++) {
 		table_deinit(&matcher->sides[side].functions);
 		call_tree_deinit(&matcher->sides[side].calls);
+		vector_free(&matcher->sides[side].squares);
 	}
 	file_match_deinit(&matcher->files);
 }
@@ -111,8 +113,17 @@ static struct error *read_side(struct matcher *matcher, enum side side)
 {
 	const struct selection *selection = &matcher->comparison->sides[side].selection;
 	struct local_tree *local = &matcher->sides[side];
-	*local = (struct local_tree){TABLE_OF(struct local_function), CALL_TREE_OF(selection)};
-	TRY(call_tree_build(&local->calls, selection, true, find_local, &local->functions));
+	*local = (struct local_tree){.functions = TABLE_OF(struct local_function),
+				     .calls = CALL_TREE_OF(selection)};
+	id_list ends CLEANUP_VECTOR = {0};
+	TRY(call_tree_place(&local->calls, selection, true, find_local, &local->functions, &ends));
+	TRY(vector_extend_to(&local->squares, local->calls.nodes.cells.count));
+	for (size_t i = 0; i < ends.count; i++) {
+		const struct hit *hit = table_at(&selection->hits, i);
+		cell_add(&call_self(&local->calls, ends.items[i])[hit->key.column], hit->cell);
+		local->squares.items[ends.items[i] * selection->columns.count + hit->key.column] +=
+			hit->squares;
+	}
 	for (uint32_t node = 1; node < local->calls.nodes.rows.count; node++) {
 		struct local_function *function = table_at(
 			&local->functions, call_node_at(&local->calls, node)->key.function);
@@ -181,18 +192,18 @@ static struct error *match_function(struct matcher *matcher, enum side side,
 }
 
 static void add_cells(const struct compared_profile *from, enum side side, const struct cell *cells,
-		      struct change *changes)
+		      const double *squares, struct change *changes)
 {
 	for (size_t column = 0; column < from->events.count; column++) {
 		if (from->events.items[column] == NOT_COMPARED || !cells[column].count)
 			continue;
 		const struct report_column *info = &from->selection.columns.items[column];
 		double running = info->has_waits ? 0 : running_percent(info);
-		double weight = (double)cells[column].weight * (running > 0 ? 100 / running : 1);
+		double scale = running > 0 ? 100 / running : 1;
 		struct amount *amount = &changes[from->events.items[column]].sides[side];
 		amount->samples += cells[column].count;
-		amount->weight += weight;
-		amount->variance += weight * weight / (double)cells[column].count;
+		amount->weight += (double)cells[column].weight * scale;
+		amount->variance += squares[column] * scale * scale;
 	}
 }
 
@@ -211,6 +222,7 @@ static struct error *merge_side(struct matcher *matcher, enum side side)
 				  &merged.items[node]));
 		TRY(vector_extend_to(&tree->own, tree->calls.nodes.rows.count * tree->events));
 		add_cells(&matcher->comparison->sides[side], side, call_self(&local->calls, node),
+			  &local->squares.items[node * local->calls.nodes.columns],
 			  diff_own(tree, merged.items[node]));
 	}
 	return NULL;

@@ -178,6 +178,22 @@ bool noise_is_exceeded(const struct noise_test *test, const struct change *chang
 	       is_unlikely(&of_functions, direction * deviations(test, &rest, ratio, variance));
 }
 
+double noise_shortfall(const struct noise_test *test, const struct change *row, double factor)
+{
+	double weight = fmax(row->sides[OLD].weight, row->sides[NEW].weight);
+	double variance = (sample_size(test, row, OLD) + sample_size(test, row, NEW)) / weight;
+	/* The other rows show the machine's speed. Where they are far smaller, --drift bounds it.
+	 */
+	struct change rest = without(test->whole, row);
+	if (test->drift > 1)
+		variance += is_in_both(&rest) ? fmin(ratio_variance(&rest), variance) : variance;
+	double low = 0, high = 10; /* around the fewest standard deviations that are marked */
+	while (high - low > 0.01)
+		*(is_unlikely(test, (low + high) / 2) ? &high : &low) = (low + high) / 2;
+	double samples = (double)row->sides[OLD].samples + (double)row->sides[NEW].samples;
+	return fmax(variance * pow(high / log(factor), 2), FEWEST_SAMPLES / samples);
+}
+
 bool noise_rival(const struct noise_test *test, struct noise_test *rival)
 {
 	*rival = *test;

@@ -24,6 +24,11 @@ struct error *noise_test_make(const struct diff_tree *tree, size_t event,
 /* Whether it has enough samples to be tested at all. */
 bool noise_can_tell(const struct change *change);
 bool noise_is_exceeded(const struct noise_test *test, const struct change *change);
+/*
+ * How many times its samples a row needs for a growth by the factor to be marked as often as not.
+ * Both sides must have samples. Scatter is left out, because more samples do not lessen it.
+ */
+double noise_shortfall(const struct noise_test *test, const struct change *row, double factor);
 /* If "those got faster" could as well be "the others got slower": the test that says the latter. */
 bool noise_rival(const struct noise_test *test, struct noise_test *rival);
 /* The change as it would be if both runs had had the old one's speed. */

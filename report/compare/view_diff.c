@@ -5,6 +5,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "report/compare/gate.h"
+#include "report/select/scope.h"
 #include "report/views/report_sheet.h"
 #include "report/views/symbol_columns.h"
 
@@ -246,7 +248,7 @@ static void write_event(const struct diff_report *diff, struct sheet *sheet, con
 	}
 }
 
-static void write_events(const struct diff_view *view)
+static void write_events(const struct diff_view *view, const struct text *scope)
 {
 	const struct diff_report *diff = view->diff;
 	struct sheet sheet = {.out = diff->out,
@@ -262,6 +264,8 @@ static void write_events(const struct diff_view *view)
 		put_json(sheet.out, text_string(&diff->comparison.sides[OLD].title));
 		fputs(", \"new\": ", sheet.out);
 		put_json(sheet.out, text_string(&diff->comparison.sides[NEW].title));
+		fputs(",\n\"scope\": ", sheet.out);
+		put_json_lines(sheet.out, scope);
 		fputs(",\n\"rows\": ", sheet.out);
 	}
 	sheet_begin(&sheet);
@@ -336,6 +340,13 @@ static struct error *list_failures(const struct diff_view *view)
 	}
 	if (failures > MAX_NAMED_FAILURES)
 		text_add(&diff->failure, " and %zu more", failures - MAX_NAMED_FAILURES);
+	TRY(gate_check_runs(&diff->comparison, diff->request->fail_above, &diff->obstacles));
+	/* A growth that was found had samples enough. */
+	for (size_t event = 0; event < view->events.count && !failures; event++)
+		gate_check_power(&view->events.items[event],
+				 diff->comparison.events.items[event].name,
+				 diff->request->fail_above, &diff->obstacles);
+	TRY(text_check(&diff->obstacles));
 	return text_check(&diff->failure);
 }
 
@@ -347,8 +358,15 @@ struct error *view_diff(struct diff_report *diff)
 	for (size_t i = 0; i < view.events.count; i++)
 		TRY(diff_rows_make(&view.events.items[i], &diff->tree, &diff->comparison,
 				   diff->request, i));
+	struct text scope DEINIT(text_deinit) = {0};
+	if (diff->options->format == FORMAT_JSON)
+		comparison_describe(&diff->comparison, &scope);
+	else if (diff->options->format == FORMAT_CSV && !diff->options->no_header)
+		comparison_describe(&diff->comparison, NULL);
+	else if (!diff->options->no_header)
+		TRY(comparison_print_scope(&diff->comparison, diff->out));
 	if (diff->options->format != FORMAT_TEXT)
-		write_events(&view);
+		write_events(&view, &scope);
 	for (size_t i = 0; diff->options->format == FORMAT_TEXT && i < view.events.count; i++) {
 		fputs(i ? "\n" : "", diff->out);
 		print_event(diff, &diff->comparison.events.items[i], &view.events.items[i]);

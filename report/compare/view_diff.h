@@ -10,7 +10,8 @@ struct diff_report {
 	struct comparison comparison;
 	struct diff_tree tree;
 	FILE *out;
-	struct text failure; /* what grew by more than --fail-above allows, if anything */
+	struct text failure;   /* what grew by more than --fail-above allows, if anything */
+	struct text obstacles; /* remarks: why --fail-above cannot decide, if it cannot */
 };
 
 static inline void diff_report_deinit(struct diff_report *diff)
@@ -18,6 +19,7 @@ static inline void diff_report_deinit(struct diff_report *diff)
 	diff_tree_deinit(&diff->tree);
 	comparison_deinit(&diff->comparison);
 	text_deinit(&diff->failure);
+	text_deinit(&diff->obstacles);
 }
 
 /* --diff */

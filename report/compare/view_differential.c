@@ -163,6 +163,7 @@ static struct error *print_titles(const struct differential *view)
 				      .profile = &new->profile,
 				      .selection = &compared,
 				      .out = diff->out});
+	TRY(comparison_print_scope(&diff->comparison, diff->out));
 	struct line line = {diff->out, 0};
 	line_address_title(&line, &view->rows);
 	for (size_t i = 0; i < view->events; i++)

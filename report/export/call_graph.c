@@ -90,8 +90,10 @@ static struct error *add_sampled_arcs(struct call_graph *graph)
 			continue;
 		}
 		callee->open_calls++;
-		if (!arc->open_calls++)
+		if (!arc->open_calls++) {
 			arc->samples += most_samples(total, tree->nodes.columns);
+			arc->weight += total->weight;
+		}
 		TRY_ALLOC(grouping_add_cells(&graph->places, &place, call_self(tree, walk.node)));
 	}
 	return NULL;
@@ -109,29 +111,13 @@ static struct error *add_pair(struct call_graph *graph, const struct selected_pa
 	struct graph_arc *arc = grouping_add(&graph->arcs, &key, &hit);
 	TRY_ALLOC(arc);
 	arc->samples = most_samples(grouping_cells(&graph->arcs, arc), graph->arcs.columns);
+	arc->weight = grouping_cells(&graph->arcs, arc)->weight;
 	return NULL;
 }
 
 static const struct frame *top_frame(const struct profile *profile, row_id stack)
 {
 	return &profile->frames.items[profile->stacks.items[stack].frame];
-}
-
-/* With --inline, the code at a function's entry may have frames of its own below the function's. */
-static row_id entry_stack(const struct selection *selection, row_id stored)
-{
-	const struct profile *profile = selection->profile;
-	if (!selection->options->moved_stacks.count)
-		return stored;
-	row_id stack = selection->options->moved_stacks.items[stored];
-	const struct frame *entry = top_frame(profile, stack);
-	for (row_id parent; (parent = profile->stacks.items[stack].parent); stack = parent) {
-		const struct frame *outer = top_frame(profile, parent);
-		if (outer->image != entry->image || outer->section != entry->section ||
-		    outer->address != entry->address)
-			break;
-	}
-	return stack;
 }
 
 static bool is_selected(const struct selection *selection, const struct timing *timing,
@@ -183,9 +169,8 @@ struct error *call_graph_add_arcs(struct call_graph *graph)
 	profile_for_each(timing, &profile->timings) {
 		if (!timing->stack || profile->probes.items[timing->probe].kind != PROBE_FUNCTION)
 			continue;
-		row_id stack = entry_stack(selection, timing->stack);
-		if (is_selected(selection, timing, stack))
-			TRY(add_timing(graph, timing, stack));
+		if (is_selected(selection, timing, timing->stack))
+			TRY(add_timing(graph, timing, timing->stack));
 	}
 	return NULL;
 }

@@ -29,6 +29,7 @@ struct graph_arc {
 		uint32_t place, callee;
 	} key;
 	uint64_t samples; /* those with this call on their stack, of the event that has most */
+	uint64_t weight;  /* of those, in the first column */
 	uint64_t calls, probed_time;
 	uint32_t open_calls;
 };

@@ -6,6 +6,8 @@
 #include "lib/base/escape.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
+#include "report/select/scope.h"
+#include "report/select/targets.h"
 #include "report/select/trust.h"
 
 #define NO_FILE "???"
@@ -138,7 +140,13 @@ static struct error *write_header(struct writer *writer)
 {
 	struct report *report = writer->report;
 	fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: ", report->out);
-	put_visible(report->out, or_empty(report->profile->runs.items[1].target));
+	struct text title DEINIT(text_deinit) = {0}, scope DEINIT(text_deinit) = {0};
+	add_profile_title(report->profile, &title);
+	put_visible(report->out, text_string(&title));
+	scope_describe(report->profile, report->selection->options,
+		       RUNS_OF_SAMPLES | (writer->graph.has_timings ? RUNS_OF_CALLS : 0), &scope);
+	scope_describe_multiplexing(report->selection, false, &scope);
+	remarks_for_each(line, &scope) fprintf(report->out, "\ndesc: Scope: %s", line);
 	fprintf(report->out, "\ndesc: Call counts: %s\npositions: instr line\n",
 		writer->graph.has_timings
 			? "true for the functions that have probed_ns of their own, else samples"

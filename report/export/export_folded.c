@@ -1,6 +1,7 @@
 /* Folded stacks, as flame graph tools read them: "app;root;...;leaf count". */
 #include <inttypes.h>
 
+#include "lib/base/cli.h"
 #include "report/aggregate/call_tree.h"
 #include "report/export/exporters.h"
 #include "report/labels.h"
@@ -91,6 +92,10 @@ struct error *export_folded(struct report *report)
 	};
 	TRY(call_tree_build(&folder.tree, report->selection, true, find_name, &folder));
 	TRY(call_tree_link(&folder.tree, compare_names, &folder));
+	const struct report_column *column = report->selection->columns.items;
+	if (report->totals.count && column->is_uneven && !column->has_waits &&
+	    column_is_time(report, 0))
+		cli_say("the samples differ in weight, so the numbers are nanoseconds");
 	struct text path DEINIT(text_deinit) = {0}; /* with a semicolon after each name */
 	for (struct call_walk walk = {0}; call_tree_step(&folder.tree, &walk);) {
 		const struct folded_name *name =

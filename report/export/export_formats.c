@@ -7,13 +7,19 @@
 
 /* The first is the default. */
 static const struct export_format formats[] = {
-	{"folded", {"*.folded"}, export_folded, NEED_FUNCTIONS, .one_event = true},
+	{"folded",
+	 {"*.folded"},
+	 export_folded,
+	 NEED_FUNCTIONS,
+	 .one_event = true,
+	 .lacks_heading = true},
 	{"html",
 	 {"*.html", "*.htm"},
 	 export_html,
 	 NEED_LINES,
 	 AXIS_TASK | AXIS_TIME,
 	 .shows_timings = true,
+	 .selects_again = true,
 	 .write_diff = export_html_diff},
 	{"svg",
 	 {"*.svg"},
@@ -32,7 +38,8 @@ static const struct export_format formats[] = {
 	 {NULL},
 	 export_clickhouse,
 	 NEED_FUNCTIONS,
-	 .axes = AXIS_TASK | AXIS_MINUTE | AXIS_WAITING},
+	 .axes = AXIS_TASK | AXIS_MINUTE | AXIS_WAITING,
+	 .lacks_heading = true},
 };
 
 struct error *export_format_parse(const char *name, const struct export_format **format)

@@ -14,6 +14,8 @@ struct export_format {
 	bool is_binary; /* so it is kept from a terminal */
 	bool shows_timings; /* so a profile from optime is not empty to it */
 	struct error *(*write_diff)(struct comparison *comparison, FILE *out); /* may be NULL */
+	bool lacks_heading; /* so its scope goes to stderr */
+	bool selects_again; /* so the profile's files must stay open */
 };
 
 struct error *export_format_parse(const char *name, const struct export_format **format);

@@ -6,12 +6,13 @@
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
 #include "report/export/protobuf.h"
+#include "report/select/scope.h"
 
 /* The numbers of each message's fields. */
 /* clang-format off */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
        PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
-       PROFILE_DEFAULT_TYPE = 14 };
+       PROFILE_COMMENT, PROFILE_DEFAULT_TYPE };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT };
@@ -117,6 +118,10 @@ static struct error *write_header(struct writer *writer)
 	struct report *report = writer->report;
 	uint64_t duration = 0;
 	TRY(find_string(writer, "", &(uint64_t){0}));
+	struct text scope DEINIT(text_deinit) = {0};
+	scope_of_selection(report->selection, &scope);
+	remarks_for_each(line, &scope)
+		TRY(add_string(writer, &writer->profile, PROFILE_COMMENT, line));
 	profile_for_each(run, &report->profile->runs)
 		duration += run->duration;
 	protobuf_number(&writer->profile, PROFILE_TIME, report->profile->runs.items[1].started);

@@ -5,6 +5,8 @@
 #include "lib/base/escape.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
+#include "report/select/scope.h"
+#include "report/select/targets.h"
 
 /* speedscope takes entries for one function only if they are the same entry. */
 static struct error *write_functions(struct report *report, const struct call_graph *graph)
@@ -90,7 +92,12 @@ struct error *export_speedscope(struct report *report)
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	      "\"exporter\":\"" PACKAGE_STRING "\",\"name\":",
 	      report->out);
-	put_json(report->out, or_empty(report->profile->runs.items[1].target));
+	struct text title DEINIT(text_deinit) = {0}, scope DEINIT(text_deinit) = {0};
+	add_profile_title(report->profile, &title);
+	scope_of_selection(report->selection, &scope);
+	remarks_for_each(line, &scope) text_add_item(&title, ". ", line);
+	TRY(text_check(&title));
+	put_json(report->out, text_string(&title));
 	fputs(",\n\"shared\":{\"frames\":[", report->out);
 	TRY(write_functions(report, &graph));
 	fputs("]},\n\"profiles\":[", report->out);

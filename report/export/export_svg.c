@@ -5,6 +5,8 @@
 #include "report/export/exporters.h"
 #include "report/export/flame_diff.h"
 #include "report/labels.h"
+#include "report/select/scope.h"
+#include "report/select/targets.h"
 #include "report/select/trust.h"
 
 /* In pixels. */
@@ -19,7 +21,8 @@ enum {
 
 enum {
 	MAX_ROWS = 1000,
-	MAX_HEADING_CHARACTERS = 130
+	MAX_HEADING_CHARACTERS = 130,
+	MAX_REMARK_CHARACTERS = 175
 };
 
 struct colour {
@@ -44,6 +47,7 @@ struct picture {
 	struct flame_diff diff; /* has no events for one profile */
 	const char *event;
 	enum flame_unit unit;
+	struct text remarks; /* its scope, below the graph */
 	VECTOR(struct box) boxes;
 	uint32_t rows;
 	bool is_cut;
@@ -54,6 +58,7 @@ static void picture_deinit(struct picture *picture)
 	flame_deinit(&picture->flame);
 	flame_diff_deinit(&picture->diff);
 	vector_free(&picture->boxes);
+	text_deinit(&picture->remarks);
 }
 
 static bool compares(const struct picture *picture)
@@ -228,7 +233,8 @@ static struct error *draw(struct picture *picture, const char *title)
 	const char *event = visible_copy(&picture->flame.strings, picture->event);
 	TRY_ALLOC(event && (title = visible_copy(&picture->flame.strings, title)));
 	TRY(lay_out(picture));
-	uint32_t height = HEADING_HEIGHT + picture->rows * ROW_HEIGHT + MARGIN;
+	uint32_t bottom = HEADING_HEIGHT + picture->rows * ROW_HEIGHT, height = bottom + MARGIN;
+	remarks_for_each(line, &picture->remarks) height += ROW_HEIGHT;
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\" font-family=\"monospace\" font-size=\"11\" fill=\"#171e2b\">\n"
@@ -253,6 +259,12 @@ static struct error *draw(struct picture *picture, const char *title)
 	put_legend(picture);
 	vector_for_each(box, &picture->boxes)
 		put_box(picture, box);
+	remarks_for_each(line, &picture->remarks)
+	{
+		fprintf(out, "<text x=\"%d\" y=\"%u\">", MARGIN, bottom += ROW_HEIGHT);
+		put_xml(out, line, MAX_REMARK_CHARACTERS);
+		fputs("</text>\n", out);
+	}
 	fputs("</svg>\n", out);
 	return NULL;
 }
@@ -275,7 +287,10 @@ struct error *export_svg(struct report *report)
 	}
 	call_tree_add_up(&picture.flame.tree);
 	TRY(flame_link(&picture.flame));
-	return draw(&picture, or_empty(profile->runs.items[profile->runs.count - 1].target));
+	scope_of_selection(selection, &picture.remarks);
+	struct text title DEINIT(text_deinit) = {0};
+	add_profile_title(profile, &title);
+	return draw(&picture, text_string(&title));
 }
 
 struct error *export_svg_diff(struct comparison *comparison, FILE *out)
@@ -287,6 +302,7 @@ struct error *export_svg_diff(struct comparison *comparison, FILE *out)
 				      comparison->events.items[0].columns[NEW]),
 	};
 	TRY(flame_diff_make(&picture.diff, &picture.flame, comparison));
+	comparison_describe(comparison, &picture.remarks);
 	const char *new = text_string(&comparison->sides[NEW].title);
 	return draw(&picture, pool_format(&picture.flame.strings, "From %s to %s",
 					  text_string(&comparison->sides[OLD].title),

@@ -1,10 +1,15 @@
 #include "report/export/gmon.h"
 
+#include "report/columns.h"
+
+#include <math.h>
 #include <sys/gmon_out.h>
 
 enum {
 	BYTES_PER_BIN = 2, /* the finest that gprof can take */
 	BINS_PER_RECORD = 512,
+	FINEST_RATE = 1000,
+	MOST_FRACTIONS = 1000000, /* a bin has 16 bits, so more would need many records */
 	RECORD_SPAN = BYTES_PER_BIN * BINS_PER_RECORD
 };
 
@@ -35,53 +40,94 @@ static int compare_bins(const void *left, const void *right)
 		       ((const struct gmon_bin *)right)->address);
 }
 
+/*
+ * gprof knows only counts, so samples that differ in weight are written as fractions of the mean
+ * sample. It divides them by the histogram's rate.
+ */
+static uint32_t choose_rate(const struct report_column *column)
+{
+	uint32_t rate = column->is_uneven ? FINEST_RATE : 1;
+	while (rate > 1 && column->total.count > MOST_FRACTIONS / rate)
+		rate /= 10;
+	return rate;
+}
+
+/* Turns the bins' weights into units. Rounding the running total keeps each function's sum true. */
+static struct error *scale_bins(struct gmon *gmon, const struct report_column *column)
+{
+	double exact = 0;
+	uint64_t written = 0;
+	vector_for_each(bin, &gmon->bins) {
+		exact += (double)bin->count *
+			 (column->is_uneven ? gmon->rate / column->mean_weight : 1);
+		if (exact > INT32_MAX)
+			return error_new("there are more samples than gprof can count; choose "
+					 "fewer with --from and --to");
+		bin->count = (uint64_t)llround(exact) - written;
+		written += bin->count;
+	}
+	return NULL;
+}
+
+static uint64_t amount_at(const struct call_graph *graph, const struct graph_place *place)
+{
+	const struct cell *cell = grouping_cells(&graph->places, place);
+	return graph->selection->columns.items[0].is_uneven ? cell->weight : cell->count;
+}
+
 static struct error *add_bins(struct gmon *gmon, const struct call_graph *graph)
 {
 	const struct profile *profile = graph->selection->profile;
-	uint64_t *counts CLEANUP(free) = calloc(graph->functions.count + 1, sizeof(*counts));
-	TRY_ALLOC(counts);
-	uint64_t total = 0;
-	size_t places = graph->places.columns ? graph->places.rows.count : 0;
-	for (uint32_t i = 0; i < places; i++) {
+	double *amounts CLEANUP(free) = calloc(graph->functions.count + 1, sizeof(*amounts));
+	TRY_ALLOC(amounts);
+	double total = 0;
+	for (uint32_t i = 0; i < graph->places.rows.count; i++) {
 		const struct graph_place *place = graph_place_at(graph, i);
-		uint64_t count = grouping_cells(&graph->places, place)->count;
 		const struct graph_function *function =
 			graph_function_at(graph, place->key.function);
 		if (function->key.image != gmon->image)
 			continue;
 		if (!has_name(graph, function)) {
-			gmon->unnamed += count;
+			gmon->unnamed += grouping_cells(&graph->places, place)->count;
 			continue;
 		}
-		if (count > INT32_MAX - total)
-			return error_new("there are more samples than gprof can count; choose "
-					 "fewer with --from and --to");
-		counts[place->key.function] += count;
-		total += count;
+		amounts[place->key.function] += (double)amount_at(graph, place);
+		total += (double)amount_at(graph, place);
 	}
-	for (uint32_t i = 0; i < places; i++) {
+	for (uint32_t i = 0; i < graph->places.rows.count; i++) {
 		const struct graph_place *place = graph_place_at(graph, i);
-		uint64_t count = grouping_cells(&graph->places, place)->count;
-		uint64_t of_function = counts[place->key.function];
+		uint64_t amount = amount_at(graph, place);
+		double of_function = amounts[place->key.function];
 		row_id symbol = graph_function_at(graph, place->key.function)->key.symbol;
 		uint64_t address =
 			bin_address(gmon, &profile->symbols.items[symbol], place->key.address);
-		if (count && of_function &&
-		    100 * (double)of_function >= gmon->threshold * (double)total)
-			TRY(vector_push(&gmon->bins, (struct gmon_bin){address, count}));
+		if (amount && of_function > 0 && 100 * of_function >= gmon->threshold * total)
+			TRY(vector_push(&gmon->bins, (struct gmon_bin){address, amount}));
 	}
 	vector_sort(&gmon->bins, compare_bins);
-	return NULL;
+	gmon->rate = choose_rate(graph->selection->columns.items);
+	return scale_bins(gmon, graph->selection->columns.items);
+}
+
+/* gprof shares a function's time among its callers by their calls, so these follow the weights. */
+static uint64_t count_calls(const struct call_graph *graph, const struct graph_arc *arc)
+{
+	if (graph_function_at(graph, arc->key.callee)->is_probed || !arc->samples)
+		return graph_arc_calls(graph, arc);
+	return column_mean_samples(graph->selection->columns.items,
+				   (struct cell){.count = arc->samples, .weight = arc->weight});
 }
 
 struct error *gmon_fill(struct gmon *gmon, const struct call_graph *graph)
 {
-	TRY(add_bins(gmon, graph));
+	gmon->rate = 1;
+	if (graph->places.columns)
+		TRY(add_bins(gmon, graph));
 	for (size_t i = 0; i < graph->arcs.rows.count; i++) {
 		const struct graph_arc *arc = table_at(&graph->arcs.rows, i);
 		const struct place_key *site = &graph_place_at(graph, arc->key.place)->key;
 		const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
-		uint64_t count = graph_arc_calls(graph, arc);
+		uint64_t count = count_calls(graph, arc);
 		const struct graph_function *caller = graph_function_at(graph, site->function);
 		if (caller->key.image != gmon->image || callee->key.image != gmon->image ||
 		    !has_name(graph, caller) || !has_name(graph, callee) || !count)
@@ -118,7 +164,7 @@ static void write_histogram(const struct gmon *gmon, uint64_t start, uint64_t *c
 		put_address(gmon, start, out);
 		put_address(gmon, start + RECORD_SPAN, out);
 		put_number(gmon, BINS_PER_RECORD, 4, out);
-		put_number(gmon, 1, 4, out);
+		put_number(gmon, gmon->rate, 4, out);
 		fwrite(unit, 1, sizeof(unit), out);
 		fputc('1', out);
 		has_more = false;

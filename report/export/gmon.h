@@ -19,6 +19,7 @@ struct gmon {
 	bool is_64_bit, is_big_endian;
 	double threshold; /* functions with a smaller percentage of the samples get none */
 
+	uint32_t rate;                /* the units of a bin that make one sample */
 	VECTOR(struct gmon_bin) bins; /* by address */
 	VECTOR(struct gmon_arc) arcs;
 	uint64_t unnamed; /* samples that were left out, as their code has no name */

@@ -55,6 +55,8 @@ struct error *page_write_calls(struct web_page *page, FILE *out)
 			.report = {.options = report->options, .profile = report->profile}};
 		TRY(timing_rows_make(report->profile, report->selection->options, scope->keys,
 				     CALLS_BY_FUNCTION, &view.rows));
+		if (!scope->keys)
+			list_call_warnings(&view, &page->warnings);
 		vector_for_each(row, &view.rows.sorted) {
 			fprintf(out, "%s\n{\"scope\":\"%s\",", json_comma(written++), scope->name);
 			TRY(write_call(page, out, &view, *row));

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "report/labels.h"
+#include "report/select/scope.h"
 #include "report/select/trust.h"
 
 enum {
@@ -18,6 +19,8 @@ static struct web_page empty_page(void)
 
 void web_page_deinit(struct web_page *page)
 {
+	text_deinit(&page->scope);
+	text_deinit(&page->warnings);
 	flame_deinit(&page->flame);
 	flame_diff_deinit(&page->diff);
 	vector_free(&page->events);
@@ -94,6 +97,17 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 	page->reports[0] = report;
 	page->flame = flame_of(!count_runs_with_stacks(report->profile));
 	plan_timeline(page, selection);
+	scope_describe(report->profile, selection->options, RUNS_OF_SAMPLES | RUNS_OF_CALLS,
+		       &page->scope);
+	scope_describe_multiplexing(selection, false, &page->scope);
+	if (report->profile->probes.count > 1 &&
+	    (selection->first_slice || selection->end_slice != UINT64_MAX))
+		cli_remark(
+			&page->scope,
+			"Counted the calls of the whole recording, as they are not kept by the second");
+	/* A page without stacks shows no callers, and so needs no warning of that. */
+	TRY(trust_list_warnings(selection, true, selection->hits.count && !page->flame.is_flat,
+				&page->warnings));
 	for (size_t i = 0; i < selection->columns.count; i++) {
 		const char *name = event_label(selection, selection->columns.items[i].key.event);
 		TRY(vector_push(&page->events,
@@ -128,6 +142,14 @@ struct error *web_page_of_comparison(struct web_page *page, struct comparison *c
 	for (enum side side = OLD; side < SIDES; side++)
 		page->reports[side] = &comparison->sides[side].report;
 	TRY(flame_diff_make(&page->diff, &page->flame, comparison));
+	comparison_describe(comparison, &page->scope);
+	for (enum side side = OLD; side < SIDES; side++) {
+		struct text own DEINIT(text_deinit) = {0};
+		TRY(trust_list_warnings(&comparison->sides[side].selection, true,
+					!page->flame.is_flat, &own));
+		remarks_for_each(line, &own)
+			cli_remark(&page->warnings, "%s (%s)", line, side == OLD ? "old" : "new");
+	}
 	TRY_ALLOC(table_upsert(&page->processes, &(struct process_key){"all", 0}, NULL));
 	for (uint32_t i = 0; i < comparison->events.count; i++) {
 		const struct compared_event *event = &comparison->events.items[i];

@@ -44,6 +44,7 @@ struct page_event {
 
 struct web_page {
 	struct report *reports[SIDES]; /* one, or an old and a new */
+	struct text scope, warnings;   /* remarks, for the heading */
 	struct flame flame;
 	struct flame_diff diff; /* has no events unless there are two */
 	VECTOR(struct page_event) events;

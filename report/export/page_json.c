@@ -3,6 +3,8 @@
 #include "lib/base/escape.h"
 #include "report/export/page_data.h"
 #include "report/labels.h"
+#include "report/select/scope.h"
+#include "report/select/targets.h"
 #include "report/views/views.h"
 
 /* Starts the object at an index of a list, with its name. */
@@ -21,14 +23,25 @@ static struct error *write_recording(struct web_page *page, FILE *out, struct re
 	uint64_t duration = 0;
 	profile_for_each(run, &profile->runs)
 		duration += run->duration;
-	TRY(begin_named(page, out, side, profile->runs.items[profile->runs.count - 1].target));
+	struct text title DEINIT(text_deinit) = {0};
+	add_profile_title(profile, &title);
+	TRY(begin_named(page, out, side, text_string(&title)));
+	/* The page's own selection adds the waits to the clock, which --info keeps apart. */
+	struct selection_options selected = *report.selection->options;
+	selected.needed = info_axes(profile);
+	selected.merged &= ~(unsigned)AXIS_FREQUENCY;
+	selected.needs_squares = false;
+	struct selection selection DEINIT(selection_deinit) = {0};
+	TRY(selection_make(profile, &selected, &selection));
+	struct report described DEINIT(report_deinit) = {0};
+	TRY(report_init(&described, report.options, &selection));
 	fprintf(out, ",\"duration\":%" PRIu64 ",\"info\":", duration);
 
 	char *info CLEANUP(free) = NULL;
 	size_t length;
-	TRY_ALLOC(report.out = open_memstream(&info, &length));
-	struct error *error = view_info(&report);
-	TRY(error_first(error, fclose(report.out) ? error_no_memory() : NULL));
+	TRY_ALLOC(described.out = open_memstream(&info, &length));
+	struct error *error = view_info(&described);
+	TRY(error_first(error, fclose(described.out) ? error_no_memory() : NULL));
 	put_json(out, info);
 	fputc('}', out);
 	return NULL;
@@ -162,6 +175,11 @@ struct error *page_write_json(struct web_page *page, FILE *out)
 	if (!page->diff.tests.count)
 		TRY(page_write_calls(page, out));
 	fputc(']', out);
+	TRY(error_first(text_check(&page->scope), text_check(&page->warnings)));
+	fputs(",\n\"scope\":", out);
+	put_json_lines(out, &page->scope);
+	fputs(",\n\"warnings\":", out);
+	put_json_lines(out, &page->warnings);
 	TRY(write_names(page, out));
 	uint32_t *numbers CLEANUP(free) =
 		calloc(page->flame.tree.nodes.rows.count + (size_t)1, sizeof(*numbers));

@@ -39,6 +39,8 @@
  *
  * @typedef {object} ProfileData
  * @property {{name: string, duration: number, info: string}[]} recordings One, or old and new.
+ * @property {string[]} scope How it differs from one whole recording: runs, filters and scalings.
+ * @property {string[]} warnings
  * @property {boolean} isFlat Its stacks are only application, image and function.
  * @property {{start: number, end: number, step: number}} time In seconds.
  * @property {ProfileEvent[]} events

@@ -10,12 +10,14 @@ import { counted, formatAmount, formatCount, formatShare, formatTime } from "./f
 /** @import {Model} from "./model.js" */
 
 /**
- * Programs, the most sampled first, each with its processes in the same order.
+ * Programs, the heaviest in the first event first, each with its processes in the same order.
  * @param {ProfileData} data
  */
 function programsOf({ processes, rows }) {
 	const counts = processes.map(() => 0);
-	rows.process.forEach((process, row) => (counts[process] += rows.count[row]));
+	rows.process.forEach((process, row) => {
+		if (!rows.event[row]) counts[process] += rows.weight[row];
+	});
 	/** @type {Map<string, {name: string, count: number, members: number[]}>} */
 	const programs = new Map();
 	for (const id of [...processes.keys()].sort((a, b) => counts[b] - counts[a])) {
@@ -73,6 +75,16 @@ function setUpEvents(model) {
 	select.onchange = () => model.setFilter({ event: select.selectedIndex });
 }
 
+/** @param {ProfileData} data */
+function showRemarks({ scope, warnings }) {
+	const list = byId("remarks");
+	list.append(
+		...scope.map((text) => make("li", "", text)),
+		...warnings.map((text) => make("li", "warning", text)),
+	);
+	list.hidden = !list.childElementCount;
+}
+
 export class Header {
 	searchBox = findAs("search", HTMLInputElement);
 	#model;
@@ -83,6 +95,7 @@ export class Header {
 		const title = [...new Set(model.data.recordings.map(({ name }) => name))].join(" → ");
 		byId("title").textContent = byId("title").title = title;
 		document.title = `${title} – oplite`;
+		showRemarks(model.data);
 		setUpEvents(model);
 		setUpProcesses(model);
 		this.searchBox.oninput = () => model.setSearch(this.searchBox.value);

@@ -138,6 +138,40 @@ static struct error *add_stack(struct expansion *work, row_id frame, row_id *sta
 	return NULL;
 }
 
+/* The new id of a stored stack, without the functions that were inlined at its last address. */
+static row_id outermost(const struct expansion *work, const id_list *moved, row_id stored)
+{
+	row_id stack = moved->items[stored];
+	row_id inlined = work->outer.items[work->profile->stacks.items[stored].frame].count;
+	while (inlined--)
+		stack = work->stacks.items[stack].parent;
+	return stack;
+}
+
+/*
+ * A timing's stack ends at a function's entry, and that of a tail call has another entry above it.
+ * An entry stands for its function, whatever code the compiler inlined at that address.
+ */
+static struct error *move_timings(struct expansion *work, const id_list *moved)
+{
+	struct profile *profile = work->profile;
+	id_list tail_calls CLEANUP_VECTOR = {0}; /* by stored stack */
+	profile_for_each(timing, &profile->timings) {
+		row_id stored = timing->stack, jumper = profile->stacks.items[stored].parent;
+		timing->stack = outermost(work, moved, stored);
+		if (!timing->is_tail_call || outermost(work, moved, jumper) == moved->items[jumper])
+			continue;
+		TRY(vector_extend_to(&tail_calls, profile->stacks.count));
+		if (!tail_calls.items[stored]) {
+			tail_calls.items[stored] = outermost(work, moved, jumper);
+			TRY(add_stack(work, work->stacks.items[timing->stack].frame,
+				      &tail_calls.items[stored]));
+		}
+		timing->stack = tail_calls.items[stored];
+	}
+	return NULL;
+}
+
 static struct error *expand_stacks(struct expansion *work, id_list *moved)
 {
 	struct profile *profile = work->profile;
@@ -151,6 +185,7 @@ static struct error *expand_stacks(struct expansion *work, id_list *moved)
 		TRY(add_stack(work, stack->frame, &id));
 		TRY(vector_push(moved, id));
 	}
+	TRY(move_timings(work, moved));
 	free(profile->stacks.items);
 	profile->stacks.items = TAKE(work->stacks.items);
 	profile->stacks.count = work->stacks.count;

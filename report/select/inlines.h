@@ -6,7 +6,7 @@
 
 /*
  * Gives each inlined call a frame, and each clone of a function that function's symbol. The stacks
- * are numbered anew: `moved` gets the new id of each stored one.
+ * are numbered anew: `moved` gets the new id of each stored one. Timings get theirs at once.
  */
 struct error *expand_inlines(struct profile *profile, id_list *moved);
 

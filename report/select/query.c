@@ -4,6 +4,7 @@
 #include "report/select/improve.h"
 #include "report/select/inlines.h"
 #include "report/select/source.h"
+#include "report/select/targets.h"
 #include "report/select/trust.h"
 #include "report/select/unify.h"
 
@@ -11,6 +12,8 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 {
 	profile->omits_trace = !query->shows_trace;
 	TRY(source_open(&query->spec, query->session_dir, &query->window, &query->finder, profile));
+	if (query->hides_arguments)
+		TRY(hide_arguments(profile));
 	if (window_is_on_clock(&query->window)) {
 		uint64_t origin = slice_to_clock(&profile->runs.items[1], 0);
 		query->selected.first_slice = window_slice(query->window.from, origin);
@@ -66,7 +69,7 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 		bool is_explained = false;
 		profile_for_each(note, &profile->notes)
 			is_explained |= note->is_warning;
-		trust_warn_of_runs(profile, false);
+		trust_warn_of_runs(profile, false, NULL);
 		if (is_explained)
 			cli_say("the profile has no samples of %s", text_string(&events));
 		else

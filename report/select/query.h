@@ -64,6 +64,7 @@ struct query {
 	const char *session_dir, *output_file, *image_path;
 	struct path root, vmlinux;
 	bool shows_inlines, shows_trace;
+	bool hides_arguments; /* of every command, as the output is made to be passed on */
 	uint64_t debuginfod_limit;
 };
 

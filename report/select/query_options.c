@@ -51,6 +51,23 @@ static struct error *set_symbols(struct query *query, const char *text, string_l
 	return parse_list(&query->spec.strings, text, list);
 }
 
+/* perf's -i names the input. A function may share its name with any other file. */
+static struct error *check_is_no_profile(const char *word)
+{
+	char magic[8] = "";
+	int fd CLEANUP(close) = open_regular(word);
+	bool has_magic = fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic);
+	if (has_magic && !memcmp(magic, "PERFILE2", sizeof(magic)))
+		return error_new(
+			"it chooses functions, and %s is perf's recording; convert that with opimport %s",
+			word, word);
+	if ((has_magic && !memcmp(magic, "SQLite f", sizeof(magic))) ||
+	    !access(path_format("%s/current.db", word).text, F_OK))
+		return error_new("it chooses functions, and %s is a profile; write --db %s", word,
+				 word);
+	return NULL;
+}
+
 struct error *query_on_option(struct query *query, int id, const char *value)
 {
 	struct selection_options *selected = &query->selected;
@@ -65,6 +82,7 @@ struct error *query_on_option(struct query *query, int id, const char *value)
 	case OPTION_TO:
 		return parse_end(value, true, &query->window.to, &selected->end_slice);
 	case 'i':
+		TRY(check_is_no_profile(value));
 		TRY(set_symbols(query, value, &selected->included_symbols));
 		return selected->included_symbols.count ? NULL
 							: error_new("it needs a function's name");

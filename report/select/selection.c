@@ -14,12 +14,20 @@ struct first_with_name {
 	row_id id;
 };
 
+/* What is known of all the samples of the events that share a column. */
+struct event_tally {
+	uint64_t samples, first_weight;
+	bool is_uneven;
+	struct cell selected;
+};
+
 struct selector {
 	const struct profile *profile;
 	const struct selection_options *options;
 	struct selection *selection;
 	/* Decided once for each row, and then looked up for each sample. */
-	VECTOR(row_id) event_columns; /* 0 if not wanted */
+	VECTOR(row_id) event_columns;       /* 0 if not wanted */
+	VECTOR(struct event_tally) tallies; /* by the column's event */
 	VECTOR(struct app_choice) apps;
 	VECTOR(unsigned) image_matches;
 	VECTOR(bool) wanted_symbols;
@@ -30,6 +38,7 @@ struct selector {
 static void selector_deinit(struct selector *selector)
 {
 	vector_free(&selector->event_columns);
+	vector_free(&selector->tallies);
 	vector_free(&selector->apps);
 	vector_free(&selector->image_matches);
 	vector_free(&selector->wanted_symbols);
@@ -50,7 +59,7 @@ static bool shares_column(const struct event *a, const struct event *b, unsigned
 {
 	/* A stand-in's period follows the CPU's speed, which varies from run to run. */
 	bool same_rate =
-		a->frequency == b->frequency &&
+		(a->frequency == b->frequency || (a->period && (merged & AXIS_FREQUENCY))) &&
 		(a->period == b->period || (a->stands_for && a->requested == b->requested));
 	bool same_mask = (merged & AXIS_UNIT_MASK) ||
 			 (a->unit_mask == b->unit_mask && a->mask_name == b->mask_name);
@@ -64,6 +73,7 @@ static struct error *choose_events(struct selector *selector)
 {
 	const struct profile *profile = selector->profile;
 	TRY(vector_extend_to(&selector->event_columns, profile->events.count));
+	TRY(vector_extend_to(&selector->tallies, profile->events.count));
 	VECTOR(row_id) firsts CLEANUP_VECTOR = {0};
 	profile_for_each(event, &profile->events) {
 		row_id id = profile_id_of(event, &profile->events);
@@ -262,12 +272,23 @@ static struct column_key column_of(const struct selector *selector, const struct
 		split & AXIS_TID ? task->tid : ANY, split & AXIS_CPU ? sample->cpu : ANY};
 }
 
+static void tally_sample(struct event_tally *tally, const struct sample *sample)
+{
+	if (!tally->samples && sample->count)
+		tally->first_weight = sample->weight / sample->count;
+	tally->samples += sample->count;
+	tally->is_uneven |= sample->weight != sample->count * tally->first_weight;
+}
+
 static struct error *add_sample(void *context, const struct sample *sample)
 {
 	struct selector *selector = context;
 	struct selection *selection = selector->selection;
 	selection->profile_has_samples = true;
 	selection->all_samples += sample->count;
+	struct event_tally *tally =
+		&selector->tallies.items[selector->event_columns.items[sample->event]];
+	tally_sample(tally, sample);
 	const id_list *moved = &selector->options->moved_stacks;
 	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
 	const id_list *stand_ins = &selector->stand_in_stacks;
@@ -295,6 +316,9 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	struct cell cell = {sample->count, sample->weight, is_wait ? sample->weight : 0};
 	cell_add(&hit->cell, cell);
 	cell_add(&column->total, cell);
+	cell_add(&tally->selected, cell);
+	if (cell.count)
+		hit->squares += (double)cell.weight * (double)cell.weight / (double)cell.count;
 	return NULL;
 }
 
@@ -371,6 +395,13 @@ static struct error *order_columns(struct selector *selector)
 			column.time_enabled += event->time_enabled;
 			column.time_running += event->time_running;
 		}
+		const struct event_tally *tally = &selector->tallies.items[column.key.event];
+		column.all_samples = tally->samples;
+		column.is_uneven = tally->is_uneven;
+		column.mean_weight =
+			tally->selected.weight && tally->selected.count
+				? (double)tally->selected.weight / (double)tally->selected.count
+				: 1;
 		TRY(vector_push(&selection->columns, column));
 	}
 	vector_sort_with(&selection->columns, compare_columns, profile);
@@ -418,7 +449,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	const struct profile_spec *spec = options->spec;
 	bool has_window = options->first_slice || options->end_slice != UINT64_MAX;
 	struct profile_scan scan = {
-		.detailed = selection->split ||
+		.detailed = selection->split || options->needs_squares ||
 			    (options->needed &
 			     ~(AXIS_WAITING | AXIS_HOST | AXIS_IMAGE_ONLY | AXIS_FUNCTION_ONLY)) ||
 			    has_window || spec->cpus.count || spec->tids.count || spec->pids.count,

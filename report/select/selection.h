@@ -20,6 +20,7 @@ enum axis {
 	AXIS_MINUTE = 512, /* as AXIS_TIME, but a hit's slice is its run's first in that minute */
 	AXIS_IMAGE_ONLY = 1024, /* a hit's stack may be any that ends in the same image and mode */
 	AXIS_FUNCTION_ONLY = 2048, /* or in the same function too */
+	AXIS_FREQUENCY = 4096,     /* whether a period was asked for as such, or as a frequency */
 };
 
 typedef VECTOR(row_id) id_list;
@@ -32,6 +33,7 @@ struct selection_options {
 	const char *focus;      /* a function that must be on the stack; may be NULL */
 	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
 	bool own_code_only;
+	bool needs_squares;      /* see struct hit; it makes the scan a detailed one */
 	unsigned merged, needed; /* of enum axis */
 };
 
@@ -51,7 +53,11 @@ struct report_column {
 	} key;
 	struct cell total;
 	uint64_t time_enabled, time_running;
-	bool has_waits; /* so its weight is time, which is shown instead of the samples */
+	/* Of its event, in all the time that was read, whether selected or not. */
+	uint64_t all_samples;
+	bool is_uneven;     /* samples differ in weight, so their counts are no measure */
+	double mean_weight; /* of its event's selected samples, in all of its columns */
+	bool has_waits;     /* so its weight is time, which is shown instead of the samples */
 };
 
 struct hit {
@@ -65,6 +71,8 @@ struct hit {
 		uint32_t slice;
 	} key;
 	struct cell cell;
+	/* The sum of the squares of the samples' weights, taking those of a stored row as equal. */
+	double squares;
 };
 
 /* What a profile of OProfile's has in the place of stacks. */

@@ -13,10 +13,28 @@
 static int compare_images(const void *left, const void *right)
 {
 	const struct unnamed_image *a = left, *b = right;
-	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->key, b->key);
+	return a->percent != b->percent ? COMPARE(b->percent, a->percent) : COMPARE(a->key, b->key);
 }
 
-static struct error *count_cut_stacks(const struct selection *selection, uint64_t *count)
+/* Its share of all the selected weight. The units of events differ, so each counts by its samples.
+ */
+static double percent_of(const struct selection *selection, const struct hit *hit, uint64_t samples)
+{
+	const struct report_column *column = &selection->columns.items[hit->key.column];
+	double own = column->is_uneven ? (double)hit->cell.weight / column->mean_weight
+				       : (double)hit->cell.count;
+	return samples ? 100 * own / (double)samples : 0;
+}
+
+static uint64_t count_samples(const struct selection *selection)
+{
+	uint64_t samples = 0;
+	vector_for_each(column, &selection->columns)
+		samples += column->total.count;
+	return samples;
+}
+
+static struct error *count_cut_stacks(const struct selection *selection, struct trust *trust)
 {
 	const struct profile *profile = selection->profile;
 	bool *is_cut CLEANUP(free) = calloc(profile->stacks.count, sizeof(bool));
@@ -29,15 +47,19 @@ static struct error *count_cut_stacks(const struct selection *selection, uint64_
 				      : image->kind == IMAGE_UNKNOWN &&
 						!strcmp(image->name, TRUNCATED_NAME);
 	}
-	selection_for_each(hit, selection)
-		*count += is_cut[hit->key.stack] ? hit->cell.count : 0;
+	selection_for_each(hit, selection) {
+		if (!is_cut[hit->key.stack])
+			continue;
+		trust->cut += hit->cell.count;
+		trust->cut_percent += percent_of(selection, hit, trust->samples);
+	}
 	return NULL;
 }
 
 struct error *trust_assess(const struct selection *selection, struct trust *trust)
 {
 	const struct profile *profile = selection->profile;
-	*trust = (struct trust){0};
+	*trust = (struct trust){.samples = count_samples(selection)};
 	profile_for_each(loss, &profile->losses) {
 		if (loss->slice < selection->first_slice || loss->slice >= selection->end_slice ||
 		    (profile->events.count > 1 && profile_run_has_probes(profile, loss->run)))
@@ -48,18 +70,19 @@ struct error *trust_assess(const struct selection *selection, struct trust *trus
 	struct table images DEINIT(table_deinit) = TABLE_OF(struct unnamed_image);
 	selection_for_each(hit, selection) {
 		const struct frame *frame = hit_frame(profile, hit);
-		trust->samples += hit->cell.count;
 		if (profile->symbols.items[frame->symbol].named)
 			continue;
 		struct unnamed_image *image = table_upsert(&images, &frame->image, NULL);
 		TRY_ALLOC(image);
 		image->count += hit->cell.count;
+		image->percent += percent_of(selection, hit, trust->samples);
 		trust->unnamed += hit->cell.count;
+		trust->unnamed_percent += percent_of(selection, hit, trust->samples);
 	}
 	for (size_t i = 0; i < images.count; i++)
 		TRY(vector_push(&trust->images, *(struct unnamed_image *)table_at(&images, i)));
 	vector_sort(&trust->images, compare_images);
-	return count_cut_stacks(selection, &trust->cut);
+	return count_cut_stacks(selection, trust);
 }
 
 void trust_deinit(struct trust *trust)
@@ -112,7 +135,7 @@ static const char *path_of_run(const struct profile *profile, const struct run *
 	return file->path;
 }
 
-void trust_warn_of_runs(const struct profile *profile, bool of_calls)
+void trust_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks)
 {
 	profile_for_each(run, &profile->runs) {
 		if (run->finished ||
@@ -126,12 +149,13 @@ void trust_warn_of_runs(const struct profile *profile, bool of_calls)
 								profile->runs.count - 1)
 						  : path_format("the recording");
 		if (!strcmp(run_state(profile, run), "unfinished"))
-			cli_say("warning: %s is unfinished: its recorder stopped without "
-				"saving, so only its first %s are here",
-				which.text, format_duration(run->duration).text);
+			cli_remark(remarks,
+				   "warning: %s is unfinished: its recorder stopped without "
+				   "saving, so only its first %s are here",
+				   which.text, format_duration(run->duration).text);
 		else
-			cli_say("%s is still going on; this covers its first %s", which.text,
-				format_duration(run->duration).text);
+			cli_remark(remarks, "%s is still going on; this covers its first %s",
+				   which.text, format_duration(run->duration).text);
 	}
 	/* Each of a recorder's rotated files has the same warnings. */
 	struct table said DEINIT(table_deinit) = SET_OF(char *);
@@ -139,21 +163,24 @@ void trust_warn_of_runs(const struct profile *profile, bool of_calls)
 		bool is_new;
 		if (note->is_warning && profile_run_has_probes(profile, note->run) == of_calls &&
 		    (!table_upsert(&said, &note->text, &is_new) || is_new))
-			cli_say("warning: %s", note->text);
+			cli_remark(remarks, "warning: %s", note->text);
 	}
 }
 
-static void warn_of_names(const struct profile *profile, const struct trust *trust)
+static void warn_of_names(const struct profile *profile, const struct trust *trust,
+			  struct text *remarks)
 {
-	double share = trust->samples ? 100.0 * (double)trust->unnamed / (double)trust->samples : 0;
+	double share = trust->unnamed_percent;
 	if (!trust->images.count || share < WORRYING_UNNAMED)
 		return;
 	const struct image *worst = &profile->images.items[trust->images.items[0].key];
 	if (!strcmp(worst->name, HIDDEN_KERNEL_NAME))
-		cli_say("warning: %.0f%% of the samples have no function name: %s", share,
-			or_empty(worst->problem));
+		cli_remark(remarks, "warning: %.0f%% of the samples have no function name: %s",
+			   share, or_empty(worst->problem));
 	else
-		cli_say("warning: %.0f%% of the samples have no function name, %s %s; --info says "
+		cli_remark(
+			remarks,
+			"warning: %.0f%% of the samples have no function name, %s %s; --info says "
 			"which files would supply them",
 			share, trust->images.count == 1 ? "all in" : "above all in", worst->name);
 }
@@ -166,81 +193,99 @@ size_t count_runs_with_stacks(const struct profile *profile)
 	return count;
 }
 
-static void warn_of_stacks(const struct profile *profile, const struct trust *trust)
+static void warn_of_stacks(const struct profile *profile, const struct trust *trust,
+			   struct text *remarks)
 {
 	size_t with_stacks = count_runs_with_stacks(profile);
 	if (profile->pairs.count > 1)
-		cli_say("OProfile recorded pairs of caller and callee, not stacks, so only opreport -c and opgprof show callers");
+		cli_remark(
+			remarks,
+			"OProfile recorded pairs of caller and callee, not stacks, so only opreport -c and opgprof show callers");
 	else if (with_stacks < profile->runs.count - 1)
-		cli_say("%s no call stacks, so callers are unknown; record with operf -g",
-			with_stacks ? "some of these recordings have" : "this profile has");
-	if (100.0 * (double)trust->cut > WORRYING_CUT * (double)trust->samples)
-		cli_say("warning: %.0f%% of the stacks are cut short, so their outer callers are under-counted; --info says why",
-			100.0 * (double)trust->cut / (double)trust->samples);
+		cli_remark(remarks,
+			   "%s no call stacks, so callers are unknown; record with operf -g",
+			   with_stacks ? "some of these recordings have" : "this profile has");
+	if (trust->cut_percent > WORRYING_CUT)
+		cli_remark(
+			remarks,
+			"warning: %.0f%% of the stacks are cut short, so their outer callers are under-counted; --info says why",
+			trust->cut_percent);
 }
 
-static void warn_of_losses(const struct selection *selection, const struct trust *trust)
+static void warn_of_losses(const struct selection *selection, const struct trust *trust,
+			   struct text *remarks)
 {
 	const struct profile *profile = selection->profile;
 	uint64_t lost = trust->losses[LOSS_OVERFLOW], dropped = trust->losses[LOSS_DROPPED];
 	if (lost && 100.0 * (double)lost > WORRYING_LOSS * (double)selection->all_samples)
-		cli_say("warning: %s records were lost, so shares may be off and mappings missing; "
+		cli_remark(
+			remarks,
+			"warning: %s records were lost, so shares may be off and mappings missing; "
 			"record at a lower rate or with more --ring-pages",
 			group_digits(lost).text);
 	if (100.0 * (double)dropped > WORRYING_DROPS * (double)selection->all_samples)
-		cli_say("warning: the kernel or the hardware discarded %s samples; record at a lower rate",
+		cli_remark(
+			remarks,
+			"warning: the kernel or the hardware discarded %s samples; record at a lower rate",
 			group_digits(dropped).text);
 	if (trust->losses[LOSS_THROTTLED] && !trust->throttled_time)
-		cli_say("warning: the kernel throttled sampling, so busy code is under-counted; record at a lower rate");
+		cli_remark(
+			remarks,
+			"warning: the kernel throttled sampling, so busy code is under-counted; record at a lower rate");
 	else if (trust->losses[LOSS_THROTTLED])
-		cli_say("warning: the kernel throttled sampling %s time%s, for %s in all, so busy code is "
+		cli_remark(
+			remarks,
+			"warning: the kernel throttled sampling %s time%s, for %s in all, so busy code is "
 			"under-counted; record at a lower rate",
 			group_digits(trust->losses[LOSS_THROTTLED]).text,
 			plural(trust->losses[LOSS_THROTTLED]),
 			format_duration(trust->throttled_time).text);
 	vector_for_each(column, &selection->columns) {
 		if (running_percent(column) == 0)
-			cli_say("warning: %s was never scheduled on a counter, so it has no samples",
+			cli_remark(
+				remarks,
+				"warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
 	}
 }
 
-struct error *trust_warn(const struct selection *selection, bool shows_names, bool uses_stacks)
+struct error *trust_list_warnings(const struct selection *selection, bool shows_names,
+				  bool uses_stacks, struct text *remarks)
 {
 	struct trust trust DEINIT(trust_deinit) = {0};
 	TRY(trust_assess(selection, &trust));
-	trust_warn_of_runs(selection->profile, false);
-	warn_of_losses(selection, &trust);
+	trust_warn_of_runs(selection->profile, false, remarks);
+	warn_of_losses(selection, &trust, remarks);
 	if (shows_names)
-		warn_of_names(selection->profile, &trust);
+		warn_of_names(selection->profile, &trust, remarks);
 	if (selection->unmatched_symbol && selection->hits.count)
-		cli_say("warning: no sampled function is called %s", selection->unmatched_symbol);
+		cli_remark(remarks, "warning: no sampled function is called %s",
+			   selection->unmatched_symbol);
 	if (uses_stacks)
-		warn_of_stacks(selection->profile, &trust);
+		warn_of_stacks(selection->profile, &trust, remarks);
 	return NULL;
 }
 
 void trust_warn_of_lines(const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
-	uint64_t all = 0, lacking = 0;
-	uint64_t *by_image CLEANUP(free) = calloc(profile->images.count, sizeof(*by_image));
+	uint64_t samples = count_samples(selection);
+	double lacking = 0;
+	double *by_image CLEANUP(free) = calloc(profile->images.count, sizeof(*by_image));
 	if (!by_image)
 		return;
 	row_id worst = 0;
 	selection_for_each(hit, selection) {
 		const struct frame *frame = hit_frame(profile, hit);
-		all += hit->cell.count;
 		if (frame->file)
 			continue;
-		lacking += hit->cell.count;
-		by_image[frame->image] += hit->cell.count;
+		lacking += percent_of(selection, hit, samples);
+		by_image[frame->image] += percent_of(selection, hit, samples);
 		worst = by_image[frame->image] > by_image[worst] ? frame->image : worst;
 	}
-	if (lacking <= all / 2)
+	if (lacking <= 50)
 		return;
 	const struct image *image = &profile->images.items[worst];
 	cli_say("warning: %.0f%% of the samples have no source line, in %s for one; lines need a file with debug data, which %s can name",
-		100.0 * (double)lacking / (double)all, image->name,
-		image->kind == IMAGE_KERNEL ? "--vmlinux" : "--image-path");
+		lacking, image->name, image->kind == IMAGE_KERNEL ? "--vmlinux" : "--image-path");
 }

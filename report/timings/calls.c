@@ -1,6 +1,7 @@
 #include "report/timings/calls.h"
 
 #include "lib/base/escape.h"
+#include "report/select/scope.h"
 
 struct error *calls_on_option(struct calls_request *request, enum call_option option)
 {
@@ -91,8 +92,13 @@ static struct error *print_tables(struct calls_view *view)
 static struct error *show(struct calls_view *view)
 {
 	const struct view_options *shown = view->report.options;
+	struct text scope DEINIT(text_deinit) = {0};
+	if (shown->format != FORMAT_JSON && !shown->no_header)
+		scope_describe(view->report.profile, view->selected, RUNS_OF_CALLS,
+			       shown->format == FORMAT_TEXT ? &scope : NULL);
 	if (shown->format == FORMAT_TEXT && !shown->no_header)
 		print_runs(view->report.profile, view->report.out);
+	remarks_for_each(line, &scope) fprintf(view->report.out, "%s\n", line);
 	if (view->request->as_trace)
 		return show_trace(view);
 	if (shown->format == FORMAT_TEXT)

@@ -62,6 +62,8 @@ struct error *print_histogram(const struct timing_row *row, FILE *out);
 struct error *show_trace(struct calls_view *view);
 /* calls_trust.c */
 void warn_of_calls(struct calls_view *view);
+/* The same without the cost of probing, as cli_remark adds them. */
+void list_call_warnings(struct calls_view *view, struct text *warnings);
 
 /* calls_labels.c. A NULL label means out of memory. */
 const struct probe *timing_row_probe(const struct calls_view *view, const struct timing_row *row);

@@ -1,13 +1,19 @@
 /* opreport --calls, as CSV or JSON. */
 #include "report/labels.h"
+#include "report/select/scope.h"
 #include "report/timings/calls.h"
 #include "report/views/report_sheet.h"
 
 struct sheet calls_sheet(const struct calls_view *view, const char *name)
 {
 	const struct view_options *options = view->report.options;
-	if (options->format == FORMAT_JSON)
-		fprintf(view->report.out, "{\"view\": \"%s\",\n\"rows\": ", name);
+	if (options->format == FORMAT_JSON) {
+		struct text scope DEINIT(text_deinit) = {0};
+		scope_describe(view->report.profile, view->selected, RUNS_OF_CALLS, &scope);
+		fprintf(view->report.out, "{\"view\": \"%s\",\n\"scope\": ", name);
+		put_json_lines(view->report.out, &scope);
+		fputs(",\n\"rows\": ", view->report.out);
+	}
 	return (struct sheet){.out = view->report.out,
 			      .format = options->format,
 			      .no_titles = options->no_header};

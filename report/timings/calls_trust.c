@@ -39,7 +39,7 @@ static void remark_add(struct calls_view *view, struct remark *remark, const str
 	remark->functions++;
 }
 
-static void warn_of_losses(const struct calls_view *view)
+static void warn_of_losses(const struct calls_view *view, struct text *warnings)
 {
 	const struct profile *profile = view->report.profile;
 	uint64_t lost = 0, missed = 0;
@@ -55,14 +55,18 @@ static void warn_of_losses(const struct calls_view *view)
 		}
 	}
 	if (lost)
-		cli_say("warning: %s records were lost, so the counts are lower bounds and calls in progress then are not timed; probe less, or raise --ring-pages",
+		cli_remark(
+			warnings,
+			"warning: %s records were lost, so the counts are lower bounds and calls in progress then are not timed; probe less, or raise --ring-pages",
 			group_digits(lost).text);
 	if (missed)
-		cli_say("warning: the kernel missed %s hit%s, of %s for one, in any task: too many calls were in progress at once (see optime --max-active), or one came while a probe was being handled",
+		cli_remark(
+			warnings,
+			"warning: the kernel missed %s hit%s, of %s for one, in any task: too many calls were in progress at once (see optime --max-active), or one came while a probe was being handled",
 			group_digits(missed).text, plural(missed), worst);
 }
 
-static void warn_of_untimed(struct calls_view *view)
+static void warn_of_untimed(struct calls_view *view, struct text *warnings)
 {
 	struct remark unended DEINIT(remark_deinit) = {0}, jumped DEINIT(remark_deinit) = {0},
 			      counted DEINIT(remark_deinit) = {0};
@@ -90,9 +94,12 @@ static void warn_of_untimed(struct calls_view *view)
 		}
 	}
 	if (counted.calls)
-		cli_say("counted but not timed: %s, as %s", text_string(&counted.names), reason);
+		cli_remark(warnings, "counted but not timed: %s, as %s",
+			   text_string(&counted.names), reason);
 	if (unended.calls)
-		cli_say("%s call%s of %s counted but not timed: still running at the end%s%s",
+		cli_remark(
+			warnings,
+			"%s call%s of %s counted but not timed: still running at the end%s%s",
 			group_digits(unended.calls).text, plural(unended.calls),
 			text_string(&unended.names),
 			has_user
@@ -100,7 +107,9 @@ static void warn_of_untimed(struct calls_view *view)
 				: "",
 			has_syscall ? ", or refused by seccomp" : "");
 	if (jumped.calls)
-		cli_say("%s call%s of %s ended in a jump through a pointer or into another library, where the time stops; --exits=return-address follows those",
+		cli_remark(
+			warnings,
+			"%s call%s of %s ended in a jump through a pointer or into another library, where the time stops; --exits=return-address follows those",
 			group_digits(jumped.calls).text, plural(jumped.calls),
 			text_string(&jumped.names));
 }
@@ -129,11 +138,16 @@ static void tell_of_cost(const struct calls_view *view)
 		costliest->inner_cost && !view->request->as_trace ? inner.text : "");
 }
 
+void list_call_warnings(struct calls_view *view, struct text *warnings)
+{
+	trust_warn_of_runs(view->report.profile, true, warnings);
+	warn_of_losses(view, warnings);
+	warn_of_untimed(view, warnings);
+}
+
 void warn_of_calls(struct calls_view *view)
 {
-	trust_warn_of_runs(view->report.profile, true);
-	warn_of_losses(view);
-	warn_of_untimed(view);
+	list_call_warnings(view, NULL);
 	if (view->report.options->format == FORMAT_TEXT && !view->report.options->no_header)
 		tell_of_cost(view);
 }

@@ -1,6 +1,7 @@
 #include "report/timings/timing_rows.h"
 
 #include "lib/base/text.h"
+#include "report/select/function_names.h"
 
 struct same_probe {
 	struct probe_identity {
@@ -110,9 +111,7 @@ static struct error *find_row(struct grouper *grouper, row_id probe_id, struct t
 static struct error *find_place(struct grouper *grouper, const struct timing *timing, row_id *place)
 {
 	const struct profile *profile = grouper->profile;
-	const id_list *moved = &grouper->options->moved_stacks;
-	row_id stack = moved->count ? moved->items[timing->stack] : timing->stack;
-	*place = grouper->detail == CALLS_BY_STACK ? stack : 0;
+	*place = grouper->detail == CALLS_BY_STACK ? timing->stack : 0;
 	if (grouper->detail != CALLS_BY_SITE)
 		return NULL;
 	/* A system call's stack runs on into the kernel, and is made by its last user frame. */
@@ -161,6 +160,23 @@ static void add_timing(struct timing *sum, const struct timing *timing)
 					       : timing->on_cpu);
 }
 
+/* --focus and -x, which an export can have. */
+static bool is_in_focus(const struct grouper *grouper, const struct timing *timing,
+			const struct app *app)
+{
+	const struct profile *profile = grouper->profile;
+	const char *focus = grouper->options->focus;
+	if (grouper->options->own_code_only &&
+	    profile->probes.items[timing->probe].image_path != app->path)
+		return false;
+	for (row_id id = timing->stack; focus && id; id = profile->stacks.items[id].parent) {
+		const struct frame *frame = &profile->frames.items[profile->stacks.items[id].frame];
+		if (symbol_is_called(&profile->symbols.items[frame->symbol], focus))
+			return true;
+	}
+	return !focus;
+}
+
 static struct error *place_timing(struct grouper *grouper, const struct timing *timing)
 {
 	const struct profile *profile = grouper->profile;
@@ -168,7 +184,7 @@ static struct error *place_timing(struct grouper *grouper, const struct timing *
 	const struct task *task = &profile->tasks.items[timing->task];
 	const struct app *app = &profile->apps.items[task->app];
 	if (!grouper->rows->same_probes.items[timing->probe] ||
-	    !spec_wants_task(spec, task, timing->cpu) ||
+	    !spec_wants_task(spec, task, timing->cpu) || !is_in_focus(grouper, timing, app) ||
 	    !spec_wants_matches(spec, spec_match_app(spec, app),
 				match_image(grouper, &profile->probes.items[timing->probe])))
 		return NULL;
@@ -307,7 +323,8 @@ struct error *timing_rows_make(const struct profile *profile,
 	TRY(vector_extend_to(&rows->row_of_timing, profile->timings.count));
 	profile_for_each(timing, &profile->timings)
 		TRY(place_timing(&grouper, timing));
-	if (!keys && (detail == CALLS_BY_FUNCTION || detail == CALLS_BY_LINE))
+	if (!keys && !options->focus && !options->own_code_only &&
+	    (detail == CALLS_BY_FUNCTION || detail == CALLS_BY_LINE))
 		TRY(add_uncalled(&grouper));
 	TRY(add_buckets(rows));
 	TRY(add_counters(rows));

@@ -6,6 +6,7 @@
 #include "lib/base/moment.h"
 #include "lib/store/combine.h"
 #include "report/labels.h"
+#include "report/select/scope.h"
 
 static void print_event(const struct report *report, const struct report_column *column)
 {
@@ -27,6 +28,8 @@ static void print_event(const struct report *report, const struct report_column 
 		text_add(&line, "%" PRIu64, event->period);
 	else
 		text_add(&line, "varied for %" PRIu64 " Hz", event->frequency);
+	if (event->period && column->is_uneven && !column->has_waits)
+		text_add(&line, ", varied; shares follow the samples' weights");
 	if (event->kernel != event->user)
 		text_add(&line, ", %s mode only", event->user ? "user" : "kernel");
 	if (event->unit || event->scale != 1)
@@ -58,26 +61,6 @@ static void print_cpu(const struct profile *profile, FILE *out)
 	fputc('\n', out);
 }
 
-/* OProfile keeps no times, so its sessions get no such line. */
-static void print_span(const struct selection *selection, FILE *out)
-{
-	const struct profile *profile = selection->profile;
-	uint64_t first = UINT64_MAX, end = 0;
-	profile_for_each(run, &profile->runs) {
-		if (!profile->is_on_clock || run->origin == ORIGIN_OPROFILE)
-			return;
-		uint64_t run_end = run->first_slice + (run->duration + SECOND - 1) / SECOND;
-		first = run->first_slice < first ? run->first_slice : first;
-		end = run_end > end ? run_end : end;
-	}
-	first = first > selection->first_slice ? first : selection->first_slice;
-	end = end < selection->end_slice ? end : selection->end_slice;
-	size_t runs = profile->runs.count - 1;
-	fprintf(out, "Counted in %s run%s, from %s to %s\n", group_digits(runs).text, plural(runs),
-		format_clock(slice_to_clock(&profile->runs.items[1], first)).text,
-		format_clock(slice_to_clock(&profile->runs.items[1], end)).text);
-}
-
 void print_header(const struct report *report)
 {
 	const struct selection *selection = report->selection;
@@ -87,7 +70,10 @@ void print_header(const struct report *report)
 		if (is_first_of_its_event(selection, column))
 			print_event(report, column);
 	}
-	print_span(selection, out);
+	struct text scope DEINIT(text_deinit) = {0};
+	if (selection->options)
+		scope_describe(report->profile, selection->options, RUNS_OF_SAMPLES, &scope);
+	remarks_for_each(line, &scope) fprintf(out, "%s\n", line);
 	unsigned axes = varying_axes(selection);
 	vector_for_each(column, &selection->columns) {
 		if (axes & AXIS_CPU)

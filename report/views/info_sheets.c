@@ -43,7 +43,8 @@ static void write_runs(const struct report *report)
 	const struct profile *profile = report->profile;
 	struct sheet sheet = begin_part(report, "runs");
 	sheet_add_columns(&sheet, "target", "command_line", "version", "started", "seconds",
-			  "state", "host", "kernel", "architecture", "cpu", "cpus", "callgraph");
+			  "state", "host", "kernel", "architecture", "cpu", "cpus", "callgraph",
+			  "exit_status");
 	sheet_begin(&sheet);
 	profile_for_each(run, &profile->runs) {
 		sheet_text(&sheet, run->target);
@@ -58,6 +59,8 @@ static void write_runs(const struct report *report)
 		sheet_text(&sheet, run->cpu_model);
 		sheet_number(&sheet, count_cpus(profile, run));
 		sheet_text(&sheet, run->callgraph);
+		sheet_number_or_empty(&sheet, run->exit_status.is_known,
+				      (uint32_t)run->exit_status.value);
 	}
 	sheet_end(&sheet);
 
@@ -91,7 +94,7 @@ static void write_trust(const struct report *report, const struct trust *trust)
 		sheet_text(&sheet, image->path);
 		sheet_text(&sheet, image->build_id);
 		sheet_number(&sheet, unnamed->count);
-		sheet_decimal(&sheet, 100.0 * (double)unnamed->count / (double)trust->samples, 4);
+		sheet_decimal(&sheet, unnamed->percent, 4);
 		sheet_text(&sheet, unnamed_remedy(image).text);
 	}
 	sheet_end(&sheet);
@@ -132,6 +135,8 @@ void write_info_sheets(const struct report *report, const struct trust *trust)
 	write_events_sheet(report, begin_part(report, "events").part);
 	write_trust(report, trust);
 	write_stacks(report, trust);
-	if (report->options->format == FORMAT_JSON)
-		fputs("}\n", report->out);
+	if (report->options->format != FORMAT_JSON)
+		return;
+	write_scope_member(report);
+	fputs("}\n", report->out);
 }

@@ -4,6 +4,7 @@
 
 #include "report/columns.h"
 #include "report/labels.h"
+#include "report/select/scope.h"
 
 void write_events_sheet(const struct report *report, const char *part)
 {
@@ -38,6 +39,14 @@ void write_events_sheet(const struct report *report, const char *part)
 	sheet_end(&sheet);
 }
 
+void write_scope_member(const struct report *report)
+{
+	struct text scope DEINIT(text_deinit) = {0};
+	scope_of_selection(report->selection, &scope);
+	fputs(",\n\"scope\": ", report->out);
+	put_json_lines(report->out, &scope);
+}
+
 struct sheet report_sheet(const struct report *report)
 {
 	struct sheet sheet = {.out = report->out,
@@ -64,6 +73,7 @@ void report_sheet_begin(const struct report *report, struct sheet *sheet, const 
 	if (sheet->format == FORMAT_JSON) {
 		fprintf(report->out, "{\"view\": \"%s\",\n\"events\": ", view);
 		write_events_sheet(report, NULL);
+		write_scope_member(report);
 		fputs(",\n\"rows\": ", report->out);
 	}
 	sheet_begin(sheet);

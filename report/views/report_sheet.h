@@ -16,6 +16,8 @@ bool report_sheet_counts(const struct report *report, struct sheet *sheet, const
 void report_sheet_add_self(struct sheet *sheet);
 void report_sheet_self(const struct report *report, struct sheet *sheet, const struct cell *cells,
 		       size_t column);
+/* For JSON: a comma, and the member "scope". */
+void write_scope_member(const struct report *report);
 void report_sheet_end(struct sheet *sheet);
 
 /* One row for each event. `part` is as in struct sheet. */

@@ -6,6 +6,7 @@
 #include "lib/base/escape.h"
 #include "report/columns.h"
 #include "report/labels.h"
+#include "report/select/scope.h"
 #include "report/select/trust.h"
 #include "report/timings/timing_rows.h"
 #include "report/views/info_sheets.h"
@@ -82,16 +83,23 @@ static void print_circumstances(const struct profile *profile, const struct run 
 	print_fact(out, "Command", "%s (oplite %s)", run->command_line, run->version);
 	print_fact(out, "Time", "%s, for %s; %s", format_start(run).text,
 		   format_duration(run->duration).text, run_state(profile, run));
+	if (run->exit_status.is_known)
+		print_fact(out, "Exit", "status %s",
+			   format_exit_status(run->exit_status.value).text);
 	print_fact(out, "Host", "%s, Linux %s on %s", run->host, run->kernel_release,
 		   run->architecture);
 	print_fact(out, "CPU", "%s; %zu CPU%s", run->cpu_model, cpus, plural(cpus));
 }
 
-static void print_runs(const struct profile *profile, FILE *out)
+static void print_runs(const struct selection *selection, FILE *out)
 {
+	const struct profile *profile = selection->profile;
 	fputs("Profile\n", out);
 	vector_for_each(file, &profile->files)
 		print_fact(out, "File", "%s (%s)", file->path, format_size(file->size).text);
+	struct text scope DEINIT(text_deinit) = {0};
+	scope_describe(profile, selection->options, RUNS_OF_SAMPLES | RUNS_OF_CALLS, &scope);
+	remarks_for_each(line, &scope) print_fact(out, "Scope", "%s", line);
 	profile_for_each(run, &profile->runs) {
 		row_id id = profile_id_of(run, &profile->runs);
 		fprintf(out, "\nRun %" PRIu32 "\n", id);
@@ -153,7 +161,10 @@ static void print_event(const struct info *info, size_t index)
 	else
 		print_fact(out, "Rate", "one sample every %s %s", group_digits(event->period).text,
 			   event->is_clock ? "ns" : "events");
-	if (column->time_running)
+	/* The running time is that of the whole, so a part of the samples gives no rate. */
+	bool is_whole = column->total.count == column->all_samples && !selection->first_slice &&
+			selection->end_slice == UINT64_MAX;
+	if (column->time_running && is_whole)
 		print_fact(out, "Samples", "%s; %.0f for each second that it ran on a CPU",
 			   group_digits(column->total.count).text, achieved_rate(column));
 	else
@@ -206,16 +217,14 @@ static void print_trust(const struct info *info)
 	if (!any)
 		fputs("  No sample was lost, and sampling was never throttled.\n", out);
 
-	double percent_each = trust->samples ? 100.0 / (double)trust->samples : 0;
 	fprintf(out, "\nNames\n  %s of %s samples (%.1f%%) have no function name.\n",
 		group_digits(trust->unnamed).text, group_digits(trust->samples).text,
-		(double)trust->unnamed * percent_each);
+		trust->unnamed_percent);
 	for (size_t i = 0; i < trust->images.count && i < MAX_IMAGES_AS_TEXT; i++) {
 		const struct image *image =
 			&info->report->profile->images.items[trust->images.items[i].key];
 		char share[16];
-		snprintf(share, sizeof(share), "%.1f%%",
-			 (double)trust->images.items[i].count * percent_each);
+		snprintf(share, sizeof(share), "%.1f%%", trust->images.items[i].percent);
 		print_fact(out, share, "%s", image->path);
 		print_fact(out, "", "%s", unnamed_remedy(image).text);
 	}
@@ -269,6 +278,15 @@ static struct error *add_up_cores(struct info *info)
 	return NULL;
 }
 
+unsigned info_axes(const struct profile *profile)
+{
+	profile_for_each(cpu, &profile->cpus) {
+		if (cpu->core_kind)
+			return AXIS_WAITING | AXIS_CPU | AXIS_TASK;
+	}
+	return AXIS_WAITING;
+}
+
 struct error *view_info(struct report *report)
 {
 	struct info info DEINIT(info_deinit) = {.report = report,
@@ -279,7 +297,7 @@ struct error *view_info(struct report *report)
 		return NULL;
 	}
 	TRY(add_up_cores(&info));
-	print_runs(report->profile, report->out);
+	print_runs(report->selection, report->out);
 	for (size_t i = 0; i < report->selection->columns.count; i++)
 		print_event(&info, i);
 	if (report->profile->events.count > 1) {

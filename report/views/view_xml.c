@@ -1,5 +1,6 @@
 #include "report/views/view_xml.h"
 
+#include "report/columns.h"
 #include "report/views/xml_header.h"
 #include "report/views/xml_tables.h"
 
@@ -63,7 +64,7 @@ static bool any_is_present(const struct xml_view *view, struct span span)
 static void add_to_sums(struct xml_view *view, const struct cell *cells)
 {
 	vector_for_each(column, &view->columns)
-		view->sums.items[xml_class_of(view, (size_t)*column)] += cells[*column].count;
+		cell_add(&view->sums.items[xml_class_of(view, (size_t)*column)], cells[*column]);
 }
 
 /* Empties them too. Some elements must have a count, even if it is 0. */
@@ -71,10 +72,12 @@ static void write_sums(struct xml_view *view, bool needs_one)
 {
 	vector_for_each(column, &view->columns) {
 		size_t class = xml_class_of(view, (size_t)*column);
-		needs_one &= !view->sums.items[class];
-		if (view->sums.items[class])
-			xml_write_count(view, class, view->sums.items[class]);
-		view->sums.items[class] = 0;
+		uint64_t count = column_mean_samples(
+			&view->report->selection->columns.items[*column], view->sums.items[class]);
+		needs_one &= !count;
+		if (count)
+			xml_write_count(view, class, count);
+		view->sums.items[class] = (struct cell){0};
 	}
 	if (needs_one)
 		xml_write_count(view, xml_class_of(view, (size_t)view->columns.items[0]), 0);

@@ -94,7 +94,7 @@ static struct error *write_root(const struct report *report, const struct xml_re
 	return write_options(out, request);
 }
 
-/* Where the kernel varied the period, its mean stands in. */
+/* A count stands for that many times the mean weight, which is the period unless that varied. */
 static void write_setup(const struct report *report, const struct table *events)
 {
 	fputs("<setup>\n", report->out);
@@ -106,7 +106,7 @@ static void write_setup(const struct report *report, const struct table *events)
 		put_name(report->out, "eventname", event_label(report->selection, used->key),
 			 "-.:");
 		fprintf(report->out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n",
-			event->unit_mask, event->period ? event->period : mean);
+			event->unit_mask, mean ? mean : event->period);
 	}
 	fputs("</setup>\n\n", report->out);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "report/annotate/image_code.h"
+#include "report/columns.h"
 #include "report/views/xml_header.h"
 
 enum {
@@ -73,7 +74,9 @@ static void write_detail_table(struct xml_view *view)
 			    symbol->row->file, row->line);
 		fputs(">\n", view->out);
 		xml_write_count(view, xml_class_of(view, detail->column),
-				grouping_cells(&view->flat.details, row)[detail->column].count);
+				column_mean_samples(
+					&view->report->selection->columns.items[detail->column],
+					grouping_cells(&view->flat.details, row)[detail->column]));
 		fputs("</detaildata>\n", view->out);
 		if (detail->id + 1 == symbol->details)
 			fputs("</symboldetails>\n", view->out);

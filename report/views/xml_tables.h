@@ -29,7 +29,7 @@ struct xml_view {
 	const struct symbol_rows *rows; /* of whichever of those two is in use */
 	int_list classes;
 	int_list columns; /* those of the process or thread that is being written */
-	VECTOR(uint64_t) sums;
+	VECTOR(struct cell) sums;
 	struct table symbols;
 	VECTOR(struct xml_detail) details;
 };

@@ -1,0 +1,134 @@
+#include "report/compare/gate.h"
+
+#include <math.h>
+
+#include "report/select/scope.h"
+#include "report/select/trust.h"
+
+/* The estimate comes from few samples, so the advice has some to spare. */
+#define SAMPLES_MARGIN 1.25
+/* With --tolerance 0 and --fail-above 0, no number of samples would do. In percent. */
+#define SMALLEST_GROWTH 1.0
+
+/* How the commands of one side ended. */
+struct outcome {
+	size_t runs, failed;
+	int status; /* of the first that failed */
+	bool is_cut_short;
+};
+
+static struct outcome outcome_of(const struct compared_profile *side)
+{
+	struct outcome outcome = {0};
+	profile_for_each(run, &side->profile.runs) {
+		if (!scope_has_run(&side->profile, side->selection.options, RUNS_OF_SAMPLES, run))
+			continue;
+		outcome.runs++;
+		if (run->exit_status.value && !outcome.failed++)
+			outcome.status = run->exit_status.value;
+		outcome.is_cut_short |= !strcmp(run_state(&side->profile, run), "unfinished");
+	}
+	return outcome;
+}
+
+/* A command such as grep fails by design, so the same failure on both sides is fine. */
+static void check_commands(struct outcome old, struct outcome new, struct text *reasons)
+{
+	if (!old.failed != !new.failed)
+		cli_remark(
+			reasons,
+			"only the %s command failed, with exit status %s, so the two did not do the same work",
+			new.failed ? "new" : "old",
+			format_exit_status(new.failed ? new.status : old.status).text);
+	else if (old.status != new.status)
+		cli_remark(
+			reasons,
+			"the old command failed with exit status %s and the new one with %s, so the two did not do the same work",
+			format_exit_status(old.status).text, format_exit_status(new.status).text);
+	else if (old.failed * new.runs != new.failed * old.runs)
+		cli_remark(
+			reasons,
+			"%zu of %zu old commands failed and %zu of %zu new ones, so the two sides did not do the same work",
+			old.failed, old.runs, new.failed, new.runs);
+}
+
+/* The smallest growth that the gate is asked to see, in percent. */
+static double growth_asked(double limit, double tolerance)
+{
+	return fmax(fmax(limit, tolerance), SMALLEST_GROWTH);
+}
+
+struct error *gate_check_runs(const struct comparison *comparison, double limit,
+			      struct text *reasons)
+{
+	const struct compared_profile *new = &comparison->sides[NEW];
+	struct outcome outcomes[SIDES] = {outcome_of(&comparison->sides[OLD]), outcome_of(new)};
+	check_commands(outcomes[OLD], outcomes[NEW], reasons);
+	if (outcomes[OLD].is_cut_short || outcomes[NEW].is_cut_short)
+		cli_remark(reasons, "the %s recording is unfinished; record it again",
+			   outcomes[NEW].is_cut_short ? "new" : "old");
+	struct trust trust DEINIT(trust_deinit) = {0};
+	TRY(trust_assess(&new->selection, &trust));
+	double lost = (double)trust.losses[LOSS_OVERFLOW] + (double)trust.losses[LOSS_DROPPED] +
+		      (double)trust.losses[LOSS_UNSTORED];
+	double growth = growth_asked(limit, comparison->options.limits.tolerance);
+	if (100 * lost > growth * (double)new->selection.all_samples)
+		cli_remark(
+			reasons,
+			"the new recording lost %.0f records, enough to hide a growth of %g%%; record at a lower rate or with more --ring-pages",
+			lost, growth);
+	return NULL;
+}
+
+static double size_of(const struct change *change)
+{
+	return fmax(change->sides[OLD].weight, change->sides[NEW].weight);
+}
+
+static const struct change *largest_row(const struct diff_rows *rows)
+{
+	const struct change *largest = NULL;
+	for (size_t i = 0; i < rows->rows.count + rows->hidden.count; i++) {
+		const struct diff_row *row = i < rows->rows.count
+						     ? &rows->rows.items[i]
+						     : &rows->hidden.items[i - rows->rows.count];
+		if (!largest || size_of(&row->change) > size_of(largest))
+			largest = &row->change;
+	}
+	return largest;
+}
+
+/* To two digits. */
+static uint64_t round_up(double count)
+{
+	double step = pow(10, fmax(floor(log10(count)) - 1, 0));
+	return (uint64_t)fmin(ceil(count / step) * step, 1e18);
+}
+
+void gate_check_power(const struct diff_rows *rows, const char *event, double limit,
+		      struct text *reasons)
+{
+	const struct change *largest = largest_row(rows);
+	uint64_t old = rows->test.whole.sides[OLD].samples,
+		 new = rows->test.whole.sides[NEW].samples;
+	if (!largest || size_of(largest) <= 0)
+		return;
+	double growth = growth_asked(limit, 100 * (rows->test.tolerance - 1));
+	if (!old || !new) {
+		cli_remark(
+			reasons,
+			"the %s profile has no samples of %s; record at a higher rate, or choose another with event:NAME",
+			old ? "new" : "old", event);
+		return;
+	}
+	double shortfall = noise_shortfall(&rows->test, largest, 1 + growth / 100);
+	if (!(shortfall > 1))
+		return;
+	/* The variance of a ratio follows the harmonic mean of its two counts. */
+	double needed = SAMPLES_MARGIN * shortfall * 2 / (1 / (double)old + 1 / (double)new);
+	cli_remark(
+		reasons,
+		"too few samples to see a growth of %g%% even in the largest row: about %s samples of %s are needed on each side, and there are %s and %s; record for longer or at a higher rate",
+		growth, group_digits(round_up(needed)).text, event, group_digits(old).text,
+		group_digits(new).text);
+}

@@ -1,0 +1,19 @@
+/* When --fail-above cannot vouch for a comparison, though it found no growth. */
+#ifndef OPLITE_REPORT_GATE_H
+#define OPLITE_REPORT_GATE_H
+
+#include "report/compare/diff_rows.h"
+
+/*
+ * These add their reason, if they have one, to `reasons`, as cli_remark does. `limit` is that of
+ * --fail-above.
+ */
+
+/* The two sides did not do the same work, or the new side's was not all recorded. */
+struct error *gate_check_runs(const struct comparison *comparison, double limit,
+			      struct text *reasons);
+/* Not even the largest of an event's rows has the samples to show such a growth. */
+void gate_check_power(const struct diff_rows *rows, const char *event, double limit,
+		      struct text *reasons);
+
+#endif
