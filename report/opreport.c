@@ -128,7 +128,8 @@ static struct error *compare(const struct opreport_options *options, int *verdic
 	TRY(error_first(error, cli_close_output(diff.out, query->output_file)));
 	if (diff.failure.length)
 		cli_say("grew by more than %g%%: %s", options->diff.fail_above, diff.failure.data);
-	remarks_for_each(reason, &diff.obstacles) cli_say("--fail-above cannot decide: %s", reason);
+	remarks_for_each(reason, &diff.obstacles)
+		cli_say("--fail-above cannot decide: %s", reason);
 	*verdict = diff.obstacles.length ? STATUS_UNDECIDED : diff.failure.length ? STATUS_GREW : 0;
 	return NULL;
 }

@@ -363,7 +363,8 @@ void comparison_describe(const struct comparison *comparison, struct text *lines
 	remarks_for_each(line, &old)
 		cli_remark(lines, "%s (%s)", line, are_alike ? "old and new" : "old");
 	if (!are_alike) {
-		remarks_for_each(line, &new) cli_remark(lines, "%s (new)", line);
+		remarks_for_each(line, &new)
+			cli_remark(lines, "%s (new)", line);
 	}
 	if (comparison->options.normalize)
 		cli_remark(
@@ -375,7 +376,8 @@ struct error *comparison_print_scope(const struct comparison *comparison, FILE *
 {
 	struct text scope DEINIT(text_deinit) = {0};
 	comparison_describe(comparison, &scope);
-	remarks_for_each(line, &scope) fprintf(out, "%s\n", line);
+	remarks_for_each(line, &scope)
+		fprintf(out, "%s\n", line);
 	return text_check(&scope);
 }
 

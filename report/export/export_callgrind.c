@@ -146,7 +146,8 @@ static struct error *write_header(struct writer *writer)
 	scope_describe(report->profile, report->selection->options,
 		       RUNS_OF_SAMPLES | (writer->graph.has_timings ? RUNS_OF_CALLS : 0), &scope);
 	scope_describe_multiplexing(report->selection, false, &scope);
-	remarks_for_each(line, &scope) fprintf(report->out, "\ndesc: Scope: %s", line);
+	remarks_for_each(line, &scope)
+		fprintf(report->out, "\ndesc: Scope: %s", line);
 	fprintf(report->out, "\ndesc: Call counts: %s\npositions: instr line\n",
 		writer->graph.has_timings
 			? "true for the functions that have probed_ns of their own, else samples"

@@ -95,7 +95,8 @@ struct error *export_speedscope(struct report *report)
 	struct text title DEINIT(text_deinit) = {0}, scope DEINIT(text_deinit) = {0};
 	add_profile_title(report->profile, &title);
 	scope_of_selection(report->selection, &scope);
-	remarks_for_each(line, &scope) text_add_item(&title, ". ", line);
+	remarks_for_each(line, &scope)
+		text_add_item(&title, ". ", line);
 	TRY(text_check(&title));
 	put_json(report->out, text_string(&title));
 	fputs(",\n\"shared\":{\"frames\":[", report->out);

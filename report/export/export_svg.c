@@ -234,7 +234,8 @@ static struct error *draw(struct picture *picture, const char *title)
 	TRY_ALLOC(event && (title = visible_copy(&picture->flame.strings, title)));
 	TRY(lay_out(picture));
 	uint32_t bottom = HEADING_HEIGHT + picture->rows * ROW_HEIGHT, height = bottom + MARGIN;
-	remarks_for_each(line, &picture->remarks) height += ROW_HEIGHT;
+	remarks_for_each(line, &picture->remarks)
+		height += ROW_HEIGHT;
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\" font-family=\"monospace\" font-size=\"11\" fill=\"#171e2b\">\n"
@@ -259,8 +260,7 @@ static struct error *draw(struct picture *picture, const char *title)
 	put_legend(picture);
 	vector_for_each(box, &picture->boxes)
 		put_box(picture, box);
-	remarks_for_each(line, &picture->remarks)
-	{
+	remarks_for_each(line, &picture->remarks) {
 		fprintf(out, "<text x=\"%d\" y=\"%u\">", MARGIN, bottom += ROW_HEIGHT);
 		put_xml(out, line, MAX_REMARK_CHARACTERS);
 		fputs("</text>\n", out);

@@ -179,8 +179,7 @@ void scope_of_selection(const struct selection *selection, struct text *lines)
 void put_json_lines(FILE *out, const struct text *lines)
 {
 	fputc('[', out);
-	remarks_for_each(line, lines)
-	{
+	remarks_for_each(line, lines) {
 		fputs(line == lines->data ? "" : ", ", out);
 		put_json(out, line);
 	}

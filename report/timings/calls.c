@@ -98,7 +98,8 @@ static struct error *show(struct calls_view *view)
 			       shown->format == FORMAT_TEXT ? &scope : NULL);
 	if (shown->format == FORMAT_TEXT && !shown->no_header)
 		print_runs(view->report.profile, view->report.out);
-	remarks_for_each(line, &scope) fprintf(view->report.out, "%s\n", line);
+	remarks_for_each(line, &scope)
+		fprintf(view->report.out, "%s\n", line);
 	if (view->request->as_trace)
 		return show_trace(view);
 	if (shown->format == FORMAT_TEXT)

@@ -1,5 +1,6 @@
 /* The screen: a title, the tabs, the rows under their headings, a remark, and the keys. */
 #include "lib/base/clock.h"
+#include "report/select/scope.h"
 #include "report/top/browser.h"
 #include "report/top/terminal.h"
 
@@ -100,6 +101,10 @@ static void draw_title(const struct browser *browser)
 			     span.text, group_digits(page->all.count).text, plural(page->all.count),
 			     or_empty(page->event))
 			 .text);
+	struct text scope DEINIT(text_deinit) = {0};
+	scope_describe(&feed->newest->profile, chosen, RUNS_OF_SAMPLES, &scope);
+	remarks_for_each(line, &scope)
+		pen_text(&pen, LOOK_ACCENT, path_format("%s.  ", line).text);
 	pen_text(&pen, LOOK_FAINT, or_empty(last_run(&feed->newest->profile)->target));
 }
 

@@ -73,7 +73,8 @@ void print_header(const struct report *report)
 	struct text scope DEINIT(text_deinit) = {0};
 	if (selection->options)
 		scope_describe(report->profile, selection->options, RUNS_OF_SAMPLES, &scope);
-	remarks_for_each(line, &scope) fprintf(out, "%s\n", line);
+	remarks_for_each(line, &scope)
+		fprintf(out, "%s\n", line);
 	unsigned axes = varying_axes(selection);
 	vector_for_each(column, &selection->columns) {
 		if (axes & AXIS_CPU)

@@ -99,7 +99,8 @@ static void print_runs(const struct selection *selection, FILE *out)
 		print_fact(out, "File", "%s (%s)", file->path, format_size(file->size).text);
 	struct text scope DEINIT(text_deinit) = {0};
 	scope_describe(profile, selection->options, RUNS_OF_SAMPLES | RUNS_OF_CALLS, &scope);
-	remarks_for_each(line, &scope) print_fact(out, "Scope", "%s", line);
+	remarks_for_each(line, &scope)
+		print_fact(out, "Scope", "%s", line);
 	profile_for_each(run, &profile->runs) {
 		row_id id = profile_id_of(run, &profile->runs);
 		fprintf(out, "\nRun %" PRIu32 "\n", id);

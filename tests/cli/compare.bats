@@ -65,8 +65,11 @@ EOF
 	assert_contains "$output" "opreport: grew by more than 10%: f2 (+19.7%)"
 	assert_contains "$output" "* f2"
 	run -0 opreport --diff old.db new.db --fail-above 25
-	run -0 opreport --diff old.db new.db --fail-above 1 -e f2
+	run -3 opreport --diff old.db new.db --fail-above 1 -e f2
 	run -2 opreport --diff old.db new.db --fail-above 1 -i f2
+	flat old 40000 30000 20000 30
+	flat new 40000 36000 20000 45
+	run -0 opreport --diff old.db new.db --fail-above 1 -e f2
 	run -0 opreport --diff new.db old.db --fail-above 0
 	run -0 opreport --diff old.db new.db --fail-above 10 --tolerance 30
 	run -1 opreport --diff old.db missing.db --fail-above 10
@@ -288,7 +291,9 @@ EOF
 	run -2 opreport --diff old.db new.db --fail-above 10
 	assert_contains "$output" "f1 (+20.0%)"
 	# shellcheck disable=SC2046
-	flat new 7200 $(yes 24 | head -200)
+	flat old 12000 $(yes 40 | head -200)
+	# shellcheck disable=SC2046
+	flat new 14400 $(yes 48 | head -200)
 	run -0 opreport --diff old.db new.db --fail-above 10
 	flat old 9500 500
 	flat new 11400 510
@@ -333,4 +338,54 @@ EOF
 		INSERT INTO total SELECT 2, app, stack, 200, NULL FROM total WHERE event = 1;
 		INSERT INTO total SELECT 3, app, stack, 400, NULL FROM total WHERE event = 1" <<<'100|app|f1'
 	assert_equal "$(rows .new_weight)" 200000000
+}
+
+@test "--fail-above cannot decide if the commands ended differently, or records are missing" {
+	flat old 40000 30000
+	flat new 40000 30000
+	local old new expected
+	while read -r old new expected; do
+		sqlite3 old.db "UPDATE run SET exit_status = $old"
+		sqlite3 new.db "UPDATE run SET exit_status = $new"
+		run "-$expected" opreport --diff old.db new.db --fail-above 10
+	done <<-'EOF'
+		1 1 0
+		NULL 0 0
+		1 0 3
+		1 139 3
+		NULL 1 3
+		0 134 3
+	EOF
+	assert_contains "$output" "only the new command failed, with exit status 134 (Aborted)"
+	run -0 opreport --diff old.db new.db
+	assert_contains "$output" "failed with exit status 134 (Aborted) (new)"
+	sqlite3 new.db "UPDATE run SET exit_status = NULL, finished = 0"
+	run -3 opreport --diff old.db new.db --fail-above 10
+	sqlite3 new.db "UPDATE run SET finished = 1;
+		INSERT INTO loss(run, slice, cpu, cause, count) VALUES (1, 0, 0, 'lost', 9000)"
+	run -3 opreport --diff old.db new.db --fail-above 10
+}
+
+@test "--fail-above says how many samples it needs, and that many are enough" {
+	flat old 50 33 17
+	flat new 66 33 17
+	run -3 opreport --diff old.db new.db --fail-above 10
+	[[ ${output//,/} =~ about\ ([0-9]+)\ samples\ of\ cpu-clock\ are\ needed ]]
+	local n=${BASH_REMATCH[1]}
+	flat old $((n / 2)) $((n / 3)) $((n / 6))
+	flat new $((n * 56 / 100)) $((n / 3)) $((n / 6))
+	run -2 opreport --diff old.db new.db --fail-above 10
+	run -0 opreport --diff old.db old.db --fail-above 10
+	run -3 opreport --diff old.db old.db --fail-above 10 -i f3
+	flat old $((n / 4)) $((n / 6)) $((n / 12))
+	run -3 opreport --diff old.db old.db --fail-above 10
+}
+
+@test "a few heavy samples among many light ones are noisy" {
+	local heavy="INSERT INTO sample SELECT 1, context, stack, 4, 4000000000 FROM sample WHERE count = 1000;
+		UPDATE total SET count = 1004, weight = 5000000000 WHERE count = 1000"
+	flat old 1000 20000 20000
+	side new "$heavy" <<<$'1000|app|f1\n20000|app|f2\n20000|app|f3'
+	# The root of 1 / 1000 + (1000 + 4 * 1000^2) / 5000^2
+	assert_equal "$(rows 'select(.symbol == "f1") | .noise_percent | round')" 40
 }

@@ -130,3 +130,10 @@ export_four_seconds() {
 	truncate -s -200 page.html
 	visit damaged
 }
+
+@test "the heading names filters and warnings" {
+	make_stacks "INSERT INTO note(run, text, is_warning) VALUES (1, 'it rained', 1);
+		UPDATE symbol SET name = '</script><img src=x>' WHERE name = 'f'" <<<'1|app|main;f'
+	opexport -o page.html --focus '</script><img src=x>'
+	visit remarks
+}

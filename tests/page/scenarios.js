@@ -319,6 +319,15 @@ const scenarios = {
 		await expectTexts(page, "#calls td.name", "lookup");
 	},
 
+	async remarks(page) {
+		await expectTexts(
+			page,
+			"#remarks li",
+			`Counted only what passes the filter --focus ${MARKUP}`,
+			"warning: it rained",
+		);
+	},
+
 	async empty(page) {
 		await expectTexts(page, "[role=tab]", "Info");
 		await expectTexts(page, "#summary", "No samples; recorded for 4.00 s");

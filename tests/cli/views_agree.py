@@ -1,0 +1,344 @@
+"""Usage: views_agree.py DATABASE SEED CASES
+
+Gives the database's samples random weights. Then, for random selections, compares every view and
+export with what its tables say. A failure prints the command, which repeats it.
+"""
+
+import json
+import random
+import re
+import sqlite3
+import subprocess
+import sys
+from collections import Counter
+from xml.etree import ElementTree
+
+import export_parsers as parse
+
+DATABASE, SEED, CASES = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+chance = random.Random(SEED)
+db = sqlite3.connect(DATABASE)
+db.row_factory = sqlite3.Row
+
+
+def vary_weights():
+    """Of the clock, so that no share by count is near the share by weight."""
+    clock = "SELECT id FROM event WHERE is_clock"
+    contexts = f"SELECT id FROM context WHERE event IN ({clock})"
+    weights = {}
+    for table, condition in ("sample", f"context IN ({contexts})"), ("total", f"event IN ({clock})"):
+        for (counts,) in db.execute(f"SELECT counts FROM {table} WHERE {condition}").fetchall():
+            entries = [each[:2] if isinstance(each, list) else [each, 1] for each in json.loads(counts)]
+            for entry in entries:
+                entry.append(entry[1] * weights.setdefault(entry[0], 10 ** chance.randint(5, 7)))
+            packed = json.dumps(entries, separators=(",", ":"))
+            db.execute(f"UPDATE {table} SET counts = ? WHERE counts = ? AND {condition}", (packed, counts))
+    db.commit()
+
+
+def table(query):
+    return {row["id"]: row for row in db.execute(query)}
+
+
+vary_weights()
+SAMPLES = db.execute("SELECT * FROM samples").fetchall()
+PAIRS = db.execute("SELECT * FROM pairs").fetchall()
+CALLS = db.execute("SELECT * FROM calls WHERE kind != 'line'").fetchall()
+INLININGS = table("SELECT * FROM inlining")
+STACKS = table("""SELECT stack.id, parent, inlining, frame.image, coalesce(symbol.name, image.path) AS name,
+    symbol.address AS start, named FROM stack JOIN frame ON frame.id = frame
+    JOIN image ON image.id = frame.image LEFT JOIN symbol ON symbol.id = symbol""")
+HOSTS = dict(map(tuple, db.execute("SELECT run, host FROM runs")))
+
+
+def functions_of(stack, inline):
+    """Each name with its image, from the root to the leaf."""
+    if not stack:
+        return ()
+    row, inlined = STACKS[stack], []
+    call = inline and row["inlining"]
+    while call:
+        inlined.insert(0, INLININGS[call]["name"])
+        call = INLININGS[call]["parent"]
+    name = re.sub(r"\.(cold|isra|constprop|part)\b.*", "", row["name"]) if inline else row["name"]
+    return (*functions_of(row["parent"], inline), *((each, row["image"]) for each in (name, *inlined)))
+
+
+def names_of(stack, inline):
+    return tuple(name for name, _ in functions_of(stack, inline))
+
+
+def add_up(pairs):
+    sums = Counter()
+    for key, amount in pairs:
+        sums[key] += amount
+    return +sums
+
+
+class Case:
+    """A selection that at least one sample passes."""
+
+    def __init__(self):
+        self.inline = chance.random() < 0.5
+        event = chance.choice(["cpu-clock"] * 3 + ["wall", "off-cpu", "page-faults", "CPU_CLK_UNHALTED"])
+        self.events = ("cpu-clock", "off-cpu") if event == "wall" else (event,)
+        self.samples = [each for each in SAMPLES if each["event"] in self.events]
+        self.words, self.focus, self.lists = ["event:" + ",".join(self.events)], None, False
+        model = chance.choice(self.samples)
+        if event in ("page-faults", "CPU_CLK_UNHALTED"):  # another event answers to that name
+            period = db.execute("SELECT period FROM event WHERE id = ?", (model["event_id"],)).fetchone()[0]
+            self.narrow(f"count:{period}", lambda each: each["event_id"] == model["event_id"])
+        for choose in chance.sample(self.filters(model), chance.randint(0, 3)):
+            choose()
+
+    def narrow(self, words, passes):
+        self.words += words.split(" ", words.startswith("-"))
+        self.samples = list(filter(passes, self.samples))
+
+    def names(self, sample):
+        return names_of(sample["stack"], self.inline)
+
+    def filters(self, model):
+        def same(tag, column):
+            return lambda: self.narrow(f"{tag}:{model[column]}", lambda each: each[column] == model[column])
+
+        def focus():
+            self.focus = chance.choice(functions)
+            self.narrow(f"--focus {self.focus}", lambda each: self.focus in self.names(each))
+
+        def include():
+            self.lists = True
+            self.narrow(f"-i {leaf}", lambda each: self.names(each)[-1] == leaf)
+
+        def window():
+            self.narrow(f"--from {model['second']}s", lambda each: each["second"] >= model["second"])
+            self.narrow(f"--to {model['second'] + 2}s", lambda each: each["second"] < model["second"] + 2)
+
+        def host():
+            self.narrow(f"host:{HOSTS[model['run']]}", lambda each: HOSTS[each["run"]] == HOSTS[model["run"]])
+
+        def own_code():
+            self.narrow("-x", lambda each: each["image_path"] == each["app_path"])
+
+        # A name that begins with "_" may have aliases, which match too.
+        functions = [name for name in self.names(model) if re.fullmatch(r"[a-z]\w*", name)]
+        leaf = self.names(model)[-1]
+        possible = [same("image", "app")]
+        possible += [focus] * bool(functions) + [include] * (leaf in functions)
+        possible += [own_code] * (model["image_path"] == model["app_path"])
+        if HOSTS[model["run"]]:  # OProfile keeps none of these
+            possible += [same("cpu", "cpu"), same("tid", "tid"), same("tgid", "pid")]
+            # With host:, times count from the clock.
+            possible += [chance.choice([window, host])]
+        return possible
+
+    def run(self, *command):
+        self.command = [*command, "--db", DATABASE, "--root", "empty", *self.words]
+        if command[0] != "opgprof":
+            self.command += ["-D", "none"] + ["--inline"] * self.inline
+        done = subprocess.run(self.command, capture_output=True, timeout=60, check=False)
+        self.errors = done.stderr.decode()
+        self.expect(done.returncode == 0, self.errors)
+        return done.stdout
+
+    def expect(self, holds, what):
+        if not holds:
+            sys.exit(f"seed {SEED}: {' '.join(self.command)}\n{what}")
+
+    def equal(self, got, wanted, slack=0):
+        wrong = {key: (got[key], wanted[key]) for key in {*got, *wanted} if abs(got[key] - wanted[key]) > slack}
+        self.expect(not wrong, f"got, and wanted: {wrong}")
+
+    def says_filters(self, text):
+        said = " ".join(line for line in str(text).splitlines() if "Counted" in line)
+        for word in self.words:
+            is_idle = word in ("--from", "0s") and "0s" in self.words
+            self.expect(word in said or is_idle, f"it does not name {word}: {said}")
+
+    def rows(self, *options):
+        report = json.loads(self.run("opreport", "--format=json", *options))
+        self.says_filters(report["scope"])
+        self.totals = [each["weight"] for each in report.get("events", []) if each["weight"]]
+        return report["rows"]
+
+    def stacks(self, column="weight", from_focus=True):
+        def path(sample):
+            names = self.names(sample)
+            first = names.index(self.focus) if self.focus and from_focus else 0
+            return (sample["app"], *names[first:])
+
+        return add_up((path(each), each[column]) for each in self.samples)
+
+
+def own_of(stacks):
+    return add_up((path[-1], amount) for path, amount in stacks.items())
+
+
+def prefixes_of(stacks):
+    return add_up((path[: i + 1], amount) for path, amount in stacks.items() for i in range(len(path)))
+
+
+def check_flat_views(case):
+    total = sum(case.stacks().values())
+    keys = chance.sample(["app", "image", "module", "line", "pid", "thread", "cpu", "cgroup", "mode", "time", "host"], 2)
+    for view in ["-l"], ["-d"], ["-l", "-g", "-m", "lib"][: 2 if "-x" in case.words else 4], ["--by", ",".join([*keys, "symbol"])]:
+        rows = case.rows(*view)
+        for column, title in ("weight", "weight"), ("count", "samples"):
+            case.equal(add_up((row["symbol"], row[title]) for row in rows), own_of(case.stacks(column)))
+        case.expect(sum(case.totals) == total, case.totals)
+        for row in rows:  # runs at different rates have a column each
+            case.expect(any(abs(row["percent"] - 100 * row["weight"] / each) < 1e-3 for each in case.totals), row)
+    by_app = add_up((path[0], weight) for path, weight in case.stacks().items())
+    if not case.lists:
+        case.equal(add_up((row["app"], row["weight"]) for row in case.rows()), by_app)
+    for view in [], ["--inclusive"]:
+        parts = [row for row in case.rows("--modules", *view) if row["kind"] in ("module", "outside", "idle")]
+        case.expect(sum(row["weight"] for row in parts) == total, parts)
+    case.says_filters(case.run("opreport", "-l").decode())
+    case.run("opreport", "-l", "--format=csv")
+    case.says_filters(case.errors)
+
+
+def tree_of(rows):
+    paths = {None: ()}
+    for row in rows:
+        paths[row["node"]] = (*paths[row["parent"]], row["symbol"] if row["depth"] else row["app"])
+    return add_up((paths[row["node"]], row["weight"]) for row in rows)
+
+
+def check_stack_views(case):
+    case.equal(tree_of(case.rows("--tree", "-t", "0")), prefixes_of(case.stacks()))
+    whole = case.stacks(from_focus=False)
+    if not case.focus:
+        upward = add_up(((path[0], *path[:0:-1]), weight) for path, weight in whole.items())
+        case.equal(tree_of(case.rows("--tree=callers", "-t", "0")), prefixes_of(upward))
+    if case.lists:  # in the other views, -i chooses rows and not samples
+        return
+    paths = [(functions_of(each["stack"], case.inline), each["weight"]) for each in case.samples]
+    totals = add_up((name, weight) for path, weight in paths for name, _ in set(path))
+    case.equal(add_up((row["symbol"], row["weight"]) for row in case.rows("--inclusive")), totals)
+    calls = add_up(((a[0], b[0]), weight) for path, weight in paths for a, b in set(zip(path, path[1:])))
+    if case.events == ("CPU_CLK_UNHALTED",):
+        pairs = [each for each in PAIRS if case.focus in (None, each["callee"])]
+        calls = add_up(((each["caller"], each["callee"]), each["count"] * 100000) for each in pairs)
+    rows = case.rows("-c")
+    for relation, order in ("callee", 1), ("caller", -1):
+        arcs = [row for row in rows if row["relation"] == relation]
+        case.equal(add_up(((row["symbol"], row["other_symbol"])[::order], row["weight"]) for row in arcs), calls)
+
+
+def check_xml(case):
+    root = ElementTree.fromstring(case.run("opreport", "--xml"))
+    case.says_filters(case.errors)
+    units = {each.get("id"): int(each.get("setupcount")) for each in root.iter("eventsetup")}
+    classes = {each.get("name"): each.get("event", "0") for each in root.iter("class")}
+    names = {each.get("id"): each.get("name") for each in root.iter("symboldata")}
+    rows = [
+        (names[symbol.get("idref")], int(count.text), units[classes.get(count.get("class"), "0")])
+        for symbol in root.iter("symbol")
+        for count in symbol.findall("count")
+    ]
+    slack = max(add_up((name, unit + count) for name, count, unit in rows).values())  # of rounding
+    case.equal(add_up((name, count * unit) for name, count, unit in rows), own_of(case.stacks()), slack)
+
+
+def check_exports(case):
+    def export(name):
+        return case.run("opexport", "--format", name)
+
+    weights, counts = case.stacks(), case.stacks("count")
+    has_waits = "off-cpu" in case.events
+    measures = weights if has_waits or "cpu-clock" in case.events else counts
+    stacks = parse.folded(export("folded"))
+    case.says_filters(case.errors)
+    # A window may hold only samples of one weight, which are then counted.
+    if "--to" in case.words and not has_waits and "nanoseconds" not in case.errors:
+        case.expect(len({each["weight"] / each["count"] for each in case.samples}) == 1, stacks)
+        measures = counts
+    case.equal(stacks, Counter({path: each / 1000 for path, each in weights.items()}) if has_waits else measures, 0.5)
+
+    data = export("speedscope")
+    case.equal(parse.speedscope(data), weights if "cpu-clock" in case.events else measures)
+    case.says_filters(json.loads(data)["name"])
+
+    stacks, comments = parse.pprof(export("pprof"))
+    case.equal(stacks, weights)
+    case.says_filters(comments)
+
+    case.equal(parse.clickhouse(export("clickhouse")), case.stacks(from_focus=False))
+
+    data = export("callgrind")
+    own, calls = parse.callgrind(data)
+    case.equal(own, own_of(measures))
+    case.says_filters(data.decode())
+    if case.events != ("CPU_CLK_UNHALTED",):  # of recursive calls, only the outermost has a cost
+        wanted = Counter()
+        for each in case.samples:
+            path = functions_of(each["stack"], case.inline)
+            first = case.names(each).index(case.focus) if case.focus else 0
+            path = [(each["app"], 0), *path[first:]]
+            for callee in set(path[1:]):
+                wanted[path[path.index(callee) - 1][0], callee[0]] += each["weight" if measures is weights else "count"]
+        case.equal(calls, wanted)
+
+    data, total = export("svg"), sum(weights.values())
+    case.equal(parse.svg(data), Counter({path: each / total for path, each in prefixes_of(weights).items()}), 1e-3)
+    case.says_filters(data.decode())
+
+    page = parse.page(case.run("opexport", "--format=html", "--with-arguments"))
+    case.equal(parse.page_stacks(page), weights)
+    case.says_filters(page["scope"])
+    info = case.run("opreport", "--info").decode()
+    case.expect(page["recordings"][0]["info"] == info, page["recordings"][0]["info"] + info)
+
+
+def check_gmon(case):
+    own = [each for each in case.samples if each["image_path"] == each["app_path"] and STACKS[each["stack"]]["named"]]
+    if case.inline or len(case.events) > 1 or not own:
+        return
+    program = chance.choice(own)["image_path"]
+    case.narrow(f"lib-image:{program}", lambda each: each["image_path"] == program)
+    mean = sum(each["weight"] for each in case.samples) / sum(each["count"] for each in case.samples)
+    named = [(STACKS[each["stack"]], each["weight"]) for each in case.samples if STACKS[each["stack"]]["named"]]
+    wanted = add_up((row["start"], weight / mean) for row, weight in named)
+    bins = parse.gmon(case.run("opgprof", "-o", "-"))
+    case.equal(add_up((max(start for start in wanted if start <= at + 1), each) for at, each in bins.items()), wanted, 0.01)
+    case.says_filters(case.errors)
+
+
+def check_comparison(case):
+    if case.lists or case.inline:
+        return
+    case.command = ["opreport", "--diff", DATABASE, DATABASE, "--root", "empty", "--format=json", "--by=app", *case.words]
+    report = json.loads(subprocess.run(case.command, capture_output=True, timeout=60, check=True).stdout)
+    case.says_filters(report["scope"])
+    for side in "old_weight", "new_weight":
+        rows = add_up((row["app"], row[side]) for row in report["rows"] if row["kind"] == "row")
+        case.equal(rows, add_up((path[0], weight) for path, weight in case.stacks().items()))
+
+
+def check_calls(case):
+    model = chance.choice(CALLS)
+    tag, column = chance.choice([("tid", "tid"), ("cpu", "cpu"), ("image", "app")])
+    case.words = [f"{tag}:{model[column]}"]
+    chosen = [each for each in CALLS if each[column] == model[column]]
+    wanted = add_up((each["linker_name"], each["calls"]) for each in chosen)
+    for view in ["--calls"], ["--calls", "--by=thread"], ["--callers"], ["--stacks"]:
+        case.equal(add_up((row["function"], row["calls"]) for row in case.rows(*view)), wanted)
+
+    def caller(call):
+        above = call["stack"] and STACKS[call["stack"]]["parent"]
+        return names_of(above, case.inline and not call["tail_call"])[-1] if above else "[unknown]"
+
+    callers = add_up(((each["linker_name"], caller(each)), each["calls"]) for each in chosen)
+    case.equal(add_up(((row["function"], row["caller"]), row["calls"]) for row in case.rows("--callers")), callers)
+    if any(each[column] == model[column] for each in SAMPLES):
+        calls = parse.page(case.run("opexport", "--format=html"))["calls"]
+        case.equal(add_up((row["name"], row["calls"]) for row in calls if row["scope"] == "all"), wanted)
+
+
+for _ in range(CASES):
+    one = Case()
+    # The last two change the selection.
+    for check in check_flat_views, check_stack_views, check_xml, check_exports, check_comparison, check_gmon, check_calls:
+        check(one)
