@@ -94,8 +94,8 @@ static void lengthen_later_copies(const struct walk *walk, const struct unwind_s
 	if (top == end)
 		sampled_stack_note_top(record->sample.stack, record->tid, 0);
 	uint64_t cfa = state->known >> UNWIND_CFA & 1 ? state->values[UNWIND_CFA] : 0;
-	if (walk->unwinder->placer->images->offline || rule == &state->arch->in_frame || cfa <= end ||
-	    cfa > reach)
+	if (walk->unwinder->placer->images->offline || rule == &state->arch->in_frame ||
+	    cfa <= end || cfa > reach)
 		return;
 	/* Only the stack is to be read. The main thread's has no other mapping close above it. */
 	top = record->tid == record->pid ? reach : top > cfa ? top : cfa;

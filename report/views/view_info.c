@@ -176,7 +176,7 @@ static void print_event(const struct info *info, size_t index)
 			print_fact(out, "", "%s on %s", group_digits(core->count).text,
 				   core->key.kind);
 	}
-	if (column->has_unequal_samples)
+	if (column->is_uneven && event->period)
 		print_fact(out, "", "they differ in weight, and shares follow the weights");
 	if (column->coverage.counted)
 		print_fact(out, "Coverage", "%s", coverage_describe(&column->coverage).text);

@@ -1,7 +1,7 @@
 /*
  * short_tasks THREADS MICROSECONDS [MILLISECONDS]: runs threads one after another, each dividing
- * that much CPU time among three functions as 44:17:39, and then spins in one more thread. It prints
- * the microseconds that each of the three really took.
+ * that much CPU time among three functions as 44:17:39, and then spins in one more thread. It
+ * prints the microseconds that each of the three really took.
  */
 #include <pthread.h>
 
