@@ -145,7 +145,6 @@ libreport_a_SOURCES = \
 	report/select/scope.c report/select/scope.h \
 	report/select/selection.c report/select/selection.h \
 	report/select/source.c report/select/source.h \
-	report/views/sessions.c report/views/sessions.h \
 	report/select/spec.c report/select/spec.h \
 	report/select/targets.c report/select/targets.h \
 	report/select/trust.c report/select/trust.h \
@@ -162,6 +161,7 @@ libreport_a_SOURCES = \
 	report/views/by_keys.c report/views/by_keys.h \
 	report/views/grid.c report/views/grid.h \
 	report/views/header.c report/views/header.h \
+	report/views/sessions.c report/views/sessions.h \
 	report/views/info_sheets.c report/views/info_sheets.h \
 	report/views/layout.c report/views/layout.h \
 	report/views/report_sheet.c report/views/report_sheet.h \
@@ -205,6 +205,7 @@ libglue_a_SOURCES = \
 
 libstore_a_SOURCES = \
 	lib/store/call_model.h \
+	lib/store/additions.c lib/store/additions.h \
 	lib/store/combine.c lib/store/combine.h \
 	lib/store/connection.c lib/store/connection.h \
 	lib/store/copy.c \

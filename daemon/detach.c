@@ -127,7 +127,10 @@ void detach_trim_log(struct detach *detach, int folder)
 		error_free(open_log(detach, folder));
 }
 
-void detach_remove_pid_file(int folder)
+void detach_remove_files(const struct detach *detach, int folder)
 {
 	unlinkat(folder, PID_FILE_NAME, 0);
+	struct stat log;
+	if (detach->to_caller >= 0 && !fstat(detach->log, &log) && !log.st_size)
+		unlinkat(folder, LOG_FILE_NAME, 0);
 }

@@ -20,6 +20,7 @@ struct error *detach_create_files(struct detach *detach, int folder);
 void detach_release_caller(struct detach *detach);
 /* Keeps the log small, and one older one. */
 void detach_trim_log(struct detach *detach, int folder);
-void detach_remove_pid_file(int folder);
+/* The pid file, and the log that a failed start has left empty. */
+void detach_remove_files(const struct detach *detach, int folder);
 
 #endif

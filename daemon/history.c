@@ -80,7 +80,10 @@ struct error *history_move_aside(struct history *history, int folder, const char
 	struct path older, previous = history->is_session
 					      ? path_format(PREVIOUS_SESSION DBFILE_SUFFIX)
 					      : path_format("%.200s.old", name);
-	if (exists(folder, previous.text)) {
+	struct stat status;
+	if (!fstatat(folder, previous.text, &status, AT_SYMLINK_NOFOLLOW)) {
+		if (S_ISDIR(status.st_mode))
+			return error_os(EISDIR, "cannot rename %s to %s", shown, previous.text);
 		TRY(choose_older_name(history, folder, name, &older));
 		if (dbfile_rename(folder, previous.text, older.text))
 			return error_os(errno, "cannot rename %s to %s", previous.text, older.text);

@@ -1,6 +1,7 @@
 #include "daemon/merge_import.h"
 
 #include "lib/base/cli.h"
+#include "lib/store/additions.h"
 #include "lib/store/combine.h"
 #include "lib/store/dbfile.h"
 #include "lib/store/merge.h"
@@ -87,6 +88,12 @@ static struct error *write_merged(struct combination *combination, struct output
 	TRY(store_merge(output->store, &profile, where->rewrites ? output->shown.text : NULL,
 			&samples));
 	profile_release_files(&profile);
+	if (where->rewrites) {
+		store_close(TAKE(output->store));
+		TRY(store_copy_additions(output_path_of(output, output->name).text,
+					 output_path_of(output, output->temporary).text,
+					 output->shown.text));
+	}
 	TRY(output_publish_draft(output));
 	if (quiet)
 		return NULL;

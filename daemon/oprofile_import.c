@@ -4,6 +4,7 @@
 #include "lib/base/confined.h"
 #include "lib/base/status_line.h"
 #include "lib/oprofile/session.h"
+#include "lib/store/combine.h"
 #include "lib/store/dbfile.h"
 
 #define ARCHIVED_SAMPLES SYSTEM_SESSION_FOLDER "/" OPROFILE_SAMPLES
@@ -50,9 +51,47 @@ static struct error *find_session(const char *folder, const char *session, struc
 	return error_new("there is no %s; name a folder beside it with --from-session", path->text);
 }
 
-static struct error *count_samples(void *context, const struct sample *sample)
+struct run_count {
+	const struct profile *profile;
+	row_id run;
+	uint64_t samples;
+};
+
+static struct error *count_sample(void *context, const struct sample *sample)
 {
-	*(uint64_t *)context += sample->count;
+	struct run_count *count = context;
+	if (count->profile->events.items[sample->event].run == count->run)
+		count->samples += sample->count;
+	return NULL;
+}
+
+static struct error *count_run(const struct profile *profile, row_id run, uint64_t *samples)
+{
+	struct run_count count = {profile, run, 0};
+	TRY(profile_scan(profile,
+			 &(struct profile_scan){.on_sample = count_sample, .context = &count}));
+	*samples = count.samples;
+	return NULL;
+}
+
+/* A file that cannot be read is left for output_claim to explain. */
+static struct error *find_earlier_import(const char *path, const struct run *own, uint64_t samples,
+					 bool *is_there)
+{
+	struct profile present DEINIT(profile_deinit) = {0};
+	struct error *unread CLEANUP(error_free) = profile_add_file(&present, path);
+	for (row_id run = 1; !unread && !*is_there && run < present.runs.count; run++) {
+		uint64_t stored;
+		if (!are_one_run(&present.runs.items[run], own))
+			continue;
+		TRY(count_run(&present, run, &stored));
+		if (stored != samples)
+			return error_new("%s has %s with %s samples, and it now has %s; import it "
+					 "into another file",
+					 path, own->target, group_digits(stored).text,
+					 group_digits(samples).text);
+		*is_there = true;
+	}
 	return NULL;
 }
 
@@ -67,9 +106,17 @@ struct error *oprofile_import(struct import_options *options, const char *folder
 	struct profile profile DEINIT(profile_deinit) = {0};
 	TRY(oprofile_read_session(&profile, path.text, &options->finder, !options->skip_lines));
 	status_line_clear(&status);
-	uint64_t samples = 0;
-	TRY(profile_scan(&profile,
-			 &(struct profile_scan){.on_sample = count_samples, .context = &samples}));
+	uint64_t samples;
+	TRY(count_run(&profile, 1, &samples));
+	struct path target = output_path(&options->output);
+	bool is_there = false;
+	if (options->output.append)
+		TRY(find_earlier_import(target.text, &profile.runs.items[1], samples, &is_there));
+	if (is_there) {
+		if (!options->quiet)
+			cli_say("%s has this run already", target.text);
+		return NULL;
+	}
 
 	struct output output DEINIT(output_close) = OUTPUT_NONE;
 	TRY(output_claim(&output, &options->output));

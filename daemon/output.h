@@ -40,8 +40,7 @@ void output_finish(struct output *output);
 /* Folds the WAL into the closed file, or if a reader prevents that, into output_copy_name. */
 struct error *output_seal(const struct output *output, bool *is_copied);
 struct path output_copy_name(const struct output *output);
-/* In the place of output_publish, for work that may fail late: opens `store`, but leaves the old
- * profile for now. */
+/* Like output_publish, for work that may fail late: leaves the old profile for now. */
 struct error *output_open_draft(struct output *output);
 /* Closes the finished store, and only then rotates. */
 struct error *output_publish_draft(struct output *output);

@@ -108,8 +108,9 @@ struct error *periods_claim(struct periods *periods, const struct period_options
 			    const struct output_options *place)
 {
 	periods->options = options;
-	if (options->on_rotate) {
-		struct path path = path_parent(output_path(place).text);
+	struct path path = path_parent(output_path(place).text);
+	/* A missing folder is left for the claim to make, which removes it if the start fails. */
+	if (options->on_rotate && !access(path.text, F_OK)) {
 		int folder CLEANUP(close) = -1;
 		TRY(output_open_folder(path.text, place->withholds_folder, &folder));
 		TRY(shipper_check_folder(folder, path.text));
@@ -119,7 +120,8 @@ struct error *periods_claim(struct periods *periods, const struct period_options
 		output_close(&periods->output);
 		periods->output = OUTPUT_NONE;
 	}
-	return error;
+	TRY(error);
+	return options->on_rotate ? shipper_check_folder(periods->output.folder, path.text) : NULL;
 }
 
 static struct error *put_note(struct periods *periods, const char *text, bool is_warning)

@@ -21,7 +21,7 @@ static struct error *create_files(struct service *service)
 static void remove_files(struct service *service)
 {
 	if (service->detach && service->control.listener >= 0)
-		detach_remove_pid_file(service->control.folder);
+		detach_remove_files(service->detach, service->control.folder);
 	control_close(&service->control);
 }
 

@@ -9,8 +9,7 @@
 #include "daemon/tally.h"
 
 struct wait_options {
-	/* The index plus 1 of the clock that reports add waits to, and its period if that is fixed.
-	 */
+	/* The index plus 1 of the clock that reports add waits to, and its fixed period. */
 	uint32_t clock_event;
 	uint64_t clock_period;
 	bool follows_tasks; /* every thread that the records tell of is a target */

@@ -68,11 +68,16 @@ fail_late() {
 	done
 	printf '#!/missing/shell\n' >script
 	chmod +x script
+	mkdir empty.db.old
 	before=$(find . -type f -exec cksum {} + -o -print | sort)
 	fail_late
 	fail_late --db p.db
 	fail_late --session-dir new/folder
 	run -1 record --session-dir new/folder ./script
+	run -1 record --session-dir new/folder --rotate 1h --on-rotate true ./script
+	run -1 record --session-dir new/folder --daemon ./script
+	run -1 record --daemon ./script
+	run -4 record --db empty.db true
 	assert_equal "$(find . -type f -exec cksum {} + -o -print | sort)" "$before"
 }
 
@@ -108,12 +113,16 @@ fail_late() {
 	start_recorder operf "${TIMER[@]}" --rotate 10m "$BIN/steps" second 40 await go first 40
 	wait_until has_committed "symbol = 'spin_second'"
 	opimport --append oprofile_data --db all.db
+	sqlite3 all.db "CREATE TABLE \"my tags\"(tag UNIQUE); INSERT INTO \"my tags\" VALUES ('kept');
+		CREATE INDEX by_name ON symbol(name); CREATE VIEW mine AS SELECT tag FROM \"my tags\""
 	touch go
 	finish "$RECORDER"
 	opimport --append oprofile_data --db all.db
 	opimport --append oprofile_data --db all.db
 	assert_equal "$(DB=all.db count_where 1)" $((own + $(DB=$(echo oprofile_data/*.db) count_where 1)))
 	assert_equal "$(DB=all.db sql 'SELECT count(*) FROM runs')" 2
+	assert_equal "$(DB=all.db sql "SELECT tag, name FROM mine, sqlite_master WHERE name = 'by_name'")" \
+		"kept|by_name"
 	assert_lacks "$(opreport all.db 2>&1)" unfinished
 	assert_equal "$(stat -c '%n %a' all.db*)" "all.db 640"
 }

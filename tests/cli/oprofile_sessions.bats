@@ -222,23 +222,29 @@ EOF
 		$'app|outer|my-mod.ko|module_first|10\napp|outer|app|inner|30'
 }
 
-@test "opimport takes any folder of a session, and appends" {
+@test "opimport takes any folder of a session, and appends each session once" {
 	WHO=7.8.1 samples "$APP" "$TIME" "$OUTER:3"
 	WHO=7.9.0 samples "$APP" "$TIME" "$INNER:4"
+	run -0 opimport --append --db all.db oprofile_data
+	assert_contains "$output" "7 samples"
 	local folder
-	for folder in oprofile_data oprofile_data/samples/ $SESSION; do
+	for folder in oprofile_data/samples/ $SESSION; do
 		run -0 opimport --append --db all.db "$folder"
-		assert_contains "$output" "7 samples"
+		assert_contains "$output" "has this run already"
 	done
-	assert_equal "$(DB=all.db distinct "run, pid, tid, cpu, symbol, count, weight" "run != 2 AND tid = 8")" \
-		"1|7|8|1|outer|3|300000 3|7|8|1|outer|3|300000"
+	cp -r $SESSION oprofile_data/samples/previous
+	opimport --append --db all.db oprofile_data --from-session previous
+	assert_equal "$(DB=all.db distinct "run, pid, tid, cpu, symbol, count, weight" "tid = 8")" \
+		"1|7|8|1|outer|3|300000 2|7|8|1|outer|3|300000"
 	assert_report -l -m cpu all.db tid:9 <<'EOF'
 samples  %        symbol name
-12       100.000  inner
+8        100.000  inner
 EOF
-	cp -r $SESSION oprofile_data/samples/previous
-	# The three imports and the current session are one run.
+	# An import and the session that it was made of are one run.
 	assert_contains "$(opreport -l -m all all.db session:previous,current)" "8        57.1429  inner"
+	WHO=7.10.0 samples "$APP" "$TIME" "$INNER:5"
+	run -1 opimport --append --db all.db oprofile_data
+	assert_contains "$output" "with 7 samples, and it now has 12"
 	run -1 opimport oprofile_data --from-session older
 	assert_contains "$output" "there is no oprofile_data/samples/older"
 }

@@ -36,7 +36,8 @@ has_no_probes() {
 	need_probes
 	run --separate-stderr bounded optime -f spin_and_sleep,sleep_around --trace "$BIN/timed" measured 41
 	assert_equal "$status" 0
-	assert_contains "$output" "calls  " "  median  " "timed  spin_and_sleep"
+	assert_equal "$output" ""
+	assert_contains "$stderr" "calls  " "  median  " "timed  spin_and_sleep"
 	assert_contains "$stderr" "probing cost about" "next, run: opreport --trace"
 	# The median, as a virtual machine's stolen time can fall in any one call. What going to sleep
 	# costs depends on the machine, so the upper bound is what the caller measured.
@@ -438,8 +439,7 @@ has_no_probes() {
 	kill -CONT "$RECORDER"
 	finish "$RECORDER"
 	assert_equal "$(calls "calls + 0 < 2001, exact" leaf)" "1|false"
-	assert_contains "$(<recorder.out)" ">="
-	assert_contains "$(<recorder.err)" "records were lost"
+	assert_contains "$(<recorder.err)" ">=" "records were lost"
 }
 
 @test "no probe is left after an end, a SIGKILL, or the death of the sweeper too" {

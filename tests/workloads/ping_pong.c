@@ -1,5 +1,4 @@
-/* Two threads that wake each other 20,000 times. It prints the nanoseconds that the second lived.
- */
+/* Two threads that wake each other 20,000 times. Prints how long the second lived, in ns. */
 #include <pthread.h>
 #include <stdio.h>
 #include <time.h>
