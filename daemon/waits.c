@@ -138,11 +138,16 @@ static bool is_followed(const struct waits *waits, const struct thread *thread)
 }
 
 /* From `time` on its records are whole again, so the first of them shows whether it was waiting. */
-static void pick_up(struct thread *thread, struct thread_state state, uint64_t time)
+static void follow_from(struct thread *thread, struct thread_state state, uint64_t time)
 {
 	open_wait(thread, time);
 	thread->wait.is_tentative = !state.is_alive || !state.is_asleep;
 	thread->wait.blind_until = time;
+}
+
+static void pick_up(struct thread *thread, struct thread_state state, uint64_t time)
+{
+	follow_from(thread, state, time);
 	count_switches_from(thread, state);
 }
 
@@ -180,14 +185,10 @@ static void look_ahead(const struct waits *waits, uint64_t now)
 	}
 }
 
-/* The kernel's own count of a thread's switches shows whether we have missed any. */
-static bool has_whole_records(const struct waits *waits, const struct thread *thread,
-			      struct thread_state state)
+/* The kernel's own count of a thread's switches shows whether we have missed any since then. */
+static bool has_missed_no_switch(const struct thread *thread, struct thread_state state)
 {
-	if (!state.is_alive)
-		return thread->wait.exits_ahead;
-	return state.is_asleep && thread->wait.switches_since &&
-	       thread->wait.switches_since <= waits->gap_start &&
+	return state.is_alive && state.is_asleep && thread->wait.switches_since &&
 	       state.switches == thread->wait.switches + thread->wait.switches_ahead;
 }
 
@@ -201,11 +202,20 @@ static struct error *check_gap(struct waits *waits, uint64_t now)
 		if (!is_followed(waits, thread))
 			continue;
 		struct thread_state state = read_state(thread);
-		if (has_whole_records(waits, thread, state))
+		bool is_in_step = has_missed_no_switch(thread, state);
+		uint64_t counted_from = thread->wait.switches_since;
+		if (is_in_step ? counted_from <= waits->gap_start
+			       : !state.is_alive && thread->wait.exits_ahead)
 			continue;
 		if (!thread->wait.is_tentative)
 			TRY(count_until(waits, thread, waits->gap_start));
-		pick_up(thread, state, waits->gap_end > now ? waits->gap_end : now);
+		uint64_t end = waits->gap_end > now ? waits->gap_end : now;
+		/* /proc is ahead of the records, so a new count would never be old enough to use.
+		 */
+		if (is_in_step)
+			follow_from(thread, state, end);
+		else
+			pick_up(thread, state, end);
 	}
 	waits->is_gap_checked = true;
 	waits->next_check = now + CHECK_REST_FACTOR * (monotonic_now() - began);

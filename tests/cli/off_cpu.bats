@@ -141,6 +141,20 @@ now_ms() {
 	assert_between "$(waited "$(<sleeper)" "image != '[already waiting]'")" 1900 60000
 }
 
+@test "a wait that begins among lost records is counted, though the losses go on" {
+	need_root
+	mkfifo first second
+	local cpu
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	# shellcheck disable=SC2016 # for the inner shell
+	run -0 bounded operf --quiet --no-lines --off-cpu --ring-pages 32 taskset -c "$cpu" sh -c '
+		{ true <first; true <second; } & echo $! >sleeper
+		until [ -e enough ]; do "$1" >/dev/null; done &
+		sleep 0.1; : >first; sleep 2; : >enough; : >second; wait' sh "$BIN/ping_pong"
+	assert_contains "$output" "records were lost"
+	assert_between "$(waited "$(<sleeper)")" 1200 "$(sql 'SELECT seconds * 1000 FROM runs')"
+}
+
 @test "waits go on after a pause, with their stacks if those were seen, and leave the pause out" {
 	need_root
 	mkfifo early late
