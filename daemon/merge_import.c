@@ -62,15 +62,17 @@ static struct error *skip_present(struct combination *combination, const char *p
 	struct profile present DEINIT(profile_deinit) = {0};
 	TRY(profile_peek_at_file(&present, path, false));
 	vector_for_each(found, &combination->runs) {
-		uint64_t longest = 0;
+		bool is_longer = true;
 		profile_for_each(run, &present.runs) {
 			if (!are_one_run(run, &found->run))
 				continue;
 			found->is_unwanted = true;
-			longest = run->duration > longest ? run->duration : longest;
+			is_longer &= found->run.duration == run->duration
+					     ? found->run.finished && !run->finished
+					     : found->run.duration > run->duration;
 		}
 		overlap->skipped += found->is_unwanted;
-		overlap->has_grown |= found->is_unwanted && found->run.duration > longest;
+		overlap->has_grown |= found->is_unwanted && is_longer;
 	}
 	return NULL;
 }
@@ -136,7 +138,8 @@ struct error *merge_import(const struct output_options *where, char *const *path
 	}
 	if (overlap.skipped == combination.runs.count) {
 		if (!quiet)
-			cli_say("%s has all of these runs already", target.text);
+			cli_say("%s has %s already", target.text,
+				overlap.skipped == 1 ? "this run" : "all of these runs");
 		return NULL;
 	}
 	struct output output DEINIT(output_close) = OUTPUT_NONE;

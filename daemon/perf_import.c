@@ -1,5 +1,8 @@
 #include "daemon/perf_import.h"
 
+#include <fcntl.h>
+
+#include "daemon/merge_import.h"
 #include "daemon/offline.h"
 #include "daemon/perf_rows.h"
 #include "daemon/pipeline.h"
@@ -7,6 +10,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/status_line.h"
 #include "lib/store/combine.h"
+#include "lib/store/dbfile.h"
 #include "lib/symbols/binary.h"
 
 struct import {
@@ -66,7 +70,7 @@ static bool is_imported_already(const struct import *import)
 	return false;
 }
 
-static struct error *start(struct import *import)
+static struct error *start(struct import *import, const struct output_options *where)
 {
 	struct import_options *options = import->options;
 	const struct perf_source *source = &import->source;
@@ -90,7 +94,7 @@ static struct error *start(struct import *import)
 	import->kallsyms = offline_find_kallsyms(&import->offline, &kernel);
 	import->start_time = source->oldest;
 
-	TRY(output_claim(&import->output, &options->output));
+	TRY(output_claim(&import->output, where));
 	TRY(output_open_draft(&import->output));
 	row_id first_event;
 	TRY(perf_rows_begin(source, import->output.store, &import->run, &first_event));
@@ -213,27 +217,44 @@ static struct error *add_notes(struct import *import)
 			source->skipped[PERF_RECORD_SAMPLE] != 0);
 }
 
+static struct error *write_profile(struct import *import, const struct output_options *where)
+{
+	TRY(start(import, where));
+	TRY(run(import));
+	TRY(add_notes(import));
+	TRY(store_finish(import->output.store, import->source.newest - import->start_time));
+	return output_publish_draft(&import->output);
+}
+
+/* The earlier import may have been cut short, so this one is merged in, and the longer is kept. */
+static struct error *import_again(struct import *import)
+{
+	const struct import_options *options = import->options;
+	struct path target = output_path(&options->output);
+	struct path copy = path_format("%s/.%.200s.%d", path_parent(target.text).text,
+				       base_name(target.text), getpid());
+	TRY(write_profile(import, &(struct output_options){.database = copy.text, .quiet = true}));
+	output_close(&import->output);
+	struct error *error =
+		merge_import(&options->output, (char *[]){copy.text, NULL}, options->quiet);
+	dbfile_remove(AT_FDCWD, copy.text);
+	return error;
+}
+
 struct error *perf_import(struct import_options *options, FILE *input)
 {
 	struct import import DEINIT(import_deinit) = {.options = options, .output = OUTPUT_NONE};
 	if (!options->quiet)
 		import.status = status_line_create();
 	TRY(about_input(&import, read_first_round(&import, input)));
-	if (is_imported_already(&import)) {
-		if (!options->quiet)
-			cli_say("%s has this run already", output_path(&options->output).text);
-		return NULL;
-	}
-	TRY(start(&import));
-	TRY(run(&import));
-	TRY(add_notes(&import));
-	uint64_t duration = import.source.newest - import.start_time;
-	TRY(store_finish(import.output.store, duration));
-	TRY(output_publish_draft(&import.output));
+	if (is_imported_already(&import))
+		return import_again(&import);
+	TRY(write_profile(&import, &options->output));
 	uint64_t samples = pipeline_sample_count(import.pipeline);
 	if (!options->quiet)
 		cli_say("%s sample%s over %s, %s in %s", group_digits(samples).text,
-			plural(samples), format_duration(duration).text,
+			plural(samples),
+			format_duration(import.source.newest - import.start_time).text,
 			format_size(output_size(&import.output)).text, import.output.shown.text);
 	return NULL;
 }

@@ -341,6 +341,10 @@ is_over_a_megabyte() {
 	made_up file
 	run -0 opimport perf.data --append
 	assert_contains "$output" "has this run already"
+	# As an import that was killed leaves it.
+	sqlite3 oprofile_data/current.db "UPDATE run SET finished = 0; DELETE FROM sample; DELETE FROM total"
+	opimport perf.data --append
+	assert_equal "$(counts_by run) $(ls -A oprofile_data)" "1|7 current.db"
 	sqlite3 oprofile_data/current.db "UPDATE run SET host = 'another'"
 	opimport perf.data --append
 	assert_equal "$(counts_by run)" "1|7 2|7"
