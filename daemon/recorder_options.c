@@ -88,8 +88,8 @@ struct error *recorder_options_finish(struct recorder_options *options, char **o
 					 options->probes ? "stacks" : "callgraph", *operands);
 	}
 	/* perf's idiom for the whole system. */
-	if (options->output.append && !target_is_whole_cpus(&options->target) &&
-	    same_text(*operands, "sleep") && !options->quiet)
+	if (options->output.append && !target_is_whole_cpus(&options->target) && *operands &&
+	    same_text(base_name(*operands), "sleep") && !options->quiet)
 		cli_say("-a is --append, so only sleep is profiled; for every process, use --system-wide");
 	if (options->exit_with_command && !options->target.argv)
 		return error_new("--exit-with-command needs a command");

@@ -134,6 +134,17 @@ static struct error *unknown_option(const struct cli_command *command, const cha
 			 command_name(command->name).text);
 }
 
+/* A shell expands ~ only at the start of a word, so not in --option=~/x. */
+static struct error *check_expanded(const struct cli_option *option, const char *value)
+{
+	if (*value != '~' ||
+	    !(same_text(option->argument, "FILE") || starts_with(option->argument, "DIR")))
+		return NULL;
+	return error_new("the shell did not expand the ~ in '%s'; put a space in place of the =, "
+			 "or write $HOME; if that is its name, write ./%s",
+			 value, value);
+}
+
 /* Whether the word is one of the "[=a|b]" of an optional argument. */
 static bool is_optional_choice(const struct cli_option *option, const char *word)
 {
@@ -163,7 +174,8 @@ static struct error *apply_option(const struct cli_command *command, int id, cha
 	bool attached_to_letter = value != argv[optind - 1] && !starts_with(argv[optind - 1], "--");
 	if (!command->runs_command && attached_to_letter && *value == '=')
 		value++;
-	struct error *error = command->on_option(context, id, value);
+	struct error *error = check_expanded(option, value);
+	error = error ? error : command->on_option(context, id, value);
 	return error ? error_wrap(error, "--%s", option->name) : NULL;
 }
 

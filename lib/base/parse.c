@@ -110,12 +110,6 @@ struct error *parse_positive_duration(const char *text, uint64_t *nanoseconds)
 struct error *parse_path(const char *text, const char **path)
 {
 	*path = text;
-	/* A shell expands ~ only at the start of a word, so not in --option=~/x. */
-	if (*text == '~')
-		return error_new(
-			"the shell did not expand the ~ in '%s'; put a space in place of the =, "
-			"or write $HOME; if that is its name, write ./%s",
-			text, text);
 	return *text ? NULL : error_new("the path is empty");
 }
 

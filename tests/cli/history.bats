@@ -93,6 +93,8 @@ fail_late() {
 @test "a ~ that the shell left is refused" {
 	run -1 record --session-dir=~/p true
 	assert_contains "$output" "did not expand the ~"
+	run -1 opreport --image-path=~/lib
+	assert_contains "$output" "did not expand the ~"
 	assert_equal "$(ls -A)" ""
 }
 
