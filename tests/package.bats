@@ -15,7 +15,7 @@ setup_file() {
 		--without-libdeflate --without-libiberty --without-debuginfod --without-ncurses \
 		CC=clang CFLAGS=-O0)
 	make -s -C build -j "$(nproc)" install
-	(cd source && find . -type f | cut -c 3- | sort) >distributed
+	(cd source && find . ! -type d | cut -c 3- | sort) >distributed
 	rm -r build source
 }
 
