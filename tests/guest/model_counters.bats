@@ -92,7 +92,9 @@ scenario_every_module() {
 	copy_kallsyms
 	guest_record_module cycles 100000000 --events CPU_CLK_UNHALTED:900000:0:1:0
 	# Shorter periods, and no lines from a vmlinux of 600 MB, spare the emulator.
-	guest_record_module stacks 22000000 --no-lines --ring-pages 4096 --events CPU_CLK_UNHALTED:200003:0:1:0 -g
+	# Its two CPUs take long turns, so a ring must hold all that one of them samples in a turn.
+	guest_record_module stacks 22000000 --no-lines --ring-pages 4096 --stack-size 4K \
+		--events CPU_CLK_UNHALTED:200003:0:1:0 -g
 	guest_record_module misses 22000000 --no-lines --events cache-misses:10007:0:1:0
 	mount --bind /run/short_kallsyms /proc/kallsyms
 }
@@ -330,7 +332,7 @@ sort_stacks() {
 		{ x = substr($1, length($1)); sub(/^[^;]*;/, "", $1) }
 		$1 ~ "^\\[truncated\\];[^;]*$" { cut += $2; next }
 		$1 ~ ";main;outer_" x "(;middle_" x "(;leaf_" x ")?)?$" { right += $2; next }
-		skips && $1 ~ "(_main|;main;(outer_" x ";)?)(;?outer|middle|leaf)_" x "$" { skipped += $2; next }
+		skips && $1 ~ "(_main|libc[^;]*|;main;(outer_" x ";)?)(;?outer|middle|leaf)_" x "$" { skipped += $2; next }
 		/^\[truncated\]/ { cut += $2; next }
 		{ wrong += $2; print > "/dev/stderr" }
 		END { print right + 0, cut + 0, wrong + 0 }')
