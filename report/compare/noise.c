@@ -182,8 +182,7 @@ double noise_shortfall(const struct noise_test *test, const struct change *row, 
 {
 	double weight = fmax(row->sides[OLD].weight, row->sides[NEW].weight);
 	double variance = (sample_size(test, row, OLD) + sample_size(test, row, NEW)) / weight;
-	/* The other rows show the machine's speed. Where they are far smaller, --drift bounds it.
-	 */
+	/* The other rows show the machine's speed; if they are small, --drift bounds it. */
 	struct change rest = without(test->whole, row);
 	if (test->drift > 1)
 		variance += is_in_both(&rest) ? fmin(ratio_variance(&rest), variance) : variance;

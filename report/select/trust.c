@@ -16,8 +16,7 @@ static int compare_images(const void *left, const void *right)
 	return a->percent != b->percent ? COMPARE(b->percent, a->percent) : COMPARE(a->key, b->key);
 }
 
-/* Its share of all the selected weight. The units of events differ, so each counts by its samples.
- */
+/* Its share of the selected weight. Events differ in unit, so each counts by its samples. */
 static double percent_of(const struct selection *selection, const struct hit *hit, uint64_t samples)
 {
 	const struct report_column *column = &selection->columns.items[hit->key.column];
@@ -248,7 +247,7 @@ static void warn_of_losses(const struct selection *selection, const struct trust
 				profile->events.items[column->key.event].requested);
 		struct path low = coverage_warning(&column->coverage);
 		if (*low.text && is_first_of_its_event(selection, column))
-			cli_say("warning: %s", low.text);
+			cli_remark(remarks, "warning: %s", low.text);
 	}
 }
 

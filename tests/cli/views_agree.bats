@@ -70,11 +70,12 @@ every_export() {
 
 @test "the page has each scaling and warning" {
 	need_tools python3 jq
-	make_stacks "UPDATE event SET time_enabled = 4, time_running = 1;
+	make_stacks "UPDATE event SET time_enabled = 4e9, time_running = 1e9, counted = 1e9, sampled = 1e8;
 		INSERT INTO loss(run, slice, cpu, cause, count) VALUES (1, 0, 0, 'lost', 9)" <<<'100|app|main;f'
 	local db=oprofile_data/current.db
 	run -0 jq -r '.scope[], .warnings[]' <(page_data)
 	assert_contains "$output" "for 25.0% of the time (multiplexed), and did not scale it up"
+	assert_contains "$output" "the samples cover 10% of"
 	assert_contains "$output" "9 records were lost"
 	run -0 jq -r '.scope[], .warnings[]' <(page_data --diff $db $db --normalize)
 	assert_contains "$output" "and scaled it up"
