@@ -355,9 +355,13 @@ void comparison_describe(const struct comparison *comparison, struct text *lines
 	struct text old DEINIT(text_deinit) = {0}, new DEINIT(text_deinit) = {0};
 	for (enum side side = OLD; side < SIDES; side++) {
 		const struct selection *selection = &comparison->sides[side].selection;
-		scope_describe(selection->profile, selection->options, RUNS_OF_SAMPLES,
-			       side == OLD ? &old : &new);
-		scope_describe_multiplexing(selection, true, side == OLD ? &old : &new);
+		struct text *own = side == OLD ? &old : &new;
+		scope_describe(selection->profile, selection->options, RUNS_OF_SAMPLES, own);
+		scope_describe_multiplexing(selection, true, own);
+		if (selection->recorder_samples)
+			cli_remark(own, "Counted without the recorder's own %s sample%s",
+				   group_digits(selection->recorder_samples).text,
+				   plural(selection->recorder_samples));
 	}
 	bool are_alike = old.length == new.length &&
 			 !memcmp(text_string(&old), text_string(&new), old.length);

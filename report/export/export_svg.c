@@ -30,9 +30,9 @@ struct colour {
 };
 
 static const struct colour kind_colours[FLAME_KINDS] = {
-	[FLAME_USER] = {163, 204, 240},   [FLAME_KERNEL] = {250, 193, 128},
-	[FLAME_MODULE] = {142, 215, 172}, [FLAME_IDLE] = {232, 234, 237},
-	[FLAME_OTHER] = {214, 218, 224},
+	[FLAME_USER] = {163, 204, 240},     [FLAME_KERNEL] = {250, 193, 128},
+	[FLAME_MODULE] = {142, 215, 172},   [FLAME_IDLE] = {232, 234, 237},
+	[FLAME_RECORDER] = {228, 221, 200}, [FLAME_OTHER] = {214, 218, 224},
 };
 static const struct colour white = {255, 255, 255}, more = {245, 111, 102}, less = {85, 168, 241};
 

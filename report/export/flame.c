@@ -2,7 +2,7 @@
 
 #include "report/labels.h"
 
-const char *const flame_kind_names[] = {"user", "kernel", "module", "idle", "other"};
+const char *const flame_kind_names[] = {"user", "kernel", "module", "idle", "recorder", "other"};
 
 /* Labels take time to make, and many stacks share each. */
 struct known_code {
@@ -62,6 +62,8 @@ static struct flame_place_key place_of(const struct flame_label *label)
 	const char *name = image_module_label(label->image, label->mode);
 	if (label->mode == MODE_IDLE)
 		return (struct flame_place_key){name, FLAME_IDLE};
+	if (label->mode == MODE_RECORDER)
+		return (struct flame_place_key){name, FLAME_RECORDER};
 	if (label->mode != MODE_KERNEL)
 		return (struct flame_place_key){name, FLAME_OTHER};
 	bool is_core = label->image->kind == IMAGE_KERNEL || !is_known;

@@ -1,7 +1,7 @@
 // The profile as report/export/page_json.c writes it. Numbers that name a thing are indexes of its list.
 
 /**
- * @typedef {"user" | "kernel" | "module" | "idle" | "other"} Kind
+ * @typedef {"user" | "kernel" | "module" | "idle" | "recorder" | "other"} Kind
  * @typedef {{name: string, kind: Kind}} Place A program, a library, the kernel or a module.
  * @typedef {{name: string, place: number, role: "app" | "image" | "function"}} Func
  * @typedef {{name: string, unit: "events" | "clock" | "wall"}} ProfileEvent

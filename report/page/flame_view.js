@@ -35,7 +35,7 @@ export class FlameView {
 		this.#model = model;
 		this.#tally = model.tally;
 		this.#root = this.#zoom = this.#cursor = rootBox(model.tally, this.#options);
-		const kinds = ["user", "kernel", "module", "idle"].filter((kind) =>
+		const kinds = ["user", "kernel", "module", "recorder", "idle"].filter((kind) =>
 			model.data.places.some((place) => place.kind === kind),
 		);
 		byId("flame-legend").append(

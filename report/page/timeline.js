@@ -7,7 +7,7 @@ import { Palette, legendOf } from "./palette.js";
 /** @import {Model} from "./model.js" */
 
 /** From the bottom of a bar to its top. */
-const SERIES = ["match", "user", "kernel", "module", "other", "waiting", "idle"];
+const SERIES = ["match", "user", "kernel", "module", "other", "waiting", "recorder", "idle"];
 const AXIS_HEIGHT = 16;
 const ROUND_BIN_COUNTS = [1, 2, 5, 10, 20, 30, 60, 120];
 

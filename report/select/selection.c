@@ -253,9 +253,6 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 	const struct profile_spec *spec = selector->options->spec;
 	if (!spec_wants_task(spec, &profile->tasks.items[sample->task], sample->cpu))
 		return false;
-	if (selector->options->skips_recorder &&
-	    profile->apps.items[sample->app].kind == APP_RECORDER)
-		return false;
 	const struct frame *frame = &profile->frames.items[frame_id];
 	/* A wait whose stack never reaches the program's own code is still the program's. */
 	if (selector->options->own_code_only && !profile->events.items[sample->event].is_wait &&
@@ -325,6 +322,11 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	if ((selector->options->focus && !selection->focus_calls.items[stack]) ||
 	    !is_wanted(selector, sample, selector->profile->stacks.items[stack].frame))
 		return NULL;
+	if (selector->options->skips_recorder &&
+	    selector->profile->apps.items[sample->app].kind == APP_RECORDER) {
+		selection->recorder_samples += sample->count;
+		return NULL;
+	}
 	struct column_key place = column_of(selector, sample);
 	struct report_column *column = table_upsert(&selector->columns, &place, NULL);
 	TRY_ALLOC(column);

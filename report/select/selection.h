@@ -97,6 +97,7 @@ struct selection {
 	bool profile_has_samples, any_event_matches;
 	/* The time that was read, and all of its samples, selected or not. */
 	uint64_t first_slice, end_slice, all_samples;
+	uint64_t recorder_samples;    /* those that skips_recorder left out */
 	const char *unmatched_symbol; /* a name of -i or -e that no function has */
 };
 

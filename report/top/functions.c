@@ -40,10 +40,10 @@ struct error *function_of(struct functions *functions, struct part *part, const 
 	const struct profile *profile = &part->profile;
 	enum cpu_mode mode = sample_mode(&profile->apps.items[hit->key.app],
 					 &profile->images.items[frame->image], frame);
-	/* A part remembers the answer for each symbol, when idle and when not. */
+	/* A part remembers the answer for each symbol, in its own mode and those set apart. */
 	id_list *known = frame->symbol ? &part->symbol_functions : &part->image_functions;
-	size_t place =
-		2 * (size_t)(frame->symbol ? frame->symbol : frame->image) + (mode == MODE_IDLE);
+	size_t apart = mode == MODE_IDLE ? 1 : mode == MODE_RECORDER ? 2 : 0;
+	size_t place = 3 * (size_t)(frame->symbol ? frame->symbol : frame->image) + apart;
 	TRY(vector_extend_to(known, place + 1));
 	if (!known->items[place])
 		TRY(identify(functions, profile, frame, mode, &known->items[place]));

@@ -287,3 +287,12 @@ has_files() {
 	ends_with 1
 	assert_contains "$(screen -J)" "no recorder is running" "optop COMMAND"
 }
+
+@test "a function that the recorder ran too has a row for each" {
+	make_profile "UPDATE app SET kind = 'recorder' WHERE name = 'operf'" <<-'EOF'
+		30|/opt/demo/server|/opt/demo/libc.so|memcpy
+		10|/opt/demo/operf|/opt/demo/libc.so|memcpy
+	EOF
+	open_top
+	see '75.00% .* libc.so +memcpy' '25.00% .* \[recorder\] +memcpy'
+}

@@ -125,3 +125,12 @@ every_export() {
 	touch f
 	opreport -l -i f
 }
+
+@test "the recorder's own samples stand apart" {
+	need_tools python3 jq
+	make_stacks "UPDATE app SET kind = 'recorder' WHERE name = 'operf'" <<<$'30|app|f\n10|operf|g'
+	local db=oprofile_data/current.db
+	assert_equal "$(page_data | jq -r '.places[] | select(.kind == "recorder").name')" "[recorder]"
+	assert_contains "$(opexport --format=svg)" ">recorder</text>"
+	assert_contains "$(opreport --diff $db $db)" "Counted without the recorder's own 10 samples"
+}
