@@ -342,6 +342,8 @@ static struct error *stop(struct recorder *recorder)
 	if (target_ended_by_itself(&recorder->target))
 		last->exit_status =
 			(struct optional_i32){true, command_exit_code(&recorder->target.command)};
+	else
+		last->was_stopped = recorder->target.command.released;
 	if (recorder->status.shown)
 		status_line_show(&recorder->status, "saving names and source lines...");
 	TRY(send_round(recorder));

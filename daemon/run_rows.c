@@ -122,7 +122,7 @@ struct error *run_rows_begin(struct run_rows *rows, struct store *store, const s
 struct error *run_rows_end(struct run_rows *rows, struct store *store, const struct seam *seam)
 {
 	TRY(put_events(rows, store, seam));
-	store_set_exit_status(store, seam->exit_status);
+	store_set_command_end(store, seam->exit_status, seam->was_stopped);
 	return store_commit_finished(store, seam->duration);
 }
 

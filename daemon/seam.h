@@ -12,7 +12,8 @@ struct seam {
 	struct event_usage usage[MAX_EVENTS];
 	double kernel_share;             /* of the target's CPU time, from 0 to 1; 0 if unknown */
 	struct optional_i32 exit_status; /* of the command, at the last seam */
-	char saved_as[NAME_MAX + 1];     /* empty unless the user has named it */
+	bool was_stopped;
+	char saved_as[NAME_MAX + 1]; /* empty unless the user has named it */
 	/* Of the one that begins. */
 	size_t cpu_count;
 	int cpus[];

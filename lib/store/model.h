@@ -43,6 +43,7 @@ struct run {
 	bool is_merged;  /* copied here by opimport, so it need not follow the run before it */
 	bool is_rotated; /* one period of a recording with --rotate */
 	struct optional_i32 exit_status; /* of the command, if there was one */
+	bool was_stopped; /* the recording ended before its command, which so has no status */
 };
 
 struct cpu {

@@ -90,6 +90,7 @@ static const struct column run_columns[] = {
 	VALUE(run, is_merged, .since = 2, .derivation = is_merged_in_format_1),
 	VALUE(run, is_rotated, .since = 2, .derivation = is_rotated_in_format_1),
 	OPTIONAL(run, exit_status, .since = 2),
+	VALUE(run, was_stopped, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),
@@ -402,7 +403,7 @@ static const struct {
 	 "SELECT\n"
 	 "  id AS run, started / 1e9 AS started, duration / 1e9 AS seconds, finished, host,\n"
 	 "  kernel_release AS kernel, architecture, cpu_model AS cpu, target, command_line,\n"
-	 "  exit_status, origin, is_merged AS merged, is_rotated AS rotated\n"
+	 "  exit_status, origin, is_merged AS merged, is_rotated AS rotated, was_stopped AS stopped\n"
 	 "FROM run"},
 	{"events",
 	 "SELECT\n"

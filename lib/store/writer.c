@@ -308,9 +308,10 @@ struct error *store_commit(struct store *store, uint64_t duration)
 	return error;
 }
 
-void store_set_exit_status(struct store *store, struct optional_i32 status)
+void store_set_command_end(struct store *store, struct optional_i32 status, bool was_stopped)
 {
 	store->run.exit_status = status;
+	store->run.was_stopped = was_stopped;
 }
 
 struct error *store_commit_finished(struct store *store, uint64_t duration)

@@ -34,7 +34,7 @@ struct error *store_add_loss(struct store *store, struct loss loss);
 /* In the place of store_begin_run and all the rows: a profile of one run that is in memory. */
 struct error *store_add_profile(struct store *store, const struct profile *profile);
 /* The next commit stores it. */
-void store_set_exit_status(struct store *store, struct optional_i32 status);
+void store_set_command_end(struct store *store, struct optional_i32 status, bool was_stopped);
 /* Marks the run finished and commits nothing, so that another can begin. */
 struct error *store_end_run(struct store *store, uint64_t duration);
 struct error *store_commit(struct store *store, uint64_t duration);

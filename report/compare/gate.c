@@ -12,7 +12,7 @@
 
 /* How the commands of one side ended. */
 struct outcome {
-	size_t runs, failed;
+	size_t runs, failed, stopped, exited;
 	int status; /* of the first that failed */
 	bool is_cut_short;
 };
@@ -24,6 +24,8 @@ static struct outcome outcome_of(const struct compared_profile *side)
 		if (!scope_has_run(&side->profile, side->selection.options, RUNS_OF_SAMPLES, run))
 			continue;
 		outcome.runs++;
+		outcome.stopped += run->was_stopped;
+		outcome.exited += run->exit_status.is_known;
 		if (run->exit_status.value && !outcome.failed++)
 			outcome.status = run->exit_status.value;
 		outcome.is_cut_short |= !strcmp(run_state(&side->profile, run), "unfinished");
@@ -34,7 +36,12 @@ static struct outcome outcome_of(const struct compared_profile *side)
 /* A command such as grep fails by design, so the same failure on both sides is fine. */
 static void check_commands(struct outcome old, struct outcome new, struct text *reasons)
 {
-	if (!old.failed != !new.failed)
+	if (!old.stopped != !new.stopped && (old.stopped ? new : old).exited)
+		cli_remark(
+			reasons,
+			"only the %s command was stopped before its end, so the two did not do the same work",
+			new.stopped ? "new" : "old");
+	else if (!old.failed != !new.failed)
 		cli_remark(
 			reasons,
 			"only the %s command failed, with exit status %s, so the two did not do the same work",
@@ -58,6 +65,22 @@ static double growth_asked(double limit, double tolerance)
 	return fmax(fmax(limit, tolerance), SMALLEST_GROWTH);
 }
 
+/* Work that moves into the kernel or into short tasks may leave the samples, but not the count. */
+static void check_coverage(const struct comparison *comparison, const struct compared_event *event,
+			   double growth, struct text *reasons)
+{
+	const struct coverage *old =
+		&comparison->sides[OLD].selection.columns.items[event->columns[OLD]].coverage;
+	const struct coverage *new =
+		&comparison->sides[NEW].selection.columns.items[event->columns[NEW]].coverage;
+	if (old->counted && *coverage_warning(new).text &&
+	    coverage_percent(old) > (1 + growth / 100) * coverage_percent(new))
+		cli_remark(
+			reasons,
+			"the old samples cover %.0f%% of %s and the new ones only %.0f%%, so a growth of %g%% could be in what was not sampled; the warning above says how to reach it",
+			coverage_percent(old), event->name, coverage_percent(new), growth);
+}
+
 struct error *gate_check_runs(const struct comparison *comparison, double limit,
 			      struct text *reasons)
 {
@@ -77,6 +100,8 @@ struct error *gate_check_runs(const struct comparison *comparison, double limit,
 			reasons,
 			"the new recording lost %.0f records, enough to hide a growth of %g%%; record at a lower rate or with more --ring-pages",
 			lost, growth);
+	vector_for_each(event, &comparison->events)
+		check_coverage(comparison, event, growth, reasons);
 	return NULL;
 }
 

@@ -44,7 +44,7 @@ static void write_runs(const struct report *report)
 	struct sheet sheet = begin_part(report, "runs");
 	sheet_add_columns(&sheet, "target", "command_line", "version", "started", "seconds",
 			  "state", "host", "kernel", "architecture", "cpu", "cpus", "callgraph",
-			  "exit_status");
+			  "exit_status", "stopped");
 	sheet_begin(&sheet);
 	profile_for_each(run, &profile->runs) {
 		sheet_text(&sheet, run->target);
@@ -61,6 +61,7 @@ static void write_runs(const struct report *report)
 		sheet_text(&sheet, run->callgraph);
 		sheet_number_or_empty(&sheet, run->exit_status.is_known,
 				      (uint32_t)run->exit_status.value);
+		sheet_flag(&sheet, run->was_stopped);
 	}
 	sheet_end(&sheet);
 

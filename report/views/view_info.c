@@ -86,6 +86,8 @@ static void print_circumstances(const struct profile *profile, const struct run 
 	if (run->exit_status.is_known)
 		print_fact(out, "Exit", "status %s",
 			   format_exit_status(run->exit_status.value).text);
+	else if (run->was_stopped)
+		print_fact(out, "Exit", "none: the command was stopped with the recording");
 	print_fact(out, "Host", "%s, Linux %s on %s", run->host, run->kernel_release,
 		   run->architecture);
 	print_fact(out, "CPU", "%s; %zu CPU%s", run->cpu_model, cpus, plural(cpus));

@@ -389,3 +389,19 @@ EOF
 	# The root of 1 / 1000 + (1000 + 4 * 1000^2) / 5000^2
 	assert_equal "$(rows 'select(.symbol == "f1") | .noise_percent | round')" 40
 }
+
+@test "--fail-above cannot decide if one command was stopped, or the new work escaped the samples" {
+	flat old 40000 30000
+	flat new 40000 30000
+	sqlite3 new.db "UPDATE run SET exit_status = NULL, was_stopped = 1"
+	run -3 opreport --diff old.db new.db --fail-above 10
+	assert_contains "$output" "only the new command was stopped"
+	run -0 opreport --diff new.db new.db --fail-above 10
+	local cover="UPDATE event SET time_enabled = 7e10, time_running = 7e10, sampled = 7e10, counted"
+	sqlite3 old.db "$cover = 7e10"
+	cp old.db new.db
+	sqlite3 new.db "$cover = 14e10"
+	run -3 opreport --diff old.db new.db --fail-above 10
+	assert_contains "$output" "cover 100% of cpu-clock and the new ones only 50%"
+	run -0 opreport --diff new.db new.db --fail-above 10
+}

@@ -5,7 +5,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 stored_status() {
-	sql "SELECT quote(exit_status) FROM runs"
+	sql "SELECT iif(stopped, 'stopped ', '') || quote(exit_status) FROM runs"
 }
 
 @test "the exit status is stored as a shell gives it" {
@@ -19,11 +19,11 @@ stored_status() {
 
 @test "a command that operf or the user ended has no exit status" {
 	record --duration 100ms sleep 60
-	assert_equal "$(stored_status)" NULL
+	assert_equal "$(stored_status)" "stopped NULL"
 	start_recorder operf "${TIMER[@]}" sleep 60
 	kill -TERM "$RECORDER"
 	finish "$RECORDER"
-	assert_equal "$(stored_status)" NULL
+	assert_equal "$(stored_status)" "stopped NULL"
 }
 
 @test "optime stores the exit status" {
