@@ -7,6 +7,10 @@
 #include "lib/base/parse.h"
 #include "report/labels.h"
 
+#define MOST_PADDING 0.01
+/* Readers of these formats keep counts in 32 bits. */
+#define MOST_UNITS 0x1p31
+
 enum {
 	VARIES_BY_EVENT = AXIS_UNIT_MASK
 };
@@ -157,11 +161,37 @@ double running_percent(const struct report_column *column)
 		       : 100;
 }
 
-uint64_t column_mean_samples(const struct report_column *column, struct cell cell)
+/* By how much a count of at least one in each place would overstate the event's weight. */
+static double padding_of(const struct selection *selection, row_id event, uint64_t unit)
 {
-	if (!column->is_uneven || !cell.count)
+	double padding = 0;
+	selection_for_each(hit, selection) {
+		if (selection->columns.items[hit->key.column].key.event == event &&
+		    hit->cell.weight < unit)
+			padding += (double)(unit - hit->cell.weight);
+	}
+	return padding;
+}
+
+uint64_t counting_unit(const struct selection *selection, const struct report_column *column)
+{
+	if (!column->is_uneven)
+		return 0;
+	double whole = 0;
+	vector_for_each(other, &selection->columns)
+		whole += other->key.event == column->key.event ? (double)other->total.weight : 0;
+	uint64_t unit = (uint64_t)fmin(fmax(column->mean_weight, 1), 0x1p63);
+	while (unit > 1 && whole / (double)unit < MOST_UNITS / 2 &&
+	       padding_of(selection, column->key.event, unit) > MOST_PADDING * whole)
+		unit /= 2;
+	return unit;
+}
+
+uint64_t cell_in_units(struct cell cell, uint64_t unit)
+{
+	if (!unit || !cell.count)
 		return cell.count;
-	return (uint64_t)fmin(fmax(round((double)cell.weight / column->mean_weight), 1), 0x1p63);
+	return (uint64_t)fmin(fmax(round((double)cell.weight / (double)unit), 1), 0x1p63);
 }
 
 /* An event that had to share its counter saw only that share of what happened. */

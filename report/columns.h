@@ -51,9 +51,11 @@ static inline bool column_has_equal_samples(const struct report *report, size_t 
 }
 
 /*
- * For a format that has only counts: how many samples of the mean weight the cell's weight makes,
- * but at least one if it has any.
+ * For a format that has only whole counts: the weight that 1 stands for, or 0 if the column's
+ * samples can simply be counted. It is their mean weight, unless many places weigh less than that.
  */
-uint64_t column_mean_samples(const struct report_column *column, struct cell cell);
+uint64_t counting_unit(const struct selection *selection, const struct report_column *column);
+/* At least 1 if the cell has any sample. */
+uint64_t cell_in_units(struct cell cell, uint64_t unit);
 
 #endif

@@ -1,9 +1,9 @@
 #include "report/export/gmon.h"
 
-#include "report/columns.h"
-
 #include <math.h>
 #include <sys/gmon_out.h>
+
+#include "report/columns.h"
 
 enum {
 	BYTES_PER_BIN = 2, /* the finest that gprof can take */
@@ -110,24 +110,27 @@ static struct error *add_bins(struct gmon *gmon, const struct call_graph *graph)
 }
 
 /* gprof shares a function's time among its callers by their calls, so these follow the weights. */
-static uint64_t count_calls(const struct call_graph *graph, const struct graph_arc *arc)
+static uint64_t count_calls(const struct call_graph *graph, const struct graph_arc *arc,
+			    uint64_t unit)
 {
 	if (graph_function_at(graph, arc->key.callee)->is_probed || !arc->samples)
 		return graph_arc_calls(graph, arc);
-	return column_mean_samples(graph->selection->columns.items,
-				   (struct cell){.count = arc->samples, .weight = arc->weight});
+	return cell_in_units((struct cell){.count = arc->samples, .weight = arc->weight}, unit);
 }
 
 struct error *gmon_fill(struct gmon *gmon, const struct call_graph *graph)
 {
 	gmon->rate = 1;
-	if (graph->places.columns)
+	uint64_t unit = 0;
+	if (graph->places.columns) {
+		unit = counting_unit(graph->selection, graph->selection->columns.items);
 		TRY(add_bins(gmon, graph));
+	}
 	for (size_t i = 0; i < graph->arcs.rows.count; i++) {
 		const struct graph_arc *arc = table_at(&graph->arcs.rows, i);
 		const struct place_key *site = &graph_place_at(graph, arc->key.place)->key;
 		const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
-		uint64_t count = count_calls(graph, arc);
+		uint64_t count = count_calls(graph, arc, unit);
 		const struct graph_function *caller = graph_function_at(graph, site->function);
 		if (caller->key.image != gmon->image || callee->key.image != gmon->image ||
 		    !has_name(graph, caller) || !has_name(graph, callee) || !count)

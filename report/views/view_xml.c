@@ -14,6 +14,7 @@ static void xml_view_deinit(struct xml_view *view)
 	flat_rows_deinit(&view->flat);
 	call_blocks_deinit(&view->blocks);
 	vector_free(&view->classes);
+	vector_free(&view->units);
 	vector_free(&view->columns);
 	vector_free(&view->sums);
 	table_deinit(&view->symbols);
@@ -72,8 +73,7 @@ static void write_sums(struct xml_view *view, bool needs_one)
 {
 	vector_for_each(column, &view->columns) {
 		size_t class = xml_class_of(view, (size_t)*column);
-		uint64_t count = column_mean_samples(
-			&view->report->selection->columns.items[*column], view->sums.items[class]);
+		uint64_t count = cell_in_units(view->sums.items[class], view->units.items[*column]);
 		needs_one &= !count;
 		if (count)
 			xml_write_count(view, class, count);
@@ -322,7 +322,7 @@ struct error *view_xml(struct report *report, const struct xml_request *request,
 	TRY(with_calls ? call_blocks_build(&view.blocks, report)
 		       : flat_rows_build(&view.flat, report));
 	TRY(vector_extend_to(&view.sums, report->totals.count));
-	TRY(xml_write_header(report, request, &view.classes));
+	TRY(xml_write_header(report, request, &view.classes, &view.units));
 	TRY(report->selection->split & AXIS_TID ? write_processes(&view) : write_binaries(&view));
 	TRY(xml_write_tables(&view, &request->query->finder));
 	fputs("</profile>\n", view.out);

@@ -4,12 +4,14 @@
 #include <inttypes.h>
 
 #include "lib/base/escape.h"
+#include "report/columns.h"
 #include "report/labels.h"
 
 /* Both are indexed in the order of their arrival. */
 struct xml_event {
 	row_id key;
 	struct cell total;
+	uint64_t unit;
 };
 
 struct xml_class {
@@ -94,7 +96,7 @@ static struct error *write_root(const struct report *report, const struct xml_re
 	return write_options(out, request);
 }
 
-/* A count stands for that many times the mean weight, which is the period unless that varied. */
+/* A count times setupcount is a weight. */
 static void write_setup(const struct report *report, const struct table *events)
 {
 	fputs("<setup>\n", report->out);
@@ -106,7 +108,10 @@ static void write_setup(const struct report *report, const struct table *events)
 		put_name(report->out, "eventname", event_label(report->selection, used->key),
 			 "-.:");
 		fprintf(report->out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n",
-			event->unit_mask, mean ? mean : event->period);
+			event->unit_mask,
+			used->unit ? used->unit
+			: mean     ? mean
+				   : event->period);
 	}
 	fputs("</setup>\n\n", report->out);
 }
@@ -144,14 +149,18 @@ static bool write_classes(const struct report *report, const struct table *event
 }
 
 struct error *xml_write_header(const struct report *report, const struct xml_request *request,
-			       int_list *column_classes)
+			       int_list *column_classes, unit_list *units)
 {
 	struct table events DEINIT(table_deinit) = TABLE_OF(struct xml_event);
 	struct table classes DEINIT(table_deinit) = TABLE_OF(struct xml_class);
 	int cpus = 0;
 	vector_for_each(column, &report->selection->columns) {
-		struct xml_event *event = table_upsert(&events, &column->key.event, NULL);
+		bool is_new;
+		struct xml_event *event = table_upsert(&events, &column->key.event, &is_new);
 		TRY_ALLOC(event);
+		if (is_new)
+			event->unit = counting_unit(report->selection, column);
+		TRY(vector_push(units, event->unit));
 		cell_add(&event->total, column->total);
 		const struct xml_class *class = table_upsert(
 			&classes, &(struct class_key){table_index(&events, event), column->key.cpu},

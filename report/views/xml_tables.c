@@ -73,10 +73,10 @@ static void write_detail_table(struct xml_view *view)
 		write_place(view, view->report->profile->source_files.items[row->file].path,
 			    symbol->row->file, row->line);
 		fputs(">\n", view->out);
-		xml_write_count(view, xml_class_of(view, detail->column),
-				column_mean_samples(
-					&view->report->selection->columns.items[detail->column],
-					grouping_cells(&view->flat.details, row)[detail->column]));
+		xml_write_count(
+			view, xml_class_of(view, detail->column),
+			cell_in_units(grouping_cells(&view->flat.details, row)[detail->column],
+				      view->units.items[detail->column]));
 		fputs("</detaildata>\n", view->out);
 		if (detail->id + 1 == symbol->details)
 			fputs("</symboldetails>\n", view->out);

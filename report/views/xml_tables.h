@@ -6,6 +6,7 @@
 #include "lib/symbols/finder.h"
 #include "report/aggregate/call_blocks.h"
 #include "report/aggregate/flat_rows.h"
+#include "report/views/xml_header.h"
 
 /* A function, once for all the applications and threads that ran it. Its index is its id. */
 struct xml_symbol {
@@ -28,6 +29,7 @@ struct xml_view {
 	struct call_blocks blocks;
 	const struct symbol_rows *rows; /* of whichever of those two is in use */
 	int_list classes;
+	unit_list units;
 	int_list columns; /* those of the process or thread that is being written */
 	VECTOR(struct cell) sums;
 	struct table symbols;

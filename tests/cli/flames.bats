@@ -72,10 +72,10 @@ page_data() {
 	((total > 0))
 	opexport -o flame.svg
 	assert_equal "$(frames flame.svg | head -n 1 | tr -d ,)" "10.00 1180.00 all ($total samples)"
-	opexport -o page.html
+	opexport -o page.html --with-arguments
 	assert_equal "$(page_data page.html '.rows.count | add')" "$total"
 	assert_equal "$(page_data page.html '.recordings[0].info' | jq -r .)" "$(opreport --info)"
-	opexport --format=html | cmp - page.html
+	opexport --format=html --with-arguments | cmp - page.html
 	run -1 opexport --format=html -o /dev/full
 }
 

@@ -134,3 +134,13 @@ every_export() {
 	assert_contains "$(opexport --format=svg)" ">recorder</text>"
 	assert_contains "$(opreport --diff $db $db)" "Counted without the recorder's own 10 samples"
 }
+
+@test "many light functions do not outweigh a heavy one in XML" {
+	{
+		echo '100|app|heavy|cpu-clock|100000000'
+		seq -f '1|app|light%g|cpu-clock|50000' 100
+	} | make_stacks
+	# The first count is the binary's, and the second that of the heaviest function.
+	opreport --xml | sed -n 's/^\([0-9]*\)<\/count>/\1/p' >counts
+	assert_equal "$(awk 'NR == 2 { heavy = $1 } NR > 1 { all += $1 } END { print int(100 * heavy / all) }' counts)" 94
+}
