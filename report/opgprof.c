@@ -1,6 +1,4 @@
 /* opgprof: writes one image's profile as a gmon.out. */
-#include <inttypes.h>
-
 #include "lib/base/parse.h"
 #include "report/annotate/image_code.h"
 #include "report/columns.h"
@@ -10,17 +8,34 @@
 #include "report/select/scope.h"
 #include "report/select/trust.h"
 
+enum {
+	OPTION_CLONES = QUERY_OPTIONS_END
+};
+
+struct opgprof_options {
+	struct query query;
+	bool keeps_clones;
+};
+
+static void opgprof_options_deinit(struct opgprof_options *options)
+{
+	query_deinit(&options->query);
+}
+
 static const struct cli_option option_table[] = {
 	{.help = "Output"},
 	{'o', "output-filename", "FILE", "write to FILE (default: gmon.out)"},
 	{'t', "threshold", "PERCENT", "leave out the samples of functions below this share"},
+	{OPTION_CLONES, "clones", NULL, "keep f.cold, f.isra.0 and the like apart, for gprof -S"},
 	QUERY_SAMPLE_OPTIONS,
 	QUERY_NAME_OPTIONS,
 };
 
 static struct error *on_option(void *context, int id, const char *value)
 {
-	struct query *query = context;
+	struct opgprof_options *options = context;
+	struct query *query = &options->query;
+	options->keeps_clones |= id == OPTION_CLONES;
 	return id == 't' ? parse_percent(value, &query->shown.threshold)
 			 : query_on_option(query, id, value);
 }
@@ -88,52 +103,31 @@ static struct error *choose_image(const struct call_graph *graph, row_id *chosen
 
 /* gprof reads the numbers as wide as its binary's addresses, and in its byte order. */
 static struct error *describe_binary(struct query *query, const struct profile *profile,
-				     struct gmon *gmon)
+				     struct gmon *gmon, struct binary **opened)
 {
 	const struct image *image = &profile->images.items[gmon->image];
 	if (image->kind == IMAGE_MODULE)
 		return error_new(
 			"gprof cannot tell a module's sections apart, and would give wrong "
 			"names; use opexport --format=callgrind");
-	struct binary *binary CLEANUP(binary_close) = NULL;
 	struct error *problem CLEANUP(error_free) =
-		image_code_open(profile, gmon->image, &query->finder, &binary);
+		image_code_open(profile, gmon->image, &query->finder, opened);
+	struct binary *binary = *opened;
 	if (problem &&
 	    (problem->errnum != ENOENT || image->kind != IMAGE_FILE || image->file_offsets))
 		return TAKE(problem);
 	if (problem)
 		cli_say("warning: %s. It is taken to be a 64-bit file", problem->message);
+	gmon->symbols = binary ? &binary->symbols : NULL;
 	gmon->base = binary ? binary->text_start : 0;
 	gmon->is_64_bit = !binary || binary_code(binary).is_64_bit;
 	gmon->is_big_endian = binary && binary_code(binary).is_big_endian;
 	if (binary && image->kind == IMAGE_KERNEL)
-		cli_say("gprof is very slow on a vmlinux, unless its -S names a list from nm -n");
+		cli_say("gprof is very slow on a vmlinux, unless its -S names a list from nm -n; for that, add --clones");
 	if (binary && !binary_code(binary).has_symtab)
 		cli_say("warning: %s is stripped, and gprof needs its symbols%s%s", binary->path,
 			binary->debug_path ? "; give it " : "", or_empty(binary->debug_path));
 	return NULL;
-}
-
-/* gprof takes a name with a dot for no function's, unless it is one of the clones that it knows. */
-static void warn_of_misnaming(const struct selection *selection, row_id image)
-{
-	const struct profile *profile = selection->profile;
-	const char *example = NULL;
-	uint64_t count = 0;
-	selection_for_each(hit, selection) {
-		const struct frame *frame = hit_frame(profile, hit);
-		const char *name = or_empty(profile->symbols.items[frame->symbol].name);
-		if (frame->image != image ||
-		    !(strstr(name, ".cold") || strstr(name, ".part.") || strstr(name, ".isra.") ||
-		      strstr(name, ".lto_priv.")))
-			continue;
-		example = name;
-		count += hit->cell.count;
-	}
-	if (example)
-		cli_say("warning: gprof passes over names such as %s, and will give their %" PRIu64
-			" sample%s to other functions, unless its -S names a list from nm -n",
-			example, count, plural(count));
 }
 
 static struct error *write_out(const struct query *query, const struct gmon *gmon)
@@ -152,8 +146,9 @@ static struct error *write_out(const struct query *query, const struct gmon *gmo
 	return NULL;
 }
 
-static struct error *run(struct query *query)
+static struct error *run(struct opgprof_options *options)
 {
+	struct query *query = &options->query;
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
 	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
@@ -169,14 +164,19 @@ static struct error *run(struct query *query)
 	struct call_graph graph DEINIT(call_graph_deinit) = CALL_GRAPH_OF(&selection);
 	TRY(call_graph_build(&graph, true));
 	TRY(call_graph_add_arcs(&graph));
-	struct gmon gmon DEINIT(gmon_deinit) = {.threshold = query->shown.threshold};
+	struct gmon gmon DEINIT(gmon_deinit) = {.threshold = query->shown.threshold,
+						.keeps_clones = options->keeps_clones};
+	struct binary *binary CLEANUP(binary_close) = NULL;
 	TRY(choose_image(&graph, &gmon.image));
-	TRY(describe_binary(query, &profile, &gmon));
+	TRY(describe_binary(query, &profile, &gmon, &binary));
 	TRY(gmon_fill(&gmon, &graph));
 	TRY(trust_warn(&selection, false, false));
 	scope_describe(&profile, &query->selected, RUNS_OF_SAMPLES | RUNS_OF_CALLS, NULL);
 	scope_describe_multiplexing(&selection, false, NULL);
-	warn_of_misnaming(&selection, gmon.image);
+	if (gmon.orphaned)
+		cli_say("warning: left out %s sample%s in clones such as %s, which gprof would give to a neighbouring function; to see them, add --clones, and give gprof -S a list from nm -n",
+			group_digits(gmon.orphaned).text, plural(gmon.orphaned),
+			profile.symbols.items[gmon.orphan].name);
 	if (gmon.unnamed)
 		cli_say("warning: left out %s sample%s in code with no name, which gprof would give to a neighbouring function",
 			group_digits(gmon.unnamed).text, plural(gmon.unnamed));
@@ -185,14 +185,15 @@ static struct error *run(struct query *query)
 
 static struct error *parse_and_run(int argc, char **argv)
 {
-	struct query query DEINIT(query_deinit) = {.output_file = "gmon.out"};
-	query_init(&query);
+	struct opgprof_options options DEINIT(opgprof_options_deinit) = {.query.output_file =
+										 "gmon.out"};
+	query_init(&options.query);
 	struct cli_result parsed;
-	TRY(cli_parse(&opgprof, argc, argv, &query, &parsed));
+	TRY(cli_parse(&opgprof, argc, argv, &options, &parsed));
 	if (parsed.answered)
 		return NULL;
-	TRY(query_finish(&query, parsed.operands));
-	return run(&query);
+	TRY(query_finish(&options.query, parsed.operands));
+	return run(&options);
 }
 
 int main(int argc, char **argv)

@@ -15,6 +15,7 @@ enum {
 
 void gmon_deinit(struct gmon *gmon)
 {
+	vector_free(&gmon->homes);
 	vector_free(&gmon->bins);
 	vector_free(&gmon->arcs);
 }
@@ -27,11 +28,71 @@ static uint64_t bin_address(const struct gmon *gmon, const struct symbol *symbol
 	return (address - is_last) & ~(uint64_t)(BYTES_PER_BIN - 1);
 }
 
-/* gprof takes a function to last until the next one that has a name. */
-static bool has_name(const struct call_graph *graph, const struct graph_function *function)
+/* How much of a name comes before the first suffix that makes gprof pass over it; 0 if none does.
+ */
+static size_t stem_length(const char *name)
 {
-	return function->key.symbol &&
-	       graph->selection->profile->symbols.items[function->key.symbol].named;
+	static const char *const suffixes[] = {".cold", ".part.", ".isra.", ".lto_priv.", ".llvm."};
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
+			if (starts_with(dot, suffixes[i]))
+				return (size_t)(dot - name);
+		}
+	}
+	return 0;
+}
+
+/* NULL unless exactly one function has the first `length` bytes of the name as its own. */
+static const struct symtab_entry *find_only(const struct symtab *symbols, const char *name,
+					    size_t length)
+{
+	const struct symtab_entry *found = NULL;
+	vector_for_each(entry, &symbols->entries) {
+		if (!entry->name || strncmp(entry->name, name, length) != 0 || entry->name[length])
+			continue;
+		if (found && found->start != entry->start)
+			return NULL;
+		found = entry;
+	}
+	return found;
+}
+
+/*
+ * gprof takes a function to last until the next one whose name it accepts. So code with no name is
+ * left out, and a clone moves to the function that it came from, or is left out too.
+ */
+static struct gmon_home find_home(const struct gmon *gmon, const struct symbol *symbol)
+{
+	if (!symbol->named)
+		return (struct gmon_home){HOME_UNNAMED, 0};
+	size_t stem = gmon->keeps_clones ? 0 : stem_length(symbol->name);
+	if (!stem)
+		return (struct gmon_home){HOME_OWN, symbol->address};
+	const struct symtab_entry *origin =
+		gmon->symbols ? find_only(gmon->symbols, symbol->name, stem) : NULL;
+	const struct symtab_entry *clone =
+		origin ? find_only(gmon->symbols, symbol->name, strlen(symbol->name)) : NULL;
+	if (!clone)
+		return (struct gmon_home){HOME_ORPHAN, 0};
+	return (struct gmon_home){HOME_ORIGIN, symbol->address + (origin->start - clone->start)};
+}
+
+static struct error *find_homes(struct gmon *gmon, const struct call_graph *graph)
+{
+	TRY(vector_extend_to(&gmon->homes, graph->functions.count));
+	for (uint32_t i = 0; i < graph->functions.count; i++) {
+		const struct graph_function *function = graph_function_at(graph, i);
+		if (function->key.image == gmon->image)
+			gmon->homes.items[i] = find_home(
+				gmon,
+				&graph->selection->profile->symbols.items[function->key.symbol]);
+	}
+	return NULL;
+}
+
+static bool is_written(struct gmon_home home)
+{
+	return home.kind == HOME_OWN || home.kind == HOME_ORIGIN;
 }
 
 static int compare_bins(const void *left, const void *right)
@@ -83,14 +144,15 @@ static struct error *add_bins(struct gmon *gmon, const struct call_graph *graph)
 	double total = 0;
 	for (uint32_t i = 0; i < graph->places.rows.count; i++) {
 		const struct graph_place *place = graph_place_at(graph, i);
-		const struct graph_function *function =
-			graph_function_at(graph, place->key.function);
-		if (function->key.image != gmon->image)
-			continue;
-		if (!has_name(graph, function)) {
-			gmon->unnamed += grouping_cells(&graph->places, place)->count;
-			continue;
+		struct gmon_home home = gmon->homes.items[place->key.function];
+		uint64_t samples = grouping_cells(&graph->places, place)->count;
+		gmon->unnamed += home.kind == HOME_UNNAMED ? samples : 0;
+		if (home.kind == HOME_ORPHAN && samples) {
+			gmon->orphaned += samples;
+			gmon->orphan = graph_function_at(graph, place->key.function)->key.symbol;
 		}
+		if (!is_written(home))
+			continue;
 		amounts[place->key.function] += (double)amount_at(graph, place);
 		total += (double)amount_at(graph, place);
 	}
@@ -99,8 +161,10 @@ static struct error *add_bins(struct gmon *gmon, const struct call_graph *graph)
 		uint64_t amount = amount_at(graph, place);
 		double of_function = amounts[place->key.function];
 		row_id symbol = graph_function_at(graph, place->key.function)->key.symbol;
+		struct gmon_home home = gmon->homes.items[place->key.function];
 		uint64_t address =
-			bin_address(gmon, &profile->symbols.items[symbol], place->key.address);
+			bin_address(gmon, &profile->symbols.items[symbol],
+				    home.kind == HOME_ORIGIN ? home.entry : place->key.address);
 		if (amount && of_function > 0 && 100 * of_function >= gmon->threshold * total)
 			TRY(vector_push(&gmon->bins, (struct gmon_bin){address, amount}));
 	}
@@ -121,6 +185,7 @@ static uint64_t count_calls(const struct call_graph *graph, const struct graph_a
 struct error *gmon_fill(struct gmon *gmon, const struct call_graph *graph)
 {
 	gmon->rate = 1;
+	TRY(find_homes(gmon, graph));
 	uint64_t unit = 0;
 	if (graph->places.columns) {
 		unit = counting_unit(graph->selection, graph->selection->columns.items);
@@ -131,18 +196,18 @@ struct error *gmon_fill(struct gmon *gmon, const struct call_graph *graph)
 		const struct place_key *site = &graph_place_at(graph, arc->key.place)->key;
 		const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
 		uint64_t count = count_calls(graph, arc, unit);
-		const struct graph_function *caller = graph_function_at(graph, site->function);
-		if (caller->key.image != gmon->image || callee->key.image != gmon->image ||
-		    !has_name(graph, caller) || !has_name(graph, callee) || !count)
+		struct gmon_home from = gmon->homes.items[site->function],
+				 to = gmon->homes.items[arc->key.callee];
+		bool is_within = to.kind == HOME_ORIGIN && to.entry == from.entry;
+		if (!is_written(from) || !is_written(to) || is_within || !count)
 			continue;
 		/* gprof adds up repeats of an arc; more than these would be a damaged profile's. */
 		if (count >> 44)
 			return error_new("the profile has an impossible number of calls");
-		uint64_t entry =
-			graph->selection->profile->symbols.items[callee->key.symbol].address;
+		uint64_t address = from.kind == HOME_ORIGIN ? from.entry : site->address;
 		*(callee->is_probed ? &gmon->has_true_counts : &gmon->has_sample_counts) = true;
-		TRY(vector_push(&gmon->arcs, (struct gmon_arc){gmon->base + site->address,
-							       gmon->base + entry, count}));
+		TRY(vector_push(&gmon->arcs, (struct gmon_arc){gmon->base + address,
+							       gmon->base + to.entry, count}));
 	}
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef OPLITE_REPORT_GMON_H
 #define OPLITE_REPORT_GMON_H
 
+#include "lib/symbols/symtab.h"
 #include "report/export/call_graph.h"
 
 struct gmon_bin {
@@ -12,17 +13,34 @@ struct gmon_arc {
 	uint64_t from, to, count;
 };
 
+/* The function under which gprof will show one of the profile's. */
+struct gmon_home {
+	enum {
+		HOME_ELSEWHERE, /* in another image */
+		HOME_UNNAMED,
+		HOME_OWN,
+		HOME_ORIGIN, /* it is a clone, such as f.cold, of that function */
+		HOME_ORPHAN  /* a clone whose function is not in the binary */
+	} kind;
+	uint64_t entry;
+};
+
 /* Set the first members of a zeroed one. */
 struct gmon {
 	row_id image;
 	uint64_t base; /* added to its addresses */
 	bool is_64_bit, is_big_endian;
+	const struct symtab *symbols; /* of the binary; NULL if it was not found */
+	bool keeps_clones;            /* at their own addresses, for gprof -S */
 	double threshold; /* functions with a smaller percentage of the samples get none */
 
-	uint32_t rate;                /* the units of a bin that make one sample */
-	VECTOR(struct gmon_bin) bins; /* by address */
+	uint32_t rate;                  /* the units of a bin that make one sample */
+	VECTOR(struct gmon_home) homes; /* by the graph's function */
+	VECTOR(struct gmon_bin) bins;   /* by address */
 	VECTOR(struct gmon_arc) arcs;
-	uint64_t unnamed; /* samples that were left out, as their code has no name */
+	uint64_t unnamed;  /* samples that were left out, as their code has no name */
+	uint64_t orphaned; /* and those of HOME_ORPHAN */
+	row_id orphan;     /* the symbol of one of these */
 	bool has_true_counts, has_sample_counts; /* what the arcs' counts are */
 };
 

@@ -86,15 +86,21 @@ make_calls() {
 	assert_contains "$(callgrind_annotate --tree=caller callgrind.out)" "left (4x)" "right (6x)"
 }
 
-@test "a clone that gprof would pass over gets a warning" {
+@test "a clone that gprof would pass over goes to its own function or to none" {
 	make_calls
 	objcopy --localize-symbol right.part.0 --redefine-sym right=right.part.0 app
 	sqlite3 oprofile_data/current.db "UPDATE symbol SET name = 'right.part.0' WHERE name = 'right'"
 	run -0 opgprof
-	assert_contains "$output" "right.part.0, and will give their 3 samples to other functions"
-	assert_equal "$(flat app)" "leaf 250000 left 10 main 1"
+	assert_contains "$output" "left out 3 samples in clones such as right.part.0"
+	assert_equal "$(flat app)" "leaf 250000 left 7 main 1"
+	opgprof --clones
 	nm -n app >symbols
 	assert_equal "$(flat -S symbols app)" "leaf 250000 left 7 main 1 right.part.0 3"
+	objcopy --redefine-sym right.part.0=main.cold app
+	sqlite3 oprofile_data/current.db "UPDATE symbol SET name = 'main.cold' WHERE name = 'right.part.0'"
+	opgprof
+	assert_equal "$(flat app)" "leaf 250000 left 7 main 4"
+	assert_equal "$(callers_of leaf)" "left 200000/250000 main 50000/250000"
 }
 
 @test "a real recording has opreport's totals" {

@@ -262,7 +262,7 @@ assert_annotated() {
 	assert_equal "$(awk '$1 + 0 && sub(/^:ffff/, "0xffff", $3) { print $3 $1 }' listing | sort)" \
 		"$(jq -r '.rows[] | "\(.address):\(.samples)"' details.json | sort)"
 	assert_matches "$(<listing)" '^ +:[a-z0-9_-]+\.[chS]:[0-9]+$'
-	opgprof "${kernel[@]}"
+	opgprof --clones "${kernel[@]}"
 	nm -n "$GUEST_CACHE/vmlinux" >symbols
 	assert_equal "$(timeout 120 gprof -bp -S symbols "$GUEST_CACHE/vmlinux" |
 		awk '$1 ~ /^[0-9]/ { sum += $3 } END { print sum }')" "$(count_where "image = 'kallsyms'")"
