@@ -7,7 +7,7 @@
 #include "lib/base/parse.h"
 #include "report/labels.h"
 
-#define MOST_PADDING 0.01
+#define MOST_ROUNDING_ERROR 0.01
 /* Readers of these formats keep counts in 32 bits. */
 #define MOST_UNITS 0x1p31
 
@@ -161,16 +161,18 @@ double running_percent(const struct report_column *column)
 		       : 100;
 }
 
-/* By how much a count of at least one in each place would overstate the event's weight. */
-static double padding_of(const struct selection *selection, row_id event, uint64_t unit)
+/* By how much whole units would misstate the event's weight, in the light places and in the others.
+ */
+static double rounding_error(const struct selection *selection, row_id event, uint64_t unit)
 {
-	double padding = 0;
+	double light = 0, others = 0;
 	selection_for_each(hit, selection) {
-		if (selection->columns.items[hit->key.column].key.event == event &&
-		    hit->cell.weight < unit)
-			padding += (double)(unit - hit->cell.weight);
+		if (selection->columns.items[hit->key.column].key.event == event)
+			*(hit->cell.weight < unit ? &light : &others) +=
+				(double)cell_in_units(hit->cell, unit) * (double)unit -
+				(double)hit->cell.weight;
 	}
-	return padding;
+	return light + fabs(others);
 }
 
 uint64_t counting_unit(const struct selection *selection, const struct report_column *column)
@@ -182,7 +184,7 @@ uint64_t counting_unit(const struct selection *selection, const struct report_co
 		whole += other->key.event == column->key.event ? (double)other->total.weight : 0;
 	uint64_t unit = (uint64_t)fmin(fmax(column->mean_weight, 1), 0x1p63);
 	while (unit > 1 && whole / (double)unit < MOST_UNITS / 2 &&
-	       padding_of(selection, column->key.event, unit) > MOST_PADDING * whole)
+	       rounding_error(selection, column->key.event, unit) > MOST_ROUNDING_ERROR * whole)
 		unit /= 2;
 	return unit;
 }

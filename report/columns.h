@@ -52,7 +52,8 @@ static inline bool column_has_equal_samples(const struct report *report, size_t 
 
 /*
  * For a format that has only whole counts: the weight that 1 stands for, or 0 if the column's
- * samples can simply be counted. It is their mean weight, unless many places weigh less than that.
+ * samples can simply be counted. It is their mean weight, unless rounding to that would misstate
+ * the whole.
  */
 uint64_t counting_unit(const struct selection *selection, const struct report_column *column);
 /* At least 1 if the cell has any sample. */

@@ -104,7 +104,7 @@ static void draw_title(const struct browser *browser)
 	struct text scope DEINIT(text_deinit) = {0};
 	scope_describe(&feed->newest->profile, chosen, RUNS_OF_SAMPLES, &scope);
 	remarks_for_each(line, &scope)
-		pen_text(&pen, LOOK_ACCENT, path_format("%s.  ", line).text);
+		pen_text(&pen, LOOK_ACCENT, path_format("%s  ", line).text);
 	pen_text(&pen, LOOK_FAINT, or_empty(last_run(&feed->newest->profile)->target));
 }
 

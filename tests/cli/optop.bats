@@ -288,10 +288,10 @@ has_files() {
 	assert_contains "$(screen -J)" "no recorder is running" "optop COMMAND"
 }
 
-@test "a function that the recorder ran too has a row for each" {
-	make_profile "UPDATE app SET kind = 'recorder' WHERE name = 'operf'" <<-'EOF'
-		30|/opt/demo/server|/opt/demo/libc.so|memcpy
-		10|/opt/demo/operf|/opt/demo/libc.so|memcpy
+@test "a function that the recorder ran too has a row for each, and shares follow weights" {
+	make_stacks "UPDATE app SET kind = 'recorder' WHERE name = 'operf'" <<-'EOF'
+		3|server|libc.so@memcpy|cpu-clock|3000000
+		20|operf|libc.so@memcpy|cpu-clock|1000000
 	EOF
 	open_top
 	see '75.00% .* libc.so +memcpy' '25.00% .* \[recorder\] +memcpy'

@@ -20,11 +20,13 @@ every_export() {
 }
 
 @test "random selections give the same totals, weights and callers everywhere" {
-	need_tools python3
+	need_tools python3 tmux optop
 	mkdir empty
 	cp "$TESTS/frozen/format-1.db" all.db
 	chmod u+w all.db
-	python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-12}"
+	# An empty run brings it up to today's format.
+	operf --quiet --append --db all.db --events major-faults:1000000 true
+	LC_ALL=C.UTF-8 python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-12}"
 }
 
 @test "--inline names the inlined caller of a timed call, and changes no other" {
@@ -142,5 +144,5 @@ every_export() {
 	} | make_stacks
 	# The first count is the binary's, and the second that of the heaviest function.
 	opreport --xml | sed -n 's/^\([0-9]*\)<\/count>/\1/p' >counts
-	assert_equal "$(awk 'NR == 2 { heavy = $1 } NR > 1 { all += $1 } END { print int(100 * heavy / all) }' counts)" 94
+	awk 'NR == 2 { heavy = $1 } NR > 1 { all += $1 } END { exit (100 * heavy / all - 95.2) ^ 2 > 1 }' counts
 }

@@ -1,7 +1,8 @@
 """Usage: views_agree.py DATABASE SEED CASES
 
-Gives the database's samples random weights. Then, for random selections, compares every view and
-export with what its tables say. A failure prints the command, which repeats it.
+Gives the database's samples random weights, and makes some idle and some the recorder's. Then,
+for random selections, compares every view and export with what its tables say. A failure prints
+the command, which repeats it.
 """
 
 import json
@@ -10,6 +11,7 @@ import re
 import sqlite3
 import subprocess
 import sys
+import time
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -40,13 +42,18 @@ def table(query):
     return {row["id"]: row for row in db.execute(query)}
 
 
+db.execute("UPDATE app SET kind = 'recorder' WHERE name = 'unshare'")
+db.execute("UPDATE app SET kind = 'idle' WHERE name = 'sleep'")
+db.execute("UPDATE frame SET idle = 1 WHERE image IN (SELECT id FROM image WHERE kind = 'kernel')")
 vary_weights()
 SAMPLES = db.execute("SELECT * FROM samples").fetchall()
 PAIRS = db.execute("SELECT * FROM pairs").fetchall()
 CALLS = db.execute("SELECT * FROM calls WHERE kind != 'line'").fetchall()
+LINES = db.execute("SELECT * FROM calls WHERE kind = 'line'").fetchall()
+TRACE = db.execute("SELECT * FROM traced_calls").fetchall()
 INLININGS = table("SELECT * FROM inlining")
 STACKS = table("""SELECT stack.id, parent, inlining, frame.image, coalesce(symbol.name, image.path) AS name,
-    symbol.address AS start, named FROM stack JOIN frame ON frame.id = frame
+    symbol.address AS start, named, image.path FROM stack JOIN frame ON frame.id = frame
     JOIN image ON image.id = frame.image LEFT JOIN symbol ON symbol.id = symbol""")
 HOSTS = dict(map(tuple, db.execute("SELECT run, host FROM runs")))
 
@@ -68,6 +75,14 @@ def names_of(stack, inline):
     return tuple(name for name, _ in functions_of(stack, inline))
 
 
+def in_own_code(sample):
+    """With -x, a wait goes to its innermost caller in the program, if it has one."""
+    stack = sample["stack"] if sample["event"] == "off-cpu" else None
+    while stack and STACKS[stack]["path"] != sample["app_path"]:
+        stack = STACKS[stack]["parent"]
+    return {**sample, "stack": stack, "image_path": sample["app_path"], "mode": "user"} if stack else sample
+
+
 def add_up(pairs):
     sums = Counter()
     for key, amount in pairs:
@@ -84,6 +99,9 @@ class Case:
         self.events = ("cpu-clock", "off-cpu") if event == "wall" else (event,)
         self.samples = [each for each in SAMPLES if each["event"] in self.events]
         self.words, self.focus, self.lists = ["event:" + ",".join(self.events)], None, False
+        if chance.random() < 0.2:
+            self.samples = [in_own_code(each) for each in self.samples]
+            self.narrow("-x", lambda each: each["event"] == "off-cpu" or each["image_path"] == each["app_path"])
         model = chance.choice(self.samples)
         if event in ("page-faults", "CPU_CLK_UNHALTED"):  # another event answers to that name
             period = db.execute("SELECT period FROM event WHERE id = ?", (model["event_id"],)).fetchone()[0]
@@ -117,15 +135,11 @@ class Case:
         def host():
             self.narrow(f"host:{HOSTS[model['run']]}", lambda each: HOSTS[each["run"]] == HOSTS[model["run"]])
 
-        def own_code():
-            self.narrow("-x", lambda each: each["image_path"] == each["app_path"])
-
         # A name that begins with "_" may have aliases, which match too.
         functions = [name for name in self.names(model) if re.fullmatch(r"[a-z]\w*", name)]
         leaf = self.names(model)[-1]
         possible = [same("image", "app")]
         possible += [focus] * bool(functions) + [include] * (leaf in functions)
-        possible += [own_code] * (model["image_path"] == model["app_path"])
         if HOSTS[model["run"]]:  # OProfile keeps none of these
             possible += [same("cpu", "cpu"), same("tid", "tid"), same("tgid", "pid")]
             # With host:, times count from the clock.
@@ -133,7 +147,8 @@ class Case:
         return possible
 
     def run(self, *command):
-        self.command = [*command, "--db", DATABASE, "--root", "empty", *self.words]
+        source = [] if DATABASE in command else ["--db", DATABASE]
+        self.command = [*command, *source, "--root", "empty", *self.words]
         if command[0] != "opgprof":
             self.command += ["-D", "none"] + ["--inline"] * self.inline
         done = subprocess.run(self.command, capture_output=True, timeout=60, check=False)
@@ -191,12 +206,43 @@ def check_flat_views(case):
     by_app = add_up((path[0], weight) for path, weight in case.stacks().items())
     if not case.lists:
         case.equal(add_up((row["app"], row["weight"]) for row in case.rows()), by_app)
+    by_mode = add_up((each["mode"], each["weight"]) for each in case.samples)
+    case.equal(add_up((row["mode"], row["weight"]) for row in case.rows("--by=mode")), by_mode)
+    modes = {"module": "kernel", "outside": "user", "idle": "idle", "recorder": "recorder"}
     for view in [], ["--inclusive"]:
-        parts = [row for row in case.rows("--modules", *view) if row["kind"] in ("module", "outside", "idle")]
-        case.expect(sum(row["weight"] for row in parts) == total, parts)
-    case.says_filters(case.run("opreport", "-l").decode())
+        parts = [row for row in case.rows("--modules", *view) if row["kind"] in modes]
+        case.equal(add_up((modes[row["kind"]], row["weight"]) for row in parts), by_mode)
     case.run("opreport", "-l", "--format=csv")
     case.says_filters(case.errors)
+
+
+def check_text(case):
+    """The layouts that have no JSON, by each function's share."""
+    rows = case.rows("-l")
+    if len(case.totals) > 1 or "off-cpu" in case.events:
+        return
+    wanted = add_up((row["symbol"], row["percent"]) for row in rows)
+
+    def shares(pattern, *command):
+        text = case.run(*command).decode()
+        case.says_filters(text)
+        found = [each for each in re.finditer(pattern, text, re.M)]
+        return add_up((each["name"], float(each["share"])) for each in found)
+
+    line = r"^\d+ +(?P<share>\S+) (?:.*? )?(?P<name>{})$".format("|".join(map(re.escape, wanted)))
+    case.equal(shares(line, "opreport", "-l", "-m", "all"), wanted, 0.01)
+    if case.inline:
+        return
+    # A differential profile joins clones and files' versions, and leaves the recorder out.
+    if not case.lists and all(each["mode"] != "recorder" for each in case.samples):
+        plain = Counter({name: share for name, share in wanted.items() if re.fullmatch(r"[a-z]\w*", name)})
+        found = shares(line, "opreport", "-l", "{", DATABASE, "}", "{", DATABASE, "}")
+        cloned = {name.split(".")[0] for name in wanted if "." in name}
+        case.equal(*(Counter({name: each[name] for name in plain if name not in cloned}) for each in (found, plain)), 0.01)
+    with_lines = {row["symbol"] for row in case.rows("--by=symbol,line") if row["line"]}
+    if with_lines:
+        found = shares(r"/\* (?P<name>\S+) total: +\d+ +(?P<share>\S+)", "opannotate", "--source")
+        case.equal(found, Counter({name: wanted[name] for name in with_lines}), 0.01)
 
 
 def tree_of(rows):
@@ -301,20 +347,26 @@ def check_gmon(case):
     mean = sum(each["weight"] for each in case.samples) / sum(each["count"] for each in case.samples)
     named = [(STACKS[each["stack"]], each["weight"]) for each in case.samples if STACKS[each["stack"]]["named"]]
     wanted = add_up((row["start"], weight / mean) for row, weight in named)
-    bins = parse.gmon(case.run("opgprof", "-o", "-"))
+    bins = parse.gmon(case.run("opgprof", "--clones", "-o", "-"))
     case.equal(add_up((max(start for start in wanted if start <= at + 1), each) for at, each in bins.items()), wanted, 0.01)
     case.says_filters(case.errors)
 
 
 def check_comparison(case):
-    if case.lists or case.inline:
+    """Of the profile with itself. Clones are joined, so only the applications are compared."""
+    wanted = add_up((each["app"], each["weight"]) for each in case.samples if each["mode"] != "recorder")
+    if case.lists or not wanted:
         return
-    case.command = ["opreport", "--diff", DATABASE, DATABASE, "--root", "empty", "--format=json", "--by=app", *case.words]
-    report = json.loads(subprocess.run(case.command, capture_output=True, timeout=60, check=True).stdout)
-    case.says_filters(report["scope"])
+    both = ["--diff", DATABASE, DATABASE]
+    rows = [row for row in case.rows(*both, "--by=app") if row["kind"] == "row"]
     for side in "old_weight", "new_weight":
-        rows = add_up((row["app"], row[side]) for row in report["rows"] if row["kind"] == "row")
-        case.equal(rows, add_up((path[0], weight) for path, weight in case.stacks().items()))
+        case.equal(add_up((row["app"], row[side]) for row in rows), wanted)
+    page = parse.page(case.run("opexport", *both, "--format=html"))
+    case.says_filters(page["scope"])
+    case.equal(add_up((path[0], weight / 2) for path, weight in parse.page_stacks(page).items()), wanted)
+    widths = parse.svg(case.run("opexport", *both, "--format=svg"))
+    total = sum(wanted.values())
+    case.equal(Counter({app: widths[app,] * total for app in wanted}), wanted, total / 1000)
 
 
 def check_calls(case):
@@ -325,6 +377,16 @@ def check_calls(case):
     wanted = add_up((each["linker_name"], each["calls"]) for each in chosen)
     for view in ["--calls"], ["--calls", "--by=thread"], ["--callers"], ["--stacks"]:
         case.equal(add_up((row["function"], row["calls"]) for row in case.rows(*view)), wanted)
+
+    timed = add_up((each["linker_name"], each["timed"]) for each in chosen)
+    case.equal(add_up((row["function"], row["calls"]) for row in case.rows("--calls", "--histogram")), timed)
+    hits = add_up((each["line"], each["calls"]) for each in LINES if each[column] == model[column])
+    if hits:
+        case.equal(add_up((row["line"], row["hits"]) for row in case.rows("--lines")), hits)
+    timings = {each["timing"]: each["linker_name"] for each in chosen}
+    kept = Counter(timings[each["timing"]] for each in TRACE if each["timing"] in timings)
+    if kept:
+        case.equal(Counter(row["function"] for row in case.rows("--trace")), kept)
 
     def caller(call):
         above = call["stack"] and STACKS[call["stack"]]["parent"]
@@ -337,8 +399,30 @@ def check_calls(case):
         case.equal(add_up((row["name"], row["calls"]) for row in calls if row["scope"] == "all"), wanted)
 
 
+def check_optop(case):
+    """It takes no selection, so its first screen is compared with the report of wall time."""
+    case.words, case.inline = [], False
+    rows = case.rows("--by=symbol")
+    wanted = add_up((row["symbol"], row["percent"]) for row in rows if row["event"] == "wall-time")
+    tmux = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket"]
+    case.command = ["optop", "--db", DATABASE, "--root", "empty", "-D", "none"]
+    subprocess.run([*tmux, "new-session", "-d", "-x", "300", "-y", "300", *case.command], check=True)
+    try:
+        screen, deadline = "", time.monotonic() + 60
+        while "q quit" not in screen or "%" not in screen:
+            case.expect(time.monotonic() < deadline, screen)
+            time.sleep(0.02)
+            screen = subprocess.check_output([*tmux, "capture-pane", "-p"]).decode()
+    finally:
+        subprocess.run([*tmux, "kill-server"], check=False)
+    shown = re.findall(r"^[> ] +([\d.]+)% +[\d.]+% .*  (\S.*?) *$", screen, re.M)
+    case.equal(add_up((name, float(share)) for share, name in shown), wanted, 0.03)
+    case.expect("runs, added up" in screen, screen)
+
+
+check_optop(Case())
 for _ in range(CASES):
     one = Case()
     # The last two change the selection.
-    for check in check_flat_views, check_stack_views, check_xml, check_exports, check_comparison, check_gmon, check_calls:
+    for check in check_flat_views, check_text, check_stack_views, check_xml, check_exports, check_comparison, check_gmon, check_calls:
         check(one)
