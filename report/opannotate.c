@@ -125,6 +125,11 @@ static struct error *on_option(void *context, int id, const char *value)
 	}
 }
 
+static const struct cli_hint perf_options[] = {
+	{"--stdio", "listings are always plain text, so write --assembly or --source"},
+	{0},
+};
+
 static const struct cli_command opannotate = {
 	.name = "opannotate",
 	.usage = "opannotate --source|--assembly [OPTION]... [SPECIFICATION]...",
@@ -136,6 +141,7 @@ static const struct cli_command opannotate = {
 		    "  opannotate -s -b /build/linux -d ~/linux -o annotated vmlinux",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
+	.hints = perf_options,
 	.on_option = on_option,
 };
 

@@ -1,5 +1,6 @@
 /* opreport: shows where a profile's samples fell. */
 #include "report/columns.h"
+#include "report/compare/gate.h"
 #include "report/compare/view_diff.h"
 #include "report/opreport_options.h"
 #include "report/ratio_cores.h"
@@ -114,14 +115,31 @@ static struct error *run(struct opreport_options *options)
 		       : query_explain_emptiness(&options->query, &selection);
 }
 
+static int announce_verdict(const struct diff_report *diff)
+{
+	if (diff->failure.length)
+		cli_say("grew by more than %g%%: %s", diff->request->fail_above,
+			diff->failure.data);
+	remarks_for_each(reason, &diff->obstacles)
+		cli_say("--fail-above cannot decide: %s", reason);
+	return diff->obstacles.length ? STATUS_UNDECIDED : diff->failure.length ? STATUS_GREW : 0;
+}
+
 static struct error *compare(const struct opreport_options *options, int *verdict)
 {
 	const struct query *query = &options->query;
 	struct diff_report diff DEINIT(diff_report_deinit) = {.request = &options->diff,
 							      .options = &query->shown};
 	diff.comparison.options = options->compared;
-	TRY(comparison_load(&diff.comparison, query, options->operands,
-			    query->shown.show_lines ? NEED_LINES : NEED_FUNCTIONS));
+	struct error *problem CLEANUP(error_free) =
+		comparison_load(&diff.comparison, query, options->operands,
+				query->shown.show_lines ? NEED_LINES : NEED_FUNCTIONS);
+	if (problem && options->diff.fail_above >= 0 &&
+	    gate_check_emptiness(&diff.comparison, options->diff.fail_above, &diff.obstacles)) {
+		*verdict = announce_verdict(&diff);
+		return text_check(&diff.obstacles);
+	}
+	TRY(TAKE(problem));
 	bool needs_stacks =
 		options->diff.as_tree || uses_stacks(options, &diff.comparison.sides[NEW].profile);
 	if (needs_stacks)
@@ -132,11 +150,7 @@ static struct error *compare(const struct opreport_options *options, int *verdic
 	struct error *error =
 		options->is_differential ? view_differential(&diff) : view_diff(&diff);
 	TRY(error_first(error, cli_close_output(diff.out, query->output_file)));
-	if (diff.failure.length)
-		cli_say("grew by more than %g%%: %s", options->diff.fail_above, diff.failure.data);
-	remarks_for_each(reason, &diff.obstacles)
-		cli_say("--fail-above cannot decide: %s", reason);
-	*verdict = diff.obstacles.length ? STATUS_UNDECIDED : diff.failure.length ? STATUS_GREW : 0;
+	*verdict = announce_verdict(&diff);
 	return NULL;
 }
 

@@ -42,7 +42,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_DIFF, "diff", NULL,
 	 "what changed from OLD to NEW: by function, or with\n--inclusive, --tree, --modules or --by"},
 	{OPTION_FAIL_ABOVE, "fail-above", "PERCENT",
-	 "exit with 2 if a marked row grew by more, and with 3\nif a command failed or there are too few samples"},
+	 "exit with 2 if a marked row grew by more, and with 3\nif one command failed or there are too few samples"},
 	COMPARISON_OPTIONS(COMPARISON_OPTIONS_START),
 	QUERY_SAMPLE_OPTIONS,
 	{'m', "merge", "LIST", "join cpu, tid, tgid, unitmask, lib or all"},

@@ -201,6 +201,7 @@ static struct error *select_samples(struct compared_profile *side, bool keeps_fi
 		profile_release_files(&side->profile);
 	if (!side->selection.hits.count) {
 		TRY(query_explain_emptiness(&side->query, &side->selection));
+		side->is_empty = true;
 		return error_new("there is nothing to compare");
 	}
 	TRY(report_init(&side->report, &side->query.shown, &side->selection));

@@ -21,6 +21,7 @@ struct compared_profile {
 	struct profile profile;
 	struct selection selection;
 	struct report report; /* for labels and headers; it has no output */
+	bool is_empty;        /* it loaded well, but has no sample to compare */
 	int_list events;      /* for each column, its index among those compared, or NOT_COMPARED */
 };
 

@@ -9,6 +9,8 @@
 #define SAMPLES_MARGIN 1.25
 /* With --tolerance 0 and --fail-above 0, no number of samples would do. In percent. */
 #define SMALLEST_GROWTH 1.0
+/* A mark takes at least this many standard deviations. */
+#define FEWEST_DEVIATIONS 2.8
 
 /* How the commands of one side ended. */
 struct outcome {
@@ -156,4 +158,25 @@ void gate_check_power(const struct diff_rows *rows, const char *event, double li
 		"too few samples to see a growth of %g%% even in the largest row: about %s samples of %s are needed on each side, and there are %s and %s; record for longer or at a higher rate",
 		growth, group_digits(round_up(needed)).text, event, group_digits(old).text,
 		group_digits(new).text);
+}
+
+bool gate_check_emptiness(const struct comparison *comparison, double limit, struct text *reasons)
+{
+	const struct compared_profile *side =
+		&comparison->sides[comparison->sides[OLD].is_empty ? OLD : NEW];
+	if (!side->is_empty)
+		return false;
+	const char *name = side == &comparison->sides[OLD] ? "old" : "new";
+	struct outcome outcome = outcome_of(side);
+	if (outcome.failed)
+		cli_remark(reasons, "the %s command failed, with exit status %s", name,
+			   format_exit_status(outcome.status).text);
+	double growth = growth_asked(limit, comparison->options.limits.tolerance);
+	cli_remark(
+		reasons,
+		"the %s profile has no samples, and at least %s are needed on each side to see a growth of %g%%",
+		name,
+		group_digits(round_up(2 * pow(FEWEST_DEVIATIONS / log1p(growth / 100), 2))).text,
+		growth);
+	return true;
 }

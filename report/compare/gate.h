@@ -15,5 +15,7 @@ struct error *gate_check_runs(const struct comparison *comparison, double limit,
 /* Not even the largest of an event's rows has the samples to show such a growth. */
 void gate_check_power(const struct diff_rows *rows, const char *event, double limit,
 		      struct text *reasons);
+/* After comparison_load has failed: whether that was for want of samples. */
+bool gate_check_emptiness(const struct comparison *comparison, double limit, struct text *reasons);
 
 #endif

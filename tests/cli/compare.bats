@@ -405,3 +405,12 @@ EOF
 	assert_contains "$output" "cover 100% of cpu-clock and the new ones only 50%"
 	run -0 opreport --diff new.db new.db --fail-above 10
 }
+
+@test "--fail-above cannot decide if a command failed before its first sample" {
+	flat old 40000 30000
+	side new "DELETE FROM sample; DELETE FROM total; UPDATE run SET exit_status = 139" <<<'1|app|f1'
+	run -3 opreport --diff old.db new.db --fail-above 10
+	assert_contains "$output" "the new command failed, with exit status 139" "at least 1,800 are needed"
+	run -1 opreport --diff old.db new.db
+	run -1 opreport --diff old.db old.db --fail-above 10 image:nothing
+}

@@ -124,6 +124,7 @@ every_export() {
 	assert_refused "write --db oprofile_data" -i oprofile_data
 	assert_refused "leave it out" --stdio
 	assert_refused "write -t PERCENT" --percent-limit=1
+	assert_contains "$(opannotate --stdio 2>&1)" "write --assembly"
 	touch f
 	opreport -l -i f
 }
