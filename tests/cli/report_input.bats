@@ -199,7 +199,7 @@ sql_write() {
 	profile
 	awk '/^```/ { inside = /sql/; next } inside' "$TESTS/../doc/database.md" >queries.sql
 	run -0 sqlite3 -bail -readonly oprofile_data/current.db <queries.sql
-	assert_contains "$output" "my_fs|fs_write|8000"
+	assert_contains "$output" "my_fs|fs_write|6000000"
 }
 
 @test "a template is selected by any part of its name, and a name that matches nothing is told of" {

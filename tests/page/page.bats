@@ -46,7 +46,7 @@ export_four_seconds() {
 		UPDATE app SET name = $markup; UPDATE image SET name = $markup;
 		UPDATE event SET name = $markup; UPDATE run SET target = $markup, host = $markup;
 		UPDATE source_file SET path = '<img src=x>'" <<<'3|app|main;leaf'
-	opexport -o page.html
+	opexport --with-arguments -o page.html
 	visit markup
 }
 
