@@ -13,9 +13,9 @@ struct export_format {
 	bool one_event; /* it has room for no more */
 	bool is_binary; /* so it is kept from a terminal */
 	bool shows_timings; /* so a profile from optime is not empty to it */
-	struct error *(*write_diff)(struct comparison *comparison, FILE *out); /* may be NULL */
 	bool lacks_heading; /* so its scope goes to stderr */
 	bool selects_again; /* so the profile's files must stay open */
+	struct error *(*write_diff)(struct comparison *comparison, FILE *out); /* may be NULL */
 };
 
 struct error *export_format_parse(const char *name, const struct export_format **format);

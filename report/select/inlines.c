@@ -156,12 +156,14 @@ static struct error *move_timings(struct expansion *work, const id_list *moved)
 {
 	struct profile *profile = work->profile;
 	id_list tail_calls CLEANUP_VECTOR = {0}; /* by stored stack */
+	if (profile->timings.count <= 1)
+		return NULL;
+	TRY(vector_extend_to(&tail_calls, profile->stacks.count));
 	profile_for_each(timing, &profile->timings) {
 		row_id stored = timing->stack, jumper = profile->stacks.items[stored].parent;
 		timing->stack = outermost(work, moved, stored);
 		if (!timing->is_tail_call || outermost(work, moved, jumper) == moved->items[jumper])
 			continue;
-		TRY(vector_extend_to(&tail_calls, profile->stacks.count));
 		if (!tail_calls.items[stored]) {
 			tail_calls.items[stored] = outermost(work, moved, jumper);
 			TRY(add_stack(work, work->stacks.items[timing->stack].frame,

@@ -28,13 +28,20 @@ def vary_weights():
     clock = "SELECT id FROM event WHERE is_clock"
     contexts = f"SELECT id FROM context WHERE event IN ({clock})"
     weights = {}
-    for table, condition in ("sample", f"context IN ({contexts})"), ("total", f"event IN ({clock})"):
+    for table, condition in ("sample", f"context IN ({contexts})"), (
+        "total",
+        f"event IN ({clock})",
+    ):
         for (counts,) in db.execute(f"SELECT counts FROM {table} WHERE {condition}").fetchall():
-            entries = [each[:2] if isinstance(each, list) else [each, 1] for each in json.loads(counts)]
+            entries = [
+                each[:2] if isinstance(each, list) else [each, 1] for each in json.loads(counts)
+            ]
             for entry in entries:
                 entry.append(entry[1] * weights.setdefault(entry[0], 10 ** chance.randint(5, 7)))
             packed = json.dumps(entries, separators=(",", ":"))
-            db.execute(f"UPDATE {table} SET counts = ? WHERE counts = ? AND {condition}", (packed, counts))
+            db.execute(
+                f"UPDATE {table} SET counts = ? WHERE counts = ? AND {condition}", (packed, counts)
+            )
     db.commit()
 
 
@@ -52,9 +59,11 @@ CALLS = db.execute("SELECT * FROM calls WHERE kind != 'line'").fetchall()
 LINES = db.execute("SELECT * FROM calls WHERE kind = 'line'").fetchall()
 TRACE = db.execute("SELECT * FROM traced_calls").fetchall()
 INLININGS = table("SELECT * FROM inlining")
-STACKS = table("""SELECT stack.id, parent, inlining, frame.image, coalesce(symbol.name, image.path) AS name,
+STACKS = table(
+    """SELECT stack.id, parent, inlining, frame.image, coalesce(symbol.name, image.path) AS name,
     symbol.address AS start, named, image.path FROM stack JOIN frame ON frame.id = frame
-    JOIN image ON image.id = frame.image LEFT JOIN symbol ON symbol.id = symbol""")
+    JOIN image ON image.id = frame.image LEFT JOIN symbol ON symbol.id = symbol"""
+)
 HOSTS = dict(map(tuple, db.execute("SELECT run, host FROM runs")))
 
 
@@ -68,7 +77,10 @@ def functions_of(stack, inline):
         inlined.insert(0, INLININGS[call]["name"])
         call = INLININGS[call]["parent"]
     name = re.sub(r"\.(cold|isra|constprop|part)\b.*", "", row["name"]) if inline else row["name"]
-    return (*functions_of(row["parent"], inline), *((each, row["image"]) for each in (name, *inlined)))
+    return (
+        *functions_of(row["parent"], inline),
+        *((each, row["image"]) for each in (name, *inlined)),
+    )
 
 
 def names_of(stack, inline):
@@ -80,7 +92,11 @@ def in_own_code(sample):
     stack = sample["stack"] if sample["event"] == "off-cpu" else None
     while stack and STACKS[stack]["path"] != sample["app_path"]:
         stack = STACKS[stack]["parent"]
-    return {**sample, "stack": stack, "image_path": sample["app_path"], "mode": "user"} if stack else sample
+    return (
+        {**sample, "stack": stack, "image_path": sample["app_path"], "mode": "user"}
+        if stack
+        else sample
+    )
 
 
 def add_up(pairs):
@@ -95,16 +111,23 @@ class Case:
 
     def __init__(self):
         self.inline = chance.random() < 0.5
-        event = chance.choice(["cpu-clock"] * 3 + ["wall", "off-cpu", "page-faults", "CPU_CLK_UNHALTED"])
+        event = chance.choice(
+            ["cpu-clock"] * 3 + ["wall", "off-cpu", "page-faults", "CPU_CLK_UNHALTED"]
+        )
         self.events = ("cpu-clock", "off-cpu") if event == "wall" else (event,)
         self.samples = [each for each in SAMPLES if each["event"] in self.events]
         self.words, self.focus, self.lists = ["event:" + ",".join(self.events)], None, False
         if chance.random() < 0.2:
             self.samples = [in_own_code(each) for each in self.samples]
-            self.narrow("-x", lambda each: each["event"] == "off-cpu" or each["image_path"] == each["app_path"])
+            self.narrow(
+                "-x",
+                lambda each: each["event"] == "off-cpu" or each["image_path"] == each["app_path"],
+            )
         model = chance.choice(self.samples)
         if event in ("page-faults", "CPU_CLK_UNHALTED"):  # another event answers to that name
-            period = db.execute("SELECT period FROM event WHERE id = ?", (model["event_id"],)).fetchone()[0]
+            period = db.execute(
+                "SELECT period FROM event WHERE id = ?", (model["event_id"],)
+            ).fetchone()[0]
             self.narrow(f"count:{period}", lambda each: each["event_id"] == model["event_id"])
         for choose in chance.sample(self.filters(model), chance.randint(0, 3)):
             choose()
@@ -118,7 +141,9 @@ class Case:
 
     def filters(self, model):
         def same(tag, column):
-            return lambda: self.narrow(f"{tag}:{model[column]}", lambda each: each[column] == model[column])
+            return lambda: self.narrow(
+                f"{tag}:{model[column]}", lambda each: each[column] == model[column]
+            )
 
         def focus():
             self.focus = chance.choice(functions)
@@ -129,11 +154,18 @@ class Case:
             self.narrow(f"-i {leaf}", lambda each: self.names(each)[-1] == leaf)
 
         def window():
-            self.narrow(f"--from {model['second']}s", lambda each: each["second"] >= model["second"])
-            self.narrow(f"--to {model['second'] + 2}s", lambda each: each["second"] < model["second"] + 2)
+            self.narrow(
+                f"--from {model['second']}s", lambda each: each["second"] >= model["second"]
+            )
+            self.narrow(
+                f"--to {model['second'] + 2}s", lambda each: each["second"] < model["second"] + 2
+            )
 
         def host():
-            self.narrow(f"host:{HOSTS[model['run']]}", lambda each: HOSTS[each["run"]] == HOSTS[model["run"]])
+            self.narrow(
+                f"host:{HOSTS[model['run']]}",
+                lambda each: HOSTS[each["run"]] == HOSTS[model["run"]],
+            )
 
         # A name that begins with "_" may have aliases, which match too.
         functions = [name for name in self.names(model) if re.fullmatch(r"[a-z]\w*", name)]
@@ -161,7 +193,11 @@ class Case:
             sys.exit(f"seed {SEED}: {' '.join(self.command)}\n{what}")
 
     def equal(self, got, wanted, slack=0):
-        wrong = {key: (got[key], wanted[key]) for key in {*got, *wanted} if abs(got[key] - wanted[key]) > slack}
+        wrong = {
+            key: (got[key], wanted[key])
+            for key in {*got, *wanted}
+            if abs(got[key] - wanted[key]) > slack
+        }
         self.expect(not wrong, f"got, and wanted: {wrong}")
 
     def says_filters(self, text):
@@ -190,19 +226,48 @@ def own_of(stacks):
 
 
 def prefixes_of(stacks):
-    return add_up((path[: i + 1], amount) for path, amount in stacks.items() for i in range(len(path)))
+    return add_up(
+        (path[: i + 1], amount) for path, amount in stacks.items() for i in range(len(path))
+    )
 
 
 def check_flat_views(case):
     total = sum(case.stacks().values())
-    keys = chance.sample(["app", "image", "module", "line", "pid", "thread", "cpu", "cgroup", "mode", "time", "host"], 2)
-    for view in ["-l"], ["-d"], ["-l", "-g", "-m", "lib"][: 2 if "-x" in case.words else 4], ["--by", ",".join([*keys, "symbol"])]:
+    keys = chance.sample(
+        [
+            "app",
+            "image",
+            "module",
+            "line",
+            "pid",
+            "thread",
+            "cpu",
+            "cgroup",
+            "mode",
+            "time",
+            "host",
+        ],
+        2,
+    )
+    for view in (
+        ["-l"],
+        ["-d"],
+        ["-l", "-g", "-m", "lib"][: 2 if "-x" in case.words else 4],
+        ["--by", ",".join([*keys, "symbol"])],
+    ):
         rows = case.rows(*view)
         for column, title in ("weight", "weight"), ("count", "samples"):
-            case.equal(add_up((row["symbol"], row[title]) for row in rows), own_of(case.stacks(column)))
+            case.equal(
+                add_up((row["symbol"], row[title]) for row in rows), own_of(case.stacks(column))
+            )
         case.expect(sum(case.totals) == total, case.totals)
         for row in rows:  # runs at different rates have a column each
-            case.expect(any(abs(row["percent"] - 100 * row["weight"] / each) < 1e-3 for each in case.totals), row)
+            case.expect(
+                any(
+                    abs(row["percent"] - 100 * row["weight"] / each) < 1e-3 for each in case.totals
+                ),
+                row,
+            )
     by_app = add_up((path[0], weight) for path, weight in case.stacks().items())
     if not case.lists:
         case.equal(add_up((row["app"], row["weight"]) for row in case.rows()), by_app)
@@ -235,10 +300,18 @@ def check_text(case):
         return
     # A differential profile joins clones and files' versions, and leaves the recorder out.
     if not case.lists and all(each["mode"] != "recorder" for each in case.samples):
-        plain = Counter({name: share for name, share in wanted.items() if re.fullmatch(r"[a-z]\w*", name)})
+        plain = Counter(
+            {name: share for name, share in wanted.items() if re.fullmatch(r"[a-z]\w*", name)}
+        )
         found = shares(line, "opreport", "-l", "{", DATABASE, "}", "{", DATABASE, "}")
         cloned = {name.split(".")[0] for name in wanted if "." in name}
-        case.equal(*(Counter({name: each[name] for name in plain if name not in cloned}) for each in (found, plain)), 0.01)
+        case.equal(
+            *(
+                Counter({name: each[name] for name in plain if name not in cloned})
+                for each in (found, plain)
+            ),
+            0.01,
+        )
     with_lines = {row["symbol"] for row in case.rows("--by=symbol,line") if row["line"]}
     if with_lines:
         found = shares(r"/\* (?P<name>\S+) total: +\d+ +(?P<share>\S+)", "opannotate", "--source")
@@ -263,14 +336,19 @@ def check_stack_views(case):
     paths = [(functions_of(each["stack"], case.inline), each["weight"]) for each in case.samples]
     totals = add_up((name, weight) for path, weight in paths for name, _ in set(path))
     case.equal(add_up((row["symbol"], row["weight"]) for row in case.rows("--inclusive")), totals)
-    calls = add_up(((a[0], b[0]), weight) for path, weight in paths for a, b in set(zip(path, path[1:])))
+    calls = add_up(
+        ((a[0], b[0]), weight) for path, weight in paths for a, b in set(zip(path, path[1:]))
+    )
     if case.events == ("CPU_CLK_UNHALTED",):
         pairs = [each for each in PAIRS if case.focus in (None, each["callee"])]
         calls = add_up(((each["caller"], each["callee"]), each["count"] * 100000) for each in pairs)
     rows = case.rows("-c")
     for relation, order in ("callee", 1), ("caller", -1):
         arcs = [row for row in rows if row["relation"] == relation]
-        case.equal(add_up(((row["symbol"], row["other_symbol"])[::order], row["weight"]) for row in arcs), calls)
+        case.equal(
+            add_up(((row["symbol"], row["other_symbol"])[::order], row["weight"]) for row in arcs),
+            calls,
+        )
 
 
 def check_xml(case):
@@ -285,7 +363,9 @@ def check_xml(case):
         for count in symbol.findall("count")
     ]
     slack = max(add_up((name, unit + count) for name, count, unit in rows).values())  # of rounding
-    case.equal(add_up((name, count * unit) for name, count, unit in rows), own_of(case.stacks()), slack)
+    case.equal(
+        add_up((name, count * unit) for name, count, unit in rows), own_of(case.stacks()), slack
+    )
 
 
 def check_exports(case):
@@ -301,7 +381,11 @@ def check_exports(case):
     if "--to" in case.words and not has_waits and "nanoseconds" not in case.errors:
         case.expect(len({each["weight"] / each["count"] for each in case.samples}) == 1, stacks)
         measures = counts
-    case.equal(stacks, Counter({path: each / 1000 for path, each in weights.items()}) if has_waits else measures, 0.5)
+    case.equal(
+        stacks,
+        Counter({path: each / 1000 for path, each in weights.items()}) if has_waits else measures,
+        0.5,
+    )
 
     data = export("speedscope")
     case.equal(parse.speedscope(data), weights if "cpu-clock" in case.events else measures)
@@ -324,11 +408,17 @@ def check_exports(case):
             first = case.names(each).index(case.focus) if case.focus else 0
             path = [(each["app"], 0), *path[first:]]
             for callee in set(path[1:]):
-                wanted[path[path.index(callee) - 1][0], callee[0]] += each["weight" if measures is weights else "count"]
+                wanted[path[path.index(callee) - 1][0], callee[0]] += each[
+                    "weight" if measures is weights else "count"
+                ]
         case.equal(calls, wanted)
 
     data, total = export("svg"), sum(weights.values())
-    case.equal(parse.svg(data), Counter({path: each / total for path, each in prefixes_of(weights).items()}), 1e-3)
+    case.equal(
+        parse.svg(data),
+        Counter({path: each / total for path, each in prefixes_of(weights).items()}),
+        1e-3,
+    )
     case.says_filters(data.decode())
 
     page = parse.page(case.run("opexport", "--format=html", "--with-arguments"))
@@ -339,22 +429,40 @@ def check_exports(case):
 
 
 def check_gmon(case):
-    own = [each for each in case.samples if each["image_path"] == each["app_path"] and STACKS[each["stack"]]["named"]]
+    own = [
+        each
+        for each in case.samples
+        if each["image_path"] == each["app_path"] and STACKS[each["stack"]]["named"]
+    ]
     if case.inline or len(case.events) > 1 or not own:
         return
     program = chance.choice(own)["image_path"]
     case.narrow(f"lib-image:{program}", lambda each: each["image_path"] == program)
-    mean = sum(each["weight"] for each in case.samples) / sum(each["count"] for each in case.samples)
-    named = [(STACKS[each["stack"]], each["weight"]) for each in case.samples if STACKS[each["stack"]]["named"]]
+    mean = sum(each["weight"] for each in case.samples) / sum(
+        each["count"] for each in case.samples
+    )
+    named = [
+        (STACKS[each["stack"]], each["weight"])
+        for each in case.samples
+        if STACKS[each["stack"]]["named"]
+    ]
     wanted = add_up((row["start"], weight / mean) for row, weight in named)
     bins = parse.gmon(case.run("opgprof", "--clones", "-o", "-"))
-    case.equal(add_up((max(start for start in wanted if start <= at + 1), each) for at, each in bins.items()), wanted, 0.01)
+    case.equal(
+        add_up(
+            (max(start for start in wanted if start <= at + 1), each) for at, each in bins.items()
+        ),
+        wanted,
+        0.01,
+    )
     case.says_filters(case.errors)
 
 
 def check_comparison(case):
     """Of the profile with itself. Clones are joined, so only the applications are compared."""
-    wanted = add_up((each["app"], each["weight"]) for each in case.samples if each["mode"] != "recorder")
+    wanted = add_up(
+        (each["app"], each["weight"]) for each in case.samples if each["mode"] != "recorder"
+    )
     if case.lists or not wanted:
         return
     both = ["--diff", DATABASE, DATABASE]
@@ -363,7 +471,9 @@ def check_comparison(case):
         case.equal(add_up((row["app"], row[side]) for row in rows), wanted)
     page = parse.page(case.run("opexport", *both, "--format=html"))
     case.says_filters(page["scope"])
-    case.equal(add_up((path[0], weight / 2) for path, weight in parse.page_stacks(page).items()), wanted)
+    case.equal(
+        add_up((path[0], weight / 2) for path, weight in parse.page_stacks(page).items()), wanted
+    )
     widths = parse.svg(case.run("opexport", *both, "--format=svg"))
     total = sum(wanted.values())
     case.equal(Counter({app: widths[app,] * total for app in wanted}), wanted, total / 1000)
@@ -379,7 +489,10 @@ def check_calls(case):
         case.equal(add_up((row["function"], row["calls"]) for row in case.rows(*view)), wanted)
 
     timed = add_up((each["linker_name"], each["timed"]) for each in chosen)
-    case.equal(add_up((row["function"], row["calls"]) for row in case.rows("--calls", "--histogram")), timed)
+    case.equal(
+        add_up((row["function"], row["calls"]) for row in case.rows("--calls", "--histogram")),
+        timed,
+    )
     hits = add_up((each["line"], each["calls"]) for each in LINES if each[column] == model[column])
     if hits:
         case.equal(add_up((row["line"], row["hits"]) for row in case.rows("--lines")), hits)
@@ -393,10 +506,15 @@ def check_calls(case):
         return names_of(above, case.inline and not call["tail_call"])[-1] if above else "[unknown]"
 
     callers = add_up(((each["linker_name"], caller(each)), each["calls"]) for each in chosen)
-    case.equal(add_up(((row["function"], row["caller"]), row["calls"]) for row in case.rows("--callers")), callers)
+    case.equal(
+        add_up(((row["function"], row["caller"]), row["calls"]) for row in case.rows("--callers")),
+        callers,
+    )
     if any(each[column] == model[column] for each in SAMPLES):
         calls = parse.page(case.run("opexport", "--format=html"))["calls"]
-        case.equal(add_up((row["name"], row["calls"]) for row in calls if row["scope"] == "all"), wanted)
+        case.equal(
+            add_up((row["name"], row["calls"]) for row in calls if row["scope"] == "all"), wanted
+        )
 
 
 def check_optop(case):
@@ -406,7 +524,9 @@ def check_optop(case):
     wanted = add_up((row["symbol"], row["percent"]) for row in rows if row["event"] == "wall-time")
     tmux = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket"]
     case.command = ["optop", "--db", DATABASE, "--root", "empty", "-D", "none"]
-    subprocess.run([*tmux, "new-session", "-d", "-x", "300", "-y", "300", *case.command], check=True)
+    subprocess.run(
+        [*tmux, "new-session", "-d", "-x", "300", "-y", "300", *case.command], check=True
+    )
     try:
         screen, deadline = "", time.monotonic() + 60
         while "q quit" not in screen or "%" not in screen:
@@ -424,5 +544,14 @@ check_optop(Case())
 for _ in range(CASES):
     one = Case()
     # The last two change the selection.
-    for check in check_flat_views, check_text, check_stack_views, check_xml, check_exports, check_comparison, check_gmon, check_calls:
+    for check in (
+        check_flat_views,
+        check_text,
+        check_stack_views,
+        check_xml,
+        check_exports,
+        check_comparison,
+        check_gmon,
+        check_calls,
+    ):
         check(one)
