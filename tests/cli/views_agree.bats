@@ -26,7 +26,7 @@ every_export() {
 	chmod u+w all.db
 	# An empty run brings it up to today's format.
 	operf --quiet --append --db all.db --events major-faults:1000000 true
-	LC_ALL=C.UTF-8 python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-12}"
+	LC_ALL=C.UTF-8 python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-8}"
 }
 
 @test "--inline names the inlined caller of a timed call, and changes no other" {

@@ -18,6 +18,7 @@ from xml.etree import ElementTree
 import export_parsers as parse
 
 DATABASE, SEED, CASES = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+EVENTS = ["cpu-clock", "wall", "cpu-clock", "off-cpu", "page-faults", "CPU_CLK_UNHALTED"]
 chance = random.Random(SEED)
 db = sqlite3.connect(DATABASE)
 db.row_factory = sqlite3.Row
@@ -109,11 +110,8 @@ def add_up(pairs):
 class Case:
     """A selection that at least one sample passes."""
 
-    def __init__(self):
+    def __init__(self, event):
         self.inline = chance.random() < 0.5
-        event = chance.choice(
-            ["cpu-clock"] * 3 + ["wall", "off-cpu", "page-faults", "CPU_CLK_UNHALTED"]
-        )
         self.events = ("cpu-clock", "off-cpu") if event == "wall" else (event,)
         self.samples = [each for each in SAMPLES if each["event"] in self.events]
         self.words, self.focus, self.lists = ["event:" + ",".join(self.events)], None, False
@@ -540,9 +538,9 @@ def check_optop(case):
     case.expect("runs, added up" in screen, screen)
 
 
-check_optop(Case())
-for _ in range(CASES):
-    one = Case()
+check_optop(Case("wall"))
+for number in range(CASES):
+    one = Case(EVENTS[number % len(EVENTS)])
     # The last two change the selection.
     for check in (
         check_flat_views,
