@@ -159,11 +159,14 @@ static struct error *print_titles(const struct differential *view)
 		TRY(vector_push(&columns, new->selection.columns.items[event->columns[NEW]]));
 	struct selection compared = {.profile = &new->profile,
 				     .columns = {.items = columns.items, .count = columns.count}};
-	print_header(&(struct report){.options = diff->options,
-				      .profile = &new->profile,
-				      .selection = &compared,
-				      .out = diff->out});
-	TRY(comparison_print_scope(&diff->comparison, diff->out));
+	struct text scope DEINIT(text_deinit) = {0};
+	comparison_describe(&diff->comparison, &scope);
+	TRY(text_check(&scope));
+	print_header_with_scope(&(struct report){.options = diff->options,
+						 .profile = &new->profile,
+						 .selection = &compared,
+						 .out = diff->out},
+				&scope);
 	struct line line = {diff->out, 0};
 	line_address_title(&line, &view->rows);
 	for (size_t i = 0; i < view->events; i++)

@@ -74,8 +74,8 @@ static bool describe_span(const struct profile *profile, const struct selection_
 	return true;
 }
 
-static void describe_runs(const struct profile *profile, const struct selection_options *selected,
-			  unsigned kinds, struct text *lines)
+void scope_describe_runs(const struct profile *profile, const struct selection_options *selected,
+			 unsigned kinds, struct text *lines)
 {
 	struct text names DEINIT(text_deinit) = {0};
 	size_t count = 0, failed = 0;
@@ -125,8 +125,8 @@ static void add_time(const struct profile *profile, const char *option, uint64_t
 		text_add(words, " %" PRIu64 "s", slice);
 }
 
-static void describe_filters(const struct profile *profile,
-			     const struct selection_options *selected, struct text *lines)
+void scope_describe_filters(const struct profile *profile, const struct selection_options *selected,
+			    struct text *lines)
 {
 	struct text words DEINIT(text_deinit) = {0}, rows DEINIT(text_deinit) = {0};
 	vector_for_each(word, &selected->spec->filters)
@@ -153,8 +153,8 @@ static void describe_filters(const struct profile *profile,
 void scope_describe(const struct profile *profile, const struct selection_options *selected,
 		    unsigned kinds, struct text *lines)
 {
-	describe_runs(profile, selected, kinds, lines);
-	describe_filters(profile, selected, lines);
+	scope_describe_runs(profile, selected, kinds, lines);
+	scope_describe_filters(profile, selected, lines);
 }
 
 void scope_describe_multiplexing(const struct selection *selection, bool is_scaled,

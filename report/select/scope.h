@@ -17,7 +17,12 @@ enum scope_runs {
 /* Whether the run is of one of those kinds, and has an event and a time that are selected. */
 bool scope_has_run(const struct profile *profile, const struct selection_options *selected,
 		   unsigned kinds, const struct run *run);
-/* The runs, their failed commands and the filters. */
+/* The runs and their failed commands. */
+void scope_describe_runs(const struct profile *profile, const struct selection_options *selected,
+			 unsigned kinds, struct text *lines);
+void scope_describe_filters(const struct profile *profile, const struct selection_options *selected,
+			    struct text *lines);
+/* Both. */
 void scope_describe(const struct profile *profile, const struct selection_options *selected,
 		    unsigned kinds, struct text *lines);
 /* The events that shared a counter. `is_scaled` is whether the report makes up for that. */

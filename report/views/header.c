@@ -8,11 +8,12 @@
 #include "report/labels.h"
 #include "report/select/scope.h"
 
+/* The line is left open. */
 static void print_event(const struct report *report, const struct report_column *column)
 {
 	const struct event *event = &report->profile->events.items[column->key.event];
 	if (column->has_waits)
-		fputs("Counted off-cpu time (each wait of each thread, measured)\n", report->out);
+		fputs("\nCounted off-cpu time (each wait of each thread, measured)", report->out);
 	if (event->is_wait)
 		return;
 	struct text line DEINIT(text_deinit) = {0};
@@ -42,8 +43,8 @@ static void print_event(const struct report *report, const struct report_column 
 	else if (running_percent(column) < 99)
 		text_add(&line, ", multiplexed: counted %.1f%% of the time",
 			 running_percent(column));
-	put_visible(report->out, text_string(&line));
 	fputc('\n', report->out);
+	put_visible(report->out, text_string(&line));
 }
 
 static void print_cpu(const struct profile *profile, FILE *out)
@@ -58,10 +59,31 @@ static void print_cpu(const struct profile *profile, FILE *out)
 		fputs(", and other models", out);
 	else if (first->cpu_mhz > 0)
 		fprintf(out, ", speed %g MHz (estimated)", first->cpu_mhz);
-	fputc('\n', out);
 }
 
-void print_header(const struct report *report)
+/*
+ * Scripts skip OProfile's header by its number of lines. So what OProfile could also have been
+ * asked for goes on the end of the last event's line.
+ */
+static void print_scope(const struct report *report, const struct text *given)
+{
+	const struct profile *profile = report->profile;
+	const struct selection_options *selected = report->selection->options;
+	struct text joined DEINIT(text_deinit) = {0}, apart DEINIT(text_deinit) = {0};
+	if (!given) {
+		bool is_oprofiles = profile->runs.items[1].origin == ORIGIN_OPROFILE;
+		scope_describe_runs(profile, selected, RUNS_OF_SAMPLES,
+				    is_oprofiles ? &joined : &apart);
+		scope_describe_filters(profile, selected, &joined);
+	}
+	remarks_for_each(line, given ? given : &joined)
+		fprintf(report->out, ". %s", line);
+	fputc('\n', report->out);
+	remarks_for_each(line, &apart)
+		fprintf(report->out, "%s\n", line);
+}
+
+void print_header_with_scope(const struct report *report, const struct text *scope)
 {
 	const struct selection *selection = report->selection;
 	FILE *out = report->out;
@@ -70,11 +92,7 @@ void print_header(const struct report *report)
 		if (is_first_of_its_event(selection, column))
 			print_event(report, column);
 	}
-	struct text scope DEINIT(text_deinit) = {0};
-	if (selection->options)
-		scope_describe(report->profile, selection->options, RUNS_OF_SAMPLES, &scope);
-	remarks_for_each(line, &scope)
-		fprintf(out, "%s\n", line);
+	print_scope(report, scope);
 	unsigned axes = varying_axes(selection);
 	vector_for_each(column, &selection->columns) {
 		if (axes & AXIS_CPU)
