@@ -146,7 +146,7 @@ static struct error *copy_query(const struct query *from, struct query *to)
 	to->spec = (struct profile_spec){0};
 	to->selected.spec = &to->spec;
 	to->selected.included_symbols = to->selected.excluded_symbols = (string_list){0};
-	to->selected.merged |= AXIS_CPU | AXIS_TID | AXIS_PID;
+	to->selected.merged |= AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
 	TRY(copy_list(&from->selected.included_symbols, &to->selected.included_symbols));
 	TRY(copy_list(&from->selected.excluded_symbols, &to->selected.excluded_symbols));
 	return copy_list(&from->spec.databases, &to->spec.databases);
@@ -201,6 +201,7 @@ static struct error *select_samples(struct compared_profile *side, bool keeps_fi
 		profile_release_files(&side->profile);
 	if (!side->selection.hits.count) {
 		TRY(query_explain_emptiness(&side->query, &side->selection));
+		side->is_empty = true;
 		return error_new("there is nothing to compare");
 	}
 	TRY(report_init(&side->report, &side->query.shown, &side->selection));
@@ -355,9 +356,13 @@ void comparison_describe(const struct comparison *comparison, struct text *lines
 	struct text old DEINIT(text_deinit) = {0}, new DEINIT(text_deinit) = {0};
 	for (enum side side = OLD; side < SIDES; side++) {
 		const struct selection *selection = &comparison->sides[side].selection;
-		scope_describe(selection->profile, selection->options, RUNS_OF_SAMPLES,
-			       side == OLD ? &old : &new);
-		scope_describe_multiplexing(selection, true, side == OLD ? &old : &new);
+		struct text *own = side == OLD ? &old : &new;
+		scope_describe(selection->profile, selection->options, RUNS_OF_SAMPLES, own);
+		scope_describe_multiplexing(selection, true, own);
+		if (selection->recorder_samples)
+			cli_remark(own, "Counted without the recorder's own %s sample%s",
+				   group_digits(selection->recorder_samples).text,
+				   plural(selection->recorder_samples));
 	}
 	bool are_alike = old.length == new.length &&
 			 !memcmp(text_string(&old), text_string(&new), old.length);

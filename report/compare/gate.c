@@ -9,10 +9,12 @@
 #define SAMPLES_MARGIN 1.25
 /* With --tolerance 0 and --fail-above 0, no number of samples would do. In percent. */
 #define SMALLEST_GROWTH 1.0
+/* A mark takes at least this many standard deviations. */
+#define FEWEST_DEVIATIONS 2.8
 
 /* How the commands of one side ended. */
 struct outcome {
-	size_t runs, failed;
+	size_t runs, failed, stopped, exited;
 	int status; /* of the first that failed */
 	bool is_cut_short;
 };
@@ -24,6 +26,8 @@ static struct outcome outcome_of(const struct compared_profile *side)
 		if (!scope_has_run(&side->profile, side->selection.options, RUNS_OF_SAMPLES, run))
 			continue;
 		outcome.runs++;
+		outcome.stopped += run->was_stopped;
+		outcome.exited += run->exit_status.is_known;
 		if (run->exit_status.value && !outcome.failed++)
 			outcome.status = run->exit_status.value;
 		outcome.is_cut_short |= !strcmp(run_state(&side->profile, run), "unfinished");
@@ -34,7 +38,12 @@ static struct outcome outcome_of(const struct compared_profile *side)
 /* A command such as grep fails by design, so the same failure on both sides is fine. */
 static void check_commands(struct outcome old, struct outcome new, struct text *reasons)
 {
-	if (!old.failed != !new.failed)
+	if (!old.stopped != !new.stopped && (old.stopped ? new : old).exited)
+		cli_remark(
+			reasons,
+			"only the %s command was stopped before its end, so the two did not do the same work",
+			new.stopped ? "new" : "old");
+	else if (!old.failed != !new.failed)
 		cli_remark(
 			reasons,
 			"only the %s command failed, with exit status %s, so the two did not do the same work",
@@ -58,6 +67,22 @@ static double growth_asked(double limit, double tolerance)
 	return fmax(fmax(limit, tolerance), SMALLEST_GROWTH);
 }
 
+/* Work that moves into the kernel or into short tasks may leave the samples, but not the count. */
+static void check_coverage(const struct comparison *comparison, const struct compared_event *event,
+			   double growth, struct text *reasons)
+{
+	const struct coverage *old =
+		&comparison->sides[OLD].selection.columns.items[event->columns[OLD]].coverage;
+	const struct coverage *new =
+		&comparison->sides[NEW].selection.columns.items[event->columns[NEW]].coverage;
+	if (old->counted && *coverage_warning(new).text &&
+	    coverage_percent(old) > (1 + growth / 100) * coverage_percent(new))
+		cli_remark(
+			reasons,
+			"the old samples cover %.0f%% of %s and the new ones only %.0f%%, so a growth of %g%% could be in what was not sampled; the warning above says how to reach it",
+			coverage_percent(old), event->name, coverage_percent(new), growth);
+}
+
 struct error *gate_check_runs(const struct comparison *comparison, double limit,
 			      struct text *reasons)
 {
@@ -77,6 +102,8 @@ struct error *gate_check_runs(const struct comparison *comparison, double limit,
 			reasons,
 			"the new recording lost %.0f records, enough to hide a growth of %g%%; record at a lower rate or with more --ring-pages",
 			lost, growth);
+	vector_for_each(event, &comparison->events)
+		check_coverage(comparison, event, growth, reasons);
 	return NULL;
 }
 
@@ -131,4 +158,25 @@ void gate_check_power(const struct diff_rows *rows, const char *event, double li
 		"too few samples to see a growth of %g%% even in the largest row: about %s samples of %s are needed on each side, and there are %s and %s; record for longer or at a higher rate",
 		growth, group_digits(round_up(needed)).text, event, group_digits(old).text,
 		group_digits(new).text);
+}
+
+bool gate_check_emptiness(const struct comparison *comparison, double limit, struct text *reasons)
+{
+	const struct compared_profile *side =
+		&comparison->sides[comparison->sides[OLD].is_empty ? OLD : NEW];
+	if (!side->is_empty)
+		return false;
+	const char *name = side == &comparison->sides[OLD] ? "old" : "new";
+	struct outcome outcome = outcome_of(side);
+	if (outcome.failed)
+		cli_remark(reasons, "the %s command failed, with exit status %s", name,
+			   format_exit_status(outcome.status).text);
+	double growth = growth_asked(limit, comparison->options.limits.tolerance);
+	cli_remark(
+		reasons,
+		"the %s profile has no samples, and at least %s are needed on each side to see a growth of %g%%",
+		name,
+		group_digits(round_up(2 * pow(FEWEST_DEVIATIONS / log1p(growth / 100), 2))).text,
+		growth);
+	return true;
 }

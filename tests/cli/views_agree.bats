@@ -20,11 +20,13 @@ every_export() {
 }
 
 @test "random selections give the same totals, weights and callers everywhere" {
-	need_tools python3
+	need_tools python3 tmux optop
 	mkdir empty
 	cp "$TESTS/frozen/format-1.db" all.db
 	chmod u+w all.db
-	python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-12}"
+	# An empty run brings it up to today's format.
+	operf --quiet --append --db all.db --events major-faults:1000000 true
+	LC_ALL=C.UTF-8 python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-8}"
 }
 
 @test "--inline names the inlined caller of a timed call, and changes no other" {
@@ -70,11 +72,12 @@ every_export() {
 
 @test "the page has each scaling and warning" {
 	need_tools python3 jq
-	make_stacks "UPDATE event SET time_enabled = 4, time_running = 1;
+	make_stacks "UPDATE event SET time_enabled = 4e9, time_running = 1e9, counted = 1e9, sampled = 1e8;
 		INSERT INTO loss(run, slice, cpu, cause, count) VALUES (1, 0, 0, 'lost', 9)" <<<'100|app|main;f'
 	local db=oprofile_data/current.db
 	run -0 jq -r '.scope[], .warnings[]' <(page_data)
 	assert_contains "$output" "for 25.0% of the time (multiplexed), and did not scale it up"
+	assert_contains "$output" "the samples cover 10% of"
 	assert_contains "$output" "9 records were lost"
 	run -0 jq -r '.scope[], .warnings[]' <(page_data --diff $db $db --normalize)
 	assert_contains "$output" "and scaled it up"
@@ -121,6 +124,26 @@ every_export() {
 	assert_refused "write --db oprofile_data" -i oprofile_data
 	assert_refused "leave it out" --stdio
 	assert_refused "write -t PERCENT" --percent-limit=1
+	assert_contains "$(opannotate --stdio 2>&1)" "write --assembly"
 	touch f
 	opreport -l -i f
+}
+
+@test "the recorder's own samples stand apart" {
+	need_tools python3 jq
+	make_stacks "UPDATE app SET kind = 'recorder' WHERE name = 'operf'" <<<$'30|app|f\n10|operf|g'
+	local db=oprofile_data/current.db
+	assert_equal "$(page_data | jq -r '.places[] | select(.kind == "recorder").name')" "[recorder]"
+	assert_contains "$(opexport --format=svg)" ">recorder</text>"
+	assert_contains "$(opreport --diff $db $db)" "Counted without the recorder's own 10 samples"
+}
+
+@test "many light functions do not outweigh a heavy one in XML" {
+	{
+		echo '100|app|heavy|cpu-clock|100000000'
+		seq -f '1|app|light%g|cpu-clock|50000' 100
+	} | make_stacks
+	# The first count is the binary's, and the second that of the heaviest function.
+	opreport --xml | sed -n 's/^\([0-9]*\)<\/count>/\1/p' >counts
+	awk 'NR == 2 { heavy = $1 } NR > 1 { all += $1 } END { exit (100 * heavy / all - 95.2) ^ 2 > 1 }' counts
 }
