@@ -168,11 +168,9 @@ static struct error *complete_round(struct live *live, struct round *round, bool
 			mark_stale(live, record.time);
 		}
 	}
-	uint64_t longest = live->is_thrifty ? LONGEST_THRIFTY_PAUSE : LONGEST_PAUSE;
-	/* Where tasks have been short once, the next burst of them must be seen early. */
 	const struct pacer *pacer = &live->sampler.pacer;
-	if (pacer->switched && !live->is_thrifty)
-		longest = 2 * SHORTEST_PAUSE;
+	uint64_t longest = live->is_thrifty ? LONGEST_THRIFTY_PAUSE
+					    : pacer_longest_pause(pacer, LONGEST_PAUSE);
 	live->pause =
 		maps_changed || live->rescan_is_due || (pacer->events.count && has_exits) ||
 				(live->sampler.probes && live->sampler.probes->anchors.channels)

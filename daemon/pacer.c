@@ -15,12 +15,22 @@
 #define RING_TIME (12 * MILLISECOND)
 #define LEAST_RING_TIME (RING_TIME / 4)
 #define MOST_RING_TIME (2 * RING_TIME)
+/* With fewer periods in a task, aliasing could move a function's share by 3 points. */
+#define LONGEST_SHORT_LIFE (32 * USUAL_PERIOD)
+/* Tasks that live this long need only the dither. */
+#define UNHURRIED_LIFE (SAMPLES_PER_TASK * USUAL_PERIOD)
+/* The CPU time within which bursts of short tasks must recur to be taken as one workload. */
+#define BURST_WINDOW (500 * MILLISECOND)
+/* Short tasks go unsampled until the recorder next wakes. */
+#define ALERT_PAUSE (20 * MILLISECOND)
+#define ALERT_AFTER_SWITCH (10 * SECOND)
 enum {
 	/* A task's last period is cut short, which leaves half of one in this many unsampled. */
 	SAMPLES_PER_TASK = 16,
-	/* With fewer periods in a task, aliasing could move a function's share by 3 points. */
-	ALIASING_PERIODS = 32,
 	EXITS_PER_MEASUREMENT = 4,
+	EXITS_PER_BURST_WINDOW = 256,
+	/* A pause may hide this fraction of the CPU time so far. */
+	UNSEEN_FRACTION = 32,
 	/* Setting the period restarts that of the task that we opened the event on. */
 	PERIODS_PER_DITHER = 32,
 	/* Reading and setting every event takes at most this fraction of a CPU. */
@@ -97,6 +107,7 @@ bool pacer_weigh(struct sampler *sampler, struct record *record)
 		record->sample.period = event->frequency && event_is_clock(event)
 						? SECOND / event->frequency
 						: event->period;
+	pacer->all_samples += event_is_paced(event);
 	if (!pacer->switched || !event_is_paced(event))
 		return true;
 	if (is_fine && record->sample.period == OPENING_PERIOD)
@@ -153,6 +164,30 @@ static uint64_t shortest_period(const struct sampler *sampler, size_t events)
 	return larger(larger(for_ring, for_kernel), SHORTEST_PERIOD * events);
 }
 
+static bool has_enough_to_measure(const struct pacer *pacer, uint64_t spent)
+{
+	if (pacer->has_bursts)
+		return pacer->exits >= EXITS_PER_BURST_WINDOW || spent >= BURST_WINDOW;
+	/* The shorter the tasks were, the sooner their absence shows. */
+	return pacer->exits >= EXITS_PER_MEASUREMENT ||
+	       spent >= larger(LONGEST_SHORT_LIFE, 2 * EXITS_PER_MEASUREMENT * pacer->task_life);
+}
+
+/*
+ * A burst can be over before it is seen. So if the fine events are wanted again soon, they stay on
+ * between the bursts, at a period for the mean life over the whole cycle.
+ */
+static void begin_cycle(struct pacer *pacer)
+{
+	uint64_t length = pacer->cpu_time - pacer->cycle_start;
+	uint64_t life = length / larger(pacer->cycle_exits, 1);
+	pacer->has_bursts = pacer->switched && length < BURST_WINDOW && life < UNHURRIED_LIFE;
+	if (pacer->has_bursts)
+		pacer->task_life = life;
+	pacer->cycle_start = pacer->cpu_time;
+	pacer->cycle_exits = 0;
+}
+
 /* Gives whether tasks are short. Their life is the target's CPU time for each one that ended. */
 static bool measure(struct sampler *sampler)
 {
@@ -160,26 +195,29 @@ static bool measure(struct sampler *sampler)
 	struct event_usage usage[MAX_EVENTS];
 	sampler_read_usage(sampler, usage);
 	size_t index = 0, events = count_paced(sampler, &index);
-	uint64_t cpu_time = usage[index].time_enabled;
-	uint64_t spent = cpu_time > pacer->cpu_time ? cpu_time - pacer->cpu_time : 0;
-	uint64_t longest = ALIASING_PERIODS * USUAL_PERIOD;
-	/* The shorter the tasks were, the sooner their absence shows. */
-	uint64_t patience = larger(longest, 2 * EXITS_PER_MEASUREMENT * pacer->task_life);
-	if (pacer->exits < EXITS_PER_MEASUREMENT && spent < patience)
+	uint64_t cpu_time = larger(usage[index].time_enabled, pacer->cpu_time);
+	uint64_t spent = cpu_time - pacer->cpu_time;
+	if (!has_enough_to_measure(pacer, spent))
 		return pacer->is_fine;
 	uint64_t life = pacer->exits ? spent / pacer->exits : UINT64_MAX;
-	bool needs_no_hurry = life >= SAMPLES_PER_TASK * USUAL_PERIOD;
+	bool needs_no_hurry = life >= UNHURRIED_LIFE;
 	pacer->has_hurried_task |= pacer->is_fine && pacer->exits >= EXITS_PER_MEASUREMENT &&
 				   needs_no_hurry &&
 				   pacer->samples > 2 * events * spent / USUAL_PERIOD;
-	/* It falls at once and rises slowly, because short tasks come in bursts. */
-	uint64_t most = pacer->is_fine ? pacer->task_life * 3 / 2 + 1 : longest;
+	/* It falls at once and rises slowly, as one measurement may fall between two bursts. */
+	uint64_t most = pacer->is_fine && !pacer->has_bursts ? pacer->task_life * 3 / 2 + 1
+							     : LONGEST_SHORT_LIFE;
 	pacer->task_life = life < most ? life : most;
 	pacer->shortest_period = shortest_period(sampler, events);
 	pacer->cpu_time = cpu_time;
+	pacer->cycle_exits += pacer->exits;
 	pacer->exits = pacer->samples = 0;
 	measure_rates(pacer, usage);
-	return life < longest && !(needs_no_hurry && pacer->has_hurried_task);
+	bool are_short = life < LONGEST_SHORT_LIFE && !(needs_no_hurry && pacer->has_hurried_task);
+	pacer->has_bursts &= !needs_no_hurry;
+	if (are_short && !pacer->is_fine)
+		begin_cycle(pacer);
+	return are_short;
 }
 
 /* From 0.6 to 1.4. Steps of the golden ratio spread evenly, however few of them there are. */
@@ -192,7 +230,10 @@ static double next_dither(struct pacer *pacer)
 static void set_periods(struct sampler *sampler, uint64_t now)
 {
 	struct pacer *pacer = &sampler->pacer;
-	uint64_t mean = larger(pacer->task_life / SAMPLES_PER_TASK, pacer->shortest_period);
+	/* The tasks of a burst are far shorter than the mean, and a long period misses them whole.
+	 */
+	uint64_t samples = pacer->has_bursts ? 2 * SAMPLES_PER_TASK : SAMPLES_PER_TASK;
+	uint64_t mean = larger(pacer->task_life / samples, pacer->shortest_period);
 	mean = mean < USUAL_PERIOD ? mean : USUAL_PERIOD;
 	if (now < pacer->dithered + PERIODS_PER_DITHER * mean)
 		return;
@@ -232,4 +273,14 @@ void pacer_pass(struct sampler *sampler)
 	pacer->next_measurement = now + REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 	if (are_short != pacer->is_fine)
 		switch_to(sampler, are_short);
+}
+
+uint64_t pacer_longest_pause(const struct pacer *pacer, uint64_t usual)
+{
+	if (!pacer->events.count)
+		return usual;
+	if (pacer->switched && monotonic_now() < pacer->switched + ALERT_AFTER_SWITCH)
+		return ALERT_PAUSE;
+	uint64_t pause = larger(pacer->all_samples * USUAL_PERIOD / UNSEEN_FRACTION, ALERT_PAUSE);
+	return pause < usual ? pause : usual;
 }

@@ -37,9 +37,12 @@ struct pacer {
 	bool is_fine;
 	bool must_switch_again;
 	bool has_hurried_task; /* one that lives on with a period meant for shorter tasks */
+	bool has_bursts;       /* of short tasks, between which the fine events stay on */
 	uint64_t switched;     /* when is_fine last changed, or 0 */
 	uint64_t shortest_period, task_life, ring_time;
 	uint64_t exits, samples, cpu_time; /* the first two since the last measurement */
+	uint64_t all_samples;
+	uint64_t cycle_start, cycle_exits; /* since the fine events were last switched on */
 	uint64_t next_measurement, dithered;
 	uint32_t dithers;
 };
@@ -54,5 +57,7 @@ struct error *pacer_add(struct sampler *sampler, uint32_t event, int fd);
 bool pacer_weigh(struct sampler *sampler, struct record *record);
 /* After each drain: chooses between the twins, and sets the period of the next tasks. */
 void pacer_pass(struct sampler *sampler);
+/* How long the recorder may sleep, at most `usual`, and still see short tasks begin in time. */
+uint64_t pacer_longest_pause(const struct pacer *pacer, uint64_t usual);
 
 #endif
