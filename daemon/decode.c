@@ -184,5 +184,7 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 	if (!decode_other(&body, header, stream, &record, &text) || body.failed ||
 	    (record.type == RECORD_SUSPEND && !decoder->reports_suspends))
 		return NULL;
+	if (stream && record.type == RECORD_FORK)
+		stream->has_forked = true;
 	return round_add(round, record, text);
 }

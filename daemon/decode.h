@@ -29,7 +29,10 @@ struct stream {
 	/* Of a hardware event: PEBS or IBS gives its address; the modes that were not asked for. */
 	bool is_precise, lacks_kernel, lacks_user;
 	bool filters_modes; /* the PMU samples those modes all the same */
-	bool has_sampled;
+	bool has_sampled, has_forked;
+	/* Of a fine event (pacer.h): the period that it was opened with, and the one that it has.
+	 */
+	uint64_t opening_period, period;
 	bool has_cpu; /* for samples that come with none */
 	int32_t cpu;
 	/* Of a timer: when it last found its CPU idle, and its samples since. */
@@ -54,7 +57,8 @@ struct decoder {
 	const struct unwind_arch *archs[2]; /* of 64-bit and 32-bit tasks; either may be NULL */
 };
 
-/* Skips kinds of record that we have no use for, and malformed ones. A sample updates its stream.
+/* Skips kinds of record that we have no use for, and malformed ones. A sample or a fork updates its
+ * stream.
  */
 struct error *decode_record(const struct decoder *decoder, const void *bytes, size_t size, int cpu,
 			    struct round *round);

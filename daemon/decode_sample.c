@@ -212,6 +212,8 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	if (stream->makes != RECORD_SAMPLE && stream->makes != RECORD_HIT)
 		return add_module_record(stream, &raw, round);
 	stream->has_sampled = true;
+	if (raw.record.sample.period == stream->opening_period && stream->period)
+		raw.record.sample.period = stream->period;
 	stream->busy_samples = raw.record.pid ? stream->busy_samples + 1 : 0;
 	stream->last_idle = raw.record.pid ? stream->last_idle : raw.record.time;
 	if (raw.record.time < decoder->first_sample_time)

@@ -34,8 +34,7 @@ static size_t kinds_of(const struct sampler *sampler)
 static struct event_health *health_of(const struct event_watch *watch,
 				      const struct sampler *sampler, const struct open_event *open)
 {
-	if (open->role != ROLE_SAMPLES ||
-	    !event_is_hardware(&sampler->events->events.items[open->event]))
+	if (!takes_samples(open) || !event_is_hardware(&sampler->events->events.items[open->event]))
 		return NULL;
 	const struct pmu *core = pmu_of_cpu(sampler->pmus, open->cpu);
 	struct event_health *health =
@@ -61,6 +60,28 @@ static struct event_reading read_event(const struct open_event *open)
 	return read(open->fd, &reading, sizeof(reading)) < 0 ? (struct event_reading){0} : reading;
 }
 
+/* The twins of pacer.h take turns, and so are judged as one. Gives the fine one's whole periods. */
+static uint64_t add_fine_twin(const struct sampler *sampler, const struct open_event *open,
+			      struct event_reading *sum)
+{
+	if (!sampler->pacer.switched ||
+	    !event_is_paced(&sampler->events->events.items[open->event]))
+		return 0;
+	for (const struct open_event *twin = open; twin != sampler->opened.items;) {
+		twin--;
+		if (twin->role != ROLE_FINE_SAMPLES || twin->event != open->event ||
+		    twin->cpu != open->cpu)
+			continue;
+		struct event_reading reading = read_event(twin);
+		sum->enabled += reading.enabled;
+		sum->running += reading.running;
+		sum->lost += reading.lost;
+		const struct stream *stream = table_find(&sampler->decoder.streams, &twin->id);
+		return stream->period ? reading.value / stream->period : 0;
+	}
+	return 0;
+}
+
 static void read_counters(const struct event_watch *watch, const struct sampler *sampler)
 {
 	bool whole_cpus = target_is_whole_cpus(sampler->target->options);
@@ -68,10 +89,12 @@ static void read_counters(const struct event_watch *watch, const struct sampler 
 	vector_for_each(open, &sampler->opened) {
 		sideband = open->role == ROLE_TASK_NEWS ? open : sideband;
 		struct event_health *health = health_of(watch, sampler, open);
-		if (!health || !sideband)
+		if (!health || !sideband || open->role != ROLE_SAMPLES)
 			continue;
 		const struct event_spec *event = &sampler->events->events.items[open->event];
 		struct event_reading reading = read_event(open);
+		uint64_t periods = reading.value / (event->period ? event->period : FIRST_PERIOD);
+		periods += add_fine_twin(sampler, open, &reading);
 		/* A task's event counts as enabled on other CPUs too, and not during a pause. */
 		uint64_t on_cpu = whole_cpus ? reading.enabled : read_event(sideband).running;
 		on_cpu = on_cpu < reading.enabled ? on_cpu : reading.enabled;
@@ -79,7 +102,6 @@ static void read_counters(const struct event_watch *watch, const struct sampler 
 		if (on_cpu >= UNSCHEDULED_AFTER && !reading.running)
 			health->starved_cpu = open->cpu + 1;
 		health->running += reading.running;
-		uint64_t periods = reading.value / (event->period ? event->period : FIRST_PERIOD);
 		if (periods > health->periods && reading.running >= SILENT_AFTER && !reading.lost)
 			health->periods = periods;
 	}

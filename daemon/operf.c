@@ -184,7 +184,6 @@ static struct error *complete(struct options *all, char **operands)
 	}
 	if (!options->events.events.count)
 		TRY(event_list_add_default(&options->events));
-	options->may_shrink_stacks = !options->stacks.size;
 	TRY(stack_options_complete(&options->stacks));
 	if (options->stacks.size && !all->frequency)
 		TRY(event_list_limit_faults(&options->events));

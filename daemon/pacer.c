@@ -24,6 +24,7 @@
 /* Short tasks go unsampled until the recorder next wakes. */
 #define ALERT_PAUSE (20 * MILLISECOND)
 #define ALERT_AFTER_SWITCH (10 * SECOND)
+#define COMMON_PERIOD_LIFE (2 * SECOND)
 enum {
 	/* A task's last period is cut short, which leaves half of one in this many unsampled. */
 	SAMPLES_PER_TASK = 16,
@@ -39,7 +40,6 @@ enum {
 	FIRST_PERIOD_OF_CYCLES = 2000000,
 	FIRST_PERIOD_OF_OTHERS = 100000,
 	FLAT_SAMPLE_BYTES = 64,
-	SMALL_STACK_SIZE = 32768,
 	MOST_BYTES_OF_ALL_RINGS = 64 << 20
 };
 
@@ -68,8 +68,8 @@ uint32_t pacer_stack_size(const struct sampler *sampler)
 {
 	uint32_t size = sampler->stacks.size;
 	bool is_cramped = ring_bytes(sampler) < RING_TIME / SHORTEST_PERIOD * size;
-	return sampler->may_shrink_stacks && is_cramped && size > SMALL_STACK_SIZE
-		       ? SMALL_STACK_SIZE
+	return sampler->stacks.has_default_size && is_cramped && size > MODEST_STACK_SIZE
+		       ? MODEST_STACK_SIZE
 		       : size;
 }
 
@@ -83,14 +83,21 @@ static uint64_t first_period(const struct event_spec *event)
 						   : FIRST_PERIOD_OF_OTHERS;
 }
 
-struct error *pacer_add(struct sampler *sampler, uint32_t event, int fd)
+static void set_period(struct sampler *sampler, const struct open_event *open, uint64_t period)
+{
+	if (ioctl(open->fd, PERF_EVENT_IOC_PERIOD, &period))
+		return;
+	struct stream *stream = table_find(&sampler->decoder.streams, &open->id);
+	stream->opening_period = OPENING_PERIOD;
+	stream->period = period;
+}
+
+struct error *pacer_add(struct sampler *sampler, const struct open_event *open)
 {
 	struct pacer *pacer = &sampler->pacer;
 	TRY(vector_extend_to(&pacer->events, sampler->events->events.count));
 	pacer->ring_time = larger(MOST_RING_TIME / larger(sampler->cpus.count, 2), LEAST_RING_TIME);
-	uint64_t period = first_period(&sampler->events->events.items[event]);
-	pacer->events.items[event].period =
-		ioctl(fd, PERF_EVENT_IOC_PERIOD, &period) ? OPENING_PERIOD : period;
+	set_period(sampler, open, first_period(&sampler->events->events.items[open->event]));
 	return NULL;
 }
 
@@ -110,8 +117,6 @@ bool pacer_weigh(struct sampler *sampler, struct record *record)
 	pacer->all_samples += event_is_paced(event);
 	if (!pacer->switched || !event_is_paced(event))
 		return true;
-	if (is_fine && record->sample.period == OPENING_PERIOD)
-		record->sample.period = pacer->events.items[record->event].period;
 	pacer->samples++;
 	return (is_fine == pacer->is_fine) == (record->time >= pacer->switched);
 }
@@ -227,6 +232,36 @@ static double next_dither(struct pacer *pacer)
 	return 0.6 + 0.8 * pacer->dithers / 0x1p32;
 }
 
+static void set_time_between_samples(struct sampler *sampler, const struct open_event *open,
+				     double nanoseconds)
+{
+	const struct event_spec *spec = &sampler->events->events.items[open->event];
+	double rate = event_is_clock(spec) ? 1 : sampler->pacer.events.items[open->event].rate;
+	/* Even, so never OPENING_PERIOD. */
+	uint64_t period = (larger((uint64_t)(nanoseconds * rate), spec->min_period) | 1) + 1;
+	if (rate > 0)
+		set_period(sampler, open, period);
+}
+
+static bool take_fork(struct sampler *sampler, const struct open_event *news)
+{
+	struct stream *stream = table_find(&sampler->decoder.streams, &news->id);
+	bool has_forked = stream->has_forked;
+	stream->has_forked = false;
+	return has_forked;
+}
+
+static bool is_common_period_stale(const struct pacer *pacer, uint64_t mean, uint64_t now)
+{
+	return !pacer->common_period || 2 * mean < pacer->common_period ||
+	       (mean > 2 * pacer->common_period && now > pacer->common_since + COMMON_PERIOD_LIFE);
+}
+
+/*
+ * Setting a period restarts it for the thread that the event was opened on, and one that runs for
+ * less than a period in between would never be sampled. So only the threads whose descendants have
+ * multiplied get each new period, and the others share one that seldom changes.
+ */
 static void set_periods(struct sampler *sampler, uint64_t now)
 {
 	struct pacer *pacer = &sampler->pacer;
@@ -239,17 +274,22 @@ static void set_periods(struct sampler *sampler, uint64_t now)
 		return;
 	pacer->dithered = now;
 	double nanoseconds = (double)mean * next_dither(pacer);
-	vector_for_each(open, &sampler->opened) {
-		if (open->role != ROLE_FINE_SAMPLES)
-			continue;
-		const struct event_spec *spec = &sampler->events->events.items[open->event];
-		struct paced_event *event = &pacer->events.items[open->event];
-		double rate = event_is_clock(spec) ? 1 : event->rate;
-		/* Even, so never OPENING_PERIOD. */
-		uint64_t period =
-			(larger((uint64_t)(nanoseconds * rate), spec->min_period) | 1) + 1;
-		if (rate > 0 && !ioctl(open->fd, PERF_EVENT_IOC_PERIOD, &period))
-			event->period = period;
+	bool sets_all = is_common_period_stale(pacer, mean, now), has_forked = false;
+	if (sets_all) {
+		pacer->common_period = mean;
+		pacer->common_since = now;
+	}
+	/* In reverse, because a thread's fine events were opened before its others. */
+	bool was_fine = false;
+	for (size_t i = sampler->opened.count; i--;) {
+		const struct open_event *open = &sampler->opened.items[i];
+		bool is_fine = open->role == ROLE_FINE_SAMPLES;
+		has_forked &= is_fine || !was_fine;
+		was_fine = is_fine;
+		if (open->role == ROLE_TASK_NEWS)
+			has_forked |= take_fork(sampler, open);
+		else if (is_fine && (sets_all || has_forked))
+			set_time_between_samples(sampler, open, nanoseconds);
 	}
 }
 

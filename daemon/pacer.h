@@ -12,6 +12,7 @@
 #include "daemon/record.h"
 #include "libpfm-glue/event.h"
 
+struct open_event;
 struct sampler;
 
 /* Added to the event's index in the stream of a fine event, until pacer_weigh takes it off. */
@@ -27,7 +28,6 @@ enum {
 };
 
 struct paced_event {
-	uint64_t period;         /* that new tasks inherit */
 	uint64_t count, running; /* at the last measurement */
 	double rate;             /* events in a nanosecond */
 };
@@ -44,6 +44,7 @@ struct pacer {
 	uint64_t all_samples;
 	uint64_t cycle_start, cycle_exits; /* since the fine events were last switched on */
 	uint64_t next_measurement, dithered;
+	uint64_t common_period, common_since; /* of the threads that start no tasks */
 	uint32_t dithers;
 };
 
@@ -52,7 +53,7 @@ size_t pacer_ring_pages(const struct event_list *events, uint32_t stack_size, si
 /* How much stack a fine event copies: less than the default where the rings stayed small. */
 uint32_t pacer_stack_size(const struct sampler *sampler);
 /* Gives a fine event that has just been opened its first real period. */
-struct error *pacer_add(struct sampler *sampler, uint32_t event, int fd);
+struct error *pacer_add(struct sampler *sampler, const struct open_event *open);
 /* For each decoded record. Gives a sample its weight, and false if its twin covers that moment. */
 bool pacer_weigh(struct sampler *sampler, struct record *record);
 /* After each drain: chooses between the twins, and sets the period of the next tasks. */

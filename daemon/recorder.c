@@ -142,7 +142,6 @@ static struct error *prepare(struct recorder *recorder)
 		.pmus = &recorder->pmus,
 		.is_paused = options->starts_paused,
 		.stacks = options->stacks,
-		.may_shrink_stacks = options->may_shrink_stacks,
 		.arena = &recorder->arena,
 		.rings = {.pages = options->ring_pages, .usual_pages = options->ring_pages}};
 	if (options->may_enlarge_rings && !target_is_whole_cpus(&options->target))

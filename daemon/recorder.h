@@ -21,7 +21,7 @@ struct recorder_options {
 	struct finder finder;
 	struct stack_options stacks;
 	size_t ring_pages;
-	bool may_enlarge_rings, may_shrink_stacks; /* for short tasks */
+	bool may_enlarge_rings; /* for short tasks */
 	bool separate_thread, separate_cpu, skip_lines, quiet;
 	bool exit_with_command, starts_paused;
 	struct path vmlinux;

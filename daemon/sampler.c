@@ -18,11 +18,6 @@ static bool is_resting(const struct sampler *sampler, const struct open_event *e
 	       (event->role == ROLE_FINE_SAMPLES) != sampler->pacer.is_fine;
 }
 
-static bool takes_samples(const struct open_event *event)
-{
-	return event->role == ROLE_SAMPLES || event->role == ROLE_FINE_SAMPLES;
-}
-
 static void switch_events(const struct sampler *sampler, unsigned long request)
 {
 	vector_for_each(event, &sampler->opened) {

@@ -24,6 +24,11 @@ struct open_event {
 	uint64_t id; /* sampler_keep sets it */
 };
 
+static inline bool takes_samples(const struct open_event *event)
+{
+	return event->role == ROLE_SAMPLES || event->role == ROLE_FINE_SAMPLES;
+}
+
 struct event_usage {
 	uint64_t time_enabled, time_running;
 	uint64_t count, sampled; /* the events that happened, and the weight of the samples */
@@ -45,7 +50,6 @@ struct sampler {
 	bool wants_module_news;
 	bool is_paused;
 	struct stack_options stacks;
-	bool may_shrink_stacks; /* of the fine events, as the user named no size */
 	struct stack_arena *arena;
 
 	struct rings rings;

@@ -143,7 +143,9 @@ static struct error *keep_sampling(void *context, uint32_t index,
 					 .filters_modes = spec->filters_modes,
 					 .event = is_fine ? FINE_EVENT + index : index,
 					 .origin = opening->origin}));
-	return is_fine ? pacer_add(opening->sampler, index, fd) : NULL;
+	struct sampler *sampler = opening->sampler;
+	return is_fine ? pacer_add(sampler, &sampler->opened.items[sampler->opened.count - 1])
+		       : NULL;
 }
 
 /* For a cgroup the news is of all tasks, as any of them may be moved into it. */

@@ -79,6 +79,6 @@ struct path coverage_warning(const struct coverage *coverage)
 		"the samples cover %s; %s", coverage_describe(coverage).text,
 		blames_kernel ? "record with sudo to see the kernel's part"
 			      : "unless samples were lost or throttled, the rest is in threads and "
-				"processes that ended within a period or two, which a "
+				"processes that ran for only a period or two, which a "
 				"higher rate would reach");
 }
