@@ -40,6 +40,7 @@ enum {
 	FIRST_PERIOD_OF_CYCLES = 2000000,
 	FIRST_PERIOD_OF_OTHERS = 100000,
 	FLAT_SAMPLE_BYTES = 64,
+	LEAST_STACK_SIZE = 8192,
 	MOST_BYTES_OF_ALL_RINGS = 64 << 20
 };
 
@@ -64,13 +65,19 @@ static uint64_t ring_bytes(const struct sampler *sampler)
 	return sampler->rings.pages * (uint64_t)getpagesize();
 }
 
+static uint64_t wanted_ring_time(const struct sampler *sampler)
+{
+	return larger(MOST_RING_TIME / larger(sampler->cpus.count, 2), LEAST_RING_TIME);
+}
+
+/* A cut stack still has its innermost functions, but a period that is too long misses them. */
 uint32_t pacer_stack_size(const struct sampler *sampler)
 {
 	uint32_t size = sampler->stacks.size;
-	bool is_cramped = ring_bytes(sampler) < RING_TIME / SHORTEST_PERIOD * size;
-	return sampler->stacks.has_default_size && is_cramped && size > MODEST_STACK_SIZE
-		       ? MODEST_STACK_SIZE
-		       : size;
+	uint64_t room = ring_bytes(sampler) / (wanted_ring_time(sampler) / SHORTEST_PERIOD);
+	if (!sampler->stacks.has_default_size || size <= room)
+		return size;
+	return (uint32_t)larger(room / 8 * 8, LEAST_STACK_SIZE);
 }
 
 static uint64_t first_period(const struct event_spec *event)
@@ -81,6 +88,19 @@ static uint64_t first_period(const struct event_spec *event)
 		return SECOND / event->frequency;
 	return event->is_cycles || is_instructions ? FIRST_PERIOD_OF_CYCLES
 						   : FIRST_PERIOD_OF_OTHERS;
+}
+
+static uint64_t samples_in_ring(const struct sampler *sampler)
+{
+	return larger(ring_bytes(sampler) / (pacer_stack_size(sampler) + FLAT_SAMPLE_BYTES), 1);
+}
+
+/* A small ring is trusted until it fills, or its period would miss the shortest tasks anyway. */
+static uint64_t first_ring_time(const struct sampler *sampler)
+{
+	uint64_t wanted = wanted_ring_time(sampler);
+	uint64_t affordable = samples_in_ring(sampler) * SHORTEST_PERIOD;
+	return larger(wanted < affordable ? wanted : affordable, LEAST_RING_TIME);
 }
 
 static void set_period(struct sampler *sampler, const struct open_event *open, uint64_t period)
@@ -96,9 +116,16 @@ struct error *pacer_add(struct sampler *sampler, const struct open_event *open)
 {
 	struct pacer *pacer = &sampler->pacer;
 	TRY(vector_extend_to(&pacer->events, sampler->events->events.count));
-	pacer->ring_time = larger(MOST_RING_TIME / larger(sampler->cpus.count, 2), LEAST_RING_TIME);
+	pacer->ring_time = first_ring_time(sampler);
 	set_period(sampler, open, first_period(&sampler->events->events.items[open->event]));
 	return NULL;
+}
+
+uint64_t pacer_timer_period(const struct pacer *pacer, const struct event_spec *timer)
+{
+	if (pacer->is_fine && event_is_paced(timer))
+		return pacer->mean_period;
+	return timer->frequency ? SECOND / timer->frequency : timer->period;
 }
 
 bool pacer_weigh(struct sampler *sampler, struct record *record)
@@ -162,8 +189,7 @@ static size_t count_paced(const struct sampler *sampler, size_t *last)
 /* The kernel lowers its limit on the rate when interrupts prove slow, so it is read each time. */
 static uint64_t shortest_period(const struct sampler *sampler, size_t events)
 {
-	uint64_t for_ring = sampler->pacer.ring_time * events *
-			    (pacer_stack_size(sampler) + FLAT_SAMPLE_BYTES) / ring_bytes(sampler);
+	uint64_t for_ring = sampler->pacer.ring_time * events / samples_in_ring(sampler);
 	long long limit = kernel_setting("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
 	uint64_t for_kernel = 3 * SECOND / larger((uint64_t)limit, 1);
 	return larger(larger(for_ring, for_kernel), SHORTEST_PERIOD * events);
@@ -218,7 +244,8 @@ static bool measure(struct sampler *sampler)
 	pacer->cycle_exits += pacer->exits;
 	pacer->exits = pacer->samples = 0;
 	measure_rates(pacer, usage);
-	bool are_short = life < LONGEST_SHORT_LIFE && !(needs_no_hurry && pacer->has_hurried_task);
+	bool is_dear = pacer->has_hurried_task || pacer_stack_size(sampler) < sampler->stacks.size;
+	bool are_short = life < (is_dear ? UNHURRIED_LIFE : LONGEST_SHORT_LIFE);
 	pacer->has_bursts &= !needs_no_hurry;
 	if (are_short && !pacer->is_fine)
 		begin_cycle(pacer);
@@ -273,6 +300,7 @@ static void set_periods(struct sampler *sampler, uint64_t now)
 	if (now < pacer->dithered + PERIODS_PER_DITHER * mean)
 		return;
 	pacer->dithered = now;
+	pacer->mean_period = mean;
 	double nanoseconds = (double)mean * next_dither(pacer);
 	bool sets_all = is_common_period_stale(pacer, mean, now), has_forked = false;
 	if (sets_all) {

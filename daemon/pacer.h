@@ -39,7 +39,7 @@ struct pacer {
 	bool has_hurried_task; /* one that lives on with a period meant for shorter tasks */
 	bool has_bursts;       /* of short tasks, between which the fine events stay on */
 	uint64_t switched;     /* when is_fine last changed, or 0 */
-	uint64_t shortest_period, task_life, ring_time;
+	uint64_t shortest_period, mean_period, task_life, ring_time;
 	uint64_t exits, samples, cpu_time; /* the first two since the last measurement */
 	uint64_t all_samples;
 	uint64_t cycle_start, cycle_exits; /* since the fine events were last switched on */
@@ -56,6 +56,8 @@ uint32_t pacer_stack_size(const struct sampler *sampler);
 struct error *pacer_add(struct sampler *sampler, const struct open_event *open);
 /* For each decoded record. Gives a sample its weight, and false if its twin covers that moment. */
 bool pacer_weigh(struct sampler *sampler, struct record *record);
+/* The period of a timer in the tasks that are being created. */
+uint64_t pacer_timer_period(const struct pacer *pacer, const struct event_spec *timer);
 /* After each drain: chooses between the twins, and sets the period of the next tasks. */
 void pacer_pass(struct sampler *sampler);
 /* How long the recorder may sleep, at most `usual`, and still see short tasks begin in time. */

@@ -321,6 +321,7 @@ static struct error *run(struct recorder *recorder)
 		if (status_line_is_due(&recorder->status))
 			status_line_show(&recorder->status,
 					 describe_progress(recorder, monotonic_now()).text);
+		target_note_cpu_times(&recorder->target, monotonic_now() - recorder->start_time);
 		bool has_exits = monotonic_now() < recorder->live.last_exit + SECOND;
 		recorder->target.look_interval = has_exits ? 0 : SECOND;
 		recorder->service.is_asked = live_wait(&recorder->live, has_room,

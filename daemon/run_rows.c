@@ -3,6 +3,24 @@
 #include "config.h"
 #include "daemon/probes/session.h"
 
+/*
+ * The scheduler books all of a process that met no tick as user time (cputime_adjust). A timer runs
+ * on in the kernel, so what its samples lack for no other reason corrects that, by up to a tick
+ * each.
+ */
+static uint64_t unseen_kernel_time(const struct event_spec *spec, const struct event_usage *usage,
+				   double kernel_share)
+{
+	if (spec->kernel || !(event_is_clock(spec) || event_is_hardware(spec)))
+		return 0;
+	uint64_t booked = (uint64_t)(kernel_share * (double)usage->time_enabled);
+	uint64_t explained = usage->sampled + usage->forgone + booked;
+	if (!event_is_clock(spec) || explained >= usage->count)
+		return booked;
+	uint64_t rest = usage->count - explained, most = usage->ended_processes * LONGEST_TICK;
+	return booked + (rest < most ? rest : most);
+}
+
 struct event run_rows_event(const struct sampler *sampler, size_t index,
 			    const struct event_usage *usage, double kernel_share)
 {
@@ -40,10 +58,7 @@ struct event run_rows_event(const struct sampler *sampler, size_t index,
 		/* A PMU that cannot exclude a mode counts it, though we drop its samples. */
 		.counted = has_count && !spec->filters_modes ? usage->count : 0,
 		.sampled = has_count && !spec->filters_modes ? usage->sampled : 0,
-		.unseen_kernel_time =
-			spec->kernel || !(event_is_clock(spec) || event_is_hardware(spec))
-				? 0
-				: (uint64_t)(kernel_share * (double)usage->time_enabled),
+		.unseen_kernel_time = unseen_kernel_time(spec, usage, kernel_share),
 		.kernel_refused = spec->kernel_refused,
 	};
 }

@@ -63,6 +63,16 @@ struct draining {
 	struct round *round;
 };
 
+static void forgo_periods(struct sampler *sampler, uint64_t periods, bool ends_process)
+{
+	vector_for_each(event, &sampler->events->events) {
+		struct event_usage *usage = &sampler->usage[event - sampler->events->events.items];
+		usage->ended_processes += ends_process;
+		if (event_is_clock(event))
+			usage->forgone += periods * pacer_timer_period(&sampler->pacer, event);
+	}
+}
+
 static struct error *decode_into_round(void *context, const void *bytes, size_t size)
 {
 	const struct draining *draining = context;
@@ -78,7 +88,10 @@ static struct error *decode_into_round(void *context, const void *bytes, size_t 
 			vector_remove_unordered(&round->records, i);
 		} else if (record->type == RECORD_SAMPLE) {
 			sampler->usage[record->event].sampled += record->sample.period;
+		} else if (record->type == RECORD_EXIT) {
+			forgo_periods(sampler, 1, record->pid == record->tid);
 		} else if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW) {
+			forgo_periods(sampler, record->loss.count, false);
 			sampler->reported_lost.items[draining->cpu] += (int64_t)record->loss.count;
 		}
 	}

@@ -33,6 +33,10 @@ struct event_usage {
 	uint64_t time_enabled, time_running;
 	uint64_t count, sampled; /* the events that happened, and the weight of the samples */
 	int precision;           /* the lowest that any CPU gave */
+	/* Of a timer: the most weight that ended tasks' last periods and lost samples can have had.
+	 */
+	uint64_t forgone;
+	uint64_t ended_processes;
 };
 
 /* What reading one of our events gives. */

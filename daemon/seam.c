@@ -10,8 +10,7 @@ static uint64_t wall_time_of(const struct last_seam *last, uint64_t time)
 	return last->time && step < 100 * MILLISECOND ? expected : read;
 }
 
-/* The scheduler splits CPU time by its ticks, so this is an estimate. Times fall if a process goes.
- */
+/* The scheduler splits CPU time by its ticks, so this is an estimate. */
 static double kernel_share(struct cpu_times before, struct cpu_times now)
 {
 	if (now.user < before.user || now.kernel <= before.kernel)
@@ -37,10 +36,14 @@ struct error *seam_create(struct last_seam *last, const struct sampler *sampler,
 	seam->kernel_share = kernel_share(last->cpu_times, next.cpu_times);
 	for (size_t i = 0; i < MAX_EVENTS; i++) {
 		const struct event_usage *now = &next.usage[i], *before = &last->usage[i];
-		seam->usage[i] = (struct event_usage){
-			now->time_enabled - before->time_enabled,
-			now->time_running - before->time_running, now->count - before->count,
-			now->sampled - before->sampled, sampler->usage[i].precision};
+		seam->usage[i] =
+			(struct event_usage){now->time_enabled - before->time_enabled,
+					     now->time_running - before->time_running,
+					     now->count - before->count,
+					     now->sampled - before->sampled,
+					     sampler->usage[i].precision,
+					     now->forgone - before->forgone,
+					     now->ended_processes - before->ended_processes};
 	}
 	*last = next;
 	return NULL;

@@ -260,7 +260,16 @@ struct cpu_times target_cpu_times(const struct target *target)
 		proc_add_cpu_times(command->pid, &times);
 	vector_for_each(pid, &target->processes)
 		proc_add_cpu_times(*pid, &times);
-	return times;
+	const struct cpu_times *noted = &target->noted_times;
+	return times.user + times.kernel < noted->user + noted->kernel ? *noted : times;
+}
+
+void target_note_cpu_times(struct target *target, uint64_t age)
+{
+	if (!target->processes.count || age < target->next_noted_age)
+		return;
+	target->noted_times = target_cpu_times(target);
+	target->next_noted_age = age + age / 4 + 100 * MILLISECOND;
 }
 
 void target_ask_to_end(struct target *target)

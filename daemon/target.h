@@ -44,6 +44,8 @@ struct target {
 	const struct target_options *options;
 	struct command command;
 	int_list processes; /* as target_list_processes first gave them */
+	struct cpu_times noted_times;
+	uint64_t next_noted_age;
 	int cgroup_fd;
 	int signal_fd; /* readable when target_should_stop has news */
 	uint64_t deadline;
@@ -67,6 +69,8 @@ bool target_should_stop(struct target *target);
 uint64_t target_time_to_wait(const struct target *target, uint64_t longest);
 /* So far, of its command or processes and the children that they have reaped. */
 struct cpu_times target_cpu_times(const struct target *target);
+/* A process takes its times with it when it goes, so they are noted, at growing intervals. */
+void target_note_cpu_times(struct target *target, uint64_t age);
 /* Passes the signal on to a command that still runs. */
 void target_ask_to_end(struct target *target);
 /* Waits out the command's grace period, or for a second signal, and then kills it. */
