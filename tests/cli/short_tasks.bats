@@ -33,7 +33,7 @@ assert_true_shares() {
 
 @test "an ordinary user's short threads get their true shares, and unseen kernel time is stated" {
 	enter_open_folder
-	unprivileged operf -e cpu-clock short_tasks 2000 500 >truth 2>err
+	unprivileged operf -g -e cpu-clock short_tasks 2000 500 >truth 2>err
 	read -ra spent <truth
 	assert_true_shares "${spent[@]}"
 	assert_contains "$(<err)" "the samples cover"
@@ -49,6 +49,34 @@ assert_true_shares() {
 	assert_between "$(covered_percent)" 80 105
 	assert_near "$(opexport --format=folded | awk '/;lookup[; ]/ { part += $NF } { all += $NF } END { print 100 * part / all }')" \
 		"$(opreport --inclusive --format=json | jq '.rows[] | select(.symbol == "lookup") | .percent')" 0.5
+}
+
+@test "bursts of short threads between long work are sampled" {
+	bounded operf -q -e cpu-clock "$BIN/short_tasks" 16 500 45 25 >truth
+	read -ra spent <truth
+	assert_between "$(sql "SELECT total(weight) / 10 / $((spent[0] + spent[1] + spent[2])) FROM samples WHERE $THREE")" 55 110
+}
+
+@test "a running process's dozing pool is sampled beside its short threads" {
+	need_root
+	start "$BIN/short_tasks" 2000 500 0 1 20 >truth
+	local server=$!
+	wait_until awk '/^Threads/ { exit $2 <= 20 }' "/proc/$server/status"
+	freeze "$server"
+	start_recorder operf -e cpu-clock --pid "$server"
+	kill -CONT "$server"
+	finish "$RECORDER"
+	read -ra spent <truth
+	assert_between "$(sql "SELECT total(weight) / 10 / ${spent[3]} FROM samples WHERE comm = 'dozer'")" 55 130
+}
+
+@test "an ordinary user is told how much of a script's time was in the kernel" {
+	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || cannot_run_here "kernel.perf_event_paranoid is not 2"
+	enter_open_folder
+	# shellcheck disable=SC2016
+	run -0 unprivileged operf -e cpu-clock sh -c 'for i in $(seq 600); do basename a; done >/dev/null'
+	assert_contains "$output" "record with sudo to see the kernel's part"
+	assert_between "$(sql 'SELECT 100.0 * (sampled + unseen_kernel_ns) / counted FROM events')" 80 125
 }
 
 @test "a script's small commands are sampled" {

@@ -1,13 +1,16 @@
 /*
- * short_tasks THREADS MICROSECONDS [MILLISECONDS]: runs threads one after another, each dividing
- * that much CPU time among three functions as 44:17:39, and then spins in one more thread. It
- * prints the microseconds that each of the three really took.
+ * short_tasks THREADS MICROSECONDS [MILLISECONDS [ROUNDS [DOZERS]]]: runs threads one after
+ * another, each dividing that much CPU time among three functions as 44:17:39, and then spins in
+ * one more thread; all that ROUNDS times, beside a pool of threads that mostly sleep. It prints the
+ * microseconds that each of the three functions and the pool really took.
  */
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #include "workload.h"
 
 static int64_t thread_microseconds, last_milliseconds, spent[3];
+static _Atomic int64_t dozed;
 
 /* It ends at a time since the thread began, so one part's overrun does not add to the next. */
 INLINE void run_until(int part, int64_t percent)
@@ -48,6 +51,17 @@ SEPARATE static void *long_lived(void *unused)
 	return unused;
 }
 
+SEPARATE static void *doze(void *unused)
+{
+	prctl(PR_SET_NAME, "dozer");
+	for (int64_t before = 0, now; !usleep(10000); before = now) {
+		BURN(16000);
+		now = cpu_microseconds();
+		dozed += now - before;
+	}
+	return unused;
+}
+
 static void run_thread(void *(*function)(void *))
 {
 	pthread_t thread;
@@ -60,10 +74,16 @@ int main(int argc, char **argv)
 	CHECK(argc >= 3);
 	alarm(LONGEST_LIFE_SECONDS);
 	thread_microseconds = atol(argv[2]);
-	for (long left = atol(argv[1]); left > 0; left--)
-		run_thread(serve);
 	last_milliseconds = argc > 3 ? atol(argv[3]) : 0;
-	run_thread(long_lived);
-	printf("%lld %lld %lld\n", (long long)spent[0], (long long)spent[1], (long long)spent[2]);
+	pthread_t dozer;
+	for (long left = argc > 5 ? atol(argv[5]) : 0; left > 0; left--)
+		CHECK(!pthread_create(&dozer, NULL, doze, NULL));
+	for (long rounds = argc > 4 ? atol(argv[4]) : 1; rounds > 0; rounds--) {
+		for (long left = atol(argv[1]); left > 0; left--)
+			run_thread(serve);
+		run_thread(long_lived);
+	}
+	printf("%lld %lld %lld %lld\n", (long long)spent[0], (long long)spent[1],
+	       (long long)spent[2], (long long)dozed);
 	return 0;
 }
