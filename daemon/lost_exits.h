@@ -1,5 +1,4 @@
-/* Replaces the exit records that a full ring lost, without which a thread would be kept for good.
- */
+/* Makes up the exit records that a full ring lost, or their threads would be kept for good. */
 #ifndef OPLITE_DAEMON_LOST_EXITS_H
 #define OPLITE_DAEMON_LOST_EXITS_H
 

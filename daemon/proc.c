@@ -20,17 +20,21 @@ static void cut_worker_suffix(char *name)
 		colon[strcspn(colon, "-+")] = '\0';
 }
 
-bool proc_read_stat(int pid, int tid, struct proc_stat *stat)
+static bool read_stat(const char *path, struct proc_stat *stat)
 {
 	enum {
 		STATE = 3,
 		PARENT = 4,
 		FLAGS = 9,
+		USER = 14,
+		KERNEL = 15,
+		CHILDREN_USER = 16,
+		CHILDREN_KERNEL = 17,
 		THREADS = 20,
 		START = 22
 	};
 	char text[512];
-	read_small_file(path_format("/proc/%d/task/%d/stat", pid, tid).text, text, sizeof(text));
+	read_small_file(path, text, sizeof(text));
 	char *name = strchr(text, '('), *rest = strrchr(text, ')');
 	if (!name || !rest || rest < name || !rest[1])
 		return false;
@@ -48,6 +52,10 @@ bool proc_read_stat(int pid, int tid, struct proc_stat *stat)
 		} else if (field == FLAGS) {
 			stat->is_exiting = number & PF_EXITING;
 			stat->is_kernel_thread = number & PF_KTHREAD;
+		} else if (field == USER || field == CHILDREN_USER) {
+			stat->user_ticks += number;
+		} else if (field == KERNEL || field == CHILDREN_KERNEL) {
+			stat->kernel_ticks += number;
 		} else if (field == THREADS) {
 			stat->threads = (long)number;
 		} else if (field == START) {
@@ -57,6 +65,11 @@ bool proc_read_stat(int pid, int tid, struct proc_stat *stat)
 	if (stat->is_kernel_thread)
 		cut_worker_suffix(stat->name);
 	return true;
+}
+
+bool proc_read_stat(int pid, int tid, struct proc_stat *stat)
+{
+	return read_stat(path_format("/proc/%d/task/%d/stat", pid, tid).text, stat);
 }
 
 static struct error *list_numbers(const char *path, int_list *numbers)
@@ -108,25 +121,12 @@ struct error *proc_add_descendants(int_list *pids)
 
 void proc_add_cpu_times(int pid, struct cpu_times *times)
 {
-	enum {
-		STATE = 3,
-		USER = 14,
-		KERNEL = 15,
-		CHILDREN_USER = 16,
-		CHILDREN_KERNEL = 17
-	};
-	char text[512];
-	read_small_file(path_format("/proc/%d/stat", pid).text, text, sizeof(text));
-	char *rest = strrchr(text, ')');
-	rest = rest && rest[1] ? rest + 2 : NULL;
+	struct proc_stat stat;
+	if (!read_stat(path_format("/proc/%d/stat", pid).text, &stat))
+		return;
 	uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-	const char *value;
-	for (int field = STATE; field <= CHILDREN_KERNEL && (value = strsep(&rest, " ")); field++) {
-		if (field == USER || field == CHILDREN_USER)
-			times->user += strtoull(value, NULL, 10) * tick;
-		else if (field == KERNEL || field == CHILDREN_KERNEL)
-			times->kernel += strtoull(value, NULL, 10) * tick;
-	}
+	times->user += stat.user_ticks * tick;
+	times->kernel += stat.kernel_ticks * tick;
 }
 
 /* Reads the first two numbers of a line of /proc/PID/status. */

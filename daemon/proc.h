@@ -10,6 +10,7 @@ struct proc_stat {
 	int parent;
 	long threads;
 	uint64_t start_ticks;
+	uint64_t user_ticks, kernel_ticks; /* with those of its process's reaped children */
 };
 
 bool proc_read_stat(int pid, int tid, struct proc_stat *stat);

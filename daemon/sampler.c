@@ -192,9 +192,11 @@ static struct error *add_unreported_losses(struct sampler *sampler, struct round
 {
 	VECTOR(int64_t) lost CLEANUP_VECTOR = {0};
 	struct event_usage unused[MAX_EVENTS] = {0};
-	TRY(vector_extend_to(&lost, sampler->reported_lost.count));
-	vector_for_each(event, &sampler->opened)
+	vector_for_each(event, &sampler->opened) {
+		TRY(vector_extend_to(&lost, (size_t)event->cpu + 1));
 		lost.items[event->cpu] += (int64_t)add_usage(sampler, event, unused);
+	}
+	TRY(vector_extend_to(&lost, sampler->reported_lost.count));
 	for (size_t cpu = 0; cpu < lost.count; cpu++) {
 		int64_t reported = sampler->reported_lost.items[cpu];
 		const struct cpu_ring *ring = rings_find(&sampler->rings, (int)cpu);

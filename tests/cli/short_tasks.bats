@@ -61,7 +61,7 @@ assert_true_shares() {
 	need_root
 	start "$BIN/short_tasks" 2000 500 0 1 20 >truth
 	local server=$!
-	wait_until awk '/^Threads/ { exit $2 <= 20 }' "/proc/$server/status"
+	wait_until grep -q '^Threads:.2[12]$' "/proc/$server/status"
 	freeze "$server"
 	start_recorder operf -e cpu-clock --pid "$server"
 	kill -CONT "$server"

@@ -132,7 +132,7 @@ lock 10 55
 copy 20 10
 send 30 15
 EOF
-	diff -u <(opexport hosts | sort) <(documented_query 'Folded stacks for a flame graph' | sort)
+	diff -u <(opexport hosts | sed 's/$/000000/' | sort) <(documented_query 'Folded stacks for a flame graph' | sort)
 
 	# Neither of these reaches the server.
 	sqlite3 hosts/1.db 'DELETE FROM sample; DELETE FROM total'
