@@ -79,6 +79,15 @@ struct error *live_open(struct live *live, const struct sampler *settings, struc
 	return scan_existing(live, before, round);
 }
 
+static bool has_waiting_exit(const struct rings *rings)
+{
+	vector_for_each(ring, &rings->all) {
+		if (ring_holds(&ring->ring, PERF_RECORD_EXIT))
+			return true;
+	}
+	return false;
+}
+
 bool live_wait(struct live *live, bool for_rings, int other_fd)
 {
 	const struct target *target = live->sampler.target;
@@ -90,7 +99,14 @@ bool live_wait(struct live *live, bool for_rings, int other_fd)
 	for (size_t i = 3; i < count; i++)
 		watched[i] = (struct pollfd){live->sampler.rings.all.items[i - 3].fd, POLLIN, 0};
 	uint64_t pause = target_time_to_wait(target, for_rings ? live->pause : SHORTEST_PAUSE);
-	ppoll(watched, count, &(struct timespec){.tv_nsec = (long)pause}, NULL);
+	/* A glance for the first exits costs far less than a pass, which wakes the pipeline too. */
+	uint64_t glance =
+		live->is_thrifty ? pause : pacer_longest_pause(&live->sampler.pacer, pause);
+	do {
+		glance = glance < pause ? glance : pause;
+		pause -= glance;
+	} while (!ppoll(watched, count, &(struct timespec){.tv_nsec = (long)glance}, NULL) &&
+		 pause && !has_waiting_exit(&live->sampler.rings));
 	return watched[2].revents != 0;
 }
 
@@ -169,8 +185,7 @@ static struct error *complete_round(struct live *live, struct round *round, bool
 		}
 	}
 	const struct pacer *pacer = &live->sampler.pacer;
-	uint64_t longest = live->is_thrifty ? LONGEST_THRIFTY_PAUSE
-					    : pacer_longest_pause(pacer, LONGEST_PAUSE);
+	uint64_t longest = live->is_thrifty ? LONGEST_THRIFTY_PAUSE : LONGEST_PAUSE;
 	live->pause =
 		maps_changed || live->rescan_is_due || (pacer->events.count && has_exits) ||
 				(live->sampler.probes && live->sampler.probes->anchors.channels)

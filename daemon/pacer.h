@@ -60,7 +60,7 @@ bool pacer_weigh(struct sampler *sampler, struct record *record);
 uint64_t pacer_timer_period(const struct pacer *pacer, const struct event_spec *timer);
 /* After each drain: chooses between the twins, and sets the period of the next tasks. */
 void pacer_pass(struct sampler *sampler);
-/* How long the recorder may sleep, at most `usual`, and still see short tasks begin in time. */
+/* How long the recorder may sleep and still see short tasks begin in time; `usual` if no matter. */
 uint64_t pacer_longest_pause(const struct pacer *pacer, uint64_t usual);
 
 #endif
