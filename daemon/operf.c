@@ -33,7 +33,8 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{'e', "events", "EVENT,...",
 	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; ophelp lists the names)"},
-	{'F', "frequency", "HZ", "samples a second for events with no count\n(default: 997)"},
+	{'F', "frequency", "HZ",
+	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
 	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
 	{OPTION_OFF_CPU, "off-cpu", NULL, "also record where and how long threads wait"},
 	RECORDER_METHOD_OPTIONS,
@@ -184,7 +185,6 @@ static struct error *complete(struct options *all, char **operands)
 	}
 	if (!options->events.events.count)
 		TRY(event_list_add_default(&options->events));
-	options->may_shrink_stacks = !options->stacks.size;
 	TRY(stack_options_complete(&options->stacks));
 	if (options->stacks.size && !all->frequency)
 		TRY(event_list_limit_faults(&options->events));

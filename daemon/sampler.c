@@ -18,11 +18,6 @@ static bool is_resting(const struct sampler *sampler, const struct open_event *e
 	       (event->role == ROLE_FINE_SAMPLES) != sampler->pacer.is_fine;
 }
 
-static bool takes_samples(const struct open_event *event)
-{
-	return event->role == ROLE_SAMPLES || event->role == ROLE_FINE_SAMPLES;
-}
-
 static void switch_events(const struct sampler *sampler, unsigned long request)
 {
 	vector_for_each(event, &sampler->opened) {
@@ -68,6 +63,16 @@ struct draining {
 	struct round *round;
 };
 
+static void forgo_periods(struct sampler *sampler, uint64_t periods, bool ends_process)
+{
+	vector_for_each(event, &sampler->events->events) {
+		struct event_usage *usage = &sampler->usage[event - sampler->events->events.items];
+		usage->ended_processes += ends_process;
+		if (event_is_clock(event))
+			usage->forgone += periods * pacer_timer_period(&sampler->pacer, event);
+	}
+}
+
 static struct error *decode_into_round(void *context, const void *bytes, size_t size)
 {
 	const struct draining *draining = context;
@@ -83,7 +88,10 @@ static struct error *decode_into_round(void *context, const void *bytes, size_t 
 			vector_remove_unordered(&round->records, i);
 		} else if (record->type == RECORD_SAMPLE) {
 			sampler->usage[record->event].sampled += record->sample.period;
+		} else if (record->type == RECORD_EXIT) {
+			forgo_periods(sampler, 1, record->pid == record->tid);
 		} else if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW) {
+			forgo_periods(sampler, record->loss.count, false);
 			sampler->reported_lost.items[draining->cpu] += (int64_t)record->loss.count;
 		}
 	}
@@ -184,9 +192,11 @@ static struct error *add_unreported_losses(struct sampler *sampler, struct round
 {
 	VECTOR(int64_t) lost CLEANUP_VECTOR = {0};
 	struct event_usage unused[MAX_EVENTS] = {0};
-	TRY(vector_extend_to(&lost, sampler->reported_lost.count));
-	vector_for_each(event, &sampler->opened)
+	vector_for_each(event, &sampler->opened) {
+		TRY(vector_extend_to(&lost, (size_t)event->cpu + 1));
 		lost.items[event->cpu] += (int64_t)add_usage(sampler, event, unused);
+	}
+	TRY(vector_extend_to(&lost, sampler->reported_lost.count));
 	for (size_t cpu = 0; cpu < lost.count; cpu++) {
 		int64_t reported = sampler->reported_lost.items[cpu];
 		const struct cpu_ring *ring = rings_find(&sampler->rings, (int)cpu);
