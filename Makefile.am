@@ -446,7 +446,7 @@ daemon/probes/syscalls.$(OBJEXT): syscall-names.h syscall-names-32.h
 
 # The fuzz targets are linked here with a main that replays their corpus.
 check_PROGRAMS = fuzz-database fuzz-elf fuzz-event_spec fuzz-jit_files fuzz-kallsyms \
-	fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file
+	fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file fuzz-unwind
 FUZZ_COMMON = tests/fuzz/fuzz.h tests/fuzz/replay.c
 fuzz_database_SOURCES = tests/fuzz/database.c tests/fuzz/database_seed.h \
 	tests/fuzz/database_opexport.c tests/fuzz/database_opgprof.c \
@@ -464,6 +464,8 @@ fuzz_profile_spec_SOURCES = tests/fuzz/profile_spec.c $(FUZZ_COMMON)
 fuzz_profile_spec_LDADD = libreport.a $(PROFILE_LIBS)
 fuzz_sample_file_SOURCES = tests/fuzz/sample_file.c $(FUZZ_COMMON)
 fuzz_sample_file_LDADD = $(PROFILE_LIBS)
+fuzz_unwind_SOURCES = tests/fuzz/unwind.c $(FUZZ_COMMON)
+fuzz_unwind_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_event_spec_SOURCES = tests/fuzz/event_spec.c $(FUZZ_COMMON)
 fuzz_event_spec_LDADD = $(RECORDER_LIBS)
 fuzz_perf_data_SOURCES = tests/fuzz/perf_data.c $(FUZZ_COMMON)

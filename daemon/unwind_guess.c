@@ -60,8 +60,8 @@ static struct error *check_below_frame(const struct walk *walk, const struct unw
 }
 
 /*
- * A JIT's code cannot be read, and its frames are full of stale addresses. Only the top word is
- * looked at, or the next one if the frame pointer has just been pushed.
+ * A JIT's code cannot be read, and its frames are full of stale addresses. So in a leaf the top
+ * word is looked at, or the next one if the frame pointer has just been pushed.
  */
 static struct error *check_top_of_stack(const struct walk *walk, const struct unwind_state *state,
 					bool *may_skip)
@@ -74,6 +74,39 @@ static struct error *check_top_of_stack(const struct walk *walk, const struct un
 	    unwind_read_word(state, sp + state->arch->word_size, &word) == STEP_DONE)
 		TRY(find_return(walk, word, &found));
 	*may_skip = found != NULL;
+	return NULL;
+}
+
+/*
+ * If the frame returns to compiled code, it may be that of the compiled function that entered the
+ * JIT's code. That function has then left the return address of an indirect call below it. Only
+ * a leaf, or a frame that a direct call made, is suspect enough to risk meeting a stale one.
+ */
+static struct error *check_entry_to_jit(const struct walk *walk, const struct unwind_state *state,
+					bool is_caller, bool *may_skip)
+{
+	uint64_t fp = state->values[UNWIND_FP], word;
+	if (unwind_read_word(state, fp + state->arch->word_size, &word) != STEP_DONE)
+		return NULL;
+	const struct mapping *found = address_space_find(&walk->process->maps, word - 1);
+	if (!found || found->label)
+		return NULL;
+	uint32_t frame;
+	const struct unwind_rule *rule;
+	TRY(place_user_address(walk->unwinder->placer, walk->process, word - 1, walk->record->time,
+			       &frame));
+	if (!frame)
+		return NULL;
+	TRY(walk_find_rule(walk, frame, true, &rule));
+	if (rule->is_inferred || rule == &state->arch->in_frame ||
+	    (is_caller && !called_function(walk, found, word)))
+		return NULL;
+	for (uint64_t slot = state->values[UNWIND_SP];
+	     !*may_skip && slot < fp && unwind_read_word(state, slot, &word) == STEP_DONE;
+	     slot += state->arch->word_size) {
+		TRY(find_return(walk, word, &found));
+		*may_skip = found && !found->label && !called_function(walk, found, word);
+	}
 	return NULL;
 }
 
@@ -106,8 +139,10 @@ static struct error *choose_guess(const struct walk *walk, const struct unwind_s
 		*rule = caller && caller != own ? &arch->at_entry : *rule;
 	} else if (own && !own->label) {
 		TRY(check_below_frame(walk, state, own, &may_skip));
-	} else if (own && !is_caller) {
-		TRY(check_top_of_stack(walk, state, &may_skip));
+	} else if (own) {
+		if (!is_caller)
+			TRY(check_top_of_stack(walk, state, &may_skip));
+		TRY(check_entry_to_jit(walk, state, is_caller, &may_skip));
 	}
 	*rule = may_skip ? NULL : *rule;
 	return NULL;

@@ -1,5 +1,7 @@
 #include "lib/symbols/thread_start.h"
 
+#include "lib/symbols/unwind_scan.h"
+
 enum {
 	START_CODE_SIZE = 96, /* such code calls out within this many bytes */
 	LONGEST_MAIN_CALLER = 2048,
@@ -28,12 +30,15 @@ static bool is_library(const struct elf_file *file, struct segment_reader *reade
 }
 
 void thread_starts_init(struct thread_starts *starts, const struct elf_file *file,
-			struct segment_reader *code)
+			struct segment_reader *code, const struct unwind_arch *arch)
 {
 	struct elf_section section;
 	*starts = (struct thread_starts){
 		.file = file,
 		.code = code,
+		.arch = arch,
+		.is_program = file->header.e_type == ET_EXEC ||
+			      elf_find_section(file->elf, ".interp", &section),
 		.is_go = elf_find_section(file->elf, ".go.buildinfo", &section) ||
 			 elf_find_section(file->elf, ".gopclntab", &section),
 		.entry = is_library(file, code) ? 0 : file->header.e_entry};
@@ -41,7 +46,10 @@ void thread_starts_init(struct thread_starts *starts, const struct elf_file *fil
 
 bool thread_starts_near_entry(const struct thread_starts *starts, uint64_t address)
 {
-	return starts->entry && address - starts->entry < START_CODE_SIZE;
+	uint64_t distance = address - starts->entry;
+	return starts->entry && distance < START_CODE_SIZE &&
+	       distance < unwind_scan_straight_size(starts->code, starts->arch, starts->entry,
+						    START_CODE_SIZE);
 }
 
 bool thread_starts_at(struct thread_starts *starts, uint64_t function, uint64_t address)
@@ -62,8 +70,7 @@ bool thread_starts_at(struct thread_starts *starts, uint64_t function, uint64_t 
 	};
 	/* The loader's entry code goes on in a second function, _dl_start_user. */
 	if (function == starts->entry ||
-	    (starts->file->header.e_type == ET_DYN && thread_starts_near_entry(starts, function) &&
-	     !elf_find_section(starts->file->elf, ".interp", &(struct elf_section){0})))
+	    (!starts->is_program && thread_starts_near_entry(starts, function)))
 		return true;
 	struct cursor code =
 		segment_reader_read(starts->code, address - START_CODE_SIZE, START_CODE_SIZE + 4);

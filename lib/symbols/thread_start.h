@@ -3,11 +3,13 @@
 #define OPLITE_SYMBOLS_THREAD_START_H
 
 #include "lib/symbols/segment_reader.h"
+#include "lib/symbols/unwind_rule.h"
 
 struct thread_starts {
 	const struct elf_file *file;
 	struct segment_reader *code;
-	bool is_go;
+	const struct unwind_arch *arch;
+	bool is_go, is_program;
 	uint64_t entry; /* 0 for a library, whose e_entry is never run */
 	/* From the symbols, which are read when they are first needed. */
 	bool has_read_symbols;
@@ -16,7 +18,8 @@ struct thread_starts {
 
 /* It borrows both. */
 void thread_starts_init(struct thread_starts *starts, const struct elf_file *file,
-			struct segment_reader *code);
+			struct segment_reader *code, const struct unwind_arch *arch);
+/* Whether the code at the entry point runs straight on to this address. */
 bool thread_starts_near_entry(const struct thread_starts *starts, uint64_t address);
 /* For a function that declares no caller: whether it is an entry point, or the child of a clone. */
 bool thread_starts_at(struct thread_starts *starts, uint64_t function, uint64_t address);

@@ -242,13 +242,30 @@ struct unwind_rule unwind_scan(struct segment_reader *code, const struct unwind_
 	return scan.doubtful;
 }
 
+uint64_t unwind_scan_straight_size(struct segment_reader *code, const struct unwind_arch *arch,
+				   uint64_t address, uint64_t limit)
+{
+	uint64_t size = 0;
+	while (size < limit) {
+		struct scan_instruction next = decode(
+			arch, segment_reader_read(code, address + size, LONGEST_INSTRUCTION));
+		if (next.flow == FLOW_CALL && next.distance > next.size &&
+		    size + (uint64_t)next.distance < limit)
+			limit = size + (uint64_t)next.distance;
+		size += next.size;
+		if (next.flow != FLOW_NEXT && next.flow != FLOW_CALL && next.flow != FLOW_BRANCH)
+			break;
+	}
+	return size;
+}
+
 bool unwind_scan_follows_call(struct segment_reader *code, const struct unwind_arch *arch,
 			      uint64_t address)
 {
-	struct cursor before = segment_reader_read(code, address - LONGEST_CALL, LONGEST_CALL);
-	for (; cursor_left(&before); cursor_u8(&before)) {
-		struct scan_instruction call = decode(arch, before);
-		if (call.flow == FLOW_CALL && call.size == cursor_left(&before))
+	for (unsigned size = LONGEST_CALL; size; size--) {
+		struct scan_instruction call =
+			decode(arch, segment_reader_read(code, address - size, size));
+		if (call.flow == FLOW_CALL && call.size == size)
 			return true;
 	}
 	return false;

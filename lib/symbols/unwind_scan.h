@@ -12,6 +12,10 @@
 /* RULE_MISSING if no path shows where the return address is. */
 struct unwind_rule unwind_scan(struct segment_reader *code, const struct unwind_arch *arch,
 			       uint64_t address, bool follows_call);
+/* How many bytes, up to about `limit`, run straight on before a jump or a function that they call.
+ */
+uint64_t unwind_scan_straight_size(struct segment_reader *code, const struct unwind_arch *arch,
+				   uint64_t address, uint64_t limit);
 bool unwind_scan_follows_call(struct segment_reader *code, const struct unwind_arch *arch,
 			      uint64_t address);
 

@@ -46,7 +46,7 @@ struct error *unwind_table_open(int fd, struct unwind_table **result)
 		return NULL;
 	TRY(segment_reader_init(&table->code, table->file, CODE_READ_AHEAD));
 	TRY(cfi_index_open_eh_frame(&table->eh_frame, table->file));
-	thread_starts_init(&table->starts, table->file, &table->code);
+	thread_starts_init(&table->starts, table->file, &table->code, table->arch);
 	*result = TAKE(table);
 	return NULL;
 }
@@ -106,6 +106,9 @@ static struct unwind_rule described_rule(struct unwind_table *table, uint64_t ad
 	const struct cfi_index *index = find_entry(table, address, &fde);
 	if (!index)
 		return (struct unwind_rule){.kind = RULE_MISSING};
+	/* An entry point that is written in C claims to have a caller. */
+	if (table->starts.is_program && fde.start == table->starts.entry)
+		return (struct unwind_rule){.kind = RULE_ROOT};
 	struct unwind_rule rule = cfi_rule_at(index, &fde, table->arch, address);
 	rule.is_go = table->starts.is_go && index == &table->debug_frame;
 	/* A goroutine counts as a thread. A coroutine's first function has no caller either. */

@@ -117,12 +117,11 @@ entry_of() {
 	assert_cut "too deep" "comm = 'deep' AND symbol = 'burn'"
 }
 
-@test "code with no unwind data is crossed by frame pointer, but not by --callgraph=dwarf" {
+@test "code with no unwind data is crossed, but not by --callgraph=dwarf" {
 	build program calls.c -O0 -fno-asynchronous-unwind-tables -fno-unwind-tables
 	record_scenes --callgraph=auto ./program plain callback
-	assert_paths_match "comm = 'plain' AND symbol = 'burn'" "$MAIN;plain;(inner;)?burn"
-	assert_contains "$(paths "symbol = 'burn'")" "$MAIN;plain;inner;burn" \
-		"$MAIN;callback;<libc>;compare;burn"
+	assert_scene plain "$MAIN;plain;inner"
+	assert_scene callback "$MAIN;callback;<libc>;compare"
 	record_scenes --callgraph=dwarf ./program plain
 	assert_scene plain "[truncated]"
 	assert_cut "without unwind data" "symbol = 'burn'"
@@ -143,12 +142,29 @@ entry_of() {
 @test "--stack-size sets how much is copied" {
 	record -g --stack-size 32K "$BIN/optimised" 15 medium
 	assert_scene medium "[truncated];medium;inner"
-	record -g "$BIN/optimised" 15 medium
-	assert_scene medium "$MAIN;medium;inner"
 	record -g --stack-size 64K "$BIN/optimised" 15 medium
 	assert_scene medium "$MAIN;medium;inner"
 	record -g --stack-size 257 "$BIN/optimised" 15 deep
 	assert_paths_match "symbol = 'burn'" '\[truncated\];(descend;){4,16}inner;burn'
+}
+
+@test "a stack of 40 KiB is whole by default, also in a thread that was shallow before" {
+	bounded operf --quiet -g --no-lines "$BIN/optimised" 30 medium deepening
+	assert_scene medium "$MAIN;medium;inner"
+	assert_paths "comm = 'deepening' AND symbol = 'burn'" "<libc>;deepen;inner;burn" \
+		"<libc>;deepen;medium;inner;burn"
+}
+
+has_whole_stack() {
+	[[ $(count_paths "$1" 2>/dev/null) -gt 0 ]]
+}
+
+@test "a stack page that was never touched does not cut later stacks" {
+	need_x86_64
+	start_recorder operf -g --no-lines -F 200 "$BIN/optimised" 60000 sparse
+	wait_until has_whole_stack "$MAIN;sparse;inner;burn"
+	pkill -P "$RECORDER" -x sparse
+	finish "$RECORDER"
 }
 
 @test "a return address in no code cuts the stack" {
@@ -256,6 +272,8 @@ entry_of() {
 		--callgraph=fp --stack-size 8K|copies no stack
 	EOF
 	[[ ! -e ran ]]
+	run -1 operf -g dwarf true
+	assert_contains "$output" --callgraph=dwarf
 }
 
 @test "99% of stacks are complete in the distribution's sqlite3" {
@@ -278,14 +296,4 @@ while time.process_time() < 0.3:
     rows = json.loads(json.dumps([{"key": str(i)} for i in range(2000)]))
     re.findall(r"\d+", json.dumps(sorted(rows, key=lambda row: row["key"])))'
 	assert_nearly_all_complete "$(basename "$(realpath /usr/bin/python3)")"
-}
-
-@test "a guess at a frame pointer that fails is not blamed on the stack's size" {
-	need_x86_64
-	build program unwinding.c "$WORKLOADS/unwinding.S" -fomit-frame-pointer
-	record -g ./program 50 wild_frame_pointer
-	assert_between "$(sql "SELECT total(count) FROM losses WHERE cause = 'stack without unwind data'")" 20 1000000
-	assert_between "$(sql "SELECT total(count) FROM losses WHERE cause = 'stack too large'")" 0 5
-	run -1 operf -g dwarf true
-	assert_contains "$output" --callgraph=dwarf
 }

@@ -78,6 +78,15 @@ SEPARATE void medium(void)
 	KEEP(array);
 }
 
+/* Its array lies below all that the dynamic loader has touched. */
+SEPARATE void sparse(void)
+{
+	char array[48 << 10];
+	KEEP(array);
+	inner();
+	KEEP(array);
+}
+
 SEPARATE void descend(int levels)
 {
 	if (levels > 1)
@@ -233,6 +242,20 @@ SEPARATE void thread(void)
 	CHECK(!pthread_create(&other, NULL, worker, NULL) && !pthread_join(other, NULL));
 }
 
+SEPARATE void *deepen(void *unused)
+{
+	inner();
+	medium();
+	STAY();
+	return unused;
+}
+
+SEPARATE void deepening(void)
+{
+	pthread_t other;
+	CHECK(!pthread_create(&other, NULL, deepen, NULL) && !pthread_join(other, NULL));
+}
+
 /* For a while its return address points at data. It needs a frame pointer. */
 SEPARATE void damaged(void)
 {
@@ -296,7 +319,8 @@ static const struct {
 	      SCENE(deep),      SCENE(tail),       SCENE(prologue),   SCENE(aligned),
 	      SCENE(no_return), SCENE(same_stack), SCENE(near_stack), SCENE(high_stack),
 	      SCENE(far_stack), SCENE(coroutine),  SCENE(thread),     SCENE(damaged),
-	      SCENE(recursive), SCENE(vdso),       SCENE(secret),     SCENE(module)};
+	      SCENE(recursive), SCENE(vdso),       SCENE(secret),     SCENE(module),
+	      SCENE(sparse),    SCENE(deepening)};
 
 int main(int argc, char **argv)
 {
