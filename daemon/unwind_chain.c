@@ -9,15 +9,14 @@ static const struct live_image *image_of(const struct walk *walk, uint32_t frame
 	return images_at(placer->images, tally_frame_at(placer->tally, frame)->image);
 }
 
-/* Puts a stand-in between the last two frames. */
-static struct error *mark_missing_caller(struct walk *walk)
+struct error *walk_mark_missing_caller(struct walk *walk)
 {
 	__auto_type frames = &walk->unwinder->frames;
 	uint32_t outer = frames->items[frames->count - 1];
 	TRY(place_nowhere(
 		walk->unwinder->placer, MODE_USER, MISSING_CALLER_NAME,
-		"a function with no frame pointer hides its caller; record with unwind data "
-		"(operf -g) to see it",
+		"a function that has not set up a frame pointer hides its caller; operf -g finds "
+		"it by unwind data, except in a JIT's code",
 		&frames->items[frames->count - 1]));
 	return vector_push(frames, outer);
 }
@@ -50,7 +49,7 @@ struct error *walk_follow_chain(struct walk *walk, uint32_t frame)
 		TRY(walk_add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
 		/* A probe's hit is at a function's entry, and its caller is found another way. */
 		if (frame && hides_caller && (i > 1 || walk->record->event != NO_EVENT))
-			TRY(mark_missing_caller(walk));
+			TRY(walk_mark_missing_caller(walk));
 	}
 	const struct live_image *image = image_of(walk, last);
 	if (frame && walk->chain_is_full)

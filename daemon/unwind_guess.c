@@ -61,7 +61,8 @@ static struct error *check_below_frame(const struct walk *walk, const struct unw
 
 /*
  * A JIT's code cannot be read, and its frames are full of stale addresses. So in a leaf the top
- * word is looked at, or the next one if the frame pointer has just been pushed.
+ * word is looked at, or the next one if the frame pointer has just been pushed. An address of code
+ * there may be the caller's or a stale one, so the walk goes on past a stand-in.
  */
 static struct error *check_top_of_stack(const struct walk *walk, const struct unwind_state *state,
 					bool *may_skip)
@@ -125,7 +126,7 @@ static const struct mapping *linked_caller(const struct walk *walk,
 }
 
 /* Sets *rule to NULL if the frame pointer may not be this function's own. */
-static struct error *choose_guess(const struct walk *walk, const struct unwind_state *state,
+static struct error *choose_guess(struct walk *walk, const struct unwind_state *state,
 				  bool is_caller, const struct unwind_rule **rule)
 {
 	const struct unwind_arch *arch = state->arch;
@@ -141,7 +142,7 @@ static struct error *choose_guess(const struct walk *walk, const struct unwind_s
 		TRY(check_below_frame(walk, state, own, &may_skip));
 	} else if (own) {
 		if (!is_caller)
-			TRY(check_top_of_stack(walk, state, &may_skip));
+			TRY(check_top_of_stack(walk, state, &walk->may_have_skipped));
 		TRY(check_entry_to_jit(walk, state, is_caller, &may_skip));
 	}
 	*rule = may_skip ? NULL : *rule;
@@ -168,5 +169,7 @@ struct error *walk_step_without_data(struct walk *walk, struct unwind_state *sta
 	TRY(choose_guess(walk, state, is_caller, &guess));
 	*rule = guess ? guess : *rule;
 	*step = guess ? unwind_step(state, guess) : STEP_IMPOSSIBLE;
+	if (walk->may_have_skipped && *step != STEP_DONE)
+		*step = STEP_IMPOSSIBLE;
 	return NULL;
 }

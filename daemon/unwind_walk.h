@@ -18,6 +18,7 @@ struct walk {
 	struct process *process;
 	struct chain kernel, user;
 	bool chain_is_full;
+	bool may_have_skipped; /* the last step, by a frame pointer in a JIT's code */
 	enum loss_cause end;
 };
 
@@ -33,6 +34,8 @@ struct error *place_cut(struct placer *placer, uint32_t *frame);
 struct error *walk_follow_chain(struct walk *walk, uint32_t frame);
 struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_state *state,
 				     const struct unwind_rule *rule);
+/* Puts a stand-in between the last two frames. */
+struct error *walk_mark_missing_caller(struct walk *walk);
 
 /* unwind_guess.c: a step through code with no unwind data, taken only if the stack bears it out. */
 struct error *walk_step_without_data(struct walk *walk, struct unwind_state *state, bool is_caller,

@@ -162,6 +162,9 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		TRY(walk_add_user_frame(walk, state.values[UNWIND_IP] - is_caller, &frame));
 		if (!frame && is_guess)
 			walk->end = LOSS_STACK_NO_RULE;
+		if (frame && walk->may_have_skipped)
+			TRY(walk_mark_missing_caller(walk));
+		walk->may_have_skipped = false;
 	}
 	return NULL;
 }

@@ -82,6 +82,25 @@ bool thread_starts_at(struct thread_starts *starts, uint64_t function, uint64_t 
 	return false;
 }
 
+/* By the code, as Go's unwind data may give these a caller, or may have been stripped. */
+bool thread_starts_in_go(struct thread_starts *starts, uint64_t address)
+{
+	if (!starts->is_go)
+		return false;
+	/* A goroutine returns to the second instruction of runtime.goexit: nop; call. */
+	if (starts->arch->machine == EM_AARCH64) {
+		const uint32_t nop = 0xaa0003e0, bl = 0x25;
+		struct cursor code = segment_reader_read(starts->code, address - 3, 8);
+		return address % 16 == 3 && cursor_u32(&code) == nop &&
+		       cursor_u32(&code) >> 26 == bl;
+	}
+	struct cursor code = segment_reader_read(starts->code, address, 8);
+	uint64_t bytes = cursor_u64(&code);
+	/* In runtime.clone, the child ends "call *%r12" here, and goes on "mov $111, %edi". */
+	return (bytes & 0xffff00000000ffff) == 0xcc9000000000e890 ||
+	       (bytes & 0xffffffffffff) == 0x0000006fbfd4;
+}
+
 static void read_symbols(struct thread_starts *starts, const struct elf_section *section)
 {
 	static const char *const names[] = {"__libc_start_main", "__libc_start_call_main",

@@ -23,6 +23,8 @@ void thread_starts_init(struct thread_starts *starts, const struct elf_file *fil
 bool thread_starts_near_entry(const struct thread_starts *starts, uint64_t address);
 /* For a function that declares no caller: whether it is an entry point, or the child of a clone. */
 bool thread_starts_at(struct thread_starts *starts, uint64_t function, uint64_t address);
+/* Whether this is the call, or the planted return, by which Go starts a goroutine or a thread. */
+bool thread_starts_in_go(struct thread_starts *starts, uint64_t address);
 /* Whether the function is the C library's caller of main, or of a new thread's own function. */
 bool thread_starts_calls_main(struct thread_starts *starts, uint64_t function, uint64_t address);
 

@@ -169,6 +169,8 @@ struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct un
 		return (struct unwind_rule){.kind = RULE_MISSING};
 	if (is_signal_code(table, arch, offset))
 		return arch->at_signal_code;
+	if (thread_starts_in_go(&table->starts, address))
+		return (struct unwind_rule){.kind = RULE_ROOT, .is_go = true};
 	struct unwind_rule rule = described_rule(table, address);
 	/* The kernel copies nothing below the SP, where OpenSSL's SHA-2 for AVX2 keeps its CFA. */
 	struct unwind_value cfa = rule.registers[UNWIND_SP];

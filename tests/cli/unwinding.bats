@@ -76,11 +76,30 @@ assert_cut_at() {
 
 @test "generated code is crossed only by a frame pointer of its own" {
 	local name copy='<anon[^;]*>'
-	record_functions auto +bare_leaf +bare_saving +bare_framed
+	record_functions auto +bare_leaf +bare_saving +bare_framed +bare_nested
 	for name in +bare_leaf +bare_saving; do
 		assert_paths_match "comm = '$name' AND image GLOB 'anon*'" "\[truncated\];$copy"
 	done
 	assert_between "$(count_paths "$MAIN;drive;<anon*" "comm = '+bare_framed'")" 5 1000
+	assert_between "$(count_paths "$MAIN;drive;<?missing caller?>;<anon*" \
+		"comm = '+bare_nested'")" 5 1000
+}
+
+@test "a goroutine's stack is complete" {
+	need_tools go
+	local method
+	cat >spin.go <<-'EOF'
+		package main
+		//go:noinline
+		func leaf() { for i := 0; i < 50000000; i++ {} }
+		func main() { leaf() }
+	EOF
+	GOCACHE=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build} go build -o program spin.go
+	for method in auto fp; do
+		record --callgraph=$method ./program
+		assert_paths_match "symbol = 'main.leaf'" \
+			'runtime\.goexit[^;]*;runtime\.main;(main\.main|<.missing caller.>);main\.leaf'
+	done
 }
 
 @test "--callgraph=fp marks where a function with no frame hides its caller" {

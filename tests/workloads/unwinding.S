@@ -139,6 +139,17 @@ function bare_framed
 	ret
 end bare_framed
 
+/* Its callee has no frame, and is copied with it. */
+function bare_nested
+	push %rbp
+	mov %rsp, %rbp
+	call 1f
+	pop %rbp
+	ret
+1:	spin
+	ret
+end bare_nested
+
 function bare_saving
 	push %rbx
 	push %r12
