@@ -135,6 +135,9 @@ static bool rule_at_return(const struct scan *scan, const struct code_path *path
 			   struct unwind_rule *rule)
 {
 	struct unwind_value sp = path->registers[UNWIND_SP];
+	/* No function returns with more on the stack: this path has run into the next one. */
+	if (sp.base == UNWIND_SP && sp.offset < 0)
+		return false;
 	if (!scan->arch->pushes_return_address)
 		return make_rule(scan, path, path->registers[UNWIND_LINK], sp, rule);
 	/*

@@ -25,7 +25,7 @@ static const char *const loss_explanations[LOSS_CAUSES] = {
 	[LOSS_LATE] = "samples came too late to be placed, and are under [late]",
 	[LOSS_UNMAPPED] = "samples were in no known mapping, and are under [unknown]",
 	[LOSS_STACK_TOO_LARGE] =
-		"went on beyond the bytes that were copied; record with a larger --stack-size, or build with frame pointers, which also get past a stack page that was never touched",
+		"went on beyond the bytes that were copied; record with a larger --stack-size if it was under 64K, or build with frame pointers, which also get past a stack page that was never touched",
 	[LOSS_STACK_NO_RULE] =
 		"met code with no usable unwind data; build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer (Java: -XX:+PreserveFramePointer)",
 	[LOSS_STACK_BAD_ADDRESS] =
@@ -257,7 +257,7 @@ static void print_stacks(const struct info *info)
 	profile_for_each(run, &info->report->profile->runs)
 		has_chains |= same_text(run->callgraph, "fp");
 	if (has_chains)
-		fputs("  That is an upper bound: a chain of frame pointers can skip callers or stop early unseen.\n",
+		fputs("  That is an upper bound: a chain of frame pointers can skip callers unseen in code that has no unwind data.\n",
 		      out);
 	if (!trust->cut)
 		return;

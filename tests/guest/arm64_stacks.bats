@@ -15,6 +15,7 @@ build_calls() {
 setup_file() {
 	if command -v aarch64-linux-gnu-gcc >/dev/null; then
 		build_calls frameless -fomit-frame-pointer
+		build_calls bare -fno-asynchronous-unwind-tables -fno-unwind-tables
 		build_calls framed -fno-omit-frame-pointer -mbranch-protection=standard
 	fi
 	run_on_arm64
@@ -35,6 +36,7 @@ scenario_stacks() {
 		guest_record $program auto $program plain callback deep tail prologue aligned \
 			no_return same_stack near_stack far_stack coroutine thread vdso large module
 	done
+	guest_record bare auto bare plain callback
 	guest_record fp fp framed plain
 }
 
@@ -93,7 +95,13 @@ assert_whole_stacks() {
 		"$MAIN;module;<libc>;<kernel>;trigger_write;(run_here;)?hot_three"
 }
 
-@test "--callgraph=fp has every caller but that of a frameless leaf" {
+@test "a leaf with no frame and no unwind data has its true caller" {
+	recall_success bare
+	assert_scene plain "$MAIN;plain;inner"
+	assert_scene callback "$MAIN;callback;<libc>;compare"
+}
+
+@test "--callgraph=fp has every caller but that of a frameless leaf, which it marks" {
 	recall_success fp
-	assert_scene plain "$MAIN;plain"
+	assert_scene plain "$MAIN;plain;<[missing caller]>"
 }

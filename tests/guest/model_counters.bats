@@ -323,14 +323,15 @@ scenario_spr_skid() { guest_record_skid; }
 scenario_zen_skid() { guest_record_skid; }
 
 # sort_stacks: sets how many of the workload's stacks are $right, $cut and $wrong. A frame pointer
-# skips the caller of a function that has not set up its own, with or without skid.
+# hides the caller of a function that has not set up its own, with or without skid.
 sort_stacks() {
 	read -r right cut wrong < <(opexport --db "$DB" --format=folded 2>/dev/null | awk -v skips="${1-}" '
+		{ gsub(/\[missing caller\]/, "MISSING") }
 		$1 !~ /;(outer|middle|leaf)_[ab]$/ { next }
 		{ x = substr($1, length($1)); sub(/^[^;]*;/, "", $1) }
 		$1 ~ "^\\[truncated\\];[^;]*$" { cut += $2; next }
 		$1 ~ ";main;outer_" x "(;middle_" x "(;leaf_" x ")?)?$" { right += $2; next }
-		skips && $1 ~ "(_main|;main;(outer_" x ";)?)(;?outer|middle|leaf)_" x "$" { skipped += $2; next }
+		skips && $1 ~ "(_main;MISSING;outer|;main;MISSING;middle|;main;outer_" x ";MISSING;leaf)_" x "$" { skipped += $2; next }
 		/^\[truncated\]/ { cut += $2; next }
 		{ wrong += $2; print > "/dev/stderr" }
 		END { print right + 0, cut + 0, wrong + 0 }')
