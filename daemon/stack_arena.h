@@ -31,8 +31,7 @@ enum {
 struct stack_arena {
 	pthread_mutex_t lock;
 	struct stack_block *current, *unused;
-	/* By tid: where a thread's stack was last seen to end, with the tid's high bits above it.
-	 */
+	/* By tid: where a thread's stack was last seen to end, tagged with the tid's high bits. */
 	uint64_t tops[STACK_TOPS];
 };
 

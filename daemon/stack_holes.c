@@ -18,6 +18,7 @@ void stack_holes_fill(struct stack_holes *holes, int32_t tid, uint64_t start, ui
 	char discarded[MAX_PAGES];
 	struct iovec pages[MAX_PAGES], all = {discarded, 0};
 	for (uint64_t at = start; at < end && all.iov_len < MAX_PAGES; at += page)
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
 		pages[all.iov_len++] = (struct iovec){(void *)(uintptr_t)at, 1};
 	if (process_vm_readv(tid, &all, 1, pages, all.iov_len, 0) >= 0)
 		holes->refusals = 0;

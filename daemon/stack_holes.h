@@ -13,8 +13,7 @@ struct stack_holes {
 	unsigned refusals;
 };
 
-/* Does nothing unless `start`, where a copy ended, begins a page. Failure only leaves stacks cut.
- */
+/* Does nothing unless `start`, where a copy ended, begins a page. Failure leaves stacks cut. */
 void stack_holes_fill(struct stack_holes *holes, int32_t tid, uint64_t start, uint64_t end);
 
 #endif

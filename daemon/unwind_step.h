@@ -14,8 +14,7 @@ enum step_result unwind_step(struct unwind_state *state, const struct unwind_rul
  */
 bool unwind_find_link(const struct unwind_state *state, const struct sampled_stack *stack,
 		      size_t *links);
-/* On arm64 a frame pointer gives only a bound for the caller's SP. The caller's rule has the rest.
- */
+/* On arm64 a frame pointer gives only a bound for the caller's SP. Its rule has the rest. */
 void unwind_recover_sp(struct unwind_state *state, const struct unwind_rule *rule);
 /* Whether a function with this rule surely has its own link in that chain, or surely has none. */
 bool rule_keeps_frame_pointer(const struct unwind_arch *arch, const struct unwind_rule *rule);

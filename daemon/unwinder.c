@@ -128,8 +128,7 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		const struct unwind_rule *rule;
 		TRY(walk_find_rule(walk, frame, is_caller, &rule));
 		if (rule->kind == RULE_ROOT) {
-			/* A goroutine moves among threads, and a main thread's copy ends by itself.
-			 */
+			/* Goroutines change threads, and a main thread's copy ends by itself. */
 			if (!rule->is_go && record->tid != record->pid)
 				sampled_stack_note_top(record->sample.stack, record->tid,
 						       state.values[UNWIND_SP]);

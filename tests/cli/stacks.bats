@@ -165,6 +165,7 @@ has_whole_stack() {
 	wait_until has_whole_stack "$MAIN;sparse;inner;burn"
 	pkill -P "$RECORDER" -x sparse
 	finish "$RECORDER"
+	assert_between "$(cuts 'too large')" 1 1000000
 }
 
 @test "a return address in no code cuts the stack" {
