@@ -128,8 +128,7 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		const struct unwind_rule *rule;
 		TRY(walk_find_rule(walk, frame, is_caller, &rule));
 		if (rule->kind == RULE_ROOT) {
-			/* A goroutine moves among threads, and a main thread's copy ends by itself.
-			 */
+			/* Goroutines change threads, and a main thread's copy ends by itself. */
 			if (!rule->is_go && record->tid != record->pid)
 				sampled_stack_note_top(record->sample.stack, record->tid,
 						       state.values[UNWIND_SP]);
@@ -162,6 +161,9 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		TRY(walk_add_user_frame(walk, state.values[UNWIND_IP] - is_caller, &frame));
 		if (!frame && is_guess)
 			walk->end = LOSS_STACK_NO_RULE;
+		if (frame && walk->may_have_skipped)
+			TRY(walk_mark_missing_caller(walk));
+		walk->may_have_skipped = false;
 	}
 	return NULL;
 }
