@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(ELFUTILS_CFLAGS) $(SQLITE_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(ELFUTILS_CFLAGS) $(SQLITE_CFLAGS) $(MD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wmissing-prototypes $(CHECK_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
@@ -13,7 +13,7 @@ noinst_LIBRARIES = libbase.a libstore.a libsymbols.a liboprofile.a libglue.a lib
 	libreport.a
 
 PROFILE_LIBS = liboprofile.a libsymbols.a libstore.a libbase.a $(ELFUTILS_LIBS) $(SQLITE_LIBS) \
-	$(OPTIONAL_LIBS) -lm
+	$(MD_LIBS) $(OPTIONAL_LIBS) -lm
 RECORDER_LIBS = libdaemon.a libglue.a $(PROFILE_LIBS) $(PFM_LIBS)
 
 operf_SOURCES = daemon/operf.c daemon/perf_habits.c daemon/perf_habits.h

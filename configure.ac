@@ -23,6 +23,7 @@ PKG_CHECK_MODULES([ELFUTILS], [libelf >= 0.176 libdw >= 0.176 zlib], [],
 	[AC_MSG_ERROR([libelf, libdw and zlib are needed (Debian: libelf-dev libdw-dev)])])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [],
 	[AC_MSG_ERROR([SQLite 3.31 or later is needed (Debian: libsqlite3-dev)])])
+PKG_CHECK_MODULES([MD], [libmd], [], [AC_MSG_ERROR([libmd is needed (Debian: libmd-dev)])])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
 	[AC_MSG_ERROR([libpfm4 is needed (Debian: libpfm4-dev)])])
 

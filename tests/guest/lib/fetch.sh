@@ -3,7 +3,7 @@
 
 readonly DEBUG_MODULES=(zram zsmalloc lz4 lz4_compress)
 readonly SYSROOT_PACKAGES=(
-	libc6-dev libpfm4-dev libelf-dev libdw-dev libsqlite3-dev libiberty-dev zlib1g-dev
+	libc6-dev libpfm4-dev libelf-dev libdw-dev libsqlite3-dev libmd-dev libiberty-dev zlib1g-dev
 	liblzma-dev libzstd-dev libtracefs-dev libtraceevent-dev libncurses-dev sqlite3
 )
 
