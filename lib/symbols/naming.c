@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/symbols/demangle.h"
+#include "lib/symbols/symbol_versions.h"
 
 #define UNREAD_LINES "its source lines cannot be read: "
 
@@ -118,7 +119,8 @@ struct error *naming_make_symbol(const struct image *image, const struct symtab 
 	symbol->aliases = aliases.data;
 	TRY(pool_adopt(strings, &symbol->name));
 	TRY(pool_adopt(strings, &symbol->demangled));
-	return pool_adopt(strings, &symbol->aliases);
+	TRY(pool_adopt(strings, &symbol->aliases));
+	return image->kind == IMAGE_FILE ? symbol_hide_default_version(strings, symbol) : NULL;
 }
 
 static bool contains_any(const char *name, const char *const *parts, size_t count)

@@ -47,6 +47,17 @@ static struct error *hide_version(struct pool *strings, struct symbol *symbol,
 	return NULL;
 }
 
+struct error *symbol_hide_default_version(struct pool *strings, struct symbol *symbol)
+{
+	const char *version = strstr(symbol->name, "@@");
+	if (!version || version == symbol->name)
+		return NULL;
+	const char *bare_name =
+		pool_intern_bytes(strings, symbol->name, (size_t)(version - symbol->name));
+	TRY_ALLOC(bare_name);
+	return hide_version(strings, symbol, bare_name);
+}
+
 struct error *profile_hide_symbol_versions(struct profile *profile)
 {
 	struct table versioned DEINIT(table_deinit) = TABLE_OF(struct namesakes);
