@@ -10,8 +10,8 @@
 enum {
 	FORMAT_VERSION = 0x13,
 	OLD_FORMAT_VERSION = 0x12,
-	DESCRIPTION_SIZE =
-		32, /* of the table, at the header's end: its capacity, its use and zeroes */
+	/* Of the table, at the header's end: its capacity, its use and zeroes. */
+	DESCRIPTION_SIZE = 32,
 	NODE_SIZE = 16
 };
 
@@ -36,17 +36,22 @@ static struct error *check_version(uint32_t version)
 				 their_importer);
 	if (version != FORMAT_VERSION && version != OLD_FORMAT_VERSION)
 		return error_new(
-			"it has format 0x%x, and only 0x%x and 0x%x, which OProfile 1.4 writes, are read",
+			"it has format 0x%x, and only 0x%x and OProfile 1.4's 0x%x are read",
 			version, OLD_FORMAT_VERSION, FORMAT_VERSION);
 	return NULL;
 }
 
-/* Where a long header has the table's capacity, a short one has zeroes. */
+/*
+ * The version does not give it, as fields came and went in steps of 8 bytes. Where a longer header
+ * has the table's capacity, a shorter one has zeroes.
+ */
 static size_t header_size(const char header[static SAMPLE_HEADER_SIZE])
 {
-	struct cursor in =
-		cursor_over(header + LONG_SAMPLE_HEADER_SIZE - DESCRIPTION_SIZE, sizeof(uint32_t));
-	return next_u32(&in) ? LONG_SAMPLE_HEADER_SIZE : SAMPLE_HEADER_SIZE;
+	size_t size = LONG_SAMPLE_HEADER_SIZE;
+	while (size > SAMPLE_HEADER_SIZE &&
+	       !memcmp(header + size - DESCRIPTION_SIZE, &(uint32_t){0}, sizeof(uint32_t)))
+		size -= sizeof(uint64_t);
+	return size;
 }
 
 uint64_t sample_file_used_size(const char header[static LONG_SAMPLE_HEADER_SIZE])
@@ -125,7 +130,8 @@ static struct error *check_abi_line(const char *name, const char *value)
 		{"offsetof_header_mtime", 40},
 		{"offsetof_header_cg_to_is_kernel", 48},
 	};
-	if (!strcmp(name, "sizeof_struct_opd_header") && !strcmp(value, "88"))
+	if (!strcmp(name, "sizeof_struct_opd_header") &&
+	    (!strcmp(value, "80") || !strcmp(value, "88")))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_LENGTH(ours); i++) {
 		uint64_t number;

@@ -83,7 +83,7 @@ static struct error *check_abi(const char *folder, const struct finder *finder)
 static const char *describe_omission(const char *name)
 {
 	static const char *const causes[][2] = {
-		{"bt_lost_no_mapping", "callers that were in no known mapping"},
+		{"bt_", "callers that were in no known mapping"},
 		{"no_mapping", "samples that were in no known mapping"},
 		{"lost_kernel", "kernel samples that were in no known module"},
 		{"no_app", "samples of processes that it knew nothing about"},
@@ -111,7 +111,7 @@ static struct error *read_statistic(struct session *session, const char *name, i
 		session->lost += number;
 		return NULL;
 	}
-	return session_rows_note(&session->rows, !starts_with(name, "bt_"),
+	return session_rows_note(&session->rows, !strstr(name, "bt_"),
 				 path_format("OProfile left out %s %s (%.100s)",
 					     group_digits(number).text, describe_omission(name),
 					     name)

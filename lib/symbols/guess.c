@@ -4,7 +4,7 @@
 
 enum evidence {
 	NO_FILE,
-	WAS_REWRITTEN, /* it is at the recorded path of this machine, with another time */
+	IS_UNPROVED, /* it is at the recorded path of this machine, without a recorded time */
 	HAS_THE_NAME,
 	HAS_THE_PATH,
 	HAS_THE_TIME,
@@ -61,7 +61,7 @@ static struct error *consider_all(struct candidates *best, const struct binary_r
 		consider(best, finder->vmlinux, WAS_NAMED_BY_USER);
 	if (request->kind != BINARY_MODULE)
 		consider(best, path_format("%s%s", root, request->path).text,
-			 *root || !best->modified ? HAS_THE_PATH : WAS_REWRITTEN);
+			 *root || (finder->root && !best->modified) ? HAS_THE_PATH : IS_UNPROVED);
 	if (best->evidence >= HAS_THE_TIME)
 		return NULL;
 	vector_for_each(folder, &finder->folders)
@@ -84,7 +84,11 @@ struct error *guess_build(struct finder *finder, const struct binary_request *re
 			guess->doubt =
 				path_format("%s was not found; name its folder with --image-path",
 					    request->path);
-	} else if (best.evidence == WAS_REWRITTEN) {
+	} else if (best.evidence == IS_UNPROVED && !modified) {
+		guess->doubt = path_format(
+			"%s is not used, as nothing shows that it is the build that ran; if it is, give --root=/",
+			best.path.text);
+	} else if (best.evidence == IS_UNPROVED) {
 		guess->doubt =
 			path_format("%s has been written to since it was recorded, so its names "
 				    "are not used; name a folder that has the recorded build "

@@ -27,7 +27,7 @@ os.makedirs(os.path.dirname(path), exist_ok=True)
 with open(path, "wb") as out:
     out.write(struct.pack("<4s6I4xdQI4x2Q", b"DAE\n", header["version"], 69, 0x76, 0, 100000,
                           header["kernel"], 2500, header["mtime"], header["callee_kernel"], 0, 0))
-    out.write(bytes(16 if header["version"] == 0x12 else 0))
+    out.write(bytes(header.get("extra", 0)))
     out.write(struct.pack("<2I24x", header["capacity"], header.get("used", len(nodes))))
     for key, count in nodes:
         out.write(struct.pack("<QII", key, count, 0))

@@ -112,6 +112,7 @@ assert_no_lines() {
 	local program="{root}$PWD/work/program"
 	python3 "$BATS_TEST_DIRNAME/made_up_oprofile.py" \
 		"oprofile_data/samples/current/$program/{dep}/$program/CYCLES.100000.0.all.all.all" \
+		"mtime=$(stat -c %Y work/program)" \
 		"$(objdump -dF work/program | sed -n 's/.* <spin_three> (File Offset: \(.*\)):/\1/p'):10"
 	oparchive -o saved
 	cmp {"saved$PWD/",}work/program

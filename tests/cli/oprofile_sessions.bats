@@ -44,12 +44,12 @@ listing() {
 	find "$1" -printf '%p %s %T@\n' | sort
 }
 
-# XML's white space and what it says of the CPU and the command are our own.
+# XML's white space and what it says of the CPU and the command are our own, as is a filter's line.
 comparable() {
 	if [[ $1 == xml ]]; then
 		sed -E 's/(cputype|processor|mhz|title)="[^"]*"//g' | tr -d ' \t\n' | sed 's/></>\n</g'
 	else
-		sed -E 's/^(CPU:|Counted [^ ]*) .*/\1/'
+		sed -E '/^Counted only what passes the filter/d; s/^(CPU:|Counted [^ ]*) .*/\1/'
 	fi
 }
 
@@ -179,14 +179,24 @@ log_recording() {
 	assert_lacks "$(opreport --info)" "$doubt"
 }
 
-@test "format 0x12, with its longer header, is read" {
-	samples "$APP" "$TIME" version=0x12 "$OUTER:3" "$INNER:1"
-	echo 'sizeof_struct_opd_header 88' >oprofile_data/abi
-	assert_report -l <<'EOF'
+@test "format 0x12 is read, with either of its longer headers" {
+	local extra
+	for extra in 8 16; do
+		samples "$APP" "$TIME" version=0x12 extra=$extra "$OUTER:3" "$INNER:1"
+		echo "sizeof_struct_opd_header $((72 + extra))" >oprofile_data/abi
+		assert_report -l <<'EOF'
 samples  %        symbol name
 3        75.0000  outer
 1        25.0000  inner
 EOF
+	done
+}
+
+@test "with no recorded time, the file that has the path here gives no names unless it is asked for" {
+	samples "$APP" "$OUTER:3"
+	assert_lacks "$(opreport -l 2>&1)" outer
+	assert_contains "$(opreport --info)" "nothing shows that it is the build that ran"
+	assert_contains "$(opreport -l --root=/ 2>&1)" outer
 }
 
 @test "pairs are shown by -c, and opimport stores them" {
