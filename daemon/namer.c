@@ -125,8 +125,7 @@ static struct error *open_binary(struct namer *namer, struct named_image *image,
 	request.stamp = source->stamp;
 	if (image->row.kind == IMAGE_FILE) {
 		request.code_hash = image->row.code_hash = source->code_hash;
-		/* Without a hash of the code that ran, its mapping is what a file can be checked
-		 * by. */
+		/* With no hash of the code that ran, only its mapping can check a file. */
 		request.mapping = source->code_hash ? (struct file_mapping){0} : source->mapping;
 	}
 	image->is_unverified = source->is_unverified;
@@ -369,6 +368,20 @@ const struct symbol *namer_symbol(const struct namer *namer, uint32_t image,
 	return &symbol->row;
 }
 
+static struct error *witness_source(struct namer *namer, const struct binary *binary,
+				    struct source_file *row)
+{
+	if (!source_paths_are_trusted(binary))
+		return NULL;
+	struct md5 seal = source_seal(row->path);
+	struct md5 sum = row->md5 ? (struct md5){0} : source_md5_if_built(binary, row->path);
+	if (*seal.text)
+		TRY_ALLOC(row->seal = pool_intern(&namer->strings, seal.text));
+	if (*sum.text)
+		TRY_ALLOC(row->md5 = pool_intern(&namer->strings, sum.text));
+	return NULL;
+}
+
 static struct error *store_file(struct namer *namer, struct named_image *image,
 				const struct line_lookup *lookup, const char *path, row_id *id)
 {
@@ -380,12 +393,9 @@ static struct error *store_file(struct namer *namer, struct named_image *image,
 	TRY_ALLOC(own);
 	if (!own->id) {
 		row.md5 = line_lookup_md5(lookup, path);
-		/* By the time of an import, a file's text says nothing about the recording. */
-		struct md5 sum = row.md5 || namer->options.offline
-					 ? (struct md5){0}
-					 : source_md5_if_built(image->binary, path);
-		if (*sum.text)
-			TRY_ALLOC(row.md5 = pool_intern(&namer->strings, sum.text));
+		/* An import did not see the code run, nor its sources as they were then. */
+		if (!namer->options.offline)
+			TRY(witness_source(namer, image->binary, &row));
 		struct known_file *file = table_upsert(&namer->source_files, &row, NULL);
 		TRY_ALLOC(file);
 		if (!file->id)

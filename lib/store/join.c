@@ -115,6 +115,9 @@ static struct error *share_row(struct joiner *joiner, enum table_id table, const
 		key.image_key.kernel_release = run->kernel_release;
 		key.image_key.architecture = run->architecture;
 	}
+	/* Each machine has its own, and like code is stored once all the same. */
+	if (table == TABLE_SOURCE_FILE)
+		key.source_files.seal = NULL;
 	bool is_new = false;
 	const void *entry = may_add ? table_upsert(known, &key, &is_new) : table_find(known, &key);
 	TRY_ALLOC(entry || !may_add);

@@ -177,8 +177,8 @@ struct image {
 
 struct source_file {
 	const char *path;
-	const char
-		*md5; /* of the text that was compiled, in hexadecimal; NULL if it is not known */
+	const char *md5;  /* of the text that was compiled; NULL if it is not known */
+	const char *seal; /* see source_seal; may be NULL */
 };
 
 struct symbol {

@@ -160,6 +160,7 @@ static const struct column image_columns[] = {
 static const struct column source_file_columns[] = {
 	VALUE(source_file, path),
 	OPTIONAL(source_file, md5, .since = 2),
+	OPTIONAL(source_file, seal, .since = 2),
 };
 static const struct column symbol_columns[] = {
 	REFERENCE(symbol, image, TABLE_IMAGE),

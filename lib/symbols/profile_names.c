@@ -68,7 +68,7 @@ static struct error *add_file(struct profile *profile, const struct line_lookup 
 {
 	if (path && profile->source_files.items[profile->source_files.count - 1].path != path)
 		TRY(vector_push(&profile->source_files,
-				(struct source_file){path, line_lookup_md5(lookup, path)}));
+				(struct source_file){path, line_lookup_md5(lookup, path), NULL}));
 	*id = path ? (row_id)profile->source_files.count - 1 : 0;
 	return NULL;
 }

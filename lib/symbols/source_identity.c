@@ -33,12 +33,29 @@ bool source_came_after_build(const struct binary *binary, const struct stat *sou
 	       timespec_nanoseconds(source->st_ctim) > linked;
 }
 
+bool source_paths_are_trusted(const struct binary *binary)
+{
+	return binary->main && !binary->main->is_foreign &&
+	       !(binary->debug && binary->debug->is_foreign);
+}
+
+struct md5 source_seal(const char *path)
+{
+	char key[40];
+	/* A container often has no machine id, and then a seal lasts until the next boot. */
+	if (read_small_file("/etc/machine-id", key, sizeof(key)) < 2 * MD5_BYTES &&
+	    read_small_file("/proc/sys/kernel/random/boot_id", key, sizeof(key)) <= 0)
+		return (struct md5){0};
+	struct path keyed = path_format("%s%s", md5_of(path, strlen(path)).text, key);
+	return md5_of(keyed.text, strlen(keyed.text));
+}
+
 struct md5 source_md5_if_built(const struct binary *binary, const char *path)
 {
 	const struct elf_file *code = binary->main;
 	/* Another user's debug data must not choose what a privileged recorder opens. */
-	bool is_ours = code && !code->is_foreign && !(binary->debug && binary->debug->is_foreign);
-	int fd CLEANUP(close) = is_ours && *path == '/' ? open_through_safe_links(path) : -1;
+	bool may_open = source_paths_are_trusted(binary) && *path == '/';
+	int fd CLEANUP(close) = may_open ? open_through_safe_links(path) : -1;
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) || status.st_size > MAX_SUMMED_BYTES ||
 	    file_stamp(&status).modified > file_stamp(&code->status).modified ||

@@ -91,6 +91,8 @@ void listing_sum_up_sources(const struct listing *listing)
 					      command_name("oparchive").text)
 					  .text
 				: "--search-dirs and --base-dirs say where sources are now");
+	if (listing->has_refused_source)
+		cli_say("if the binary is gone and you trust the profile, --search-dirs=/ shows the files that are named as sources are");
 }
 
 const char *listing_check_source(struct listing *listing, const struct source_text *text,
@@ -99,6 +101,7 @@ const char *listing_check_source(struct listing *listing, const struct source_te
 	const struct profile *profile = listing->report->profile;
 	const struct image *row = &profile->images.items[image];
 	if (text->failure) {
+		listing->has_refused_source |= text->verdict == SOURCE_REFUSED;
 		if (!is_named(listing, &listing->missing_sources))
 			return NULL;
 		if (listing->finder->is_archive && text->failure == ENOENT)

@@ -24,6 +24,7 @@ struct listing {
 	struct finder *finder;
 	double hot_percent;
 	size_t missing_sources, newer_sources, changed_sources;
+	bool has_refused_source;
 	struct source_proofs proofs;
 };
 

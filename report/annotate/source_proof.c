@@ -102,33 +102,56 @@ static struct error *ask_binary(const struct source_claim *claim, struct finder 
 	return NULL;
 }
 
-static bool was_recorded_here(const struct source_claim *claim)
+/* Whether this machine's recorder found the path in the debug data of code that ran. */
+static bool is_sealed(const struct source_claim *claim)
 {
 	const struct profile *profile = claim->profile;
 	struct utsname system;
-	return !uname(&system) &&
-	       same_text(profile->runs.items[profile->images.items[claim->image].run].host,
-			 system.nodename);
+	/* Clones of a machine can share its id. */
+	if (uname(&system) ||
+	    !same_text(profile->runs.items[profile->images.items[claim->image].run].host,
+		       system.nodename))
+		return false;
+	struct md5 seal = source_seal(claim->path);
+	profile_for_each(file, &profile->source_files) {
+		if (*seal.text && same_text(file->seal, seal.text))
+			return true;
+	}
+	return false;
+}
+
+static bool is_readable_by_all(int fd)
+{
+	struct stat status;
+	return !fstat(fd, &status) && (status.st_mode & S_IROTH);
+}
+
+static struct error *find_evidence(const struct source_claim *claim, struct finder *finder,
+				   const struct source_candidate *file, bool has_the_sum,
+				   bool *is_source)
+{
+	bool has_usual_name = source_has_usual_name(file->fd);
+	*is_source = file->is_in_archive || (has_usual_name && has_the_sum) ||
+		     ((has_usual_name || is_readable_by_all(file->fd)) && is_sealed(claim));
+	/* A binary can come with the profile, so its word alone must not reach a key. */
+	if (*is_source || (!has_usual_name && !has_the_sum))
+		return NULL;
+	bool is_named = claim->lookup, can_tell = false;
+	if (!is_named)
+		TRY(ask_binary(claim, finder, &is_named, &can_tell));
+	*is_source = is_named || (!can_tell && file->is_in_given_folder);
+	return NULL;
 }
 
 struct error *source_judge(const struct source_claim *claim, struct finder *finder,
 			   const struct source_candidate *file, enum source_verdict *verdict)
 {
-	bool matches = false, differs = false;
+	bool matches = false, differs = false, is_source;
 	compare_sums(claim, md5_of(file->text, file->size).text, &matches, &differs);
-	*verdict = differs ? SOURCE_DIFFERS : matches ? SOURCE_SAME : SOURCE_UNCHECKED;
-	/* Whoever knew a file's sum has its text already, and an archive holds only its maker's
-	 * files. */
-	if (matches || file->is_in_archive)
-		return NULL;
-	/* A binary can come with the profile, so even its word does not do for a key or a password.
-	 */
-	bool is_plausible = source_has_usual_name(file->fd), is_named = claim->lookup,
-	     can_tell = false;
-	if (is_plausible && !is_named)
-		TRY(ask_binary(claim, finder, &is_named, &can_tell));
-	if (!is_plausible ||
-	    !(is_named || (!can_tell && (file->is_in_given_folder || was_recorded_here(claim)))))
-		*verdict = SOURCE_REFUSED;
+	TRY(find_evidence(claim, finder, file, matches, &is_source));
+	*verdict = !is_source ? SOURCE_REFUSED
+		   : differs  ? SOURCE_DIFFERS
+		   : matches  ? SOURCE_SAME
+			      : SOURCE_UNCHECKED;
 	return NULL;
 }

@@ -70,7 +70,8 @@ static int open_source(const struct source_search *search, const char *path, str
 			return fd;
 	}
 	file->is_in_archive = search->finder->is_archive;
-	file->is_in_given_folder = search->finder->root && *path == '/' && !may_climb(path);
+	file->is_in_given_folder =
+		*or_empty(search->finder->root) && *path == '/' && !may_climb(path);
 	int fd = finder_open_source(search->finder, path);
 	bool is_in_this_folder = fd >= 0 && *path != '/' && !search->finder->is_archive;
 	int cause = errno;

@@ -109,7 +109,7 @@ speedscope_stacks() {
 		9|/opt/demo/app|/opt/demo/app|g|32|32|$PWD/a.c|1|3
 		2|/opt/demo/app|/opt/demo/app|g|32|36|$PWD/a.c|1|2
 	EOF
-	sqlite3 oprofile_data/current.db "INSERT INTO source_file VALUES (2, '$PWD/b.h');
+	sqlite3 oprofile_data/current.db "INSERT INTO source_file(id, path) VALUES (2, '$PWD/b.h');
 		UPDATE frame SET file = 2 WHERE address = 36"
 	opexport --format=callgrind >callgrind.out
 	run -0 callgrind_annotate --show-percs=no --auto=yes callgrind.out

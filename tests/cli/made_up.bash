@@ -21,6 +21,18 @@ make_profile() {
 	edit_counts oprofile_data/current.db ".read '$MADE_UP/made_up.sql'" "$@"
 }
 
+# As make_profile, with its source paths sealed as this machine's recorder does it.
+make_sealed_profile() {
+	make_profile "$@"
+	local id path key=/etc/machine-id
+	grep -qsE '^.{32}' $key || key=/proc/sys/kernel/random/boot_id
+	sqlite3 oprofile_data/current.db "SELECT id, path FROM source_file" >paths.txt
+	while IFS='|' read -r id path; do
+		echo "UPDATE source_file SET seal = '$(printf %s "$path" | md5sum | head -c 32 |
+			cat - $key | md5sum | head -c 32)' WHERE id = $id;"
+	done <paths.txt | sqlite3 -bail oprofile_data/current.db
+}
+
 # make_stacks [SQL], from lines on stdin of
 #   count|app|root;...;leaf|event|weight
 # where the last two may be left out. A frame is FUNCTION in the app, or IMAGE@FUNCTION. In

@@ -13,7 +13,7 @@ write_source() {
 make_two_files() {
 	write_source src/a.c 'int f(void)' '{' $'\treturn 1;' '}'
 	write_source lib/b.c 'T g(T x) { return x; }'
-	make_profile <<-EOF
+	make_sealed_profile <<-EOF
 		1|/opt/demo/app|/opt/demo/app|f|16|16|$PWD/src/a.c|2|2
 		2|/opt/demo/app|/opt/demo/app|f|16|20|$PWD/src/a.c|2|3
 		3|/opt/demo/app|/opt/demo/app|f|16|24|$PWD/src/a.c|2|3
@@ -73,7 +73,7 @@ assert_annotation_refused() {
 
 @test "each event or thread has a column, until they are merged" {
 	write_source a.c one two three
-	make_profile "UPDATE run SET separate_thread = 1" <<-EOF
+	make_sealed_profile "UPDATE run SET separate_thread = 1" <<-EOF
 		1|/opt/demo/app|/opt/demo/app||0|16|$PWD/a.c||1|0|0|7|7
 		1234567|/opt/demo/app|/opt/demo/app||0|20|$PWD/a.c||3|0|0|7|8
 	EOF
@@ -143,7 +143,7 @@ assert_annotation_refused() {
 	touch {1..5}.c
 	for i in {1..9}; do
 		echo "1|/opt/demo/app|/opt/demo/app|f$i|$i|$i|$PWD/$i.c|1|1"
-	done | make_profile
+	done | make_sealed_profile
 	opannotate -s >out 2>err
 	assert_equal "$(grep -c 'is newer' out) $(grep -c 'is newer' err) $(grep -c 'cannot read' err)" "5 3 3"
 	assert_contains "$(<err)" "5 source files are newer" "4 source files are shown by line number"
@@ -163,7 +163,7 @@ assert_annotation_refused() {
 @test "--hot shows the regions around hot lines, under their function" {
 	write_source a.c {1..40}
 	write_source b.c cold
-	make_profile <<-EOF
+	make_sealed_profile <<-EOF
 		900|/opt/demo/app|/opt/demo/app|f|16|16|$PWD/a.c|2|12
 		90|/opt/demo/app|/opt/demo/app|f|16|20|$PWD/a.c|2|40
 		5|/opt/demo/app|/opt/demo/app|f|16|24|$PWD/a.c|2|25
@@ -217,7 +217,7 @@ assert_annotation_refused() {
 
 @test "no path or link leads out of --output-dir" {
 	mkdir -p deep/er/tree outside
-	make_profile <<-EOF
+	make_sealed_profile <<-EOF
 		3|/opt/demo/app|/opt/demo/app|f|16|16|../../outside/a.c|1|1
 		2|/opt/demo/app|/opt/demo/app|g|32|32|/x/../../../b.c|1|1
 		1|/opt/demo/app|/opt/demo/app|h|48|48|/link/c.c|1|1
@@ -255,7 +255,7 @@ assert_annotation_refused() {
 }
 
 @test "the warning of missing lines names the image that lacks most" {
-	make_profile <<-'EOF'
+	make_sealed_profile <<-'EOF'
 		5|/app|/one|f|16|16
 		4|/app|/many|g|16|16
 		4|/app|/many|h|32|32

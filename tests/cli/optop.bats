@@ -86,7 +86,7 @@ ends_with() {
 }
 
 make_flat() {
-	make_profile <<-'EOF'
+	make_sealed_profile <<-'EOF'
 		50|/opt/demo/server|/opt/demo/server|parse|16|20|a.c|1|3|0|0|100
 		10|/opt/demo/server|/opt/demo/server|parse|16|24|a.c|1|4|3|0|100
 		25|/opt/demo/server|/opt/demo/ext4.ko|write_page|16|16||||0|0|100

@@ -152,11 +152,25 @@ assert_kept_secret() {
 	rm app
 	assert_kept_secret "$PWD/key" --search-dirs /
 	assert_kept_secret "$PWD/link.c"
-	sqlite3 oprofile_data/current.db "UPDATE run SET host = 'elsewhere'"
 	assert_kept_secret "$PWD/private.c"
+	assert_kept_secret "$PWD/private.c" --root=/
+	sqlite3 oprofile_data/current.db "UPDATE run SET host = 'elsewhere'"
 	assert_kept_secret ../private.c --search-dirs given
 	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '$PWD/app.c'"
 	assert_contains "$(opannotate -s -x)" "sink += i"
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET md5 = NULL"
+	assert_contains "$(opannotate -s -x 2>&1)" "--search-dirs=/ shows"
+	assert_contains "$(opannotate -s -x --search-dirs=/)" "sink += i"
+}
+
+@test "a source with an unusual name is shown only from a recording that was made here" {
+	write_program app.in hot
+	chmod a+r app.in
+	cc -O1 -g -x c -o app app.in
+	record ./app
+	assert_contains "$(opannotate -s -x)" "sink += i"
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET seal = NULL"
+	assert_lacks "$(opannotate -s -x)$(opannotate -sa -x)" "sink += i"
 }
 
 @test "debug data that is truncated while libdw has it mapped kills nothing" {
@@ -190,6 +204,7 @@ assert_kept_secret() {
 	assert_equal "$(opreport -l lib-image:libversions.so | grep -oE '(once|twice).*' | sort | xargs)" \
 		"once twice twice@OLD"
 	assert_equal "$(hottest_reported -i twice@@NEW)" twice
+	assert_none "symbol LIKE '%@@%'"
 }
 
 @test "code with neither a symbol nor an unwind entry is shown as a range" {
