@@ -1,7 +1,8 @@
 #include "daemon/perf_file.h"
-#include "lib/symbols/decompress.h"
 
 #include <byteswap.h>
+
+#include "lib/symbols/decompress.h"
 
 #define MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
 #define CUT_SHORT "is cut short"

@@ -60,6 +60,10 @@ struct error *dbfile_check_header(const struct dbfile_header *header, const char
 		return error_new(
 			"%s is perf's recording, not an oplite profile; opimport converts it",
 			name);
+	if (header->kind == DBFILE_FOREIGN &&
+	    (ends_with(name, ".gz") || ends_with(name, ".xz") || ends_with(name, ".zst")))
+		return error_new(
+			"%s is not an oplite profile; it is compressed, so unpack it first", name);
 	if (header->kind == DBFILE_FOREIGN)
 		return error_new("%s is not an oplite profile", name);
 	if (!has_log && header->size < header->expected_size)

@@ -26,8 +26,10 @@ static void print_event(const struct report *report, const struct report_column 
 				    : "No unit mask");
 	if (event->period)
 		text_add(&line, "%" PRIu64, event->period);
-	else
+	else if (event->frequency)
 		text_add(&line, "varied for %" PRIu64 " Hz", event->frequency);
+	else
+		text_add(&line, "varied, as it was read at each sample of its group");
 	if (event->period && column->is_uneven && !column->has_waits)
 		text_add(&line, ", varied; shares follow the samples' weights");
 	if (event->kernel != event->user)
@@ -107,7 +109,7 @@ struct path column_title(const struct selection *selection, const struct report_
 		return path_format("tid:%d", column->key.tid);
 	if (axes & AXIS_PID)
 		return path_format("tgid:%d", column->key.pid);
-	if (column->has_waits)
+	if (column->has_waits || (!event->period && !event->frequency))
 		return path_format("%.100s", event_label(selection, column->key.event));
 	if (event->period)
 		return path_format("%.100s:%" PRIu64, event->name, event->period);

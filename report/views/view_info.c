@@ -159,6 +159,8 @@ static void print_event(const struct info *info, size_t index)
 				  : "kernel mode only");
 	if (event->frequency)
 		print_fact(out, "Rate", "%" PRIu64 " Hz", event->frequency);
+	else if (!event->period)
+		print_fact(out, "Rate", "that of its group's leader");
 	else
 		print_fact(out, "Rate", "one sample every %s %s", group_digits(event->period).text,
 			   event->is_clock ? "ns" : "events");

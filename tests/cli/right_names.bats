@@ -85,8 +85,11 @@ record_with_perf() {
 	assert_equal "$(sql "SELECT event, sum(count), sum(weight) FROM samples GROUP BY 1 ORDER BY 1")" \
 		"$(perf script -F event,period | awk '{ sub(/:.*/, "", $2); n[$2]++; sum[$2] += $1 }
 			END { for (e in n) printf "%s|%d|%d\n", e, n[e], sum[e] }' | sort)"
+	assert_contains "$(opreport)" "read at each sample of its group"
 	gzip perf.data
 	run -1 opimport perf.data.gz
+	assert_contains "$output" "it is compressed"
+	run -1 opreport perf.data.gz
 	assert_contains "$output" "it is compressed"
 }
 
