@@ -1,6 +1,8 @@
 /* Made-up records go through the pipeline into a database, and come back as text. */
 #include <inttypes.h>
+#include <link.h>
 #include <linux/perf_event.h>
+#include <sys/auxv.h>
 
 #include "daemon/pipeline.h"
 #include "lib/base/clock.h"
@@ -266,21 +268,33 @@ static void tasks_outside_our_pid_namespace_share_no_mappings(void **state)
 	expect_rows(&replay, "1 user swapper [unknown]\n");
 }
 
+/* The first page of this program's code, as a file is taken only if its segments fit. */
+static struct mapped_file own_code(int fd)
+{
+	const ElfW(Phdr) *segment = (const void *)getauxval(AT_PHDR);
+	while (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+		segment++;
+	uint64_t page = getauxval(AT_PAGESZ);
+	return (struct mapped_file){.start = segment->p_vaddr & -page,
+				    .size = page,
+				    .offset = segment->p_offset & -page,
+				    .build_id = binary_read_build_id(fd)};
+}
+
 static void a_program_that_recurs_is_stored_once(void **state)
 {
 	struct replay replay;
 	begin(&replay, state);
 	struct path self = path_absolute("/proc/self/exe");
 	int fd CLEANUP(close) = open_regular(self.text);
-	struct mapped_file file = {
-		.start = 0x1000, .size = 0x1000, .build_id = binary_read_build_id(fd)};
+	struct mapped_file file = own_code(fd);
 	for (uint64_t second = 0; second < 30; second++) {
 		uint64_t time = second * SECOND + 1;
 		int pid = PID + (int)second;
 		if (second % 10 == 0) {
 			assert_ok(round_add_map(&replay.round, at(time, RECORD_MAP, pid, pid),
 						&file, self.text));
-			sample(&replay, time + 1, pid, 0x1010);
+			sample(&replay, time + 1, pid, file.start + 0x10);
 			assert_ok(round_add(&replay.round, at(time + 2, RECORD_EXIT, pid, pid),
 					    NULL));
 		}
