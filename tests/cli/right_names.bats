@@ -85,8 +85,11 @@ record_with_perf() {
 	assert_equal "$(sql "SELECT event, sum(count), sum(weight) FROM samples GROUP BY 1 ORDER BY 1")" \
 		"$(perf script -F event,period | awk '{ sub(/:.*/, "", $2); n[$2]++; sum[$2] += $1 }
 			END { for (e in n) printf "%s|%d|%d\n", e, n[e], sum[e] }' | sort)"
+	assert_contains "$(opreport)" "read at each sample of its group"
 	gzip perf.data
 	run -1 opimport perf.data.gz
+	assert_contains "$output" "it is compressed"
+	run -1 opreport perf.data.gz
 	assert_contains "$output" "it is compressed"
 }
 
@@ -152,11 +155,25 @@ assert_kept_secret() {
 	rm app
 	assert_kept_secret "$PWD/key" --search-dirs /
 	assert_kept_secret "$PWD/link.c"
-	sqlite3 oprofile_data/current.db "UPDATE run SET host = 'elsewhere'"
 	assert_kept_secret "$PWD/private.c"
+	assert_kept_secret "$PWD/private.c" --root=/
+	sqlite3 oprofile_data/current.db "UPDATE run SET host = 'elsewhere'"
 	assert_kept_secret ../private.c --search-dirs given
 	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '$PWD/app.c'"
 	assert_contains "$(opannotate -s -x)" "sink += i"
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET md5 = NULL"
+	assert_contains "$(opannotate -s -x 2>&1)" "--search-dirs=/ shows"
+	assert_contains "$(opannotate -s -x --search-dirs=/)" "sink += i"
+}
+
+@test "a source with an unusual name is shown only from a recording that was made here" {
+	write_program app.in hot
+	chmod a+r app.in
+	cc -O1 -g -x c -o app app.in
+	record ./app
+	assert_contains "$(opannotate -s -x)" "sink += i"
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET seal = NULL"
+	assert_lacks "$(opannotate -s -x)$(opannotate -sa -x)" "sink += i"
 }
 
 @test "debug data that is truncated while libdw has it mapped kills nothing" {
@@ -190,6 +207,7 @@ assert_kept_secret() {
 	assert_equal "$(opreport -l lib-image:libversions.so | grep -oE '(once|twice).*' | sort | xargs)" \
 		"once twice twice@OLD"
 	assert_equal "$(hottest_reported -i twice@@NEW)" twice
+	assert_none "symbol LIKE '%@@%'"
 }
 
 @test "code with neither a symbol nor an unwind entry is shown as a range" {
