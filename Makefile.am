@@ -16,7 +16,7 @@ PROFILE_LIBS = liboprofile.a libsymbols.a libstore.a libbase.a $(ELFUTILS_LIBS) 
 	$(MD_LIBS) $(OPTIONAL_LIBS) -lm
 RECORDER_LIBS = libdaemon.a libglue.a $(PROFILE_LIBS) $(PFM_LIBS)
 
-operf_SOURCES = daemon/operf.c daemon/perf_habits.c daemon/perf_habits.h
+operf_SOURCES = daemon/operf.c
 operf_LDADD = $(RECORDER_LIBS)
 optime_SOURCES = daemon/optime.c
 optime_LDADD = $(RECORDER_LIBS)
@@ -53,10 +53,8 @@ optop_SOURCES = \
 
 libbase_a_SOURCES = \
 	lib/base/build_id.c lib/base/build_id.h \
-	lib/base/call_keys.c lib/base/call_keys.h \
 	lib/base/channel.c lib/base/channel.h \
 	lib/base/cleanup.h \
-	lib/base/cli.c lib/base/cli.h \
 	lib/base/clock.h \
 	lib/base/command_names.c lib/base/command_names.h \
 	lib/base/confined.c lib/base/confined.h \
@@ -66,17 +64,19 @@ libbase_a_SOURCES = \
 	lib/base/file.c lib/base/file.h \
 	lib/base/machine.c lib/base/machine.h \
 	lib/base/md5.c lib/base/md5.h \
-	lib/base/moment.c lib/base/moment.h \
 	lib/base/parse.c lib/base/parse.h \
 	lib/base/pool.c lib/base/pool.h \
 	lib/base/radix.c lib/base/radix.h \
-	lib/base/sheet.c lib/base/sheet.h \
-	lib/base/status_line.c lib/base/status_line.h \
 	lib/base/subprocess.c lib/base/subprocess.h \
-	lib/base/suggest.c lib/base/suggest.h \
 	lib/base/table.c lib/base/table.h \
 	lib/base/text.c lib/base/text.h \
-	lib/base/vector.c lib/base/vector.h
+	lib/base/vector.c lib/base/vector.h \
+	lib/cli/call_keys.c lib/cli/call_keys.h \
+	lib/cli/cli.c lib/cli/cli.h \
+	lib/cli/moment.c lib/cli/moment.h \
+	lib/cli/sheet.c lib/cli/sheet.h \
+	lib/cli/status_line.c lib/cli/status_line.h \
+	lib/cli/suggest.c lib/cli/suggest.h
 
 liboprofile_a_SOURCES = \
 	lib/oprofile/sample_file.c lib/oprofile/sample_file.h \
@@ -90,7 +90,6 @@ libreport_a_SOURCES = \
 	report/aggregate/call_blocks.c report/aggregate/call_blocks.h \
 	report/aggregate/call_tree.c report/aggregate/call_tree.h \
 	report/aggregate/flat_rows.c report/aggregate/flat_rows.h \
-	report/aggregate/grouping.c report/aggregate/grouping.h \
 	report/aggregate/symbol_rows.c report/aggregate/symbol_rows.h \
 	report/annotate/annotation.c report/annotate/annotation.h \
 	report/annotate/disassembly.c report/annotate/disassembly.h \
@@ -105,7 +104,14 @@ libreport_a_SOURCES = \
 	report/annotate/source_text.c report/annotate/source_text.h \
 	report/archive/archive_folder.c report/archive/archive_folder.h \
 	report/archive/gather.c report/archive/gather.h \
-	report/columns.c report/columns.h \
+	report/common/columns.c report/common/columns.h \
+	report/common/labels.c report/common/labels.h \
+	report/common/query.c report/common/query.h \
+	report/common/query_options.c \
+	report/common/ratio_cores.c report/common/ratio_cores.h \
+	report/common/report.c report/common/report.h \
+	report/common/scope.c report/common/scope.h \
+	report/common/trust.c report/common/trust.h \
 	report/compare/comparison.c report/compare/comparison.h \
 	report/compare/diff_rows.c report/compare/diff_rows.h \
 	report/compare/diff_tree.c report/compare/diff_tree.h \
@@ -132,24 +138,23 @@ libreport_a_SOURCES = \
 	report/export/page_data.c report/export/page_data.h \
 	report/export/page_json.c \
 	report/export/protobuf.h \
-	report/labels.c report/labels.h \
+	report/load/function_names.c report/load/function_names.h \
+	report/load/improve.c report/load/improve.h \
+	report/load/inlines.c report/load/inlines.h \
+	report/load/source.c report/load/source.h \
+	report/load/spec.c report/load/spec.h \
+	report/load/targets.c report/load/targets.h \
+	report/load/unify.c report/load/unify.h \
+	report/load/window.c report/load/window.h \
 	report/opreport_options.c report/opreport_options.h \
 	report/opreport_settle.c \
-	report/ratio_cores.c report/ratio_cores.h \
-	report/report.c report/report.h \
-	report/select/function_names.c report/select/function_names.h \
-	report/select/improve.c report/select/improve.h \
-	report/select/inlines.c report/select/inlines.h \
-	report/select/query.c report/select/query.h \
-	report/select/query_options.c \
-	report/select/scope.c report/select/scope.h \
+	report/print/grid.c report/print/grid.h \
+	report/print/header.c report/print/header.h \
+	report/print/layout.c report/print/layout.h \
+	report/print/report_sheet.c report/print/report_sheet.h \
+	report/print/symbol_columns.c report/print/symbol_columns.h \
+	report/select/grouping.c report/select/grouping.h \
 	report/select/selection.c report/select/selection.h \
-	report/select/source.c report/select/source.h \
-	report/select/spec.c report/select/spec.h \
-	report/select/targets.c report/select/targets.h \
-	report/select/trust.c report/select/trust.h \
-	report/select/unify.c report/select/unify.h \
-	report/select/window.c report/select/window.h \
 	report/timings/calls.c report/timings/calls.h \
 	report/timings/calls_histogram.c \
 	report/timings/calls_labels.c \
@@ -159,13 +164,8 @@ libreport_a_SOURCES = \
 	report/timings/calls_trust.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/by_keys.c report/views/by_keys.h \
-	report/views/grid.c report/views/grid.h \
-	report/views/header.c report/views/header.h \
-	report/views/sessions.c report/views/sessions.h \
 	report/views/info_sheets.c report/views/info_sheets.h \
-	report/views/layout.c report/views/layout.h \
-	report/views/report_sheet.c report/views/report_sheet.h \
-	report/views/symbol_columns.c report/views/symbol_columns.h \
+	report/views/sessions.c report/views/sessions.h \
 	report/views/view_by.c \
 	report/views/view_callgraph.c \
 	report/views/view_inclusive.c \
@@ -174,225 +174,229 @@ libreport_a_SOURCES = \
 	report/views/view_summary.c \
 	report/views/view_symbols.c \
 	report/views/view_tree.c \
-	report/views/view_xml.c report/views/view_xml.h \
 	report/views/views.h \
-	report/views/xml_header.c report/views/xml_header.h \
-	report/views/xml_tables.c report/views/xml_tables.h
+	report/xml/view_xml.c report/xml/view_xml.h \
+	report/xml/xml_header.c report/xml/xml_header.h \
+	report/xml/xml_tables.c report/xml/xml_tables.h
 
 libglue_a_SOURCES = \
+	lib/tracefs/tracepoint.c lib/tracefs/tracepoint.h \
 	libpfm-glue/aliases.c \
 	libpfm-glue/breakpoint.c \
 	libpfm-glue/catalog.c libpfm-glue/catalog.h \
-	libpfm-glue/doctor.c libpfm-glue/doctor.h \
 	libpfm-glue/event.c libpfm-glue/event.h \
-	libpfm-glue/explain.c \
-	libpfm-glue/features.c libpfm-glue/features.h \
 	libpfm-glue/generic.c \
-	libpfm-glue/host.c libpfm-glue/host.h \
-	libpfm-glue/listing.c libpfm-glue/listing.h \
 	libpfm-glue/names.h \
-	libpfm-glue/negotiate.c libpfm-glue/negotiate.h \
+	libpfm-glue/open/explain.c \
+	libpfm-glue/open/features.c libpfm-glue/open/features.h \
+	libpfm-glue/open/host.c libpfm-glue/open/host.h \
+	libpfm-glue/open/negotiate.c libpfm-glue/open/negotiate.h \
+	libpfm-glue/open/precision.c \
+	libpfm-glue/open/trial.c libpfm-glue/open/trial.h \
 	libpfm-glue/pfm.c \
 	libpfm-glue/pmu.c libpfm-glue/pmu.h \
 	libpfm-glue/pmu_files.c libpfm-glue/pmu_files.h \
-	libpfm-glue/precision.c \
 	libpfm-glue/resolve.c \
 	libpfm-glue/spec.c \
 	libpfm-glue/sysfs_event.c \
-	libpfm-glue/sysfs_names.c \
-	libpfm-glue/tracepoint.c libpfm-glue/tracepoint.h \
-	libpfm-glue/trial.c libpfm-glue/trial.h
+	libpfm-glue/sysfs_names.c
 
 libstore_a_SOURCES = \
 	lib/store/call_model.h \
-	lib/store/additions.c lib/store/additions.h \
-	lib/store/combine.c lib/store/combine.h \
+	lib/store/combine/additions.c lib/store/combine/additions.h \
+	lib/store/combine/combine.c lib/store/combine/combine.h \
+	lib/store/combine/join.c lib/store/combine/join.h \
+	lib/store/combine/merge.c lib/store/combine/merge.h \
+	lib/store/combine/parts.c lib/store/combine/parts.h \
 	lib/store/connection.c lib/store/connection.h \
-	lib/store/copy.c \
 	lib/store/count_list.c lib/store/count_list.h \
-	lib/store/coverage.c lib/store/coverage.h \
-	lib/store/count_writer.c lib/store/count_writer.h \
 	lib/store/dbfile.c lib/store/dbfile.h \
-	lib/store/join.c lib/store/join.h \
-	lib/store/log_keeper.c lib/store/log_keeper.h \
-	lib/store/merge.c lib/store/merge.h \
 	lib/store/model.h \
-	lib/store/parts.c lib/store/parts.h \
-	lib/store/profile.c lib/store/profile.h \
-	lib/store/reading.h \
-	lib/store/row_reader.c \
-	lib/store/row_writer.c lib/store/row_writer.h \
-	lib/store/scan.c \
+	lib/store/read/copy.c \
+	lib/store/read/coverage.c lib/store/read/coverage.h \
+	lib/store/read/profile.c lib/store/read/profile.h \
+	lib/store/read/reading.h \
+	lib/store/read/row_reader.c \
+	lib/store/read/scan.c \
 	lib/store/schema.c lib/store/schema.h \
-	lib/store/seal.c lib/store/seal.h \
-	lib/store/writer.c lib/store/writer.h
+	lib/store/write/count_writer.c lib/store/write/count_writer.h \
+	lib/store/write/log_keeper.c lib/store/write/log_keeper.h \
+	lib/store/write/row_writer.c lib/store/write/row_writer.h \
+	lib/store/write/seal.c lib/store/write/seal.h \
+	lib/store/write/writer.c lib/store/write/writer.h
 
 libsymbols_a_SOURCES = \
-	lib/symbols/arch.h \
-	lib/symbols/arch_arm64.c \
-	lib/symbols/arch_x86.c \
-	lib/symbols/binary.c lib/symbols/binary.h \
-	lib/symbols/binary_files.c lib/symbols/binary_files.h \
-	lib/symbols/bus_guard.c lib/symbols/bus_guard.h \
-	lib/symbols/code_identity.c lib/symbols/code_identity.h \
-	lib/symbols/call_arch.c lib/symbols/call_arch.h \
-	lib/symbols/call_arch_arm64.c \
-	lib/symbols/call_arch_x86.c \
-	lib/symbols/debug_sections.c lib/symbols/debug_sections.h \
-	lib/symbols/debug_units.c lib/symbols/debug_units.h \
-	lib/symbols/debuginfod.c lib/symbols/debuginfod.h \
-	lib/symbols/decompress.c lib/symbols/decompress.h \
-	lib/symbols/demangle.c lib/symbols/demangle.h \
-	lib/symbols/cfi_index.c lib/symbols/cfi_index.h \
-	lib/symbols/cfi_row.c lib/symbols/cfi_row.h \
-	lib/symbols/eh_frame.c \
-	lib/symbols/elf_file.c lib/symbols/elf_file.h \
-	lib/symbols/elf_symbols.c lib/symbols/elf_symbols.h \
-	lib/symbols/finder.c lib/symbols/finder.h \
-	lib/symbols/foreign.c lib/symbols/foreign.h \
-	lib/symbols/function_info.c lib/symbols/function_info.h \
-	lib/symbols/guess.c lib/symbols/guess.h \
-	lib/symbols/inlines.c lib/symbols/inlines.h \
-	lib/symbols/jit_files.c lib/symbols/jit_files.h \
-	lib/symbols/kallsyms.c lib/symbols/kallsyms.h \
-	lib/symbols/kallsyms_cache.c lib/symbols/kallsyms_cache.h \
-	lib/symbols/lines.c lib/symbols/lines.h \
-	lib/symbols/live_rows.c lib/symbols/live_rows.h \
-	lib/symbols/modules.c lib/symbols/modules.h \
-	lib/symbols/naming.c lib/symbols/naming.h \
-	lib/symbols/profile_names.c lib/symbols/profile_names.h \
-	lib/symbols/search.c lib/symbols/search.h \
-	lib/symbols/signature.c lib/symbols/signature.h \
-	lib/symbols/source_identity.c lib/symbols/source_identity.h \
-	lib/symbols/symbol_versions.c lib/symbols/symbol_versions.h \
-	lib/symbols/stubs.c \
-	lib/symbols/symtab.c lib/symbols/symtab.h \
-	lib/symbols/traits.c lib/symbols/traits.h \
-	lib/symbols/segment_reader.c lib/symbols/segment_reader.h \
-	lib/symbols/thread_start.c lib/symbols/thread_start.h \
-	lib/symbols/unlinked_jumps.c lib/symbols/unlinked_jumps.h \
-	lib/symbols/unwind_expression.c lib/symbols/unwind_expression.h \
-	lib/symbols/unwind_rule.c lib/symbols/unwind_rule.h \
-	lib/symbols/unwind_scan.c lib/symbols/unwind_scan.h \
-	lib/symbols/unwind_scan_arm64.c lib/symbols/unwind_scan_x86.c \
-	lib/symbols/unwind_table.c lib/symbols/unwind_table.h
+	lib/naming/naming.c lib/naming/naming.h \
+	lib/naming/profile_names.c lib/naming/profile_names.h \
+	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
+	lib/symbols/calls/call_arch_arm64.c \
+	lib/symbols/calls/call_arch_x86.c \
+	lib/symbols/calls/function_info.c lib/symbols/calls/function_info.h \
+	lib/symbols/calls/signature.c lib/symbols/calls/signature.h \
+	lib/symbols/calls/traits.c lib/symbols/calls/traits.h \
+	lib/symbols/dwarf/debug_sections.c lib/symbols/dwarf/debug_sections.h \
+	lib/symbols/dwarf/debug_units.c lib/symbols/dwarf/debug_units.h \
+	lib/symbols/dwarf/inlines.c lib/symbols/dwarf/inlines.h \
+	lib/symbols/dwarf/lines.c lib/symbols/dwarf/lines.h \
+	lib/symbols/dwarf/live_rows.c lib/symbols/dwarf/live_rows.h \
+	lib/symbols/elf/arch.h \
+	lib/symbols/elf/arch_arm64.c \
+	lib/symbols/elf/arch_x86.c \
+	lib/symbols/elf/bus_guard.c lib/symbols/elf/bus_guard.h \
+	lib/symbols/elf/cfi_index.c lib/symbols/elf/cfi_index.h \
+	lib/symbols/elf/code_identity.c lib/symbols/elf/code_identity.h \
+	lib/symbols/elf/decompress.c lib/symbols/elf/decompress.h \
+	lib/symbols/elf/demangle.c lib/symbols/elf/demangle.h \
+	lib/symbols/elf/eh_frame.c \
+	lib/symbols/elf/elf_file.c lib/symbols/elf/elf_file.h \
+	lib/symbols/elf/elf_symbols.c lib/symbols/elf/elf_symbols.h \
+	lib/symbols/elf/foreign.c lib/symbols/elf/foreign.h \
+	lib/symbols/elf/segment_reader.c lib/symbols/elf/segment_reader.h \
+	lib/symbols/elf/stubs.c \
+	lib/symbols/elf/symbol_versions.c lib/symbols/elf/symbol_versions.h \
+	lib/symbols/elf/symtab.c lib/symbols/elf/symtab.h \
+	lib/symbols/elf/unlinked_jumps.c lib/symbols/elf/unlinked_jumps.h \
+	lib/symbols/elf/unwind_rule.c lib/symbols/elf/unwind_rule.h \
+	lib/symbols/find/binary.c lib/symbols/find/binary.h \
+	lib/symbols/find/binary_files.c lib/symbols/find/binary_files.h \
+	lib/symbols/find/debuginfod.c lib/symbols/find/debuginfod.h \
+	lib/symbols/find/finder.c lib/symbols/find/finder.h \
+	lib/symbols/find/guess.c lib/symbols/find/guess.h \
+	lib/symbols/find/search.c lib/symbols/find/search.h \
+	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
+	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
+	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
+	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
+	lib/symbols/kernel/modules.c lib/symbols/kernel/modules.h \
+	lib/symbols/unwind/cfi_row.c lib/symbols/unwind/cfi_row.h \
+	lib/symbols/unwind/thread_start.c lib/symbols/unwind/thread_start.h \
+	lib/symbols/unwind/unwind_expression.c lib/symbols/unwind/unwind_expression.h \
+	lib/symbols/unwind/unwind_scan.c lib/symbols/unwind/unwind_scan.h \
+	lib/symbols/unwind/unwind_scan_arm64.c \
+	lib/symbols/unwind/unwind_scan_x86.c \
+	lib/symbols/unwind/unwind_table.c lib/symbols/unwind/unwind_table.h
 
 libdaemon_a_SOURCES = \
-	daemon/address_space.c daemon/address_space.h \
-	daemon/batch.c daemon/batch.h \
-	daemon/batch_writer.c daemon/batch_writer.h \
-	daemon/cgroups.c daemon/cgroups.h \
-	daemon/command.c daemon/command.h \
-	daemon/control.c daemon/control.h \
-	daemon/count_output.c daemon/count_output.h \
-	daemon/counters.c daemon/counters.h \
-	daemon/counting.c daemon/counting.h \
-	daemon/decode.c daemon/decode.h \
-	daemon/decode_sample.c \
-	daemon/detach.c daemon/detach.h \
-	daemon/event_set.c daemon/event_set.h \
-	daemon/event_watch.c daemon/event_watch.h \
-	daemon/hotplug.c daemon/hotplug.h \
-	daemon/housekeeper.c daemon/housekeeper.h \
-	daemon/images.c daemon/images.h \
-	daemon/jit.c daemon/jit.h \
-	daemon/jit_names.c \
-	daemon/jit_process.c daemon/jit_process.h \
-	daemon/kernel_space.c daemon/kernel_space.h \
-	daemon/live.c daemon/live.h \
-	daemon/mapped_open.c daemon/mapped_open.h \
-	daemon/merge_import.c daemon/merge_import.h \
-	daemon/module_watch.c daemon/module_watch.h \
-	daemon/namer.c daemon/namer.h \
-	daemon/ocount.c \
-	daemon/offline.c daemon/offline.h \
-	daemon/oprofile_import.c daemon/oprofile_import.h \
-	daemon/order.c daemon/order.h \
-	daemon/output.c daemon/output.h \
-	daemon/perf_events.c daemon/perf_events.h \
-	daemon/perf_group.c daemon/perf_group.h \
-	daemon/perf_file.c daemon/perf_file.h \
-	daemon/perf_header.c daemon/perf_header.h \
-	daemon/perf_import.c daemon/perf_import.h \
-	daemon/perf_kernel.c daemon/perf_kernel.h \
-	daemon/perf_rows.c daemon/perf_rows.h \
-	daemon/perf_source.c daemon/perf_source.h \
-	daemon/perf_unpack.c daemon/perf_unpack.h \
-	daemon/periods.c daemon/periods.h \
-	daemon/pipeline.c daemon/pipeline.h \
-	daemon/placer.c daemon/placer.h \
-	daemon/probes/advice.c daemon/probes/advice.h \
-	daemon/probes/anchors.c daemon/probes/anchors.h \
-	daemon/probes/attach.c daemon/probes/attach.h \
-	daemon/probes/call_site.c daemon/probes/call_site.h \
-	daemon/probes/call_stack.c daemon/probes/call_stack.h \
-	daemon/probes/call_tally.c daemon/probes/call_tally.h \
-	daemon/probes/call_text.c daemon/probes/call_text.h \
-	daemon/probes/call_trace.c daemon/probes/call_trace.h \
-	daemon/probes/call_writer.c daemon/probes/call_writer.h \
-	daemon/probes/calls.c daemon/probes/calls.h \
-	daemon/probes/cost.c daemon/probes/cost.h \
-	daemon/probes/counter_meter.c \
-	daemon/probes/decode_hit.c \
-	daemon/probes/define.c daemon/probes/define.h \
-	daemon/probes/exits.c daemon/probes/exits.h \
-	daemon/probes/locate.c daemon/probes/locate.h \
-	daemon/probes/match.c daemon/probes/match.h \
-	daemon/probes/meters.h \
-	daemon/probes/owner.c daemon/probes/owner.h \
-	daemon/probes/pairing.c daemon/probes/pairing.h \
-	daemon/probes/pattern.c daemon/probes/pattern.h \
-	daemon/probes/placement.c daemon/probes/placement.h \
-	daemon/probes/plan.c daemon/probes/plan.h \
-	daemon/probes/planner.c daemon/probes/planner.h \
-	daemon/probes/request.h \
-	daemon/probes/refusals.c daemon/probes/refusals.h \
-	daemon/probes/safety.c daemon/probes/safety.h \
-	daemon/probes/scope.c daemon/probes/scope.h \
-	daemon/probes/session.c daemon/probes/session.h \
-	daemon/probes/syscall_signatures.c \
-	daemon/probes/syscalls.c daemon/probes/syscalls.h \
-	daemon/probes/time_meter.c \
-	daemon/probes/watch.c daemon/probes/watch.h \
-	daemon/proc.c daemon/proc.h \
-	daemon/processes.c daemon/processes.h \
-	daemon/record.c daemon/record.h \
-	daemon/recorder.c daemon/recorder.h \
-	daemon/recorder_options.c daemon/recorder_options.h \
-	daemon/remote.c daemon/remote.h \
-	daemon/renewal.c daemon/renewal.h \
-	daemon/retire.c daemon/retire.h \
-	daemon/ring.c daemon/ring.h \
-	daemon/ring_losses.c daemon/ring_losses.h \
-	daemon/rings.c daemon/rings.h \
-	daemon/history.c daemon/history.h \
-	daemon/rotated.c daemon/rotated.h \
-	daemon/run_rows.c daemon/run_rows.h \
-	daemon/lost_exits.c daemon/lost_exits.h \
-	daemon/pacer.c daemon/pacer.h \
-	daemon/sampler.c daemon/sampler.h \
-	daemon/sampler_open.c \
-	daemon/scan.h \
-	daemon/scan_bpf.c \
-	daemon/scan_process.c \
-	daemon/seam.c daemon/seam.h \
+	daemon/calls/call_site.c daemon/calls/call_site.h \
+	daemon/calls/call_stack.c daemon/calls/call_stack.h \
+	daemon/calls/call_tally.c daemon/calls/call_tally.h \
+	daemon/calls/call_text.c daemon/calls/call_text.h \
+	daemon/calls/call_trace.c daemon/calls/call_trace.h \
+	daemon/calls/calls.c daemon/calls/calls.h \
+	daemon/calls/counter_meter.c \
+	daemon/calls/meters.h \
+	daemon/calls/pairing.c daemon/calls/pairing.h \
+	daemon/calls/time_meter.c \
+	daemon/control/control.c daemon/control/control.h \
+	daemon/control/detach.c daemon/control/detach.h \
+	daemon/control/remote.c daemon/control/remote.h \
+	daemon/control/service.c daemon/control/service.h \
+	daemon/count/count_output.c daemon/count/count_output.h \
+	daemon/count/counters.c daemon/count/counters.h \
+	daemon/count/counting.c daemon/count/counting.h \
+	daemon/files/history.c daemon/files/history.h \
+	daemon/files/housekeeper.c daemon/files/housekeeper.h \
+	daemon/files/output.c daemon/files/output.h \
+	daemon/files/periods.c daemon/files/periods.h \
+	daemon/files/retire.c daemon/files/retire.h \
+	daemon/files/rotated.c daemon/files/rotated.h \
+	daemon/files/run_rows.c daemon/files/run_rows.h \
+	daemon/files/shipper.c daemon/files/shipper.h \
+	daemon/help/doctor.c daemon/help/doctor.h \
+	daemon/help/listing.c daemon/help/listing.h \
+	daemon/import/merge_import.c daemon/import/merge_import.h \
+	daemon/import/oprofile_import.c daemon/import/oprofile_import.h \
+	daemon/import/perf_events.c daemon/import/perf_events.h \
+	daemon/import/perf_file.c daemon/import/perf_file.h \
+	daemon/import/perf_group.c daemon/import/perf_group.h \
+	daemon/import/perf_header.c daemon/import/perf_header.h \
+	daemon/import/perf_import.c daemon/import/perf_import.h \
+	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
+	daemon/import/perf_rows.c daemon/import/perf_rows.h \
+	daemon/import/perf_source.c daemon/import/perf_source.h \
+	daemon/import/perf_unpack.c daemon/import/perf_unpack.h \
+	daemon/live/hotplug.c daemon/live/hotplug.h \
+	daemon/live/live.c daemon/live/live.h \
+	daemon/live/lost_exits.c daemon/live/lost_exits.h \
+	daemon/live/module_watch.c daemon/live/module_watch.h \
+	daemon/maps/address_space.c daemon/maps/address_space.h \
+	daemon/maps/images.c daemon/maps/images.h \
+	daemon/maps/jit.c daemon/maps/jit.h \
+	daemon/maps/jit_names.c \
+	daemon/maps/jit_process.c daemon/maps/jit_process.h \
+	daemon/maps/kernel_space.c daemon/maps/kernel_space.h \
+	daemon/maps/offline.c daemon/maps/offline.h \
+	daemon/maps/processes.c daemon/maps/processes.h \
+	daemon/perf/event_set.c daemon/perf/event_set.h \
+	daemon/perf/event_watch.c daemon/perf/event_watch.h \
+	daemon/perf/pacer.c daemon/perf/pacer.h \
+	daemon/perf/ring.c daemon/perf/ring.h \
+	daemon/perf/ring_losses.c daemon/perf/ring_losses.h \
+	daemon/perf/rings.c daemon/perf/rings.h \
+	daemon/perf/sampler.c daemon/perf/sampler.h \
+	daemon/perf/sampler_open.c \
+	daemon/perf/stack_options.c daemon/perf/stack_options.h \
+	daemon/pipeline/order.c daemon/pipeline/order.h \
+	daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h \
+	daemon/pipeline/renewal.c daemon/pipeline/renewal.h \
+	daemon/probes/attach/anchors.c daemon/probes/attach/anchors.h \
+	daemon/probes/attach/attach.c daemon/probes/attach/attach.h \
+	daemon/probes/attach/cost.c daemon/probes/attach/cost.h \
+	daemon/probes/attach/define.c daemon/probes/attach/define.h \
+	daemon/probes/attach/owner.c daemon/probes/attach/owner.h \
+	daemon/probes/attach/refusals.c daemon/probes/attach/refusals.h \
+	daemon/probes/attach/session.c daemon/probes/attach/session.h \
+	daemon/probes/attach/watch.c daemon/probes/attach/watch.h \
+	daemon/probes/plan/advice.c daemon/probes/plan/advice.h \
+	daemon/probes/plan/exits.c daemon/probes/plan/exits.h \
+	daemon/probes/plan/locate.c daemon/probes/plan/locate.h \
+	daemon/probes/plan/match.c daemon/probes/plan/match.h \
+	daemon/probes/plan/pattern.c daemon/probes/plan/pattern.h \
+	daemon/probes/plan/placement.c daemon/probes/plan/placement.h \
+	daemon/probes/plan/plan.c daemon/probes/plan/plan.h \
+	daemon/probes/plan/planner.c daemon/probes/plan/planner.h \
+	daemon/probes/plan/request.h \
+	daemon/probes/plan/safety.c daemon/probes/plan/safety.h \
+	daemon/probes/plan/scope.c daemon/probes/plan/scope.h \
+	daemon/probes/plan/syscall_signatures.c \
+	daemon/probes/plan/syscalls.c daemon/probes/plan/syscalls.h \
+	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
+	daemon/recorder/recorder.c daemon/recorder/recorder.h \
+	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \
+	daemon/records/batch.c daemon/records/batch.h \
+	daemon/records/decode.c daemon/records/decode.h \
+	daemon/records/decode_hit.c \
+	daemon/records/decode_sample.c \
+	daemon/records/record.c daemon/records/record.h \
+	daemon/records/seam.c daemon/records/seam.h \
+	daemon/records/stack_arena.c daemon/records/stack_arena.h \
+	daemon/records/wait_state.h \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
 	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
-	daemon/service.c daemon/service.h \
-	daemon/shipper.c daemon/shipper.h \
-	daemon/stack_arena.c daemon/stack_arena.h \
-	daemon/stack_holes.c daemon/stack_holes.h \
-	daemon/stack_options.c daemon/stack_options.h \
-	daemon/tally.c daemon/tally.h \
-	daemon/target.c daemon/target.h \
-	daemon/unwind_chain.c daemon/unwind_guess.c daemon/unwind_precise.c \
-	daemon/unwind_step.c daemon/unwind_step.h daemon/unwind_walk.h \
-	daemon/unwinder.c daemon/unwinder.h \
-	daemon/wait_state.h \
-	daemon/waits.c daemon/waits.h
+	daemon/stacks/placer.c daemon/stacks/placer.h \
+	daemon/stacks/tally.c daemon/stacks/tally.h \
+	daemon/stacks/unwind_chain.c \
+	daemon/stacks/unwind_guess.c \
+	daemon/stacks/unwind_precise.c \
+	daemon/stacks/unwind_step.c daemon/stacks/unwind_step.h \
+	daemon/stacks/unwind_walk.h \
+	daemon/stacks/unwinder.c daemon/stacks/unwinder.h \
+	daemon/stacks/waits.c daemon/stacks/waits.h \
+	daemon/target/cgroups.c daemon/target/cgroups.h \
+	daemon/target/command.c daemon/target/command.h \
+	daemon/target/mapped_open.c daemon/target/mapped_open.h \
+	daemon/target/proc.c daemon/target/proc.h \
+	daemon/target/scan.h \
+	daemon/target/scan_bpf.c \
+	daemon/target/scan_process.c \
+	daemon/target/stack_holes.c daemon/target/stack_holes.h \
+	daemon/target/target.c daemon/target/target.h \
+	daemon/writer/batch_writer.c daemon/writer/batch_writer.h \
+	daemon/writer/call_writer.c daemon/writer/call_writer.h \
+	daemon/writer/namer.c daemon/writer/namer.h
 
 nodist_libreport_a_SOURCES = page-shell.c
 
@@ -443,7 +447,7 @@ syscall-names.h:
 	$(AM_V_GEN)echo '#include <asm/unistd.h>' | $(LIST_SYSCALLS) >$@
 syscall-names-32.h:
 	$(AM_V_GEN)echo '#include <asm/unistd_32.h>' | $(LIST_SYSCALLS) >$@
-daemon/probes/syscalls.$(OBJEXT): syscall-names.h syscall-names-32.h
+daemon/probes/plan/syscalls.$(OBJEXT): syscall-names.h syscall-names-32.h
 
 # The fuzz targets are linked here with a main that replays their corpus.
 check_PROGRAMS = fuzz-database fuzz-elf fuzz-event_spec fuzz-jit_files fuzz-kallsyms \
@@ -510,7 +514,7 @@ install-data-local:
 	$(INSTALL_DATA) $(srcdir)/README.md "$(DESTDIR)$(docdir)"
 	$(INSTALL_DATA) $(MANUAL) "$(DESTDIR)$(docdir)/doc"
 	set -e; umask 022; operf=$(OPERF); \
-	$(RENAME) <$(srcdir)/daemon/operf.service.in | $(SED) 's|[@]bindir@|$(bindir)|' \
+	$(RENAME) <$(srcdir)/packaging/operf.service.in | $(SED) 's|[@]bindir@|$(bindir)|' \
 		>"$(DESTDIR)$(systemdunitdir)/$$operf.service"; \
 	$(RENAME) <$(srcdir)/packaging/completion.bash >"$(DESTDIR)$(completionsdir)/$$operf"; \
 	for command in $(COMMANDS); do \
@@ -529,7 +533,7 @@ uninstall-local:
 		rm -f "$(DESTDIR)$(mandir)/man1/$$name.1" "$(DESTDIR)$(completionsdir)/$$name"; \
 	done
 
-EXTRA_DIST = README.md CHANGELOG.md bootstrap .clang-format .clang-tidy daemon/operf.service.in \
+EXTRA_DIST = README.md CHANGELOG.md bootstrap .clang-format .clang-tidy packaging/operf.service.in \
 	doc packaging \
 	debian/changelog debian/control debian/copyright debian/prerm debian/rules debian/source/format \
 	report/opship.sh report/page/bundle $(PAGE_FILES) tests

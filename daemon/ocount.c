@@ -1,8 +1,8 @@
 /* ocount: counts events. */
-#include "daemon/counting.h"
-#include "lib/base/cli.h"
+#include "daemon/count/counting.h"
 #include "lib/base/clock.h"
 #include "lib/base/parse.h"
+#include "lib/cli/cli.h"
 
 enum {
 	EXIT_USAGE = 1,

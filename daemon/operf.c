@@ -1,8 +1,8 @@
 /* operf: records a profile. */
-#include "daemon/perf_habits.h"
-#include "daemon/recorder_options.h"
-#include "daemon/remote.h"
-#include "daemon/shipper.h"
+#include "daemon/control/remote.h"
+#include "daemon/files/shipper.h"
+#include "daemon/recorder/perf_habits.h"
+#include "daemon/recorder/recorder_options.h"
 #include "lib/base/clock.h"
 #include "lib/base/parse.h"
 

@@ -2,14 +2,14 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "daemon/help/doctor.h"
+#include "daemon/help/listing.h"
 #include "daemon/self_test/self_test.h"
-#include "lib/base/cli.h"
 #include "lib/base/file.h"
 #include "lib/base/machine.h"
 #include "lib/base/parse.h"
+#include "lib/cli/cli.h"
 #include "libpfm-glue/catalog.h"
-#include "libpfm-glue/doctor.h"
-#include "libpfm-glue/listing.h"
 
 enum {
 	OPTION_SEARCH = CLI_LONG_ONLY,

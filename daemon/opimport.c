@@ -1,12 +1,12 @@
 /* opimport: makes a profile of perf's or OProfile's recording, or of several of ours. */
 #include <signal.h>
 
-#include "daemon/merge_import.h"
-#include "daemon/oprofile_import.h"
-#include "daemon/perf_header.h"
-#include "daemon/perf_import.h"
-#include "lib/base/cli.h"
+#include "daemon/import/merge_import.h"
+#include "daemon/import/oprofile_import.h"
+#include "daemon/import/perf_header.h"
+#include "daemon/import/perf_import.h"
 #include "lib/base/parse.h"
+#include "lib/cli/cli.h"
 
 enum {
 	OPTION_DB = CLI_LONG_ONLY,

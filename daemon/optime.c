@@ -1,11 +1,11 @@
 /* optime: times and counts the calls of functions. */
-#include "daemon/probes/pattern.h"
-#include "daemon/probes/planner.h"
-#include "daemon/recorder_options.h"
-#include "lib/base/call_keys.h"
+#include "daemon/probes/plan/pattern.h"
+#include "daemon/probes/plan/planner.h"
+#include "daemon/recorder/recorder_options.h"
 #include "lib/base/parse.h"
-#include "lib/base/sheet.h"
 #include "lib/base/subprocess.h"
+#include "lib/cli/call_keys.h"
+#include "lib/cli/sheet.h"
 #include "lib/store/dbfile.h"
 
 /* Hits come far faster than samples do. A large machine shares this much among its CPUs. */

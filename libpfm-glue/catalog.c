@@ -1,8 +1,8 @@
 #include "libpfm-glue/catalog.h"
 
-#include "lib/base/suggest.h"
+#include "lib/cli/suggest.h"
+#include "lib/tracefs/tracepoint.h"
 #include "libpfm-glue/names.h"
-#include "libpfm-glue/tracepoint.h"
 
 static struct error *add_tracepoint(void *context, const char *name)
 {

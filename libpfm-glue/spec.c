@@ -6,8 +6,8 @@
 
 #include "lib/base/file.h"
 #include "lib/base/parse.h"
+#include "lib/tracefs/tracepoint.h"
 #include "libpfm-glue/names.h"
-#include "libpfm-glue/tracepoint.h"
 
 enum {
 	MAX_SPEC_LENGTH = 1024

@@ -8,7 +8,7 @@
 #include <strings.h>
 
 #include "lib/base/parse.h"
-#include "lib/base/suggest.h"
+#include "lib/cli/suggest.h"
 #include "libpfm-glue/names.h"
 #include "libpfm-glue/pmu_files.h"
 

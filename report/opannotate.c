@@ -4,9 +4,9 @@
 #include "lib/base/confined.h"
 #include "lib/base/parse.h"
 #include "report/annotate/listing.h"
-#include "report/columns.h"
-#include "report/select/query.h"
-#include "report/select/trust.h"
+#include "report/common/columns.h"
+#include "report/common/query.h"
+#include "report/common/trust.h"
 
 enum {
 	OPTION_HOT = QUERY_OPTIONS_END,

@@ -1,7 +1,7 @@
 /* oparchive: gathers a profile and its files in a folder that can be read anywhere. */
 #include "lib/base/parse.h"
 #include "report/archive/gather.h"
-#include "report/select/query.h"
+#include "report/common/query.h"
 
 enum {
 	OPTION_SOURCES = QUERY_OPTIONS_END

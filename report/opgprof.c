@@ -1,12 +1,12 @@
 /* opgprof: writes one image's profile as a gmon.out. */
 #include "lib/base/parse.h"
 #include "report/annotate/image_code.h"
-#include "report/columns.h"
+#include "report/common/columns.h"
+#include "report/common/labels.h"
+#include "report/common/query.h"
+#include "report/common/scope.h"
+#include "report/common/trust.h"
 #include "report/export/gmon.h"
-#include "report/labels.h"
-#include "report/select/query.h"
-#include "report/select/scope.h"
-#include "report/select/trust.h"
 
 enum {
 	OPTION_CLONES = QUERY_OPTIONS_END

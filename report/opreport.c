@@ -1,13 +1,13 @@
 /* opreport: shows where a profile's samples fell. */
-#include "report/columns.h"
+#include "report/common/columns.h"
+#include "report/common/ratio_cores.h"
+#include "report/common/scope.h"
+#include "report/common/trust.h"
 #include "report/compare/gate.h"
 #include "report/compare/view_diff.h"
 #include "report/opreport_options.h"
-#include "report/ratio_cores.h"
-#include "report/select/scope.h"
-#include "report/select/trust.h"
+#include "report/print/header.h"
 #include "report/views/by_keys.h"
-#include "report/views/header.h"
 #include "report/views/sessions.h"
 #include "report/views/views.h"
 

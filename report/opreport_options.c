@@ -1,8 +1,8 @@
 #include "report/opreport_options.h"
 
-#include "lib/base/cli.h"
 #include "lib/base/parse.h"
-#include "report/columns.h"
+#include "lib/cli/cli.h"
+#include "report/common/columns.h"
 
 enum {
 	DEFAULT_TOP = 5

@@ -2,10 +2,10 @@
 #ifndef OPLITE_REPORT_OPREPORT_OPTIONS_H
 #define OPLITE_REPORT_OPREPORT_OPTIONS_H
 
+#include "report/common/query.h"
 #include "report/compare/diff_rows.h"
-#include "report/select/query.h"
 #include "report/timings/calls.h"
-#include "report/views/view_xml.h"
+#include "report/xml/view_xml.h"
 
 enum view {
 	VIEW_SUMMARY,

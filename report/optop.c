@@ -4,7 +4,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/parse.h"
-#include "lib/store/combine.h"
+#include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
 #include "report/top/browser.h"
 #include "report/top/terminal.h"

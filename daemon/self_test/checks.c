@@ -6,7 +6,7 @@
 
 #include "daemon/self_test/own_counts.h"
 #include "daemon/self_test/own_samples.h"
-#include "libpfm-glue/negotiate.h"
+#include "libpfm-glue/open/negotiate.h"
 
 enum {
 	FREQUENCY = 1999,

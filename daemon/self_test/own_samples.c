@@ -2,9 +2,9 @@
 
 #include <sys/syscall.h>
 
-#include "daemon/live.h"
-#include "daemon/pipeline.h"
-#include "libpfm-glue/negotiate.h"
+#include "daemon/live/live.h"
+#include "daemon/pipeline/pipeline.h"
+#include "libpfm-glue/open/negotiate.h"
 
 #define LONGEST_CPU_TIME (800 * MILLISECOND)
 #define LONGEST_TIME (10 * SECOND)

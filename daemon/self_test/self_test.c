@@ -8,7 +8,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/machine.h"
 #include "libpfm-glue/catalog.h"
-#include "libpfm-glue/negotiate.h"
+#include "libpfm-glue/open/negotiate.h"
 
 static void print_line(FILE *out, const char *subject, const char *verdict, const char *text)
 {

@@ -2,8 +2,8 @@
 #ifndef OPLITE_OPROFILE_SESSION_H
 #define OPLITE_OPROFILE_SESSION_H
 
-#include "lib/store/profile.h"
-#include "lib/symbols/finder.h"
+#include "lib/store/read/profile.h"
+#include "lib/symbols/find/finder.h"
 
 /* In a session folder, what holds a folder for each of OProfile's sessions. */
 #define OPROFILE_SAMPLES "samples"

@@ -1,9 +1,9 @@
 /* OProfile stores no names and no build ids: only a path, and for most files a time. */
+#include "lib/naming/naming.h"
+#include "lib/naming/profile_names.h"
 #include "lib/oprofile/session_rows.h"
-#include "lib/symbols/guess.h"
-#include "lib/symbols/kallsyms.h"
-#include "lib/symbols/naming.h"
-#include "lib/symbols/profile_names.h"
+#include "lib/symbols/find/guess.h"
+#include "lib/symbols/kernel/kallsyms.h"
 
 /* Offsets in kallsyms count from _text, which on arm64 lies before the _stext that ours count from.
  */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "lib/symbols/kallsyms.h"
-#include "lib/symbols/naming.h"
+#include "lib/naming/naming.h"
+#include "lib/symbols/kernel/kallsyms.h"
 
 /* An event, application, task, frame or pair that has its row. */
 struct known_row {

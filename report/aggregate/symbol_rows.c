@@ -1,6 +1,6 @@
 #include "report/aggregate/symbol_rows.h"
 
-#include "report/labels.h"
+#include "report/common/labels.h"
 
 struct symbol_rows symbol_rows_of(struct report *report)
 {

@@ -3,7 +3,7 @@
 #define OPLITE_REPORT_SYMBOL_ROWS_H
 
 #include "lib/base/text.h"
-#include "report/report.h"
+#include "report/common/report.h"
 
 struct symbol_row {
 	struct symbol_key {

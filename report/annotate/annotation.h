@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_ANNOTATION_H
 #define OPLITE_REPORT_ANNOTATION_H
 
-#include "report/aggregate/grouping.h"
+#include "report/select/grouping.h"
 
 /* A part of a grouping's order. */
 struct row_span {

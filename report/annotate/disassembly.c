@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "lib/symbols/demangle.h"
-#include "lib/symbols/unlinked_jumps.h"
+#include "lib/symbols/elf/demangle.h"
+#include "lib/symbols/elf/unlinked_jumps.h"
 #include "report/annotate/objdump.h"
 #include "report/annotate/relocation.h"
 

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_DISASSEMBLY_H
 #define OPLITE_REPORT_DISASSEMBLY_H
 
-#include "lib/symbols/binary.h"
+#include "lib/symbols/find/binary.h"
 
 struct code_line {
 	uint64_t address;

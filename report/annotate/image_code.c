@@ -1,6 +1,6 @@
 #include "report/annotate/image_code.h"
 
-#include "lib/symbols/naming.h"
+#include "lib/naming/naming.h"
 
 static struct error *absent(struct error *error)
 {

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_IMAGE_CODE_H
 #define OPLITE_REPORT_IMAGE_CODE_H
 
-#include "lib/store/profile.h"
+#include "lib/store/read/profile.h"
 #include "report/annotate/disassembly.h"
 
 /*

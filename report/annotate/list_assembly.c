@@ -1,14 +1,14 @@
 /* opannotate --assembly: each image's functions, hottest first, with or without their source. */
 #include <inttypes.h>
 
-#include "lib/base/cli.h"
-#include "lib/base/status_line.h"
-#include "lib/symbols/lines.h"
-#include "lib/symbols/modules.h"
+#include "lib/cli/cli.h"
+#include "lib/cli/status_line.h"
+#include "lib/symbols/dwarf/lines.h"
+#include "lib/symbols/kernel/modules.h"
 #include "report/annotate/disassembly.h"
 #include "report/annotate/image_code.h"
 #include "report/annotate/listing.h"
-#include "report/labels.h"
+#include "report/common/labels.h"
 
 enum {
 	LEAD_IN = 5 /* lines of its paragraph before one that is reached for the first time */

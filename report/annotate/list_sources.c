@@ -2,11 +2,11 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "lib/base/cli.h"
+#include "lib/cli/cli.h"
 #include "report/annotate/image_code.h"
 #include "report/annotate/listing.h"
 #include "report/annotate/output_tree.h"
-#include "report/labels.h"
+#include "report/common/labels.h"
 
 struct function_start {
 	int line;

@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
-#include "lib/base/cli.h"
 #include "lib/base/clock.h"
 #include "lib/base/command_names.h"
 #include "lib/base/escape.h"
-#include "lib/symbols/source_identity.h"
-#include "report/views/header.h"
-#include "report/views/layout.h"
+#include "lib/cli/cli.h"
+#include "lib/symbols/find/source_identity.h"
+#include "report/print/header.h"
+#include "report/print/layout.h"
 
 #define DEFAULT_HOT_PERCENT 1.0
 #define RED_PERCENT 5.0

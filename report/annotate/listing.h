@@ -4,7 +4,7 @@
 
 #include "report/annotate/annotation.h"
 #include "report/annotate/source_text.h"
-#include "report/report.h"
+#include "report/common/report.h"
 
 #define PREAMBLE_TITLE "Interpretation of command line:"
 

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_OBJDUMP_H
 #define OPLITE_REPORT_OBJDUMP_H
 
-#include "lib/symbols/binary.h"
+#include "lib/symbols/find/binary.h"
 
 /* What objdump calls the file. */
 #define OBJDUMP_INPUT "/proc/self/fd/0"

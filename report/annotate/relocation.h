@@ -3,7 +3,7 @@
 #ifndef OPLITE_REPORT_RELOCATION_H
 #define OPLITE_REPORT_RELOCATION_H
 
-#include "lib/symbols/binary.h"
+#include "lib/symbols/find/binary.h"
 
 /*
  * Adds the instruction with the true target in place of the false one. Adds nothing if `remark` is

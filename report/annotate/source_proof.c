@@ -2,8 +2,8 @@
 
 #include <sys/utsname.h>
 
-#include "lib/symbols/naming.h"
-#include "lib/symbols/source_identity.h"
+#include "lib/naming/naming.h"
+#include "lib/symbols/find/source_identity.h"
 
 struct named_source {
 	struct named_key {

@@ -5,8 +5,8 @@
 #ifndef OPLITE_REPORT_SOURCE_PROOF_H
 #define OPLITE_REPORT_SOURCE_PROOF_H
 
-#include "lib/store/profile.h"
-#include "lib/symbols/lines.h"
+#include "lib/store/read/profile.h"
+#include "lib/symbols/dwarf/lines.h"
 
 /* Remembers which files each binary's debug data names. Start from a zeroed one. */
 struct source_proofs {

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "lib/base/cli.h"
 #include "lib/base/confined.h"
+#include "lib/cli/cli.h"
 
 enum {
 	BLOCK_SIZE = 1 << 16

@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "lib/base/file.h"
-#include "lib/base/status_line.h"
+#include "lib/cli/status_line.h"
 
 struct archive_folder {
 	struct path path; /* the real one */

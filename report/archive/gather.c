@@ -1,15 +1,15 @@
 #include "report/archive/gather.h"
 
-#include "lib/base/cli.h"
 #include "lib/base/confined.h"
 #include "lib/base/escape.h"
+#include "lib/cli/cli.h"
+#include "lib/naming/naming.h"
+#include "lib/naming/profile_names.h"
 #include "lib/oprofile/session.h"
 #include "lib/store/dbfile.h"
-#include "lib/store/writer.h"
-#include "lib/symbols/binary_files.h"
-#include "lib/symbols/decompress.h"
-#include "lib/symbols/naming.h"
-#include "lib/symbols/profile_names.h"
+#include "lib/store/write/writer.h"
+#include "lib/symbols/elf/decompress.h"
+#include "lib/symbols/find/binary_files.h"
 #include "report/annotate/source_text.h"
 
 struct gatherer {

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_GATHER_H
 #define OPLITE_REPORT_GATHER_H
 
-#include "lib/symbols/finder.h"
+#include "lib/symbols/find/finder.h"
 #include "report/archive/archive_folder.h"
 #include "report/select/selection.h"
 

@@ -4,10 +4,10 @@
 #include <strings.h>
 
 #include "lib/base/parse.h"
-#include "lib/symbols/demangle.h"
-#include "report/labels.h"
-#include "report/select/scope.h"
-#include "report/select/trust.h"
+#include "lib/symbols/elf/demangle.h"
+#include "report/common/labels.h"
+#include "report/common/scope.h"
+#include "report/common/trust.h"
 
 static const char *const side_names[] = {"old", "new"};
 

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_COMPARISON_H
 #define OPLITE_REPORT_COMPARISON_H
 
-#include "report/select/query.h"
+#include "report/common/query.h"
 
 enum side {
 	OLD,

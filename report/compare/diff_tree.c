@@ -1,10 +1,10 @@
 #include "report/compare/diff_tree.h"
 
-#include "lib/symbols/demangle.h"
-#include "report/columns.h"
+#include "lib/symbols/elf/demangle.h"
+#include "report/common/columns.h"
+#include "report/common/labels.h"
 #include "report/compare/file_match.h"
 #include "report/compare/lasting_names.h"
-#include "report/labels.h"
 
 #define UNNAMED_LABEL "(no symbols)"
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "lib/symbols/demangle.h"
+#include "lib/symbols/elf/demangle.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"

@@ -5,10 +5,10 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "report/common/scope.h"
 #include "report/compare/gate.h"
-#include "report/select/scope.h"
-#include "report/views/report_sheet.h"
-#include "report/views/symbol_columns.h"
+#include "report/print/report_sheet.h"
+#include "report/print/symbol_columns.h"
 
 enum {
 	WEIGHT_WIDTH = 10,

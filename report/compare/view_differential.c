@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "report/compare/view_diff.h"
-#include "report/views/header.h"
-#include "report/views/symbol_columns.h"
+#include "report/print/header.h"
+#include "report/print/symbol_columns.h"
 
 struct differential {
 	struct diff_report *diff;

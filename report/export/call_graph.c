@@ -1,6 +1,6 @@
 #include "report/export/call_graph.h"
 
-#include "report/labels.h"
+#include "report/common/labels.h"
 
 void call_graph_deinit(struct call_graph *graph)
 {

@@ -4,11 +4,11 @@
 
 #include "config.h"
 #include "lib/base/escape.h"
+#include "report/common/scope.h"
+#include "report/common/trust.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
-#include "report/select/scope.h"
-#include "report/select/targets.h"
-#include "report/select/trust.h"
+#include "report/load/targets.h"
 
 #define NO_FILE "???"
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "lib/base/escape.h"
-#include "lib/store/combine.h"
+#include "lib/store/combine/combine.h"
+#include "report/common/labels.h"
 #include "report/export/exporters.h"
-#include "report/labels.h"
 
 /*
  * Rows with equal keys replace each other, so the key has every column that tells two rows of one

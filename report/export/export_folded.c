@@ -1,10 +1,10 @@
 /* Folded stacks, as flame graph tools read them: "app;root;...;leaf count". */
 #include <inttypes.h>
 
-#include "lib/base/cli.h"
+#include "lib/cli/cli.h"
 #include "report/aggregate/call_tree.h"
+#include "report/common/labels.h"
 #include "report/export/exporters.h"
-#include "report/labels.h"
 
 /* A function here is a name, whichever images have it, as a line says no more. */
 struct folded_name {

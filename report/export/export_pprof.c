@@ -3,10 +3,10 @@
 
 #include "lib/base/build_id.h"
 #include "lib/base/escape.h"
+#include "report/common/scope.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
 #include "report/export/protobuf.h"
-#include "report/select/scope.h"
 
 /* The numbers of each message's fields. */
 /* clang-format off */

@@ -3,10 +3,10 @@
 
 #include "config.h"
 #include "lib/base/escape.h"
+#include "report/common/scope.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
-#include "report/select/scope.h"
-#include "report/select/targets.h"
+#include "report/load/targets.h"
 
 /* speedscope takes entries for one function only if they are the same entry. */
 static struct error *write_functions(struct report *report, const struct call_graph *graph)

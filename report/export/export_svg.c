@@ -2,12 +2,12 @@
 #include <math.h>
 
 #include "lib/base/escape.h"
+#include "report/common/labels.h"
+#include "report/common/scope.h"
+#include "report/common/trust.h"
 #include "report/export/exporters.h"
 #include "report/export/flame_diff.h"
-#include "report/labels.h"
-#include "report/select/scope.h"
-#include "report/select/targets.h"
-#include "report/select/trust.h"
+#include "report/load/targets.h"
 
 /* In pixels. */
 #define NARROWEST_FRAME 0.25

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_EXPORTERS_H
 #define OPLITE_REPORT_EXPORTERS_H
 
-#include "report/columns.h"
+#include "report/common/columns.h"
 #include "report/compare/comparison.h"
 
 struct error *export_folded(struct report *report);

@@ -1,6 +1,6 @@
 #include "report/export/flame.h"
 
-#include "report/labels.h"
+#include "report/common/labels.h"
 
 const char *const flame_kind_names[] = {"user", "kernel", "module", "idle", "recorder", "other"};
 

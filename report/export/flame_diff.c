@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "report/select/trust.h"
+#include "report/common/trust.h"
 
 struct group_change {
 	struct change own, total;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/gmon_out.h>
 
-#include "report/columns.h"
+#include "report/common/columns.h"
 
 enum {
 	BYTES_PER_BIN = 2, /* the finest that gprof can take */

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_GMON_H
 #define OPLITE_REPORT_GMON_H
 
-#include "lib/symbols/symtab.h"
+#include "lib/symbols/elf/symtab.h"
 #include "report/export/call_graph.h"
 
 struct gmon_bin {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "lib/base/escape.h"
+#include "report/common/labels.h"
 #include "report/export/page_data.h"
-#include "report/labels.h"
 #include "report/timings/calls.h"
 
 static const struct scope {

@@ -1,9 +1,9 @@
 #include "report/export/page_data.h"
 
 #include "lib/base/clock.h"
-#include "report/labels.h"
-#include "report/select/scope.h"
-#include "report/select/trust.h"
+#include "report/common/labels.h"
+#include "report/common/scope.h"
+#include "report/common/trust.h"
 
 enum {
 	MAX_TIME_BINS = 300

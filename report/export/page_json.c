@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
 #include "lib/base/escape.h"
+#include "report/common/labels.h"
+#include "report/common/scope.h"
 #include "report/export/page_data.h"
-#include "report/labels.h"
-#include "report/select/scope.h"
-#include "report/select/targets.h"
+#include "report/load/targets.h"
 #include "report/views/views.h"
 
 /* Starts the object at an index of a list, with its name. */

@@ -1,8 +1,8 @@
 #include "report/select/selection.h"
 
 #include "lib/base/text.h"
-#include "lib/store/combine.h"
-#include "report/select/function_names.h"
+#include "lib/store/combine/combine.h"
+#include "report/load/function_names.h"
 
 struct app_choice {
 	row_id same_as;

@@ -3,9 +3,9 @@
 #ifndef OPLITE_REPORT_SELECTION_H
 #define OPLITE_REPORT_SELECTION_H
 
-#include "lib/store/coverage.h"
-#include "lib/store/profile.h"
-#include "report/select/spec.h"
+#include "lib/store/read/coverage.h"
+#include "lib/store/read/profile.h"
+#include "report/load/spec.h"
 
 /* What --merge joins, and what a view needs kept apart. */
 enum axis {

@@ -1,7 +1,7 @@
 #include "report/timings/calls.h"
 
 #include "lib/base/escape.h"
-#include "report/select/scope.h"
+#include "report/common/scope.h"
 
 struct error *calls_on_option(struct calls_request *request, enum call_option option)
 {

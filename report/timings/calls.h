@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_CALLS_H
 #define OPLITE_REPORT_CALLS_H
 
-#include "report/select/query.h"
+#include "report/common/query.h"
 #include "report/timings/timing_rows.h"
 
 struct calls_request {

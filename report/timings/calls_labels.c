@@ -1,8 +1,8 @@
 /* What the views of calls say of a row. */
 #include <inttypes.h>
 
-#include "lib/symbols/demangle.h"
-#include "report/labels.h"
+#include "lib/symbols/elf/demangle.h"
+#include "report/common/labels.h"
 #include "report/timings/calls.h"
 
 const struct probe *timing_row_probe(const struct calls_view *view, const struct timing_row *row)

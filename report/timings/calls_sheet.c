@@ -1,8 +1,8 @@
 /* opreport --calls, as CSV or JSON. */
-#include "report/labels.h"
-#include "report/select/scope.h"
+#include "report/common/labels.h"
+#include "report/common/scope.h"
+#include "report/print/report_sheet.h"
 #include "report/timings/calls.h"
-#include "report/views/report_sheet.h"
 
 struct sheet calls_sheet(const struct calls_view *view, const char *name)
 {

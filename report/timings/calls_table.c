@@ -1,8 +1,8 @@
 /* opreport --calls, as text. */
 #include "lib/base/escape.h"
-#include "report/labels.h"
+#include "report/common/labels.h"
+#include "report/print/grid.h"
 #include "report/timings/calls.h"
-#include "report/views/grid.h"
 
 /* More functions than this that were never called are only counted. */
 enum {

@@ -1,8 +1,8 @@
 /* opreport --trace: each call that was kept, nested, for each thread. */
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "report/print/report_sheet.h"
 #include "report/timings/calls.h"
-#include "report/views/report_sheet.h"
 
 enum {
 	DEEPEST_INDENT = 32

@@ -1,5 +1,5 @@
 /* Says what makes the calls' figures less than exact, and what the probes themselves cost. */
-#include "report/select/trust.h"
+#include "report/common/trust.h"
 #include "report/timings/calls.h"
 
 enum {

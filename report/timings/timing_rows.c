@@ -1,7 +1,7 @@
 #include "report/timings/timing_rows.h"
 
 #include "lib/base/text.h"
-#include "report/select/function_names.h"
+#include "report/load/function_names.h"
 
 struct same_probe {
 	struct probe_identity {

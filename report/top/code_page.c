@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/clock.h"
-#include "lib/symbols/modules.h"
+#include "lib/symbols/kernel/modules.h"
 #include "report/annotate/image_code.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_TOP_CODE_PAGE_H
 #define OPLITE_REPORT_TOP_CODE_PAGE_H
 
-#include "lib/symbols/lines.h"
+#include "lib/symbols/dwarf/lines.h"
 #include "report/annotate/disassembly.h"
 #include "report/annotate/source_text.h"
 #include "report/top/page.h"

@@ -1,6 +1,6 @@
 /* The screen: a title, the tabs, the rows under their headings, a remark, and the keys. */
 #include "lib/base/clock.h"
-#include "report/select/scope.h"
+#include "report/common/scope.h"
 #include "report/top/browser.h"
 #include "report/top/terminal.h"
 

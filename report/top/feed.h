@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_TOP_FEED_H
 #define OPLITE_REPORT_TOP_FEED_H
 
-#include "report/select/query.h"
+#include "report/common/query.h"
 
 /* One profile in memory. Its files are open only while it is being read. */
 struct part {

@@ -1,6 +1,6 @@
 #include "report/top/functions.h"
 
-#include "report/labels.h"
+#include "report/common/labels.h"
 
 void functions_init(struct functions *functions, const struct view_options *shown)
 {

@@ -1,6 +1,6 @@
 #include "report/top/page.h"
 
-#include "report/labels.h"
+#include "report/common/labels.h"
 
 enum {
 	MAX_DEPTH = 2048 /* frames further out than this get no share, which bounds the work */

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_BY_KEYS_H
 #define OPLITE_REPORT_BY_KEYS_H
 
-#include "report/report.h"
+#include "report/common/report.h"
 
 enum by_key {
 	BY_APP,

@@ -1,7 +1,7 @@
 #include "report/views/info_sheets.h"
 
 #include "lib/base/clock.h"
-#include "report/views/report_sheet.h"
+#include "report/print/report_sheet.h"
 
 struct short_text format_start(const struct run *run)
 {

@@ -2,8 +2,8 @@
 #ifndef OPLITE_REPORT_INFO_SHEETS_H
 #define OPLITE_REPORT_INFO_SHEETS_H
 
-#include "report/report.h"
-#include "report/select/trust.h"
+#include "report/common/report.h"
+#include "report/common/trust.h"
 
 /* In UTC. */
 struct short_text format_start(const struct run *run);

@@ -1,12 +1,12 @@
 #include "report/views/sessions.h"
 
-#include "lib/base/cli.h"
 #include "lib/base/escape.h"
-#include "lib/base/moment.h"
-#include "lib/base/sheet.h"
-#include "lib/store/combine.h"
+#include "lib/cli/cli.h"
+#include "lib/cli/moment.h"
+#include "lib/cli/sheet.h"
+#include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
-#include "report/select/source.h"
+#include "report/load/source.h"
 
 /* The start, state and target are those of a file's last run. */
 struct session {

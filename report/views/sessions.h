@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_SESSIONS_H
 #define OPLITE_REPORT_SESSIONS_H
 
-#include "report/select/query.h"
+#include "report/common/query.h"
 
 struct error *show_sessions(const struct query *query);
 

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "lib/base/escape.h"
-#include "lib/base/moment.h"
-#include "lib/store/combine.h"
-#include "report/labels.h"
+#include "lib/cli/moment.h"
+#include "lib/store/combine/combine.h"
+#include "report/common/labels.h"
+#include "report/print/layout.h"
+#include "report/print/report_sheet.h"
 #include "report/views/by_keys.h"
-#include "report/views/layout.h"
-#include "report/views/report_sheet.h"
 #include "report/views/views.h"
 
 /* A key is a number, a text or both; as text it is shown in that order. These are their titles. */

@@ -1,8 +1,8 @@
 /* -c: OProfile's blocks, each a function between its callers and its callees. */
 #include "report/aggregate/call_blocks.h"
-#include "report/labels.h"
-#include "report/views/report_sheet.h"
-#include "report/views/symbol_columns.h"
+#include "report/common/labels.h"
+#include "report/print/report_sheet.h"
+#include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 
 enum {

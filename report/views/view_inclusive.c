@@ -1,7 +1,7 @@
 /* --inclusive: a row for each function, with all that it calls and then on its own. */
 #include "report/aggregate/call_tree.h"
-#include "report/views/report_sheet.h"
-#include "report/views/symbol_columns.h"
+#include "report/print/report_sheet.h"
+#include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 
 struct inclusive_view {

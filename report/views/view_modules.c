@@ -1,8 +1,8 @@
 /* --modules: each module and the core kernel, its hottest functions, and whom it ran for. */
 #include "lib/base/escape.h"
-#include "report/labels.h"
-#include "report/views/layout.h"
-#include "report/views/report_sheet.h"
+#include "report/common/labels.h"
+#include "report/print/layout.h"
+#include "report/print/report_sheet.h"
 #include "report/views/views.h"
 
 enum row_kind {

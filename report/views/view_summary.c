@@ -1,8 +1,8 @@
 /* The default view: each application, and under it the images that it ran in. */
 #include "lib/base/escape.h"
-#include "report/labels.h"
-#include "report/views/layout.h"
-#include "report/views/report_sheet.h"
+#include "report/common/labels.h"
+#include "report/print/layout.h"
+#include "report/print/report_sheet.h"
 #include "report/views/views.h"
 
 /* Keyed by path, so that two builds of one file make one row. */

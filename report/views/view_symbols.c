@@ -1,8 +1,8 @@
 /* -l and -d: a row for each function, and under it for each address. */
 #include "report/aggregate/flat_rows.h"
-#include "report/labels.h"
-#include "report/views/report_sheet.h"
-#include "report/views/symbol_columns.h"
+#include "report/common/labels.h"
+#include "report/print/report_sheet.h"
+#include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 
 struct symbol_view {

@@ -1,9 +1,9 @@
 /* --tree: each application's calls from the top down, or from the sampled functions up. */
-#include "lib/base/cli.h"
+#include "lib/cli/cli.h"
 #include "report/aggregate/call_tree.h"
-#include "report/labels.h"
-#include "report/views/report_sheet.h"
-#include "report/views/symbol_columns.h"
+#include "report/common/labels.h"
+#include "report/print/report_sheet.h"
+#include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 
 /* Some samples on their way up their stack. */

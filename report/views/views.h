@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_VIEWS_H
 #define OPLITE_REPORT_VIEWS_H
 
-#include "report/report.h"
+#include "report/common/report.h"
 
 struct error *view_summary(struct report *report);
 struct error *view_symbols(struct report *report);

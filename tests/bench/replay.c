@@ -9,15 +9,15 @@
  */
 #include <sys/mman.h>
 
-#include "daemon/offline.h"
-#include "daemon/output.h"
-#include "daemon/perf_rows.h"
-#include "daemon/pipeline.h"
+#include "daemon/files/output.h"
+#include "daemon/import/perf_rows.h"
+#include "daemon/maps/offline.h"
+#include "daemon/pipeline/pipeline.h"
 
-#include "daemon/ring.h"
+#include "daemon/perf/ring.h"
 #include "lib/base/channel.h"
-#include "lib/base/cli.h"
 #include "lib/base/parse.h"
+#include "lib/cli/cli.h"
 
 enum {
 	RING_BYTES = 4 << 20,

@@ -260,7 +260,7 @@ plant() {
 
 @test "systemd accepts the unit" {
 	need_tools systemd-analyze
-	sed "s|@bindir@|$OPLITE_BUILD|" "$TESTS/../daemon/operf.service.in" >operf.service
+	sed "s|@bindir@|$OPLITE_BUILD|" "$TESTS/../packaging/operf.service.in" >operf.service
 	run -0 systemd-analyze verify --man=no ./operf.service
 	assert_lacks "$output" operf.service
 }

@@ -24,7 +24,7 @@ source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
 	compile=$(make -s -C "$OPLITE_BUILD" --eval 'command: ; @echo $(COMPILE)' command)
 	cd "$OPLITE_BUILD"
 	compile+=" -I$BATS_TEST_TMPDIR/include -Werror"
-	assert_contains "$($compile -M "$TESTS/../lib/symbols/debug_units.c")" \
+	assert_contains "$($compile -M "$TESTS/../lib/symbols/dwarf/debug_units.c")" \
 		"$BATS_TEST_TMPDIR"/include/{elfutils/libdw.h,libelf.h}
 	mapfile -t sources < <(grep -lE '\b(g?elf|dwarf|dwfl|dwelf|debuginfod)_' "$TESTS"/../lib/symbols/*.c)
 	$compile -fsyntax-only "${sources[@]}"

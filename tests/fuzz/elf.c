@@ -1,9 +1,9 @@
 /* A program or module: its symbols, unwind rules, lines and signatures, packed or not. */
-#include "lib/symbols/decompress.h"
-#include "lib/symbols/demangle.h"
-#include "lib/symbols/function_info.h"
-#include "lib/symbols/lines.h"
-#include "lib/symbols/unwind_table.h"
+#include "lib/symbols/calls/function_info.h"
+#include "lib/symbols/dwarf/lines.h"
+#include "lib/symbols/elf/decompress.h"
+#include "lib/symbols/elf/demangle.h"
+#include "lib/symbols/unwind/unwind_table.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* The text of --events, as operf and as ocount read it. */
 #include <strings.h>
 
+#include "lib/tracefs/tracepoint.h"
 #include "libpfm-glue/event.h"
-#include "libpfm-glue/tracepoint.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* The input as a perf map and as a jitdump, followed and then named as the recorder does. */
-#include "daemon/jit_process.h"
+#include "daemon/maps/jit_process.h"
 #include "lib/base/clock.h"
 #include "tests/fuzz/fuzz.h"
 

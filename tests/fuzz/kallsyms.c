@@ -1,5 +1,5 @@
 /* A copy of /proc/kallsyms, which opimport may be given from another machine. */
-#include "lib/symbols/kallsyms.h"
+#include "lib/symbols/kernel/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 
 static void look_up_all(const struct symtab *table)

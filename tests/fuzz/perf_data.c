@@ -1,5 +1,5 @@
 /* Reads a perf.data into rounds. It stops short of the pipeline, which would open the paths. */
-#include "daemon/perf_source.h"
+#include "daemon/import/perf_source.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

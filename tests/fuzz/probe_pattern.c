@@ -1,6 +1,6 @@
 /* optime's patterns on the first line, and a symbol or path to match them with on the second. */
-#include "daemon/probes/pattern.h"
-#include "lib/symbols/demangle.h"
+#include "daemon/probes/plan/pattern.h"
+#include "lib/symbols/elf/demangle.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct error *match_all(const char *text, const char *symbol)

@@ -1,5 +1,5 @@
 /* A profile specification, a word to a line. */
-#include "report/select/spec.h"
+#include "report/load/spec.h"
 #include "tests/fuzz/fuzz.h"
 
 static void apply(const struct profile_spec *spec)

@@ -4,8 +4,8 @@
  */
 #include <elf.h>
 
-#include "daemon/unwind_step.h"
-#include "lib/symbols/unwind_table.h"
+#include "daemon/stacks/unwind_step.h"
+#include "lib/symbols/unwind/unwind_table.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

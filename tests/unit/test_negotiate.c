@@ -1,5 +1,5 @@
 /* What stands in for an event that will not open, on made-up machines. */
-#include "libpfm-glue/negotiate.h"
+#include "libpfm-glue/open/negotiate.h"
 #include "tests/unit/unit.h"
 
 struct machine {

@@ -4,10 +4,10 @@
 #include <linux/perf_event.h>
 #include <sys/auxv.h>
 
-#include "daemon/pipeline.h"
+#include "daemon/pipeline/pipeline.h"
 #include "lib/base/clock.h"
-#include "lib/store/profile.h"
-#include "lib/symbols/binary.h"
+#include "lib/store/read/profile.h"
+#include "lib/symbols/find/binary.h"
 #include "tests/unit/unit.h"
 
 /* Above any real pid, so that nothing is found in /proc. */

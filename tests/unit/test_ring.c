@@ -1,7 +1,7 @@
-#include "daemon/decode.h"
-#include "daemon/lost_exits.h"
-#include "daemon/order.h"
-#include "daemon/ring.h"
+#include "daemon/live/lost_exits.h"
+#include "daemon/perf/ring.h"
+#include "daemon/pipeline/order.h"
+#include "daemon/records/decode.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,5 +1,5 @@
-#include "daemon/address_space.h"
-#include "daemon/kernel_space.h"
+#include "daemon/maps/address_space.h"
+#include "daemon/maps/kernel_space.h"
 #include "tests/unit/unit.h"
 
 static void a_new_mapping_ends_or_splits_what_it_covers(void **state)

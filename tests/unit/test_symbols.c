@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "config.h"
-#include "lib/symbols/arch.h"
-#include "lib/symbols/demangle.h"
-#include "lib/symbols/kallsyms_cache.h"
+#include "lib/symbols/elf/arch.h"
+#include "lib/symbols/elf/demangle.h"
+#include "lib/symbols/kernel/kallsyms_cache.h"
 #include "tests/unit/unit.h"
 
 static void add(struct symtab *table, const char *name, uint64_t address, uint64_t size,

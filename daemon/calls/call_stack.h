@@ -1,0 +1,84 @@
+/*
+ * The probed calls that one thread is in. Entries and exits are matched by stack pointer, so a call
+ * that is left by an exception or longjmp, or whose exit was missed, spoils no other.
+ */
+#ifndef OPLITE_DAEMON_CALLS_CALL_STACK_H
+#define OPLITE_DAEMON_CALLS_CALL_STACK_H
+
+#include "daemon/probes/plan/plan.h"
+
+/* What goes up while a thread runs. A call's share is the difference from its entry to its exit. */
+enum gauge {
+	GAUGE_WALL,
+	GAUGE_CPU,
+	GAUGES = MAX_COUNTERS /* where counters are paired, they take the place of the times */
+};
+
+struct gauges {
+	uint64_t values[GAUGES];
+};
+
+enum call_domain {
+	DOMAIN_USER,
+	DOMAIN_SYSCALL,
+	DOMAIN_KERNEL
+};
+
+struct call_place {
+	enum call_domain domain;
+	uint64_t stack_pointer, return_address;
+	bool is_swapped; /* the return address is a return probe's trampoline */
+};
+
+/* A call, or the part of one that one line takes. */
+struct span {
+	uint32_t timing;
+	struct gauges start;
+	struct gauges recursive; /* the part so far in deeper calls of the same function */
+	uint64_t in_callees;     /* the wall time so far in other probed calls */
+};
+
+struct open_call {
+	uint32_t probe;
+	enum ending ending;
+	struct call_place place;
+	bool is_tail_call;
+	bool is_stale;        /* its program has been replaced */
+	uint32_t outer;       /* the depth of the nearest call of the same function, plus 1; or 0 */
+	uint32_t trampolines; /* the thread's swapped return addresses, up to here */
+	int32_t depth;        /* among the calls that are timed */
+	uint32_t losses;      /* how many there had been at its entry */
+	uint32_t entry_frame;
+	struct span whole, line;
+	uint32_t line_probe;
+	uint64_t entry_place, line_offset;
+	bool is_traced, has_jumped;
+	uint8_t value_count;
+	uint64_t values[1 + MAX_ARGUMENTS];
+};
+
+typedef VECTOR(struct open_call) call_stack;
+
+static inline bool call_swaps_return_address(const struct open_call *call)
+{
+	return call->ending == ENDING_RETURN_PROBE && call->place.domain == DOMAIN_USER;
+}
+
+enum entry_kind {
+	ENTRY_BY_CALL,
+	ENTRY_BY_JUMP, /* from the call at the top */
+	ENTRY_BY_LOOP  /* which is no new call */
+};
+
+/* How many of the calls can still be in progress when a function is entered here. */
+size_t call_stack_live(const call_stack *calls, struct call_place place);
+/* False if the top call has the same stack pointer but cannot have led here, so it is over. */
+bool call_stack_classify(const call_stack *calls, const struct plan *plan, uint32_t probe,
+			 struct call_place place, enum entry_kind *kind);
+/* These give the depth of the call that ends, plus 1; or 0 if its entry was not seen. */
+size_t call_stack_find_return(const call_stack *calls, uint32_t probe, struct call_place place);
+size_t call_stack_find_exit(const call_stack *calls, struct call_place place);
+/* The same for the innermost call of a function; of a system call if `probe` is 0. */
+size_t call_stack_find(const call_stack *calls, uint32_t probe);
+
+#endif

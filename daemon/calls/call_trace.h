@@ -1,0 +1,13 @@
+/* The calls that are kept one by one, for --trace. */
+#ifndef OPLITE_DAEMON_CALLS_CALL_TRACE_H
+#define OPLITE_DAEMON_CALLS_CALL_TRACE_H
+
+#include "daemon/calls/calls.h"
+
+/* Takes one of the places that the limit allows, or counts the call as left out. */
+bool call_trace_claim(struct calls *calls);
+/* `end` and `result` are NULL if they were not seen. */
+struct error *call_trace_add(struct calls *calls, const struct open_call *call,
+			     const struct gauges *end, const uint64_t *result);
+
+#endif

@@ -1,0 +1,203 @@
+#include "daemon/calls/pairing.h"
+
+#include "daemon/calls/call_site.h"
+#include "daemon/calls/call_trace.h"
+#include "daemon/probes/plan/syscalls.h"
+
+enum {
+	MAX_DEPTH = 16384
+};
+
+static struct gauges since(const struct gauges *start, const struct gauges *now)
+{
+	struct gauges passed;
+	for (int i = 0; i < GAUGES; i++)
+		passed.values[i] = now->values[i] - start->values[i];
+	return passed;
+}
+
+static struct error *end_span(const struct hit *hit, const struct span *span)
+{
+	struct gauges passed = since(&span->start, &hit->caller->now);
+	return hit->meter->add_span(hit->calls, span, &passed);
+}
+
+/* Takes the top call off, and tells those around it how much of their time is accounted for. */
+static void pop(struct caller *caller, uint64_t wall, const struct gauges *recursive)
+{
+	const struct open_call *call = &caller->calls.items[--caller->calls.count];
+	if (caller->calls.count) {
+		struct open_call *parent = &caller->calls.items[caller->calls.count - 1];
+		parent->whole.in_callees += wall;
+		parent->line.in_callees += wall;
+	}
+	for (int i = 0; call->outer && i < GAUGES; i++) {
+		caller->calls.items[call->outer - 1].whole.recursive.values[i] +=
+			recursive->values[i];
+		caller->calls.items[call->outer - 1].line.recursive.values[i] +=
+			recursive->values[i];
+	}
+}
+
+struct error *abandon_above(struct calls *calls, struct caller *caller, size_t depth)
+{
+	while (caller->calls.count > depth) {
+		const struct open_call *call = &caller->calls.items[caller->calls.count - 1];
+		if (call->is_traced)
+			TRY(call_trace_add(calls, call, NULL, NULL));
+		pop(caller, call->whole.in_callees, &call->whole.recursive);
+	}
+	return NULL;
+}
+
+static struct error *end_top(const struct hit *hit, bool by_jump)
+{
+	struct calls *calls = hit->calls;
+	struct caller *caller = hit->caller;
+	struct open_call *call = &caller->calls.items[caller->calls.count - 1];
+	call->has_jumped = by_jump;
+	/* After a loss, this could be the exit of a later call. */
+	if (call->losses != calls->losses ||
+	    call_tally_probe(&calls->tally, call->probe)->row.untimed)
+		return abandon_above(calls, caller, caller->calls.count - 1);
+	if (call->line.timing)
+		TRY(end_span(hit, &call->line));
+	TRY(end_span(hit, &call->whole));
+	struct gauges passed = since(&call->whole.start, &caller->now);
+	if (hit->meter->end_call)
+		TRY(hit->meter->end_call(hit, call, &passed));
+	pop(caller, passed.values[GAUGE_WALL], &passed);
+	return NULL;
+}
+
+/* Each function that jumped here ends too, unless its own return probe will say so. */
+static struct error *end_call(const struct hit *hit, size_t depth, bool by_jump)
+{
+	call_stack *open = &hit->caller->calls;
+	if (depth)
+		TRY(abandon_above(hit->calls, hit->caller, depth));
+	for (bool goes_on = depth; goes_on;) {
+		goes_on = open->items[open->count - 1].is_tail_call &&
+			  open->items[open->count - 2].ending == ENDING_INSTRUCTIONS;
+		TRY(end_top(hit, by_jump));
+	}
+	return NULL;
+}
+
+struct error *begin_span(const struct hit *hit, struct timing_key key, struct span *span)
+{
+	*span = (struct span){.start = hit->caller->now};
+	key.task = hit->thread->task;
+	key.cpu = hit->record->cpu;
+	TRY(call_tally_find(&hit->calls->tally, key, hit->caller->key.tid, &span->timing));
+	if (hit->meter->begin_span)
+		hit->meter->begin_span(hit->calls, span);
+	return NULL;
+}
+
+static struct error *push(const struct hit *hit, struct open_call *call)
+{
+	struct calls *calls = hit->calls;
+	call_stack *open = &hit->caller->calls;
+	call->trampolines = call_swaps_return_address(call);
+	if (open->count) {
+		const struct open_call *top = &open->items[open->count - 1];
+		call->depth =
+			top->depth + !call_tally_probe(&calls->tally, top->probe)->row.untimed;
+		call->trampolines += top->trampolines;
+	}
+	if (hit->meter->begin_call)
+		hit->meter->begin_call(hit, call);
+	if (open->count == MAX_DEPTH || call->ending == ENDING_UNSEEN)
+		return call->is_traced ? call_trace_add(calls, call, NULL, NULL) : NULL;
+	call->outer = (uint32_t)call_stack_find(open, call->probe);
+	return vector_push(open, *call);
+}
+
+static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry_place)
+{
+	struct calls *calls = hit->calls;
+	call_stack *open = &hit->caller->calls;
+	enum entry_kind kind;
+	TRY(abandon_above(calls, hit->caller, call_stack_live(open, hit->place)));
+	while (!call_stack_classify(open, calls->options.plan, probe, hit->place, &kind))
+		TRY(abandon_above(calls, hit->caller, open->count - 1));
+	const int_list *cpus = calls->options.cpus;
+	if (kind == ENTRY_BY_LOOP ||
+	    (cpus && cpus->count && !int_list_contains(cpus, hit->record->cpu)))
+		return NULL;
+	struct open_call call = {.probe = probe,
+				 .ending = call_tally_probe(&calls->tally, probe)->ending,
+				 .place = hit->place,
+				 .is_tail_call = kind == ENTRY_BY_JUMP,
+				 .losses = calls->losses,
+				 .entry_place = entry_place};
+	struct call_site site = {
+		.jumper = call.is_tail_call ? open->items[open->count - 1].entry_frame : 0};
+	call_site_keep_trampolines(calls->options.plan, hit->record->hit.stack);
+	TRY(call_site_find(calls->unwinder, hit->record, hit->thread->process, hit->place, &site));
+	call.entry_frame = site.entry_frame;
+	TRY(begin_span(hit,
+		       (struct timing_key){.probe = probe,
+					   .stack = site.stack,
+					   .is_tail_call = call.is_tail_call},
+		       &call.whole));
+	return push(hit, &call);
+}
+
+/* A line runs again when it is reached from another, or by a jump backwards. */
+static struct error *reach_line(const struct hit *hit, const struct site *site)
+{
+	struct calls *calls = hit->calls;
+	size_t depth = call_stack_find(&hit->caller->calls,
+				       plan_probe(calls->options.plan, site->line)->row.parent);
+	if (!depth)
+		return NULL;
+	struct open_call *call = &hit->caller->calls.items[depth - 1];
+	/* Cold code lies before its function, but comes after it here. */
+	uint64_t offset = site->key.place - call->entry_place;
+	bool goes_on = call->line_probe == site->line && offset > call->line_offset;
+	call->line_probe = site->line;
+	call->line_offset = offset;
+	if (goes_on)
+		return NULL;
+	if (call->line.timing && call->losses == calls->losses)
+		TRY(end_span(hit, &call->line));
+	return begin_span(hit, (struct timing_key){.probe = site->line}, &call->line);
+}
+
+struct error *pair_site(struct hit *hit)
+{
+	const struct record *record = hit->record;
+	const struct plan *plan = hit->calls->options.plan;
+	if (!record->hit.site || record->hit.site > plan->sites.count)
+		return NULL;
+	const struct site *site = table_at(&plan->sites, record->hit.site - 1);
+	hit->place = call_place_of(plan, site, record, hit->thread->process);
+	if (site->key.is_return_probe)
+		return end_call(
+			hit,
+			call_stack_find_return(&hit->caller->calls, site->function, hit->place),
+			false);
+	if (site->function)
+		TRY(enter(hit, site->function, site->key.place));
+	if (site->line)
+		TRY(reach_line(hit, site));
+	return site->exit ? end_call(hit, call_stack_find_exit(&hit->caller->calls, hit->place),
+				     site->exit == SITE_JUMPS_AWAY)
+			  : NULL;
+}
+
+struct error *pair_syscall(struct hit *hit, bool is_entry)
+{
+	hit->place.domain = DOMAIN_SYSCALL;
+	if (hit->meter->see_syscall)
+		TRY(hit->meter->see_syscall(hit, is_entry));
+	if (!is_entry)
+		return end_call(hit, call_stack_find(&hit->caller->calls, 0), false);
+	uint32_t probe, syscall = hit->record->hit.site;
+	if (!syscall_is_listed(syscall))
+		return NULL;
+	TRY(call_tally_syscall(&hit->calls->tally, syscall, &probe));
+	return enter(hit, probe, 0);
+}

@@ -1,0 +1,56 @@
+/*
+ * Pairs one thread's hits into calls. A meter says what is measured over each call: hits that bring
+ * counters are paired apart from those that are timed, each on a stack of their own.
+ */
+#ifndef OPLITE_DAEMON_CALLS_PAIRING_H
+#define OPLITE_DAEMON_CALLS_PAIRING_H
+
+#include "daemon/calls/calls.h"
+
+enum meter_id {
+	METER_TIME,
+	METER_COUNTERS,
+	METERS
+};
+
+struct caller {
+	struct caller_key {
+		int32_t tid; /* each CPU's idle task has a negative one */
+		enum meter_id meter;
+	} key;
+	call_stack calls;
+	struct gauges now;
+	uint64_t off_since, off_total;
+	/* So its next exit is not that of a fork, or of a call from before we came. */
+	bool has_made_syscall;
+};
+
+struct hit {
+	struct calls *calls;
+	const struct meter *meter;
+	const struct record *record;
+	const struct thread *thread;
+	struct caller *caller;
+	struct call_place place;
+};
+
+struct meter {
+	/* Brings the caller's gauges up to the hit. */
+	struct error *(*read)(const struct hit *hit);
+	struct error *(*add_span)(struct calls *calls, const struct span *span,
+				  const struct gauges *passed);
+	/* These may be NULL. */
+	struct error *(*see_syscall)(const struct hit *hit, bool is_entry);
+	void (*begin_span)(struct calls *calls, const struct span *span);
+	void (*begin_call)(const struct hit *hit, struct open_call *call);
+	struct error *(*end_call)(const struct hit *hit, const struct open_call *call,
+				  const struct gauges *passed);
+};
+
+struct error *pair_site(struct hit *hit);
+struct error *pair_syscall(struct hit *hit, bool is_entry);
+/* Leaves that many calls. The rest have been counted, and stay untimed. */
+struct error *abandon_above(struct calls *calls, struct caller *caller, size_t depth);
+struct error *begin_span(const struct hit *hit, struct timing_key key, struct span *span);
+
+#endif

@@ -1,0 +1,29 @@
+/* ocount's reports: OProfile's table and brief lines, CSV and JSON. */
+#ifndef OPLITE_DAEMON_COUNT_COUNT_OUTPUT_H
+#define OPLITE_DAEMON_COUNT_COUNT_OUTPUT_H
+
+#include "daemon/count/counters.h"
+#include "lib/cli/sheet.h"
+
+/* Set the members before `labels` in a zeroed one. */
+struct count_output {
+	FILE *out;
+	enum output_format format;
+	bool brief, separate;
+	uint64_t interval; /* 0 for one report at the end */
+	const struct target *target;
+	const struct event_list *events;
+
+	const char *labels[MAX_EVENTS];
+	bool has_units;
+	struct pool strings;
+	struct sheet sheet;
+};
+
+struct error *count_output_begin(struct count_output *output);
+/* Sorts the counts, which took `length` nanoseconds, and prints them. */
+void count_output_report(struct count_output *output, count_list *counts, uint64_t length);
+void count_output_end(struct count_output *output);
+void count_output_deinit(struct count_output *output);
+
+#endif

@@ -1,0 +1,300 @@
+#include "daemon/count/counters.h"
+
+#include <assert.h>
+
+#include "daemon/perf/event_set.h"
+#include "daemon/target/proc.h"
+#include "lib/base/machine.h"
+
+enum {
+	MAX_ATTACH_TRIES = 10,
+	SPARE_DESCRIPTORS = 16
+};
+
+struct opening {
+	struct counters *counters;
+	int owner;
+	size_t first; /* of this owner's counters */
+};
+
+static void prepare(void *context, const struct event_spec *event, struct perf_event_attr *attr)
+{
+	const struct counters *counters = ((struct opening *)context)->counters;
+	const struct target_options *options = counters->target->options;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (target_is_whole_cpus(options) || options->tids.count ||
+	    pmu_is_package_wide(counters->pmus, event->code.type))
+		return;
+	attr->inherit = 1;
+	attr->disabled = attr->enable_on_exec = options->argv != NULL;
+}
+
+static struct error *keep(void *context, uint32_t event, const struct perf_event_attr *attr, int fd)
+{
+	(void)attr;
+	const struct opening *opening = context;
+	__auto_type all = &opening->counters->all;
+	int owned CLEANUP(close) = fd;
+	size_t at = opening->first;
+	while (at < all->count && all->items[at].event != event)
+		at++;
+	if (at == all->count)
+		TRY(vector_push(all,
+				(struct open_counter){.event = event, .owner = opening->owner}));
+	TRY(vector_push(&all->items[at].fds, owned));
+	take_fd(&owned);
+	return NULL;
+}
+
+/* A thread's event is enabled on every kind of core, so its own times would show multiplexing. */
+static struct error *open_clocks(struct opening *opening, const struct event_place *place,
+				 struct open_counter *counter)
+{
+	const struct event_spec *event = &opening->counters->events->events.items[counter->event];
+	struct perf_event_attr attr = dummy_event_attr();
+	prepare(opening, event, &attr);
+	vector_for_each(pmu, &opening->counters->pmus->pmus) {
+		if (!event->absent_kinds || !pmu->is_core || event_is_absent(event, pmu))
+			continue;
+		vector_for_each(cpu, &pmu->cpus) {
+			int fd CLEANUP(close) = perf_open(&attr, place->pid, *cpu, -1, 0);
+			if (fd < 0)
+				return errno == ESRCH
+					       ? NULL
+					       : explain_open_failure(errno, &place->attempt);
+			TRY(vector_push(&counter->clocks, fd));
+			take_fd(&fd);
+		}
+	}
+	return NULL;
+}
+
+static struct error *open_place(struct counters *counters, struct event_place place, size_t places)
+{
+	struct opening opening = {counters, place.cpu >= 0 ? place.cpu : place.pid,
+				  counters->all.count};
+	struct event_set_request request = {counters->events, counters->pmus, prepare, keep,
+					    &opening};
+	size_t kinds =
+		place.cpu < 0 && counters->pmus->core_count > 1 ? counters->pmus->core_count : 1;
+	place.attempt.descriptors_needed =
+		places * kinds * counters->events->events.count + SPARE_DESCRIPTORS;
+	place.skips_packages = true;
+	if (kinds == 1)
+		return event_set_open(&request, &place);
+	vector_for_each(pmu, &counters->pmus->pmus) {
+		if (!pmu->is_core)
+			continue;
+		place.core = pmu;
+		TRY(event_set_open(&request, &place));
+		place.cores_only = true;
+	}
+	for (size_t i = opening.first; i < counters->all.count; i++)
+		TRY(open_clocks(&opening, &place, &counters->all.items[i]));
+	return NULL;
+}
+
+/* Whatever the target is, these are counted on the CPUs that their PMU's cpumask names. */
+static struct error *open_packages(struct counters *counters)
+{
+	vector_for_each(pmu, &counters->pmus->pmus) {
+		for (size_t i = 0; !pmu->is_core && i < pmu->cpus.count; i++) {
+			struct event_place place = {.pid = -1,
+						    .cpu = pmu->cpus.items[i],
+						    .only_package = pmu,
+						    .attempt.whole_cpus = true};
+			TRY(open_place(counters, place, counters->pmus->pmus.count));
+		}
+	}
+	return NULL;
+}
+
+static struct error *open_cpus(struct counters *counters)
+{
+	const int_list *chosen = &counters->target->options->cpus;
+	int_list online CLEANUP_VECTOR = {0};
+	TRY(cpu_list_read("online", &online));
+	vector_for_each(cpu, chosen) {
+		if (!int_list_contains(&online, *cpu))
+			return error_new("CPU %d is offline; leave it out of the list", *cpu);
+	}
+	vector_for_each(cpu, chosen->count ? chosen : &online)
+		TRY(open_place(
+			counters,
+			(struct event_place){.pid = -1, .cpu = *cpu, .attempt.whole_cpus = true},
+			online.count));
+	return NULL;
+}
+
+static struct error *open_threads(struct counters *counters, const int_list *tids)
+{
+	vector_for_each(tid, tids)
+		TRY(open_place(
+			counters,
+			(struct event_place){.pid = *tid, .cpu = -1, .attempt.other_process = *tid},
+			tids->count));
+	return NULL;
+}
+
+static struct error *list_threads(const struct target_options *options, int_list *tids)
+{
+	tids->count = 0;
+	int_list processes CLEANUP_VECTOR = {0};
+	TRY(target_list_processes(options, &processes, NULL));
+	vector_for_each(pid, &processes)
+		TRY(proc_list_threads(*pid, tids));
+	return NULL;
+}
+
+/*
+ * A thread that appears meanwhile may or may not have inherited our events, and giving it its own
+ * could count it twice. So we start again until none has.
+ */
+static struct error *open_processes(struct counters *counters)
+{
+	int_list before CLEANUP_VECTOR = {0}, after CLEANUP_VECTOR = {0};
+	counters->may_miss_threads = true;
+	for (int tries = 0; counters->may_miss_threads && tries < MAX_ATTACH_TRIES; tries++) {
+		counters_close(counters);
+		TRY(list_threads(counters->target->options, &before));
+		TRY(open_threads(counters, &before));
+		TRY(list_threads(counters->target->options, &after));
+		counters->may_miss_threads = false;
+		vector_for_each(tid, &after)
+			counters->may_miss_threads |= !int_list_contains(&before, *tid);
+	}
+	return NULL;
+}
+
+struct error *counters_open(struct counters *counters)
+{
+	const struct target_options *options = counters->target->options;
+	if (target_is_whole_cpus(options))
+		TRY(open_cpus(counters));
+	else if (options->argv)
+		TRY(open_place(
+			counters,
+			(struct event_place){.pid = counters->target->command.pid, .cpu = -1}, 1));
+	else
+		TRY(options->pids.count ? open_processes(counters)
+					: open_threads(counters, &options->tids));
+	TRY(open_packages(counters));
+	if (!counters->all.count)
+		return error_new("the target went away before it could be counted");
+	/* All start from the same moment, however long the opening took. */
+	count_list discarded CLEANUP_VECTOR = {0};
+	return counters_read(counters, false, &discarded);
+}
+
+static struct error *read_part(int fd, struct counter_reading *part)
+{
+	ssize_t length = read(fd, part, sizeof(*part));
+	return length == sizeof(*part)
+		       ? NULL
+		       : error_os(length < 0 ? errno : EIO, "cannot read a counter");
+}
+
+static struct error *read_counter(const struct open_counter *counter, struct counter_reading *now)
+{
+	struct counter_reading part;
+	*now = (struct counter_reading){0};
+	vector_for_each(fd, &counter->fds) {
+		TRY(read_part(*fd, &part));
+		now->value += part.value;
+		now->running += part.running;
+		/* Each kind of core's event is enabled all along, but runs only on its own. */
+		if (!counter->clocks.count && part.enabled > now->enabled)
+			now->enabled = part.enabled;
+	}
+	vector_for_each(fd, &counter->clocks) {
+		TRY(read_part(*fd, &part));
+		now->enabled += part.running;
+	}
+	return NULL;
+}
+
+static struct error *read_change(struct open_counter *counter, struct counter_reading *change)
+{
+	struct counter_reading now;
+	TRY(read_counter(counter, &now));
+	*change = (struct counter_reading){now.value - counter->last.value,
+					   now.enabled - counter->last.enabled,
+					   now.running - counter->last.running};
+	counter->last = now;
+	return NULL;
+}
+
+/* Each thread or CPU is scaled by itself, as each takes its own turns. */
+static void add_change(struct count *count, struct counter_reading change)
+{
+	if (change.running > change.enabled)
+		change.running = change.enabled;
+	bool took_turns = change.running && change.running < change.enabled;
+	count->measured += change.value;
+	count->scaled +=
+		took_turns ? (uint64_t)((long double)change.value * change.enabled / change.running)
+			   : change.value;
+	count->enabled += change.enabled;
+	count->running += change.running;
+}
+
+/* The parts of one device, such as its memory channels, share a CPU's row. */
+static struct error *find_row(count_list *counts, const struct open_counter *counter,
+			      bool is_shared, struct count **row)
+{
+	for (size_t i = 0; is_shared && i < counts->count; i++) {
+		*row = &counts->items[i];
+		if ((*row)->event == counter->event && (*row)->owner == counter->owner)
+			return NULL;
+	}
+	TRY(vector_push(counts, (struct count){.event = counter->event, .owner = counter->owner}));
+	*row = &counts->items[counts->count - 1];
+	return NULL;
+}
+
+struct error *counters_read(struct counters *counters, bool separate, count_list *counts)
+{
+	const struct event_spec *events = counters->events->events.items;
+	counts->count = 0;
+	for (uint32_t i = 0; !separate && i < counters->events->events.count; i++)
+		TRY(vector_push(counts, (struct count){.event = i, .owner = -1}));
+	vector_for_each(counter, &counters->all) {
+		struct counter_reading change;
+		TRY(read_change(counter, &change));
+		struct count *row = separate ? NULL : &counts->items[counter->event];
+		if (separate)
+			TRY(find_row(counts, counter, events[counter->event].pmu_family, &row));
+		assert(row);
+		add_change(row, change);
+	}
+	return NULL;
+}
+
+struct error *counters_find_unscheduled(const struct counters *counters, uint64_t waited,
+					bool unscheduled[MAX_EVENTS])
+{
+	bool has_run[MAX_EVENTS] = {0};
+	vector_for_each(counter, &counters->all) {
+		struct counter_reading now;
+		if (has_run[counter->event])
+			continue;
+		TRY(read_counter(counter, &now));
+		has_run[counter->event] = now.running > 0;
+		unscheduled[counter->event] =
+			!now.running && (unscheduled[counter->event] || now.enabled >= waited);
+	}
+	return NULL;
+}
+
+void counters_close(struct counters *counters)
+{
+	vector_for_each(counter, &counters->all) {
+		vector_for_each(fd, &counter->fds)
+			close(*fd);
+		vector_for_each(fd, &counter->clocks)
+			close(*fd);
+		vector_free(&counter->fds);
+		vector_free(&counter->clocks);
+	}
+	vector_free(&counters->all);
+}

@@ -1,0 +1,23 @@
+/* One run of ocount, from opening the counters to the last report. */
+#ifndef OPLITE_DAEMON_COUNT_COUNTING_H
+#define OPLITE_DAEMON_COUNT_COUNTING_H
+
+#include "daemon/count/count_output.h"
+
+struct counting_options {
+	struct target_options target;
+	struct event_list events;
+	const char *output_file;
+	enum output_format format;
+	bool brief, separate, verbose;
+	uint64_t interval, interval_limit; /* each may be 0 */
+};
+
+struct counting_result {
+	bool is_usage_error;
+	int command_status;
+};
+
+struct error *count_events(struct counting_options *options, struct counting_result *result);
+
+#endif

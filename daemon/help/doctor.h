@@ -1,0 +1,10 @@
+/* ophelp --doctor: tries each thing that profiling needs, and says how to get what is missing. */
+#ifndef OPLITE_DAEMON_HELP_DOCTOR_H
+#define OPLITE_DAEMON_HELP_DOCTOR_H
+
+#include "lib/base/error.h"
+
+/* The events that it opens are never enabled, so nothing is recorded. */
+struct error *run_doctor(FILE *out);
+
+#endif

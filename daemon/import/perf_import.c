@@ -1,0 +1,260 @@
+#include "daemon/import/perf_import.h"
+
+#include <fcntl.h>
+
+#include "daemon/import/merge_import.h"
+#include "daemon/import/perf_rows.h"
+#include "daemon/maps/offline.h"
+#include "daemon/pipeline/pipeline.h"
+#include "lib/base/clock.h"
+#include "lib/cli/cli.h"
+#include "lib/cli/status_line.h"
+#include "lib/store/combine/combine.h"
+#include "lib/store/dbfile.h"
+#include "lib/symbols/find/binary.h"
+
+struct import {
+	struct import_options *options;
+	struct perf_source source;
+	struct offline offline;
+	struct finder finder; /* the pipeline's: the one in the options is the writer thread's */
+	struct path kallsyms;
+	struct output output;
+	struct round round;
+	struct pipeline *pipeline;
+	struct status_line status;
+	row_id run;
+	uint64_t start_time;
+};
+
+static void import_deinit(struct import *import)
+{
+	status_line_clear(&import->status);
+	pipeline_destroy(import->pipeline);
+	finder_deinit(&import->finder);
+	round_deinit(&import->round);
+	output_close(&import->output);
+	perf_source_deinit(&import->source);
+}
+
+static struct error *about_input(const struct import *import, struct error *error)
+{
+	return error ? error_wrap(error, "cannot import %s", import->options->name) : NULL;
+}
+
+static struct error *read_first_round(struct import *import, FILE *input)
+{
+	struct perf_source *source = &import->source;
+	TRY(perf_source_open(source, input));
+	TRY(perf_source_read(source, &import->round));
+	if (source->samples)
+		return NULL;
+	return source->file.damage ? error_new("it %s, and has no samples", source->file.damage)
+				   : error_new("it has no samples");
+}
+
+/* A file that cannot be read is left for output_claim to explain. */
+static bool is_imported_already(const struct import *import)
+{
+	const struct output_options *where = &import->options->output;
+	struct profile present DEINIT(profile_deinit) = {0};
+	if (!where->append)
+		return false;
+	struct error *error CLEANUP(error_free) =
+		profile_peek_at_file(&present, output_path(where).text, false);
+	struct run own = perf_rows_run(&import->source);
+	for (size_t id = 1; !error && id < present.runs.count; id++) {
+		if (are_one_run(&present.runs.items[id], &own))
+			return true;
+	}
+	return false;
+}
+
+static struct error *start(struct import *import, const struct output_options *where)
+{
+	struct import_options *options = import->options;
+	const struct perf_source *source = &import->source;
+	const char *release = or_empty(source->file.header.release);
+	struct build_id kernel = source->kernel.build_id;
+	if (!*kernel.text)
+		kernel = perf_header_build_id(&source->file.header, PERF_KERNEL_NAME);
+	if (options->finder.vmlinux)
+		TRY(binary_check_vmlinux(options->finder.vmlinux, kernel.text, release));
+	import->offline = (struct offline){
+		.root = options->finder.root,
+		.cache = options->cache,
+		.finder = &import->finder,
+		/* What comes through a pipe may still be running, and building what it runs. */
+		.made_by = source->file.size ? source->written : UINT64_MAX,
+		.text_start = source->kernel.text_start,
+		.text_end = source->kernel.text_end};
+	import->finder.root = options->finder.root;
+	vector_for_each(folder, &options->finder.folders)
+		TRY(vector_push(&import->finder.folders, *folder));
+	import->kallsyms = offline_find_kallsyms(&import->offline, &kernel);
+	import->start_time = source->oldest;
+
+	TRY(output_claim(&import->output, where));
+	TRY(output_open_draft(&import->output));
+	row_id first_event;
+	TRY(perf_rows_begin(source, import->output.store, &import->run, &first_event));
+	struct pipeline_options pipeline = {
+		.writer = {.naming = {.store = import->output.store,
+				      .run = import->run,
+				      .finder = &options->finder,
+				      .kallsyms_path = import->kallsyms.text,
+				      .kernel_release = release,
+				      .kernel_build_id = kernel,
+				      .skip_lines = options->skip_lines,
+				      .offline = &import->offline},
+			   .first_event = first_event},
+		.start_time = import->start_time,
+		.unwinds = perf_header_sample_fields(&source->file.header) &
+			   (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN),
+		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,
+	};
+	return pipeline_create(&pipeline, &import->pipeline);
+}
+
+static void show_progress(struct import *import)
+{
+	static const char full[] = "##############################";
+	const struct perf_file *file = &import->source.file;
+	struct path line = path_format("%s read, %s samples", format_size(file->position).text,
+				       group_digits(import->source.samples).text);
+	if (file->size) {
+		double part = (double)file->position / (double)file->size;
+		int width = (int)strlen(full);
+		line = path_format("[%-*.*s] %3.0f%%  %s", width, (int)(part * width), full,
+				   100 * part, line.text);
+	}
+	status_line_show(&import->status, line.text);
+}
+
+static struct error *run(struct import *import)
+{
+	TRY(pipeline_push(import->pipeline, &import->round));
+	while (!import->source.ended) {
+		TRY(about_input(import, perf_source_read(&import->source, &import->round)));
+		TRY(pipeline_push(import->pipeline, &import->round));
+		if (status_line_is_due(&import->status))
+			show_progress(import);
+	}
+	if (import->status.shown)
+		status_line_show(&import->status, "saving names and source lines...");
+	TRY(pipeline_finish(import->pipeline, import->source.newest));
+	status_line_clear(&import->status);
+	return NULL;
+}
+
+/* Said now, and kept for whoever reads the profile. */
+static struct error *add_note(struct import *import, const char *text, bool is_warning)
+{
+	if (is_warning || !import->options->quiet)
+		cli_say("%s%s", is_warning ? "warning: " : "", text);
+	return store_put(import->output.store, (&(struct note){import->run, text, is_warning}),
+			 &(row_id){0});
+}
+
+static struct error *note_dropped_fields(struct import *import)
+{
+	static const struct {
+		uint64_t fields;
+		const char *name;
+	} unkept[] = {
+		{PERF_SAMPLE_BRANCH_STACK, "branches (LBR)"},
+		{PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR, "data addresses"},
+		{PERF_SAMPLE_DATA_SRC, "memory levels"},
+		{PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "latencies"},
+		{PERF_SAMPLE_RAW, "tracepoint fields or other raw data"},
+		{PERF_SAMPLE_REGS_INTR, "registers at the interrupt"},
+		{PERF_SAMPLE_TRANSACTION, "transaction flags"},
+		{PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE, "page sizes"},
+		{PERF_SAMPLE_AUX, "AUX snapshots"},
+	};
+	uint64_t fields = 0;
+	bool lacks_ids = false;
+	vector_for_each(event, &import->source.file.header.attrs) {
+		fields |= perf_attr_is_dummy(event) ? 0 : event->attr.sample_type;
+		lacks_ids |= (event->attr.sample_type & PERF_SAMPLE_READ) &&
+			     !(event->attr.read_format & PERF_FORMAT_ID);
+	}
+	struct text names DEINIT(text_deinit) = {0};
+	for (size_t i = 0; i < ARRAY_LENGTH(unkept); i++) {
+		if (fields & unkept[i].fields)
+			text_add_item(&names, ", ", unkept[i].name);
+	}
+	if (lacks_ids)
+		text_add_item(&names, ", ", "counter values with no ids");
+	if (!names.length)
+		return text_check(&names);
+	return add_note(
+		import,
+		path_format("dropped from each sample: %s; keep %.2000s to read those with perf",
+			    names.data, import->options->name)
+			.text,
+		false);
+}
+
+static struct error *add_notes(struct import *import)
+{
+	const struct perf_source *source = &import->source;
+	if (source->file.damage)
+		TRY(add_note(import,
+			     path_format("%s %s, so samples and build ids may be missing",
+					 import->options->name, source->file.damage)
+				     .text,
+			     true));
+	if (source->lost)
+		cli_say("warning: perf lost %s record%s", group_digits(source->lost).text,
+			plural(source->lost));
+	TRY(note_dropped_fields(import));
+	struct text skipped DEINIT(text_deinit) = {0};
+	TRY(perf_source_list_skipped(source, &skipped));
+	if (!skipped.length)
+		return NULL;
+	return add_note(import, path_format("skipped records: %.4000s", skipped.data).text,
+			source->skipped[PERF_RECORD_SAMPLE] != 0);
+}
+
+static struct error *write_profile(struct import *import, const struct output_options *where)
+{
+	TRY(start(import, where));
+	TRY(run(import));
+	TRY(add_notes(import));
+	TRY(store_finish(import->output.store, import->source.newest - import->start_time));
+	return output_publish_draft(&import->output);
+}
+
+/* The earlier import may have been cut short, so this one is merged in, and the longer is kept. */
+static struct error *import_again(struct import *import)
+{
+	const struct import_options *options = import->options;
+	struct path target = output_path(&options->output);
+	struct path copy = path_format("%s/.%.200s.%d", path_parent(target.text).text,
+				       base_name(target.text), getpid());
+	TRY(write_profile(import, &(struct output_options){.database = copy.text, .quiet = true}));
+	output_close(&import->output);
+	struct error *error =
+		merge_import(&options->output, (char *[]){copy.text, NULL}, options->quiet);
+	dbfile_remove(AT_FDCWD, copy.text);
+	return error;
+}
+
+struct error *perf_import(struct import_options *options, FILE *input)
+{
+	struct import import DEINIT(import_deinit) = {.options = options, .output = OUTPUT_NONE};
+	if (!options->quiet)
+		import.status = status_line_create();
+	TRY(about_input(&import, read_first_round(&import, input)));
+	if (is_imported_already(&import))
+		return import_again(&import);
+	TRY(write_profile(&import, &options->output));
+	uint64_t samples = pipeline_sample_count(import.pipeline);
+	if (!options->quiet)
+		cli_say("%s sample%s over %s, %s in %s", group_digits(samples).text,
+			plural(samples),
+			format_duration(import.source.newest - import.start_time).text,
+			format_size(output_size(&import.output)).text, import.output.shown.text);
+	return NULL;
+}

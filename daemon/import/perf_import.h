@@ -1,0 +1,18 @@
+/* Feeds a perf.data through the pipeline into a profile. */
+#ifndef OPLITE_DAEMON_IMPORT_PERF_IMPORT_H
+#define OPLITE_DAEMON_IMPORT_PERF_IMPORT_H
+
+#include "daemon/files/output.h"
+#include "lib/symbols/find/finder.h"
+
+struct import_options {
+	const char *name;  /* of the input, for messages */
+	const char *cache; /* perf's build-id cache; may be NULL */
+	struct output_options output;
+	struct finder finder;
+	bool skip_lines, quiet;
+};
+
+struct error *perf_import(struct import_options *options, FILE *input);
+
+#endif

@@ -1,0 +1,17 @@
+/* The recorded kernel and its modules, from the mappings that perf makes up for them. */
+#ifndef OPLITE_DAEMON_IMPORT_PERF_KERNEL_H
+#define OPLITE_DAEMON_IMPORT_PERF_KERNEL_H
+
+#include "daemon/import/perf_header.h"
+#include "daemon/records/record.h"
+
+struct perf_kernel {
+	uint64_t text_start, text_end; /* from _stext; both 0 if that is not known */
+	struct build_id build_id;      /* if its mapping had one */
+};
+
+/* A module's mapping becomes a record in the round. */
+struct error *perf_kernel_add_map(struct perf_kernel *kernel, const struct perf_header *header,
+				  const struct record *record, struct round *round);
+
+#endif

@@ -1,0 +1,113 @@
+#include "daemon/import/perf_rows.h"
+
+#include "config.h"
+
+#include "daemon/import/perf_events.h"
+
+/* "cycles:ppp" is "cycles", as when operf records it. The colon of "sched:sched_switch" stays. */
+static struct path without_modifiers(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	bool has_them = colon && colon > name && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")];
+	return path_format("%.*s", (int)(has_them ? (size_t)(colon - name) : strlen(name)), name);
+}
+
+static struct error *put_event(const struct perf_header *header, const struct perf_attr *event,
+			       struct store *store, row_id run, row_id *id)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	struct path requested = perf_event_text(header, event);
+	struct path name = without_modifiers(requested.text);
+	struct text absent DEINIT(text_deinit) = {0};
+	perf_event_add_absent_kinds(header, event, &absent);
+	bool has_pmu_in_config =
+		attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+	struct event row = {
+		.run = run,
+		.requested = requested.text,
+		.name = name.text,
+		.description = "recorded by perf",
+		.period = attr->freq ? 0 : attr->sample_period,
+		.frequency = attr->freq ? attr->sample_freq : 0,
+		.kernel = !attr->exclude_kernel,
+		.user = !attr->exclude_user,
+		.is_clock = attr->type == PERF_TYPE_SOFTWARE &&
+			    attr->config <= PERF_COUNT_SW_TASK_CLOCK,
+		.precision = (int32_t)attr->precise_ip,
+		.type = attr->type,
+		.config = has_pmu_in_config ? (uint32_t)attr->config : attr->config,
+		.absent_on = absent.data,
+	};
+	return store_put(store, &row, id);
+}
+
+static const char *callgraph_of(const struct perf_header *header)
+{
+	uint64_t fields = perf_header_sample_fields(header);
+	return fields & PERF_SAMPLE_STACK_USER  ? "dwarf"
+	       : fields & PERF_SAMPLE_CALLCHAIN ? "fp"
+						: NULL;
+}
+
+/* Only with --clockid does perf note the time of day. Otherwise it ended when the file did. */
+static uint64_t start_of(const struct perf_source *source)
+{
+	const struct perf_header *header = &source->file.header;
+	if (header->wall_time)
+		return header->wall_time + source->oldest - header->clock_time;
+	uint64_t length = header->last_sample - header->first_sample;
+	return length < source->written ? source->written - length : source->written;
+}
+
+static const char *or_unknown(const char *text)
+{
+	return text ? text : "unknown";
+}
+
+struct run perf_rows_run(const struct perf_source *source)
+{
+	const struct perf_header *header = &source->file.header;
+	return (struct run){
+		.version = PACKAGE_VERSION,
+		.origin = ORIGIN_PERF,
+		.host = or_unknown(header->host),
+		.kernel_release = or_unknown(header->release),
+		.architecture = or_unknown(header->architecture),
+		.cpu_model = or_unknown(header->cpu_model),
+		.command_line = or_unknown(header->command_line.data),
+		.target = or_unknown(header->target.data ? header->target.data
+							 : header->command_line.data),
+		.callgraph = callgraph_of(header),
+		.started = start_of(source),
+	};
+}
+
+static const char *kind_of_cpu(const struct perf_header *header, int cpu)
+{
+	vector_for_each(kind, &header->core_kinds) {
+		if (int_list_contains(&kind->cpus, cpu))
+			return kind->name;
+	}
+	return NULL;
+}
+
+struct error *perf_rows_begin(const struct perf_source *source, struct store *store, row_id *run,
+			      row_id *first_event)
+{
+	const struct perf_header *header = &source->file.header;
+	struct run row = perf_rows_run(source);
+	TRY(store_begin_run(store, &row, run));
+	for (int32_t number = 0; number < header->cpus; number++)
+		TRY(store_put(store, (&(struct cpu){*run, number, kind_of_cpu(header, number)}),
+			      &(row_id){0}));
+	*first_event = 0;
+	for (size_t i = 0; i < source->known_attrs; i++) {
+		row_id id = 0;
+		const struct perf_attr *event = &header->attrs.items[i];
+		if (event->has_row)
+			TRY(put_event(header, event, store, *run, &id));
+		if (!*first_event)
+			*first_event = id;
+	}
+	return NULL;
+}

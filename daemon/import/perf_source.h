@@ -1,0 +1,38 @@
+/* A perf.data as a source of rounds, in place of the rings. */
+#ifndef OPLITE_DAEMON_IMPORT_PERF_SOURCE_H
+#define OPLITE_DAEMON_IMPORT_PERF_SOURCE_H
+
+#include "daemon/import/perf_file.h"
+#include "daemon/import/perf_kernel.h"
+#include "daemon/records/decode.h"
+
+/* Kinds of record from here on are counted together. */
+enum {
+	PERF_RECORD_KINDS = 128
+};
+
+struct perf_source {
+	struct perf_file file;
+	struct perf_kernel kernel;
+	struct decoder decoder;
+	struct stack_arena arena;
+	struct table readings; /* see perf_group.h */
+	size_t known_attrs;
+	uint32_t events;
+	int32_t last_found; /* the process whose program was last told of */
+	bool ended;
+	uint64_t written; /* when the file last was, since 1970 */
+	uint64_t samples, lost;
+	uint64_t oldest, newest, newest_before;
+	uint64_t skipped[PERF_RECORD_KINDS + 1];
+};
+
+/* Call perf_source_deinit also if this fails, once its rounds' records are gone. */
+struct error *perf_source_open(struct perf_source *source, FILE *stream);
+/* The first round goes on until it has a sample, so the events and the kernel are then known. */
+struct error *perf_source_read(struct perf_source *source, struct round *round);
+/* As in "3 SWITCH, 1 AUX". */
+struct error *perf_source_list_skipped(const struct perf_source *source, struct text *list);
+void perf_source_deinit(struct perf_source *source);
+
+#endif

@@ -1,0 +1,83 @@
+#include "daemon/live/hotplug.h"
+
+#include <linux/netlink.h>
+#include <sys/socket.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/machine.h"
+
+enum {
+	KERNEL_UEVENT_GROUP = 1
+};
+
+void hotplug_open(struct hotplug *hotplug)
+{
+	*hotplug =
+		(struct hotplug){.fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
+					      NETLINK_KOBJECT_UEVENT)};
+	struct sockaddr_nl address = {.nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENT_GROUP};
+	if (hotplug->fd >= 0 && bind(hotplug->fd, (struct sockaddr *)&address, sizeof(address)))
+		close_fd(&hotplug->fd);
+}
+
+void hotplug_close(struct hotplug *hotplug)
+{
+	close_fd(&hotplug->fd);
+}
+
+/* The online list alone would not show a CPU that left and came back between two looks. */
+static struct error *read_announcements(const struct hotplug *hotplug, int_list *changed)
+{
+	static const char path[] = "line@/devices/system/cpu/cpu";
+	char message[2048];
+	ssize_t length;
+	while (hotplug->fd >= 0 &&
+	       (length = recv(hotplug->fd, message, sizeof(message) - 1, 0)) > 0) {
+		message[length] = '\0';
+		const char *found = strstr(message, path);
+		if (found)
+			TRY(vector_push(changed, (int)strtol(found + strlen(path), NULL, 10)));
+	}
+	return NULL;
+}
+
+static struct error *note(struct round *round, const struct sampler *sampler, int cpu,
+			  const char *what)
+{
+	uint64_t now = monotonic_now();
+	struct path text = path_format("CPU %d %s after %s", cpu, what,
+				       format_duration(now - sampler->start_time).text);
+	return round_add(round, (struct record){.type = RECORD_NOTE, .time = now}, text.text);
+}
+
+struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler, struct round *round,
+			   bool *missed_records)
+{
+	int_list changed CLEANUP_VECTOR = {0}, online CLEANUP_VECTOR = {0};
+	TRY(read_announcements(hotplug, &changed));
+	if (!changed.count && monotonic_now() < hotplug->next_check)
+		return NULL;
+	hotplug->next_check = monotonic_now() + SECOND;
+	TRY(cpu_list_read("online", &online));
+	for (size_t i = sampler->cpus.count; i--;) {
+		int cpu = sampler->cpus.items[i];
+		if (!int_list_contains(&online, cpu)) {
+			sampler_close_cpu(sampler, cpu);
+			TRY(note(round, sampler, cpu, "went offline"));
+		}
+	}
+	vector_for_each(cpu, &online) {
+		bool is_open = int_list_contains(&sampler->cpus, *cpu);
+		if (is_open && !int_list_contains(&changed, *cpu))
+			continue;
+		struct error *error CLEANUP(error_free) = sampler_reopen_cpu(sampler, *cpu);
+		*missed_records = true;
+		if (error)
+			TRY(note(round, sampler, *cpu,
+				 path_format("is not sampled (%s); it came online", error->message)
+					 .text));
+		else if (!is_open)
+			TRY(note(round, sampler, *cpu, "came online"));
+	}
+	return NULL;
+}

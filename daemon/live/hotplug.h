@@ -1,0 +1,18 @@
+/* Keeps the events of whole CPUs open as CPUs go offline and come back. */
+#ifndef OPLITE_DAEMON_LIVE_HOTPLUG_H
+#define OPLITE_DAEMON_LIVE_HOTPLUG_H
+
+#include "daemon/perf/sampler.h"
+
+struct hotplug {
+	int fd; /* readable when the kernel has announced a change; -1 if we cannot hear it */
+	uint64_t next_check;
+};
+
+void hotplug_open(struct hotplug *hotplug);
+void hotplug_close(struct hotplug *hotplug);
+/* Notes each change in the round. Sets *missed_records if a CPU ran unwatched for a moment. */
+struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler, struct round *round,
+			   bool *missed_records);
+
+#endif

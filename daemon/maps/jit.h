@@ -1,0 +1,36 @@
+/*
+ * Names for code made at run time. A runtime may write them late, even as it exits, so its frames
+ * are stored without names at first and renamed afterwards.
+ */
+#ifndef OPLITE_DAEMON_MAPS_JIT_H
+#define OPLITE_DAEMON_MAPS_JIT_H
+
+#include "daemon/maps/images.h"
+#include "daemon/maps/processes.h"
+
+struct jit {
+	struct images *images;
+	struct table processes;
+	uint64_t next_naming, naming_interval, next_map_search;
+	uint32_t generations;
+	bool is_watching;
+};
+
+void jit_init(struct jit *jit, struct images *images);
+void jit_deinit(struct jit *jit);
+/* For each round as it arrives, before it is put in order. */
+struct error *jit_watch(struct jit *jit, const struct round *round);
+/* A number that changes when other code is known to have come to this address. */
+struct error *jit_generation(struct jit *jit, int32_t pid, uint64_t address, uint64_t time,
+			     uint32_t *generation);
+struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t frame, uint64_t address,
+			     uint64_t time);
+/* Names the frames of the processes that have gone, and now and then of all. `living` may be NULL.
+ */
+struct error *jit_name_frames(struct jit *jit, const struct processes *living, uint64_t now,
+			      struct batch *batch);
+/* Before the frames' numbers lapse: names all that can be named by now, and forgets them. */
+struct error *jit_release_frames(struct jit *jit, struct batch *batch);
+bool jit_has_unnamed_frames(const struct jit *jit);
+
+#endif

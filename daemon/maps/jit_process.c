@@ -1,0 +1,207 @@
+#include "daemon/maps/jit_process.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "daemon/target/proc.h"
+#include "lib/base/clock.h"
+#include "lib/base/confined.h"
+
+/* File times are as coarse as the tick, and a process's start as 10 ms. */
+#define FILE_TIME_SLACK (50 * MILLISECOND)
+
+/* Reuse of an address further into a function than this goes unnoticed, and so is ambiguous. */
+enum {
+	ZONE_SIZE = 1 << 16,
+	MAX_ZONES_PER_LOAD = 16
+};
+
+struct zone {
+	uint64_t key;        /* its addresses, divided by ZONE_SIZE */
+	address_space loads; /* `image` is the generation */
+};
+
+struct error *jit_process_create(int32_t pid, int32_t tid, uint64_t time,
+				 struct jit_process **result)
+{
+	struct jit_process *process = *result = malloc(sizeof(*process));
+	TRY_ALLOC(process);
+	/* First, so that it was not on its way out by then if it is found to be there. */
+	int tmp = confined_open_folder(path_format("/proc/%d/root", tid).text, "/tmp");
+	struct proc_identity identity;
+	if (!proc_read_identity(pid, tid, &identity)) {
+		/* One that has gone already can only be taken for one of our own. */
+		identity = (struct proc_identity){.user = geteuid(),
+						  .started = monotonic_to_wall(time) - SECOND};
+		close_fd(&tmp);
+		tmp = confined_open_folder("/", "/tmp");
+	}
+	*process = (struct jit_process){
+		.pid = pid,
+		.inner_pid = identity.inner_pid ? identity.inner_pid : pid,
+		.user = identity.user,
+		.started = identity.started,
+		.found = time,
+		.tmp_folder = tmp,
+		.frames = TABLE_OF(struct jit_frame),
+		.loaded = TABLE_OF(struct zone),
+	};
+	return NULL;
+}
+
+void jit_process_follow(struct jit_process *process, struct jit_process *earlier)
+{
+	process->earlier = earlier;
+	if (process->started < monotonic_to_wall(earlier->replaced))
+		process->started = monotonic_to_wall(earlier->replaced);
+}
+
+void jit_process_destroy(struct jit_process *process)
+{
+	while (process) {
+		close_fd(&process->tmp_folder);
+		if (process->map)
+			fclose(process->map);
+		if (process->dump.file)
+			fclose(process->dump.file);
+		table_deinit(&process->frames);
+		for (size_t i = 0; i < process->loaded.count; i++)
+			vector_free(&((struct zone *)table_at(&process->loaded, i))->loads);
+		table_deinit(&process->loaded);
+		struct jit_process *earlier = process->earlier;
+		free(process);
+		process = earlier;
+	}
+}
+
+/* It may have been root before we looked, or have changed its user since. */
+static bool trusts_owner(struct jit_process *process, uid_t owner)
+{
+	struct proc_identity identity;
+	if (owner && owner != process->user && !process->replaced &&
+	    proc_read_identity(process->pid, process->pid, &identity))
+		process->user = identity.user;
+	return !owner || owner == process->user;
+}
+
+/*
+ * A user can give root's file the name of a map, with a hard link or a mount. Before Linux 5.8 we
+ * cannot see a mount, so root's file is believed only of root's process.
+ */
+static bool may_be_planted(const struct jit_process *process, int fd, const struct stat *status)
+{
+	struct statx more = {0};
+	statx(fd, "", AT_EMPTY_PATH, 0, &more);
+	bool may_be_mount = more.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT
+				    ? more.stx_attributes & STATX_ATTR_MOUNT_ROOT
+				    : process->user != 0;
+	return !status->st_uid && (status->st_nlink > 1 || may_be_mount);
+}
+
+/* Takes the descriptor. */
+static FILE *accept_file(struct jit_process *process, int opened)
+{
+	int fd CLEANUP(close) = opened;
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) ||
+	    timespec_nanoseconds(status.st_mtim) + FILE_TIME_SLACK < process->started ||
+	    !trusts_owner(process, status.st_uid) || may_be_planted(process, fd, &status))
+		return NULL;
+	FILE *file = fdopen(fd, "r");
+	if (file)
+		take_fd(&fd);
+	return file;
+}
+
+static bool may_be_of_successor(const struct jit_process *process, FILE *file)
+{
+	struct stat status;
+	return process->replaced && (fstat(fileno(file), &status) ||
+				     timespec_nanoseconds(status.st_mtim) + FILE_TIME_SLACK >
+					     monotonic_to_wall(process->replaced));
+}
+
+void jit_process_open_map(struct jit_process *process)
+{
+	FILE *newest = accept_file(
+		process, open_regular_in_root(path_of_fd(process->tmp_folder).text,
+					      path_format("perf-%d.map", process->inner_pid).text));
+	if (newest) {
+		if (process->map)
+			fclose(process->map);
+		process->map = newest;
+	}
+	if (process->map && may_be_of_successor(process, process->map))
+		fclose(TAKE(process->map));
+}
+
+/*
+ * The path may be a container's. Devices cannot be compared on btrfs or an overlay, but must be on
+ * tmpfs, where each mount has the same few inode numbers.
+ */
+static int open_dump_in_our_root(const struct record *map)
+{
+	int fd CLEANUP(close) = open_regular_in_root("/", map->text);
+	struct stat status;
+	struct statfs system;
+	if (fd < 0 || fstat(fd, &status) || fstatfs(fd, &system) ||
+	    status.st_ino != map->map->inode ||
+	    (system.f_type == TMPFS_MAGIC && status.st_dev != map->map->device))
+		return -1;
+	return take_fd(&fd);
+}
+
+void jit_process_open_dump(struct jit_process *process, const struct record *map)
+{
+	if (process->dump.file)
+		return;
+	int fd = open_regular_in_root(path_format("/proc/%d/root", map->tid).text, map->text);
+	process->dump.file = accept_file(process, fd < 0 ? open_dump_in_our_root(map) : fd);
+	process->dump_not_before =
+		map->map->from_scan || map->time < SECOND ? 1 : map->time - SECOND;
+}
+
+bool jit_process_trusts_time(struct jit_process *process, uint64_t time)
+{
+	process->dump_has_other_clock |= process->dump.uses_cpu_clock ||
+					 time < process->dump_not_before || time > monotonic_now();
+	return !process->dump_has_other_clock;
+}
+
+static struct error *add_load(struct jit_process *process, const struct jit_code *code,
+			      uint32_t generation)
+{
+	struct mapping load = {
+		.start = code->start, .end = code->start + code->size, .image = generation};
+	uint64_t first = load.start / ZONE_SIZE, last = (load.end - 1) / ZONE_SIZE;
+	for (uint64_t key = first; key <= last && key - first < MAX_ZONES_PER_LOAD; key++) {
+		struct zone *zone = table_upsert(&process->loaded, &key, NULL);
+		TRY_ALLOC(zone);
+		TRY(address_space_add(&zone->loads, load));
+	}
+	return NULL;
+}
+
+struct error *jit_process_generation(struct jit_process *process, uint64_t address, uint64_t time,
+				     uint32_t *generations, uint32_t *generation)
+{
+	while (process->dump.file && !process->is_at_end && !process->dump_has_other_clock &&
+	       process->loads < MAX_JIT_ENTRIES) {
+		const struct jit_code *code = &process->next;
+		if (!process->has_next) {
+			process->has_next = jitdump_next(&process->dump, &process->next) &&
+					    jit_process_trusts_time(process, code->time);
+			process->is_at_end = !process->has_next;
+		}
+		if (!process->has_next || code->time > time)
+			break;
+		process->has_next = false;
+		process->loads++;
+		TRY(add_load(process, code, ++*generations));
+	}
+	const struct zone *zone = table_find(&process->loaded, &(uint64_t){address / ZONE_SIZE});
+	const struct mapping *load = zone ? address_space_find(&zone->loads, address) : NULL;
+	*generation = load ? load->image : process->first_generation;
+	return NULL;
+}

@@ -1,0 +1,64 @@
+/* One process that runs code from anonymous memory: its files of names, and the frames to be named.
+ */
+#ifndef OPLITE_DAEMON_MAPS_JIT_PROCESS_H
+#define OPLITE_DAEMON_MAPS_JIT_PROCESS_H
+
+#include "daemon/maps/address_space.h"
+#include "daemon/records/batch.h"
+#include "daemon/records/record.h"
+#include "lib/base/pool.h"
+#include "lib/symbols/jit/jit_files.h"
+
+/* Of a perf map or a jitdump. A large JVM writes a tenth as many. */
+enum {
+	MAX_JIT_ENTRIES = 1 << 22
+};
+
+struct jit_frame {
+	uint32_t key; /* its number */
+	uint64_t address, first_seen, last_seen;
+	const char *name;                  /* as last sent to the writer */
+	const char *mapped, *mapped_rival; /* what the perf map has said, which it may take back */
+};
+
+struct jit_process {
+	int32_t pid, inner_pid;
+	uid_t user;
+	uint64_t started; /* since 1970 */
+	uint64_t found;
+	uint64_t replaced;           /* when an exec or another process took its pid; else 0 */
+	struct jit_process *earlier; /* the one that it replaced, until that has been named */
+	int tmp_folder;              /* its own /tmp, which stays open though its container goes */
+	FILE *map;                   /* held, as it may be deleted */
+	struct table frames;
+
+	/* The jitdump is followed as it grows, so that code at a reused address gets new frames. */
+	struct jitdump_reader dump;
+	uint64_t dump_not_before; /* an earlier time in it is of another clock */
+	bool dump_has_other_clock, has_next, is_at_end;
+	struct jit_code next;
+	struct table loaded; /* in zones, as one sorted list of all would be slow to add to */
+	uint32_t first_generation, loads;
+	bool has_excess; /* its files were too large to read to the end, and are read no more */
+};
+
+/* jit_process.c. Looks at the process at once, while it lasts. */
+struct error *jit_process_create(int32_t pid, int32_t tid, uint64_t time,
+				 struct jit_process **process);
+/* It has taken over the pid of `earlier`, which it then owns. */
+void jit_process_follow(struct jit_process *process, struct jit_process *earlier);
+/* And the earlier ones. */
+void jit_process_destroy(struct jit_process *process);
+void jit_process_open_dump(struct jit_process *process, const struct record *map);
+/* Sets `map`, if it has one that is not left from an earlier process with its pid. */
+void jit_process_open_map(struct jit_process *process);
+bool jit_process_trusts_time(struct jit_process *process, uint64_t time);
+/* Each load takes the next number from `generations`. */
+struct error *jit_process_generation(struct jit_process *process, uint64_t address, uint64_t time,
+				     uint32_t *generations, uint32_t *generation);
+
+/* jit_names.c. Reads the files from their start, and adds each frame whose name has changed. */
+struct error *jit_process_name_frames(struct jit_process *process, struct pool *strings,
+				      uint32_t jit_image, struct batch *batch);
+
+#endif

@@ -1,0 +1,70 @@
+/* The threads and processes that exist at the pipeline's point in time. It makes no system call. */
+#ifndef OPLITE_DAEMON_MAPS_PROCESSES_H
+#define OPLITE_DAEMON_MAPS_PROCESSES_H
+
+#include "daemon/maps/address_space.h"
+#include "daemon/records/record.h"
+#include "daemon/records/wait_state.h"
+#include "lib/base/pool.h"
+
+struct process {
+	int32_t pid;
+	uint32_t threads;
+	uint32_t execs;
+	enum app_kind kind;
+	const char *executable; /* NULL if unknown */
+	/* An exec does not say what it runs; the first mapping after it does. */
+	const char *name_after_exec;
+	address_space maps;
+	uint64_t maps_changed;
+	uint32_t anonymous_images;
+	int32_t inner_pid;
+	bool has_asked_inner_pid;
+};
+
+struct sample_source {
+	uint32_t event, origin;
+	int32_t cpu;
+};
+
+struct thread {
+	int32_t key; /* its tid */
+	uint32_t execs;
+	struct process *process;
+	const char *name;
+	uint64_t exited; /* 0 while it lives */
+	/* Its row, until its name or program changes; and the cgroup that the row has. */
+	uint32_t task;
+	uint64_t cgroup;
+	VECTOR(struct sample_source) sources;
+	struct wait_state wait;
+};
+
+struct processes {
+	struct pool *strings;
+	struct table threads, by_pid;
+};
+
+void processes_init(struct processes *all, struct pool *strings);
+void processes_deinit(struct processes *all);
+/* Makes one up if no record has told of it. The pointer lasts until the next call here. */
+struct error *processes_get_thread(struct processes *all, int32_t pid, int32_t tid,
+				   struct thread **thread);
+/* Applies a record of a fork, rename, exec or exit, or one that a scan of /proc made. */
+struct error *processes_apply(struct processes *all, const struct record *record);
+/* `path` is interned, and is NULL for anonymous memory. */
+struct error *processes_add_mapping(struct processes *all, const struct record *record,
+				    struct mapping mapping, const char *path);
+/* Samples go on arriving for a little while after an exit record, so threads linger until this. */
+void processes_forget_exited(struct processes *all, uint64_t before);
+void processes_for_each_image(const struct processes *all,
+			      void (*visit)(void *context, uint32_t image), void *context);
+
+/*
+ * A thread that started while we attached may have both inherited events and its own. Only the
+ * first to give a sample is believed, for each event and CPU.
+ */
+struct error *thread_accepts_source(struct thread *thread, struct sample_source source,
+				    bool *accepted);
+
+#endif

@@ -1,0 +1,81 @@
+#include "daemon/perf/event_set.h"
+
+#include "lib/base/machine.h"
+
+bool event_place_is_gone(const struct event_place *place, int errnum)
+{
+	if (errnum == ESRCH)
+		return true;
+	int_list online CLEANUP_VECTOR = {0};
+	struct error *unknown CLEANUP(error_free) = cpu_list_read("online", &online);
+	errno = errnum;
+	return place->cpu >= 0 && !unknown && !int_list_contains(&online, place->cpu);
+}
+
+static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
+		   const struct event_place *place, int leader)
+{
+	unsigned long flags = place->is_cgroup ? PERF_FLAG_PID_CGROUP : 0;
+	int fd = perf_open(attr, place->pid, place->cpu, leader, flags);
+	/*
+	 * Arm's driver takes no PMU in the config before Linux 6.6. It finds the PMU by the CPU if
+	 * there is one, and otherwise has to be given a code of its own.
+	 */
+	if (fd < 0 && errno == ENOENT && pmu_drop_extended_type(attr)) {
+		if (place->cpu >= 0 || pmu_aim_by_code(place->core, event, attr))
+			fd = perf_open(attr, place->pid, place->cpu, leader, flags);
+	}
+	/* What one kind of core or target allows, another may not. */
+	while (fd < 0 && attr->precise_ip && (errno == EOPNOTSUPP || errno == EINVAL)) {
+		attr->precise_ip--;
+		fd = perf_open(attr, place->pid, place->cpu, leader, flags);
+	}
+	return fd;
+}
+
+static bool aim(const struct pmu_list *pmus, const struct event_place *place,
+		const struct event_spec *event, struct perf_event_attr *attr)
+{
+	if (place->only_package) {
+		attr->type = place->only_package->type;
+		return pmu_counts_package_event(place->only_package, event);
+	}
+	if ((place->cores_only && !event_is_of_core(pmus, event)) ||
+	    (place->skips_packages && pmu_is_package_wide(pmus, attr->type)))
+		return false;
+	return place->cpu >= 0 ? pmu_aim_at_cpu(pmus, place->cpu, event, attr)
+			       : pmu_aim(pmus, place->core, event, attr);
+}
+
+struct error *event_set_open(const struct event_set_request *request,
+			     const struct event_place *place)
+{
+	int group = 0, leader = -1;
+	for (uint32_t i = 0; i < request->events->events.count; i++) {
+		const struct event_spec *event = &request->events->events.items[i];
+		struct perf_event_attr attr = event_attr(event);
+		if ((place->paced_only && !event_is_paced(event)) ||
+		    !aim(request->pmus, place, event, &attr))
+			continue;
+		if (!event->group || event->group != group)
+			leader = -1;
+		request->prepare(request->context, event, &attr);
+		/* A member runs whenever its leader does. */
+		if (leader >= 0)
+			attr.disabled = attr.enable_on_exec = 0;
+		int fd = open_at(event, &attr, place, leader);
+		if (fd < 0) {
+			int cause = errno;
+			struct open_attempt attempt = place->attempt;
+			attempt.event = event;
+			attempt.in_group = leader >= 0;
+			return event_place_is_gone(place, cause)
+				       ? NULL
+				       : explain_open_failure(cause, &attempt);
+		}
+		TRY(request->opened(request->context, i, &attr, fd));
+		group = event->group;
+		leader = leader < 0 ? fd : leader;
+	}
+	return NULL;
+}

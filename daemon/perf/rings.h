@@ -1,0 +1,33 @@
+/*
+ * One ring for each CPU, shared by all of that CPU's events. Each belongs to an idle event of our
+ * own process, so it outlasts the target's threads and a CPU's time offline.
+ */
+#ifndef OPLITE_DAEMON_PERF_RINGS_H
+#define OPLITE_DAEMON_PERF_RINGS_H
+
+#include "daemon/perf/ring.h"
+#include "lib/base/vector.h"
+
+struct cpu_ring {
+	int cpu, fd;
+	struct ring ring;
+};
+
+/* Set `pages`, a power of two, in a zeroed one. */
+struct rings {
+	size_t pages;
+	size_t usual_pages; /* if not 0: the rest is a reserve, which does not put off a wake-up */
+	VECTOR(struct cpu_ring) all;
+};
+
+/* An event that counts nothing, stamped and laid out like all of ours. */
+struct perf_event_attr idle_event_attr(void);
+void add_common_attributes(struct perf_event_attr *attr);
+
+/* Lowers `pages` as far as the limit on locked memory requires. */
+struct error *rings_open(struct rings *rings, const int_list *cpus);
+struct error *rings_add(struct rings *rings, int cpu);
+const struct cpu_ring *rings_find(const struct rings *rings, int cpu);
+void rings_close(struct rings *rings);
+
+#endif

@@ -1,0 +1,36 @@
+#include "daemon/pipeline/order.h"
+
+struct error *order_release(struct order *order, struct round *round, record_visitor *visit,
+			    void *context)
+{
+	__auto_type waiting = &order->waiting.records;
+	TRY(vector_reserve(waiting, waiting->count + round->records.count));
+	vector_for_each(record, &round->records)
+		waiting->items[waiting->count++] = *record;
+	round->records.count = 0;
+
+	order->due.order.count = 0;
+	for (size_t i = 0; i < waiting->count; i++) {
+		if (waiting->items[i].time < round->horizon)
+			TRY(sorter_add(&order->due, waiting->items[i].time, i));
+	}
+	TRY(sorter_sort(&order->due));
+	vector_for_each(next, &order->due.order) {
+		TRY(visit(context, &waiting->items[next->index]));
+		record_deinit(&waiting->items[next->index]);
+	}
+
+	size_t kept = 0;
+	vector_for_each(record, waiting) {
+		if (record->time >= round->horizon)
+			waiting->items[kept++] = *record;
+	}
+	waiting->count = kept;
+	return NULL;
+}
+
+void order_deinit(struct order *order)
+{
+	round_deinit(&order->waiting);
+	sorter_deinit(&order->due);
+}

@@ -1,0 +1,208 @@
+#include "daemon/probes/attach/define.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "daemon/probes/plan/advice.h"
+#include "lib/tracefs/tracepoint.h"
+
+/* Each call in progress, in any task, takes one of its return probe's instances. */
+enum {
+	FEWEST_INSTANCES = 512,
+	INSTANCES_IN_ALL = 1 << 17
+};
+
+static bool is_in_kernel(enum channel_id id)
+{
+	return id == CHANNEL_KERNEL_ENTRY || id == CHANNEL_KERNEL_POINT ||
+	       id == CHANNEL_KERNEL_RETURN;
+}
+
+static uint32_t count_values(const struct plan *plan, enum channel_id id)
+{
+	if (!plan->request->arguments)
+		return 0;
+	bool is_entry = id == CHANNEL_USER_ENTRY || id == CHANNEL_KERNEL_ENTRY;
+	return 1 + (is_entry ? call_arch_native()->argument_count : 0);
+}
+
+static size_t count_instances(const struct plan *plan)
+{
+	size_t share = INSTANCES_IN_ALL / plan->probes.count;
+	if (plan->request->max_active)
+		return plan->request->max_active;
+	return share > MAX_ACTIVE_CALLS   ? MAX_ACTIVE_CALLS
+	       : share < FEWEST_INSTANCES ? FEWEST_INSTANCES
+					  : share;
+}
+
+static void add_definition(const struct plan *plan, const struct probe_channel *channel,
+			   const struct site *site, struct text *line)
+{
+	text_add(line, site->key.is_return_probe ? "r" : "p");
+	if (site->key.is_return_probe && site->key.fd < 0)
+		text_add(line, "%zu", count_instances(plan));
+	text_add(line, ":" PROBE_GROUP "/%s ", channel->name.text);
+	/* By descriptor, as a path may hold spaces, be in a container, or be gone. */
+	if (site->key.fd >= 0)
+		text_add(line, "/proc/self/fd/%d:", site->key.fd);
+	bool needs_caller = !site->key.is_return_probe && (site->function || site->exit);
+	text_add(line, "0x%" PRIx64 " site=\\%u:u64 sp=$stack:x64 caller=%s:x64", site->key.place,
+		 table_index(&plan->sites, site) + 1,
+		 needs_caller ? site->arch->return_address : "\\0");
+	for (uint32_t i = 0; i < channel->values; i++)
+		text_add(line, " v%u=%s:x64", i,
+			 i ? site->arch->arguments[i - 1] : site->arch->result);
+	text_add(line, "\n");
+}
+
+/* A line without a probe passes its time to the one before. */
+static struct error *take_refusal(struct plan *plan, const struct site *site, int cause)
+{
+	if (site->key.fd >= 0 || cause == ENOMEM)
+		return error_os(cause, "the kernel refuses a probe%s%s",
+				site->function ? " on " : "",
+				site->function ? plan_probe(plan, site->function)->row.name : "");
+	if (!site->function)
+		return NULL;
+	struct planned_probe *probe = plan_probe(plan, site->function);
+	probe->is_refused |= !site->key.is_return_probe;
+	probe->ending = ENDING_UNSEEN;
+	probe->row.untimed = "the kernel allows no return probe on it";
+	return NULL;
+}
+
+static struct error *find_layout(const char *name, const char *first_field,
+				 struct probe_channel *channel)
+{
+	struct tracepoint tracepoint;
+	TRY(tracepoint_find(name, &tracepoint));
+	channel->tracepoint = tracepoint.id;
+	return tracepoint_field_offset(&tracepoint, first_field, &channel->offset);
+}
+
+static struct error *open_list(const struct probe_owner *owner, bool in_kernel, int *fd)
+{
+	*fd = openat(owner->tracefs, in_kernel ? "kprobe_events" : "uprobe_events",
+		     O_WRONLY | O_APPEND | O_CLOEXEC);
+	if (*fd >= 0)
+		return NULL;
+	const char *kind = in_kernel ? "kernel" : "user";
+	return errno == ENOENT
+		       ? error_new(
+				 "this kernel cannot probe %s functions, as it was built without CONFIG_%cPROBE_EVENTS",
+				 kind, in_kernel ? 'K' : 'U')
+		       : error_os(errno, "cannot probe %s functions", kind);
+}
+
+static struct error *define_channel(struct plan *plan, struct probe_owner *owner,
+				    enum channel_id id, struct probe_channel *channel)
+{
+	int list CLEANUP(close) = -1;
+	channel->name = probe_owner_name(owner);
+	channel->values = count_values(plan, id);
+	for (size_t i = 0; i < plan->sites.count; i++) {
+		const struct site *site = table_at(&plan->sites, i);
+		if (site_channel(site) != id)
+			continue;
+		if (list < 0)
+			TRY(open_list(owner, is_in_kernel(id), &list));
+		struct text line DEINIT(text_deinit) = {0};
+		add_definition(plan, channel, site, &line);
+		TRY(text_check(&line));
+		if (write(list, line.data, line.length) < 0)
+			TRY(take_refusal(plan, site, errno));
+		else
+			TRY(vector_push(&channel->probes,
+					site->function ? site->function : site->line));
+	}
+	return channel->probes.count
+		       ? find_layout(path_format(PROBE_GROUP ":%s", channel->name.text).text,
+				     "site", channel)
+		       : NULL;
+}
+
+static struct error *explain_refusals(struct plan *plan, bool is_fatal)
+{
+	string_list in_kernel CLEANUP_VECTOR = {0};
+	vector_for_each(probe, &plan->probes) {
+		if (probe->is_refused && probe->row.in_kernel)
+			TRY(vector_push(&in_kernel, probe->row.name));
+		else if (probe->is_refused && is_fatal)
+			return error_new("%s cannot be probed: %s; time its callers",
+					 probe_label(&probe->row), probe->row.untimed);
+		else if (probe->is_refused)
+			TRY(plan_note(plan, "%s is left out: %s", probe_label(&probe->row),
+				      probe->row.untimed));
+	}
+	if (!in_kernel.count)
+		return NULL;
+	struct text text DEINIT(text_deinit) = {0};
+	struct traceable traceable DEINIT(traceable_deinit) = {0};
+	text_add(&text, "the kernel allows no probe on ");
+	add_function_names(&in_kernel, &text);
+	if (in_kernel.count > 1) {
+		text_add(&text, " (%zu functions; --list marks them)", in_kernel.count);
+	} else {
+		text_add(&text, ", which is marked notrace or is needed to handle probes");
+	}
+	if (is_fatal) {
+		TRY(traceable_read(&traceable));
+		traceable_suggest(&traceable, in_kernel.items[0], &text);
+	}
+	return is_fatal ? error_new("%s", text_string(&text))
+			: plan_note(plan, "%s", text_string(&text));
+}
+
+struct error *probes_define(struct plan *plan, struct probe_owner *owner,
+			    struct probe_channels *channels)
+{
+	/* The kernel runs the newest probe at an address first, so an entry's sees the true return
+	 * address. */
+	for (enum channel_id id = 0; plan->sites.count && id < CHANNELS; id++)
+		TRY(define_channel(plan, owner, id, &channels->all[id]));
+	bool has_entries = channels->all[CHANNEL_USER_ENTRY].tracepoint ||
+			   channels->all[CHANNEL_KERNEL_ENTRY].tracepoint;
+	TRY(explain_refusals(plan, !has_entries));
+	if (!plan->request->syscalls)
+		return NULL;
+	TRY(find_layout("raw_syscalls:sys_enter", "id", &channels->all[CHANNEL_SYSCALL_ENTRY]));
+	channels->all[CHANNEL_SYSCALL_ENTRY].values =
+		plan->request->arguments ? 1 + SYSCALL_ARGUMENTS : 0;
+	return plan->request->count_only ? NULL
+					 : find_layout("raw_syscalls:sys_exit", "id",
+						       &channels->all[CHANNEL_SYSCALL_EXIT]);
+}
+
+/* "  t1234_2      HITS      MISSES", a line for each probe */
+void probes_read_misses(struct plan *plan, const struct probe_owner *owner,
+			const struct probe_channels *channels)
+{
+	struct text list DEINIT(text_deinit) = {0};
+	size_t seen[CHANNELS] = {0};
+	if (owner->tracefs >= 0)
+		error_free(read_file(tracefs_path(owner->tracefs, "kprobe_profile").text, &list));
+	for (char *rest = list.data, *line; (line = strsep(&rest, "\n"));) {
+		line = trim(line);
+		const char *last_column = strrchr(line, ' ');
+		line[strcspn(line, " ")] = '\0';
+		for (enum channel_id id = 0; last_column && id < CHANNELS; id++) {
+			const struct probe_channel *channel = &channels->all[id];
+			if (strcmp(line, channel->name.text) != 0 ||
+			    seen[id] >= channel->probes.count)
+				continue;
+			struct probe *row =
+				&plan_probe(plan, channel->probes.items[seen[id]++])->row;
+			uint64_t missed = strtoull(last_column + 1, NULL, 10);
+			/* A return that is missed loses no count. */
+			if (!plan->request->count_only || id != CHANNEL_KERNEL_RETURN)
+				row->missed = missed > row->missed ? missed : row->missed;
+		}
+	}
+}
+
+void probe_channels_deinit(struct probe_channels *channels)
+{
+	for (enum channel_id id = 0; id < CHANNELS; id++)
+		vector_free(&channels->all[id].probes);
+}

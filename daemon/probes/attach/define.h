@@ -1,0 +1,33 @@
+/*
+ * Gives a plan's sites to the kernel. All sites of a channel are one event, told apart by a field,
+ * so that a thread needs the same few descriptors however many functions are probed. They are
+ * defined in tracefs, as an inherited event of the uprobe PMU would make the target's fork fail.
+ */
+#ifndef OPLITE_DAEMON_PROBES_ATTACH_DEFINE_H
+#define OPLITE_DAEMON_PROBES_ATTACH_DEFINE_H
+
+#include "daemon/probes/attach/owner.h"
+#include "daemon/probes/plan/plan.h"
+
+struct probe_channel {
+	uint64_t tracepoint; /* 0 if the plan does not use it */
+	uint32_t offset;     /* of the first field in its records */
+	uint32_t values;     /* after site, SP and return address: the result, then arguments */
+	struct short_text name;
+	VECTOR(uint32_t) probes; /* of each site, in the kernel's order */
+};
+
+/* A zeroed one has none. */
+struct probe_channels {
+	struct probe_channel all[CHANNELS];
+};
+
+/* A function that the kernel refuses is marked so in the plan, and noted. */
+struct error *probes_define(struct plan *plan, struct probe_owner *owner,
+			    struct probe_channels *channels);
+/* Puts in the plan how many hits the kernel has had to pass over. */
+void probes_read_misses(struct plan *plan, const struct probe_owner *owner,
+			const struct probe_channels *channels);
+void probe_channels_deinit(struct probe_channels *channels);
+
+#endif

@@ -1,0 +1,139 @@
+#include "daemon/probes/attach/owner.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "lib/base/clock.h"
+#include "lib/tracefs/tracepoint.h"
+
+#define LONGEST_WAIT (5 * SECOND)
+
+/* The kernel may still be closing a killed owner's events. */
+enum {
+	REMOVAL_TRIES = 600,
+	REMOVAL_PAUSE_MICROSECONDS = 100000
+};
+
+static bool set_lock(int fd, unsigned token, short type)
+{
+	return !fcntl(fd, F_OFD_SETLK,
+		      &(struct flock){.l_type = type, .l_start = token, .l_len = 1});
+}
+
+/* Removes the owner's events, or else those of dead owners. Gives whether any was still in use. */
+static bool remove_events(const struct probe_owner *owner, bool own)
+{
+	struct text list DEINIT(text_deinit) = {0};
+	error_free(read_file(path_of_fd(owner->events).text, &list));
+	bool is_busy = false;
+	const char *last = "";
+	/* "r4096:oplite/t1234_2 0xffffffff81000000 site=...", a line for each probe */
+	for (char *rest = list.data, *line; (line = strsep(&rest, "\n"));) {
+		line[strcspn(line, " ")] = '\0';
+		char *name = strchr(line, ':'), *end;
+		if (!name || !starts_with(name, ":" PROBE_GROUP "/t") || !strcmp(name, last))
+			continue;
+		last = name;
+		unsigned token = (unsigned)strtoul(name + strlen(":" PROBE_GROUP "/t"), &end, 10);
+		bool is_ours = token == owner->token;
+		if (*end != '_' || (!is_ours && (own || !set_lock(owner->events, token, F_WRLCK))))
+			continue;
+		is_busy |= dprintf(owner->events, "-%s\n", name) < 0 && errno == EBUSY;
+		if (!is_ours)
+			set_lock(owner->events, token, F_UNLCK);
+	}
+	return is_busy;
+}
+
+static _Noreturn void clear_when_owner_ends(const struct probe_owner *owner, int from_owner)
+{
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	setsid();
+	prctl(PR_SET_NAME, "oplite-sweeper");
+	for (int fd = 0; fd <= owner->to_helper || fd < FD_SETSIZE; fd++) {
+		if (fd != from_owner && fd != owner->events)
+			close(fd);
+	}
+	TEMP_FAILURE_RETRY(read(from_owner, &(char){0}, 1));
+	for (int tries = 0; remove_events(owner, true) && tries < REMOVAL_TRIES; tries++)
+		usleep(REMOVAL_PAUSE_MICROSECONDS);
+	_exit(0);
+}
+
+static struct error *start_helper(struct probe_owner *owner)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC))
+		return error_os(errno, "cannot start the process that removes probes");
+	int from_owner CLEANUP(close) = ends[0];
+	owner->to_helper = ends[1];
+	owner->helper = fork();
+	if (!owner->helper)
+		clear_when_owner_ends(owner, from_owner);
+	return owner->helper < 0 ? error_os(errno, "cannot start the process that removes probes")
+				 : NULL;
+}
+
+static struct error *explain_refusal(int cause)
+{
+	if (geteuid())
+		return error_new("only root may set probes; use sudo");
+	return error_os(
+		cause,
+		"cannot set probes; a container needs a writable tracefs, and a kernel in lockdown allows none");
+}
+
+struct error *probe_owner_claim(struct probe_owner *owner)
+{
+	struct error *error = tracefs_open(&owner->tracefs);
+	if (error && geteuid()) {
+		error_free(error);
+		return explain_refusal(EACCES);
+	}
+	TRY(error);
+	TRY(tracefs_check_probe_syntax(owner->tracefs));
+	/* Never O_TRUNC, which deletes everyone's probes. */
+	owner->events = openat(owner->tracefs, "dynamic_events", O_RDWR | O_APPEND | O_CLOEXEC);
+	if (owner->events < 0)
+		return explain_refusal(errno);
+	for (owner->token = (unsigned)getpid(); !set_lock(owner->events, owner->token, F_WRLCK);
+	     owner->token++) {
+		if (errno != EAGAIN && errno != EACCES)
+			return error_os(errno, "cannot lock tracefs's dynamic_events");
+	}
+	remove_events(owner, false);
+	return start_helper(owner);
+}
+
+struct short_text probe_owner_name(struct probe_owner *owner)
+{
+	struct short_text name;
+	snprintf(name.text, sizeof(name.text), "t%u_%u", owner->token, ++owner->names);
+	return name;
+}
+
+void probe_owner_clear(const struct probe_owner *owner)
+{
+	if (owner->helper > 0)
+		remove_events(owner, true);
+}
+
+/* Each kernel probe takes a grace period to remove. They are off by now, so we need not wait. */
+void probe_owner_release(struct probe_owner *owner)
+{
+	close_fd(&owner->to_helper);
+	int status = 0;
+	pid_t ended = owner->helper > 0 ? 0 : -1;
+	for (uint64_t end = monotonic_now() + LONGEST_WAIT; !ended && monotonic_now() < end;
+	     usleep(1000))
+		ended = waitpid(owner->helper, &status, WNOHANG);
+	if (ended > 0 && status)
+		probe_owner_clear(owner);
+	close_fd(&owner->events);
+	close_fd(&owner->tracefs);
+	owner->helper = 0;
+}

@@ -1,0 +1,110 @@
+#include "daemon/probes/attach/session.h"
+
+#include "daemon/probes/attach/attach.h"
+#include "daemon/probes/attach/cost.h"
+#include "daemon/probes/attach/refusals.h"
+#include "daemon/probes/attach/watch.h"
+#include "daemon/probes/plan/planner.h"
+#include "daemon/probes/plan/syscalls.h"
+
+/* A refused site may move to the next instruction, which the kernel is then asked about too. */
+static struct error *make_acceptable_plan(struct probe_session *session,
+					  const struct target *target, struct finder *finder)
+{
+	struct plan *plan = &session->plan;
+	for (;;) {
+		size_t known = plan->refused_opcodes.count;
+		TRY(plan_make(plan, target, finder));
+		TRY(probes_find_refusals(plan, &session->owner));
+		if (plan->refused_opcodes.count == known)
+			return NULL;
+		plan_restart(plan);
+	}
+}
+
+struct error *probe_session_open(struct probe_session *session, const struct probe_request *request,
+				 const struct target *target, struct finder *finder,
+				 const struct stack_options *stacks)
+{
+	plan_init(&session->plan, request);
+	session->owner = PROBE_OWNER_NONE;
+	if (request->functions.count)
+		TRY(probe_owner_claim(&session->owner));
+	TRY(make_acceptable_plan(session, target, finder));
+	if (request->syscalls && request->arguments)
+		TRY(syscalls_read_signatures(&session->plan));
+	probes_measure_costs(&session->plan, &session->owner, stacks);
+	TRY(probes_define(&session->plan, &session->owner, &session->channels));
+	watch_files(&session->plan);
+	session->can_read_inherited = can_read_inherited_events();
+	if (session->can_read_inherited || target_is_whole_cpus(target->options))
+		return NULL;
+	if (session->channels.all[CHANNEL_USER_ENTRY].tracepoint)
+		anchors_init(&session->anchors, &session->channels);
+	return request->counters.events.count
+		       ? plan_note(
+				 &session->plan,
+				 "before Linux 6.12, --events covers only the threads that exist at the start, unless the target is --system-wide or --cgroup")
+		       : NULL;
+}
+
+struct error *probe_session_pass(struct probe_session *session, struct sampler *sampler,
+				 const struct round *round)
+{
+	/* The live source's notes are all of tasks or CPUs that it could not watch. */
+	vector_for_each(record, &round->records)
+		session->has_blind_spot |= record->type == RECORD_NOTE;
+	TRY(watch_check_modules(&session->plan, round));
+	const char *rewritten = session->is_detached ? NULL : watch_find_rewritten(&session->plan);
+	if (!rewritten)
+		return anchors_pass(&session->anchors, round);
+	session->is_detached = true;
+	session->anchors.channels = NULL;
+	anchors_deinit(&session->anchors);
+	probes_detach(sampler);
+	watch_release_files(&session->plan);
+	return plan_doubt(&session->plan, "probing stopped when %s was opened for writing",
+			  rewritten);
+}
+
+struct error *probe_session_finish(struct probe_session *session)
+{
+	struct plan *plan = &session->plan;
+	uint64_t exits = session->anchors.early_exits;
+	probes_read_misses(plan, &session->owner, &session->channels);
+	TRY(watch_check_paths(plan));
+	if (exits)
+		TRY(plan_doubt(
+			plan,
+			"%s thread%s ended within moments of a related process starting, which before Linux 6.12 can take the probes off it; --system-wide and --cgroup are exact",
+			group_digits(exits).text, plural(exits)));
+	plan->syscall.may_be_short = session->has_blind_spot || session->is_detached;
+	vector_for_each(probe, &plan->probes)
+		probe->row.may_be_short = session->has_blind_spot || plan->doubts.count;
+	return NULL;
+}
+
+void probe_session_close(struct probe_session *session)
+{
+	if (!session->plan.request)
+		return;
+	anchors_deinit(&session->anchors);
+	probe_owner_release(&session->owner);
+	probe_channels_deinit(&session->channels);
+	plan_deinit(&session->plan);
+}
+
+bool probe_session_uses_kernel(const struct probe_session *session)
+{
+	const struct probe_request *request = session->plan.request;
+	return session->channels.all[CHANNEL_KERNEL_ENTRY].tracepoint ||
+	       (request->syscalls && request->stacks);
+}
+
+size_t probe_session_events(const struct probe_session *session)
+{
+	size_t channels = 0, counters = session->plan.request->counters.events.count;
+	for (enum channel_id id = 0; id < CHANNELS; id++)
+		channels += session->channels.all[id].tracepoint != 0;
+	return counters ? 2 * channels + counters + 2 : channels + 1;
+}

@@ -1,0 +1,137 @@
+/* What is to be watched, and the places in the code where probes go for that. */
+#ifndef OPLITE_DAEMON_PROBES_PLAN_PLAN_H
+#define OPLITE_DAEMON_PROBES_PLAN_PLAN_H
+
+#include "daemon/probes/plan/request.h"
+#include "lib/base/file.h"
+#include "lib/store/model.h"
+#include "lib/symbols/calls/function_info.h"
+
+enum ending {
+	ENDING_UNSEEN,
+	ENDING_RETURN_PROBE,
+	ENDING_INSTRUCTIONS
+};
+
+struct planned_probe {
+	struct probe row; /* `parent` is a probe's number */
+	const struct call_arch *arch;
+	bool is_refused;       /* by the kernel, so it gets no row */
+	bool is_stepped;       /* its first instruction costs a second trap */
+	bool may_loop;         /* to its first instruction, which is no new call */
+	bool may_be_cut_short; /* by a jump that cannot be followed */
+	enum ending ending;
+	struct signature signature;
+};
+
+/* Each is one kind of record, from one event of the kernel's. They are enabled in this order. */
+enum channel_id {
+	CHANNEL_USER_RETURN,
+	CHANNEL_KERNEL_RETURN,
+	CHANNEL_SYSCALL_EXIT,
+	CHANNEL_USER_POINT,
+	CHANNEL_KERNEL_POINT,
+	CHANNEL_USER_ENTRY,
+	CHANNEL_KERNEL_ENTRY,
+	CHANNEL_SYSCALL_ENTRY,
+	CHANNELS
+};
+
+/*
+ * A hit's `event` is its channel. With counters, each probe is opened a second time in a group with
+ * them, and those hits are paired apart: calls then stay exact while the counters take turns.
+ */
+enum {
+	COUNTED_CHANNELS = CHANNELS,   /* added to the channel */
+	COUNTED_SWITCH = 2 * CHANNELS, /* the counters as a thread leaves a CPU */
+};
+
+enum {
+	SYSCALL_ARGUMENTS = 6,
+	INVALID_SYSCALL = 4095,      /* stands for all higher numbers too */
+	SYSCALL_OF_32_BITS = 1 << 29 /* added to its number */
+};
+
+enum site_exit {
+	SITE_STAYS,
+	SITE_RETURNS,
+	SITE_JUMPS_AWAY
+};
+
+/* One instruction has one site, however many roles it has, apart from a return probe. */
+struct site {
+	struct site_key {
+		uint64_t place; /* an offset in the file, or a kernel address */
+		int32_t fd;     /* of the file; -1 in the kernel */
+		uint32_t is_return_probe;
+	} key;
+	const struct call_arch *arch;
+	/* The probes that begin here, or that this is the return probe of. */
+	uint32_t function, line;
+	enum site_exit exit;
+};
+
+/* A function that can go on into the one at an address with no call, as its code shows. */
+struct plan_jump {
+	struct jump_key {
+		uint64_t from, to; /* a probe's number, and an address */
+	} key;
+};
+
+struct probed_file {
+	int fd;
+	const char *path;
+	struct stat status;
+	bool is_leased, was_at_path;
+};
+
+/* An instruction's first four bytes: all of it on arm64, and its prefixes and opcode on x86. */
+typedef uint32_t opcode;
+
+static inline opcode opcode_of(struct cursor code)
+{
+	return cursor_u32(&code);
+}
+
+/* Probes and sites are numbered from 1. */
+struct plan {
+	const struct probe_request *request;
+	struct pool strings;
+	VECTOR(struct planned_probe) probes;
+	struct table sites, jumps;
+	struct table refused_opcodes; /* of native code; see refusals.h */
+	struct probe syscall;         /* what the rows of all system calls have in common */
+	VECTOR(struct signature) syscall_signatures; /* by number, if arguments are wanted */
+	uint64_t kernel_trampoline; /* where return probes make kernel functions return to */
+	size_t kernel_functions;
+	VECTOR(struct probed_file) files;
+	string_list notes;  /* each way in which the result falls short of what was asked */
+	string_list doubts; /* why calls may have gone unseen; the pipeline reads them last */
+};
+
+void plan_init(struct plan *plan, const struct probe_request *request);
+void plan_deinit(struct plan *plan);
+/* Empties it, but for the refused opcodes. */
+void plan_restart(struct plan *plan);
+/* Whether a uprobe can go on the instruction, by the CPU's rules and by what the kernel has said.
+ */
+bool plan_can_probe(const struct plan *plan, const struct call_arch *arch, struct cursor code);
+/* Finds or adds it. The pointer lasts until the next call. */
+struct error *plan_site(struct plan *plan, struct site_key key, const struct call_arch *arch,
+			struct site **site);
+struct error *plan_note(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds it once. */
+struct error *plan_doubt(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
+enum channel_id site_channel(const struct site *site);
+
+static inline struct planned_probe *plan_probe(const struct plan *plan, uint32_t number)
+{
+	return &plan->probes.items[number - 1];
+}
+
+static inline const char *probe_label(const struct probe *probe)
+{
+	return probe->demangled ? probe->demangled : probe->name;
+}
+
+#endif

@@ -1,0 +1,124 @@
+#include "daemon/probes/plan/planner.h"
+
+#include <inttypes.h>
+
+#include "daemon/probes/plan/advice.h"
+#include "daemon/probes/plan/locate.h"
+#include "daemon/probes/plan/match.h"
+#include "daemon/probes/plan/placement.h"
+#include "lib/base/escape.h"
+
+enum {
+	PREVIEWED = 8
+};
+
+static struct error *find_matches(struct plan *plan, struct scope *scope, struct table *matches)
+{
+	if (plan->request->functions.count)
+		TRY(locate_target(scope));
+	vector_for_each(text, &plan->request->functions) {
+		struct pattern pattern;
+		TRY(pattern_parse(&plan->strings, *text, &pattern));
+		TRY(check_pattern_form(&pattern));
+		TRY(match_pattern(scope, &pattern, matches, &plan->notes));
+	}
+	return NULL;
+}
+
+/* Setting and removing a kernel probe stops every CPU for a moment, so those have a lower limit. */
+static struct error *check_number(const struct plan *plan, const struct table *matches,
+				  bool in_kernel)
+{
+	uint64_t limit = plan->request->max_functions ? plan->request->max_functions
+			 : in_kernel                  ? MAX_KERNEL_FUNCTIONS
+						      : MAX_USER_FUNCTIONS;
+	struct text preview DEINIT(text_deinit) = {0};
+	size_t count = 0;
+	for (size_t i = 0; i < matches->count; i++) {
+		const struct match *match = table_at(matches, i);
+		if ((match->key.image->kind != IMAGE_FILE) == in_kernel && count++ < PREVIEWED)
+			text_add_item(&preview, ", ", match->name);
+	}
+	if (count <= limit)
+		return NULL;
+	return error_new(
+		"%s %s functions match (%s%s), and the limit is %s; narrow the pattern, which --list previews, or give --max-functions %zu",
+		group_digits(count).text, in_kernel ? "kernel" : "user", text_string(&preview),
+		count > PREVIEWED ? ", ..." : "", group_digits(limit).text, count);
+}
+
+static struct error *place_all(struct plan *plan, struct scope *scope, const struct table *matches)
+{
+	for (size_t i = 0; i < matches->count; i++)
+		plan->kernel_functions +=
+			((const struct match *)table_at(matches, i))->key.image->kind != IMAGE_FILE;
+	vector_for_each(image, &scope->images) {
+		match_list own CLEANUP_VECTOR = {0};
+		for (size_t i = 0; i < matches->count; i++) {
+			const struct match *match = table_at(matches, i);
+			if (match->key.image == *image)
+				TRY(vector_push(&own, *match));
+		}
+		if (own.count)
+			TRY(place_probes(plan, scope, &own));
+	}
+	return NULL;
+}
+
+struct error *plan_make(struct plan *plan, const struct target *target, struct finder *finder)
+{
+	struct scope scope DEINIT(scope_deinit) = {
+		.target = target, .finder = finder, .strings = &plan->strings};
+	struct table matches DEINIT(table_deinit) = NO_MATCHES;
+	TRY(find_matches(plan, &scope, &matches));
+	TRY(check_number(plan, &matches, true));
+	TRY(check_number(plan, &matches, false));
+	vector_for_each(entry, &scope.kallsyms.core.entries) {
+		if (!strcmp(entry->name, "arch_rethook_trampoline") ||
+		    !strcmp(entry->name + strspn(entry->name, "_"), "kretprobe_trampoline"))
+			plan->kernel_trampoline = scope.kallsyms.text_start + entry->start;
+	}
+	return place_all(plan, &scope, &matches);
+}
+
+static const char *describe_method(const struct planned_probe *probe,
+				   const struct traceable *traceable)
+{
+	if (probe->is_refused ||
+	    (probe->row.in_kernel && !traceable_has(traceable, probe->row.name)))
+		return "no";
+	return probe->row.untimed ? "count" : "time";
+}
+
+struct error *plan_list(struct plan *plan, const struct target *target, struct finder *finder,
+			FILE *out)
+{
+	struct scope scope DEINIT(scope_deinit) = {
+		.target = target, .finder = finder, .strings = &plan->strings, .only_looks = true};
+	struct table matches DEINIT(table_deinit) = NO_MATCHES;
+	struct traceable traceable DEINIT(traceable_deinit) = {0};
+	TRY(find_matches(plan, &scope, &matches));
+	TRY(place_all(plan, &scope, &matches));
+	if (scope.has_kernel)
+		TRY(traceable_read(&traceable));
+	fprintf(out, "%-6s %-18s %-24s %s\n", "can", "address", "image", "function");
+	vector_for_each(probe, &plan->probes) {
+		const struct probe *row = &probe->row;
+		if (row->kind != PROBE_FUNCTION)
+			continue;
+		fprintf(out, "%-6s 0x%-16" PRIx64 " ", describe_method(probe, &traceable),
+			row->address);
+		size_t width = put_visible(out, row->image);
+		fprintf(out, "%*s", width < 24 ? (int)(25 - width) : 1, "");
+		put_visible(out, probe_label(row));
+		if (row->file)
+			put_visible(out,
+				    path_format("  %s:%d", base_name(row->file), row->line).text);
+		if (row->untimed)
+			fprintf(out, "  (%s)", row->untimed);
+		else if (probe->may_be_cut_short)
+			fputs("  (may end in a jump, where its time stops)", out);
+		fputc('\n', out);
+	}
+	return NULL;
+}

@@ -1,0 +1,35 @@
+/* What the user asks of optime. */
+#ifndef OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
+#define OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
+
+#include "libpfm-glue/event.h"
+
+/* How the end of a call to a user function is seen. */
+enum exit_method {
+	EXITS_AUTO,
+	EXITS_RETURN_ADDRESS, /* the kernel swaps it for a trampoline's */
+	EXITS_INSTRUCTIONS,   /* probes on each instruction that leaves */
+};
+
+enum {
+	DEFAULT_TRACE_LIMIT = 100000,
+	MAX_TRACE_LIMIT = 10000000,
+	MAX_USER_FUNCTIONS = 10000,
+	MAX_KERNEL_FUNCTIONS = 2000,
+	MAX_ACTIVE_CALLS = 4096, /* the kernel's own limit */
+	MAX_COUNTERS = 6,
+};
+
+struct probe_request {
+	struct pool strings;
+	string_list functions; /* each "NAME" or "NAME@IMAGE" */
+	bool syscalls, count_only, lines, arguments, stacks;
+	enum exit_method exits;
+	uint64_t max_functions; /* 0 for the usual limits */
+	uint64_t max_active; /* calls of a kernel function that can be timed at once; 0 to choose */
+	uint64_t trace_limit; /* how many calls are kept one by one */
+	uint64_t slower_than;
+	struct event_list counters;
+};
+
+#endif

@@ -1,0 +1,77 @@
+#include "daemon/recorder/perf_habits.h"
+
+#include <ctype.h>
+#include <getopt.h>
+
+#include "daemon/target/command.h"
+#include "lib/base/parse.h"
+#include "lib/base/text.h"
+
+struct habit {
+	const char *word, *advice;
+};
+
+#define COUNT_ADVICE "a count is part of the event, as in -e cycles:100000"
+#define OUTPUT_ADVICE "write --db FILE"
+
+static const struct habit long_options[] = {
+	{"--call-graph", "write -g, or --callgraph=fp or --callgraph=dwarf"},
+	{"--output", OUTPUT_ADVICE},
+	{"--count", COUNT_ADVICE},
+	{"--all-cpus", "write --system-wide"},
+	{"--mmap-pages", "write --ring-pages N"},
+};
+
+static const struct habit subcommands[] = {
+	{"record", "leave it out, as in 'operf -g COMMAND'"},
+	{"report", "run opreport"},
+	{"annotate", "run opannotate"},
+	{"list", "run ophelp"},
+};
+
+static struct error *replace(struct error *error, const char *word, const char *advice)
+{
+	error_free(error);
+	return error_new("%s is perf's option; %s", word, advice);
+}
+
+struct error *perf_habit_of_option(struct error *error, char **argv, bool has_c)
+{
+	if (!starts_with(error->message, "unknown option"))
+		return error;
+	if (optopt == 'o')
+		return replace(error, "-o", OUTPUT_ADVICE);
+	if (has_c && optopt < 128 && isdigit(optopt))
+		return replace(error, "-c COUNT", COUNT_ADVICE);
+	const char *word = argv[optind - 1];
+	for (size_t i = 0; !optopt && i < ARRAY_LENGTH(long_options); i++) {
+		const struct habit *habit = &long_options[i];
+		if (starts_with(word, habit->word) && strcspn(word, "=") == strlen(habit->word))
+			return replace(error, habit->word, habit->advice);
+	}
+	return error;
+}
+
+static bool is_program(const char *name)
+{
+	struct path file;
+	struct error *missing CLEANUP(error_free) = command_find(name, &file);
+	return !missing || !access(name, F_OK);
+}
+
+struct error *perf_habit_of_command(char **operands, bool has_c)
+{
+	const char *word = *operands;
+	if (!word || is_program(word))
+		return NULL;
+	uint64_t count;
+	if (has_c && parse_unsigned(word, &count))
+		return error_new(
+			"-c is --separate-cpu here, and takes no count; write -e cycles:%s", word);
+	for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
+		if (!strcmp(word, subcommands[i].word))
+			return error_new("'%s' is perf's subcommand, and operf has none; %s", word,
+					 subcommands[i].advice);
+	}
+	return NULL;
+}

@@ -1,0 +1,14 @@
+/* Answers a command line that was meant for perf with operf's own spelling. */
+#ifndef OPLITE_DAEMON_RECORDER_PERF_HABITS_H
+#define OPLITE_DAEMON_RECORDER_PERF_HABITS_H
+
+#include <stdbool.h>
+
+#include "lib/base/error.h"
+
+/* Straight after cli_parse has failed: gives a better error, or the same. `has_c` is for -c. */
+struct error *perf_habit_of_option(struct error *error, char **argv, bool has_c);
+/* NULL unless the command is no program, but one of perf's subcommands or the count of its -c. */
+struct error *perf_habit_of_command(char **operands, bool has_c);
+
+#endif

@@ -1,0 +1,493 @@
+#include "daemon/recorder/recorder.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "daemon/control/service.h"
+#include "daemon/live/live.h"
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/probes/attach/session.h"
+#include "lib/base/channel.h"
+#include "lib/base/clock.h"
+#include "lib/cli/cli.h"
+#include "lib/cli/status_line.h"
+#include "lib/store/read/coverage.h"
+#include "lib/symbols/find/binary.h"
+#include "lib/symbols/kernel/kallsyms.h"
+#include "lib/symbols/kernel/kallsyms_cache.h"
+#include "libpfm-glue/open/negotiate.h"
+
+enum {
+	MIN_SPARE_DESCRIPTORS = 16,
+	AMPLE_SPARE_DESCRIPTORS = 256
+};
+
+struct recorder {
+	struct recorder_options *options;
+	struct recorder_result *result;
+	struct target target;
+	struct pmu_list pmus;
+	struct periods periods;
+	struct service service;
+	struct probe_session probes;
+	struct live live;
+	struct stack_arena arena;
+	struct round round;
+	struct pipeline *pipeline;
+	struct channel *to_pipeline;
+	struct status_line status;
+	struct build_id kernel_build_id;
+	struct kallsyms kallsyms; /* until the writer takes it */
+	uint64_t start_time, end_time;
+	double kernel_share; /* as at the last seam */
+};
+
+static void recorder_deinit(struct recorder *recorder)
+{
+	status_line_clear(&recorder->status);
+	target_ask_to_end(&recorder->target);
+	live_close(&recorder->live);
+	error_free(channel_close(recorder->to_pipeline));
+	pipeline_destroy(recorder->pipeline);
+	probe_session_close(&recorder->probes);
+	round_deinit(&recorder->round);
+	stack_arena_deinit(&recorder->arena);
+	periods_deinit(&recorder->periods);
+	kallsyms_deinit(&recorder->kallsyms);
+	pmu_list_deinit(&recorder->pmus);
+	target_deinit(&recorder->target);
+}
+
+static struct error *note_small_rings(struct recorder *recorder)
+{
+	struct event_list *events = &recorder->options->events;
+	size_t pages = recorder->live.sampler.rings.pages;
+	if (pages >= recorder->options->ring_pages)
+		return NULL;
+	const char *note = pool_format(
+		&events->strings,
+		"each CPU's buffer is only %s, as locked memory is short; if samples are "
+		"lost, raise kernel.perf_event_mlock_kb or 'ulimit -l'",
+		format_size(pages * (size_t)getpagesize()).text);
+	TRY_ALLOC(note);
+	return vector_push(&events->notes, note);
+}
+
+static struct error *check_vmlinux(struct recorder *recorder)
+{
+	struct utsname system;
+	uname(&system);
+	recorder->kernel_build_id = build_id_from_notes_file("/sys/kernel/notes");
+	const char *vmlinux = recorder->options->finder.vmlinux;
+	return vmlinux ? binary_check_vmlinux(vmlinux, recorder->kernel_build_id.text,
+					      system.release)
+		       : NULL;
+}
+
+/* The events may just fit, and leave none for the database's log or the files that give names. */
+static struct error *check_spare_descriptors(int any_fd)
+{
+	int spare[MIN_SPARE_DESCRIPTORS], count = 0;
+	while (count < MIN_SPARE_DESCRIPTORS &&
+	       (spare[count] = fcntl(any_fd, F_DUPFD_CLOEXEC, 0)) >= 0)
+		count++;
+	for (int i = 0; i < count; i++)
+		close(spare[i]);
+	struct rlimit limit;
+	if (count == MIN_SPARE_DESCRIPTORS || getrlimit(RLIMIT_NOFILE, &limit))
+		return NULL;
+	return error_new("the events leave too few file descriptors to read names with; raise the "
+			 "limit with 'ulimit -n %llu', which may take root",
+			 (unsigned long long)limit.rlim_cur + AMPLE_SPARE_DESCRIPTORS);
+}
+
+static struct error *open_probes(struct recorder *recorder)
+{
+	struct recorder_options *options = recorder->options;
+	TRY(probe_session_open(&recorder->probes, options->probes, &recorder->target,
+			       &options->finder, &options->stacks));
+	vector_for_each(note, &options->probes->counters.notes)
+		TRY(vector_push(&options->events.notes, *note));
+	return NULL;
+}
+
+/* Everything that can refuse, before anything is changed. */
+static struct error *prepare(struct recorder *recorder)
+{
+	struct recorder_options *options = recorder->options;
+	recorder->result->failure = EXIT_USAGE;
+	TRY(check_vmlinux(recorder));
+	if (options->target.pids.count)
+		recorder->result->failure = EXIT_CANNOT_RECORD;
+	TRY(target_prepare(&recorder->target, &options->target));
+	recorder->result->failure = EXIT_CANNOT_RECORD;
+	TRY(pmu_list_read(PMU_FOLDER, &recorder->pmus));
+	struct perf_host host =
+		perf_host_detect(&recorder->pmus, target_is_whole_cpus(&options->target));
+	host.takes_stacks = options->stacks.method != STACKS_NONE;
+	TRY(events_negotiate(&options->events, EVENT_SAMPLING, &host));
+	if (options->probes) {
+		TRY(events_negotiate(&options->probes->counters, EVENT_COUNTING, &host));
+		TRY(open_probes(recorder));
+	}
+	TRY(periods_claim(&recorder->periods, &options->periods, &options->output));
+	/* A command that cleans its own folder is left to finish. */
+	recorder->periods.needs_its_file =
+		options->periods.survives_faults || !options->target.argv;
+	struct sampler settings = {
+		.target = &recorder->target,
+		.command = &recorder->target.command,
+		.events = &options->events,
+		.probes = options->probes ? &recorder->probes : NULL,
+		.pmus = &recorder->pmus,
+		.is_paused = options->starts_paused,
+		.stacks = options->stacks,
+		.arena = &recorder->arena,
+		.rings = {.pages = options->ring_pages, .usual_pages = options->ring_pages}};
+	if (options->may_enlarge_rings && !target_is_whole_cpus(&options->target))
+		settings.rings.pages = pacer_ring_pages(&options->events, options->stacks.size,
+							options->ring_pages);
+	/* The dearest part of starting up, which events that follow CPUs would sample. */
+	if (target_is_whole_cpus(&options->target) && !options->probes &&
+	    sampler_samples_kernel(&settings))
+		TRY(kallsyms_read_running_core(&recorder->kallsyms));
+	TRY(live_open(&recorder->live, &settings, &recorder->round));
+	recorder->live.is_thrifty = options->periods.survives_faults;
+	if (!options->probes) {
+		recorder->result->failure = EXIT_CANNOT_STORE;
+		TRY(service_open(&recorder->service));
+		recorder->result->failure = EXIT_CANNOT_RECORD;
+	}
+	TRY(check_spare_descriptors(recorder->periods.output.folder));
+	return note_small_rings(recorder);
+}
+
+static struct error *push_round(void *pipeline, void *round)
+{
+	return pipeline_push(pipeline, round);
+}
+
+static struct error *start_pipeline(struct recorder *recorder, const struct seam *first)
+{
+	struct pipeline_options options = {
+		.writer = {.naming = {.finder = &recorder->options->finder,
+				      .kallsyms_path = KALLSYMS_PATH,
+				      .kernel_release = recorder->periods.rows.system.release,
+				      .kernel_build_id = recorder->kernel_build_id,
+				      .read_ahead = &recorder->kallsyms,
+				      .skip_lines = recorder->options->skip_lines},
+			   .is_always_on = recorder->options->periods.survives_faults},
+		.watcher = periods_watch,
+		.watcher_context = &recorder->periods,
+		/* The sums of timed calls refer to stacks by number for as long as they run. */
+		.renewal_bytes = recorder->options->probes ? 0 : RENEWAL_BYTES,
+		.start_time = recorder->start_time,
+		.recorder_pid = recorder->options->probes ? 0 : getpid(),
+		.in_pid_namespace = !in_initial_pid_namespace(),
+		.trusts_only_unwind_data = recorder->options->stacks.method == STACKS_DWARF,
+		.unwinds = recorder->options->stacks.method != STACKS_NONE,
+		.chain_limit = (uint32_t)kernel_setting("perf_event_max_stack", 0),
+		.is_live = true,
+	};
+	for (uint32_t i = 0; i < recorder->options->events.events.count; i++) {
+		if (recorder->options->events.events.items[i].is_wait)
+			options.wait_event = i + 1;
+		const struct event_spec *event = &recorder->options->events.events.items[i];
+		if (!options.waits.clock_event && !event->is_wait && event_is_clock(event))
+			options.waits = (struct wait_options){i + 1, event->period, false};
+	}
+	const struct target_options *target = &recorder->options->target;
+	options.waits.follows_tasks = !target_is_whole_cpus(target);
+	if (recorder->options->probes)
+		options.calls = (struct calls_options){
+			.plan = &recorder->probes.plan,
+			.cpus = &target->cpus,
+			.own_pid = getpid(),
+			.counts_whole_cpus = target_is_whole_cpus(target),
+			.begins_in_exec = target->argv && !target_is_whole_cpus(target)};
+	options.counts_earlier_waits =
+		options.wait_event && target->pids.count && !recorder->options->starts_paused;
+	TRY(periods_begin(&recorder->periods, first, &options.writer));
+	TRY(pipeline_create(&options, &recorder->pipeline));
+	struct channel_worker worker = {"oplite-count", push_round, round_dispose,
+					recorder->pipeline, MAX_WAITING_BYTES};
+	return channel_open(&worker, &recorder->to_pipeline);
+}
+
+static void say_started(const struct recorder *recorder)
+{
+	if (recorder->options->quiet || recorder->options->detach)
+		return;
+	if (!recorder->options->target.argv) {
+		fprintf(recorder->options->probes ? stderr : stdout,
+			"%s: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
+			program_invocation_short_name, getpid());
+		fflush(stdout);
+	}
+	cli_say(recorder->options->starts_paused ? "Profiler started, paused until operf --resume"
+						 : "Profiler started");
+}
+
+static void add_place(struct text *command, const struct output_options *place)
+{
+	if (!place->database && !place->session_dir)
+		return;
+	text_add(command, place->database ? " --db " : " --session-dir ");
+	text_add_shell_word(command, place->database ? place->database : place->session_dir);
+}
+
+static void leave_caller(const struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	struct text place DEINIT(text_deinit) = {0};
+	add_place(&place, &options->output);
+	if (!options->quiet)
+		cli_say("Profiler started%s as process %d; end it with: operf --stop%s",
+			options->starts_paused ? ", paused," : "", getpid(), text_string(&place));
+	detach_release_caller(options->detach);
+	cli_say("started as process %d: %s", getpid(),
+		text_string(&recorder->periods.rows.command_line));
+	vector_for_each(note, &options->events.notes)
+		cli_say("%s", *note);
+}
+
+static struct error *start(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	vector_for_each(note, &options->events.notes)
+		cli_say("%s", *note);
+	if (options->target.argv)
+		say_started(recorder);
+	struct run run = {.callgraph = stack_method_names[options->stacks.method],
+			  .separate_thread = options->separate_thread,
+			  .separate_cpu = options->separate_cpu};
+	recorder->start_time = monotonic_now();
+	struct seam *first CLEANUP(free) = NULL;
+	TRY(seam_create(&recorder->service.last_seam, &recorder->live.sampler, recorder->start_time,
+			&first));
+	sampler_start(&recorder->live.sampler, recorder->start_time);
+	recorder->result->failure = EXIT_USAGE;
+	TRY(target_start(&recorder->target));
+
+	recorder->result->failure = EXIT_CANNOT_STORE;
+	TRY(run_rows_init(&recorder->periods.rows, run, options->argv, &recorder->live.sampler));
+	TRY(start_pipeline(recorder, first));
+	TRY(service_start(&recorder->service, recorder->start_time, &recorder->round));
+	if (!options->target.argv)
+		say_started(recorder);
+	if (options->detach)
+		leave_caller(recorder);
+	else if (!options->quiet)
+		recorder->status = status_line_create();
+	return NULL;
+}
+
+static struct error *send_round(struct recorder *recorder)
+{
+	vector_for_each(record, &recorder->round.records) {
+		if (record->type == RECORD_NOTE) {
+			status_line_clear(&recorder->status);
+			cli_say("%s", record->text);
+		}
+	}
+	return round_send(recorder->to_pipeline, &recorder->round);
+}
+
+static struct path describe_progress(struct recorder *recorder, uint64_t now)
+{
+	uint64_t samples = pipeline_sample_count(recorder->pipeline);
+	return path_format("%s %s%s in %s, %s lost, %s", group_digits(samples).text,
+			   recorder->options->probes ? "call" : "sample", plural(samples),
+			   format_duration(now - recorder->start_time).text,
+			   group_digits(recorder->live.lost).text,
+			   format_size(periods_status(&recorder->periods).size).text);
+}
+
+static struct error *run(struct recorder *recorder)
+{
+	while (!target_should_stop(&recorder->target)) {
+		bool has_room = !channel_is_full(recorder->to_pipeline);
+		/* So that a seam's sum of the samples' weights is as recent as its counts. */
+		if (has_room)
+			TRY(sampler_drain(&recorder->live.sampler, &recorder->round));
+		TRY(service_pass(&recorder->service, pipeline_sample_count(recorder->pipeline),
+				 &recorder->round));
+		if (recorder->service.stoppers.count)
+			break;
+		if (has_room) {
+			TRY(live_read(&recorder->live, &recorder->round));
+			TRY(send_round(recorder));
+		}
+		if (status_line_is_due(&recorder->status))
+			status_line_show(&recorder->status,
+					 describe_progress(recorder, monotonic_now()).text);
+		target_note_cpu_times(&recorder->target, monotonic_now() - recorder->start_time);
+		bool has_exits = monotonic_now() < recorder->live.last_exit + SECOND;
+		recorder->target.look_interval = has_exits ? 0 : SECOND;
+		recorder->service.is_asked = live_wait(&recorder->live, has_room,
+						       control_fd(&recorder->service.control));
+	}
+	return NULL;
+}
+
+static struct error *stop(struct recorder *recorder)
+{
+	recorder->end_time = monotonic_now();
+	TRY(live_stop(&recorder->live, &recorder->round));
+	struct seam *last CLEANUP(free) = NULL;
+	TRY(seam_create(&recorder->service.last_seam, &recorder->live.sampler, recorder->end_time,
+			&last));
+	recorder->kernel_share = last->kernel_share;
+	target_ask_to_end(&recorder->target);
+	if (target_ended_by_itself(&recorder->target))
+		last->exit_status =
+			(struct optional_i32){true, command_exit_code(&recorder->target.command)};
+	else
+		last->was_stopped = recorder->target.command.released;
+	if (recorder->status.shown)
+		status_line_show(&recorder->status, "saving names and source lines...");
+	TRY(send_round(recorder));
+	TRY(channel_close(TAKE(recorder->to_pipeline)));
+	if (recorder->options->probes)
+		TRY(probe_session_finish(&recorder->probes));
+	TRY(pipeline_finish(recorder->pipeline, recorder->end_time));
+	TRY(periods_end(&recorder->periods, last));
+	status_line_clear(&recorder->status);
+	target_finish(&recorder->target);
+	housekeeper_finish(&recorder->service.housekeeper);
+	return recorder->periods.output.fd < 0
+		       ? NULL
+		       : output_check_still_there(&recorder->periods.output);
+}
+
+static const char *best_view(const struct recorder_options *options)
+{
+	if (options->stacks.method)
+		return "--tree";
+	if (options->events.events.items[0].code.type == PERF_TYPE_TRACEPOINT)
+		return "--by=pid,symbol";
+	return options->target.system_wide ? "--modules" : "-l";
+}
+
+static void say_next_step(const struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	struct text next DEINIT(text_deinit) = {0};
+	text_add(&next, "%s", best_view(options));
+	size_t kinds_of_column = (size_t)options->separate_thread + options->separate_cpu +
+				 (options->events.events.count > 1);
+	if (kinds_of_column > 1)
+		text_add(&next, " --merge=%s",
+			 options->events.events.count > 1 ? "cpu,tgid" : "cpu");
+	add_place(&next, &options->output);
+	cli_say("next, run: opreport %s", text_string(&next));
+}
+
+static void warn_of_losses(const struct recorder *recorder)
+{
+	if (recorder->live.overflowed)
+		cli_say("warning: %s records were lost, mappings perhaps among them; sample less often "
+			"or raise --ring-pages",
+			group_digits(recorder->live.overflowed).text);
+	uint64_t dropped = recorder->live.lost - recorder->live.overflowed;
+	if (dropped > pipeline_sample_count(recorder->pipeline) / 100)
+		cli_say("warning: the kernel or the hardware discarded %s samples; sample less often",
+			group_digits(dropped).text);
+	if (recorder->live.throttles)
+		cli_say("warning: the kernel throttled sampling %s time%s, so busy code is under-counted; sample less often",
+			group_digits(recorder->live.throttles).text,
+			plural(recorder->live.throttles));
+}
+
+/* Of the whole recording, in however many files. */
+static struct coverage coverage_of(const struct recorder *recorder, size_t index)
+{
+	struct coverage coverage = {0};
+	struct event row =
+		run_rows_event(&recorder->live.sampler, index,
+			       &recorder->service.last_seam.usage[index], recorder->kernel_share);
+	coverage_add(&coverage, &row);
+	return coverage;
+}
+
+/* Warns of each event whose coverage is low, and otherwise gives the first event's. */
+static void say_coverage(const struct recorder *recorder, bool only_warnings)
+{
+	for (size_t i = 0; i < recorder->options->events.events.count; i++) {
+		struct coverage coverage = coverage_of(recorder, i);
+		struct path warning = coverage_warning(&coverage);
+		if (*warning.text)
+			cli_say("warning: %s", warning.text);
+		else if (!only_warnings && !i && coverage.counted)
+			cli_say("the samples cover %s", coverage_describe(&coverage).text);
+	}
+}
+
+static struct path describe_result(struct recorder *recorder)
+{
+	struct periods *periods = &recorder->periods;
+	struct period_status status = periods_status(periods);
+	struct path progress = describe_progress(recorder, recorder->end_time);
+	struct path unstored =
+		path_format("; %s could not be stored", group_digits(status.unstored).text);
+	bool rotates = limit_is_set(periods->options->rotate);
+	return path_format("%s in %s%s%s%s%s", progress.text, status.seams ? "the last file, " : "",
+			   rotates ? path_parent(periods->shown.text).text : periods->shown.text,
+			   rotates ? "/" : "", rotates ? status.last_file : "",
+			   status.unstored ? unstored.text : "");
+}
+
+/* optime goes on to its report, which says what was lost. */
+static void say_done(struct recorder *recorder)
+{
+	if (!recorder->options->probes)
+		warn_of_losses(recorder);
+	if (recorder->options->detach)
+		cli_say("stopped: %s", describe_result(recorder).text);
+	if (recorder->options->quiet || recorder->options->detach) {
+		say_coverage(recorder, true);
+		return;
+	}
+	target_report_failure(&recorder->target);
+	fputs("\nProfiling done.\n", stderr);
+	cli_say("%s", describe_result(recorder).text);
+	say_coverage(recorder, false);
+	if (!recorder->options->probes)
+		say_next_step(recorder);
+}
+
+/* Any step that writes or opens a file can meet these, and the system's words name no remedy. */
+static struct error *explain_limit(struct error *error)
+{
+	if (error && error->errnum == EFBIG)
+		return error_wrap(error, "raise 'ulimit -f', or use another file system");
+	if (error && error->errnum == EMFILE)
+		return error_wrap(error, "raise 'ulimit -n'");
+	return error;
+}
+
+static struct error *run_to_the_end(struct recorder *recorder)
+{
+	TRY(prepare(recorder));
+	TRY(start(recorder));
+	TRY(run(recorder));
+	return stop(recorder);
+}
+
+struct error *record(struct recorder_options *options, struct recorder_result *result)
+{
+	struct recorder recorder DEINIT(recorder_deinit) = {.options = options,
+							    .result = result,
+							    .periods = PERIODS_NONE,
+							    .service = SERVICE_NONE,
+							    .arena = STACK_ARENA_EMPTY};
+	recorder.service.periods = &recorder.periods;
+	recorder.service.live = &recorder.live;
+	recorder.service.detach = options->detach;
+	struct error *error = explain_limit(run_to_the_end(&recorder));
+	service_close(&recorder.service, error, error ? "" : describe_result(&recorder).text);
+	TRY(error);
+	say_done(&recorder);
+	result->command_status = command_exit_code(&recorder.target.command);
+	return NULL;
+}

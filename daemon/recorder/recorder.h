@@ -1,0 +1,44 @@
+/* One recording from start to end: the live source, the pipeline, the database and the user. */
+#ifndef OPLITE_DAEMON_RECORDER_RECORDER_H
+#define OPLITE_DAEMON_RECORDER_RECORDER_H
+
+#include "daemon/control/detach.h"
+#include "daemon/files/periods.h"
+#include "daemon/perf/stack_options.h"
+#include "daemon/probes/plan/request.h"
+#include "daemon/target/target.h"
+#include "lib/symbols/find/finder.h"
+#include "libpfm-glue/event.h"
+
+struct recorder_options {
+	char *const *argv; /* our own */
+	struct target_options target;
+	struct output_options output;
+	struct period_options periods;
+	struct detach *detach; /* NULL unless it is a daemon */
+	struct event_list events;
+	struct probe_request *probes; /* in place of the events; NULL to take samples */
+	struct finder finder;
+	struct stack_options stacks;
+	size_t ring_pages;
+	bool may_enlarge_rings; /* for short tasks */
+	bool separate_thread, separate_cpu, skip_lines, quiet;
+	bool exit_with_command, starts_paused;
+	struct path vmlinux;
+};
+
+/* OProfile's exit codes. */
+enum recorder_status {
+	EXIT_USAGE = 1,
+	EXIT_CANNOT_RECORD = 2,
+	EXIT_CANNOT_STORE = 4
+};
+
+struct recorder_result {
+	enum recorder_status failure; /* what an error calls for */
+	int command_status;
+};
+
+struct error *record(struct recorder_options *options, struct recorder_result *result);
+
+#endif

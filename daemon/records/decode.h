@@ -1,0 +1,87 @@
+/* From the bytes of a perf_event record to a struct record. */
+#ifndef OPLITE_DAEMON_RECORDS_DECODE_H
+#define OPLITE_DAEMON_RECORDS_DECODE_H
+
+#include <linux/perf_event.h>
+
+#include "daemon/records/record.h"
+#include "lib/base/cursor.h"
+#include "lib/base/table.h"
+
+/* PERF_FORMAT_LOST, of Linux 6.0. */
+enum {
+	FORMAT_LOST = 1 << 4
+};
+
+/* Each of our own events has these in its sample type, and has sample_id_all set. */
+#define BASE_SAMPLE_TYPE                                                                           \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+/* What the kernel's id of an opened event stands for. */
+struct stream {
+	uint64_t key; /* the id */
+	/* From its attributes: what its samples hold. */
+	uint64_t sample_type, read_format, branch_type, user_registers, interrupt_registers;
+	/* RECORD_SAMPLE, RECORD_HIT, or the module record that a tracepoint's samples become. */
+	enum record_type makes;
+	uint32_t event, origin;
+	bool is_timer, outruns_limit;
+	/* Of a hardware event: PEBS or IBS gives its address; the modes that were not asked for. */
+	bool is_precise, lacks_kernel, lacks_user;
+	bool filters_modes; /* the PMU samples those modes all the same */
+	bool has_sampled, has_forked;
+	/* Of a fine event (pacer.h): the period that it was opened with, and the one that it has.
+	 */
+	uint64_t opening_period, period;
+	bool has_cpu; /* for samples that come with none */
+	int32_t cpu;
+	/* Of a timer: when it last found its CPU idle, and its samples since. */
+	uint64_t last_idle, busy_samples;
+	uint32_t field_offset; /* in the tracepoint's data: of a module's name, or a hit's first
+				  field */
+	uint32_t values;       /* how many a hit brings */
+};
+
+struct decoder {
+	struct table streams;
+	uint64_t first_sample_time; /* earlier samples are no part of the recording */
+	bool marks_origins;
+	bool reports_suspends;
+	/*
+	 * The sample type by which a record's id is found, and which shapes the end of all records
+	 * but samples. With no id in it, every record is the first stream's.
+	 */
+	uint64_t id_layout;
+	bool lacks_trailers; /* sample_id_all is not set */
+	struct stack_arena *arena;
+	const struct unwind_arch *archs[2]; /* of 64-bit and 32-bit tasks; either may be NULL */
+};
+
+/* Skips kinds of record that we have no use for, and malformed ones. A sample or a fork updates its
+ * stream.
+ */
+struct error *decode_record(const struct decoder *decoder, const void *bytes, size_t size, int cpu,
+			    struct round *round);
+
+/* decode_sample.c: the part of decode_record that reads what follows a sample's header. */
+struct error *decode_sample(const struct decoder *decoder, struct stream *stream,
+			    struct cursor body, uint16_t misc, int cpu, struct round *round);
+
+/* A sample's parts, still in its ring. */
+struct raw_sample {
+	struct record record;
+	struct cursor counters, tracepoint_data, chain, registers, memory;
+	uint64_t register_width;
+};
+
+/* probes/decode_hit.c. Makes a RECORD_HIT of the sample's record, keeping its stack. */
+struct error *decode_hit(const struct decoder *decoder, const struct stream *stream,
+			 struct raw_sample *raw, struct round *round);
+
+static inline void decode_task(struct cursor *body, struct record *record)
+{
+	record->pid = (int32_t)cursor_u32(body);
+	record->tid = (int32_t)cursor_u32(body);
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* The part of a probe's record that is in its tracepoint's own data. */
+#include "daemon/probes/plan/plan.h"
+#include "daemon/records/decode.h"
+
+enum {
+	PROBE_ADDRESS_OFFSET = 8, /* after the fields that all tracepoints have */
+};
+
+static void read_syscall(const struct raw_sample *raw, struct cursor *fields, struct record *record)
+{
+	uint64_t number = cursor_u64(fields);
+	record->hit.site = number < INVALID_SYSCALL ? (uint32_t)number : INVALID_SYSCALL;
+	if (raw->register_width == PERF_SAMPLE_REGS_ABI_32)
+		record->hit.site += SYSCALL_OF_32_BITS;
+	struct cursor result = *fields;
+	record->hit.result = cursor_u64(&result);
+}
+
+static void read_probe(const struct raw_sample *raw, struct cursor *fields, struct record *record)
+{
+	/* On x86 a kernel probe's sample has the address after its breakpoint. */
+	struct cursor address = raw->tracepoint_data;
+	cursor_bytes(&address, PROBE_ADDRESS_OFFSET);
+	record->hit.address = cursor_u64(&address);
+	record->hit.site = (uint32_t)cursor_u64(fields);
+	record->hit.stack_pointer = cursor_u64(fields);
+	record->hit.return_address = cursor_u64(fields);
+}
+
+struct error *decode_hit(const struct decoder *decoder, const struct stream *stream,
+			 struct raw_sample *raw, struct round *round)
+{
+	struct record record = raw->record;
+	record.type = RECORD_HIT;
+	record.hit = (__typeof__(record.hit)){.address = raw->record.sample.address,
+					      .cgroup = raw->record.sample.cgroup,
+					      .origin = raw->record.sample.origin,
+					      .stack = raw->record.sample.stack};
+	struct cursor fields = raw->tracepoint_data;
+	cursor_bytes(&fields, stream->field_offset);
+	enum channel_id channel = stream->event % CHANNELS;
+	bool is_syscall = channel == CHANNEL_SYSCALL_ENTRY || channel == CHANNEL_SYSCALL_EXIT;
+	(is_syscall ? read_syscall : read_probe)(raw, &fields, &record);
+	if (!stream->values)
+		return round_add(round, record, NULL);
+
+	if (!(record.values = stack_arena_take(decoder->arena, stream->values, 0))) {
+		record_deinit(&record);
+		return error_no_memory();
+	}
+	round->stack_bytes += sizeof(*record.values) + stream->values * sizeof(uint64_t);
+	for (uint32_t i = 0; i < stream->values; i++) {
+		if (stream->event < COUNTED_CHANNELS) {
+			/* The first is the result, and a system call's entry has none. */
+			record.values->chain[i] = is_syscall && !i ? 0 : cursor_u64(&fields);
+			continue;
+		}
+		record.values->chain[i] = cursor_u64(&raw->counters);
+		if (stream->read_format & FORMAT_LOST)
+			cursor_u64(&raw->counters);
+	}
+	return round_add(round, record, NULL);
+}

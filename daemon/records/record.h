@@ -1,0 +1,137 @@
+/* What happened on the profiled machine, whether the kernel said so or we found it in /proc. */
+#ifndef OPLITE_DAEMON_RECORDS_RECORD_H
+#define OPLITE_DAEMON_RECORDS_RECORD_H
+
+#include "daemon/records/stack_arena.h"
+#include "lib/base/clock.h"
+#include "lib/store/model.h"
+#include "lib/symbols/kernel/modules.h"
+
+enum record_type {
+	RECORD_SAMPLE,
+	RECORD_HIT, /* of a probe; `event` is its channel */
+	RECORD_MAP,
+	RECORD_FORK,
+	RECORD_RENAME, /* text: the thread's name */
+	RECORD_EXEC,   /* text: the thread's name */
+	RECORD_EXIT,
+	RECORD_SUSPEND,       /* the thread leaves its CPU */
+	RECORD_RESUME,        /* the thread is on a CPU again */
+	RECORD_FOUND_PROCESS, /* text: its executable, or NULL if that cannot be seen */
+	RECORD_FOUND_THREAD,  /* text: its name */
+	RECORD_LOSS,
+	RECORD_THROTTLE,
+	RECORD_UNTHROTTLE,
+	RECORD_CGROUP,     /* text: its path */
+	RECORD_CODE_ADDED, /* text: the name of a BPF program or trampoline */
+	RECORD_CODE_REMOVED,
+	RECORD_MODULE_LOADED,   /* text: its name */
+	RECORD_MODULE_READY,    /* text: its name. Its init code is gone */
+	RECORD_MODULE_UNLOADED, /* text: its name */
+	RECORD_NOTE,            /* text: something that the profile's readers must know */
+	RECORD_SEAM,            /* one file ends here and the next begins */
+	RECORD_SAMPLING_PAUSED,
+	RECORD_SAMPLING_RESUMED,
+	RECORD_GAP, /* a ring was full, so it may have lost records from now until gap_end */
+};
+
+/* An executable mapping. Its record's text is the path. */
+struct mapped_file {
+	uint64_t start, size, offset;
+	/* The kernel gives the build id if it can, and otherwise these. */
+	uint64_t device, inode, generation;
+	struct build_id build_id;
+	bool from_scan; /* of /proc, so mapped at some earlier time */
+	uint32_t image; /* set by the pipeline */
+};
+
+#define NO_EVENT UINT32_MAX
+/* Of the kernel's timer, with CONFIG_HZ=100. */
+#define LONGEST_TICK (10 * MILLISECOND)
+
+/* A record owns its text and what it points to. */
+struct record {
+	uint64_t time;
+	enum record_type type;
+	int32_t cpu, pid, tid;
+	uint32_t event; /* index in the event list, or NO_EVENT */
+	union {
+		char *text;
+		struct sampled_stack
+			*values; /* a hit's result and arguments, or its counters, as the chain */
+	};
+	union {
+		struct {
+			uint64_t address, period, cgroup;
+			enum cpu_mode mode;
+			/* Which thread's events took it, if it may have been taken twice; else 0.
+			 */
+			uint32_t origin;
+			struct sampled_stack *stack; /* NULL for a flat sample */
+			bool is_precise;             /* so the address is older than the stack */
+			/* The interrupt came in a mode that was not counted, and hid the address.
+			 */
+			bool is_astray;
+		} sample;
+		struct {
+			uint64_t address, return_address, cgroup;
+			union {
+				uint64_t stack_pointer;
+				uint64_t result; /* of a system call */
+			};
+			uint32_t site; /* or the number of a system call */
+			uint32_t origin;
+			struct sampled_stack *stack;
+		} hit;
+		struct mapped_file *map;
+		struct {
+			int32_t pid, tid;
+		} parent;
+		struct {
+			bool is_kernel_thread, has_maps, is_asleep;
+		} found;
+		struct {
+			enum loss_cause cause;
+			uint64_t count;
+		} loss;
+		uint64_t cgroup, gap_end;
+		struct seam *seam;
+		struct {
+			uint64_t start, size;
+			bool is_bpf;
+		} code;
+		struct {
+			struct loaded_module *layout; /* NULL if it was gone before we looked */
+			bool from_scan;
+		} module;
+	};
+};
+
+/* The records of one pass over the rings, in no particular order. */
+struct round {
+	VECTOR(struct record) records;
+	size_t stack_bytes;
+	uint64_t horizon; /* no later round is expected to hold a record older than this */
+};
+
+/* The length of a path without the mark that the kernel adds once its file is deleted. */
+size_t length_without_deleted(const char *path);
+
+void record_deinit(struct record *record);
+/* Takes the record over, also on failure, and gives it a copy of the text, which may be NULL. */
+struct error *round_add(struct round *round, struct record record, const char *text);
+struct error *round_add_map(struct round *round, struct record record,
+			    const struct mapped_file *map, const char *path);
+void round_deinit(struct round *round);
+
+/* Of rounds that wait for the pipeline. Past it the rings fill, and count the loss. */
+enum {
+	MAX_WAITING_BYTES = 24 << 20
+};
+
+struct channel;
+/* Moves the round into a message, which round_dispose frees. */
+struct error *round_send(struct channel *channel, struct round *round);
+void round_dispose(void *message);
+
+#endif

@@ -1,0 +1,82 @@
+/* The user frames that the kernel found by following frame pointers. */
+#include "daemon/stacks/unwind_walk.h"
+
+#define MISSING_CALLER_NAME "[missing caller]"
+
+static const struct live_image *image_of(const struct walk *walk, uint32_t frame)
+{
+	const struct placer *placer = walk->unwinder->placer;
+	return images_at(placer->images, tally_frame_at(placer->tally, frame)->image);
+}
+
+struct error *walk_mark_missing_caller(struct walk *walk)
+{
+	__auto_type frames = &walk->unwinder->frames;
+	uint32_t outer = frames->items[frames->count - 1];
+	TRY(place_nowhere(
+		walk->unwinder->placer, MODE_USER, MISSING_CALLER_NAME,
+		"a function that has not set up a frame pointer hides its caller; operf -g finds "
+		"it by unwind data, except in a JIT's code",
+		&frames->items[frames->count - 1]));
+	return vector_push(frames, outer);
+}
+
+/* A C library with no frame pointers ends every chain in its caller of main, or of a thread. */
+static bool calls_main(const struct walk *walk, uint32_t frame)
+{
+	struct frame_rule *known = &walk->unwinder->rules.items[frame];
+	if (!known->has_asked_calls_main)
+		known->calls_main = unwind_table_calls_main(
+			image_of(walk, frame)->unwind,
+			tally_frame_at(walk->unwinder->placer->tally, frame)->address);
+	known->has_asked_calls_main = true;
+	return known->calls_main;
+}
+
+/* A caller's frame is put inside its call: the return address may be in the next function. */
+struct error *walk_follow_chain(struct walk *walk, uint32_t frame)
+{
+	uint32_t last = frame;
+	for (size_t i = 1; frame; i++) {
+		const struct unwind_arch *arch = unwind_table_arch(image_of(walk, frame)->unwind);
+		const struct unwind_rule *rule;
+		TRY(walk_find_rule(walk, last = frame, i > 1, &rule));
+		bool hides_caller = arch && rule_omits_frame_pointer(arch, rule);
+		if (rule->kind == RULE_ROOT || (hides_caller && i > 1 && calls_main(walk, frame)))
+			return NULL;
+		if (i >= walk->user.count || !walk->user.addresses[i])
+			break;
+		TRY(walk_add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
+		/* A probe's hit is at a function's entry, and its caller is found another way. */
+		if (frame && hides_caller && (i > 1 || walk->record->event != NO_EVENT))
+			TRY(walk_mark_missing_caller(walk));
+	}
+	const struct live_image *image = image_of(walk, last);
+	if (frame && walk->chain_is_full)
+		walk->end = LOSS_STACK_TOO_DEEP;
+	else if (calls_main(walk, last))
+		walk->end = COMPLETE;
+	/* Only a file that cannot be read leaves it open whether a thread starts there. */
+	else if (walk->user.count == 1 || image->unwind || image->source.kind == IMAGE_ANONYMOUS)
+		walk->end = LOSS_STACK_BAD_ADDRESS;
+	return NULL;
+}
+
+/* Past the copy, the kernel's chain is good for as long as each function is known to be on it. */
+struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_state *state,
+				     const struct unwind_rule *rule)
+{
+	size_t links;
+	uint32_t frame = 1;
+	if (unwind_find_link(state, walk->record->sample.stack, &links)) {
+		for (size_t i = links + 1;
+		     frame && i < walk->user.count && rule_keeps_frame_pointer(state->arch, rule);
+		     i++) {
+			TRY(walk_add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
+			if (frame)
+				TRY(walk_find_rule(walk, frame, true, &rule));
+		}
+	}
+	walk->end = rule->kind == RULE_ROOT ? COMPLETE : LOSS_STACK_TOO_LARGE;
+	return NULL;
+}

@@ -1,0 +1,47 @@
+/* One sample's walk from its leaf to its root. Private to unwinder.c and the unwind_*.c files. */
+#ifndef OPLITE_DAEMON_STACKS_UNWIND_WALK_H
+#define OPLITE_DAEMON_STACKS_UNWIND_WALK_H
+
+#include "daemon/stacks/unwind_step.h"
+#include "daemon/stacks/unwinder.h"
+
+#define COMPLETE LOSS_CAUSES
+
+struct chain {
+	const uint64_t *addresses;
+	size_t count;
+};
+
+struct walk {
+	struct unwinder *unwinder;
+	const struct record *record;
+	struct process *process;
+	struct chain kernel, user;
+	bool chain_is_full;
+	bool may_have_skipped; /* the last step, by a frame pointer in a JIT's code */
+	enum loss_cause end;
+};
+
+/* unwinder.c. Adds the frame of a user address, or ends the walk if that is in no code. */
+struct error *walk_add_user_frame(struct walk *walk, uint64_t address, uint32_t *frame);
+/* With no unwind data, *rule is the arch's in_frame if a guess is allowed. It lasts one call. */
+struct error *walk_find_rule(const struct walk *walk, uint32_t frame, bool is_caller,
+			     const struct unwind_rule **rule);
+struct error *walk_add_callers(struct walk *walk, uint32_t leaf);
+struct error *place_cut(struct placer *placer, uint32_t *frame);
+
+/* unwind_chain.c: the frame pointers that the kernel followed. The first frame has been added. */
+struct error *walk_follow_chain(struct walk *walk, uint32_t frame);
+struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_state *state,
+				     const struct unwind_rule *rule);
+/* Puts a stand-in between the last two frames. */
+struct error *walk_mark_missing_caller(struct walk *walk);
+
+/* unwind_guess.c: a step through code with no unwind data, taken only if the stack bears it out. */
+struct error *walk_step_without_data(struct walk *walk, struct unwind_state *state, bool is_caller,
+				     const struct unwind_rule **rule, enum step_result *step);
+
+/* unwind_precise.c. `interrupt` is room for a record, which the walk may point to. */
+struct error *walk_precise_sample(struct walk *walk, struct record *interrupt);
+
+#endif

@@ -1,0 +1,33 @@
+/* From a sample to the number of its stack: kernel, module and user frames as one. */
+#ifndef OPLITE_DAEMON_STACKS_UNWINDER_H
+#define OPLITE_DAEMON_STACKS_UNWINDER_H
+
+#include "daemon/stacks/placer.h"
+#include "daemon/target/stack_holes.h"
+
+struct frame_rule {
+	uint32_t number; /* in distinct_rules, from 1; 0 until it is looked up */
+	bool may_guess, has_asked_calls_main, calls_main;
+};
+
+/* Set the first three members of a zeroed one. */
+struct unwinder {
+	struct placer *placer;
+	bool trusts_only_unwind_data;
+	uint32_t chain_limit; /* kernel.perf_event_max_stack */
+
+	VECTOR(struct frame_rule) rules; /* by frame number */
+	struct table distinct_rules;
+	struct stack_holes holes;
+	VECTOR(uint32_t) frames; /* of the sample in hand, from its leaf */
+	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
+	 */
+	struct precise_leaf precise_leaf;
+};
+
+void unwinder_deinit(struct unwinder *unwinder);
+/* A flat sample is a stack of one. A cut stack is counted, and gets a root that says so. */
+struct error *unwind_sample(struct unwinder *unwinder, const struct record *record,
+			    struct process *process, uint32_t *stack);
+
+#endif

@@ -1,0 +1,13 @@
+/* Makes records of what was there before the recording began, of which the kernel sends none. */
+#ifndef OPLITE_DAEMON_TARGET_SCAN_H
+#define OPLITE_DAEMON_TARGET_SCAN_H
+
+#include "daemon/records/record.h"
+
+/* scan_process.c. A process's threads and mappings, dated as given. Nothing if it has gone. */
+struct error *scan_process(int pid, uint64_t time, struct round *round);
+
+/* scan_bpf.c. The compiled BPF programs. Nothing without the privilege to list them. */
+struct error *scan_bpf_programs(uint64_t time, struct round *round);
+
+#endif

@@ -1,0 +1,23 @@
+/* Turns the pipeline's batches into rows of the database. */
+#ifndef OPLITE_DAEMON_WRITER_BATCH_WRITER_H
+#define OPLITE_DAEMON_WRITER_BATCH_WRITER_H
+
+#include "daemon/records/batch.h"
+#include "daemon/writer/namer.h"
+
+struct batch_writer;
+
+struct writer_options {
+	struct namer_options naming;
+	row_id first_event; /* the run's events have ids in a row, in the order of the event list */
+	bool is_always_on;  /* so it adds lines rarely from the start, and keeps its tables small */
+};
+
+struct error *batch_writer_create(const struct writer_options *options,
+				  struct batch_writer **writer);
+/* After its last batch it adds the source lines that are still missing, but does not commit them.
+ */
+struct error *batch_writer_write(struct batch_writer *writer, struct batch *batch);
+void batch_writer_destroy(struct batch_writer *writer);
+
+#endif

@@ -1,0 +1,46 @@
+#include "daemon/writer/call_writer.h"
+
+static struct error *put(struct call_writer *writer, enum table_id table, uint32_t number,
+			 const void *row)
+{
+	TRY(vector_extend_to(&writer->ids[table], (size_t)number + 1));
+	return store_put_row(writer->store, table, row, &writer->ids[table].items[number]);
+}
+
+static void renumber(const struct call_writer *writer, enum table_id table, row_id *reference)
+{
+	if (*reference)
+		*reference = writer->ids[table].items[*reference];
+}
+
+struct error *call_writer_write(struct call_writer *writer, struct batch_calls *batch)
+{
+	vector_for_each(probe, &batch->probes) {
+		probe->row.run = writer->run;
+		renumber(writer, TABLE_PROBE, &probe->row.parent);
+		TRY(put(writer, TABLE_PROBE, probe->number, &probe->row));
+	}
+	vector_for_each(timing, &batch->timings) {
+		renumber(writer, TABLE_PROBE, &timing->row.probe);
+		TRY(put(writer, TABLE_TIMING, timing->number, &timing->row));
+	}
+	vector_for_each(bucket, &batch->buckets) {
+		renumber(writer, TABLE_TIMING, &bucket->row.timing);
+		TRY(put(writer, TABLE_BUCKET, bucket->number, &bucket->row));
+	}
+	vector_for_each(counter, &batch->counters) {
+		renumber(writer, TABLE_TIMING, &counter->row.timing);
+		TRY(put(writer, TABLE_COUNTER, counter->number, &counter->row));
+	}
+	vector_for_each(call, &batch->calls) {
+		renumber(writer, TABLE_TIMING, &call->timing);
+		TRY(store_put(writer->store, call, &(row_id){0}));
+	}
+	return NULL;
+}
+
+void call_writer_deinit(struct call_writer *writer)
+{
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		vector_free(&writer->ids[i]);
+}

@@ -1,0 +1,18 @@
+#include "lib/cli/call_keys.h"
+
+#include "lib/base/parse.h"
+
+struct error *parse_call_keys(const char *text, unsigned *keys)
+{
+	static const char *const names[] = {"thread", "tid",    "process", "pid", "app",
+					    "cpu",    "cgroup", "host",    NULL};
+	static const unsigned meanings[] = {CALLS_PER_THREAD,  CALLS_PER_THREAD, CALLS_PER_PROCESS,
+					    CALLS_PER_PROCESS, CALLS_PER_APP,    CALLS_PER_CPU,
+					    CALLS_PER_CGROUP,  CALLS_PER_HOST};
+	int_list chosen CLEANUP_VECTOR = {0};
+	TRY(parse_choices(text, names, "key for calls", &chosen));
+	*keys = 0;
+	vector_for_each(index, &chosen)
+		*keys |= meanings[*index];
+	return NULL;
+}

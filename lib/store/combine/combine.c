@@ -1,0 +1,235 @@
+#include "lib/store/combine/combine.h"
+
+#include "lib/cli/status_line.h"
+#include "lib/store/combine/parts.h"
+#include "lib/store/dbfile.h"
+
+/* Beside those that are being recorded, which would not read the same twice. */
+enum {
+	MAX_OPEN_PARTS = 8
+};
+
+void combination_deinit(struct combination *combination)
+{
+	part_list_free(TAKE(combination->parts));
+	vector_free(&combination->runs);
+	pool_deinit(&combination->strings);
+}
+
+static struct error *begin_part(struct combination *combination, const char *path, unsigned flags,
+				struct part **part)
+{
+	if (!combination->parts)
+		TRY_ALLOC(combination->parts = part_list_create());
+	struct part_list *list = combination->parts;
+	TRY(pool_adopt(&list->paths, &path));
+	TRY(vector_push(&list->parts, (struct part){.path = path, .flags = flags}));
+	*part = &list->parts.items[list->parts.count - 1];
+	return NULL;
+}
+
+static struct error *note_runs(struct combination *combination, struct part *part,
+			       const struct profile *profile)
+{
+	profile_for_each(run, &profile->runs) {
+		struct found_run found = {.run = {.host = run->host,
+						  .target = run->target,
+						  .command_line = run->command_line,
+						  .started = run->started,
+						  .duration = run->duration,
+						  .finished = run->finished},
+					  .part = (size_t)(part - combination->parts->parts.items),
+					  .id = profile_id_of(run, &profile->runs),
+					  .is_growing = profile->files.items[0].being_recorded &&
+							!run->finished};
+		TRY(pool_adopt(&combination->strings, &found.run.host));
+		TRY(pool_adopt(&combination->strings, &found.run.target));
+		TRY(pool_adopt(&combination->strings, &found.run.command_line));
+		TRY(vector_push(&combination->runs, found));
+		part->run_count++;
+		part->last_start = run->started;
+	}
+	return NULL;
+}
+
+static struct error *look_at(struct combination *combination, struct part *part)
+{
+	struct profile runs DEINIT(profile_deinit) = {0};
+	TRY(profile_peek_at_file(&runs, part->path, part->flags & PART_ARCHIVED));
+	if (runs.runs.count > 1 && !runs.files.items[0].being_recorded)
+		return note_runs(combination, part, &runs);
+	/* Now, before it grows or is rotated away. This also explains a file that has no runs. */
+	profile_release_files(&runs);
+	TRY(part_open(part));
+	return note_runs(combination, part, part->open);
+}
+
+struct error *combination_add_file(struct combination *combination, const char *path,
+				   unsigned flags)
+{
+	struct part *part;
+	TRY(begin_part(combination, path, flags, &part));
+	return part_excuse(part, look_at(combination, part), "a file is left out");
+}
+
+struct error *combination_add_profile(struct combination *combination, struct profile *profile)
+{
+	struct part *part;
+	TRY(begin_part(combination, profile->files.items[0].path, 0, &part));
+	TRY_ALLOC(part->open = malloc(sizeof(*part->open)));
+	*part->open = *profile;
+	*profile = (struct profile){0};
+	return note_runs(combination, part, part->open);
+}
+
+uint64_t combination_origin(const struct combination *combination)
+{
+	uint64_t earliest = UINT64_MAX;
+	vector_for_each(found, &combination->runs)
+		earliest = found->run.started < earliest ? found->run.started : earliest;
+	return earliest / SECOND;
+}
+
+bool are_one_run(const struct run *left, const struct run *right)
+{
+	return left->started == right->started && same_text(left->host, right->host) &&
+	       same_text(left->target, right->target) &&
+	       same_text(left->command_line, right->command_line);
+}
+
+/* By start, and the best copy of a run before the others. */
+static int compare_copies(const void *left, const void *right)
+{
+	const struct found_run *a = left, *b = right;
+	int order = COMPARE(a->run.started, b->run.started);
+	order = order ? order : strcmp(a->run.host, b->run.host);
+	order = order ? order : strcmp(a->run.target, b->run.target);
+	order = order ? order : strcmp(a->run.command_line, b->run.command_line);
+	order = order ? order : COMPARE(b->run.duration, a->run.duration);
+	order = order ? order : COMPARE(b->run.finished, a->run.finished);
+	return order ? order : COMPARE(a->part, b->part);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct found_run *a = left, *b = right;
+	return a->part != b->part ? COMPARE(a->part, b->part) : COMPARE(a->id, b->id);
+}
+
+static void drop_repeats(struct combination *combination)
+{
+	vector_sort(&combination->runs, compare_copies);
+	const struct found_run *kept = NULL;
+	vector_for_each(found, &combination->runs) {
+		if (found->is_unwanted)
+			continue;
+		found->is_unwanted = kept && are_one_run(&kept->run, &found->run);
+		combination->repeats += found->is_unwanted;
+		kept = found->is_unwanted ? kept : found;
+	}
+	vector_sort(&combination->runs, compare_places);
+}
+
+/* `runs` are all those of the part. */
+static struct error *join_part(struct joiner *joiner, struct part *part,
+			       const struct found_run *runs, uint64_t origin)
+{
+	struct profile *whole = joiner->whole;
+	const struct profile_file *own = part->open->files.items;
+	struct profile_file file = {.path = own->path,
+				    .size = own->size,
+				    .being_recorded = own->being_recorded,
+				    .is_archived = own->is_archived,
+				    .in_memory = own->in_memory,
+				    .first[TABLE_RUN] = (row_id)whole->runs.count - 1};
+	for (size_t i = 0; i < part->run_count; i++) {
+		if (runs[i].is_unwanted)
+			continue;
+		TRY(join_run(joiner, part->open, runs[i].id, runs[i].run.started / SECOND - origin,
+			     &part->maps));
+		file.count[TABLE_RUN]++;
+	}
+	TRY(pool_adopt(&whole->strings, &file.path));
+	TRY(vector_push(&whole->files, file));
+	return join_rows(joiner, part->open, &part->maps);
+}
+
+static bool any_is_wanted(const struct found_run *runs, size_t count)
+{
+	while (count && runs[count - 1].is_unwanted)
+		count--;
+	return count;
+}
+
+struct error *combination_load(struct combination *combination, struct profile *profile)
+{
+	struct part_list *list = TAKE(combination->parts);
+	profile->parts = &list->methods;
+	profile->is_on_clock = true;
+	list->joiner.whole = profile;
+#define ADD_PLACEHOLDER(id, type, member) TRY(vector_extend_to(&profile->member, 1));
+	STORE_TABLES(ADD_PLACEHOLDER)
+	drop_repeats(combination);
+	uint64_t origin = combination_origin(combination);
+	struct status_line status DEINIT(status_line_clear) = status_line_create();
+	size_t next_run = 0;
+	vector_for_each(part, &list->parts) {
+		size_t first_run = next_run;
+		next_run += part->run_count;
+		if (!part->run_count ||
+		    !any_is_wanted(&combination->runs.items[first_run], part->run_count)) {
+			part_close(part);
+			continue;
+		}
+		if (profile->files.count > MAX_OPEN_PARTS && status_line_is_due(&status))
+			status_line_show(&status,
+					 path_format("reading file %zu of %zu",
+						     (size_t)(part - list->parts.items) + 1,
+						     list->parts.count)
+						 .text);
+		bool stays_open = part->open || profile->files.count < MAX_OPEN_PARTS;
+		struct error *error = part_open(part);
+		if (error) {
+			status_line_clear(&status);
+			TRY(part_excuse(part, error, "a file is left out"));
+			continue;
+		}
+		TRY(join_part(&list->joiner, part, &combination->runs.items[first_run], origin));
+		if (!stays_open)
+			part_close(part);
+	}
+	return profile->files.count ? NULL : error_new("none of the databases could be read");
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+struct error *list_databases(const char *folder, struct pool *strings, string_list *paths)
+{
+	DIR *listing CLEANUP(closedir) = opendir(folder);
+	if (!listing)
+		return error_os(errno, "cannot list %s", folder);
+	size_t first = paths->count;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		if (*entry->d_name == '.' || !ends_with(entry->d_name, DBFILE_SUFFIX))
+			continue;
+		const char *path = pool_format(strings, "%s%s%s", folder,
+					       ends_with(folder, "/") ? "" : "/", entry->d_name);
+		TRY_ALLOC(path);
+		TRY(vector_push(paths, path));
+	}
+	if (paths->count > first)
+		qsort(paths->items + first, paths->count - first, sizeof(*paths->items),
+		      compare_paths);
+	return NULL;
+}
+
+bool has_databases(const char *folder)
+{
+	struct pool strings DEINIT(pool_deinit) = {0};
+	string_list paths CLEANUP_VECTOR = {0};
+	error_free(list_databases(folder, &strings, &paths));
+	return paths.count;
+}

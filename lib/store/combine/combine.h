@@ -1,0 +1,55 @@
+/*
+ * Any number of databases as one profile, whose slices are the seconds since the earliest run
+ * started. Name the files, choose among their runs, and then load. Only a few files stay open;
+ * the others are read again for each scan.
+ */
+#ifndef OPLITE_STORE_COMBINE_COMBINE_H
+#define OPLITE_STORE_COMBINE_COMBINE_H
+
+#include "lib/base/clock.h"
+#include "lib/store/read/profile.h"
+
+enum part_flags {
+	PART_ARCHIVED = 1,
+	PART_OPTIONAL = 2,      /* if it cannot be read, warn and go on without it */
+	PART_WITHOUT_TRACE = 4, /* see profile.omits_trace */
+};
+
+struct found_run {
+	struct run run;
+	size_t part;
+	row_id id; /* in its file */
+	bool is_growing, is_unwanted;
+};
+
+/* Start from a zeroed one. */
+struct combination {
+	struct pool strings;
+	VECTOR(struct found_run) runs;
+	struct part_list *parts;
+	size_t repeats; /* the runs that loading left out, as they came more than once */
+};
+
+void combination_deinit(struct combination *combination);
+struct error *combination_add_file(struct combination *combination, const char *path,
+				   unsigned flags);
+/* Takes over a profile of one file, and leaves it zeroed. */
+struct error *combination_add_profile(struct combination *combination, struct profile *profile);
+/* When the earliest run started, wanted or not, in seconds since 1970. */
+uint64_t combination_origin(const struct combination *combination);
+/* Of copies of one run, the longest is taken. The profile starts zeroed, and must not move. */
+struct error *combination_load(struct combination *combination, struct profile *profile);
+
+bool are_one_run(const struct run *left, const struct run *right);
+
+/* The databases in a folder, by name. Their paths are added to the list. */
+struct error *list_databases(const char *folder, struct pool *strings, string_list *paths);
+bool has_databases(const char *folder);
+
+/* The second since 1970 that a slice of a run stands for. */
+static inline uint64_t slice_to_clock(const struct run *run, uint64_t slice)
+{
+	return run->started / SECOND + slice - run->first_slice;
+}
+
+#endif

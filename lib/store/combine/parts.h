@@ -1,0 +1,33 @@
+/* The files of a combined profile, and the reading of their samples. Private to lib/store. */
+#ifndef OPLITE_STORE_COMBINE_PARTS_H
+#define OPLITE_STORE_COMBINE_PARTS_H
+
+#include "lib/store/combine/join.h"
+
+struct part {
+	const char *path;     /* in the list's pool */
+	unsigned flags;       /* of enum part_flags */
+	struct profile *open; /* NULL while it is closed */
+	/* What tells a file from one that has taken its name. */
+	size_t run_count;
+	uint64_t last_start;
+	struct id_maps maps; /* empty if none of it is in the whole */
+};
+
+struct part_list {
+	struct profile_parts methods;
+	struct pool paths;
+	struct joiner joiner;
+	VECTOR(struct part) parts;
+};
+
+/* NULL if out of memory. */
+struct part_list *part_list_create(void);
+void part_list_free(struct part_list *list);
+
+struct error *part_open(struct part *part);
+void part_close(struct part *part);
+/* Turns an optional part's error into a warning, which ends with the consequence. */
+struct error *part_excuse(const struct part *part, struct error *error, const char *consequence);
+
+#endif

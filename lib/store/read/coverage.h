@@ -1,0 +1,22 @@
+/* How much of what the target did its samples stand for, in the words of recorder and reports. */
+#ifndef OPLITE_STORE_READ_COVERAGE_H
+#define OPLITE_STORE_READ_COVERAGE_H
+
+#include "lib/base/file.h"
+#include "lib/store/model.h"
+
+/* Of one event, over any number of runs. A zeroed one is unknown. */
+struct coverage {
+	struct event event; /* the last that was added */
+	uint64_t counted, sampled, cpu_time, unseen_kernel_time;
+};
+
+void coverage_add(struct coverage *coverage, const struct event *event);
+/* From 0 to 100. Only if something was counted. */
+double coverage_percent(const struct coverage *coverage);
+/* "97% of the 1.2 s of CPU time", and what is known of the rest. */
+struct path coverage_describe(const struct coverage *coverage);
+/* Empty unless so much is missing, and not by the user's choice, that shares may be wrong. */
+struct path coverage_warning(const struct coverage *coverage);
+
+#endif

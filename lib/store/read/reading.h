@@ -1,0 +1,26 @@
+/* What the readers of a file's rows and of its samples share. Private to lib/store. */
+#ifndef OPLITE_STORE_READ_READING_H
+#define OPLITE_STORE_READ_READING_H
+
+#include "lib/store/connection.h"
+#include "lib/store/read/profile.h"
+
+/* No honest file holds more than this, counting what a recorder has committed since we looked. */
+static inline uint64_t most_bytes(const struct profile_file *file)
+{
+	return 2 * file->size + (file->being_recorded ? 64 << 20 : 0);
+}
+
+/* Turns an id of the file into one of the profile. 0 if it names no row that has been read. */
+static inline row_id resolve(const struct profile_file *file, enum table_id table, int64_t id)
+{
+	return id >= 1 && id <= file->count[table] ? file->first[table] + (row_id)id : 0;
+}
+
+MAKES_ERROR struct error *profile_bad_value(const struct profile_file *file, const char *table,
+					    const char *column);
+/* Adds the rows that the profile does not have yet. */
+struct error *profile_load_table(struct profile *profile, struct profile_file *file,
+				 enum table_id table);
+
+#endif

@@ -1,0 +1,148 @@
+#include "lib/store/count_list.h"
+#include "lib/store/read/reading.h"
+
+struct scan_state {
+	const struct profile *profile;
+	const struct profile_scan *scan;
+	/* Kept to prove that no sum over the samples can overflow. */
+	int64_t count, weight;
+	uint64_t text_bytes; /* of this file */
+};
+
+static bool fits_in_sums(struct scan_state *state, const struct sample *sample)
+{
+	return !__builtin_add_overflow(state->count, sample->count, &state->count) &&
+	       !__builtin_add_overflow(state->weight, sample->weight, &state->weight);
+}
+
+static struct error *scan_memory(struct scan_state *state, const struct profile_file *file)
+{
+	const struct profile_scan *scan = state->scan;
+	if (scan->detailed && (scan->first_slice || !scan->end_slice))
+		return NULL;
+	vector_for_each(kept, &file->samples) {
+		struct sample sample = *kept;
+		uint64_t period = state->profile->events.items[sample.event].period;
+		if (__builtin_mul_overflow(sample.count, period, &sample.weight) ||
+		    !fits_in_sums(state, &sample))
+			return error_new("%s is damaged (its counts are impossibly large)",
+					 file->path);
+		TRY(scan->on_sample(scan->context, &sample));
+	}
+	return NULL;
+}
+
+/* What the entries of a row of `total` or of `sample` have in common. */
+static struct sample owner_of_row(const struct profile *profile, const struct profile_file *file,
+				  sqlite3_stmt *query, bool is_total)
+{
+	int64_t first = sqlite3_column_int64(query, 0), second = sqlite3_column_int64(query, 1);
+	if (is_total)
+		return (struct sample){.event = resolve(file, TABLE_EVENT, first),
+				       .app = resolve(file, TABLE_APP, second)};
+	const struct context *context =
+		&profile->contexts.items[resolve(file, TABLE_CONTEXT, second)];
+	return (struct sample){.slice = (uint64_t)first,
+			       .event = context->event,
+			       .task = context->task,
+			       .app = profile->tasks.items[context->task].app,
+			       .cpu = context->cpu};
+}
+
+static struct error *impossible_sample(const struct profile_file *file)
+{
+	return connection_damaged(&file->source->connection,
+				  "a sample has an impossible id or count");
+}
+
+static struct error *scan_list(struct scan_state *state, const struct profile_file *file,
+			       struct sample sample, const char *list)
+{
+	uint64_t period = state->profile->events.items[sample.event].period;
+	struct list_reader reader = {.at = list};
+	struct stack_count entry;
+	enum list_step step;
+	while ((step = count_list_next(&reader, &entry)) == LIST_ENTRY) {
+		sample.stack = resolve(file, TABLE_STACK, (int64_t)entry.stack);
+		sample.count = entry.count;
+		sample.weight = entry.weight;
+		if ((!entry.weight &&
+		     __builtin_mul_overflow(entry.count, period, &sample.weight)) ||
+		    !sample.stack || !sample.count || !fits_in_sums(state, &sample))
+			return impossible_sample(file);
+		TRY(state->scan->on_sample(state->scan->context, &sample));
+	}
+	return step == LIST_END ? NULL : impossible_sample(file);
+}
+
+static struct error *scan_query(struct scan_state *state, const struct profile_file *file,
+				sqlite3_stmt *query, bool is_total)
+{
+	int status;
+	while ((status = sqlite3_step(query)) == SQLITE_ROW) {
+		struct sample owner = owner_of_row(state->profile, file, query, is_total);
+		const char *list = (const char *)sqlite3_column_text(query, 2);
+		/* Rows can be made to share the pages of one long text. */
+		state->text_bytes += (uint64_t)sqlite3_column_bytes(query, 2);
+		if (state->text_bytes > most_bytes(file))
+			return connection_overfull(&file->source->connection);
+		if (!owner.event || !owner.app || !list)
+			return impossible_sample(file);
+		TRY(scan_list(state, file, owner, list));
+	}
+	return status == SQLITE_DONE ? NULL : connection_error(&file->source->connection);
+}
+
+static struct error *scan_slices(struct scan_state *state, const struct profile_file *file,
+				 uint64_t first, uint64_t end)
+{
+	if (first >= end || first >= INT64_MAX)
+		return NULL;
+	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
+	TRY(connection_prepare(&file->source->connection,
+			       "SELECT slice, context, counts FROM sample"
+			       " WHERE slice >= ? AND slice < ?",
+			       &query));
+	sqlite3_bind_int64(query, 1, (int64_t)first);
+	sqlite3_bind_int64(query, 2, end < INT64_MAX ? (int64_t)end : INT64_MAX);
+	return scan_query(state, file, query, false);
+}
+
+static struct error *scan_totals(struct scan_state *state, const struct profile_file *file)
+{
+	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
+	TRY(connection_prepare(&file->source->connection, "SELECT event, app, counts FROM total",
+			       &query));
+	TRY(scan_query(state, file, query, true));
+
+	const struct run *runs = &state->profile->runs.items[file->first[TABLE_RUN] + 1];
+	for (size_t i = 0, count = file->count[TABLE_RUN]; i < count; i++) {
+		uint64_t end = i + 1 < count ? runs[i + 1].first_slice : UINT64_MAX;
+		if (runs[i].totals_until < runs[i].first_slice || end < runs[i].first_slice)
+			return profile_bad_value(file, "run", "first_slice");
+		TRY(scan_slices(state, file, runs[i].totals_until, end));
+	}
+	return NULL;
+}
+
+struct error *profile_scan(const struct profile *profile, const struct profile_scan *scan)
+{
+	if (profile->parts)
+		return profile->parts->scan(profile->parts, scan);
+	struct scan_state state = {.profile = profile, .scan = scan};
+	vector_for_each(file, &profile->files) {
+		if (file->in_memory) {
+			TRY(scan_memory(&state, file));
+			continue;
+		}
+		state.text_bytes = 0;
+		connection_ration(&file->source->connection, most_bytes(file));
+		TRY(connection_check_table(&file->source->connection, "sample"));
+		TRY(connection_check_table(&file->source->connection, "total"));
+		if (scan->detailed)
+			TRY(scan_slices(&state, file, scan->first_slice, scan->end_slice));
+		else
+			TRY(scan_totals(&state, file));
+	}
+	return NULL;
+}

@@ -1,0 +1,167 @@
+#include "lib/store/write/count_writer.h"
+
+/*
+ * Readers add the newer slices to the totals, so those are rewritten only when that would save them
+ * much: their time then follows the number of stacks, and the writer's the number of samples.
+ */
+enum {
+	ENTRIES_PER_TOTAL = 4,
+	SLICES_PER_TOTALS = 60,
+	ENTRIES_PER_TOTALS = 1000000,
+	/* More are written once and forgotten, to bound the memory. */
+	MAX_KEPT_TOTALS = 400000
+};
+
+struct total {
+	struct total_key {
+		row_id event, app, stack;
+	} key;
+	uint64_t count, weight;
+};
+
+struct error *count_writer_init(struct count_writer *writer, const struct connection *connection)
+{
+	writer->connection = connection;
+	writer->totals = TABLE_OF(struct total);
+	TRY(connection_prepare(
+		connection, "INSERT INTO sample(slice, part, context, counts) VALUES(?, ?, ?, ?)",
+		&writer->add_sample));
+	TRY(connection_prepare(connection,
+			       "INSERT INTO total(id, event, app, counts) VALUES(?, ?, ?, ?)",
+			       &writer->add_total));
+	TRY(connection_prepare(connection, "DELETE FROM total WHERE id > ?", &writer->drop_totals));
+	TRY(connection_get_number(connection, "SELECT max(id) FROM total", &writer->last_total));
+	writer->settled_total = writer->last_total;
+	return writer->last_total > INT32_MAX
+		       ? connection_damaged(connection, "an id is out of range")
+		       : NULL;
+}
+
+void count_writer_deinit(struct count_writer *writer)
+{
+	sqlite3_finalize(writer->add_sample);
+	sqlite3_finalize(writer->add_total);
+	sqlite3_finalize(writer->drop_totals);
+	vector_free(&writer->periods);
+	vector_free(&writer->queued);
+	sorter_deinit(&writer->sorter);
+	table_deinit(&writer->totals);
+}
+
+struct error *count_writer_set_period(struct count_writer *writer, row_id event, uint64_t period)
+{
+	TRY(vector_extend_to(&writer->periods, (size_t)event + 1));
+	writer->periods.items[event] = period;
+	return NULL;
+}
+
+static uint64_t usual_weight(const struct count_writer *writer, row_id event, uint64_t count)
+{
+	return event < writer->periods.count ? count * writer->periods.items[event] : 0;
+}
+
+static struct error *queue(struct count_writer *writer, uint64_t owner, row_id event,
+			   struct stack_count entry)
+{
+	if (entry.weight == usual_weight(writer, event, entry.count))
+		entry.weight = 0;
+	TRY(sorter_add(&writer->sorter, owner, writer->queued.count));
+	return vector_push(&writer->queued, entry);
+}
+
+struct error *count_writer_queue(struct count_writer *writer, row_id context,
+				 const struct sample *sample)
+{
+	struct total_key key = {sample->event, sample->app, sample->stack};
+	struct total *total = table_upsert(&writer->totals, &key, NULL);
+	TRY_ALLOC(total);
+	total->count += sample->count;
+	total->weight += sample->weight ? sample->weight
+					: usual_weight(writer, sample->event, sample->count);
+	writer->untotalled++;
+	return queue(writer, context, sample->event,
+		     (struct stack_count){sample->stack, sample->count, sample->weight});
+}
+
+/* Binds the three columns before `counts`, and gives the statement. */
+typedef sqlite3_stmt *row_starter(struct count_writer *writer, uint64_t owner);
+
+static struct error *write_queue(struct count_writer *writer, row_starter *start_row)
+{
+	TRY(sorter_sort(&writer->sorter));
+	const struct sort_key *end = writer->sorter.order.items + writer->sorter.order.count;
+	struct count_list list = {0};
+	vector_for_each(next, &writer->sorter.order) {
+		count_list_add(&list, writer->queued.items[next->index]);
+		if (next + 1 < end && next[1].key == next->key && list.length < COUNT_LIST_FULL)
+			continue;
+		sqlite3_stmt *statement = start_row(writer, next->key);
+		sqlite3_bind_text(statement, 4, list.text, (int)list.length, SQLITE_STATIC);
+		TRY(connection_execute(writer->connection, statement));
+		list.length = 0;
+	}
+	writer->queued.count = writer->sorter.order.count = 0;
+	return NULL;
+}
+
+static sqlite3_stmt *start_sample(struct count_writer *writer, uint64_t context)
+{
+	sqlite3_bind_int64(writer->add_sample, 1, (int64_t)writer->slice);
+	sqlite3_bind_int64(writer->add_sample, 2, writer->parts++);
+	sqlite3_bind_int64(writer->add_sample, 3, (int64_t)context);
+	return writer->add_sample;
+}
+
+struct error *count_writer_flush(struct count_writer *writer, uint64_t slice)
+{
+	writer->parts = slice == writer->slice ? writer->parts : 0;
+	writer->slice = slice;
+	return writer->queued.count ? write_queue(writer, start_sample) : NULL;
+}
+
+static bool must_settle(const struct count_writer *writer)
+{
+	return writer->stacks_were_renewed || writer->totals.count > MAX_KEPT_TOTALS;
+}
+
+bool count_writer_totals_are_due(const struct count_writer *writer, uint64_t totals_until,
+				 uint64_t slice)
+{
+	bool is_worth_it =
+		writer->untotalled >= ENTRIES_PER_TOTAL * (uint64_t)writer->totals.count &&
+		(slice >= totals_until + SLICES_PER_TOTALS ||
+		 writer->untotalled >= ENTRIES_PER_TOTALS);
+	return slice > writer->slice && writer->untotalled && (is_worth_it || must_settle(writer));
+}
+
+static sqlite3_stmt *start_total(struct count_writer *writer, uint64_t event_and_app)
+{
+	sqlite3_bind_int64(writer->add_total, 1, ++writer->last_total);
+	sqlite3_bind_int64(writer->add_total, 2, (int64_t)(event_and_app >> 32));
+	sqlite3_bind_int64(writer->add_total, 3, (row_id)event_and_app);
+	return writer->add_total;
+}
+
+struct error *count_writer_write_totals(struct count_writer *writer)
+{
+	sqlite3_bind_int64(writer->drop_totals, 1, writer->settled_total);
+	TRY(connection_execute(writer->connection, writer->drop_totals));
+	writer->last_total = writer->settled_total;
+	for (size_t i = 0; i < writer->totals.count; i++) {
+		const struct total *total = table_at(&writer->totals, i);
+		TRY(queue(writer, (uint64_t)total->key.event << 32 | total->key.app,
+			  total->key.event,
+			  (struct stack_count){total->key.stack, total->count, total->weight}));
+	}
+	if (writer->queued.count)
+		TRY(write_queue(writer, start_total));
+	vector_free(&writer->queued);
+	sorter_deinit(&writer->sorter);
+	writer->untotalled = 0;
+	if (must_settle(writer)) {
+		writer->stacks_were_renewed = false;
+		writer->settled_total = writer->last_total;
+		table_deinit(&writer->totals);
+	}
+	return NULL;
+}

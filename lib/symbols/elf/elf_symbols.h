@@ -1,0 +1,22 @@
+/* The sources of function names and extents in an ELF file. Private to lib/symbols. */
+#ifndef OPLITE_SYMBOLS_ELF_ELF_SYMBOLS_H
+#define OPLITE_SYMBOLS_ELF_ELF_SYMBOLS_H
+
+#include "lib/symbols/elf/elf_file.h"
+#include "lib/symbols/elf/symtab.h"
+
+/* elf_symbols.c. `type` is SHT_SYMTAB or SHT_DYNSYM. Damage ends the reading but is no error. */
+struct error *elf_add_symbols(const struct elf_file *file, unsigned type, struct symtab *table);
+/* Sets *found if the file has usable MiniDebugInfo. */
+struct error *elf_add_mini_debug_symbols(const struct elf_file *file, struct symtab *table,
+					 bool *found);
+
+/* eh_frame.c */
+struct error *elf_add_unwind_ranges(const struct elf_file *file, struct symtab *table);
+
+/* stubs.c. Both look names up in the table, so it must be finished before, and again after. */
+struct error *elf_add_plt_stubs(const struct elf_file *file, struct symtab *table);
+/* A vDSO's exports are often a jump to a stripped function, which then gets their name. */
+struct error *elf_add_jump_targets(const struct elf_file *file, struct symtab *table);
+
+#endif

@@ -1,0 +1,168 @@
+#include "lib/symbols/find/debuginfod.h"
+
+#include "config.h"
+#include "lib/base/clock.h"
+#include "lib/base/escape.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/cli/cli.h"
+
+#ifdef HAVE_DEBUGINFOD
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#endif
+
+struct debuginfod {
+	uint64_t limit, spent;
+	bool has_given_up;
+#ifdef HAVE_DEBUGINFOD
+	debuginfod_client *client;
+	__typeof__(debuginfod_end) *end;
+	__typeof__(debuginfod_find_debuginfo) *find[2]; /* by part */
+	const char *name;
+	uint64_t started;
+	bool shows_progress;
+#endif
+};
+
+struct error *debuginfod_open(uint64_t limit, struct debuginfod **servers)
+{
+	const char *urls = or_empty(getenv("DEBUGINFOD_URLS"));
+	if (!limit || !urls[strspn(urls, " ")])
+		return NULL;
+	TRY_ALLOC(*servers = calloc(1, sizeof(**servers)));
+	(*servers)->limit = limit;
+	return NULL;
+}
+
+#ifdef HAVE_DEBUGINFOD
+
+#define LIBRARY "libdebuginfod.so.1"
+#define CLEAR_LINE "\r\033[K"
+
+static bool is_out_of_time(const struct debuginfod *servers)
+{
+	return servers->spent + (monotonic_now() - servers->started) >= servers->limit;
+}
+
+/* Called about once a second even while a server is silent. Non-zero ends the download. */
+static int on_progress(debuginfod_client *client, long done, long size)
+{
+	/* A callback has only the client to go by, so it must look up even the way to its data. */
+	__typeof__(debuginfod_get_user_data) *get_data =
+		dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
+	struct debuginfod *fetching = get_data(client);
+	if (isatty(STDERR_FILENO)) {
+		fetching->shows_progress = true;
+		fputs(CLEAR_LINE "Downloading debug data for ", stderr);
+		put_visible(stderr, fetching->name);
+		if (size > 0 && done >= 0)
+			fprintf(stderr, ": %s of %s", format_size((uint64_t)done).text,
+				format_size((uint64_t)size).text);
+	}
+	return is_out_of_time(fetching);
+}
+
+/* Only now, as it brings in libcurl and some thirty other libraries. They are never unloaded. */
+static bool load_library(struct debuginfod *servers)
+{
+	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
+	if (!library)
+		return false;
+	__typeof__(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
+	__typeof__(debuginfod_set_progressfn) *set_progress =
+		dlsym(library, "debuginfod_set_progressfn");
+	__typeof__(debuginfod_set_user_data) *set_data = dlsym(library, "debuginfod_set_user_data");
+	servers->end = dlsym(library, "debuginfod_end");
+	servers->find[DEBUGINFOD_DEBUG_FILE] = dlsym(library, "debuginfod_find_debuginfo");
+	servers->find[DEBUGINFOD_EXECUTABLE] = dlsym(library, "debuginfod_find_executable");
+	if (!begin || !set_progress || !set_data || !servers->end ||
+	    !servers->find[DEBUGINFOD_DEBUG_FILE] || !servers->find[DEBUGINFOD_EXECUTABLE] ||
+	    !(servers->client = begin()))
+		return false;
+	set_data(servers->client, servers);
+	set_progress(servers->client, on_progress);
+	/* Each retry of a download that we ended would overrun the limit by another second. */
+	setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
+	return true;
+}
+
+/* As debuginfod-client-config(7) gives it. */
+static struct path cache_folder(void)
+{
+	const char *chosen = getenv("DEBUGINFOD_CACHE_PATH"), *caches = getenv("XDG_CACHE_HOME");
+	const char *home = or_empty(getenv("HOME"));
+	struct path old = path_format("%s/.debuginfod_client_cache", home);
+	if (chosen)
+		return path_format("%s", chosen);
+	if (!access(old.text, F_OK))
+		return old;
+	return caches && *caches ? path_format("%s/debuginfod_client", caches)
+				 : path_format("%s/.cache/debuginfod_client", home);
+}
+
+/*
+ * The library marks a download that we ended with an empty file, as if no server had it. For ten
+ * minutes, a longer limit would then be of no use.
+ */
+static void forget_miss(enum debuginfod_part part, const char *build_id)
+{
+	struct path mark = path_format("%s/%s/%s", cache_folder().text, build_id,
+				       part == DEBUGINFOD_DEBUG_FILE ? "debuginfo" : "executable");
+	struct stat status;
+	if (!lstat(mark.text, &status) && S_ISREG(status.st_mode) && !status.st_size)
+		unlink(mark.text);
+}
+
+char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_part part, const char *build_id,
+		       const char *name)
+{
+	if (!servers->has_given_up && !servers->client && !load_library(servers)) {
+		cli_say("warning: DEBUGINFOD_URLS is not used, as " LIBRARY " cannot be loaded");
+		servers->has_given_up = true;
+	}
+	if (servers->has_given_up)
+		return NULL;
+	servers->name = name;
+	servers->started = monotonic_now();
+	char *path = NULL;
+	int fd CLEANUP(close) =
+		servers->find[part](servers->client, (const unsigned char *)build_id, 0, &path);
+	if (servers->shows_progress)
+		fputs(CLEAR_LINE, stderr);
+	servers->shows_progress = false;
+	servers->has_given_up = is_out_of_time(servers);
+	servers->spent += monotonic_now() - servers->started;
+	if (servers->has_given_up)
+		cli_say("warning: gave up on debuginfod at %s after %s, so names may be missing; --debuginfod-limit allows longer",
+			name, format_duration(servers->limit).text);
+	if (servers->has_given_up && fd < 0)
+		forget_miss(part, build_id);
+	return fd >= 0 ? path : NULL;
+}
+
+void debuginfod_close(struct debuginfod *servers)
+{
+	if (servers && servers->client)
+		servers->end(servers->client);
+	free(servers);
+}
+
+#else
+
+char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_part part, const char *build_id,
+		       const char *name)
+{
+	(void)part, (void)build_id, (void)name;
+	if (!servers->has_given_up)
+		cli_say("warning: DEBUGINFOD_URLS is not used, as this oplite was built without debuginfod");
+	servers->has_given_up = true;
+	return NULL;
+}
+
+void debuginfod_close(struct debuginfod *servers)
+{
+	free(servers);
+}
+
+#endif

@@ -1,0 +1,36 @@
+/* The two kinds of file in which a JIT compiler names its code. Both may still be growing. */
+#ifndef OPLITE_SYMBOLS_JIT_JIT_FILES_H
+#define OPLITE_SYMBOLS_JIT_JIT_FILES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum {
+	MAX_JIT_NAME = 1024
+};
+
+struct jit_code {
+	uint64_t start, size;
+	uint64_t time;  /* 0 in a perf map */
+	uint64_t index; /* in a jitdump, what a move refers to */
+	bool is_move;   /* and so has no name of its own */
+	char name[MAX_JIT_NAME];
+};
+
+/* Reads the next "START SIZE name" line. Bad lines are skipped, and so is a last one with no end.
+ */
+bool perf_map_next(FILE *file, struct jit_code *code);
+
+/* Set `file` in a zeroed one. */
+struct jitdump_reader {
+	FILE *file;
+	uint64_t offset; /* of the next record; 0 until the header has been read */
+	bool uses_cpu_clock;
+};
+
+/* Reads the next load or move. After giving false it can be asked again, once the file has grown.
+ */
+bool jitdump_next(struct jitdump_reader *reader, struct jit_code *code);
+
+#endif

@@ -1,0 +1,62 @@
+/* A report's columns, each an event or one thread's or CPU's part of it. Nothing here prints. */
+#ifndef OPLITE_REPORT_COMMON_COLUMNS_H
+#define OPLITE_REPORT_COMMON_COLUMNS_H
+
+#include "report/common/report.h"
+
+/* The list of --merge, as axes. */
+struct error *parse_merge(const char *text, unsigned *merged);
+
+/* Those along which the columns differ. AXIS_UNIT_MASK stands for any difference of event. */
+unsigned varying_axes(const struct selection *selection);
+/* As text, columns can differ by event, by thread or by CPU, but by only one of these. */
+struct error *check_columns(const struct selection *selection);
+/* Different events cannot be added up. The holder is the output, such as "a gmon.out". */
+struct error *check_one_event(const struct selection *selection, const char *holder);
+bool is_first_of_its_event(const struct selection *selection, const struct report_column *column);
+/* From 0 to 100: for how much of the time the column's event had a counter. */
+double running_percent(const struct report_column *column);
+
+/* Finds the two columns of --ratio. */
+struct error *find_ratio_columns(struct report *report);
+/* Of those two, in one row; NAN if it has none of the second. */
+double cells_ratio(const struct report *report, const struct cell *cells);
+
+/* Its event's label, with a number after it if an earlier column has the same. */
+const char *column_name(struct report *report, size_t column);
+
+static inline const struct event *column_event(const struct report *report, size_t column)
+{
+	return &report->profile->events.items[report->selection->columns.items[column].key.event];
+}
+
+/* If so, it is shown as times and not as samples. */
+static inline bool column_has_waits(const struct report *report, size_t column)
+{
+	return report->selection->columns.items[column].has_waits;
+}
+
+/* Whether its weights are nanoseconds. */
+static inline bool column_is_time(const struct report *report, size_t column)
+{
+	return column_event(report, column)->is_clock || column_has_waits(report, column);
+}
+
+/* Samples can stand for their weights only if all weigh the same. */
+static inline bool column_has_equal_samples(const struct report *report, size_t column)
+{
+	const struct event *event = column_event(report, column);
+	return !column_has_waits(report, column) && (event->period || event->is_clock) &&
+	       !report->selection->columns.items[column].is_uneven;
+}
+
+/*
+ * For a format that has only whole counts: the weight that 1 stands for, or 0 if the column's
+ * samples can simply be counted. It is their mean weight, unless rounding to that would misstate
+ * the whole.
+ */
+uint64_t counting_unit(const struct selection *selection, const struct report_column *column);
+/* At least 1 if the cell has any sample. */
+uint64_t cell_in_units(struct cell cell, uint64_t unit);
+
+#endif

@@ -1,0 +1,63 @@
+/* What every view and export of one profile starts from. */
+#ifndef OPLITE_REPORT_COMMON_REPORT_H
+#define OPLITE_REPORT_COMMON_REPORT_H
+
+#include "lib/cli/sheet.h"
+#include "report/select/grouping.h"
+
+enum demangling {
+	DEMANGLE_NONE,
+	DEMANGLE_NORMAL,
+	DEMANGLE_SMART
+};
+enum sort_key {
+	SORT_SAMPLE,
+	SORT_IMAGE,
+	SORT_APP,
+	SORT_SYMBOL,
+	SORT_DEBUG,
+	SORT_VMA,
+	SORT_KEYS
+};
+enum {
+	MAX_BY_KEYS = 16
+};
+
+struct view_options {
+	enum output_format format;
+	bool no_header, long_names, details, show_lines, show_addresses, accumulate, global_percent;
+	bool merge_libraries, reverse;
+	bool inclusive; /* counts take in what was called */
+	bool callers;   /* the tree grows from the sampled functions to their callers */
+	enum demangling demangling;
+	double threshold;
+	enum sort_key sort[SORT_KEYS];
+	uint64_t top; /* rows under each module; 0 for all */
+	int by[MAX_BY_KEYS];
+	size_t by_count;
+	const char *ratio; /* "A/B", or NULL */
+};
+
+struct report {
+	const struct view_options *options;
+	const struct profile *profile;
+	const struct selection *selection;
+	FILE *out;
+	struct pool strings;
+	VECTOR(struct cell) totals;    /* by column */
+	size_t numerator, denominator; /* the columns of --ratio */
+};
+
+/* It has no `out` yet. */
+struct error *report_init(struct report *report, const struct view_options *options,
+			  const struct selection *selection);
+void report_deinit(struct report *report);
+
+/* Whether any column's share of its whole reaches the threshold. */
+bool reaches_threshold(const struct report *report, const struct cell *cells,
+		       const struct cell *wholes);
+
+/* An error if -i and -e leave no sample, for an output that would then be of no use. */
+struct error *check_symbol_lists(const struct selection *selection);
+
+#endif

@@ -1,0 +1,329 @@
+#include "report/load/source.h"
+
+#include <glob.h>
+
+#include "lib/base/confined.h"
+#include "lib/cli/cli.h"
+#include "lib/oprofile/session.h"
+#include "lib/store/combine/merge.h"
+#include "lib/store/dbfile.h"
+
+struct source {
+	const char *key; /* its real path */
+	const char *path;
+	unsigned flags; /* of enum part_flags */
+};
+
+/* A session folder, and the list that its sessions are added to. */
+struct sessions {
+	const char *archive; /* that the folder is in; may be NULL */
+	const char *folder;
+	struct pool *strings;
+	struct table *sources;
+	string_list *folders; /* those that were listed */
+};
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+static struct error *add_source(const struct sessions *place, const char *path, unsigned flags)
+{
+	const char *real = pool_intern(place->strings, path_absolute(path).text);
+	TRY_ALLOC(real);
+	TRY(pool_adopt(place->strings, &path));
+	struct source *source = table_upsert(place->sources, &real, NULL);
+	TRY_ALLOC(source);
+	if (!source->path || !(flags & PART_OPTIONAL))
+		*source = (struct source){real, path, flags};
+	return NULL;
+}
+
+static struct error *add_once(const struct sessions *place, const char *path)
+{
+	return add_source(place, path, place->archive ? PART_ARCHIVED : 0);
+}
+
+static bool is_excluded(const struct profile_spec *spec, const char *session)
+{
+	vector_for_each(excluded, &spec->excluded_sessions) {
+		if (!strcmp(*excluded, session))
+			return true;
+	}
+	return false;
+}
+
+static bool is_period(const char *name)
+{
+	return dbfile_is_rotated_name(name) || !strcmp(name, CURRENT_SESSION DBFILE_SUFFIX);
+}
+
+static size_t count_rotated_files(const struct sessions *place)
+{
+	string_list paths CLEANUP_VECTOR = {0};
+	error_free(list_databases(place->folder, place->strings, &paths));
+	size_t count = 0;
+	vector_for_each(path, &paths)
+		count += dbfile_is_rotated_name(base_name(*path));
+	return count;
+}
+
+static struct error *refuse_folder(const char *folder)
+{
+	if (!is_folder(folder))
+		return error_new("there is no folder %s", folder);
+	struct path inner = path_format("%s%s*/", folder, ends_with(folder, "/") ? "" : "/");
+	glob_t found DEINIT(globfree) = {0};
+	bool has_deeper =
+		!glob(path_format("%s*" DBFILE_SUFFIX, inner.text).text, GLOB_NOSORT, NULL, &found);
+	return error_new("%s is a folder with no databases (*" DBFILE_SUFFIX "); %s%s", folder,
+			 has_deeper ? "try " : "for OProfile's sessions, use --session-dir",
+			 has_deeper ? inner.text : "");
+}
+
+/* A word that names no profile is taken for an image's name, which a folder may have too. */
+static struct error *check_meant_no_folder(const struct profile_spec *spec, bool has_profile)
+{
+	vector_for_each(word, &spec->either_images) {
+		if (ends_with(*word, "/") || (!has_profile && is_folder(*word)))
+			return refuse_folder(*word);
+	}
+	return NULL;
+}
+
+static bool is_excluded_file(const struct profile_spec *spec, const char *name)
+{
+	int length = (int)(strlen(name) - strlen(DBFILE_SUFFIX));
+	return is_excluded(spec, path_format("%.*s", length, name).text);
+}
+
+/* A recorder may be deleting its old files meanwhile, so none of them is essential. */
+static struct error *add_folder(const struct profile_spec *spec, const struct sessions *place,
+				const char *folder, bool periods_only)
+{
+	string_list paths CLEANUP_VECTOR = {0};
+	TRY(list_databases(folder, place->strings, &paths));
+	if (!paths.count)
+		return refuse_folder(folder);
+	size_t earlier = 0;
+	vector_for_each(path, &paths) {
+		const char *name = base_name(*path);
+		if ((periods_only && !is_period(name)) || is_excluded_file(spec, name))
+			continue;
+		if (paths.count > 1 && !strcmp(name, PREVIOUS_SESSION DBFILE_SUFFIX))
+			cli_say("%s is counted too; --session-dir %s reads only the last recording",
+				*path, folder);
+		earlier += dbfile_earlier_number(name) != 0;
+		TRY(add_source(place, *path, paths.count > 1 ? PART_OPTIONAL : 0));
+	}
+	if (earlier)
+		cli_say("%zu earlier recording%s of %s %s counted too", earlier, plural(earlier),
+			folder, earlier == 1 ? "is" : "are");
+	return vector_push(place->folders, folder);
+}
+
+/* What was current.db when its folder was listed may have had another name when that was opened. */
+static struct error *add_newly_rotated(const struct profile_spec *spec,
+				       const struct sessions *place)
+{
+	string_list paths CLEANUP_VECTOR = {0};
+	vector_for_each(folder, place->folders)
+		TRY(list_databases(*folder, place->strings, &paths));
+	place->folders->count = 0;
+	vector_for_each(path, &paths) {
+		const char *name = base_name(*path);
+		if (dbfile_is_rotated_name(name) && !is_excluded_file(spec, name))
+			TRY(add_source(place, *path, PART_OPTIONAL));
+	}
+	return NULL;
+}
+
+static struct path locate(const struct sessions *place, const char *name, const char *suffix)
+{
+	struct path path = path_format("%s%s%s%s", place->folder,
+				       ends_with(place->folder, "/") ? "" : "/", name, suffix);
+	return place->archive ? confined_path(place->archive, path.text) : path;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Ours, and then OProfile's. */
+static struct error *list_sessions(const struct sessions *place, string_list *names)
+{
+	for (int pass = 0; pass < 2; pass++) {
+		const char *inner = pass ? OPROFILE_SAMPLES "/" : "";
+		DIR *listing CLEANUP(closedir) = opendir(locate(place, inner, "").text);
+		for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+			const char *name = entry->d_name;
+			if (*name == '.' || !(pass ? is_folder(locate(place, inner, name).text)
+						   : ends_with(name, DBFILE_SUFFIX)))
+				continue;
+			size_t length = strlen(name) - (pass ? 0 : strlen(DBFILE_SUFFIX));
+			TRY_ALLOC(name = pool_intern_bytes(place->strings, name, length));
+			TRY(vector_push(names, name));
+		}
+	}
+	vector_sort(names, compare_names);
+	return NULL;
+}
+
+static struct error *no_such_session(const struct sessions *place, const char *path)
+{
+	string_list names CLEANUP_VECTOR = {0};
+	TRY(list_sessions(place, &names));
+	struct text found DEINIT(text_deinit) = {0};
+	for (size_t i = 0; i < names.count && found.length < 200; i++) {
+		if (!i || names.items[i] != names.items[i - 1])
+			text_add(&found, "%ssession:%s", i ? ", " : "", names.items[i]);
+	}
+	if (found.length)
+		return error_new("there is no %s; that folder has %s", path, found.data);
+	if (place->archive)
+		return error_new(
+			"%s is no archive, as it has no profile in %s; name the folder that "
+			"oparchive wrote",
+			place->archive, place->folder + 1);
+	return error_new("there is no %s; record a profile with operf, or name one with "
+			 "--session-dir or --db",
+			 path);
+}
+
+static struct error *add_session_at(struct sessions place, const char *name)
+{
+	bool is_whole = ends_with(name, DBFILE_SUFFIX) || !access(name, F_OK);
+	struct path path = path_format("%s%s", name, is_whole ? "" : DBFILE_SUFFIX);
+	struct path parent = path_parent(path.text);
+	place.archive = NULL;
+	place.folder = parent.text;
+	if (access(path.text, F_OK) && errno == ENOENT)
+		return no_such_session(&place, path.text);
+	return add_once(&place, path.text);
+}
+
+static struct error *add_session(const struct sessions *place, const char *name)
+{
+	if (*name == '.' || *name == '/')
+		return add_session_at(*place, name);
+	struct path ours = locate(place, name, ends_with(name, DBFILE_SUFFIX) ? "" : DBFILE_SUFFIX);
+	if (!access(ours.text, F_OK) || errno != ENOENT)
+		return add_once(place, ours.text);
+	struct path old = locate(place, OPROFILE_SAMPLES "/", name);
+	return !access(old.text, F_OK) || errno == EACCES ? add_once(place, old.text)
+							  : no_such_session(place, ours.text);
+}
+
+/* An archive of one session needs no name for it. */
+static struct error *add_default_session(const struct profile_spec *spec,
+					 const struct sessions *place)
+{
+	string_list names CLEANUP_VECTOR = {0};
+	if (place->archive)
+		TRY(list_sessions(place, &names));
+	const char *name = names.count == 1 ? names.items[0] : CURRENT_SESSION;
+	return is_excluded(spec, name) ? NULL : add_session(place, name);
+}
+
+const char *default_session_folder(void)
+{
+	if (is_folder(SESSION_FOLDER) || !is_folder(SYSTEM_SESSION_FOLDER))
+		return SESSION_FOLDER;
+	cli_say("using " SYSTEM_SESSION_FOLDER ", as this folder has no " SESSION_FOLDER);
+	return SYSTEM_SESSION_FOLDER;
+}
+
+static struct error *find_sources(const struct profile_spec *spec, const char *session_dir,
+				  bool by_clock, struct sessions place)
+{
+	vector_for_each(path, &spec->databases) {
+		TRY(is_folder(*path) && !oprofile_is_session(*path)
+			    ? add_folder(spec, &place, *path, false)
+			    : add_once(&place, *path));
+	}
+	if (spec->databases.count && !spec->sessions.count)
+		return NULL;
+	place.archive = spec->archive;
+	place.folder = spec->archive ? SYSTEM_SESSION_FOLDER
+		       : session_dir ? session_dir
+				     : default_session_folder();
+	if (!spec->archive && !access(place.folder, F_OK) && !is_folder(place.folder))
+		return error_new("%s is not a folder; a database is named with --db", place.folder);
+	vector_for_each(session, &spec->sessions) {
+		if (!is_excluded(spec, *session))
+			TRY(add_session(&place, *session));
+	}
+	if (spec->sessions.count)
+		return NULL;
+	if (spec->archive)
+		return add_default_session(spec, &place);
+	size_t rotated = count_rotated_files(&place);
+	bool has_current = !access(locate(&place, CURRENT_SESSION, DBFILE_SUFFIX).text, F_OK);
+	TRY(check_meant_no_folder(spec,
+				  has_current || rotated ||
+					  is_folder(locate(&place, OPROFILE_SAMPLES, "").text)));
+	/* A rotating recorder that has stopped leaves no current session. */
+	if (rotated && (by_clock || !has_current))
+		return add_folder(spec, &place, place.folder, true);
+	if (rotated)
+		cli_say("%s finished file%s not read; add --from -1h, or name the folder as an argument",
+			group_digits(rotated).text, rotated == 1 ? " is" : "s are");
+	return add_default_session(spec, &place);
+}
+
+static bool is_oprofile_session(const struct source *source)
+{
+	return !(source->flags & PART_OPTIONAL) && is_folder(source->path);
+}
+
+static struct error *read_source(const struct source *source, struct finder *finder,
+				 struct profile *profile)
+{
+	if (is_oprofile_session(source))
+		return oprofile_read_session(profile, source->path, finder, false);
+	return source->flags & PART_ARCHIVED ? profile_add_archived_file(profile, source->path)
+					     : profile_add_file(profile, source->path);
+}
+
+struct error *source_open(const struct profile_spec *spec, const char *session_dir,
+			  const struct window *window, struct finder *finder,
+			  struct profile *profile)
+{
+	struct combination combination DEINIT(combination_deinit) = {0};
+	struct table sources DEINIT(table_deinit) = TABLE_OF(struct source);
+	bool by_clock = window_is_on_clock(window);
+	bool omits_trace = profile->omits_trace;
+	string_list folders CLEANUP_VECTOR = {0};
+	struct sessions place = {
+		.strings = &combination.strings, .sources = &sources, .folders = &folders};
+	TRY(find_sources(spec, session_dir, by_clock, place));
+	if (!sources.count)
+		return error_new("session-exclude: leaves no session to read");
+	for (size_t i = 0; i < sources.count; i++) {
+		const struct source *source = table_at(&sources, i);
+		bool is_part = sources.count > 1 && !is_oprofile_session(source);
+		unsigned flags = source->flags | (omits_trace ? PART_WITHOUT_TRACE : 0);
+		TRY(is_part ? combination_add_file(&combination, source->path, flags)
+			    : read_source(source, finder, profile));
+		if (i + 1 == sources.count)
+			TRY(add_newly_rotated(spec, &place));
+		if (is_part)
+			continue;
+		/* The runs of one plain file follow each other, with no gaps. */
+		if (sources.count == 1 && !by_clock && !spec->hosts.count &&
+		    !profile_was_merged(profile))
+			return NULL;
+		TRY(combination_add_profile(&combination, profile));
+	}
+	if (!combination.runs.count)
+		return error_new("none of the databases could be read");
+	TRY(choose_runs(&combination, spec, window));
+	TRY(combination_load(&combination, profile));
+	if (combination.repeats)
+		cli_say("left out %zu repeat%s of a run", combination.repeats,
+			plural(combination.repeats));
+	return NULL;
+}

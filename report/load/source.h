@@ -1,0 +1,21 @@
+/* Finds and opens the databases, or OProfile's sessions, that a report is about. For every report
+ * command. */
+#ifndef OPLITE_REPORT_LOAD_SOURCE_H
+#define OPLITE_REPORT_LOAD_SOURCE_H
+
+#include "lib/store/read/profile.h"
+#include "lib/symbols/find/finder.h"
+#include "report/load/window.h"
+
+/*
+ * `session_dir` may be NULL. The finder names OProfile's samples. Files that lie outside the window
+ * are left out. Start from a zeroed profile.
+ */
+struct error *source_open(const struct profile_spec *spec, const char *session_dir,
+			  const struct window *window, struct finder *finder,
+			  struct profile *profile);
+
+/* The local session folder, or the system's, which it then mentions. */
+const char *default_session_folder(void);
+
+#endif

@@ -1,0 +1,18 @@
+/* --xml: -l, -d or -c in OProfile's schema, version 3.1. */
+#ifndef OPLITE_REPORT_XML_VIEW_XML_H
+#define OPLITE_REPORT_XML_VIEW_XML_H
+
+#include "report/common/query.h"
+
+/* The document repeats how it was asked for. */
+struct xml_request {
+	struct query *query;
+	struct text title;
+	char *const *operands;
+	const char *merge; /* may be NULL */
+};
+
+/* The options must sort by application and then by image. */
+struct error *view_xml(struct report *report, const struct xml_request *request, bool with_calls);
+
+#endif
