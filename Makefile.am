@@ -53,7 +53,6 @@ optop_SOURCES = \
 
 libbase_a_SOURCES = \
 	lib/base/build_id.c lib/base/build_id.h \
-	lib/base/channel.c lib/base/channel.h \
 	lib/base/cleanup.h \
 	lib/base/clock.h \
 	lib/base/command_names.c lib/base/command_names.h \
@@ -71,10 +70,11 @@ libbase_a_SOURCES = \
 	lib/base/table.c lib/base/table.h \
 	lib/base/text.c lib/base/text.h \
 	lib/base/vector.c lib/base/vector.h \
+	lib/base/work_queue.c lib/base/work_queue.h \
 	lib/cli/call_keys.c lib/cli/call_keys.h \
 	lib/cli/cli.c lib/cli/cli.h \
 	lib/cli/moment.c lib/cli/moment.h \
-	lib/cli/sheet.c lib/cli/sheet.h \
+	lib/cli/row_writer.c lib/cli/row_writer.h \
 	lib/cli/status_line.c lib/cli/status_line.h \
 	lib/cli/suggest.c lib/cli/suggest.h
 
@@ -106,19 +106,19 @@ libreport_a_SOURCES = \
 	report/archive/gather.c report/archive/gather.h \
 	report/common/columns.c report/common/columns.h \
 	report/common/labels.c report/common/labels.h \
+	report/common/quality_warnings.c report/common/quality_warnings.h \
 	report/common/query.c report/common/query.h \
 	report/common/query_options.c \
 	report/common/ratio_cores.c report/common/ratio_cores.h \
 	report/common/report.c report/common/report.h \
 	report/common/scope.c report/common/scope.h \
-	report/common/trust.c report/common/trust.h \
 	report/compare/comparison.c report/compare/comparison.h \
 	report/compare/diff_rows.c report/compare/diff_rows.h \
 	report/compare/diff_tree.c report/compare/diff_tree.h \
 	report/compare/file_match.c report/compare/file_match.h \
 	report/compare/gate.c report/compare/gate.h \
-	report/compare/lasting_names.c report/compare/lasting_names.h \
 	report/compare/noise.c report/compare/noise.h \
+	report/compare/stable_names.c report/compare/stable_names.h \
 	report/compare/view_diff.c report/compare/view_diff.h \
 	report/compare/view_differential.c \
 	report/export/call_graph.c report/export/call_graph.h \
@@ -147,24 +147,24 @@ libreport_a_SOURCES = \
 	report/load/unify.c report/load/unify.h \
 	report/load/window.c report/load/window.h \
 	report/opreport_options.c report/opreport_options.h \
-	report/opreport_settle.c \
+	report/opreport_validate.c \
 	report/print/grid.c report/print/grid.h \
 	report/print/header.c report/print/header.h \
 	report/print/layout.c report/print/layout.h \
-	report/print/report_sheet.c report/print/report_sheet.h \
+	report/print/report_rows.c report/print/report_rows.h \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
 	report/select/grouping.c report/select/grouping.h \
 	report/select/selection.c report/select/selection.h \
 	report/timings/calls.c report/timings/calls.h \
 	report/timings/calls_histogram.c \
 	report/timings/calls_labels.c \
-	report/timings/calls_sheet.c \
+	report/timings/calls_rows.c \
 	report/timings/calls_table.c \
 	report/timings/calls_trace.c \
-	report/timings/calls_trust.c \
+	report/timings/calls_warnings.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/by_keys.c report/views/by_keys.h \
-	report/views/info_sheets.c report/views/info_sheets.h \
+	report/views/info_rows.c report/views/info_rows.h \
 	report/views/sessions.c report/views/sessions.h \
 	report/views/view_by.c \
 	report/views/view_callgraph.c \
@@ -220,14 +220,12 @@ libstore_a_SOURCES = \
 	lib/store/read/scan.c \
 	lib/store/schema.c lib/store/schema.h \
 	lib/store/write/count_writer.c lib/store/write/count_writer.h \
-	lib/store/write/log_keeper.c lib/store/write/log_keeper.h \
-	lib/store/write/row_writer.c lib/store/write/row_writer.h \
+	lib/store/write/row_inserter.c lib/store/write/row_inserter.h \
 	lib/store/write/seal.c lib/store/write/seal.h \
+	lib/store/write/wal.c lib/store/write/wal.h \
 	lib/store/write/writer.c lib/store/write/writer.h
 
 libsymbols_a_SOURCES = \
-	lib/naming/naming.c lib/naming/naming.h \
-	lib/naming/profile_names.c lib/naming/profile_names.h \
 	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
 	lib/symbols/calls/call_arch_arm64.c \
 	lib/symbols/calls/call_arch_x86.c \
@@ -237,8 +235,8 @@ libsymbols_a_SOURCES = \
 	lib/symbols/dwarf/debug_sections.c lib/symbols/dwarf/debug_sections.h \
 	lib/symbols/dwarf/debug_units.c lib/symbols/dwarf/debug_units.h \
 	lib/symbols/dwarf/inlines.c lib/symbols/dwarf/inlines.h \
+	lib/symbols/dwarf/line_program.c lib/symbols/dwarf/line_program.h \
 	lib/symbols/dwarf/lines.c lib/symbols/dwarf/lines.h \
-	lib/symbols/dwarf/live_rows.c lib/symbols/dwarf/live_rows.h \
 	lib/symbols/elf/arch.h \
 	lib/symbols/elf/arch_arm64.c \
 	lib/symbols/elf/arch_x86.c \
@@ -277,16 +275,16 @@ libsymbols_a_SOURCES = \
 	lib/symbols/unwind/unwind_table.c lib/symbols/unwind/unwind_table.h
 
 libdaemon_a_SOURCES = \
+	daemon/calls/call_aggregator.c daemon/calls/call_aggregator.h \
 	daemon/calls/call_site.c daemon/calls/call_site.h \
 	daemon/calls/call_stack.c daemon/calls/call_stack.h \
-	daemon/calls/call_tally.c daemon/calls/call_tally.h \
 	daemon/calls/call_text.c daemon/calls/call_text.h \
 	daemon/calls/call_trace.c daemon/calls/call_trace.h \
 	daemon/calls/calls.c daemon/calls/calls.h \
-	daemon/calls/counter_meter.c \
-	daemon/calls/meters.h \
+	daemon/calls/counter_metrics.c \
+	daemon/calls/metric_sources.h \
 	daemon/calls/pairing.c daemon/calls/pairing.h \
-	daemon/calls/time_meter.c \
+	daemon/calls/time_metrics.c \
 	daemon/control/control.c daemon/control/control.h \
 	daemon/control/detach.c daemon/control/detach.h \
 	daemon/control/remote.c daemon/control/remote.h \
@@ -294,12 +292,12 @@ libdaemon_a_SOURCES = \
 	daemon/count/count_output.c daemon/count/count_output.h \
 	daemon/count/counters.c daemon/count/counters.h \
 	daemon/count/counting.c daemon/count/counting.h \
+	daemon/files/finalize.c daemon/files/finalize.h \
 	daemon/files/history.c daemon/files/history.h \
 	daemon/files/housekeeper.c daemon/files/housekeeper.h \
 	daemon/files/output.c daemon/files/output.h \
-	daemon/files/periods.c daemon/files/periods.h \
-	daemon/files/retire.c daemon/files/retire.h \
 	daemon/files/rotated.c daemon/files/rotated.h \
+	daemon/files/rotation.c daemon/files/rotation.h \
 	daemon/files/run_rows.c daemon/files/run_rows.h \
 	daemon/files/shipper.c daemon/files/shipper.h \
 	daemon/help/doctor.c daemon/help/doctor.h \
@@ -336,16 +334,16 @@ libdaemon_a_SOURCES = \
 	daemon/perf/sampler.c daemon/perf/sampler.h \
 	daemon/perf/sampler_open.c \
 	daemon/perf/stack_options.c daemon/perf/stack_options.h \
+	daemon/pipeline/compaction.c daemon/pipeline/compaction.h \
 	daemon/pipeline/order.c daemon/pipeline/order.h \
 	daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h \
-	daemon/pipeline/renewal.c daemon/pipeline/renewal.h \
-	daemon/probes/attach/anchors.c daemon/probes/attach/anchors.h \
 	daemon/probes/attach/attach.c daemon/probes/attach/attach.h \
 	daemon/probes/attach/cost.c daemon/probes/attach/cost.h \
 	daemon/probes/attach/define.c daemon/probes/attach/define.h \
 	daemon/probes/attach/owner.c daemon/probes/attach/owner.h \
 	daemon/probes/attach/refusals.c daemon/probes/attach/refusals.h \
 	daemon/probes/attach/session.c daemon/probes/attach/session.h \
+	daemon/probes/attach/uprobe_pins.c daemon/probes/attach/uprobe_pins.h \
 	daemon/probes/attach/watch.c daemon/probes/attach/watch.h \
 	daemon/probes/plan/advice.c daemon/probes/plan/advice.h \
 	daemon/probes/plan/exits.c daemon/probes/plan/exits.h \
@@ -363,28 +361,28 @@ libdaemon_a_SOURCES = \
 	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \
 	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \
-	daemon/records/batch.c daemon/records/batch.h \
 	daemon/records/decode.c daemon/records/decode.h \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
+	daemon/records/off_cpu_state.h \
 	daemon/records/record.c daemon/records/record.h \
-	daemon/records/seam.c daemon/records/seam.h \
+	daemon/records/rotation_point.c daemon/records/rotation_point.h \
+	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
-	daemon/records/wait_state.h \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
 	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
-	daemon/stacks/placer.c daemon/stacks/placer.h \
-	daemon/stacks/tally.c daemon/stacks/tally.h \
+	daemon/stacks/aggregator.c daemon/stacks/aggregator.h \
+	daemon/stacks/frame_resolver.c daemon/stacks/frame_resolver.h \
+	daemon/stacks/off_cpu.c daemon/stacks/off_cpu.h \
 	daemon/stacks/unwind_chain.c \
 	daemon/stacks/unwind_guess.c \
 	daemon/stacks/unwind_precise.c \
 	daemon/stacks/unwind_step.c daemon/stacks/unwind_step.h \
 	daemon/stacks/unwind_walk.h \
 	daemon/stacks/unwinder.c daemon/stacks/unwinder.h \
-	daemon/stacks/waits.c daemon/stacks/waits.h \
 	daemon/target/cgroups.c daemon/target/cgroups.h \
 	daemon/target/command.c daemon/target/command.h \
 	daemon/target/mapped_open.c daemon/target/mapped_open.h \
@@ -396,7 +394,7 @@ libdaemon_a_SOURCES = \
 	daemon/target/target.c daemon/target/target.h \
 	daemon/writer/batch_writer.c daemon/writer/batch_writer.h \
 	daemon/writer/call_writer.c daemon/writer/call_writer.h \
-	daemon/writer/namer.c daemon/writer/namer.h
+	daemon/writer/symbolizer.c daemon/writer/symbolizer.h
 
 nodist_libreport_a_SOURCES = page-shell.c
 

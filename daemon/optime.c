@@ -5,7 +5,7 @@
 #include "lib/base/parse.h"
 #include "lib/base/subprocess.h"
 #include "lib/cli/call_keys.h"
-#include "lib/cli/sheet.h"
+#include "lib/cli/row_writer.h"
 #include "lib/store/dbfile.h"
 
 /* Hits come far faster than samples do. A large machine shares this much among its CPUs. */

@@ -5,8 +5,8 @@
 #include "lib/base/parse.h"
 #include "report/annotate/listing.h"
 #include "report/common/columns.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/query.h"
-#include "report/common/trust.h"
 
 enum {
 	OPTION_HOT = QUERY_OPTIONS_END,

@@ -1,8 +1,8 @@
 /* opexport: writes a profile as a page, a picture or another tool's file. */
 #include "lib/cli/status_line.h"
 #include "report/common/columns.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 #include "report/export/export_formats.h"
 #include "report/export/exporters.h"
 #include "report/timings/timing_rows.h"

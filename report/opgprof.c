@@ -3,9 +3,9 @@
 #include "report/annotate/image_code.h"
 #include "report/common/columns.h"
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/query.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 #include "report/export/gmon.h"
 
 enum {

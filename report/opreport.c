@@ -1,8 +1,8 @@
 /* opreport: shows where a profile's samples fell. */
 #include "report/common/columns.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/ratio_cores.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 #include "report/compare/gate.h"
 #include "report/compare/view_diff.h"
 #include "report/opreport_options.h"

@@ -39,7 +39,7 @@ struct opreport_options {
 struct error *opreport_options_parse(struct opreport_options *options, int argc, char **argv);
 void opreport_options_deinit(struct opreport_options *options);
 
-/* The last step of parsing, in opreport_settle.c. */
+/* The last step of parsing, in opreport_validate.c. */
 struct error *opreport_options_settle(struct opreport_options *options);
 struct error *parse_sort(const char *text, struct view_options *options);
 

@@ -1,7 +1,7 @@
 #include "daemon/calls/calls.h"
 
 #include "daemon/calls/call_trace.h"
-#include "daemon/calls/meters.h"
+#include "daemon/calls/metric_sources.h"
 
 void calls_init(struct calls *calls, const struct calls_options *options, uint64_t start_time,
 		struct unwinder *unwinder)

@@ -2,8 +2,8 @@
 #ifndef OPLITE_DAEMON_CALLS_CALLS_H
 #define OPLITE_DAEMON_CALLS_CALLS_H
 
+#include "daemon/calls/call_aggregator.h"
 #include "daemon/calls/call_stack.h"
-#include "daemon/calls/call_tally.h"
 #include "daemon/stacks/unwinder.h"
 
 struct calls_options {

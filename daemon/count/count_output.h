@@ -3,7 +3,7 @@
 #define OPLITE_DAEMON_COUNT_COUNT_OUTPUT_H
 
 #include "daemon/count/counters.h"
-#include "lib/cli/sheet.h"
+#include "lib/cli/row_writer.h"
 
 /* Set the members before `labels` in a zeroed one. */
 struct count_output {

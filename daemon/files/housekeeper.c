@@ -2,8 +2,8 @@
 
 #include <signal.h>
 
-#include "lib/base/channel.h"
 #include "lib/base/clock.h"
+#include "lib/base/work_queue.h"
 #include "lib/cli/cli.h"
 
 #define LONGEST_PRUNE_INTERVAL (60 * SECOND)

@@ -2,7 +2,7 @@
 #ifndef OPLITE_DAEMON_FILES_HOUSEKEEPER_H
 #define OPLITE_DAEMON_FILES_HOUSEKEEPER_H
 
-#include "daemon/files/periods.h"
+#include "daemon/files/rotation.h"
 #include "daemon/files/shipper.h"
 
 /* A zeroed one does nothing. */

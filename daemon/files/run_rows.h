@@ -4,7 +4,7 @@
 
 #include <sys/utsname.h>
 
-#include "daemon/records/seam.h"
+#include "daemon/records/rotation_point.h"
 #include "lib/base/machine.h"
 #include "lib/store/write/writer.h"
 

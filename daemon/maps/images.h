@@ -5,8 +5,8 @@
 #ifndef OPLITE_DAEMON_MAPS_IMAGES_H
 #define OPLITE_DAEMON_MAPS_IMAGES_H
 
-#include "daemon/records/batch.h"
 #include "daemon/records/record.h"
+#include "daemon/records/row_batch.h"
 #include "lib/base/pool.h"
 #include "lib/symbols/unwind/unwind_table.h"
 

@@ -4,8 +4,8 @@
 #define OPLITE_DAEMON_MAPS_JIT_PROCESS_H
 
 #include "daemon/maps/address_space.h"
-#include "daemon/records/batch.h"
 #include "daemon/records/record.h"
+#include "daemon/records/row_batch.h"
 #include "lib/base/pool.h"
 #include "lib/symbols/jit/jit_files.h"
 

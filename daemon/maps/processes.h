@@ -3,8 +3,8 @@
 #define OPLITE_DAEMON_MAPS_PROCESSES_H
 
 #include "daemon/maps/address_space.h"
+#include "daemon/records/off_cpu_state.h"
 #include "daemon/records/record.h"
-#include "daemon/records/wait_state.h"
 #include "lib/base/pool.h"
 
 struct process {

@@ -3,13 +3,13 @@
 #include <linux/perf_event.h>
 #include <malloc.h>
 
+#include "daemon/pipeline/compaction.h"
 #include "daemon/pipeline/order.h"
-#include "daemon/pipeline/renewal.h"
 #include "daemon/stacks/unwinder.h"
 #include "daemon/target/cgroups.h"
 #include "daemon/target/proc.h"
-#include "lib/base/channel.h"
 #include "lib/base/clock.h"
+#include "lib/base/work_queue.h"
 
 /* Rows that may wait for the writer before the pipeline does; about 20 MB. */
 enum {

@@ -6,7 +6,7 @@
 #define OPLITE_DAEMON_PIPELINE_PIPELINE_H
 
 #include "daemon/calls/calls.h"
-#include "daemon/stacks/waits.h"
+#include "daemon/stacks/off_cpu.h"
 #include "daemon/writer/batch_writer.h"
 
 struct pipeline;

@@ -3,7 +3,7 @@
 #define OPLITE_DAEMON_RECORDER_RECORDER_H
 
 #include "daemon/control/detach.h"
-#include "daemon/files/periods.h"
+#include "daemon/files/rotation.h"
 #include "daemon/perf/stack_options.h"
 #include "daemon/probes/plan/request.h"
 #include "daemon/target/target.h"

@@ -1,7 +1,7 @@
 #include "daemon/records/record.h"
 
-#include "lib/base/channel.h"
 #include "lib/base/text.h"
+#include "lib/base/work_queue.h"
 
 size_t length_without_deleted(const char *path)
 {

@@ -2,7 +2,7 @@
 #ifndef OPLITE_DAEMON_STACKS_UNWINDER_H
 #define OPLITE_DAEMON_STACKS_UNWINDER_H
 
-#include "daemon/stacks/placer.h"
+#include "daemon/stacks/frame_resolver.h"
 #include "daemon/target/stack_holes.h"
 
 struct frame_rule {

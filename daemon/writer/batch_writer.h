@@ -2,8 +2,8 @@
 #ifndef OPLITE_DAEMON_WRITER_BATCH_WRITER_H
 #define OPLITE_DAEMON_WRITER_BATCH_WRITER_H
 
-#include "daemon/records/batch.h"
-#include "daemon/writer/namer.h"
+#include "daemon/records/row_batch.h"
+#include "daemon/writer/symbolizer.h"
 
 struct batch_writer;
 

@@ -2,7 +2,7 @@
 #ifndef OPLITE_DAEMON_WRITER_CALL_WRITER_H
 #define OPLITE_DAEMON_WRITER_CALL_WRITER_H
 
-#include "daemon/records/batch.h"
+#include "daemon/records/row_batch.h"
 #include "lib/store/write/writer.h"
 
 /* Set the first two members of a zeroed one. */

@@ -1,7 +1,7 @@
 /* OProfile stores no names and no build ids: only a path, and for most files a time. */
-#include "lib/naming/naming.h"
-#include "lib/naming/profile_names.h"
 #include "lib/oprofile/session_rows.h"
+#include "lib/symbolize/profile_names.h"
+#include "lib/symbolize/symbolize.h"
 #include "lib/symbols/find/guess.h"
 #include "lib/symbols/kernel/kallsyms.h"
 

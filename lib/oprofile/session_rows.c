@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "lib/naming/naming.h"
+#include "lib/symbolize/symbolize.h"
 #include "lib/symbols/kernel/kallsyms.h"
 
 /* An event, application, task, frame or pair that has its row. */

@@ -1,6 +1,6 @@
 #include "report/annotate/image_code.h"
 
-#include "lib/naming/naming.h"
+#include "lib/symbolize/symbolize.h"
 
 static struct error *absent(struct error *error)
 {

@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "lib/naming/naming.h"
+#include "lib/symbolize/symbolize.h"
 #include "lib/symbols/find/source_identity.h"
 
 struct named_source {

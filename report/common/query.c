@@ -1,7 +1,7 @@
 #include "report/common/query.h"
 
 #include "lib/store/dbfile.h"
-#include "report/common/trust.h"
+#include "report/common/quality_warnings.h"
 #include "report/load/improve.h"
 #include "report/load/inlines.h"
 #include "report/load/source.h"

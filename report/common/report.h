@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_COMMON_REPORT_H
 #define OPLITE_REPORT_COMMON_REPORT_H
 
-#include "lib/cli/sheet.h"
+#include "lib/cli/row_writer.h"
 #include "report/select/grouping.h"
 
 enum demangling {

@@ -6,8 +6,8 @@
 #include "lib/base/parse.h"
 #include "lib/symbols/elf/demangle.h"
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 
 static const char *const side_names[] = {"old", "new"};
 

@@ -4,7 +4,7 @@
 #include "report/common/columns.h"
 #include "report/common/labels.h"
 #include "report/compare/file_match.h"
-#include "report/compare/lasting_names.h"
+#include "report/compare/stable_names.h"
 
 #define UNNAMED_LABEL "(no symbols)"
 

@@ -1,6 +1,6 @@
 #include "report/compare/file_match.h"
 
-#include "report/compare/lasting_names.h"
+#include "report/compare/stable_names.h"
 
 struct file {
 	const char *key;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 
 /* The estimate comes from few samples, so the advice has some to spare. */
 #define SAMPLES_MARGIN 1.25

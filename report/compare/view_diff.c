@@ -7,7 +7,7 @@
 #include "lib/base/escape.h"
 #include "report/common/scope.h"
 #include "report/compare/gate.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/print/symbol_columns.h"
 
 enum {

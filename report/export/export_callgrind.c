@@ -4,8 +4,8 @@
 
 #include "config.h"
 #include "lib/base/escape.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
 #include "report/load/targets.h"

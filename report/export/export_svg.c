@@ -3,8 +3,8 @@
 
 #include "lib/base/escape.h"
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 #include "report/export/exporters.h"
 #include "report/export/flame_diff.h"
 #include "report/load/targets.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "report/common/trust.h"
+#include "report/common/quality_warnings.h"
 
 struct group_change {
 	struct change own, total;

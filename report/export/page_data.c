@@ -2,8 +2,8 @@
 
 #include "lib/base/clock.h"
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 
 enum {
 	MAX_TIME_BINS = 300

@@ -1,8 +1,8 @@
 #include "report/load/improve.h"
 
 #include "lib/cli/cli.h"
-#include "lib/naming/naming.h"
-#include "lib/naming/profile_names.h"
+#include "lib/symbolize/profile_names.h"
+#include "lib/symbolize/symbolize.h"
 #include "lib/symbols/elf/symbol_versions.h"
 #include "lib/symbols/find/guess.h"
 

@@ -51,7 +51,7 @@ void calls_view_deinit(struct calls_view *view);
 
 /* calls_table.c */
 struct error *print_calls(struct calls_view *view);
-/* calls_sheet.c */
+/* calls_rows.c */
 struct sheet calls_sheet(const struct calls_view *view, const char *name);
 
 struct error *write_calls(struct calls_view *view);
@@ -60,7 +60,7 @@ struct error *write_histograms(struct calls_view *view);
 struct error *print_histogram(const struct timing_row *row, FILE *out);
 /* calls_trace.c */
 struct error *show_trace(struct calls_view *view);
-/* calls_trust.c */
+/* calls_warnings.c */
 void warn_of_calls(struct calls_view *view);
 /* The same without the cost of probing, as cli_remark adds them. */
 void list_call_warnings(struct calls_view *view, struct text *warnings);

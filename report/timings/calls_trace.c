@@ -1,7 +1,7 @@
 /* opreport --trace: each call that was kept, nested, for each thread. */
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/timings/calls.h"
 
 enum {

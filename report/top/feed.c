@@ -4,7 +4,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/store/dbfile.h"
-#include "report/common/trust.h"
+#include "report/common/quality_warnings.h"
 
 /* A piece of work is put off for this many times as long as it took, which bounds its share. */
 enum {

@@ -3,7 +3,7 @@
 #include "lib/base/escape.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/moment.h"
-#include "lib/cli/sheet.h"
+#include "lib/cli/row_writer.h"
 #include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
 #include "report/load/source.h"

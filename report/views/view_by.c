@@ -6,7 +6,7 @@
 #include "lib/store/combine/combine.h"
 #include "report/common/labels.h"
 #include "report/print/layout.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/views/by_keys.h"
 #include "report/views/views.h"
 

@@ -1,7 +1,7 @@
 /* -c: OProfile's blocks, each a function between its callers and its callees. */
 #include "report/aggregate/call_blocks.h"
 #include "report/common/labels.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 

@@ -1,6 +1,6 @@
 /* --inclusive: a row for each function, with all that it calls and then on its own. */
 #include "report/aggregate/call_tree.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 

@@ -6,10 +6,10 @@
 #include "lib/base/escape.h"
 #include "report/common/columns.h"
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-#include "report/common/trust.h"
 #include "report/timings/timing_rows.h"
-#include "report/views/info_sheets.h"
+#include "report/views/info_rows.h"
 #include "report/views/views.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include "lib/base/escape.h"
 #include "report/common/labels.h"
 #include "report/print/layout.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/views/views.h"
 
 enum row_kind {

@@ -2,7 +2,7 @@
 #include "lib/base/escape.h"
 #include "report/common/labels.h"
 #include "report/print/layout.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/views/views.h"
 
 /* Keyed by path, so that two builds of one file make one row. */

@@ -1,7 +1,7 @@
 /* -l and -d: a row for each function, and under it for each address. */
 #include "report/aggregate/flat_rows.h"
 #include "report/common/labels.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 

@@ -2,7 +2,7 @@
 #include "lib/cli/cli.h"
 #include "report/aggregate/call_tree.h"
 #include "report/common/labels.h"
-#include "report/print/report_sheet.h"
+#include "report/print/report_rows.h"
 #include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 

@@ -15,8 +15,8 @@
 #include "daemon/pipeline/pipeline.h"
 
 #include "daemon/perf/ring.h"
-#include "lib/base/channel.h"
 #include "lib/base/parse.h"
+#include "lib/base/work_queue.h"
 #include "lib/cli/cli.h"
 
 enum {

@@ -54,7 +54,7 @@ guest_has_events() {
 	test "$(count_events "$(pgrep -x optime)")" "$@"
 }
 
-# From Linux 6.12 the recorder needs no events for each new process (daemon/probes/attach/anchors.h).
+# From Linux 6.12 the recorder needs no events for each new process (daemon/probes/attach/uprobe_pins.h).
 # guest_needs_anchors RELEASE
 guest_needs_anchors() {
 	printf '%s\n' "$1" 6.12 | sort --check=quiet --version-sort

@@ -1,6 +1,6 @@
-#include "lib/base/channel.h"
 #include "lib/base/cursor.h"
 #include "lib/base/pool.h"
+#include "lib/base/work_queue.h"
 #include "tests/unit/unit.h"
 
 struct pair {

@@ -1,7 +1,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
 #include "lib/base/parse.h"
-#include "lib/cli/sheet.h"
+#include "lib/cli/row_writer.h"
 #include "tests/unit/unit.h"
 
 static void durations_are_read_as_people_write_them(void **state)

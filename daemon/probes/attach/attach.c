@@ -141,7 +141,7 @@ static struct error *open_counted(struct attachment *attachment)
 			   (struct stream){.makes = RECORD_HIT, .event = COUNTED_SWITCH});
 }
 
-/* See anchors.h. */
+/* See uprobe_pins.h. */
 static struct error *forbid_swaps(const struct attachment *attachment)
 {
 	struct probe_session *session = attachment->sampler->probes;

@@ -3,7 +3,7 @@
 #define OPLITE_DAEMON_PROBES_ATTACH_SESSION_H
 
 #include "daemon/perf/sampler.h"
-#include "daemon/probes/attach/anchors.h"
+#include "daemon/probes/attach/uprobe_pins.h"
 #include "lib/symbols/find/finder.h"
 
 struct probe_session {

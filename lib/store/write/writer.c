@@ -6,8 +6,8 @@
 #include "lib/store/read/profile.h"
 #include "lib/store/schema.h"
 #include "lib/store/write/count_writer.h"
-#include "lib/store/write/log_keeper.h"
-#include "lib/store/write/row_writer.h"
+#include "lib/store/write/row_inserter.h"
+#include "lib/store/write/wal.h"
 
 struct known_context {
 	struct context key;

@@ -5,7 +5,7 @@
 
 #include "lib/symbols/dwarf/debug_units.h"
 #include "lib/symbols/dwarf/inlines.h"
-#include "lib/symbols/dwarf/live_rows.h"
+#include "lib/symbols/dwarf/line_program.h"
 
 #define WRITTEN_TO "its file has been written to"
 

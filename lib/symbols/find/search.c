@@ -2,7 +2,7 @@
 
 #include "lib/base/cursor.h"
 #include "lib/cli/cli.h"
-#include "lib/naming/naming.h"
+#include "lib/symbolize/symbolize.h"
 #include "lib/symbols/elf/foreign.h"
 
 enum {

@@ -1,0 +1,41 @@
+/* Adds up calls by function, thread, CPU and call site, so that memory does not grow with them. */
+#ifndef OPLITE_DAEMON_CALLS_CALL_AGGREGATOR_H
+#define OPLITE_DAEMON_CALLS_CALL_AGGREGATOR_H
+
+#include "daemon/probes/plan/plan.h"
+#include "daemon/records/row_batch.h"
+
+struct timing_key {
+	uint32_t probe, task, stack;
+	int32_t cpu;
+	uint32_t is_tail_call;
+};
+
+/* The plan's probes come first, and then the system calls that were seen. */
+struct call_tally {
+	const struct plan *plan;
+	struct pool *strings;
+	struct table syscalls, numbers, timings, buckets, counters;
+	uint32_t last_timing, last_bucket, last_counter;
+	size_t probes_sent;
+};
+
+void call_tally_init(struct call_tally *tally, const struct plan *plan, struct pool *strings);
+void call_tally_deinit(struct call_tally *tally);
+struct error *call_tally_syscall(struct call_tally *tally, uint32_t syscall, uint32_t *probe);
+const struct planned_probe *call_tally_probe(const struct call_tally *tally, uint32_t number);
+struct error *call_tally_find(struct call_tally *tally, struct timing_key key, int32_t tid,
+			      uint32_t *number);
+/* To add to. The pointer lasts until the next call_tally_find. */
+struct timing *call_tally_timing(struct call_tally *tally, uint32_t number);
+/* Counts a call as timed, and adds it to the distribution. */
+struct error *call_tally_time(struct call_tally *tally, uint32_t number, uint64_t wall);
+struct error *call_tally_counter(struct call_tally *tally, uint32_t number, uint32_t counter,
+				 uint64_t increase);
+/* Adds the rows that are new or have changed. With `is_last`, every probe's, for its misses. */
+struct error *call_tally_flush(struct call_tally *tally, bool is_last, struct batch_calls *batch);
+/* After a flush, drops the rows of threads that can add no more to them. */
+void call_tally_forget(struct call_tally *tally, bool (*is_gone)(const void *context, int32_t tid),
+		       const void *context);
+
+#endif

@@ -1,0 +1,29 @@
+#include "daemon/calls/metric_sources.h"
+
+/* What a counter gained since it was last read is this thread's, as each switch reads it too. */
+static struct error *read_counters(const struct hit *hit)
+{
+	const struct record *record = hit->record;
+	struct reading_key key = {hit->calls->options.counts_whole_cpus ? -1 : record->tid,
+				  record->cpu};
+	struct reading *last = table_upsert(&hit->calls->readings, &key, NULL);
+	TRY_ALLOC(last);
+	for (uint32_t i = 0; record->values && i < record->values->chain_length && i < GAUGES;
+	     i++) {
+		uint64_t value = record->values->chain[i], before = last->values.values[i];
+		hit->caller->now.values[i] += value >= before ? value - before : value;
+		last->values.values[i] = value;
+	}
+	return NULL;
+}
+
+static struct error *add_span(struct calls *calls, const struct span *span,
+			      const struct gauges *passed)
+{
+	for (uint32_t i = 0; i < calls->options.plan->request->counters.events.count; i++)
+		TRY(call_tally_counter(&calls->tally, span->timing, i,
+				       passed->values[i] - span->recursive.values[i]));
+	return NULL;
+}
+
+const struct meter counter_meter = {.read = read_counters, .add_span = add_span};

@@ -1,0 +1,116 @@
+#include <sys/syscall.h>
+
+#include "daemon/calls/call_text.h"
+#include "daemon/calls/call_trace.h"
+#include "daemon/calls/metric_sources.h"
+#include "daemon/probes/plan/syscalls.h"
+
+static struct error *read_clocks(const struct hit *hit)
+{
+	struct caller *caller = hit->caller;
+	if (hit->record->time > caller->now.values[GAUGE_WALL]) {
+		caller->now.values[GAUGE_WALL] = hit->record->time;
+		caller->now.values[GAUGE_CPU] = hit->record->time - caller->off_total;
+	}
+	return NULL;
+}
+
+void time_meter_apply_switch(struct caller *caller, const struct record *record)
+{
+	uint64_t since = caller->off_since, last_hit = caller->now.values[GAUGE_WALL];
+	/* A hit since it left shows that a record is missing. */
+	if (record->type == RECORD_RESUME && since && since >= last_hit && record->time > since)
+		caller->off_total += record->time - since;
+	caller->off_since = record->type == RECORD_SUSPEND ? record->time : 0;
+}
+
+static void count_span(struct calls *calls, const struct span *span)
+{
+	call_tally_timing(&calls->tally, span->timing)->calls++;
+}
+
+static struct error *add_span(struct calls *calls, const struct span *span,
+			      const struct gauges *passed)
+{
+	struct timing *timing = call_tally_timing(&calls->tally, span->timing);
+	timing->on_cpu += passed->values[GAUGE_CPU];
+	timing->self += passed->values[GAUGE_WALL] - span->in_callees;
+	timing->recursive_wall += span->recursive.values[GAUGE_WALL];
+	timing->recursive_on_cpu += span->recursive.values[GAUGE_CPU];
+	return call_tally_time(&calls->tally, span->timing, passed->values[GAUGE_WALL]);
+}
+
+static void begin_call(const struct hit *hit, struct open_call *call)
+{
+	struct calls *calls = hit->calls;
+	const struct sampled_stack *values = hit->record->values;
+	call->value_count = values ? (uint8_t)values->chain_length : 0;
+	if (values)
+		memcpy(call->values, values->chain, call->value_count * sizeof(uint64_t));
+	call->is_traced = !calls->options.plan->request->slower_than && call_trace_claim(calls);
+	calls->too_deep += call_swaps_return_address(call) && call->trampolines > MAX_TRAMPOLINES;
+	calls->counted++;
+}
+
+static const uint64_t *result_of(const struct hit *hit)
+{
+	const struct record *record = hit->record;
+	if (hit->place.domain == DOMAIN_SYSCALL)
+		return &record->hit.result;
+	return record->values ? record->values->chain : NULL;
+}
+
+static struct error *end_call(const struct hit *hit, const struct open_call *call,
+			      const struct gauges *passed)
+{
+	struct calls *calls = hit->calls;
+	struct timing *timing = call_tally_timing(&calls->tally, call->whole.timing);
+	timing->jumps += call->has_jumped;
+	timing->errors +=
+		hit->place.domain == DOMAIN_SYSCALL && is_syscall_error(hit->record->hit.result);
+	uint64_t slow = calls->options.plan->request->slower_than;
+	if (call->is_traced ||
+	    (slow && passed->values[GAUGE_WALL] >= slow && call_trace_claim(calls)))
+		return call_trace_add(calls, call, &hit->caller->now,
+				      call->has_jumped ? NULL : result_of(hit));
+	return NULL;
+}
+
+static struct error *count_unseen_entry(const struct hit *hit, uint32_t syscall, bool failed)
+{
+	uint32_t probe;
+	struct span span;
+	TRY(call_tally_syscall(&hit->calls->tally, syscall, &probe));
+	TRY(begin_span(hit, (struct timing_key){.probe = probe}, &span));
+	call_tally_timing(&hit->calls->tally, span.timing)->errors += failed;
+	hit->calls->counted++;
+	return NULL;
+}
+
+/* As strace does, we count the exec that starts a command, and calls that seccomp turns away. */
+static struct error *see_syscall(const struct hit *hit, bool is_entry)
+{
+	struct calls *calls = hit->calls;
+	const struct record *record = hit->record;
+	bool was_watched = hit->caller->has_made_syscall;
+	hit->caller->has_made_syscall = true;
+	if (calls->options.begins_in_exec) {
+		calls->options.begins_in_exec = false;
+		TRY(count_unseen_entry(hit, SYS_execve, false));
+	}
+	const int_list *cpus = calls->options.cpus;
+	bool was_turned_away = !is_entry && is_syscall_error(record->hit.result) && was_watched &&
+			       !calls->losses && !(cpus && cpus->count) &&
+			       syscall_name(record->hit.site) &&
+			       !call_stack_find(&hit->caller->calls, 0);
+	return was_turned_away ? count_unseen_entry(hit, record->hit.site, true) : NULL;
+}
+
+const struct meter time_meter = {
+	.read = read_clocks,
+	.add_span = add_span,
+	.see_syscall = see_syscall,
+	.begin_span = count_span,
+	.begin_call = begin_call,
+	.end_call = end_call,
+};

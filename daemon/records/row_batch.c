@@ -1,0 +1,30 @@
+#include "daemon/records/row_batch.h"
+
+void image_source_deinit(struct image_source *source)
+{
+	close_fd(&source->fd);
+	module_deinit(&source->module);
+}
+
+void batch_deinit(struct batch *batch)
+{
+	vector_for_each(source, &batch->images)
+		image_source_deinit(source);
+	vector_free(&batch->images);
+	vector_free(&batch->frames);
+	vector_free(&batch->renamed_frames);
+	vector_free(&batch->stacks);
+	vector_free(&batch->tasks);
+	vector_free(&batch->samples);
+	vector_free(&batch->losses);
+	vector_free(&batch->skids);
+	vector_free(&batch->calls.probes);
+	vector_free(&batch->calls.timings);
+	vector_free(&batch->calls.buckets);
+	vector_free(&batch->calls.counters);
+	vector_free(&batch->calls.calls);
+	vector_free(&batch->notes);
+	vector_free(&batch->retired_images);
+	pool_deinit(&batch->strings);
+	free(TAKE(batch->seam));
+}

@@ -1,0 +1,122 @@
+/*
+ * What the pipeline hands to the writer. Images, frames, stacks and tasks are numbered from 1 in
+ * the order in which they are first sent. The strings are the pipeline's, and outlive the writer.
+ * After a batch that renews, the numbers start again, with a new writer.
+ */
+#ifndef OPLITE_DAEMON_RECORDS_ROW_BATCH_H
+#define OPLITE_DAEMON_RECORDS_ROW_BATCH_H
+
+#include "lib/base/file.h"
+#include "lib/base/pool.h"
+#include "lib/store/model.h"
+#include "lib/symbols/elf/code_identity.h"
+#include "lib/symbols/kernel/modules.h"
+
+struct image_source {
+	uint32_t number;
+	enum image_kind kind;
+	enum cpu_mode mode;
+	const char *path; /* or the name of one that has no file */
+	struct build_id build_id;
+	int fd;
+	struct file_stamp stamp; /* when it was opened */
+	const char *problem;
+	uint64_t code_hash;
+	struct file_mapping mapping; /* the first that was seen */
+	bool is_unverified;          /* only its segments suggest that it is the file that ran */
+	struct loaded_module module;
+};
+
+struct batch_frame {
+	const char *section;
+	/* In a file, an offset; in the core kernel and where there is no file, the raw address. */
+	uint64_t address;
+	uint32_t image;
+	uint32_t generation; /* keeps apart JIT code that had the same address at different times */
+};
+
+struct renamed_frame {
+	uint32_t number;
+	struct batch_frame frame;
+};
+
+/*
+ * PEBS and IBS give an instruction that ran a little before the interrupt at which the stack was
+ * taken. Only names can show where in that stack it belongs, so the writer puts it there.
+ */
+struct precise_leaf {
+	uint32_t frame;
+	uint32_t cut_root;        /* the stack of TRUNCATED_NAME alone */
+	uint32_t may_replace_top; /* the registers suit the stack's last frame if it is this
+				     function's */
+};
+
+struct batch_skid {
+	struct precise_leaf leaf;
+	uint32_t sample; /* an index in the batch */
+};
+
+struct batch_task {
+	int32_t pid, tid, inner_pid;
+	const char *name, *cgroup;
+	enum app_kind app_kind;
+	const char *app; /* a path, or the name of one that has none */
+};
+
+struct numbered_probe {
+	uint32_t number;
+	struct probe row;
+};
+
+struct numbered_timing {
+	uint32_t number;
+	struct timing row;
+};
+
+struct numbered_bucket {
+	uint32_t number;
+	struct bucket row;
+};
+
+struct numbered_counter {
+	uint32_t number;
+	struct counter row;
+};
+
+/* A row that comes again replaces the one before. They refer to each other by number. */
+struct batch_calls {
+	VECTOR(struct numbered_probe) probes;
+	VECTOR(struct numbered_timing) timings;
+	VECTOR(struct numbered_bucket) buckets;
+	VECTOR(struct numbered_counter) counters;
+	VECTOR(struct call) calls;
+};
+
+struct batch {
+	VECTOR(struct image_source) images;
+	VECTOR(struct batch_frame) frames;
+	VECTOR(struct renamed_frame) renamed_frames;
+	VECTOR(struct stack) stacks;
+	VECTOR(struct batch_task) tasks;
+	VECTOR(struct sample) samples; /* `event` is an index in the event list; `app` is not set */
+	VECTOR(struct loss) losses;    /* `event` is that index plus 1 */
+	VECTOR(struct batch_skid) skids;
+	struct batch_calls calls;
+	string_list notes;
+	VECTOR(uint32_t) retired_images;
+	uint64_t slice;
+	uint64_t elapsed; /* if not 0, the recording is complete up to here: commit it */
+	enum batch_sequel {
+		BATCH_CONTINUES,
+		BATCH_RENEWS,
+		BATCH_ENDS
+	} sequel;
+	/* Of one that renews: all the strings so far, and a seam if the file ends too. */
+	struct pool strings;
+	struct seam *seam;
+};
+
+void image_source_deinit(struct image_source *source);
+void batch_deinit(struct batch *batch);
+
+#endif

@@ -1,0 +1,47 @@
+/* Names each address once, while its code still exists, and stores its image, symbol and line. */
+#ifndef OPLITE_DAEMON_WRITER_SYMBOLIZER_H
+#define OPLITE_DAEMON_WRITER_SYMBOLIZER_H
+
+#include "daemon/records/row_batch.h"
+#include "lib/store/write/writer.h"
+#include "lib/symbols/find/finder.h"
+
+struct kallsyms;
+struct namer;
+
+struct namer_options {
+	struct store *store;
+	row_id run;
+	struct finder *finder;
+	const char *kallsyms_path, *kernel_release;
+	struct build_id kernel_build_id;
+	struct kallsyms
+		*read_ahead; /* if not NULL: the core's functions, for the first namer to take */
+	bool skip_lines;
+	const struct offline *offline; /* NULL while recording */
+};
+
+struct named_frame {
+	row_id id;
+	uint32_t symbol; /* its place among its image's, plus 1; 0 if it has none */
+	bool is_kernel;
+	bool enters_interrupt; /* so the frame below it was interrupted, and made no call */
+};
+
+struct error *namer_create(const struct namer_options *options, struct namer **namer);
+void namer_destroy(struct namer *namer);
+/* Reads the image's names, taking its descriptor. Nothing is stored until it has a frame. */
+struct error *namer_open_image(struct namer *namer, struct image_source *source);
+/* Replaces the row if named->id is not 0. */
+struct error *namer_add_frame(struct namer *namer, const struct batch_frame *frame,
+			      struct named_frame *named);
+/* NULL if the frame, which is of that image, has none. It lasts until a frame is added. */
+const struct symbol *namer_symbol(const struct namer *namer, uint32_t image,
+				  const struct named_frame *named);
+/* For the frames added since the last time. */
+struct error *namer_add_lines(struct namer *namer);
+/* These add the missing lines and then let the files go. */
+struct error *namer_close_image(struct namer *namer, uint32_t number);
+struct error *namer_close_all(struct namer *namer);
+
+#endif

@@ -1,0 +1,28 @@
+/* Writes the rows of the tables that have ids. Private to lib/store. */
+#ifndef OPLITE_STORE_WRITE_ROW_INSERTER_H
+#define OPLITE_STORE_WRITE_ROW_INSERTER_H
+
+#include "lib/store/connection.h"
+#include "lib/store/model.h"
+
+struct row_writer {
+	const struct connection *connection;
+	struct written_table {
+		sqlite3_stmt *put_one, *put_many;
+		row_id last_id;
+		/* The last rows, if they wait for more to share a statement with. */
+		char *held;
+		unsigned held_count;
+	} tables[TABLE_COUNT];
+};
+
+/* Start from a zeroed one, and deinit it also if this fails. */
+struct error *row_writer_init(struct row_writer *writer, const struct connection *connection);
+void row_writer_deinit(struct row_writer *writer);
+/* Adds the row and sets *id if that is 0; otherwise replaces that row. */
+struct error *row_writer_put(struct row_writer *writer, enum table_id table, const void *row,
+			     row_id *id);
+/* Before a commit. */
+struct error *row_writer_flush(struct row_writer *writer);
+
+#endif

@@ -1,0 +1,25 @@
+/* Keeps a writer's log on the disk and within bounds. Private to lib/store. */
+#ifndef OPLITE_STORE_WRITE_WAL_H
+#define OPLITE_STORE_WRITE_WAL_H
+
+#include <stdint.h>
+
+#include "lib/store/connection.h"
+
+enum {
+	MAX_LOG_MIB = 256,
+	/* Rows for new code and tasks still spill into a full log. Here, writing fails. */
+	MAX_SPILLED_LOG_MIB = 512
+};
+
+struct log_keeper {
+	uint64_t next_sync;
+	/* At its limit, and a reader keeps it from being emptied: write as little as can be. */
+	bool is_full;
+};
+
+/* Commits and begins again. While the log is full, it leaves the transaction open instead. */
+struct error *log_keeper_commit(struct log_keeper *keeper, const struct connection *connection,
+				bool *has_committed);
+
+#endif

@@ -1,0 +1,293 @@
+#include "report/common/quality_warnings.h"
+
+#include "lib/cli/cli.h"
+#include "lib/symbolize/symbolize.h"
+#include "report/common/columns.h"
+
+/* The shares, in percent, from which a warning is worth its line. The first is OProfile's. */
+#define WORRYING_LOSS 0.01
+#define WORRYING_DROPS 1.0
+#define WORRYING_UNNAMED 5.0
+#define WORRYING_CUT 5.0
+
+static int compare_images(const void *left, const void *right)
+{
+	const struct unnamed_image *a = left, *b = right;
+	return a->percent != b->percent ? COMPARE(b->percent, a->percent) : COMPARE(a->key, b->key);
+}
+
+/* Its share of the selected weight. Events differ in unit, so each counts by its samples. */
+static double percent_of(const struct selection *selection, const struct hit *hit, uint64_t samples)
+{
+	const struct report_column *column = &selection->columns.items[hit->key.column];
+	double own = column->is_uneven ? (double)hit->cell.weight / column->mean_weight
+				       : (double)hit->cell.count;
+	return samples ? 100 * own / (double)samples : 0;
+}
+
+static uint64_t count_samples(const struct selection *selection)
+{
+	uint64_t samples = 0;
+	vector_for_each(column, &selection->columns)
+		samples += column->total.count;
+	return samples;
+}
+
+static struct error *count_cut_stacks(const struct selection *selection, struct trust *trust)
+{
+	const struct profile *profile = selection->profile;
+	bool *is_cut CLEANUP(free) = calloc(profile->stacks.count, sizeof(bool));
+	TRY_ALLOC(is_cut);
+	profile_for_each(stack, &profile->stacks) {
+		const struct image *image =
+			&profile->images.items[profile->frames.items[stack->frame].image];
+		is_cut[profile_id_of(stack, &profile->stacks)] =
+			stack->parent ? is_cut[stack->parent]
+				      : image->kind == IMAGE_UNKNOWN &&
+						!strcmp(image->name, TRUNCATED_NAME);
+	}
+	selection_for_each(hit, selection) {
+		if (!is_cut[hit->key.stack])
+			continue;
+		trust->cut += hit->cell.count;
+		trust->cut_percent += percent_of(selection, hit, trust->samples);
+	}
+	return NULL;
+}
+
+struct error *trust_assess(const struct selection *selection, struct trust *trust)
+{
+	const struct profile *profile = selection->profile;
+	*trust = (struct trust){.samples = count_samples(selection)};
+	profile_for_each(loss, &profile->losses) {
+		if (loss->slice < selection->first_slice || loss->slice >= selection->end_slice ||
+		    (profile->events.count > 1 && profile_run_has_probes(profile, loss->run)))
+			continue;
+		trust->losses[loss->cause] += loss->count;
+		trust->throttled_time += loss->nanoseconds;
+	}
+	struct table images DEINIT(table_deinit) = TABLE_OF(struct unnamed_image);
+	selection_for_each(hit, selection) {
+		const struct frame *frame = hit_frame(profile, hit);
+		if (profile->symbols.items[frame->symbol].named)
+			continue;
+		struct unnamed_image *image = table_upsert(&images, &frame->image, NULL);
+		TRY_ALLOC(image);
+		image->count += hit->cell.count;
+		image->percent += percent_of(selection, hit, trust->samples);
+		trust->unnamed += hit->cell.count;
+		trust->unnamed_percent += percent_of(selection, hit, trust->samples);
+	}
+	for (size_t i = 0; i < images.count; i++)
+		TRY(vector_push(&trust->images, *(struct unnamed_image *)table_at(&images, i)));
+	vector_sort(&trust->images, compare_images);
+	return count_cut_stacks(selection, trust);
+}
+
+void trust_deinit(struct trust *trust)
+{
+	vector_free(&trust->images);
+}
+
+struct path unnamed_remedy(const struct image *image)
+{
+	const char *id = or_empty(image->build_id), *problem = or_empty(image->problem);
+	const char *stop = *problem ? "; " : "";
+	bool has_file = image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO;
+	if (image->kind == IMAGE_MODULE && image->names == NAMES_NONE)
+		return path_format("%s%sname the folder of this build of %s.ko with --image-path",
+				   problem, stop, or_empty(image->module));
+	if (has_file && image->names == NAMES_NONE && *id && image->kind == IMAGE_FILE)
+		return path_format("%s%sname a folder that has this build of it with --image-path",
+				   problem, stop);
+	if (has_file && image->names != NAMES_NONE && image->names != NAMES_SYMBOL_TABLE) {
+		if (strlen(id) < 3 || build_id_is_hash(id))
+			return path_format("%s%sit is stripped and has no build id; profile an "
+					   "unstripped build",
+					   problem, stop);
+		return path_format(
+			"%s%sit is stripped; install /usr/lib/debug/.build-id/%.2s/%s.debug "
+			"(its debug package) and add --root=/, or name the folder of an "
+			"unstripped copy with --image-path",
+			problem, stop, id, id + 2);
+	}
+	return path_format("%s", *problem ? problem : "no symbol covers these addresses");
+}
+
+const char *run_state(const struct profile *profile, const struct run *run)
+{
+	if (run->finished)
+		return "finished";
+	vector_for_each(file, &profile->files) {
+		row_id last = file->first[TABLE_RUN] + file->count[TABLE_RUN];
+		if (file->being_recorded && last == profile_id_of(run, &profile->runs))
+			return "being recorded";
+	}
+	return "unfinished";
+}
+
+static const char *path_of_run(const struct profile *profile, const struct run *run)
+{
+	const struct profile_file *file = profile->files.items;
+	while (profile_id_of(run, &profile->runs) > file->first[TABLE_RUN] + file->count[TABLE_RUN])
+		file++;
+	return file->path;
+}
+
+void trust_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks)
+{
+	profile_for_each(run, &profile->runs) {
+		if (run->finished ||
+		    profile_run_has_probes(profile, profile_id_of(run, &profile->runs)) != of_calls)
+			continue;
+		struct path which =
+			profile->files.count > 1
+				? path_format("the recording in %s", path_of_run(profile, run))
+			: profile->runs.count > 2 ? path_format("in run %u of %zu, the recording",
+								profile_id_of(run, &profile->runs),
+								profile->runs.count - 1)
+						  : path_format("the recording");
+		if (!strcmp(run_state(profile, run), "unfinished"))
+			cli_remark(remarks,
+				   "warning: %s is unfinished: its recorder stopped without "
+				   "saving, so only its first %s are here",
+				   which.text, format_duration(run->duration).text);
+		else
+			cli_remark(remarks, "%s is still going on; this covers its first %s",
+				   which.text, format_duration(run->duration).text);
+	}
+	/* Each of a recorder's rotated files has the same warnings. */
+	struct table said DEINIT(table_deinit) = SET_OF(char *);
+	profile_for_each(note, &profile->notes) {
+		bool is_new;
+		if (note->is_warning && profile_run_has_probes(profile, note->run) == of_calls &&
+		    (!table_upsert(&said, &note->text, &is_new) || is_new))
+			cli_remark(remarks, "warning: %s", note->text);
+	}
+}
+
+static void warn_of_names(const struct profile *profile, const struct trust *trust,
+			  struct text *remarks)
+{
+	double share = trust->unnamed_percent;
+	if (!trust->images.count || share < WORRYING_UNNAMED)
+		return;
+	const struct image *worst = &profile->images.items[trust->images.items[0].key];
+	if (!strcmp(worst->name, HIDDEN_KERNEL_NAME))
+		cli_remark(remarks, "warning: %.0f%% of the samples have no function name: %s",
+			   share, or_empty(worst->problem));
+	else
+		cli_remark(
+			remarks,
+			"warning: %.0f%% of the samples have no function name, %s %s; --info says "
+			"which files would supply them",
+			share, trust->images.count == 1 ? "all in" : "above all in", worst->name);
+}
+
+size_t count_runs_with_stacks(const struct profile *profile)
+{
+	size_t count = 0;
+	profile_for_each(run, &profile->runs)
+		count += run->callgraph != NULL;
+	return count;
+}
+
+static void warn_of_stacks(const struct profile *profile, const struct trust *trust,
+			   struct text *remarks)
+{
+	size_t with_stacks = count_runs_with_stacks(profile);
+	if (profile->pairs.count > 1)
+		cli_remark(
+			remarks,
+			"OProfile recorded pairs of caller and callee, not stacks, so only opreport -c and opgprof show callers");
+	else if (with_stacks < profile->runs.count - 1)
+		cli_remark(remarks,
+			   "%s no call stacks, so callers are unknown; record with operf -g",
+			   with_stacks ? "some of these recordings have" : "this profile has");
+	if (trust->cut_percent > WORRYING_CUT)
+		cli_remark(
+			remarks,
+			"warning: %.0f%% of the stacks are cut short, so their outer callers are under-counted; --info says why",
+			trust->cut_percent);
+}
+
+static void warn_of_losses(const struct selection *selection, const struct trust *trust,
+			   struct text *remarks)
+{
+	const struct profile *profile = selection->profile;
+	uint64_t lost = trust->losses[LOSS_OVERFLOW], dropped = trust->losses[LOSS_DROPPED];
+	if (lost && 100.0 * (double)lost > WORRYING_LOSS * (double)selection->all_samples)
+		cli_remark(
+			remarks,
+			"warning: %s records were lost, so shares may be off and mappings missing; "
+			"record at a lower rate or with more --ring-pages",
+			group_digits(lost).text);
+	if (100.0 * (double)dropped > WORRYING_DROPS * (double)selection->all_samples)
+		cli_remark(
+			remarks,
+			"warning: the kernel or the hardware discarded %s samples; record at a lower rate",
+			group_digits(dropped).text);
+	if (trust->losses[LOSS_THROTTLED] && !trust->throttled_time)
+		cli_remark(
+			remarks,
+			"warning: the kernel throttled sampling, so busy code is under-counted; record at a lower rate");
+	else if (trust->losses[LOSS_THROTTLED])
+		cli_remark(
+			remarks,
+			"warning: the kernel throttled sampling %s time%s, for %s in all, so busy code is "
+			"under-counted; record at a lower rate",
+			group_digits(trust->losses[LOSS_THROTTLED]).text,
+			plural(trust->losses[LOSS_THROTTLED]),
+			format_duration(trust->throttled_time).text);
+	vector_for_each(column, &selection->columns) {
+		if (running_percent(column) == 0)
+			cli_remark(
+				remarks,
+				"warning: %s was never scheduled on a counter, so it has no samples",
+				profile->events.items[column->key.event].requested);
+		struct path low = coverage_warning(&column->coverage);
+		if (*low.text && is_first_of_its_event(selection, column))
+			cli_remark(remarks, "warning: %s", low.text);
+	}
+}
+
+struct error *trust_list_warnings(const struct selection *selection, bool shows_names,
+				  bool uses_stacks, struct text *remarks)
+{
+	struct trust trust DEINIT(trust_deinit) = {0};
+	TRY(trust_assess(selection, &trust));
+	trust_warn_of_runs(selection->profile, false, remarks);
+	warn_of_losses(selection, &trust, remarks);
+	if (shows_names)
+		warn_of_names(selection->profile, &trust, remarks);
+	if (selection->unmatched_symbol && selection->hits.count)
+		cli_remark(remarks, "warning: no sampled function is called %s",
+			   selection->unmatched_symbol);
+	if (uses_stacks)
+		warn_of_stacks(selection->profile, &trust, remarks);
+	return NULL;
+}
+
+void trust_warn_of_lines(const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	uint64_t samples = count_samples(selection);
+	double lacking = 0;
+	double *by_image CLEANUP(free) = calloc(profile->images.count, sizeof(*by_image));
+	if (!by_image)
+		return;
+	row_id worst = 0;
+	selection_for_each(hit, selection) {
+		const struct frame *frame = hit_frame(profile, hit);
+		if (frame->file)
+			continue;
+		lacking += percent_of(selection, hit, samples);
+		by_image[frame->image] += percent_of(selection, hit, samples);
+		worst = by_image[frame->image] > by_image[worst] ? frame->image : worst;
+	}
+	if (lacking <= 50)
+		return;
+	const struct image *image = &profile->images.items[worst];
+	cli_say("warning: %.0f%% of the samples have no source line, in %s for one; lines need a file with debug data, which %s can name",
+		lacking, image->name, image->kind == IMAGE_KERNEL ? "--vmlinux" : "--image-path");
+}

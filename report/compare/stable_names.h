@@ -1,0 +1,18 @@
+/* The parts of names that outlast a rebuild, an upgrade or another run. */
+#ifndef OPLITE_REPORT_COMPARE_STABLE_NAMES_H
+#define OPLITE_REPORT_COMPARE_STABLE_NAMES_H
+
+#include "lib/base/text.h"
+#include "lib/store/model.h"
+
+/* Each of these adds to an empty text. */
+
+/* Without clone suffixes, a symbol version, a BPF program's tag or a JavaScript tier. */
+void lasting_function_name(const char *name, struct text *lasting);
+/* The same for every kernel, every build of a module, and every range of anonymous memory. */
+void lasting_image_name(const struct image *image, struct text *lasting);
+void lasting_app_name(const struct app *app, struct text *lasting);
+/* "libssl.so" for libssl.so.3, "libc.so" for libc-2.31.so, "python" for python3.11. */
+void unversioned_name(const char *name, struct text *stem);
+
+#endif
