@@ -226,6 +226,8 @@ libstore_a_SOURCES = \
 	lib/store/write/writer.c lib/store/write/writer.h
 
 libsymbols_a_SOURCES = \
+	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
+	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
 	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
 	lib/symbols/calls/call_arch_arm64.c \
 	lib/symbols/calls/call_arch_x86.c \

@@ -20,7 +20,7 @@ enum {
 
 /* So that samples with stacks seldom wake a recorder that is always on. */
 enum {
-	THRIFTY_RING_BYTES = 2 << 20
+	ALWAYS_ON_RING_BYTES = 2 << 20
 };
 
 /* As for a service's init script. */
@@ -90,12 +90,12 @@ static struct error *on_option(void *context, int id, const char *value)
 	all->has_recording_option |= id != 'd' && id != OPTION_DB && id != 'q';
 	switch (id) {
 	case OPTION_ROTATE:
-		return limit_parse_period(value, &options->periods.rotate);
+		return limit_parse_period(value, &options->rotation.rotate);
 	case OPTION_KEEP:
-		return limit_parse_keep(value, &options->periods.keep);
+		return limit_parse_keep(value, &options->rotation.keep);
 	case OPTION_ON_ROTATE:
-		options->periods.on_rotate = value;
-		options->output.withholds_folder = true;
+		options->rotation.on_rotate = value;
+		options->output.keep_root_owned = true;
 		return shipper_check_command(value);
 	case 'e':
 		return event_list_parse(&options->events, value, EVENT_SAMPLING);
@@ -145,19 +145,19 @@ static struct error *check_request(const struct options *all, char **operands)
 static struct error *check_always_on(struct options *all)
 {
 	struct recorder_options *options = &all->recorder;
-	struct period_options *periods = &options->periods;
-	bool rotates = limit_is_set(periods->rotate);
-	periods->survives_faults = rotates || all->is_daemon;
-	if (!rotates && (limit_is_set(periods->keep) || periods->on_rotate))
+	struct rotation_options *rotation = &options->rotation;
+	bool rotates = limit_is_set(rotation->rotate);
+	rotation->is_always_on = rotates || all->is_daemon;
+	if (!rotates && (limit_is_set(rotation->keep) || rotation->on_rotate))
 		return error_new("%s is about finished files; add --rotate, such as --rotate 10m",
-				 periods->on_rotate ? "--on-rotate" : "--keep");
-	if (periods->rotate.time && periods->rotate.time < SHORTEST_PERIOD)
+				 rotation->on_rotate ? "--on-rotate" : "--keep");
+	if (rotation->rotate.time && rotation->rotate.time < SHORTEST_PERIOD)
 		return error_new("--rotate needs at least 100ms");
-	if (periods->keep.time && periods->keep.time < periods->rotate.time)
+	if (rotation->keep.time && rotation->keep.time < rotation->rotate.time)
 		return error_new(
 			"--keep is shorter than --rotate, so there would be no history; keep at least %s",
-			format_duration(periods->rotate.time).text);
-	if (periods->survives_faults && options->output.database)
+			format_duration(rotation->rotate.time).text);
+	if (rotation->is_always_on && options->output.database)
 		return error_new(
 			"%s keeps several files; name their folder with --session-dir in place of --db",
 			rotates ? "--rotate" : "--daemon");
@@ -179,7 +179,7 @@ static struct error *complete(struct options *all, char **operands)
 	TRY(check_always_on(all));
 	TRY(remote_tell_command(options->starts_paused ? &options->output : NULL));
 	if (all->off_cpu) {
-		TRY(event_list_add_waits(&options->events));
+		TRY(event_list_add_off_cpu(&options->events));
 		options->stacks.method =
 			options->stacks.method ? options->stacks.method : STACKS_AUTO;
 	}
@@ -190,10 +190,10 @@ static struct error *complete(struct options *all, char **operands)
 		TRY(event_list_limit_faults(&options->events));
 	TRY(event_list_set_rates(&options->events, all->frequency));
 	size_t pages = stack_options_ring_pages(&options->stacks, &options->events);
-	size_t thrifty_pages = THRIFTY_RING_BYTES / (size_t)getpagesize();
-	if (options->periods.survives_faults && options->stacks.size && pages < thrifty_pages)
-		pages = thrifty_pages;
-	options->may_enlarge_rings = !options->ring_pages && !options->periods.survives_faults;
+	size_t always_on_pages = ALWAYS_ON_RING_BYTES / (size_t)getpagesize();
+	if (options->rotation.is_always_on && options->stacks.size && pages < always_on_pages)
+		pages = always_on_pages;
+	options->may_enlarge_rings = !options->ring_pages && !options->rotation.is_always_on;
 	return recorder_options_set_ring(options, pages);
 }
 

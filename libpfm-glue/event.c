@@ -25,7 +25,7 @@ struct error *event_list_add_default(struct event_list *list)
 	return NULL;
 }
 
-struct error *event_list_add_waits(struct event_list *list)
+struct error *event_list_add_off_cpu(struct event_list *list)
 {
 	bool has_clock = false;
 	vector_for_each(event, &list->events)
@@ -40,7 +40,7 @@ struct error *event_list_add_waits(struct event_list *list)
 		.name = "off-cpu",
 		.description = "Nanoseconds that a thread was not running",
 		.code = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES},
-		.is_wait = true,
+		.is_off_cpu = true,
 		.period = 1,
 		.kernel = true,
 		.user = true,

@@ -65,7 +65,7 @@ struct event_spec {
 	bool is_cycles;
 	bool has_pebs;      /* Intel documents it as a precise event */
 	bool outruns_limit; /* a timer that the kernel will throttle */
-	bool is_wait;       /* its samples are context switches, from which waits are timed */
+	bool is_off_cpu;    /* its samples are context switches, from which waits are timed */
 	bool from_wildcard;
 	bool is_renamed; /* by name= */
 	uint64_t min_period;
@@ -99,7 +99,7 @@ struct error *event_list_parse(struct event_list *list, const char *text, enum e
 /* Adds this CPU's cycles. */
 struct error *event_list_add_default(struct event_list *list);
 /* Adds the event that times waits, and a timer unless there is one. Before setting rates. */
-struct error *event_list_add_waits(struct event_list *list);
+struct error *event_list_add_off_cpu(struct event_list *list);
 /* Before setting rates, if each sample will copy its stack: gives page faults a count. */
 struct error *event_list_limit_faults(struct event_list *list);
 /* Gives a rate to each event that has none. `frequency` is 0 if the user named none. */

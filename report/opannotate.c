@@ -188,7 +188,7 @@ static void warn_of_skid(const struct selection *selection)
 {
 	vector_for_each(column, &selection->columns) {
 		const struct event *event = &selection->profile->events.items[column->key.event];
-		if (event->precision || event->is_clock || event->is_wait ||
+		if (event->precision || event->is_clock || event->is_off_cpu ||
 		    event->type == PERF_TYPE_SOFTWARE || event->type == PERF_TYPE_TRACEPOINT)
 			continue;
 		cli_say("%s was not sampled precisely, so its samples can lie some instructions "
@@ -213,7 +213,7 @@ static struct error *list(struct opannotate_options *options, const struct selec
 	if (options->listed.assembly)
 		warn_of_skid(selection);
 	else
-		trust_warn_of_lines(selection);
+		quality_warn_of_lines(selection);
 	if (options->listed.output_folder)
 		TRY(confined_make_root(options->listed.output_folder));
 	struct report report DEINIT(report_deinit) = {0};
@@ -243,10 +243,10 @@ static struct error *run(struct opannotate_options *options)
 	TRY(selection_make(&profile, &query->selected, &selection));
 	profile_release_files(&profile);
 	TRY(check_symbol_lists(&selection));
-	if (!selection.hits.count)
+	if (!selection.groups.count)
 		return query_explain_emptiness(query, &selection);
 	TRY(check_columns(&selection));
-	TRY(trust_warn(&selection, true, query->selected.focus));
+	TRY(quality_warn(&selection, true, query->selected.focus));
 	return list(options, &selection);
 }
 

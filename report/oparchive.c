@@ -76,7 +76,7 @@ static struct error *run(struct oparchive_options *options)
 	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID;
 	TRY(query_load(query, NEED_FUNCTIONS, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));
-	if (!selection.hits.count && selection.profile_has_samples)
+	if (!selection.groups.count && selection.profile_has_samples)
 		TRY(query_explain_emptiness(query, &selection));
 	struct gathering job = {&profile, &selection, &query->finder, options->with_sources,
 				NULL,     NULL};

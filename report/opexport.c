@@ -155,9 +155,9 @@ static struct error *run(struct opexport_options *options)
 	if (has_only_timings)
 		TRY(check_calls(&selection));
 	else
-		TRY(selection.hits.count ? check_events(format, &selection)
-					 : query_explain_emptiness(query, &selection));
-	TRY(trust_warn(&selection, true, !has_only_timings));
+		TRY(selection.groups.count ? check_events(format, &selection)
+					   : query_explain_emptiness(query, &selection));
+	TRY(quality_warn(&selection, true, !has_only_timings));
 	if (format->lacks_heading)
 		scope_of_selection(&selection, NULL);
 

@@ -156,7 +156,7 @@ static struct error *run(struct opgprof_options *options)
 	TRY(query_load(query, NEED_FUNCTIONS, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));
 	profile_release_files(&profile);
-	if (!selection.hits.count && profile.timings.count <= 1) {
+	if (!selection.groups.count && profile.timings.count <= 1) {
 		TRY(check_symbol_lists(&selection));
 		TRY(query_explain_emptiness(query, &selection));
 	}
@@ -170,7 +170,7 @@ static struct error *run(struct opgprof_options *options)
 	TRY(choose_image(&graph, &gmon.image));
 	TRY(describe_binary(query, &profile, &gmon, &binary));
 	TRY(gmon_fill(&gmon, &graph));
-	TRY(trust_warn(&selection, false, false));
+	TRY(quality_warn(&selection, false, false));
 	scope_describe(&profile, &query->selected, RUNS_OF_SAMPLES | RUNS_OF_CALLS, NULL);
 	scope_describe_multiplexing(&selection, false, NULL);
 	if (gmon.orphaned)

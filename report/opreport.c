@@ -59,10 +59,10 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 static struct error *warn(const struct opreport_options *options, const struct selection *selection)
 {
 	const struct view_options *shown = &options->query.shown;
-	TRY(trust_warn(selection, options->view != VIEW_SUMMARY,
-		       uses_stacks(options, selection->profile)));
+	TRY(quality_warn(selection, options->view != VIEW_SUMMARY,
+			 uses_stacks(options, selection->profile)));
 	if (shown->show_lines || by_needs_lines(shown))
-		trust_warn_of_lines(selection);
+		quality_warn_of_lines(selection);
 	return NULL;
 }
 
@@ -79,12 +79,12 @@ static struct error *show(const struct opreport_options *options, const struct s
 		TRY(warn(options, selection));
 	TRY(query_open_output(&options->query, &report.out));
 	/* The layouts of CSV and XML have no room for it. */
-	if (selection->hits.count && !options->query.shown.no_header &&
+	if (selection->groups.count && !options->query.shown.no_header &&
 	    (options->as_xml || options->query.shown.format == FORMAT_CSV))
 		scope_of_selection(selection, NULL);
 	if (as_text && !options->query.shown.no_header && options->view != VIEW_INFO)
 		print_header(&report);
-	bool has_table = !as_text || selection->hits.count || options->view == VIEW_INFO;
+	bool has_table = !as_text || selection->groups.count || options->view == VIEW_INFO;
 	struct error *error = NULL;
 	if (options->as_xml)
 		error = view_xml(&report, &options->xml, options->view == VIEW_CALLGRAPH);
@@ -110,7 +110,7 @@ static struct error *run(struct opreport_options *options)
 	if (profile.events.count > 1 || options->view == VIEW_INFO)
 		TRY(show(options, &selection));
 	bool is_described = options->view == VIEW_INFO && !selection.profile_has_samples;
-	return selection.hits.count || is_described
+	return selection.groups.count || is_described
 		       ? NULL
 		       : query_explain_emptiness(&options->query, &selection);
 }

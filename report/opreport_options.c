@@ -240,5 +240,5 @@ struct error *opreport_options_parse(struct opreport_options *options, int argc,
 	if (parsed.answered)
 		return NULL;
 	options->operands = parsed.operands;
-	return opreport_options_settle(options);
+	return opreport_options_validate(options);
 }

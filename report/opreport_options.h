@@ -40,7 +40,7 @@ struct error *opreport_options_parse(struct opreport_options *options, int argc,
 void opreport_options_deinit(struct opreport_options *options);
 
 /* The last step of parsing, in opreport_validate.c. */
-struct error *opreport_options_settle(struct opreport_options *options);
+struct error *opreport_options_validate(struct opreport_options *options);
 struct error *parse_sort(const char *text, struct view_options *options);
 
 #endif

@@ -171,7 +171,7 @@ static struct error *set_up_calls(struct opreport_options *options)
 	return error ? error_wrap(error, "--by") : NULL;
 }
 
-struct error *opreport_options_settle(struct opreport_options *options)
+struct error *opreport_options_validate(struct opreport_options *options)
 {
 	struct view_options *shown = &options->query.shown;
 	struct selection_options *selected = &options->query.selected;

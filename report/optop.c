@@ -231,8 +231,8 @@ static struct error *open_profile(struct browser *browser, const struct options 
 				 "'optop COMMAND', 'optop --pid PID', 'sudo optop --system-wide' "
 				 "or 'optop FILE.db'");
 	browser->shows_window &= options->has_window;
-	return feed_read(feed,
-			 (struct feed_wish){.window = browser->shows_window ? browser->window : 0});
+	return feed_read(
+		feed, (struct feed_request){.window = browser->shows_window ? browser->window : 0});
 }
 
 /* Waits until the profile is in place, so that a refusal is printed before the screen is taken. */
@@ -256,7 +256,7 @@ static void watch_recorder(struct browser *browser)
 {
 	bool was_running = browser->recorder.pid;
 	if (own_recorder_poll(&browser->recorder) &&
-	    browser_place(browser)->request.view == VIEW_OUTPUT)
+	    browser_position(browser)->request.view == VIEW_OUTPUT)
 		browser->has_new_output = true;
 	if (was_running && !browser->recorder.pid) {
 		browser->shows_window &= browser->is_paused;

@@ -37,68 +37,73 @@ struct open_counter {
 	bool has_changed;
 };
 
-void call_tally_init(struct call_tally *tally, const struct plan *plan, struct pool *strings)
+void call_aggregator_init(struct call_aggregator *aggregator, const struct plan *plan,
+			  struct pool *strings)
 {
-	*tally = (struct call_tally){.plan = plan,
-				     .strings = strings,
-				     .syscalls = TABLE_OF(struct seen_syscall),
-				     .numbers = TABLE_OF(struct timing_number),
-				     .timings = TABLE_OF(struct open_timing),
-				     .buckets = TABLE_OF(struct open_bucket),
-				     .counters = TABLE_OF(struct open_counter)};
+	*aggregator = (struct call_aggregator){.plan = plan,
+					       .strings = strings,
+					       .syscalls = TABLE_OF(struct seen_syscall),
+					       .numbers = TABLE_OF(struct timing_number),
+					       .timings = TABLE_OF(struct open_timing),
+					       .buckets = TABLE_OF(struct open_bucket),
+					       .counters = TABLE_OF(struct open_counter)};
 }
 
-void call_tally_deinit(struct call_tally *tally)
+void call_aggregator_deinit(struct call_aggregator *aggregator)
 {
-	table_deinit(&tally->syscalls);
-	table_deinit(&tally->numbers);
-	table_deinit(&tally->timings);
-	table_deinit(&tally->buckets);
-	table_deinit(&tally->counters);
+	table_deinit(&aggregator->syscalls);
+	table_deinit(&aggregator->numbers);
+	table_deinit(&aggregator->timings);
+	table_deinit(&aggregator->buckets);
+	table_deinit(&aggregator->counters);
 }
 
-struct error *call_tally_syscall(struct call_tally *tally, uint32_t syscall, uint32_t *probe)
+struct error *call_aggregator_syscall(struct call_aggregator *aggregator, uint32_t syscall,
+				      uint32_t *probe)
 {
 	bool is_new;
-	struct seen_syscall *seen = table_upsert(&tally->syscalls, &(uint64_t){syscall}, &is_new);
+	struct seen_syscall *seen =
+		table_upsert(&aggregator->syscalls, &(uint64_t){syscall}, &is_new);
 	TRY_ALLOC(seen);
-	*probe = (uint32_t)tally->plan->probes.count + table_index(&tally->syscalls, seen) + 1;
+	*probe = (uint32_t)aggregator->plan->probes.count +
+		 table_index(&aggregator->syscalls, seen) + 1;
 	if (!is_new)
 		return NULL;
 	struct probe *row = &seen->probe.row;
-	*row = tally->plan->syscall;
+	*row = aggregator->plan->syscall;
 	seen->probe.ending = row->untimed ? ENDING_UNSEEN : ENDING_RETURN_PROBE;
 	row->address = syscall & ~(uint32_t)SYSCALL_OF_32_BITS;
 	if (syscall != row->address)
 		row->image = row->image_path = "[32-bit syscall]";
-	if (syscall < tally->plan->syscall_signatures.count)
-		seen->probe.signature = tally->plan->syscall_signatures.items[syscall];
+	if (syscall < aggregator->plan->syscall_signatures.count)
+		seen->probe.signature = aggregator->plan->syscall_signatures.items[syscall];
 	row->name = row->address == INVALID_SYSCALL ? "[invalid]" : syscall_name(syscall);
 	TRY_ALLOC(row->name = row->name ? row->name
-					: pool_format(tally->strings, "syscall_%u",
+					: pool_format(aggregator->strings, "syscall_%u",
 						      (unsigned)row->address));
 	return NULL;
 }
 
-const struct planned_probe *call_tally_probe(const struct call_tally *tally, uint32_t number)
+const struct planned_probe *call_aggregator_probe(const struct call_aggregator *aggregator,
+						  uint32_t number)
 {
-	size_t planned = tally->plan->probes.count;
-	return number <= planned ? plan_probe(tally->plan, number)
-				 : &((const struct seen_syscall *)table_at(&tally->syscalls,
+	size_t planned = aggregator->plan->probes.count;
+	return number <= planned ? plan_probe(aggregator->plan, number)
+				 : &((const struct seen_syscall *)table_at(&aggregator->syscalls,
 									   number - planned - 1))
 					    ->probe;
 }
 
-struct error *call_tally_find(struct call_tally *tally, struct timing_key key, int32_t tid,
-			      uint32_t *number)
+struct error *call_aggregator_find(struct call_aggregator *aggregator, struct timing_key key,
+				   int32_t tid, uint32_t *number)
 {
-	struct timing_number *known = table_upsert(&tally->numbers, &key, NULL);
+	struct timing_number *known = table_upsert(&aggregator->numbers, &key, NULL);
 	TRY_ALLOC(known);
 	*number = known->number;
 	if (*number)
 		return NULL;
-	*number = known->number = ++tally->last_timing;
-	struct open_timing *timing = table_upsert(&tally->timings, number, NULL);
+	*number = known->number = ++aggregator->last_timing;
+	struct open_timing *timing = table_upsert(&aggregator->timings, number, NULL);
 	TRY_ALLOC(timing);
 	*timing = (struct open_timing){*number,
 				       tid,
@@ -111,34 +116,35 @@ struct error *call_tally_find(struct call_tally *tally, struct timing_key key, i
 	return NULL;
 }
 
-struct timing *call_tally_timing(struct call_tally *tally, uint32_t number)
+struct timing *call_aggregator_timing(struct call_aggregator *aggregator, uint32_t number)
 {
-	struct open_timing *timing = table_find(&tally->timings, &number);
+	struct open_timing *timing = table_find(&aggregator->timings, &number);
 	timing->has_changed = true;
 	return &timing->row;
 }
 
-struct error *call_tally_time(struct call_tally *tally, uint32_t number, uint64_t wall)
+struct error *call_aggregator_time(struct call_aggregator *aggregator, uint32_t number,
+				   uint64_t wall)
 {
-	struct timing *timing = call_tally_timing(tally, number);
+	struct timing *timing = call_aggregator_timing(aggregator, number);
 	timing->shortest = !timing->timed++ || wall < timing->shortest ? wall : timing->shortest;
 	timing->longest = wall > timing->longest ? wall : timing->longest;
 	timing->wall += wall;
 	struct open_bucket *bucket = table_upsert(
-		&tally->buckets, &(struct bucket_key){number, bucket_start(wall)}, NULL);
+		&aggregator->buckets, &(struct bucket_key){number, bucket_start(wall)}, NULL);
 	TRY_ALLOC(bucket);
-	bucket->number = bucket->count++ ? bucket->number : ++tally->last_bucket;
+	bucket->number = bucket->count++ ? bucket->number : ++aggregator->last_bucket;
 	bucket->has_changed = true;
 	return NULL;
 }
 
-struct error *call_tally_counter(struct call_tally *tally, uint32_t number, uint32_t counter,
-				 uint64_t increase)
+struct error *call_aggregator_counter(struct call_aggregator *aggregator, uint32_t number,
+				      uint32_t counter, uint64_t increase)
 {
 	struct open_counter *sum =
-		table_upsert(&tally->counters, &(struct counter_key){number, counter}, NULL);
+		table_upsert(&aggregator->counters, &(struct counter_key){number, counter}, NULL);
 	TRY_ALLOC(sum);
-	sum->number = sum->calls++ ? sum->number : ++tally->last_counter;
+	sum->number = sum->calls++ ? sum->number : ++aggregator->last_counter;
 	sum->total += increase;
 	sum->has_changed = true;
 	return NULL;
@@ -151,43 +157,47 @@ static bool take_change(bool *has_changed)
 	return had;
 }
 
-static struct error *flush_probes(struct call_tally *tally, bool is_last, struct batch_calls *batch)
+static struct error *flush_probes(struct call_aggregator *aggregator, bool is_last,
+				  struct batch_calls *batch)
 {
-	while (tally->probes_sent < tally->plan->probes.count + tally->syscalls.count) {
-		uint32_t number = (uint32_t)++tally->probes_sent;
-		const struct planned_probe *probe = call_tally_probe(tally, number);
+	while (aggregator->probes_sent <
+	       aggregator->plan->probes.count + aggregator->syscalls.count) {
+		uint32_t number = (uint32_t)++aggregator->probes_sent;
+		const struct planned_probe *probe = call_aggregator_probe(aggregator, number);
 		struct numbered_probe sent = {number, probe->row};
-		if (number > tally->plan->probes.count && is_last)
-			sent.row.may_be_short = tally->plan->syscall.may_be_short;
+		if (number > aggregator->plan->probes.count && is_last)
+			sent.row.may_be_short = aggregator->plan->syscall.may_be_short;
 		if (!probe->is_refused &&
-		    !(probe->row.parent && call_tally_probe(tally, probe->row.parent)->is_refused))
+		    !(probe->row.parent &&
+		      call_aggregator_probe(aggregator, probe->row.parent)->is_refused))
 			TRY(vector_push(&batch->probes, sent));
 	}
 	return NULL;
 }
 
-struct error *call_tally_flush(struct call_tally *tally, bool is_last, struct batch_calls *batch)
+struct error *call_aggregator_flush(struct call_aggregator *aggregator, bool is_last,
+				    struct batch_calls *batch)
 {
 	if (is_last)
-		tally->probes_sent = 0;
-	TRY(flush_probes(tally, is_last, batch));
-	for (uint32_t i = 0; i < tally->timings.count; i++) {
-		struct open_timing *timing = table_at(&tally->timings, i);
+		aggregator->probes_sent = 0;
+	TRY(flush_probes(aggregator, is_last, batch));
+	for (uint32_t i = 0; i < aggregator->timings.count; i++) {
+		struct open_timing *timing = table_at(&aggregator->timings, i);
 		if (take_change(&timing->has_changed))
 			TRY(vector_push(&batch->timings,
 					(struct numbered_timing){timing->key, timing->row}));
 	}
-	for (uint32_t i = 0; i < tally->buckets.count; i++) {
-		struct open_bucket *bucket = table_at(&tally->buckets, i);
+	for (uint32_t i = 0; i < aggregator->buckets.count; i++) {
+		struct open_bucket *bucket = table_at(&aggregator->buckets, i);
 		struct bucket row = {(row_id)bucket->key.timing, bucket->key.least, bucket->count};
 		if (take_change(&bucket->has_changed))
 			TRY(vector_push(&batch->buckets,
 					(struct numbered_bucket){bucket->number, row}));
 	}
-	for (uint32_t i = 0; i < tally->counters.count; i++) {
-		struct open_counter *sum = table_at(&tally->counters, i);
+	for (uint32_t i = 0; i < aggregator->counters.count; i++) {
+		struct open_counter *sum = table_at(&aggregator->counters, i);
 		const struct event_spec *event =
-			&tally->plan->request->counters.events.items[sum->key.counter];
+			&aggregator->plan->request->counters.events.items[sum->key.counter];
 		struct counter row = {sum->key.timing,
 				      event->stands_for ? event->name : event->text, sum->calls,
 				      sum->total};
@@ -198,28 +208,30 @@ struct error *call_tally_flush(struct call_tally *tally, bool is_last, struct ba
 	return NULL;
 }
 
-void call_tally_forget(struct call_tally *tally, bool (*is_gone)(const void *context, int32_t tid),
-		       const void *context)
+void call_aggregator_forget(struct call_aggregator *aggregator,
+			    bool (*is_gone)(const void *context, int32_t tid), const void *context)
 {
-	size_t before = tally->timings.count;
-	for (size_t i = tally->numbers.count; i--;) {
-		struct timing_number known = *(struct timing_number *)table_at(&tally->numbers, i);
+	size_t before = aggregator->timings.count;
+	for (size_t i = aggregator->numbers.count; i--;) {
+		struct timing_number known =
+			*(struct timing_number *)table_at(&aggregator->numbers, i);
 		if (is_gone(context,
-			    ((struct open_timing *)table_find(&tally->timings, &known.number))
+			    ((struct open_timing *)table_find(&aggregator->timings, &known.number))
 				    ->tid)) {
-			table_remove(&tally->timings, &known.number);
-			table_remove(&tally->numbers, &known.key);
+			table_remove(&aggregator->timings, &known.number);
+			table_remove(&aggregator->numbers, &known.key);
 		}
 	}
-	for (size_t i = before > tally->timings.count ? tally->buckets.count : 0; i--;) {
-		struct bucket_key key = ((struct open_bucket *)table_at(&tally->buckets, i))->key;
-		if (!table_find(&tally->timings, &(uint32_t){(uint32_t)key.timing}))
-			table_remove(&tally->buckets, &key);
+	for (size_t i = before > aggregator->timings.count ? aggregator->buckets.count : 0; i--;) {
+		struct bucket_key key =
+			((struct open_bucket *)table_at(&aggregator->buckets, i))->key;
+		if (!table_find(&aggregator->timings, &(uint32_t){(uint32_t)key.timing}))
+			table_remove(&aggregator->buckets, &key);
 	}
-	for (size_t i = before > tally->timings.count ? tally->counters.count : 0; i--;) {
+	for (size_t i = before > aggregator->timings.count ? aggregator->counters.count : 0; i--;) {
 		struct counter_key key =
-			((struct open_counter *)table_at(&tally->counters, i))->key;
-		if (!table_find(&tally->timings, &key.timing))
-			table_remove(&tally->counters, &key);
+			((struct open_counter *)table_at(&aggregator->counters, i))->key;
+		if (!table_find(&aggregator->timings, &key.timing))
+			table_remove(&aggregator->counters, &key);
 	}
 }

@@ -12,7 +12,7 @@ struct timing_key {
 };
 
 /* The plan's probes come first, and then the system calls that were seen. */
-struct call_tally {
+struct call_aggregator {
 	const struct plan *plan;
 	struct pool *strings;
 	struct table syscalls, numbers, timings, buckets, counters;
@@ -20,22 +20,27 @@ struct call_tally {
 	size_t probes_sent;
 };
 
-void call_tally_init(struct call_tally *tally, const struct plan *plan, struct pool *strings);
-void call_tally_deinit(struct call_tally *tally);
-struct error *call_tally_syscall(struct call_tally *tally, uint32_t syscall, uint32_t *probe);
-const struct planned_probe *call_tally_probe(const struct call_tally *tally, uint32_t number);
-struct error *call_tally_find(struct call_tally *tally, struct timing_key key, int32_t tid,
-			      uint32_t *number);
-/* To add to. The pointer lasts until the next call_tally_find. */
-struct timing *call_tally_timing(struct call_tally *tally, uint32_t number);
+void call_aggregator_init(struct call_aggregator *aggregator, const struct plan *plan,
+			  struct pool *strings);
+void call_aggregator_deinit(struct call_aggregator *aggregator);
+struct error *call_aggregator_syscall(struct call_aggregator *aggregator, uint32_t syscall,
+				      uint32_t *probe);
+const struct planned_probe *call_aggregator_probe(const struct call_aggregator *aggregator,
+						  uint32_t number);
+struct error *call_aggregator_find(struct call_aggregator *aggregator, struct timing_key key,
+				   int32_t tid, uint32_t *number);
+/* To add to. The pointer lasts until the next call_aggregator_find. */
+struct timing *call_aggregator_timing(struct call_aggregator *aggregator, uint32_t number);
 /* Counts a call as timed, and adds it to the distribution. */
-struct error *call_tally_time(struct call_tally *tally, uint32_t number, uint64_t wall);
-struct error *call_tally_counter(struct call_tally *tally, uint32_t number, uint32_t counter,
-				 uint64_t increase);
+struct error *call_aggregator_time(struct call_aggregator *aggregator, uint32_t number,
+				   uint64_t wall);
+struct error *call_aggregator_counter(struct call_aggregator *aggregator, uint32_t number,
+				      uint32_t counter, uint64_t increase);
 /* Adds the rows that are new or have changed. With `is_last`, every probe's, for its misses. */
-struct error *call_tally_flush(struct call_tally *tally, bool is_last, struct batch_calls *batch);
+struct error *call_aggregator_flush(struct call_aggregator *aggregator, bool is_last,
+				    struct batch_calls *batch);
 /* After a flush, drops the rows of threads that can add no more to them. */
-void call_tally_forget(struct call_tally *tally, bool (*is_gone)(const void *context, int32_t tid),
-		       const void *context);
+void call_aggregator_forget(struct call_aggregator *aggregator,
+			    bool (*is_gone)(const void *context, int32_t tid), const void *context);
 
 #endif

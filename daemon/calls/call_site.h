@@ -11,11 +11,11 @@ struct call_site {
 	uint32_t entry_frame, stack;
 };
 
-struct call_place call_place_of(const struct plan *plan, const struct site *site,
-				const struct record *hit, struct process *process);
+struct call_position call_position_of(const struct plan *plan, const struct site *site,
+				      const struct record *hit, struct process *process);
 /* The whole stack if the hit has one, and otherwise the function on top of its caller. */
 struct error *call_site_find(struct unwinder *unwinder, const struct record *hit,
-			     struct process *process, struct call_place place,
+			     struct process *process, struct call_position position,
 			     struct call_site *site);
 /* Before Linux 5.16, a backtrace has the trampoline in place of a timed kernel call's caller. */
 void call_site_keep_trampolines(const struct plan *plan, struct sampled_stack *stack);

@@ -6,37 +6,37 @@ enum {
 	KERNEL_STACK_SIZE = 16 << 10
 };
 
-static bool has_ended(const struct open_call *call, struct call_place now)
+static bool has_ended(const struct open_call *call, struct call_position now)
 {
 	if (call->is_stale)
 		return true;
-	if (call->place.domain != now.domain || now.domain == DOMAIN_SYSCALL)
-		return call->place.domain >= now.domain;
-	uint64_t above = now.stack_pointer - call->place.stack_pointer;
+	if (call->position.domain != now.domain || now.domain == DOMAIN_SYSCALL)
+		return call->position.domain >= now.domain;
+	uint64_t above = now.stack_pointer - call->position.stack_pointer;
 	return above && above < (now.domain == DOMAIN_USER ? USER_STACK_SIZE : KERNEL_STACK_SIZE);
 }
 
-size_t call_stack_live(const call_stack *calls, struct call_place place)
+size_t call_stack_live(const call_stack *calls, struct call_position position)
 {
 	size_t live = calls->count;
-	while (live && has_ended(&calls->items[live - 1], place))
+	while (live && has_ended(&calls->items[live - 1], position))
 		live--;
 	return live;
 }
 
 bool call_stack_classify(const call_stack *calls, const struct plan *plan, uint32_t probe,
-			 struct call_place place, enum entry_kind *kind)
+			 struct call_position position, enum entry_kind *kind)
 {
 	const struct open_call *top = calls->count ? &calls->items[calls->count - 1] : NULL;
 	*kind = ENTRY_BY_CALL;
-	if (!top || top->place.domain != place.domain ||
-	    top->place.stack_pointer != place.stack_pointer)
+	if (!top || top->position.domain != position.domain ||
+	    top->position.stack_pointer != position.stack_pointer)
 		return true;
 	/* Under a return probe, a jump finds the trampoline's address where a call would put its
 	 * own. */
-	bool is_same_caller = top->place.return_address == place.return_address;
+	bool is_same_caller = top->position.return_address == position.return_address;
 	bool is_jump = top->ending == ENDING_RETURN_PROBE
-			       ? place.is_swapped
+			       ? position.is_swapped
 			       : is_same_caller &&
 					 table_find(&plan->jumps,
 						    &(struct jump_key){
@@ -47,29 +47,30 @@ bool call_stack_classify(const call_stack *calls, const struct plan *plan, uint3
 	return is_jump;
 }
 
-size_t call_stack_find_return(const call_stack *calls, uint32_t probe, struct call_place place)
+size_t call_stack_find_return(const call_stack *calls, uint32_t probe,
+			      struct call_position position)
 {
 	size_t depth = calls->count;
 	/* On x86 the return has taken its address off the stack, and in 32 bits perhaps one more
 	 * word. */
 	while (depth && (calls->items[depth - 1].probe != probe ||
-			 place.stack_pointer - calls->items[depth - 1].place.stack_pointer >
+			 position.stack_pointer - calls->items[depth - 1].position.stack_pointer >
 				 sizeof(uint64_t)))
 		depth--;
 	return depth;
 }
 
-size_t call_stack_find_exit(const call_stack *calls, struct call_place place)
+size_t call_stack_find_exit(const call_stack *calls, struct call_position position)
 {
 	for (size_t depth = calls->count; depth; depth--) {
 		const struct open_call *call = &calls->items[depth - 1];
-		if (call->place.domain != DOMAIN_USER)
+		if (call->position.domain != DOMAIN_USER)
 			continue;
-		if (call->place.stack_pointer > place.stack_pointer)
+		if (call->position.stack_pointer > position.stack_pointer)
 			break;
 		if (call->ending == ENDING_INSTRUCTIONS &&
-		    call->place.stack_pointer == place.stack_pointer &&
-		    call->place.return_address == place.return_address)
+		    call->position.stack_pointer == position.stack_pointer &&
+		    call->position.return_address == position.return_address)
 			return depth;
 	}
 	return 0;
@@ -79,7 +80,7 @@ size_t call_stack_find(const call_stack *calls, uint32_t probe)
 {
 	size_t depth = calls->count;
 	while (depth && (probe ? calls->items[depth - 1].probe != probe
-			       : calls->items[depth - 1].place.domain != DOMAIN_SYSCALL))
+			       : calls->items[depth - 1].position.domain != DOMAIN_SYSCALL))
 		depth--;
 	return depth;
 }

@@ -8,14 +8,14 @@
 #include "daemon/probes/plan/plan.h"
 
 /* What goes up while a thread runs. A call's share is the difference from its entry to its exit. */
-enum gauge {
-	GAUGE_WALL,
-	GAUGE_CPU,
-	GAUGES = MAX_COUNTERS /* where counters are paired, they take the place of the times */
+enum reading {
+	READING_WALL,
+	READING_CPU,
+	READINGS = MAX_COUNTERS /* where counters are paired, they take the position of the times */
 };
 
-struct gauges {
-	uint64_t values[GAUGES];
+struct readings {
+	uint64_t values[READINGS];
 };
 
 enum call_domain {
@@ -24,7 +24,7 @@ enum call_domain {
 	DOMAIN_KERNEL
 };
 
-struct call_place {
+struct call_position {
 	enum call_domain domain;
 	uint64_t stack_pointer, return_address;
 	bool is_swapped; /* the return address is a return probe's trampoline */
@@ -33,15 +33,15 @@ struct call_place {
 /* A call, or the part of one that one line takes. */
 struct span {
 	uint32_t timing;
-	struct gauges start;
-	struct gauges recursive; /* the part so far in deeper calls of the same function */
-	uint64_t in_callees;     /* the wall time so far in other probed calls */
+	struct readings start;
+	struct readings recursive; /* the part so far in deeper calls of the same function */
+	uint64_t in_callees;       /* the wall time so far in other probed calls */
 };
 
 struct open_call {
 	uint32_t probe;
 	enum ending ending;
-	struct call_place place;
+	struct call_position position;
 	bool is_tail_call;
 	bool is_stale;        /* its program has been replaced */
 	uint32_t outer;       /* the depth of the nearest call of the same function, plus 1; or 0 */
@@ -61,7 +61,7 @@ typedef VECTOR(struct open_call) call_stack;
 
 static inline bool call_swaps_return_address(const struct open_call *call)
 {
-	return call->ending == ENDING_RETURN_PROBE && call->place.domain == DOMAIN_USER;
+	return call->ending == ENDING_RETURN_PROBE && call->position.domain == DOMAIN_USER;
 }
 
 enum entry_kind {
@@ -71,13 +71,14 @@ enum entry_kind {
 };
 
 /* How many of the calls can still be in progress when a function is entered here. */
-size_t call_stack_live(const call_stack *calls, struct call_place place);
+size_t call_stack_live(const call_stack *calls, struct call_position position);
 /* False if the top call has the same stack pointer but cannot have led here, so it is over. */
 bool call_stack_classify(const call_stack *calls, const struct plan *plan, uint32_t probe,
-			 struct call_place place, enum entry_kind *kind);
+			 struct call_position position, enum entry_kind *kind);
 /* These give the depth of the call that ends, plus 1; or 0 if its entry was not seen. */
-size_t call_stack_find_return(const call_stack *calls, uint32_t probe, struct call_place place);
-size_t call_stack_find_exit(const call_stack *calls, struct call_place place);
+size_t call_stack_find_return(const call_stack *calls, uint32_t probe,
+			      struct call_position position);
+size_t call_stack_find_exit(const call_stack *calls, struct call_position position);
 /* The same for the innermost call of a function; of a system call if `probe` is 0. */
 size_t call_stack_find(const call_stack *calls, uint32_t probe);
 

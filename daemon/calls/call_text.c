@@ -37,13 +37,13 @@ void add_arguments(const struct planned_probe *probe, const uint64_t *values, si
 	for (size_t i = 0; i < (signature->is_known ? signature->count : count); i++) {
 		struct parameter parameter =
 			signature->is_known ? signature->parameters[i] : untyped(probe);
-		size_t place = signature->is_known ? parameter.argument : i;
+		size_t position = signature->is_known ? parameter.argument : i;
 		if (parameter.name)
 			text_add(text, "%s%s=", i ? ", " : "", parameter.name);
 		else
 			text_add(text, "%sarg%zu=", i ? ", " : "", i + 1);
 		if (parameter.size)
-			add_value(parameter, values[place], text);
+			add_value(parameter, values[position], text);
 		else
 			text_add(text, "?");
 	}

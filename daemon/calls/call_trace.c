@@ -10,17 +10,17 @@ bool call_trace_claim(struct calls *calls)
 }
 
 struct error *call_trace_add(struct calls *calls, const struct open_call *call,
-			     const struct gauges *end, const uint64_t *result)
+			     const struct readings *end, const uint64_t *result)
 {
-	const struct planned_probe *probe = call_tally_probe(&calls->tally, call->probe);
+	const struct planned_probe *probe = call_aggregator_probe(&calls->aggregator, call->probe);
 	const uint64_t *start = call->whole.start.values;
 	struct call row = {.timing = call->whole.timing,
-			   .start = start[GAUGE_WALL] - calls->start_time,
+			   .start = start[READING_WALL] - calls->start_time,
 			   .depth = call->depth,
 			   .returned = end != NULL,
 			   .is_cut_short = call->has_jumped,
-			   .wall = end ? end->values[GAUGE_WALL] - start[GAUGE_WALL] : 0,
-			   .on_cpu = end ? end->values[GAUGE_CPU] - start[GAUGE_CPU] : 0};
+			   .wall = end ? end->values[READING_WALL] - start[READING_WALL] : 0,
+			   .on_cpu = end ? end->values[READING_CPU] - start[READING_CPU] : 0};
 	struct text arguments DEINIT(text_deinit) = {0}, returned DEINIT(text_deinit) = {0};
 	if (call->value_count) {
 		add_arguments(probe, call->values + 1, call->value_count - 1U, &arguments);
@@ -29,7 +29,7 @@ struct error *call_trace_add(struct calls *calls, const struct open_call *call,
 	if (call->value_count && result)
 		add_result(probe, *result, &returned);
 	row.result = returned.data;
-	TRY(pool_adopt(calls->tally.strings, &row.arguments));
-	TRY(pool_adopt(calls->tally.strings, &row.result));
+	TRY(pool_adopt(calls->aggregator.strings, &row.arguments));
+	TRY(pool_adopt(calls->aggregator.strings, &row.result));
 	return vector_push(&calls->batch->calls.calls, row);
 }

@@ -8,6 +8,6 @@
 bool call_trace_claim(struct calls *calls);
 /* `end` and `result` are NULL if they were not seen. */
 struct error *call_trace_add(struct calls *calls, const struct open_call *call,
-			     const struct gauges *end, const uint64_t *result);
+			     const struct readings *end, const uint64_t *result);
 
 #endif

@@ -9,10 +9,11 @@ void calls_init(struct calls *calls, const struct calls_options *options, uint64
 	*calls = (struct calls){.options = *options,
 				.start_time = start_time,
 				.unwinder = unwinder,
-				.batch = &unwinder->placer->tally->batch,
+				.batch = &unwinder->resolver->aggregator->batch,
 				.threads = TABLE_OF(struct caller),
-				.readings = TABLE_OF(struct reading)};
-	call_tally_init(&calls->tally, options->plan, unwinder->placer->images->strings);
+				.last_counts = TABLE_OF(struct last_count)};
+	call_aggregator_init(&calls->aggregator, options->plan,
+			     unwinder->resolver->images->strings);
 }
 
 void calls_deinit(struct calls *calls)
@@ -20,48 +21,49 @@ void calls_deinit(struct calls *calls)
 	for (size_t i = 0; i < calls->threads.count; i++)
 		vector_free(&((struct caller *)table_at(&calls->threads, i))->calls);
 	table_deinit(&calls->threads);
-	table_deinit(&calls->readings);
-	call_tally_deinit(&calls->tally);
+	table_deinit(&calls->last_counts);
+	call_aggregator_deinit(&calls->aggregator);
 }
 
-static struct caller_key key_of(const struct record *record, enum meter_id meter)
+static struct caller_key key_of(const struct record *record, enum metric_source_id source)
 {
-	return (struct caller_key){record->tid > 0 ? record->tid : -1 - record->cpu, meter};
+	return (struct caller_key){record->tid > 0 ? record->tid : -1 - record->cpu, source};
 }
 
 struct error *calls_apply_hit(struct calls *calls, const struct record *record,
 			      const struct thread *thread)
 {
-	static const struct meter *const meters[METERS] = {&time_meter, &counter_meter};
+	static const struct metric_source *const sources[METRIC_SOURCES] = {&time_metrics,
+									    &counter_metrics};
 	struct caller_key key =
-		key_of(record, record->event < COUNTED_CHANNELS ? METER_TIME : METER_COUNTERS);
+		key_of(record, record->event < COUNTED_KINDS ? METRICS_TIME : METRICS_COUNTERS);
 	struct hit hit = {
-		.calls = calls, .meter = meters[key.meter], .record = record, .thread = thread};
+		.calls = calls, .source = sources[key.source], .record = record, .thread = thread};
 	TRY_ALLOC(hit.caller = table_upsert(&calls->threads, &key, NULL));
-	TRY(hit.meter->read(&hit));
+	TRY(hit.source->read(&hit));
 	if (record->event == COUNTED_SWITCH || record->pid == calls->options.own_pid)
 		return NULL;
-	enum channel_id channel = record->event % CHANNELS;
-	return channel == CHANNEL_SYSCALL_ENTRY || channel == CHANNEL_SYSCALL_EXIT
-		       ? pair_syscall(&hit, channel == CHANNEL_SYSCALL_ENTRY)
+	enum hit_kind probe_event = record->event % HIT_KINDS;
+	return probe_event == HIT_SYSCALL_ENTRY || probe_event == HIT_SYSCALL_EXIT
+		       ? pair_syscall(&hit, probe_event == HIT_SYSCALL_ENTRY)
 		       : pair_site(&hit);
 }
 
-struct error *calls_apply_news(struct calls *calls, const struct record *record)
+struct error *calls_apply_sideband(struct calls *calls, const struct record *record)
 {
 	calls->losses += record->type == RECORD_LOSS;
-	for (enum meter_id meter = 0; meter < METERS; meter++) {
-		struct caller_key key = key_of(record, meter);
+	for (enum metric_source_id source = 0; source < METRIC_SOURCES; source++) {
+		struct caller_key key = key_of(record, source);
 		struct caller *caller = table_find(&calls->threads, &key);
 		if (!caller)
 			continue;
 		if (record->type == RECORD_SUSPEND || record->type == RECORD_RESUME)
-			time_meter_apply_switch(caller, record);
+			time_metrics_apply_switch(caller, record);
 		else if (record->type == RECORD_FORK)
 			TRY(abandon_above(calls, caller, 0));
 		/* The exec's system call goes on, but the user functions that made it are gone. */
 		for (size_t i = 0; record->type == RECORD_EXEC && i < caller->calls.count; i++) {
-			if (caller->calls.items[i].place.domain == DOMAIN_USER)
+			if (caller->calls.items[i].position.domain == DOMAIN_USER)
 				caller->calls.items[i].is_stale = true;
 		}
 	}
@@ -85,13 +87,14 @@ struct error *calls_flush(struct calls *calls, const struct processes *processes
 		vector_free(&caller->calls);
 		table_remove(&calls->threads, &key);
 	}
-	for (size_t i = calls->readings.count; i--;) {
-		struct reading_key key = ((struct reading *)table_at(&calls->readings, i))->key;
+	for (size_t i = calls->last_counts.count; i--;) {
+		struct last_count_key key =
+			((struct last_count *)table_at(&calls->last_counts, i))->key;
 		if (is_gone(processes, key.tid))
-			table_remove(&calls->readings, &key);
+			table_remove(&calls->last_counts, &key);
 	}
-	TRY(call_tally_flush(&calls->tally, false, &calls->batch->calls));
-	call_tally_forget(&calls->tally, is_gone, processes);
+	TRY(call_aggregator_flush(&calls->aggregator, false, &calls->batch->calls));
+	call_aggregator_forget(&calls->aggregator, is_gone, processes);
 	return NULL;
 }
 
@@ -108,20 +111,20 @@ struct error *calls_finish(struct calls *calls, uint64_t end_time)
 		struct caller *caller = table_at(&calls->threads, i);
 		/* A call that never ends is the slowest of all. */
 		vector_for_each(call, &caller->calls) {
-			if (slow && caller->key.meter == METER_TIME &&
-			    call->whole.start.values[GAUGE_WALL] + slow <= end_time)
+			if (slow && caller->key.source == METRICS_TIME &&
+			    call->whole.start.values[READING_WALL] + slow <= end_time)
 				call->is_traced = call_trace_claim(calls);
 		}
 		TRY(abandon_above(calls, caller, 0));
 	}
-	vector_for_each(doubt, &calls->options.plan->doubts)
-		TRY(add_note(calls, pool_format(calls->tally.strings, "calls may be missing: %s",
-						*doubt)));
+	vector_for_each(caveat, &calls->options.plan->caveats)
+		TRY(add_note(calls, pool_format(calls->aggregator.strings,
+						"calls may be missing: %s", *caveat)));
 	if (calls->untraced)
 		TRY(add_note(
 			calls,
 			pool_format(
-				calls->tally.strings,
+				calls->aggregator.strings,
 				"the trace has only the first %s calls, and lacks %s more, which the totals include; --trace=N raises the limit",
 				group_digits(calls->traced).text,
 				group_digits(calls->untraced).text)));
@@ -129,9 +132,9 @@ struct error *calls_finish(struct calls *calls, uint64_t end_time)
 		TRY(add_note(
 			calls,
 			pool_format(
-				calls->tally.strings,
+				calls->aggregator.strings,
 				"%s call%s nested more than %d deep, beyond which the kernel sets no return probe; --exits=instructions times them too",
 				group_digits(calls->too_deep).text,
 				calls->too_deep == 1 ? " was" : "s were", MAX_TRAMPOLINES)));
-	return call_tally_flush(&calls->tally, true, &calls->batch->calls);
+	return call_aggregator_flush(&calls->aggregator, true, &calls->batch->calls);
 }

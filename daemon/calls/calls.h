@@ -18,9 +18,9 @@ struct calls {
 	struct calls_options options;
 	uint64_t start_time;
 	struct unwinder *unwinder;
-	struct batch *batch;
-	struct call_tally tally;
-	struct table threads, readings;
+	struct row_batch *batch;
+	struct call_aggregator aggregator;
+	struct table threads, last_counts;
 	uint32_t losses;
 	uint64_t counted, traced, untraced, too_deep;
 };
@@ -32,7 +32,7 @@ void calls_deinit(struct calls *calls);
 struct error *calls_apply_hit(struct calls *calls, const struct record *record,
 			      const struct thread *thread);
 /* Takes note of switches, losses, forks and execs, and ignores other records. */
-struct error *calls_apply_news(struct calls *calls, const struct record *record);
+struct error *calls_apply_sideband(struct calls *calls, const struct record *record);
 /* Puts what has changed in the batch, and forgets the threads that are gone. */
 struct error *calls_flush(struct calls *calls, const struct processes *processes);
 /* The same, at the end: calls in progress stay counted and untimed. */

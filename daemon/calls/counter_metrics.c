@@ -4,11 +4,11 @@
 static struct error *read_counters(const struct hit *hit)
 {
 	const struct record *record = hit->record;
-	struct reading_key key = {hit->calls->options.counts_whole_cpus ? -1 : record->tid,
-				  record->cpu};
-	struct reading *last = table_upsert(&hit->calls->readings, &key, NULL);
+	struct last_count_key key = {hit->calls->options.counts_whole_cpus ? -1 : record->tid,
+				     record->cpu};
+	struct last_count *last = table_upsert(&hit->calls->last_counts, &key, NULL);
 	TRY_ALLOC(last);
-	for (uint32_t i = 0; record->values && i < record->values->chain_length && i < GAUGES;
+	for (uint32_t i = 0; record->values && i < record->values->chain_length && i < READINGS;
 	     i++) {
 		uint64_t value = record->values->chain[i], before = last->values.values[i];
 		hit->caller->now.values[i] += value >= before ? value - before : value;
@@ -18,12 +18,12 @@ static struct error *read_counters(const struct hit *hit)
 }
 
 static struct error *add_span(struct calls *calls, const struct span *span,
-			      const struct gauges *passed)
+			      const struct readings *passed)
 {
 	for (uint32_t i = 0; i < calls->options.plan->request->counters.events.count; i++)
-		TRY(call_tally_counter(&calls->tally, span->timing, i,
-				       passed->values[i] - span->recursive.values[i]));
+		TRY(call_aggregator_counter(&calls->aggregator, span->timing, i,
+					    passed->values[i] - span->recursive.values[i]));
 	return NULL;
 }
 
-const struct meter counter_meter = {.read = read_counters, .add_span = add_span};
+const struct metric_source counter_metrics = {.read = read_counters, .add_span = add_span};

@@ -10,18 +10,18 @@ enum {
 };
 
 /* time_metrics.c. It also counts the calls, and keeps the trace. */
-extern const struct meter time_meter;
-void time_meter_apply_switch(struct caller *caller, const struct record *record);
+extern const struct metric_source time_metrics;
+void time_metrics_apply_switch(struct caller *caller, const struct record *record);
 
 /* counter_metrics.c */
-extern const struct meter counter_meter;
+extern const struct metric_source counter_metrics;
 
 /* A counter's last value: a thread's own on one CPU, or that of the whole CPU. */
-struct reading {
-	struct reading_key {
+struct last_count {
+	struct last_count_key {
 		int32_t tid, cpu;
 	} key;
-	struct gauges values;
+	struct readings values;
 };
 
 #endif

@@ -8,22 +8,22 @@ enum {
 	MAX_DEPTH = 16384
 };
 
-static struct gauges since(const struct gauges *start, const struct gauges *now)
+static struct readings since(const struct readings *start, const struct readings *now)
 {
-	struct gauges passed;
-	for (int i = 0; i < GAUGES; i++)
+	struct readings passed;
+	for (int i = 0; i < READINGS; i++)
 		passed.values[i] = now->values[i] - start->values[i];
 	return passed;
 }
 
 static struct error *end_span(const struct hit *hit, const struct span *span)
 {
-	struct gauges passed = since(&span->start, &hit->caller->now);
-	return hit->meter->add_span(hit->calls, span, &passed);
+	struct readings passed = since(&span->start, &hit->caller->now);
+	return hit->source->add_span(hit->calls, span, &passed);
 }
 
 /* Takes the top call off, and tells those around it how much of their time is accounted for. */
-static void pop(struct caller *caller, uint64_t wall, const struct gauges *recursive)
+static void pop(struct caller *caller, uint64_t wall, const struct readings *recursive)
 {
 	const struct open_call *call = &caller->calls.items[--caller->calls.count];
 	if (caller->calls.count) {
@@ -31,7 +31,7 @@ static void pop(struct caller *caller, uint64_t wall, const struct gauges *recur
 		parent->whole.in_callees += wall;
 		parent->line.in_callees += wall;
 	}
-	for (int i = 0; call->outer && i < GAUGES; i++) {
+	for (int i = 0; call->outer && i < READINGS; i++) {
 		caller->calls.items[call->outer - 1].whole.recursive.values[i] +=
 			recursive->values[i];
 		caller->calls.items[call->outer - 1].line.recursive.values[i] +=
@@ -58,15 +58,15 @@ static struct error *end_top(const struct hit *hit, bool by_jump)
 	call->has_jumped = by_jump;
 	/* After a loss, this could be the exit of a later call. */
 	if (call->losses != calls->losses ||
-	    call_tally_probe(&calls->tally, call->probe)->row.untimed)
+	    call_aggregator_probe(&calls->aggregator, call->probe)->row.untimed)
 		return abandon_above(calls, caller, caller->calls.count - 1);
 	if (call->line.timing)
 		TRY(end_span(hit, &call->line));
 	TRY(end_span(hit, &call->whole));
-	struct gauges passed = since(&call->whole.start, &caller->now);
-	if (hit->meter->end_call)
-		TRY(hit->meter->end_call(hit, call, &passed));
-	pop(caller, passed.values[GAUGE_WALL], &passed);
+	struct readings passed = since(&call->whole.start, &caller->now);
+	if (hit->source->end_call)
+		TRY(hit->source->end_call(hit, call, &passed));
+	pop(caller, passed.values[READING_WALL], &passed);
 	return NULL;
 }
 
@@ -89,9 +89,10 @@ struct error *begin_span(const struct hit *hit, struct timing_key key, struct sp
 	*span = (struct span){.start = hit->caller->now};
 	key.task = hit->thread->task;
 	key.cpu = hit->record->cpu;
-	TRY(call_tally_find(&hit->calls->tally, key, hit->caller->key.tid, &span->timing));
-	if (hit->meter->begin_span)
-		hit->meter->begin_span(hit->calls, span);
+	TRY(call_aggregator_find(&hit->calls->aggregator, key, hit->caller->key.tid,
+				 &span->timing));
+	if (hit->source->begin_span)
+		hit->source->begin_span(hit->calls, span);
 	return NULL;
 }
 
@@ -102,12 +103,12 @@ static struct error *push(const struct hit *hit, struct open_call *call)
 	call->trampolines = call_swaps_return_address(call);
 	if (open->count) {
 		const struct open_call *top = &open->items[open->count - 1];
-		call->depth =
-			top->depth + !call_tally_probe(&calls->tally, top->probe)->row.untimed;
+		call->depth = top->depth +
+			      !call_aggregator_probe(&calls->aggregator, top->probe)->row.untimed;
 		call->trampolines += top->trampolines;
 	}
-	if (hit->meter->begin_call)
-		hit->meter->begin_call(hit, call);
+	if (hit->source->begin_call)
+		hit->source->begin_call(hit, call);
 	if (open->count == MAX_DEPTH || call->ending == ENDING_UNSEEN)
 		return call->is_traced ? call_trace_add(calls, call, NULL, NULL) : NULL;
 	call->outer = (uint32_t)call_stack_find(open, call->probe);
@@ -119,23 +120,24 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 	struct calls *calls = hit->calls;
 	call_stack *open = &hit->caller->calls;
 	enum entry_kind kind;
-	TRY(abandon_above(calls, hit->caller, call_stack_live(open, hit->place)));
-	while (!call_stack_classify(open, calls->options.plan, probe, hit->place, &kind))
+	TRY(abandon_above(calls, hit->caller, call_stack_live(open, hit->position)));
+	while (!call_stack_classify(open, calls->options.plan, probe, hit->position, &kind))
 		TRY(abandon_above(calls, hit->caller, open->count - 1));
 	const int_list *cpus = calls->options.cpus;
 	if (kind == ENTRY_BY_LOOP ||
 	    (cpus && cpus->count && !int_list_contains(cpus, hit->record->cpu)))
 		return NULL;
 	struct open_call call = {.probe = probe,
-				 .ending = call_tally_probe(&calls->tally, probe)->ending,
-				 .place = hit->place,
+				 .ending = call_aggregator_probe(&calls->aggregator, probe)->ending,
+				 .position = hit->position,
 				 .is_tail_call = kind == ENTRY_BY_JUMP,
 				 .losses = calls->losses,
 				 .entry_place = entry_place};
 	struct call_site site = {
 		.jumper = call.is_tail_call ? open->items[open->count - 1].entry_frame : 0};
 	call_site_keep_trampolines(calls->options.plan, hit->record->hit.stack);
-	TRY(call_site_find(calls->unwinder, hit->record, hit->thread->process, hit->place, &site));
+	TRY(call_site_find(calls->unwinder, hit->record, hit->thread->process, hit->position,
+			   &site));
 	call.entry_frame = site.entry_frame;
 	TRY(begin_span(hit,
 		       (struct timing_key){.probe = probe,
@@ -155,7 +157,7 @@ static struct error *reach_line(const struct hit *hit, const struct site *site)
 		return NULL;
 	struct open_call *call = &hit->caller->calls.items[depth - 1];
 	/* Cold code lies before its function, but comes after it here. */
-	uint64_t offset = site->key.place - call->entry_place;
+	uint64_t offset = site->key.location - call->entry_place;
 	bool goes_on = call->line_probe == site->line && offset > call->line_offset;
 	call->line_probe = site->line;
 	call->line_offset = offset;
@@ -173,31 +175,31 @@ struct error *pair_site(struct hit *hit)
 	if (!record->hit.site || record->hit.site > plan->sites.count)
 		return NULL;
 	const struct site *site = table_at(&plan->sites, record->hit.site - 1);
-	hit->place = call_place_of(plan, site, record, hit->thread->process);
+	hit->position = call_position_of(plan, site, record, hit->thread->process);
 	if (site->key.is_return_probe)
 		return end_call(
 			hit,
-			call_stack_find_return(&hit->caller->calls, site->function, hit->place),
+			call_stack_find_return(&hit->caller->calls, site->function, hit->position),
 			false);
 	if (site->function)
-		TRY(enter(hit, site->function, site->key.place));
+		TRY(enter(hit, site->function, site->key.location));
 	if (site->line)
 		TRY(reach_line(hit, site));
-	return site->exit ? end_call(hit, call_stack_find_exit(&hit->caller->calls, hit->place),
+	return site->exit ? end_call(hit, call_stack_find_exit(&hit->caller->calls, hit->position),
 				     site->exit == SITE_JUMPS_AWAY)
 			  : NULL;
 }
 
 struct error *pair_syscall(struct hit *hit, bool is_entry)
 {
-	hit->place.domain = DOMAIN_SYSCALL;
-	if (hit->meter->see_syscall)
-		TRY(hit->meter->see_syscall(hit, is_entry));
+	hit->position.domain = DOMAIN_SYSCALL;
+	if (hit->source->see_syscall)
+		TRY(hit->source->see_syscall(hit, is_entry));
 	if (!is_entry)
 		return end_call(hit, call_stack_find(&hit->caller->calls, 0), false);
 	uint32_t probe, syscall = hit->record->hit.site;
 	if (!syscall_is_listed(syscall))
 		return NULL;
-	TRY(call_tally_syscall(&hit->calls->tally, syscall, &probe));
+	TRY(call_aggregator_syscall(&hit->calls->aggregator, syscall, &probe));
 	return enter(hit, probe, 0);
 }

@@ -7,19 +7,19 @@
 
 #include "daemon/calls/calls.h"
 
-enum meter_id {
-	METER_TIME,
-	METER_COUNTERS,
-	METERS
+enum metric_source_id {
+	METRICS_TIME,
+	METRICS_COUNTERS,
+	METRIC_SOURCES
 };
 
 struct caller {
 	struct caller_key {
 		int32_t tid; /* each CPU's idle task has a negative one */
-		enum meter_id meter;
+		enum metric_source_id source;
 	} key;
 	call_stack calls;
-	struct gauges now;
+	struct readings now;
 	uint64_t off_since, off_total;
 	/* So its next exit is not that of a fork, or of a call from before we came. */
 	bool has_made_syscall;
@@ -27,24 +27,24 @@ struct caller {
 
 struct hit {
 	struct calls *calls;
-	const struct meter *meter;
+	const struct metric_source *source;
 	const struct record *record;
 	const struct thread *thread;
 	struct caller *caller;
-	struct call_place place;
+	struct call_position position;
 };
 
-struct meter {
+struct metric_source {
 	/* Brings the caller's gauges up to the hit. */
 	struct error *(*read)(const struct hit *hit);
 	struct error *(*add_span)(struct calls *calls, const struct span *span,
-				  const struct gauges *passed);
+				  const struct readings *passed);
 	/* These may be NULL. */
 	struct error *(*see_syscall)(const struct hit *hit, bool is_entry);
 	void (*begin_span)(struct calls *calls, const struct span *span);
 	void (*begin_call)(const struct hit *hit, struct open_call *call);
 	struct error *(*end_call)(const struct hit *hit, const struct open_call *call,
-				  const struct gauges *passed);
+				  const struct readings *passed);
 };
 
 struct error *pair_site(struct hit *hit);

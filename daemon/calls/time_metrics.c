@@ -8,16 +8,16 @@
 static struct error *read_clocks(const struct hit *hit)
 {
 	struct caller *caller = hit->caller;
-	if (hit->record->time > caller->now.values[GAUGE_WALL]) {
-		caller->now.values[GAUGE_WALL] = hit->record->time;
-		caller->now.values[GAUGE_CPU] = hit->record->time - caller->off_total;
+	if (hit->record->time > caller->now.values[READING_WALL]) {
+		caller->now.values[READING_WALL] = hit->record->time;
+		caller->now.values[READING_CPU] = hit->record->time - caller->off_total;
 	}
 	return NULL;
 }
 
-void time_meter_apply_switch(struct caller *caller, const struct record *record)
+void time_metrics_apply_switch(struct caller *caller, const struct record *record)
 {
-	uint64_t since = caller->off_since, last_hit = caller->now.values[GAUGE_WALL];
+	uint64_t since = caller->off_since, last_hit = caller->now.values[READING_WALL];
 	/* A hit since it left shows that a record is missing. */
 	if (record->type == RECORD_RESUME && since && since >= last_hit && record->time > since)
 		caller->off_total += record->time - since;
@@ -26,18 +26,18 @@ void time_meter_apply_switch(struct caller *caller, const struct record *record)
 
 static void count_span(struct calls *calls, const struct span *span)
 {
-	call_tally_timing(&calls->tally, span->timing)->calls++;
+	call_aggregator_timing(&calls->aggregator, span->timing)->calls++;
 }
 
 static struct error *add_span(struct calls *calls, const struct span *span,
-			      const struct gauges *passed)
+			      const struct readings *passed)
 {
-	struct timing *timing = call_tally_timing(&calls->tally, span->timing);
-	timing->on_cpu += passed->values[GAUGE_CPU];
-	timing->self += passed->values[GAUGE_WALL] - span->in_callees;
-	timing->recursive_wall += span->recursive.values[GAUGE_WALL];
-	timing->recursive_on_cpu += span->recursive.values[GAUGE_CPU];
-	return call_tally_time(&calls->tally, span->timing, passed->values[GAUGE_WALL]);
+	struct timing *timing = call_aggregator_timing(&calls->aggregator, span->timing);
+	timing->on_cpu += passed->values[READING_CPU];
+	timing->self += passed->values[READING_WALL] - span->in_callees;
+	timing->recursive_wall += span->recursive.values[READING_WALL];
+	timing->recursive_on_cpu += span->recursive.values[READING_CPU];
+	return call_aggregator_time(&calls->aggregator, span->timing, passed->values[READING_WALL]);
 }
 
 static void begin_call(const struct hit *hit, struct open_call *call)
@@ -55,22 +55,22 @@ static void begin_call(const struct hit *hit, struct open_call *call)
 static const uint64_t *result_of(const struct hit *hit)
 {
 	const struct record *record = hit->record;
-	if (hit->place.domain == DOMAIN_SYSCALL)
+	if (hit->position.domain == DOMAIN_SYSCALL)
 		return &record->hit.result;
 	return record->values ? record->values->chain : NULL;
 }
 
 static struct error *end_call(const struct hit *hit, const struct open_call *call,
-			      const struct gauges *passed)
+			      const struct readings *passed)
 {
 	struct calls *calls = hit->calls;
-	struct timing *timing = call_tally_timing(&calls->tally, call->whole.timing);
+	struct timing *timing = call_aggregator_timing(&calls->aggregator, call->whole.timing);
 	timing->jumps += call->has_jumped;
 	timing->errors +=
-		hit->place.domain == DOMAIN_SYSCALL && is_syscall_error(hit->record->hit.result);
+		hit->position.domain == DOMAIN_SYSCALL && is_syscall_error(hit->record->hit.result);
 	uint64_t slow = calls->options.plan->request->slower_than;
 	if (call->is_traced ||
-	    (slow && passed->values[GAUGE_WALL] >= slow && call_trace_claim(calls)))
+	    (slow && passed->values[READING_WALL] >= slow && call_trace_claim(calls)))
 		return call_trace_add(calls, call, &hit->caller->now,
 				      call->has_jumped ? NULL : result_of(hit));
 	return NULL;
@@ -80,9 +80,9 @@ static struct error *count_unseen_entry(const struct hit *hit, uint32_t syscall,
 {
 	uint32_t probe;
 	struct span span;
-	TRY(call_tally_syscall(&hit->calls->tally, syscall, &probe));
+	TRY(call_aggregator_syscall(&hit->calls->aggregator, syscall, &probe));
 	TRY(begin_span(hit, (struct timing_key){.probe = probe}, &span));
-	call_tally_timing(&hit->calls->tally, span.timing)->errors += failed;
+	call_aggregator_timing(&hit->calls->aggregator, span.timing)->errors += failed;
 	hit->calls->counted++;
 	return NULL;
 }
@@ -106,7 +106,7 @@ static struct error *see_syscall(const struct hit *hit, bool is_entry)
 	return was_turned_away ? count_unseen_entry(hit, record->hit.site, true) : NULL;
 }
 
-const struct meter time_meter = {
+const struct metric_source time_metrics = {
 	.read = read_clocks,
 	.add_span = add_span,
 	.see_syscall = see_syscall,

@@ -75,12 +75,12 @@ static struct error *bind_privately(struct control *control, int fd)
 	return listen(fd, SOMAXCONN) ? error_os(errno, "cannot listen on %s", name) : NULL;
 }
 
-struct error *control_listen(struct control *control, const char *database, bool withholds_folder)
+struct error *control_listen(struct control *control, const char *database, bool keep_root_owned)
 {
 	close_fd(&control->listener);
 	close_fd(&control->folder);
 	control->name = socket_name(database);
-	TRY(output_open_folder(path_parent(database).text, withholds_folder, &control->folder));
+	TRY(output_open_folder(path_parent(database).text, keep_root_owned, &control->folder));
 	int other CLEANUP(close) = connect_in(control->folder, control->name.text);
 	if (other >= 0)
 		return error_os(EADDRINUSE,

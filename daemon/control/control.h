@@ -38,7 +38,7 @@ static inline int control_fd(const struct control *control)
 }
 
 /* The folder's path has no symbolic links. It fails with EADDRINUSE if a recorder is there. */
-struct error *control_listen(struct control *control, const char *database, bool withholds_folder);
+struct error *control_listen(struct control *control, const char *database, bool keep_root_owned);
 bool control_was_moved(const struct control *control, const char *database);
 bool control_is_in_place(const struct control *control);
 /* Gives false if nobody is asking. It never waits. */

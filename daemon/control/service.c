@@ -11,9 +11,9 @@
 
 static struct error *create_files(struct service *service)
 {
-	const struct periods *periods = service->periods;
-	TRY(control_listen(&service->control, periods->database.text,
-			   periods->next_place.withholds_folder));
+	const struct rotation *rotation = service->rotation;
+	TRY(control_listen(&service->control, rotation->database.text,
+			   rotation->next_output.keep_root_owned));
 	return service->detach ? detach_create_files(service->detach, service->control.folder)
 			       : NULL;
 }
@@ -28,32 +28,33 @@ static void remove_files(struct service *service)
 struct error *service_open(struct service *service)
 {
 	struct error *error;
-	while (periods_make_room_after(service->periods, error = create_files(service)))
+	while (rotation_make_room_after(service->rotation, error = create_files(service)))
 		remove_files(service);
 	if (!error || error->errnum == EADDRINUSE || service->detach ||
 	    service->live->sampler.is_paused)
 		return error;
 	/* Some file systems have no sockets, and Ctrl-C still works. */
-	if (service->periods->options->survives_faults)
+	if (service->rotation->options->is_always_on)
 		cli_say("warning: %s, so --status and the like will not work", error->message);
 	error_free(error);
 	return NULL;
 }
 
 static struct error *announce_pause(const struct service *service, uint64_t time,
-				    struct round *round)
+				    struct record_batch *records)
 {
 	enum record_type type =
 		service->live->sampler.is_paused ? RECORD_SAMPLING_PAUSED : RECORD_SAMPLING_RESUMED;
-	return round_add(round, (struct record){.type = type, .time = time}, NULL);
+	return record_batch_add(records, (struct record){.type = type, .time = time}, NULL);
 }
 
-struct error *service_start(struct service *service, uint64_t start_time, struct round *round)
+struct error *service_start(struct service *service, uint64_t start_time,
+			    struct record_batch *records)
 {
 	service->start_time = start_time;
 	if (service->live->sampler.is_paused)
-		TRY(announce_pause(service, start_time, round));
-	return housekeeper_start(&service->housekeeper, service->periods);
+		TRY(announce_pause(service, start_time, records));
+	return housekeeper_start(&service->housekeeper, service->rotation);
 }
 
 static void answer(struct request *request, bool is_done, const char *text)
@@ -74,8 +75,8 @@ static void add_limit(struct text *text, const char *label, struct limit limit)
 
 static void answer_status(struct service *service, struct request *request, uint64_t samples)
 {
-	struct periods *periods = service->periods;
-	struct period_status status = periods_status(periods);
+	struct rotation *rotation = service->rotation;
+	struct rotation_status status = rotation_status(rotation);
 	struct text text DEINIT(text_deinit) = {0};
 	text_add(&text, "state:    %s%s\n",
 		 *status.problem                    ? "waiting: "
@@ -83,23 +84,23 @@ static void answer_status(struct service *service, struct request *request, uint
 						    : "recording",
 		 status.problem);
 	text_add(&text, "pid:      %d\n", getpid());
-	text_add(&text, "target:   %s\n", text_string(&periods->rows.target));
+	text_add(&text, "target:   %s\n", text_string(&rotation->rows.target));
 	text_add(&text, "running:  %s\n",
 		 format_duration(monotonic_now() - service->start_time).text);
 	text_add(&text, "samples:  %s\n", group_digits(samples).text);
 	text_add(&text, "lost:     %s\n", group_digits(service->live->lost).text);
 	text_add(&text, "unstored: %s\n", group_digits(status.unstored).text);
-	text_add(&text, "file:     %s (%s)\n", periods->database.text,
+	text_add(&text, "file:     %s (%s)\n", rotation->database.text,
 		 format_size(status.size).text);
-	add_limit(&text, "rotate:", periods->options->rotate);
-	add_limit(&text, "keep:", periods->options->keep);
+	add_limit(&text, "rotate:", rotation->options->rotate);
+	add_limit(&text, "keep:", rotation->options->keep);
 	if (service->detach)
-		text_add(&text, "log:      %s/" LOG_FILE_NAME "\n", periods->folder_path.text);
+		text_add(&text, "log:      %s/" LOG_FILE_NAME "\n", rotation->folder_path.text);
 	answer(request, true, text_string(&text));
 }
 
 static struct error *set_paused(struct service *service, struct request *request,
-				struct round *round)
+				struct record_batch *records)
 {
 	struct sampler *sampler = &service->live->sampler;
 	bool is_paused = request->kind == REQUEST_PAUSE, changes = sampler->is_paused != is_paused;
@@ -109,7 +110,7 @@ static struct error *set_paused(struct service *service, struct request *request
 	if (changes && service->detach)
 		cli_say("%s", is_paused ? "paused" : "resumed");
 	answer(request, true, "");
-	return changes ? announce_pause(service, now, round) : NULL;
+	return changes ? announce_pause(service, now, records) : NULL;
 }
 
 static void take_save(struct service *service, struct request *request)
@@ -124,16 +125,16 @@ static void take_save(struct service *service, struct request *request)
 	else if (!fstatat(service->control.folder, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW))
 		answer(request, false,
 		       path_format("%s/%s exists; choose another name, or delete it",
-				   service->periods->folder_path.text, name)
+				   service->rotation->folder_path.text, name)
 			       .text);
 	else
 		service->save = *request;
 }
 
-static void answer_save(struct service *service, const struct period_status *status)
+static void answer_save(struct service *service, const struct rotation_status *status)
 {
-	const char *folder = service->periods->folder_path.text;
-	service->seam_of_save = 0;
+	const char *folder = service->rotation->folder_path.text;
+	service->rotation_of_save = 0;
 	if (!strcmp(status->last_file, service->save.argument))
 		answer(&service->save, true,
 		       path_format("saved %s/%s", folder, status->last_file).text);
@@ -151,7 +152,7 @@ static void answer_save(struct service *service, const struct period_status *sta
 }
 
 static struct error *serve(struct service *service, struct request *request, uint64_t samples,
-			   struct round *round)
+			   struct record_batch *records)
 {
 	switch (request->kind) {
 	case REQUEST_STATUS:
@@ -159,7 +160,7 @@ static struct error *serve(struct service *service, struct request *request, uin
 		return NULL;
 	case REQUEST_PAUSE:
 	case REQUEST_RESUME:
-		return set_paused(service, request, round);
+		return set_paused(service, request, records);
 	case REQUEST_SAVE:
 		take_save(service, request);
 		return NULL;
@@ -173,10 +174,11 @@ static struct error *serve(struct service *service, struct request *request, uin
 }
 
 /* 0 if none is due. It is never before what the pipeline has been allowed to apply. */
-static uint64_t time_of_seam(const struct service *service, const struct period_status *status)
+static uint64_t time_of_rotation(const struct service *service,
+				 const struct rotation_status *status)
 {
-	uint64_t now = monotonic_now(), period = service->periods->options->rotate.time;
-	uint64_t due = service->last_seam.time + period,
+	uint64_t now = monotonic_now(), period = service->rotation->options->rotate.time;
+	uint64_t due = service->last_rotation.time + period,
 		 end = service->live->sampler.target->deadline;
 	if (service->save.kind)
 		return now;
@@ -184,30 +186,32 @@ static uint64_t time_of_seam(const struct service *service, const struct period_
 		return 0;
 	if (period && now >= due)
 		return due >= service->live->last_pass ? due : now;
-	return status->wants_seam && now >= status->wants_seam ? now : 0;
+	return status->wants_rotation && now >= status->wants_rotation ? now : 0;
 }
 
-static struct error *add_seam(struct service *service, uint64_t time, struct round *round)
+static struct error *add_rotation_point(struct service *service, uint64_t time,
+					struct record_batch *records)
 {
-	struct record record = {.type = RECORD_SEAM, .time = time};
-	TRY(seam_create(&service->last_seam, &service->live->sampler, time, &record.seam));
-	service->seams++;
+	struct record record = {.type = RECORD_ROTATE, .time = time};
+	TRY(rotation_point_create(&service->last_rotation, &service->live->sampler, time,
+				  &record.point));
+	service->rotations++;
 	if (service->save.kind) {
-		memcpy(record.seam->saved_as, service->save.argument,
+		memcpy(record.point->saved_as, service->save.argument,
 		       sizeof(service->save.argument));
-		service->seam_of_save = service->seams;
+		service->rotation_of_save = service->rotations;
 	}
-	return round_add(round, record, NULL);
+	return record_batch_add(records, record, NULL);
 }
 
 /* The writer makes its own file again, and says so if the folder cannot be had. */
 static void check_folder(struct service *service)
 {
 	uint64_t now = monotonic_now();
-	if (!service->periods->options->survives_faults || now < service->next_check)
+	if (!service->rotation->options->is_always_on || now < service->next_check)
 		return;
 	service->next_check = now + SECOND;
-	if (control_was_moved(&service->control, service->periods->database.text))
+	if (control_was_moved(&service->control, service->rotation->database.text))
 		remove_files(service);
 	if (!control_is_in_place(&service->control))
 		error_free(create_files(service));
@@ -215,30 +219,30 @@ static void check_folder(struct service *service)
 		detach_trim_log(service->detach, service->control.folder);
 }
 
-struct error *service_pass(struct service *service, uint64_t samples, struct round *round)
+struct error *service_pass(struct service *service, uint64_t samples, struct record_batch *records)
 {
 	check_folder(service);
 	bool listens = service->is_asked || service->control.client >= 0;
 	for (struct request request; listens && control_receive(&service->control, &request);)
-		TRY(serve(service, &request, samples, round));
-	struct period_status status = periods_status(service->periods);
-	TRY(housekeeper_nudge(&service->housekeeper, status.seams));
+		TRY(serve(service, &request, samples, records));
+	struct rotation_status status = rotation_status(service->rotation);
+	TRY(housekeeper_nudge(&service->housekeeper, status.rotations));
 	/* One at a time: while the disk stalls, the period grows and memory does not. */
-	if (status.seams != service->seams)
+	if (status.rotations != service->rotations)
 		return NULL;
-	if (service->seam_of_save)
+	if (service->rotation_of_save)
 		answer_save(service, &status);
-	uint64_t time = service->stoppers.count ? 0 : time_of_seam(service, &status);
-	return time ? add_seam(service, time, round) : NULL;
+	uint64_t time = service->stoppers.count ? 0 : time_of_rotation(service, &status);
+	return time ? add_rotation_point(service, time, records) : NULL;
 }
 
 void service_close(struct service *service, const struct error *error, const char *summary)
 {
-	struct period_status status = periods_status(service->periods);
-	if (service->seam_of_save && status.seams == service->seams && !error &&
+	struct rotation_status status = rotation_status(service->rotation);
+	if (service->rotation_of_save && status.rotations == service->rotations && !error &&
 	    !faccessat(service->control.folder, service->save.argument, F_OK, 0))
 		memcpy(status.last_file, service->save.argument, sizeof(status.last_file));
-	if (service->seam_of_save && !error)
+	if (service->rotation_of_save && !error)
 		answer_save(service, &status);
 	else if (service->save.kind)
 		answer(&service->save, false, error ? error->message : "the recording has ended");

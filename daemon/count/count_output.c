@@ -44,14 +44,14 @@ struct error *count_output_begin(struct count_output *output)
 		output->has_units |= event->unit || event->scale;
 	if (output->format == FORMAT_TEXT)
 		return NULL;
-	output->sheet = (struct sheet){.out = output->out, .format = output->format};
-	sheet_add_columns(&output->sheet, "time", "seconds", "event");
+	output->writer = (struct row_writer){.out = output->out, .format = output->format};
+	row_writer_add_columns(&output->writer, "time", "seconds", "event");
 	if (output->separate)
-		sheet_add_columns(&output->sheet, by_cpu(output) ? "cpu" : "tid");
-	sheet_add_columns(&output->sheet, "count", "measured", "running_percent", "scaled",
-			  "kernel", "user", "stands_for");
+		row_writer_add_columns(&output->writer, by_cpu(output) ? "cpu" : "tid");
+	row_writer_add_columns(&output->writer, "count", "measured", "running_percent", "scaled",
+			       "kernel", "user", "stands_for");
 	if (output->has_units)
-		sheet_add_columns(&output->sheet, "unit");
+		row_writer_add_columns(&output->writer, "unit");
 	if (output->format == FORMAT_JSON) {
 		struct text target DEINIT(text_deinit) = {0};
 		target_describe(output->target->options, &target);
@@ -59,7 +59,7 @@ struct error *count_output_begin(struct count_output *output)
 		put_json(output->out, text_string(&target));
 		fputs(",\n\"rows\": ", output->out);
 	}
-	sheet_begin(&output->sheet);
+	row_writer_begin(&output->writer);
 	return NULL;
 }
 
@@ -191,29 +191,30 @@ static void print_brief(const struct count_output *output, const count_list *cou
 
 static void write_rows(struct count_output *output, const count_list *counts, uint64_t length)
 {
-	struct sheet *sheet = &output->sheet;
+	struct row_writer *writer = &output->writer;
 	bool scaled = needs_scaling(counts);
 	double now = (double)clock_read(CLOCK_REALTIME) / (double)SECOND;
 	vector_for_each(count, counts) {
 		const struct event_spec *event = &output->events->events.items[count->event];
-		sheet_decimal(sheet, now, 3);
-		sheet_decimal(sheet, (double)length / (double)SECOND, 6);
-		sheet_text(sheet, output->labels[count->event]);
+		row_writer_decimal(writer, now, 3);
+		row_writer_decimal(writer, (double)length / (double)SECOND, 6);
+		row_writer_text(writer, output->labels[count->event]);
 		if (output->separate)
-			sheet_number(sheet, (uint64_t)count->owner);
+			row_writer_number(writer, (uint64_t)count->owner);
 		uint64_t value = scaled ? count->scaled : count->measured;
 		if (event->scale && !count_is_missing(count))
-			sheet_decimal(sheet, (double)value * event->scale, decimals_of(event));
+			row_writer_decimal(writer, (double)value * event->scale,
+					   decimals_of(event));
 		else
-			sheet_number_or_empty(sheet, !count_is_missing(count), value);
-		sheet_number(sheet, count->measured);
-		sheet_decimal(sheet, percent_counted(count), 2);
-		sheet_flag(sheet, scaled && count->scaled != count->measured);
-		sheet_flag(sheet, event->kernel);
-		sheet_flag(sheet, event->user);
-		sheet_text(sheet, event->stands_for);
+			row_writer_number_or_empty(writer, !count_is_missing(count), value);
+		row_writer_number(writer, count->measured);
+		row_writer_decimal(writer, percent_counted(count), 2);
+		row_writer_flag(writer, scaled && count->scaled != count->measured);
+		row_writer_flag(writer, event->kernel);
+		row_writer_flag(writer, event->user);
+		row_writer_text(writer, event->stands_for);
 		if (output->has_units)
-			sheet_text(sheet, event->unit);
+			row_writer_text(writer, event->unit);
 	}
 }
 
@@ -240,7 +241,7 @@ void count_output_report(struct count_output *output, count_list *counts, uint64
 
 void count_output_end(struct count_output *output)
 {
-	sheet_end(&output->sheet);
+	row_writer_end(&output->writer);
 	if (output->format == FORMAT_JSON)
 		fputs("}\n", output->out);
 }

@@ -17,7 +17,7 @@ struct count_output {
 	const char *labels[MAX_EVENTS];
 	bool has_units;
 	struct pool strings;
-	struct sheet sheet;
+	struct row_writer writer;
 };
 
 struct error *count_output_begin(struct count_output *output);

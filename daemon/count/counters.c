@@ -47,7 +47,7 @@ static struct error *keep(void *context, uint32_t event, const struct perf_event
 }
 
 /* A thread's event is enabled on every kind of core, so its own times would show multiplexing. */
-static struct error *open_clocks(struct opening *opening, const struct event_place *place,
+static struct error *open_clocks(struct opening *opening, const struct perf_target *perf_target,
 				 struct open_counter *counter)
 {
 	const struct event_spec *event = &opening->counters->events->events.items[counter->event];
@@ -57,11 +57,11 @@ static struct error *open_clocks(struct opening *opening, const struct event_pla
 		if (!event->absent_kinds || !pmu->is_core || event_is_absent(event, pmu))
 			continue;
 		vector_for_each(cpu, &pmu->cpus) {
-			int fd CLEANUP(close) = perf_open(&attr, place->pid, *cpu, -1, 0);
+			int fd CLEANUP(close) = perf_open(&attr, perf_target->pid, *cpu, -1, 0);
 			if (fd < 0)
 				return errno == ESRCH
 					       ? NULL
-					       : explain_open_failure(errno, &place->attempt);
+					       : explain_open_failure(errno, &perf_target->attempt);
 			TRY(vector_push(&counter->clocks, fd));
 			take_fd(&fd);
 		}
@@ -69,28 +69,31 @@ static struct error *open_clocks(struct opening *opening, const struct event_pla
 	return NULL;
 }
 
-static struct error *open_place(struct counters *counters, struct event_place place, size_t places)
+static struct error *open_perf_target(struct counters *counters, struct perf_target perf_target,
+				      size_t places)
 {
-	struct opening opening = {counters, place.cpu >= 0 ? place.cpu : place.pid,
+	struct opening opening = {counters,
+				  perf_target.cpu >= 0 ? perf_target.cpu : perf_target.pid,
 				  counters->all.count};
 	struct event_set_request request = {counters->events, counters->pmus, prepare, keep,
 					    &opening};
-	size_t kinds =
-		place.cpu < 0 && counters->pmus->core_count > 1 ? counters->pmus->core_count : 1;
-	place.attempt.descriptors_needed =
+	size_t kinds = perf_target.cpu < 0 && counters->pmus->core_count > 1
+			       ? counters->pmus->core_count
+			       : 1;
+	perf_target.attempt.descriptors_needed =
 		places * kinds * counters->events->events.count + SPARE_DESCRIPTORS;
-	place.skips_packages = true;
+	perf_target.skips_packages = true;
 	if (kinds == 1)
-		return event_set_open(&request, &place);
+		return event_set_open(&request, &perf_target);
 	vector_for_each(pmu, &counters->pmus->pmus) {
 		if (!pmu->is_core)
 			continue;
-		place.core = pmu;
-		TRY(event_set_open(&request, &place));
-		place.cores_only = true;
+		perf_target.core = pmu;
+		TRY(event_set_open(&request, &perf_target));
+		perf_target.cores_only = true;
 	}
 	for (size_t i = opening.first; i < counters->all.count; i++)
-		TRY(open_clocks(&opening, &place, &counters->all.items[i]));
+		TRY(open_clocks(&opening, &perf_target, &counters->all.items[i]));
 	return NULL;
 }
 
@@ -99,11 +102,11 @@ static struct error *open_packages(struct counters *counters)
 {
 	vector_for_each(pmu, &counters->pmus->pmus) {
 		for (size_t i = 0; !pmu->is_core && i < pmu->cpus.count; i++) {
-			struct event_place place = {.pid = -1,
-						    .cpu = pmu->cpus.items[i],
-						    .only_package = pmu,
-						    .attempt.whole_cpus = true};
-			TRY(open_place(counters, place, counters->pmus->pmus.count));
+			struct perf_target perf_target = {.pid = -1,
+							  .cpu = pmu->cpus.items[i],
+							  .only_package = pmu,
+							  .attempt.whole_cpus = true};
+			TRY(open_perf_target(counters, perf_target, counters->pmus->pmus.count));
 		}
 	}
 	return NULL;
@@ -119,9 +122,9 @@ static struct error *open_cpus(struct counters *counters)
 			return error_new("CPU %d is offline; leave it out of the list", *cpu);
 	}
 	vector_for_each(cpu, chosen->count ? chosen : &online)
-		TRY(open_place(
+		TRY(open_perf_target(
 			counters,
-			(struct event_place){.pid = -1, .cpu = *cpu, .attempt.whole_cpus = true},
+			(struct perf_target){.pid = -1, .cpu = *cpu, .attempt.whole_cpus = true},
 			online.count));
 	return NULL;
 }
@@ -129,9 +132,9 @@ static struct error *open_cpus(struct counters *counters)
 static struct error *open_threads(struct counters *counters, const int_list *tids)
 {
 	vector_for_each(tid, tids)
-		TRY(open_place(
+		TRY(open_perf_target(
 			counters,
-			(struct event_place){.pid = *tid, .cpu = -1, .attempt.other_process = *tid},
+			(struct perf_target){.pid = *tid, .cpu = -1, .attempt.other_process = *tid},
 			tids->count));
 	return NULL;
 }
@@ -172,9 +175,9 @@ struct error *counters_open(struct counters *counters)
 	if (target_is_whole_cpus(options))
 		TRY(open_cpus(counters));
 	else if (options->argv)
-		TRY(open_place(
+		TRY(open_perf_target(
 			counters,
-			(struct event_place){.pid = counters->target->command.pid, .cpu = -1}, 1));
+			(struct perf_target){.pid = counters->target->command.pid, .cpu = -1}, 1));
 	else
 		TRY(options->pids.count ? open_processes(counters)
 					: open_threads(counters, &options->tids));

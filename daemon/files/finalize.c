@@ -19,31 +19,31 @@ static struct short_text free_rotated_name(const struct output *output, uint64_t
 	return dbfile_rotated_name(started);
 }
 
-static struct error *move(const struct output *output, const struct retirement *retirement)
+static struct error *move(const struct output *output, const struct finalization *finalization)
 {
 	int folder = output->folder;
 	struct path copy = output_copy_name(output);
-	if (dbfile_rename(folder, retirement->is_copied ? copy.text : output->name,
-			  retirement->name))
+	if (dbfile_rename(folder, finalization->is_copied ? copy.text : output->name,
+			  finalization->name))
 		return error_os(errno, "cannot rename %s to %s", output->shown.text,
-				retirement->name);
-	if (retirement->is_copied)
+				finalization->name);
+	if (finalization->is_copied)
 		output_remove(output);
 	return NULL;
 }
 
-struct error *retire_rename(const struct output *output, struct retirement *retirement)
+struct error *finalize_file(const struct output *output, struct finalization *finalization)
 {
-	const char *saved_as = retirement->saved_as;
+	const char *saved_as = finalization->saved_as;
 	bool can_save = *saved_as && !exists(output, saved_as);
-	retirement->rotated_name = free_rotated_name(output, retirement->started);
-	snprintf(retirement->name, sizeof(retirement->name), "%s",
-		 can_save && !retirement->is_period ? saved_as : retirement->rotated_name.text);
-	if (retirement->is_to_be_shipped)
-		TRY(rotated_mark_unshipped(output->folder, retirement->name));
-	TRY(move(output, retirement));
-	if (can_save && retirement->is_period &&
-	    !linkat(output->folder, retirement->name, output->folder, saved_as, 0))
-		snprintf(retirement->name, sizeof(retirement->name), "%s", saved_as);
+	finalization->rotated_name = free_rotated_name(output, finalization->started);
+	snprintf(finalization->name, sizeof(finalization->name), "%s",
+		 can_save && !finalization->is_period ? saved_as : finalization->rotated_name.text);
+	if (finalization->is_to_be_shipped)
+		TRY(rotated_mark_unshipped(output->folder, finalization->name));
+	TRY(move(output, finalization));
+	if (can_save && finalization->is_period &&
+	    !linkat(output->folder, finalization->name, output->folder, saved_as, 0))
+		snprintf(finalization->name, sizeof(finalization->name), "%s", saved_as);
 	return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "daemon/files/output.h"
 
-struct retirement {
+struct finalization {
 	uint64_t started;
 	const char *saved_as; /* may be empty */
 	bool is_period;       /* it gets a rotated name even if it is saved under another */
@@ -16,6 +16,6 @@ struct retirement {
 };
 
 /* Never replaces a file. One that could not be sealed takes its log along. */
-struct error *retire_rename(const struct output *output, struct retirement *retirement);
+struct error *finalize_file(const struct output *output, struct finalization *finalization);
 
 #endif

@@ -45,7 +45,7 @@ static struct error *tidy(struct housekeeper *keeper, struct nudge nudge)
 						    ? interval
 						    : LONGEST_PRUNE_INTERVAL);
 		TRY(rotated_prune(folder, keeper->keep,
-				  periods_status(keeper->periods).last_period.text));
+				  rotation_status(keeper->rotation).last_period.text));
 	}
 	if (nudge.is_last && ships)
 		say_what_is_left(folder);
@@ -59,45 +59,45 @@ static struct error *handle(void *keeper, void *nudge)
 	return NULL;
 }
 
-struct error *housekeeper_start(struct housekeeper *keeper, struct periods *periods)
+struct error *housekeeper_start(struct housekeeper *keeper, struct rotation *rotation)
 {
-	const struct period_options *options = periods->options;
+	const struct rotation_options *options = rotation->options;
 	if (!options->on_rotate && !limit_is_set(options->keep))
 		return NULL;
 	/* If it was inherited as ignored, the kernel would throw the exit status away. */
 	signal(SIGCHLD, SIG_DFL);
-	keeper->periods = periods;
+	keeper->rotation = rotation;
 	keeper->keep = options->keep;
 	keeper->shipper = (struct shipper){.command = options->on_rotate,
-					   .folder_path = periods->folder_path.text};
-	struct channel_worker worker = {"oplite-keep", handle, free, keeper, 1};
-	return channel_open(&worker, &keeper->channel);
+					   .folder_path = rotation->folder_path.text};
+	struct queue_worker worker = {"oplite-keep", handle, free, keeper, 1};
+	return work_queue_open(&worker, &keeper->queue);
 }
 
-struct error *housekeeper_nudge(struct housekeeper *keeper, uint64_t seams)
+struct error *housekeeper_nudge(struct housekeeper *keeper, uint64_t rotations)
 {
 	uint64_t now = monotonic_now();
-	if (!keeper->channel || (seams == keeper->seams && now < keeper->next_nudge) ||
-	    channel_is_full(keeper->channel))
+	if (!keeper->queue || (rotations == keeper->rotations && now < keeper->next_nudge) ||
+	    work_queue_is_full(keeper->queue))
 		return NULL;
 	struct nudge *nudge = malloc(sizeof(*nudge));
 	TRY_ALLOC(nudge);
-	*nudge = (struct nudge){.has_new_file = seams != keeper->seams};
-	keeper->seams = seams;
+	*nudge = (struct nudge){.has_new_file = rotations != keeper->rotations};
+	keeper->rotations = rotations;
 	keeper->next_nudge = now + SECOND;
-	return channel_send(keeper->channel, nudge, 1);
+	return work_queue_send(keeper->queue, nudge, 1);
 }
 
 void housekeeper_finish(struct housekeeper *keeper)
 {
-	if (!keeper->channel)
+	if (!keeper->queue)
 		return;
-	error_free(channel_close(TAKE(keeper->channel)));
+	error_free(work_queue_close(TAKE(keeper->queue)));
 	error_free(tidy(keeper, (struct nudge){.has_new_file = true, .is_last = true}));
 }
 
 void housekeeper_deinit(struct housekeeper *keeper)
 {
-	error_free(channel_close(TAKE(keeper->channel)));
+	error_free(work_queue_close(TAKE(keeper->queue)));
 	shipper_stop(&keeper->shipper);
 }

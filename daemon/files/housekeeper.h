@@ -7,18 +7,18 @@
 
 /* A zeroed one does nothing. */
 struct housekeeper {
-	struct channel *channel;
-	uint64_t seams, next_nudge;
+	struct work_queue *queue;
+	uint64_t rotations, next_nudge;
 	/* The thread's. */
-	struct periods *periods;
+	struct rotation *rotation;
 	struct limit keep;
 	struct shipper shipper;
 	uint64_t next_prune;
 };
 
-struct error *housekeeper_start(struct housekeeper *keeper, struct periods *periods);
+struct error *housekeeper_start(struct housekeeper *keeper, struct rotation *rotation);
 /* Call it often, with the number of seams so far. It never waits. */
-struct error *housekeeper_nudge(struct housekeeper *keeper, uint64_t seams);
+struct error *housekeeper_nudge(struct housekeeper *keeper, uint64_t rotations);
 /* Gives what is unshipped a last chance, of a few seconds. */
 void housekeeper_finish(struct housekeeper *keeper);
 void housekeeper_deinit(struct housekeeper *keeper);

@@ -49,7 +49,7 @@ static struct error *refuse_link(const char *path)
 }
 
 /* Moves *folder one step down, to the last part of `path`, which is created if it is missing. */
-static struct error *enter_folder(int *folder, const char *path, bool withholds)
+static struct error *enter_folder(int *folder, const char *path, bool keep_root_owned)
 {
 	const char *name = base_name(path);
 	struct stat status;
@@ -57,7 +57,7 @@ static struct error *enter_folder(int *folder, const char *path, bool withholds)
 	bool is_link = !is_missing && S_ISLNK(status.st_mode);
 	if (is_link && !geteuid() && status.st_uid)
 		return refuse_link(path);
-	bool is_new = is_missing && !mkdirat(*folder, name, withholds ? 0755 : 0777);
+	bool is_new = is_missing && !mkdirat(*folder, name, keep_root_owned ? 0755 : 0777);
 	if (is_missing && !is_new && errno != EEXIST)
 		return error_os(errno, "cannot create the folder %s", path);
 	int flags = (is_new ? O_RDONLY : O_PATH) | (is_link ? 0 : O_NOFOLLOW);
@@ -66,26 +66,27 @@ static struct error *enter_folder(int *folder, const char *path, bool withholds)
 		return error_os(errno, "cannot open the folder %s", path);
 	close_fd(folder);
 	*folder = inner;
-	return is_new && !withholds ? output_give_to_user(inner, path) : NULL;
+	return is_new && !keep_root_owned ? output_give_to_user(inner, path) : NULL;
 }
 
 /* Step by step, as a link may be planted at any of them. */
-struct error *output_open_folder(const char *path, bool withholds, int *result)
+struct error *output_open_folder(const char *path, bool keep_root_owned, int *result)
 {
 	int folder CLEANUP(close) = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
 	if (folder < 0)
 		return error_os(errno, "cannot open the folder %s", path);
 	for (size_t end = strspn(path, "/"); path[end]; end += strspn(path + end, "/")) {
 		end += strcspn(path + end, "/");
-		TRY(enter_folder(&folder, path_format("%.*s", (int)end, path).text, withholds));
+		TRY(enter_folder(&folder, path_format("%.*s", (int)end, path).text,
+				 keep_root_owned));
 	}
 	*result = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return *result < 0 ? error_os(errno, "cannot open the folder %s", path) : NULL;
 }
 
-static struct error *open_folder(struct output *output, const char *path, bool withholds)
+static struct error *open_folder(struct output *output, const char *path, bool keep_root_owned)
 {
-	TRY(output_open_folder(path, withholds, &output->folder));
+	TRY(output_open_folder(path, keep_root_owned, &output->folder));
 	output->folder_path = path_absolute(path_of_fd(output->folder).text);
 
 	/* Two recorders that start at once take turns. Whoever else holds the lock is not waited
@@ -116,7 +117,7 @@ static struct error *find_place(struct output *output, const struct output_optio
 	memcpy(output->name, name, strlen(name) + 1);
 	output->history =
 		(struct history){.is_session = !options->database, .is_quiet = options->quiet};
-	return open_folder(output, path_parent(output->shown.text).text, options->withholds_folder);
+	return open_folder(output, path_parent(output->shown.text).text, options->keep_root_owned);
 }
 
 static struct error *check_no_links(const struct output *output)

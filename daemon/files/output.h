@@ -12,7 +12,7 @@ struct output_options {
 	const char *session_dir, *database; /* either or both may be NULL */
 	bool append, quiet;
 	bool rewrites; /* the new file has all of the old one's runs, so that one is not kept */
-	bool withholds_folder; /* from sudo's caller, if it has to be made */
+	bool keep_root_owned; /* from sudo's caller, if it has to be made */
 };
 
 struct output {
@@ -59,7 +59,7 @@ void output_remove(const struct output *output);
 void output_close(struct output *output);
 
 /* Creates what is missing. Root follows no symbolic link that another user may have made. */
-struct error *output_open_folder(const char *path, bool withholds, int *folder);
+struct error *output_open_folder(const char *path, bool keep_root_owned, int *folder);
 /* Whether the path leads to another file than the descriptor's, or to none. */
 bool output_path_has_left(const char *path, int fd);
 /* Under sudo, what we create is the caller's. The descriptor may be of O_PATH. */

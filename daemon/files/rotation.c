@@ -11,32 +11,32 @@
 #define FIRST_RETRY_DELAY (250 * MILLISECOND)
 #define LONGEST_RETRY_DELAY (16 * SECOND)
 
-static void publish_status(struct periods *periods)
+static void publish_status(struct rotation *rotation)
 {
-	struct period_status *status = &periods->status;
-	if (periods->output.fd >= 0)
-		status->size = output_size(&periods->output);
-	pthread_mutex_lock(&periods->lock);
-	periods->published = *status;
+	struct rotation_status *status = &rotation->status;
+	if (rotation->output.fd >= 0)
+		status->size = output_size(&rotation->output);
+	pthread_mutex_lock(&rotation->lock);
+	rotation->published = *status;
 	if (*status->problem)
-		periods->published.unstored += periods->delivered - periods->inherited;
-	pthread_mutex_unlock(&periods->lock);
+		rotation->published.unstored += rotation->delivered - rotation->inherited;
+	pthread_mutex_unlock(&rotation->lock);
 }
 
-struct period_status periods_status(struct periods *periods)
+struct rotation_status rotation_status(struct rotation *rotation)
 {
-	pthread_mutex_lock(&periods->lock);
-	struct period_status status = periods->published;
-	pthread_mutex_unlock(&periods->lock);
+	pthread_mutex_lock(&rotation->lock);
+	struct rotation_status status = rotation->published;
+	pthread_mutex_unlock(&rotation->lock);
 	return status;
 }
 
-static struct retirement retirement_for(const struct periods *periods, const char *saved_as)
+static struct finalization finalization_for(const struct rotation *rotation, const char *saved_as)
 {
-	return (struct retirement){.started = periods->started,
-				   .saved_as = saved_as,
-				   .is_period = limit_is_set(periods->options->rotate),
-				   .is_to_be_shipped = periods->options->on_rotate != NULL};
+	return (struct finalization){.started = rotation->started,
+				     .saved_as = saved_as,
+				     .is_period = limit_is_set(rotation->options->rotate),
+				     .is_to_be_shipped = rotation->options->on_rotate != NULL};
 }
 
 static bool is_full_disk(const struct error *error)
@@ -45,9 +45,9 @@ static bool is_full_disk(const struct error *error)
 }
 
 /* Room may come, so a full disk is waited for. After other faults, the log stays with the file. */
-static struct error *seal(const struct periods *periods, struct retirement *retirement)
+static struct error *seal(const struct rotation *rotation, struct finalization *finalization)
 {
-	struct error *error = output_seal(&periods->output, &retirement->is_copied);
+	struct error *error = output_seal(&rotation->output, &finalization->is_copied);
 	if (!error || is_full_disk(error))
 		return error;
 	cli_say("warning: %s; its last commits stay in a file beside it that ends in -wal",
@@ -57,9 +57,9 @@ static struct error *seal(const struct periods *periods, struct retirement *reti
 }
 
 /* The period that a killed recorder was writing joins the series. */
-static struct error *retire_leftover(struct periods *periods)
+static struct error *finalize_leftover(struct rotation *rotation)
 {
-	struct output *output = &periods->output;
+	struct output *output = &rotation->output;
 	struct file_history history = {0};
 	struct error *unread = store_read_history(output_path_of(output, output->name).text,
 						  output->shown.text, &history);
@@ -68,308 +68,310 @@ static struct error *retire_leftover(struct periods *periods)
 	error_free(unread);
 	if (!history.is_period)
 		return NULL;
-	struct retirement retirement = retirement_for(periods, "");
-	retirement.started = history.started;
-	TRY(seal(periods, &retirement));
-	TRY(retire_rename(output, &retirement));
+	struct finalization finalization = finalization_for(rotation, "");
+	finalization.started = history.started;
+	TRY(seal(rotation, &finalization));
+	TRY(finalize_file(output, &finalization));
 	close_fd(&output->old_fd);
-	cli_say("the last recorder here was cut short; its period is now %s", retirement.name);
+	cli_say("the last recorder here was cut short; its period is now %s", finalization.name);
 	return NULL;
 }
 
-bool periods_make_room_after(const struct periods *periods, struct error *error)
+bool rotation_make_room_after(const struct rotation *rotation, struct error *error)
 {
-	if (!error || !is_full_disk(error) || !limit_is_set(periods->options->keep) ||
-	    !rotated_delete_oldest(periods->output.folder))
+	if (!error || !is_full_disk(error) || !limit_is_set(rotation->options->keep) ||
+	    !rotated_delete_oldest(rotation->output.folder))
 		return false;
 	error_free(error);
 	return true;
 }
 
-static struct error *claim(struct periods *periods, const struct output_options *place)
+static struct error *claim(struct rotation *rotation, const struct output_options *where)
 {
-	struct output *output = &periods->output;
-	TRY(output_claim(output, place));
-	periods->shown = output->shown;
-	periods->folder_path = output->folder_path;
+	struct output *output = &rotation->output;
+	TRY(output_claim(output, where));
+	rotation->shown = output->shown;
+	rotation->folder_path = output->folder_path;
 	/* By its whole path, as the current folder may be deleted too. */
-	periods->database = output_path_of(output, output->name);
-	if (place->database)
-		periods->next_place.database = periods->database.text;
+	rotation->database = output_path_of(output, output->name);
+	if (where->database)
+		rotation->next_output.database = rotation->database.text;
 	else
-		periods->next_place.session_dir = periods->folder_path.text;
-	periods->next_place.withholds_folder = place->withholds_folder;
-	return limit_is_set(periods->options->rotate) && output->old_fd >= 0
-		       ? retire_leftover(periods)
+		rotation->next_output.session_dir = rotation->folder_path.text;
+	rotation->next_output.keep_root_owned = where->keep_root_owned;
+	return limit_is_set(rotation->options->rotate) && output->old_fd >= 0
+		       ? finalize_leftover(rotation)
 		       : NULL;
 }
 
-struct error *periods_claim(struct periods *periods, const struct period_options *options,
-			    const struct output_options *place)
+struct error *rotation_claim(struct rotation *rotation, const struct rotation_options *options,
+			     const struct output_options *where)
 {
-	periods->options = options;
-	struct path path = path_parent(output_path(place).text);
+	rotation->options = options;
+	struct path path = path_parent(output_path(where).text);
 	/* A missing folder is left for the claim to make, which removes it if the start fails. */
 	if (options->on_rotate && !access(path.text, F_OK)) {
 		int folder CLEANUP(close) = -1;
-		TRY(output_open_folder(path.text, place->withholds_folder, &folder));
+		TRY(output_open_folder(path.text, where->keep_root_owned, &folder));
 		TRY(shipper_check_folder(folder, path.text));
 	}
 	struct error *error;
-	while (periods_make_room_after(periods, error = claim(periods, place))) {
-		output_close(&periods->output);
-		periods->output = OUTPUT_NONE;
+	while (rotation_make_room_after(rotation, error = claim(rotation, where))) {
+		output_close(&rotation->output);
+		rotation->output = OUTPUT_NONE;
 	}
 	TRY(error);
-	return options->on_rotate ? shipper_check_folder(periods->output.folder, path.text) : NULL;
+	return options->on_rotate ? shipper_check_folder(rotation->output.folder, path.text) : NULL;
 }
 
-static struct error *put_note(struct periods *periods, const char *text, bool is_warning)
+static struct error *put_note(struct rotation *rotation, const char *text, bool is_warning)
 {
-	struct note note = {periods->rows.run, text, is_warning};
-	return store_put(periods->output.store, &note, &(row_id){0});
+	struct note note = {rotation->rows.run, text, is_warning};
+	return store_put(rotation->output.store, &note, &(row_id){0});
 }
 
-static struct path describe_gap(const struct periods *periods)
+static struct path describe_gap(const struct rotation *rotation)
 {
 	return path_format("%s sample%s could not be stored, over %s or more: %s",
-			   group_digits(periods->delivered).text, plural(periods->delivered),
-			   format_duration(monotonic_now() - periods->gap_began).text,
-			   periods->status.problem);
+			   group_digits(rotation->delivered).text, plural(rotation->delivered),
+			   format_duration(monotonic_now() - rotation->gap_began).text,
+			   rotation->status.problem);
 }
 
-static struct error *begin_run(struct periods *periods, const struct seam *seam)
+static struct error *begin_run(struct rotation *rotation, const struct rotation_point *point)
 {
-	struct store *store = periods->output.store;
-	struct period_status *status = &periods->status;
-	periods->rows.row.is_rotated = limit_is_set(periods->options->rotate);
-	TRY(run_rows_begin(&periods->rows, store, seam));
-	if (periods->rows.row.is_rotated)
-		TRY(put_note(periods, "this is one period of a rotating recording", false));
-	struct path gap = describe_gap(periods);
+	struct store *store = rotation->output.store;
+	struct rotation_status *status = &rotation->status;
+	rotation->rows.row.is_rotated = limit_is_set(rotation->options->rotate);
+	TRY(run_rows_begin(&rotation->rows, store, point));
+	if (rotation->rows.row.is_rotated)
+		TRY(put_note(rotation, "this is one period of a rotating recording", false));
+	struct path gap = describe_gap(rotation);
 	if (*status->problem) {
-		struct loss loss = {.cpu = -1, .cause = LOSS_UNSTORED, .count = periods->delivered};
+		struct loss loss = {
+			.cpu = -1, .cause = LOSS_UNSTORED, .count = rotation->delivered};
 		TRY(store_add_loss(store, loss));
-		TRY(put_note(periods, path_format("before this file began, %s", gap.text).text,
+		TRY(put_note(rotation, path_format("before this file began, %s", gap.text).text,
 			     true));
 	}
 	TRY(store_commit(store, 0));
-	periods->started = seam->wall_time;
+	rotation->started = point->wall_time;
 	if (*status->problem)
 		cli_say("recording again; %s", gap.text);
-	status->unstored += periods->delivered - periods->inherited;
-	periods->inherited = periods->delivered;
+	status->unstored += rotation->delivered - rotation->inherited;
+	rotation->inherited = rotation->delivered;
 	*status->problem = '\0';
 	return NULL;
 }
 
-static void give_store(const struct periods *periods, struct writer_options *writer)
+static void give_store(const struct rotation *rotation, struct writer_options *writer)
 {
-	writer->naming.store = periods->output.store;
-	writer->naming.run = periods->rows.run;
-	writer->first_event = periods->rows.first_event;
+	writer->symbolizer.store = rotation->output.store;
+	writer->symbolizer.run = rotation->rows.run;
+	writer->first_event = rotation->rows.first_event;
 }
 
-static struct error *begin_first_run(struct periods *periods, const struct seam *seam)
+static struct error *begin_first_run(struct rotation *rotation, const struct rotation_point *point)
 {
-	TRY(output_publish(&periods->output));
-	return begin_run(periods, seam);
+	TRY(output_publish(&rotation->output));
+	return begin_run(rotation, point);
 }
 
-struct error *periods_begin(struct periods *periods, const struct seam *seam,
-			    struct writer_options *writer)
+struct error *rotation_begin(struct rotation *rotation, const struct rotation_point *point,
+			     struct writer_options *writer)
 {
 	struct error *error;
-	while (periods_make_room_after(periods, error = begin_first_run(periods, seam)))
-		store_close(TAKE(periods->output.store));
+	while (rotation_make_room_after(rotation, error = begin_first_run(rotation, point)))
+		store_close(TAKE(rotation->output.store));
 	TRY(error);
-	output_confirm(&periods->output);
-	give_store(periods, writer);
-	publish_status(periods);
+	output_confirm(&rotation->output);
+	give_store(rotation, writer);
+	publish_status(rotation);
 	return NULL;
 }
 
-static bool is_deleted(const struct periods *periods)
+static bool is_deleted(const struct rotation *rotation)
 {
-	struct error *error CLEANUP(error_free) = output_check_still_there(&periods->output);
+	struct error *error CLEANUP(error_free) = output_check_still_there(&rotation->output);
 	return error != NULL;
 }
 
-static void leave_moved_file(const struct periods *periods)
+static void leave_moved_file(const struct rotation *rotation)
 {
-	struct error *error CLEANUP(error_free) = store_empty_log(periods->output.store);
+	struct error *error CLEANUP(error_free) = store_empty_log(rotation->output.store);
 	if (error)
 		cli_say("warning: %s was moved, and may lack its last samples: %s",
-			periods->shown.text, error->message);
+			rotation->shown.text, error->message);
 	else
-		cli_say("%s was moved, and is written no more", periods->shown.text);
+		cli_say("%s was moved, and is written no more", rotation->shown.text);
 }
 
 /* What is then left in `delivered` is in no file. */
-static void close_store(struct periods *periods)
+static void close_store(struct rotation *rotation)
 {
-	if (!periods->output.store)
+	if (!rotation->output.store)
 		return;
-	if (output_was_moved(&periods->output))
-		leave_moved_file(periods);
-	uint64_t stored = store_committed_samples(periods->output.store);
-	if (stored && !is_deleted(periods)) {
-		periods->delivered -= stored < periods->delivered ? stored : periods->delivered;
-		periods->inherited = 0;
+	if (output_was_moved(&rotation->output))
+		leave_moved_file(rotation);
+	uint64_t stored = store_committed_samples(rotation->output.store);
+	if (stored && !is_deleted(rotation)) {
+		rotation->delivered -= stored < rotation->delivered ? stored : rotation->delivered;
+		rotation->inherited = 0;
 	}
-	store_close(TAKE(periods->output.store));
+	store_close(TAKE(rotation->output.store));
 }
 
-static void make_room(const struct periods *periods)
+static void make_room(const struct rotation *rotation)
 {
 	int folder CLEANUP(close) = -1;
 	struct error *error CLEANUP(error_free) = output_open_folder(
-		periods->folder_path.text, periods->next_place.withholds_folder, &folder);
+		rotation->folder_path.text, rotation->next_output.keep_root_owned, &folder);
 	if (!error)
 		rotated_delete_oldest(folder);
 }
 
 /* Takes the error, and gives it back if it must end the recording. */
-static struct error *survive(struct periods *periods, struct error *error)
+static struct error *survive(struct rotation *rotation, struct error *error)
 {
-	struct period_status *status = &periods->status;
-	if (!error || !periods->options->survives_faults || error == error_no_memory())
+	struct rotation_status *status = &rotation->status;
+	if (!error || !rotation->options->is_always_on || error == error_no_memory())
 		return error;
-	close_store(periods);
+	close_store(rotation);
 	if (!*status->problem) {
-		periods->gap_began = monotonic_now();
+		rotation->gap_began = monotonic_now();
 		cli_say("warning: %s; samples are dropped and counted until a new file can be written",
 			error->message);
 	}
 	snprintf(status->problem, sizeof(status->problem), "%s", error->message);
 	/* Only --keep says that old files may go. */
-	if (is_full_disk(error) && limit_is_set(periods->options->keep))
-		make_room(periods);
-	status->wants_seam = monotonic_now() + periods->retry_delay;
-	if (periods->retry_delay < LONGEST_RETRY_DELAY)
-		periods->retry_delay =
-			periods->retry_delay ? 2 * periods->retry_delay : FIRST_RETRY_DELAY;
+	if (is_full_disk(error) && limit_is_set(rotation->options->keep))
+		make_room(rotation);
+	status->wants_rotation = monotonic_now() + rotation->retry_delay;
+	if (rotation->retry_delay < LONGEST_RETRY_DELAY)
+		rotation->retry_delay =
+			rotation->retry_delay ? 2 * rotation->retry_delay : FIRST_RETRY_DELAY;
 	error_free(error);
 	return NULL;
 }
 
-static struct error *end_run(struct periods *periods, const struct seam *seam)
+static struct error *end_run(struct rotation *rotation, const struct rotation_point *point)
 {
-	if (!periods->output.store)
+	if (!rotation->output.store)
 		return NULL;
-	TRY(run_rows_end(&periods->rows, periods->output.store, seam));
-	return output_check_still_there(&periods->output);
+	TRY(run_rows_end(&rotation->rows, rotation->output.store, point));
+	return output_check_still_there(&rotation->output);
 }
 
 /* A next file is made before the rename, so that readers hardly ever find none. */
-static struct error *retire(struct periods *periods, const struct seam *seam, struct output *next)
+static struct error *retire(struct rotation *rotation, const struct rotation_point *point,
+			    struct output *next)
 {
-	struct output *output = &periods->output;
-	struct retirement retirement = retirement_for(periods, seam->saved_as);
-	close_store(periods);
-	bool has_file = output->fd >= 0 && !*output->temporary && !is_deleted(periods) &&
+	struct output *output = &rotation->output;
+	struct finalization finalization = finalization_for(rotation, point->saved_as);
+	close_store(rotation);
+	bool has_file = output->fd >= 0 && !*output->temporary && !is_deleted(rotation) &&
 			!output_was_moved(output);
-	if (has_file && periods->started)
-		TRY(seal(periods, &retirement));
+	if (has_file && rotation->started)
+		TRY(seal(rotation, &finalization));
 	else if (has_file)
 		output_remove(output);
-	if (!has_file || !periods->started)
+	if (!has_file || !rotation->started)
 		output_close(output);
-	struct error *error = next ? output_prepare_next(next, &periods->next_place) : NULL;
+	struct error *error = next ? output_prepare_next(next, &rotation->next_output) : NULL;
 	if (output->fd < 0)
 		return error;
-	periods->status.size = output_size(output);
-	struct error *stuck = retire_rename(output, &retirement);
+	rotation->status.size = output_size(output);
+	struct error *stuck = finalize_file(output, &finalization);
 	if (stuck)
 		return error_first(stuck, error);
-	periods->status.last_period = retirement.rotated_name;
-	memcpy(periods->status.last_file, retirement.name, sizeof(retirement.name));
+	rotation->status.last_period = finalization.rotated_name;
+	memcpy(rotation->status.last_file, finalization.name, sizeof(finalization.name));
 	output_close(output);
 	return error;
 }
 
-static struct error *replace_file(struct periods *periods, const struct seam *seam)
+static struct error *replace_file(struct rotation *rotation, const struct rotation_point *point)
 {
 	struct output next DEINIT(output_close) = OUTPUT_NONE;
-	TRY(retire(periods, seam, &next));
-	periods->output = next;
-	periods->started = 0;
+	TRY(retire(rotation, point, &next));
+	rotation->output = next;
+	rotation->started = 0;
 	next = OUTPUT_NONE;
-	TRY(output_publish_next(&periods->output, &periods->next_place));
-	return begin_run(periods, seam);
+	TRY(output_publish_next(&rotation->output, &rotation->next_output));
+	return begin_run(rotation, point);
 }
 
-static struct error *cross_seam(struct periods *periods, const struct seam *seam)
+static struct error *rotate_file(struct rotation *rotation, const struct rotation_point *point)
 {
-	*periods->status.last_file = '\0';
-	TRY(survive(periods, end_run(periods, seam)));
-	periods->status.wants_seam = 0;
-	periods->status.seams++;
-	return survive(periods, replace_file(periods, seam));
+	*rotation->status.last_file = '\0';
+	TRY(survive(rotation, end_run(rotation, point)));
+	rotation->status.wants_rotation = 0;
+	rotation->status.rotations++;
+	return survive(rotation, replace_file(rotation, point));
 }
 
-static struct error *check_commit(struct periods *periods)
+static struct error *check_commit(struct rotation *rotation)
 {
-	if (periods->needs_its_file)
-		TRY(output_check_still_there(&periods->output));
-	periods->retry_delay = 0;
-	uint64_t size = 0, limit = periods->options->rotate.size;
+	if (rotation->needs_its_file)
+		TRY(output_check_still_there(&rotation->output));
+	rotation->retry_delay = 0;
+	uint64_t size = 0, limit = rotation->options->rotate.size;
 	if (limit)
-		TRY(store_size(periods->output.store, &size));
+		TRY(store_size(rotation->output.store, &size));
 	if ((limit && size >= limit) ||
-	    (periods->options->survives_faults && output_was_moved(&periods->output)))
-		periods->status.wants_seam = monotonic_now();
+	    (rotation->options->is_always_on && output_was_moved(&rotation->output)))
+		rotation->status.wants_rotation = monotonic_now();
 	return NULL;
 }
 
-struct error *periods_watch(void *context, const struct batch *batch, struct error *failure,
-			    struct writer_options *writer)
+struct error *rotation_watch(void *context, const struct row_batch *batch, struct error *failure,
+			     struct writer_options *writer)
 {
-	struct periods *periods = context;
+	struct rotation *rotation = context;
 	vector_for_each(sample, &batch->samples)
-		periods->delivered += sample->count;
+		rotation->delivered += sample->count;
 	vector_for_each(loss, &batch->losses)
-		periods->delivered += loss_missing_samples(loss);
-	if (!failure && batch->elapsed && periods->output.store)
-		failure = check_commit(periods);
-	struct error *error = survive(periods, failure);
-	if (!error && batch->seam)
-		error = cross_seam(periods, batch->seam);
-	give_store(periods, writer);
-	publish_status(periods);
+		rotation->delivered += loss_missing_samples(loss);
+	if (!failure && batch->elapsed && rotation->output.store)
+		failure = check_commit(rotation);
+	struct error *error = survive(rotation, failure);
+	if (!error && batch->point)
+		error = rotate_file(rotation, batch->point);
+	give_store(rotation, writer);
+	publish_status(rotation);
 	return error;
 }
 
-static struct error *finish_last_file(struct periods *periods, const struct seam *seam)
+static struct error *finish_last_file(struct rotation *rotation, const struct rotation_point *point)
 {
 	/* A last try, for a file that can hold the count of what was dropped. */
-	if (!periods->output.store) {
-		struct seam *instant CLEANUP(free) = calloc(1, sizeof(*instant));
+	if (!rotation->output.store) {
+		struct rotation_point *instant CLEANUP(free) = calloc(1, sizeof(*instant));
 		TRY_ALLOC(instant);
-		instant->wall_time = seam->wall_time;
-		TRY(replace_file(periods, instant));
-		TRY(end_run(periods, instant));
+		instant->wall_time = point->wall_time;
+		TRY(replace_file(rotation, instant));
+		TRY(end_run(rotation, instant));
 	} else {
-		TRY(end_run(periods, seam));
+		TRY(end_run(rotation, point));
 	}
-	if (limit_is_set(periods->options->rotate))
-		return retire(periods, seam, NULL);
-	TRY(store_leave_log(periods->output.store));
-	output_finish(&periods->output);
+	if (limit_is_set(rotation->options->rotate))
+		return retire(rotation, point, NULL);
+	TRY(store_leave_log(rotation->output.store));
+	output_finish(&rotation->output);
 	return NULL;
 }
 
-struct error *periods_end(struct periods *periods, const struct seam *seam)
+struct error *rotation_end(struct rotation *rotation, const struct rotation_point *point)
 {
-	struct error *error = finish_last_file(periods, seam);
-	if (error && *periods->status.problem)
-		cli_say("warning: %s", describe_gap(periods).text);
-	publish_status(periods);
+	struct error *error = finish_last_file(rotation, point);
+	if (error && *rotation->status.problem)
+		cli_say("warning: %s", describe_gap(rotation).text);
+	publish_status(rotation);
 	return error;
 }
 
-void periods_deinit(struct periods *periods)
+void rotation_deinit(struct rotation *rotation)
 {
-	output_close(&periods->output);
-	run_rows_deinit(&periods->rows);
+	output_close(&rotation->output);
+	run_rows_deinit(&rotation->rows);
 }

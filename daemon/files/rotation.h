@@ -1,7 +1,7 @@
 /*
  * The file that a recording writes, and those that follow it at each seam. A recorder that must
  * keep going drops and counts its samples while it cannot write, and tries a new file at a seam.
- * From periods_begin until the pipeline has ended, this is the writer thread's.
+ * From rotation_begin until the pipeline has ended, this is the writer thread's.
  */
 #ifndef OPLITE_DAEMON_FILES_ROTATION_H
 #define OPLITE_DAEMON_FILES_ROTATION_H
@@ -13,10 +13,10 @@
 #include "daemon/files/run_rows.h"
 #include "daemon/writer/batch_writer.h"
 
-struct period_options {
+struct rotation_options {
 	struct limit rotate, keep;
 	const char *on_rotate; /* NULL if files are not shipped */
-	bool survives_faults;
+	bool is_always_on;
 };
 
 static inline bool limit_is_set(struct limit limit)
@@ -24,47 +24,47 @@ static inline bool limit_is_set(struct limit limit)
 	return limit.time || limit.size;
 }
 
-struct period_status {
+struct rotation_status {
 	uint64_t size, unstored;
-	uint64_t seams;                /* that have been dealt with */
-	uint64_t wants_seam;           /* from this time on; 0 if it does not */
+	uint64_t rotations;            /* that have been dealt with */
+	uint64_t wants_rotation;       /* from this time on; 0 if it does not */
 	char last_file[NAME_MAX + 1];  /* what the last seam finished; empty if nothing */
 	struct short_text last_period; /* the rotated name of the latest finished file */
 	char problem[512];             /* why nothing is being stored; empty if all is well */
 };
 
-struct periods {
-	const struct period_options *options;
+struct rotation {
+	const struct rotation_options *options;
 	struct output output;
 	struct run_rows rows;
 	struct path shown, folder_path; /* these two never change once claimed */
 	struct path database;
-	struct output_options next_place;
+	struct output_options next_output;
 	bool needs_its_file; /* stop as soon as it is deleted, and not only at the end */
 
 	uint64_t started;   /* of the file in hand; 0 if that has no run */
 	uint64_t delivered; /* samples that it should account for */
 	uint64_t inherited; /* those among them that were dropped before it began */
 	uint64_t gap_began, retry_delay;
-	struct period_status status, published;
+	struct rotation_status status, published;
 	pthread_mutex_t lock; /* for `published` */
 };
 
-#define PERIODS_NONE ((struct periods){.output = OUTPUT_NONE, .lock = PTHREAD_MUTEX_INITIALIZER})
+#define ROTATION_NONE ((struct rotation){.output = OUTPUT_NONE, .lock = PTHREAD_MUTEX_INITIALIZER})
 
-struct error *periods_claim(struct periods *periods, const struct period_options *options,
-			    const struct output_options *place);
+struct error *rotation_claim(struct rotation *rotation, const struct rotation_options *options,
+			     const struct output_options *where);
 /* For the start. If the error is a full disk and --keep lets a file go, frees it and says so. */
-bool periods_make_room_after(const struct periods *periods, struct error *error);
+bool rotation_make_room_after(const struct rotation *rotation, struct error *error);
 /* Once `rows` is initialised. It gives the writer its store. */
-struct error *periods_begin(struct periods *periods, const struct seam *seam,
-			    struct writer_options *writer);
+struct error *rotation_begin(struct rotation *rotation, const struct rotation_point *point,
+			     struct writer_options *writer);
 /* A batch_watcher. */
-struct error *periods_watch(void *periods, const struct batch *batch, struct error *failure,
-			    struct writer_options *writer);
-struct error *periods_end(struct periods *periods, const struct seam *seam);
+struct error *rotation_watch(void *rotation, const struct row_batch *batch, struct error *failure,
+			     struct writer_options *writer);
+struct error *rotation_end(struct rotation *rotation, const struct rotation_point *point);
 /* For any thread. */
-struct period_status periods_status(struct periods *periods);
-void periods_deinit(struct periods *periods);
+struct rotation_status rotation_status(struct rotation *rotation);
+void rotation_deinit(struct rotation *rotation);
 
 #endif

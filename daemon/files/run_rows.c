@@ -28,8 +28,8 @@ struct event run_rows_event(const struct sampler *sampler, size_t index,
 	const struct target_options *target = sampler->target->options;
 	struct perf_event_attr attr = event_attr(spec);
 	/* A whole CPU's clock runs on through idle time, which its timer does not always sample. */
-	bool has_count =
-		!spec->is_wait && !(event_is_clock(spec) && target->system_wide && !target->cgroup);
+	bool has_count = !spec->is_off_cpu &&
+			 !(event_is_clock(spec) && target->system_wide && !target->cgroup);
 	return (struct event){
 		.requested = spec->text,
 		.name = spec->name,
@@ -37,8 +37,8 @@ struct event run_rows_event(const struct sampler *sampler, size_t index,
 		.stands_for = spec->stands_for,
 		.unit_mask = spec->unit_mask,
 		.mask_name = spec->mask_name,
-		.is_wait = spec->is_wait,
-		.period = attr.freq || spec->is_wait ? 0 : attr.sample_period,
+		.is_off_cpu = spec->is_off_cpu,
+		.period = attr.freq || spec->is_off_cpu ? 0 : attr.sample_period,
 		.frequency = spec->frequency,
 		.kernel = spec->kernel,
 		.user = spec->user,
@@ -63,14 +63,15 @@ struct event run_rows_event(const struct sampler *sampler, size_t index,
 	};
 }
 
-static struct error *put_events(struct run_rows *rows, struct store *store, const struct seam *seam)
+static struct error *put_events(struct run_rows *rows, struct store *store,
+				const struct rotation_point *point)
 {
 	const struct sampler *sampler = rows->sampler;
 	bool is_new = !rows->first_event;
 	for (uint32_t i = 0; i < sampler->events->events.count; i++) {
-		struct event_usage unused = {.precision = seam->usage[i].precision};
-		struct event row = run_rows_event(sampler, i, is_new ? &unused : &seam->usage[i],
-						  seam->kernel_share);
+		struct event_usage unused = {.precision = point->usage[i].precision};
+		struct event row = run_rows_event(sampler, i, is_new ? &unused : &point->usage[i],
+						  point->kernel_share);
 		row.run = rows->run;
 		row_id id = is_new ? 0 : rows->first_event + i;
 		TRY(store_put(store, &row, &id));
@@ -80,11 +81,11 @@ static struct error *put_events(struct run_rows *rows, struct store *store, cons
 }
 
 static struct error *put_cpus(const struct run_rows *rows, struct store *store,
-			      const struct seam *seam)
+			      const struct rotation_point *point)
 {
-	for (size_t i = 0; i < seam->cpu_count; i++) {
-		const struct pmu *core = pmu_of_cpu(rows->sampler->pmus, seam->cpus[i]);
-		struct cpu row = {rows->run, seam->cpus[i], core ? core->name : NULL};
+	for (size_t i = 0; i < point->cpu_count; i++) {
+		const struct pmu *core = pmu_of_cpu(rows->sampler->pmus, point->cpus[i]);
+		struct cpu row = {rows->run, point->cpus[i], core ? core->name : NULL};
 		TRY(store_put(store, &row, &(row_id){0}));
 	}
 	return NULL;
@@ -116,14 +117,15 @@ struct error *run_rows_init(struct run_rows *rows, struct run run, char *const *
 	return NULL;
 }
 
-struct error *run_rows_begin(struct run_rows *rows, struct store *store, const struct seam *seam)
+struct error *run_rows_begin(struct run_rows *rows, struct store *store,
+			     const struct rotation_point *point)
 {
 	const struct sampler *sampler = rows->sampler;
-	rows->row.started = seam->wall_time;
+	rows->row.started = point->wall_time;
 	rows->first_event = 0;
 	TRY(store_begin_run(store, &rows->row, &rows->run));
-	TRY(put_cpus(rows, store, seam));
-	TRY(put_events(rows, store, seam));
+	TRY(put_cpus(rows, store, point));
+	TRY(put_events(rows, store, point));
 	vector_for_each(text, &sampler->events->notes)
 		TRY(store_put(store, (&(struct note){rows->run, *text, false}), &(row_id){0}));
 	for (size_t i = 0; sampler->probes && i < sampler->probes->plan.notes.count; i++)
@@ -134,11 +136,12 @@ struct error *run_rows_begin(struct run_rows *rows, struct store *store, const s
 	return NULL;
 }
 
-struct error *run_rows_end(struct run_rows *rows, struct store *store, const struct seam *seam)
+struct error *run_rows_end(struct run_rows *rows, struct store *store,
+			   const struct rotation_point *point)
 {
-	TRY(put_events(rows, store, seam));
-	store_set_command_end(store, seam->exit_status, seam->was_stopped);
-	return store_commit_finished(store, seam->duration);
+	TRY(put_events(rows, store, point));
+	store_set_command_end(store, point->exit_status, point->was_stopped);
+	return store_commit_finished(store, point->duration);
 }
 
 void run_rows_deinit(struct run_rows *rows)

@@ -25,9 +25,11 @@ struct event run_rows_event(const struct sampler *sampler, size_t index,
 struct error *run_rows_init(struct run_rows *rows, struct run run, char *const *argv,
 			    const struct sampler *sampler);
 /* Begins a run at the seam, in any number of stores in turn. It does not commit. */
-struct error *run_rows_begin(struct run_rows *rows, struct store *store, const struct seam *seam);
+struct error *run_rows_begin(struct run_rows *rows, struct store *store,
+			     const struct rotation_point *point);
 /* Stores the events again, with how long each ran, and commits the run as finished. */
-struct error *run_rows_end(struct run_rows *rows, struct store *store, const struct seam *seam);
+struct error *run_rows_end(struct run_rows *rows, struct store *store,
+			   const struct rotation_point *point);
 void run_rows_deinit(struct run_rows *rows);
 
 #endif

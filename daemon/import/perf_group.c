@@ -28,7 +28,7 @@ static const struct perf_event_attr *find_leader(const struct perf_source *sourc
 }
 
 static struct error *add_member(struct perf_source *source, const struct perf_record *sample,
-				struct reading now, struct round *round)
+				struct reading now, struct record_batch *records)
 {
 	const struct stream *stream = table_find(&source->decoder.streams, &now.key.id);
 	if (!stream)
@@ -38,21 +38,21 @@ static struct error *add_member(struct perf_source *source, const struct perf_re
 	/* It falls only when a new thread has an old one's id. */
 	uint64_t gain = now.value >= last->value ? now.value - last->value : now.value;
 	last->value = now.value;
-	size_t at = round->records.count;
+	size_t at = records->all.count;
 	if (gain)
 		TRY(decode_record(&source->decoder, sample->whole.at, sample->header.size, -1,
-				  round));
-	if (round->records.count > at) {
-		round->records.items[at].event = stream->event;
-		round->records.items[at].sample.period = gain;
+				  records));
+	if (records->all.count > at) {
+		records->all.items[at].event = stream->event;
+		records->all.items[at].sample.period = gain;
 	}
 	return NULL;
 }
 
 struct error *perf_group_split(struct perf_source *source, const struct perf_record *sample,
-			       struct round *round)
+			       struct record_batch *records)
 {
-	struct record *last = &round->records.items[round->records.count - 1];
+	struct record *last = &records->all.items[records->all.count - 1];
 	const struct perf_event_attr *leader = find_leader(source, last->event);
 	if (!leader || !(leader->sample_type & PERF_SAMPLE_READ) ||
 	    !(leader->read_format & PERF_FORMAT_ID))
@@ -61,7 +61,7 @@ struct error *perf_group_split(struct perf_source *source, const struct perf_rec
 		source->readings = TABLE_OF(struct reading);
 	struct reading now = {.key.tid = leader->inherit ? last->tid : 0};
 	record_deinit(last);
-	round->records.count--;
+	records->all.count--;
 
 	struct cursor body = sample->body;
 	skip_fields(&body, leader->sample_type & FIELDS_BEFORE_VALUES);
@@ -75,7 +75,7 @@ struct error *perf_group_split(struct perf_source *source, const struct perf_rec
 		now.key.id = cursor_u64(&body);
 		skip_fields(&body, format & FORMAT_LOST);
 		if (!body.failed)
-			TRY(add_member(source, sample, now, round));
+			TRY(add_member(source, sample, now, records));
 	}
 	return NULL;
 }

@@ -13,6 +13,6 @@
  * has advanced. A sample with no counter values stays.
  */
 struct error *perf_group_split(struct perf_source *source, const struct perf_record *sample,
-			       struct round *round);
+			       struct record_batch *records);
 
 #endif

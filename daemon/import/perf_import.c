@@ -20,7 +20,7 @@ struct import {
 	struct finder finder; /* the pipeline's: the one in the options is the writer thread's */
 	struct path kallsyms;
 	struct output output;
-	struct round round;
+	struct record_batch records;
 	struct pipeline *pipeline;
 	struct status_line status;
 	row_id run;
@@ -32,7 +32,7 @@ static void import_deinit(struct import *import)
 	status_line_clear(&import->status);
 	pipeline_destroy(import->pipeline);
 	finder_deinit(&import->finder);
-	round_deinit(&import->round);
+	record_batch_deinit(&import->records);
 	output_close(&import->output);
 	perf_source_deinit(&import->source);
 }
@@ -46,7 +46,7 @@ static struct error *read_first_round(struct import *import, FILE *input)
 {
 	struct perf_source *source = &import->source;
 	TRY(perf_source_open(source, input));
-	TRY(perf_source_read(source, &import->round));
+	TRY(perf_source_read(source, &import->records));
 	if (source->samples)
 		return NULL;
 	return source->file.damage ? error_new("it %s, and has no samples", source->file.damage)
@@ -99,14 +99,14 @@ static struct error *start(struct import *import, const struct output_options *w
 	row_id first_event;
 	TRY(perf_rows_begin(source, import->output.store, &import->run, &first_event));
 	struct pipeline_options pipeline = {
-		.writer = {.naming = {.store = import->output.store,
-				      .run = import->run,
-				      .finder = &options->finder,
-				      .kallsyms_path = import->kallsyms.text,
-				      .kernel_release = release,
-				      .kernel_build_id = kernel,
-				      .skip_lines = options->skip_lines,
-				      .offline = &import->offline},
+		.writer = {.symbolizer = {.store = import->output.store,
+					  .run = import->run,
+					  .finder = &options->finder,
+					  .kallsyms_path = import->kallsyms.text,
+					  .kernel_release = release,
+					  .kernel_build_id = kernel,
+					  .skip_lines = options->skip_lines,
+					  .offline = &import->offline},
 			   .first_event = first_event},
 		.start_time = import->start_time,
 		.unwinds = perf_header_sample_fields(&source->file.header) &
@@ -133,10 +133,10 @@ static void show_progress(struct import *import)
 
 static struct error *run(struct import *import)
 {
-	TRY(pipeline_push(import->pipeline, &import->round));
+	TRY(pipeline_push(import->pipeline, &import->records));
 	while (!import->source.ended) {
-		TRY(about_input(import, perf_source_read(&import->source, &import->round)));
-		TRY(pipeline_push(import->pipeline, &import->round));
+		TRY(about_input(import, perf_source_read(&import->source, &import->records)));
+		TRY(pipeline_push(import->pipeline, &import->records));
 		if (status_line_is_due(&import->status))
 			show_progress(import);
 	}

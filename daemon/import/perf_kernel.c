@@ -39,7 +39,7 @@ static void name_module(struct loaded_module *module, const char *path)
 }
 
 static struct error *add_module(const struct perf_header *header, const struct record *record,
-				struct round *round)
+				struct record_batch *records)
 {
 	const struct mapped_file *map = record->map;
 	struct loaded_module *module = calloc(1, sizeof(*module));
@@ -52,7 +52,7 @@ static struct error *add_module(const struct perf_header *header, const struct r
 	struct record loaded = {.type = RECORD_MODULE_LOADED,
 				.time = record->time,
 				.module = {module, .from_scan = true}};
-	TRY(round_add(round, loaded, module->name));
+	TRY(record_batch_add(records, loaded, module->name));
 	/* perf does not record where the sections are. */
 	TRY(vector_push(&module->sections,
 			(struct code_section){.start = map->start, .end = map->start + map->size}));
@@ -61,12 +61,12 @@ static struct error *add_module(const struct perf_header *header, const struct r
 }
 
 struct error *perf_kernel_add_map(struct perf_kernel *kernel, const struct perf_header *header,
-				  const struct record *record, struct round *round)
+				  const struct record *record, struct record_batch *records)
 {
 	const struct mapped_file *map = record->map;
 	if (!starts_with(record->text, PERF_KERNEL_NAME)) {
 		bool is_module = *record->text == '/' || *record->text == '[';
-		return is_module && map->start ? add_module(header, record, round) : NULL;
+		return is_module && map->start ? add_module(header, record, records) : NULL;
 	}
 	kernel->text_start =
 		find_stext(header, record->text + strlen(PERF_KERNEL_NAME), map->offset);

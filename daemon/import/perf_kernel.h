@@ -12,6 +12,6 @@ struct perf_kernel {
 
 /* A module's mapping becomes a record in the round. */
 struct error *perf_kernel_add_map(struct perf_kernel *kernel, const struct perf_header *header,
-				  const struct record *record, struct round *round);
+				  const struct record *record, struct record_batch *records);
 
 #endif

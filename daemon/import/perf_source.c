@@ -11,8 +11,8 @@
 
 /* A round ends here if perf has not ended it, as some tools that write the format never do. */
 enum {
-	MAX_ROUND_RECORDS = 1 << 20,
-	MAX_ROUND_STACK_BYTES = 256 << 20
+	MAX_BATCH_RECORDS = 1 << 20,
+	MAX_BATCH_STACK_BYTES = 256 << 20
 };
 
 #define MAX_TIME (UINT64_C(1) << 62)
@@ -116,16 +116,16 @@ static void read_id_index(struct perf_source *source, struct cursor body)
 	}
 }
 
-static void drop_last(struct round *round)
+static void drop_last(struct record_batch *records)
 {
-	record_deinit(&round->records.items[--round->records.count]);
+	record_deinit(&records->all.items[--records->all.count]);
 }
 
 /* Nothing says what a process that was already running is, but its program is mapped lowest, unless
  * it was started as `ld.so PROGRAM` or an unlimited stack has put the libraries there. */
-static struct error *note_found_program(struct perf_source *source, struct round *round)
+static struct error *note_found_program(struct perf_source *source, struct record_batch *records)
 {
-	struct record *last = &round->records.items[round->records.count - 1];
+	struct record *last = &records->all.items[records->all.count - 1];
 	last->map->from_scan = true;
 	if (last->pid == source->last_found || *last->text != '/' || anonymous_label(last->text) ||
 	    ends_with(last->text, ".so") || strstr(base_name(last->text), ".so."))
@@ -134,7 +134,7 @@ static struct error *note_found_program(struct perf_source *source, struct round
 	struct record found = {.type = RECORD_FOUND_PROCESS, .pid = last->pid, .tid = last->pid};
 	char *path CLEANUP(free) = strndup(last->text, length_without_deleted(last->text));
 	TRY_ALLOC(path);
-	return round_add(round, found, path);
+	return record_batch_add(records, found, path);
 }
 
 static void place_in_time(struct perf_source *source, struct record *record)
@@ -152,16 +152,16 @@ static void place_in_time(struct perf_source *source, struct record *record)
 
 /* Adapts the round's last record. Those that perf made up itself have no time. */
 static struct error *adapt(struct perf_source *source, struct perf_event_header header,
-			   struct round *round)
+			   struct record_batch *records)
 {
-	struct record *record = &round->records.items[round->records.count - 1];
+	struct record *record = &records->all.items[records->all.count - 1];
 	bool is_made_up = !record->time;
 	unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	place_in_time(source, record);
 	if (record->type == RECORD_LOSS) {
 		/* perf ends with each event's total of what the kernel has already reported. */
 		if (is_made_up && header.type == PERF_RECORD_LOST_SAMPLES)
-			drop_last(round);
+			drop_last(records);
 		else
 			source->lost += record->loss.count;
 	} else if (record->type == RECORD_FORK && (header.misc & PERF_RECORD_MISC_FORK_EXEC)) {
@@ -171,16 +171,16 @@ static struct error *adapt(struct perf_source *source, struct perf_event_header 
 			record->found.is_kernel_thread = true;
 			record->found.has_maps = false;
 		} else {
-			drop_last(round);
+			drop_last(records);
 		}
 	} else if (record->type == RECORD_MAP && mode != PERF_RECORD_MISC_USER) {
 		struct record map DEINIT(record_deinit) = *record;
-		round->records.count--;
+		records->all.count--;
 		if (mode == PERF_RECORD_MISC_KERNEL)
 			return perf_kernel_add_map(&source->kernel, &source->file.header, &map,
-						   round);
+						   records);
 	} else if (record->type == RECORD_MAP && !record->time) {
-		return note_found_program(source, round);
+		return note_found_program(source, records);
 	}
 	return NULL;
 }
@@ -214,12 +214,12 @@ static bool is_plausible(const struct record *record)
 }
 
 static struct error *add_samples(struct perf_source *source, const struct perf_record *record,
-				 struct round *round)
+				 struct record_batch *records)
 {
-	size_t kept = round->records.count - 1;
-	TRY(perf_group_split(source, record, round));
-	for (size_t i = kept; i < round->records.count; i++) {
-		struct record *sample = &round->records.items[i];
+	size_t kept = records->all.count - 1;
+	TRY(perf_group_split(source, record, records));
+	for (size_t i = kept; i < records->all.count; i++) {
+		struct record *sample = &records->all.items[i];
 		if (!is_plausible(sample)) {
 			record_deinit(sample);
 			source->skipped[PERF_RECORD_SAMPLE]++;
@@ -227,14 +227,14 @@ static struct error *add_samples(struct perf_source *source, const struct perf_r
 		}
 		place_in_time(source, sample);
 		source->samples++;
-		round->records.items[kept++] = *sample;
+		records->all.items[kept++] = *sample;
 	}
-	round->records.count = kept;
+	records->all.count = kept;
 	return NULL;
 }
 
 static struct error *add_record(struct perf_source *source, const struct perf_record *record,
-				struct round *round)
+				struct record_batch *records)
 {
 	struct perf_header *header = &source->file.header;
 	/* Samples need their event's row, and those are written once the first has come. */
@@ -245,16 +245,16 @@ static struct error *add_record(struct perf_source *source, const struct perf_re
 	if (is_of_no_account(record->header))
 		return NULL;
 	uint32_t type = record->header.type;
-	size_t before = round->records.count;
+	size_t before = records->all.count;
 	if (source->events && type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE)
 		TRY(decode_record(&source->decoder, record->whole.at, record->header.size, -1,
-				  round));
-	if (round->records.count > before && type == PERF_RECORD_SAMPLE)
-		return add_samples(source, record, round);
-	if (round->records.count > before && !is_plausible(&round->records.items[before]))
-		drop_last(round);
-	if (round->records.count > before)
-		return adapt(source, record->header, round);
+				  records));
+	if (records->all.count > before && type == PERF_RECORD_SAMPLE)
+		return add_samples(source, record, records);
+	if (records->all.count > before && !is_plausible(&records->all.items[before]))
+		drop_last(records);
+	if (records->all.count > before)
+		return adapt(source, record->header, records);
 	source->skipped[type < PERF_RECORD_KINDS ? type : PERF_RECORD_KINDS]++;
 	return NULL;
 }
@@ -278,10 +278,10 @@ static bool was_replaced(const struct perf_source *source, const struct record *
 }
 
 /* Last of all, since in a pipe an id follows its mapping. */
-static void add_build_ids(const struct perf_source *source, struct round *round)
+static void add_build_ids(const struct perf_source *source, struct record_batch *records)
 {
 	const struct perf_header *header = &source->file.header;
-	vector_for_each(record, &round->records) {
+	vector_for_each(record, &records->all) {
 		if (record->type != RECORD_MAP || *record->map->build_id.text)
 			continue;
 		bool is_vdso32 =
@@ -293,22 +293,22 @@ static void add_build_ids(const struct perf_source *source, struct round *round)
 	}
 }
 
-struct error *perf_source_read(struct perf_source *source, struct round *round)
+struct error *perf_source_read(struct perf_source *source, struct record_batch *records)
 {
-	round->stack_bytes = 0;
-	while (!source->samples || (round->records.count < MAX_ROUND_RECORDS &&
-				    round->stack_bytes < MAX_ROUND_STACK_BYTES)) {
+	records->stack_bytes = 0;
+	while (!source->samples || (records->all.count < MAX_BATCH_RECORDS &&
+				    records->stack_bytes < MAX_BATCH_STACK_BYTES)) {
 		struct perf_record record;
 		TRY(perf_file_next(&source->file, &record));
 		source->ended = !record.header.size;
 		if (source->ended || (record.header.type == TOOL_FINISHED_ROUND && source->samples))
 			break;
 		if (record.header.type != TOOL_FINISHED_ROUND)
-			TRY(add_record(source, &record, round));
+			TRY(add_record(source, &record, records));
 	}
-	add_build_ids(source, round);
+	add_build_ids(source, records);
 	/* A round is one pass over perf's rings: the next may hold what came during this one. */
-	round->horizon = source->newest_before;
+	records->horizon = source->newest_before;
 	source->newest_before = source->newest;
 	return NULL;
 }

@@ -30,7 +30,7 @@ struct perf_source {
 /* Call perf_source_deinit also if this fails, once its rounds' records are gone. */
 struct error *perf_source_open(struct perf_source *source, FILE *stream);
 /* The first round goes on until it has a sample, so the events and the kernel are then known. */
-struct error *perf_source_read(struct perf_source *source, struct round *round);
+struct error *perf_source_read(struct perf_source *source, struct record_batch *records);
 /* As in "3 SWITCH, 1 AUX". */
 struct error *perf_source_list_skipped(const struct perf_source *source, struct text *list);
 void perf_source_deinit(struct perf_source *source);

@@ -41,17 +41,18 @@ static struct error *read_announcements(const struct hotplug *hotplug, int_list 
 	return NULL;
 }
 
-static struct error *note(struct round *round, const struct sampler *sampler, int cpu,
+static struct error *note(struct record_batch *records, const struct sampler *sampler, int cpu,
 			  const char *what)
 {
 	uint64_t now = monotonic_now();
 	struct path text = path_format("CPU %d %s after %s", cpu, what,
 				       format_duration(now - sampler->start_time).text);
-	return round_add(round, (struct record){.type = RECORD_NOTE, .time = now}, text.text);
+	return record_batch_add(records, (struct record){.type = RECORD_NOTE, .time = now},
+				text.text);
 }
 
-struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler, struct round *round,
-			   bool *missed_records)
+struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler,
+			   struct record_batch *records, bool *missed_records)
 {
 	int_list changed CLEANUP_VECTOR = {0}, online CLEANUP_VECTOR = {0};
 	TRY(read_announcements(hotplug, &changed));
@@ -63,7 +64,7 @@ struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler, str
 		int cpu = sampler->cpus.items[i];
 		if (!int_list_contains(&online, cpu)) {
 			sampler_close_cpu(sampler, cpu);
-			TRY(note(round, sampler, cpu, "went offline"));
+			TRY(note(records, sampler, cpu, "went offline"));
 		}
 	}
 	vector_for_each(cpu, &online) {
@@ -73,11 +74,11 @@ struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler, str
 		struct error *error CLEANUP(error_free) = sampler_reopen_cpu(sampler, *cpu);
 		*missed_records = true;
 		if (error)
-			TRY(note(round, sampler, *cpu,
+			TRY(note(records, sampler, *cpu,
 				 path_format("is not sampled (%s); it came online", error->message)
 					 .text));
 		else if (!is_open)
-			TRY(note(round, sampler, *cpu, "came online"));
+			TRY(note(records, sampler, *cpu, "came online"));
 	}
 	return NULL;
 }

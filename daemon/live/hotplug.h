@@ -12,7 +12,7 @@ struct hotplug {
 void hotplug_open(struct hotplug *hotplug);
 void hotplug_close(struct hotplug *hotplug);
 /* Notes each change in the round. Sets *missed_records if a CPU ran unwatched for a moment. */
-struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler, struct round *round,
-			   bool *missed_records);
+struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler,
+			   struct record_batch *records, bool *missed_records);
 
 #endif

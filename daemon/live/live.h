@@ -23,19 +23,20 @@ struct live {
 	struct table rescanned;
 	struct lost_exits exits;
 	bool has_noted_detach;
-	bool is_thrifty; /* set it once open, to wake less often while nothing is being mapped */
+	bool is_always_on; /* set it once open, to wake less often while nothing is being mapped */
 };
 
 /*
  * `settings` has the members that a sampler's user sets. Call live_close even if this fails. The
  * round gets all that exists already.
  */
-struct error *live_open(struct live *live, const struct sampler *settings, struct round *round);
+struct error *live_open(struct live *live, const struct sampler *settings,
+			struct record_batch *records);
 /* Sleeps until a ring fills, something else needs attention, or it is time to look anyway.
  * Gives whether the other descriptor, which may be -1, is readable. */
 bool live_wait(struct live *live, bool for_rings, int other_fd);
-struct error *live_read(struct live *live, struct round *round);
-struct error *live_stop(struct live *live, struct round *round);
+struct error *live_read(struct live *live, struct record_batch *records);
+struct error *live_stop(struct live *live, struct record_batch *records);
 void live_close(struct live *live);
 
 #endif

@@ -13,10 +13,10 @@ static bool is_of_thread(const struct record *record)
 }
 
 /* A round is not in time order, so a tid's latest fork and exit say whether it is in use. */
-static struct error *note_threads(struct lost_exits *exits, const struct round *round)
+static struct error *note_threads(struct lost_exits *exits, const struct record_batch *records)
 {
 	struct seen_thread *thread = NULL;
-	vector_for_each(record, &round->records) {
+	vector_for_each(record, &records->all) {
 		if (!is_of_thread(record))
 			continue;
 		if (!thread || thread->key != record->tid)
@@ -37,9 +37,10 @@ static bool has_gone(const struct seen_thread *thread)
 	return syscall(SYS_tgkill, thread->pid, thread->key, 0) && errno == ESRCH;
 }
 
-struct error *lost_exits_pass(struct lost_exits *exits, bool missed_records, struct round *round)
+struct error *lost_exits_pass(struct lost_exits *exits, bool missed_records,
+			      struct record_batch *records)
 {
-	TRY(note_threads(exits, round));
+	TRY(note_threads(exits, records));
 	exits->is_check_due |= missed_records;
 	uint64_t now = monotonic_now();
 	if (now < exits->next_sweep)
@@ -56,7 +57,7 @@ struct error *lost_exits_pass(struct lost_exits *exits, bool missed_records, str
 			thread->exited = now;
 			struct record exit = {
 				.type = RECORD_EXIT, .time = now, .pid = thread->pid, .tid = tid};
-			TRY(round_add(round, exit, NULL));
+			TRY(record_batch_add(records, exit, NULL));
 		}
 	}
 	exits->is_check_due = false;

@@ -19,6 +19,7 @@ struct lost_exits {
 #define LOST_EXITS_NONE ((struct lost_exits){.threads = TABLE_OF(struct seen_thread)})
 
 /* Notes the round's threads. Within a second of a loss, adds an exit for each that has gone. */
-struct error *lost_exits_pass(struct lost_exits *exits, bool missed_records, struct round *round);
+struct error *lost_exits_pass(struct lost_exits *exits, bool missed_records,
+			      struct record_batch *records);
 
 #endif

@@ -51,10 +51,11 @@ static bool is_change(const struct record *record)
 }
 
 /* The first load or unload of a module, or of any, after the given time. */
-static const struct record *next_change(const struct round *round, const char *name, uint64_t after)
+static const struct record *next_change(const struct record_batch *records, const char *name,
+					uint64_t after)
 {
 	const struct record *next = NULL;
-	vector_for_each(record, &round->records) {
+	vector_for_each(record, &records->all) {
 		if (is_change(record) && record->time > after &&
 		    (!name || !strcmp(record->text, name)) && (!next || record->time < next->time))
 			next = record;
@@ -63,22 +64,22 @@ static const struct record *next_change(const struct round *round, const char *n
 }
 
 /* Init code's memory is reused at once, so its life ends at the next change at the latest. */
-static struct error *end_init(struct round *round, const char *name, uint64_t after,
+static struct error *end_init(struct record_batch *records, const char *name, uint64_t after,
 			      uint64_t latest)
 {
-	const struct record *next = next_change(round, NULL, after);
+	const struct record *next = next_change(records, NULL, after);
 	struct record ready = {.type = RECORD_MODULE_READY,
 			       .time = next && next->time < latest ? next->time - 1 : latest};
-	return round_add(round, ready, name);
+	return record_batch_add(records, ready, name);
 }
 
 static struct error *follow_tracepoints(struct module_watch *watch, const module_list *listed,
-					struct round *round, uint64_t now)
+					struct record_batch *records, uint64_t now)
 {
-	for (size_t i = 0, count = round->records.count; i < count; i++) {
-		struct record *record = &round->records.items[i];
+	for (size_t i = 0, count = records->all.count; i < count; i++) {
+		struct record *record = &records->all.items[i];
 		/* If it has changed again since, the list shows that later state. */
-		if (!is_change(record) || next_change(round, record->text, record->time))
+		if (!is_change(record) || next_change(records, record->text, record->time))
 			continue;
 		forget(watch, record->text);
 		const struct loaded_module *module = modules_find(listed, record->text);
@@ -87,7 +88,7 @@ static struct error *follow_tracepoints(struct module_watch *watch, const module
 		TRY(read_layout(module, true, record));
 		TRY(remember(watch, record));
 		if (module->state != MODULE_LOADING)
-			TRY(end_init(round, module->name, record->time, now));
+			TRY(end_init(records, module->name, record->time, now));
 	}
 	return NULL;
 }
@@ -109,7 +110,7 @@ static bool is_same_build(const struct loaded_module *known)
 }
 
 static struct error *follow_list(struct module_watch *watch, const module_list *listed,
-				 struct round *round, uint64_t now)
+				 struct record_batch *records, uint64_t now)
 {
 	bool check_builds = may_have_reloaded(watch);
 	for (size_t i = watch->known.count; i--;) {
@@ -119,7 +120,7 @@ static struct error *follow_list(struct module_watch *watch, const module_list *
 		    (!check_builds || is_same_build(known)))
 			continue;
 		struct record gone = {.type = RECORD_MODULE_UNLOADED, .time = watch->last_pass};
-		TRY(round_add(round, gone, known->name));
+		TRY(record_batch_add(records, gone, known->name));
 		vector_remove_unordered(&watch->known, i);
 	}
 	vector_for_each(module, listed) {
@@ -128,8 +129,8 @@ static struct error *follow_list(struct module_watch *watch, const module_list *
 		struct record loaded = {.type = RECORD_MODULE_LOADED,
 					.time = now,
 					.module.from_scan = !watch->last_pass};
-		TRY(round_add(round, loaded, module->name));
-		struct record *record = &round->records.items[round->records.count - 1];
+		TRY(record_batch_add(records, loaded, module->name));
+		struct record *record = &records->all.items[records->all.count - 1];
 		TRY(read_layout(module, module->state == MODULE_LOADING, record));
 		/* One that is listed but not yet in sysfs is tried again at the next pass. */
 		if (record->module.layout->sections.count || module->state != MODULE_LOADING)
@@ -139,14 +140,14 @@ static struct error *follow_list(struct module_watch *watch, const module_list *
 }
 
 static struct error *notice_ready(struct module_watch *watch, const module_list *listed,
-				  struct round *round, uint64_t latest)
+				  struct record_batch *records, uint64_t latest)
 {
 	vector_for_each(known, &watch->known) {
 		const struct loaded_module *module = modules_find(listed, known->name);
 		if (known->state == MODULE_LOADING && module && module->state != MODULE_LOADING) {
 			known->state = module->state;
 			known->size = module->size; /* it included the init code */
-			TRY(end_init(round, known->name, watch->last_pass, latest));
+			TRY(end_init(records, known->name, watch->last_pass, latest));
 		}
 	}
 	return NULL;
@@ -162,17 +163,17 @@ static bool is_any_loading(const struct module_watch *watch)
 }
 
 struct error *module_watch_pass(struct module_watch *watch, bool trust_tracepoints,
-				struct round *round)
+				struct record_batch *records)
 {
 	uint64_t now = monotonic_now();
 	bool trusted = trust_tracepoints && watch->last_pass;
-	if (!trusted || is_any_loading(watch) || next_change(round, NULL, 0)) {
+	if (!trusted || is_any_loading(watch) || next_change(records, NULL, 0)) {
 		module_list listed DEINIT(modules_free) = {0};
 		TRY(modules_read(&listed));
-		TRY(notice_ready(watch, &listed, round, trusted ? now : watch->last_pass));
-		TRY(follow_tracepoints(watch, &listed, round, now));
+		TRY(notice_ready(watch, &listed, records, trusted ? now : watch->last_pass));
+		TRY(follow_tracepoints(watch, &listed, records, now));
 		if (!trusted)
-			TRY(follow_list(watch, &listed, round, now));
+			TRY(follow_list(watch, &listed, records, now));
 	}
 	watch->last_pass = now;
 	return NULL;

@@ -23,6 +23,6 @@ bool module_watch_is_needed(void);
  * `trust_tracepoints` says that every load and unload since the last pass is in the round.
  */
 struct error *module_watch_pass(struct module_watch *watch, bool trust_tracepoints,
-				struct round *round);
+				struct record_batch *records);
 
 #endif

@@ -253,7 +253,7 @@ struct error *images_open_mapped(struct images *images, const struct record *rec
 	return NULL;
 }
 
-struct error *images_announce(struct images *images, uint32_t number, struct batch *batch)
+struct error *images_announce(struct images *images, uint32_t number, struct row_batch *batch)
 {
 	struct live_image *image = images_at(images, number);
 	image->source.number = number;
@@ -297,7 +297,8 @@ struct error *images_take_over(struct images *images, struct images *old, uint32
 	return NULL;
 }
 
-struct error *images_retire(struct images *images, uint64_t unmapped_since, struct batch *batch)
+struct error *images_close_unmapped(struct images *images, uint64_t unmapped_since,
+				    struct row_batch *batch)
 {
 	for (uint32_t number = 1; number <= images->all.count; number++) {
 		struct live_image *image = images_at(images, number);
@@ -309,7 +310,7 @@ struct error *images_retire(struct images *images, uint64_t unmapped_since, stru
 		close_fd(&image->source.fd);
 
 		if (image->announced)
-			TRY(vector_push(&batch->retired_images, number));
+			TRY(vector_push(&batch->closed_images, number));
 	}
 	for (size_t i = images->by_inode.count; i--;) {
 		struct known_inode known = *(struct known_inode *)table_at(&images->by_inode, i);

@@ -57,11 +57,12 @@ struct error *images_get(struct images *images, enum image_kind kind, enum cpu_m
 struct error *images_get_module(struct images *images, const struct loaded_module *module,
 				uint32_t *number);
 /* Hands the image's file over to the writer. */
-struct error *images_announce(struct images *images, uint32_t number, struct batch *batch);
+struct error *images_announce(struct images *images, uint32_t number, struct row_batch *batch);
 /* Moves an image, with its file, from a set that is about to be freed. It is not yet announced. */
 struct error *images_take_over(struct images *images, struct images *old, uint32_t old_number,
 			       uint32_t *number);
 /* Lets go of files not mapped since then, so that they can be deleted and unmounted. */
-struct error *images_retire(struct images *images, uint64_t unmapped_since, struct batch *batch);
+struct error *images_close_unmapped(struct images *images, uint64_t unmapped_since,
+				    struct row_batch *batch);
 
 #endif

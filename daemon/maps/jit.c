@@ -113,11 +113,11 @@ static void watched_list_deinit(watched_list *list)
 	vector_free(list);
 }
 
-struct error *jit_watch(struct jit *jit, const struct round *round)
+struct error *jit_watch(struct jit *jit, const struct record_batch *records)
 {
 	jit->is_watching = true;
 	watched_list list DEINIT(watched_list_deinit) = {0};
-	vector_for_each(record, &round->records) {
+	vector_for_each(record, &records->all) {
 		if (is_of_interest(record))
 			TRY(vector_push(&list, (struct watched){record->time, record}));
 	}
@@ -166,7 +166,7 @@ struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t number, uint
 }
 
 static struct error *name_frames(struct jit *jit, struct jit_process *process, bool is_last,
-				 struct batch *batch)
+				 struct row_batch *batch)
 {
 	if (!process->frames.count)
 		return NULL;
@@ -187,7 +187,7 @@ static struct error *name_frames(struct jit *jit, struct jit_process *process, b
 }
 
 struct error *jit_name_frames(struct jit *jit, const struct processes *living, uint64_t now,
-			      struct batch *batch)
+			      struct row_batch *batch)
 {
 	bool is_due = jit->processes.count && now >= jit->next_naming;
 	if (is_due) {
@@ -214,7 +214,7 @@ struct error *jit_name_frames(struct jit *jit, const struct processes *living, u
 	return NULL;
 }
 
-struct error *jit_release_frames(struct jit *jit, struct batch *batch)
+struct error *jit_release_frames(struct jit *jit, struct row_batch *batch)
 {
 	for (size_t i = 0; i < jit->processes.count; i++) {
 		for (struct jit_process *each = process_at(jit, i); each; each = each->earlier) {

@@ -19,7 +19,7 @@ struct jit {
 void jit_init(struct jit *jit, struct images *images);
 void jit_deinit(struct jit *jit);
 /* For each round as it arrives, before it is put in order. */
-struct error *jit_watch(struct jit *jit, const struct round *round);
+struct error *jit_watch(struct jit *jit, const struct record_batch *records);
 /* A number that changes when other code is known to have come to this address. */
 struct error *jit_generation(struct jit *jit, int32_t pid, uint64_t address, uint64_t time,
 			     uint32_t *generation);
@@ -28,9 +28,9 @@ struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t frame, uint6
 /* Names the frames of the processes that have gone, and now and then of all. `living` may be NULL.
  */
 struct error *jit_name_frames(struct jit *jit, const struct processes *living, uint64_t now,
-			      struct batch *batch);
+			      struct row_batch *batch);
 /* Before the frames' numbers lapse: names all that can be named by now, and forgets them. */
-struct error *jit_release_frames(struct jit *jit, struct batch *batch);
+struct error *jit_release_frames(struct jit *jit, struct row_batch *batch);
 bool jit_has_unnamed_frames(const struct jit *jit);
 
 #endif

@@ -138,7 +138,7 @@ static int compare_claims(const void *left, const void *right)
 }
 
 struct error *jit_process_name_frames(struct jit_process *process, struct pool *strings,
-				      uint32_t jit_image, struct batch *batch)
+				      uint32_t jit_image, struct row_batch *batch)
 {
 	if (process->has_excess)
 		return NULL;

@@ -59,6 +59,6 @@ struct error *jit_process_generation(struct jit_process *process, uint64_t addre
 
 /* jit_names.c. Reads the files from their start, and adds each frame whose name has changed. */
 struct error *jit_process_name_frames(struct jit_process *process, struct pool *strings,
-				      uint32_t jit_image, struct batch *batch);
+				      uint32_t jit_image, struct row_batch *batch);
 
 #endif

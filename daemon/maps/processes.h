@@ -37,7 +37,7 @@ struct thread {
 	uint32_t task;
 	uint64_t cgroup;
 	VECTOR(struct sample_source) sources;
-	struct wait_state wait;
+	struct off_cpu_state wait;
 };
 
 struct processes {

@@ -2,60 +2,60 @@
 
 #include "lib/base/machine.h"
 
-bool event_place_is_gone(const struct event_place *place, int errnum)
+bool perf_target_is_gone(const struct perf_target *perf_target, int errnum)
 {
 	if (errnum == ESRCH)
 		return true;
 	int_list online CLEANUP_VECTOR = {0};
 	struct error *unknown CLEANUP(error_free) = cpu_list_read("online", &online);
 	errno = errnum;
-	return place->cpu >= 0 && !unknown && !int_list_contains(&online, place->cpu);
+	return perf_target->cpu >= 0 && !unknown && !int_list_contains(&online, perf_target->cpu);
 }
 
 static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
-		   const struct event_place *place, int leader)
+		   const struct perf_target *perf_target, int leader)
 {
-	unsigned long flags = place->is_cgroup ? PERF_FLAG_PID_CGROUP : 0;
-	int fd = perf_open(attr, place->pid, place->cpu, leader, flags);
+	unsigned long flags = perf_target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0;
+	int fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
 	/*
 	 * Arm's driver takes no PMU in the config before Linux 6.6. It finds the PMU by the CPU if
 	 * there is one, and otherwise has to be given a code of its own.
 	 */
 	if (fd < 0 && errno == ENOENT && pmu_drop_extended_type(attr)) {
-		if (place->cpu >= 0 || pmu_aim_by_code(place->core, event, attr))
-			fd = perf_open(attr, place->pid, place->cpu, leader, flags);
+		if (perf_target->cpu >= 0 || pmu_aim_by_code(perf_target->core, event, attr))
+			fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
 	}
 	/* What one kind of core or target allows, another may not. */
 	while (fd < 0 && attr->precise_ip && (errno == EOPNOTSUPP || errno == EINVAL)) {
 		attr->precise_ip--;
-		fd = perf_open(attr, place->pid, place->cpu, leader, flags);
+		fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
 	}
 	return fd;
 }
 
-static bool aim(const struct pmu_list *pmus, const struct event_place *place,
+static bool aim(const struct pmu_list *pmus, const struct perf_target *perf_target,
 		const struct event_spec *event, struct perf_event_attr *attr)
 {
-	if (place->only_package) {
-		attr->type = place->only_package->type;
-		return pmu_counts_package_event(place->only_package, event);
+	if (perf_target->only_package) {
+		attr->type = perf_target->only_package->type;
+		return pmu_counts_package_event(perf_target->only_package, event);
 	}
-	if ((place->cores_only && !event_is_of_core(pmus, event)) ||
-	    (place->skips_packages && pmu_is_package_wide(pmus, attr->type)))
+	if ((perf_target->cores_only && !event_is_of_core(pmus, event)) ||
+	    (perf_target->skips_packages && pmu_is_package_wide(pmus, attr->type)))
 		return false;
-	return place->cpu >= 0 ? pmu_aim_at_cpu(pmus, place->cpu, event, attr)
-			       : pmu_aim(pmus, place->core, event, attr);
+	return perf_target->cpu >= 0 ? pmu_aim_at_cpu(pmus, perf_target->cpu, event, attr)
+				     : pmu_aim(pmus, perf_target->core, event, attr);
 }
 
 struct error *event_set_open(const struct event_set_request *request,
-			     const struct event_place *place)
+			     const struct perf_target *perf_target)
 {
 	int group = 0, leader = -1;
 	for (uint32_t i = 0; i < request->events->events.count; i++) {
 		const struct event_spec *event = &request->events->events.items[i];
 		struct perf_event_attr attr = event_attr(event);
-		if ((place->paced_only && !event_is_paced(event)) ||
-		    !aim(request->pmus, place, event, &attr))
+		if ((perf_target->paced_only && !event_is_paced(event)) ||
+		    !aim(request->pmus, perf_target, event, &attr))
 			continue;
 		if (!event->group || event->group != group)
 			leader = -1;
@@ -63,13 +63,13 @@ struct error *event_set_open(const struct event_set_request *request,
 		/* A member runs whenever its leader does. */
 		if (leader >= 0)
 			attr.disabled = attr.enable_on_exec = 0;
-		int fd = open_at(event, &attr, place, leader);
+		int fd = open_at(event, &attr, perf_target, leader);
 		if (fd < 0) {
 			int cause = errno;
-			struct open_attempt attempt = place->attempt;
+			struct open_attempt attempt = perf_target->attempt;
 			attempt.event = event;
 			attempt.in_group = leader >= 0;
-			return event_place_is_gone(place, cause)
+			return perf_target_is_gone(perf_target, cause)
 				       ? NULL
 				       : explain_open_failure(cause, &attempt);
 		}

@@ -4,7 +4,7 @@
 
 #include "libpfm-glue/open/negotiate.h"
 
-struct event_place {
+struct perf_target {
 	pid_t pid; /* a thread, a cgroup's descriptor, or -1 */
 	int cpu;   /* or -1, and then `core` may name a kind of core */
 	const struct pmu *core;
@@ -30,9 +30,9 @@ struct event_set_request {
 };
 
 /* Whether a failure only means that the thread has exited or the CPU has gone offline. */
-bool event_place_is_gone(const struct event_place *place, int errnum);
+bool perf_target_is_gone(const struct perf_target *perf_target, int errnum);
 /* A place that has gone is no error. */
 struct error *event_set_open(const struct event_set_request *request,
-			     const struct event_place *place);
+			     const struct perf_target *perf_target);
 
 #endif

@@ -87,7 +87,7 @@ static void read_counters(const struct event_watch *watch, const struct sampler 
 	bool whole_cpus = target_is_whole_cpus(sampler->target->options);
 	const struct open_event *sideband = NULL;
 	vector_for_each(open, &sampler->opened) {
-		sideband = open->role == ROLE_TASK_NEWS ? open : sideband;
+		sideband = open->role == ROLE_TASK_SIDEBAND ? open : sideband;
 		struct event_health *health = health_of(watch, sampler, open);
 		if (!health || !sideband || open->role != ROLE_SAMPLES)
 			continue;
@@ -167,9 +167,9 @@ static struct path describe_fault(const struct event_watch *watch, const struct 
 }
 
 struct error *event_watch_judge(struct event_watch *watch, const struct sampler *sampler,
-				bool is_last, struct round *round)
+				bool is_last, struct record_batch *records)
 {
-	vector_for_each(record, &round->records)
+	vector_for_each(record, &records->all)
 		watch->forks += record->type == RECORD_FORK;
 	if (!watch->has_looked)
 		return NULL;
@@ -181,9 +181,10 @@ struct error *event_watch_judge(struct event_watch *watch, const struct sampler 
 		struct path fault = describe_fault(watch, sampler, i, is_last);
 		health->has_told_fault = *fault.text;
 		if (health->has_told_fault)
-			TRY(round_add(round,
-				      (struct record){.type = RECORD_NOTE, .time = monotonic_now()},
-				      fault.text));
+			TRY(record_batch_add(
+				records,
+				(struct record){.type = RECORD_NOTE, .time = monotonic_now()},
+				fault.text));
 	}
 	return NULL;
 }

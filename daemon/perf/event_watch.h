@@ -22,6 +22,6 @@ struct error *event_watch_look(struct event_watch *watch, const struct sampler *
 			       bool is_last);
 /* After each drain. Adds a note to the round for each fault that is new. */
 struct error *event_watch_judge(struct event_watch *watch, const struct sampler *sampler,
-				bool is_last, struct round *round);
+				bool is_last, struct record_batch *records);
 
 #endif

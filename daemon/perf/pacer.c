@@ -314,7 +314,7 @@ static void set_periods(struct sampler *sampler, uint64_t now)
 		bool is_fine = open->role == ROLE_FINE_SAMPLES;
 		has_forked &= is_fine || !was_fine;
 		was_fine = is_fine;
-		if (open->role == ROLE_TASK_NEWS)
+		if (open->role == ROLE_TASK_SIDEBAND)
 			has_forked |= take_fork(sampler, open);
 		else if (is_fine && (sets_all || has_forked))
 			set_time_between_samples(sampler, open, nanoseconds);

@@ -60,7 +60,7 @@ void sampler_start(struct sampler *sampler, uint64_t now)
 struct draining {
 	struct sampler *sampler;
 	int cpu;
-	struct round *round;
+	struct record_batch *records;
 };
 
 static void forgo_periods(struct sampler *sampler, uint64_t periods, bool ends_process)
@@ -73,19 +73,19 @@ static void forgo_periods(struct sampler *sampler, uint64_t periods, bool ends_p
 	}
 }
 
-static struct error *decode_into_round(void *context, const void *bytes, size_t size)
+static struct error *decode_into_batch(void *context, const void *bytes, size_t size)
 {
 	const struct draining *draining = context;
 	struct sampler *sampler = draining->sampler;
-	struct round *round = draining->round;
-	size_t before = round->records.count;
-	TRY(decode_record(&sampler->decoder, bytes, size, draining->cpu, round));
-	for (size_t i = round->records.count; i-- > before;) {
-		struct record *record = &round->records.items[i];
+	struct record_batch *records = draining->records;
+	size_t before = records->all.count;
+	TRY(decode_record(&sampler->decoder, bytes, size, draining->cpu, records));
+	for (size_t i = records->all.count; i-- > before;) {
+		struct record *record = &records->all.items[i];
 		record->time += (uint64_t)sampler->clock_offset;
 		if (!pacer_weigh(sampler, record)) {
 			record_deinit(record);
-			vector_remove_unordered(&round->records, i);
+			vector_remove_unordered(&records->all, i);
 		} else if (record->type == RECORD_SAMPLE) {
 			sampler->usage[record->event].sampled += record->sample.period;
 		} else if (record->type == RECORD_EXIT) {
@@ -98,18 +98,18 @@ static struct error *decode_into_round(void *context, const void *bytes, size_t 
 	return NULL;
 }
 
-struct error *sampler_drain(struct sampler *sampler, struct round *round)
+struct error *sampler_drain(struct sampler *sampler, struct record_batch *records)
 {
 	vector_for_each(ring, &sampler->rings.all) {
-		size_t before = round->records.count;
-		TRY(ring_drain(&ring->ring, decode_into_round,
-			       &(struct draining){sampler, ring->cpu, round}));
-		bool was_full = round->records.count > before && ring->ring.was_full;
+		size_t before = records->all.count;
+		TRY(ring_drain(&ring->ring, decode_into_batch,
+			       &(struct draining){sampler, ring->cpu, records}));
+		bool was_full = records->all.count > before && ring->ring.was_full;
 		sampler->may_have_overflowed |= was_full;
 		if (was_full && ring->ring.lacked_room) {
 			struct record gap = {.type = RECORD_GAP, .gap_end = monotonic_now()};
-			gap.time = round->records.items[round->records.count - 1].time;
-			TRY(round_add(round, gap, NULL));
+			gap.time = records->all.items[records->all.count - 1].time;
+			TRY(record_batch_add(records, gap, NULL));
 		}
 		if (was_full && !int_list_contains(&sampler->filled_cpus, ring->cpu))
 			TRY(vector_push(&sampler->filled_cpus, ring->cpu));
@@ -123,7 +123,7 @@ static uint64_t add_usage(const struct sampler *sampler, const struct open_event
 			  struct event_usage *usage)
 {
 	struct event_reading reading = {0};
-	if (event->role == ROLE_MODULE_NEWS || read(event->fd, &reading, sizeof(reading)) < 0)
+	if (event->role == ROLE_MODULE_SIDEBAND || read(event->fd, &reading, sizeof(reading)) < 0)
 		return 0;
 	bool whole_cpus = target_is_whole_cpus(sampler->target->options);
 	if (takes_samples(event)) {
@@ -133,7 +133,7 @@ static uint64_t add_usage(const struct sampler *sampler, const struct open_event
 	}
 	const struct open_event *end = sampler->opened.items + sampler->opened.count;
 	for (const struct open_event *next = event + 1;
-	     !whole_cpus && event->role == ROLE_TASK_NEWS && next < end &&
+	     !whole_cpus && event->role == ROLE_TASK_SIDEBAND && next < end &&
 	     next->role == ROLE_SAMPLES;
 	     next++)
 		usage[next->event].time_enabled += reading.running;
@@ -188,7 +188,7 @@ void sampler_close_cpu(struct sampler *sampler, int cpu)
 }
 
 /* Since Linux 6.0 events count what they lose, also for other reasons than a full ring. */
-static struct error *add_unreported_losses(struct sampler *sampler, struct round *round)
+static struct error *add_unreported_losses(struct sampler *sampler, struct record_batch *records)
 {
 	VECTOR(int64_t) lost CLEANUP_VECTOR = {0};
 	struct event_usage unused[MAX_EVENTS] = {0};
@@ -208,33 +208,33 @@ static struct error *add_unreported_losses(struct sampler *sampler, struct round
 			.loss = {ring && ring->ring.was_full ? LOSS_OVERFLOW : LOSS_DROPPED,
 				 (uint64_t)(lost.items[cpu] - reported)}};
 		if (lost.items[cpu] > reported)
-			TRY(round_add(round, record, NULL));
+			TRY(record_batch_add(records, record, NULL));
 	}
 	return NULL;
 }
 
-static struct error *draw_out_losses(struct sampler *sampler, struct round *round)
+static struct error *draw_out_losses(struct sampler *sampler, struct record_batch *records)
 {
 	vector_for_each(cpu, &sampler->filled_cpus)
 		ring_report_losses(rings_find(&sampler->rings, *cpu)->fd, *cpu);
-	struct round drawn DEINIT(round_deinit) = {0};
+	struct record_batch drawn DEINIT(record_batch_deinit) = {0};
 	TRY(sampler_drain(sampler, &drawn));
-	vector_for_each(record, &drawn.records) {
+	vector_for_each(record, &drawn.all) {
 		if (record->type == RECORD_LOSS)
-			TRY(round_add(round, *record, NULL));
+			TRY(record_batch_add(records, *record, NULL));
 	}
 	return NULL;
 }
 
-struct error *sampler_stop(struct sampler *sampler, struct round *round)
+struct error *sampler_stop(struct sampler *sampler, struct record_batch *records)
 {
 	/* In reverse, so that no sample is taken after the news has stopped. */
 	for (size_t i = sampler->opened.count; i--;)
 		ioctl(sampler->opened.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
-	TRY(sampler_drain(sampler, round));
+	TRY(sampler_drain(sampler, records));
 	/* An overflow is reported with the next record that fits, and none may have come. */
-	return sampler->kernel_has.lost_counts ? add_unreported_losses(sampler, round)
-					       : draw_out_losses(sampler, round);
+	return sampler->kernel_has.lost_counts ? add_unreported_losses(sampler, records)
+					       : draw_out_losses(sampler, records);
 }
 
 void sampler_deinit(struct sampler *sampler)

@@ -17,8 +17,8 @@ struct open_event {
 		ROLE_SAMPLES,
 		ROLE_FINE_SAMPLES, /* see pacer.h */
 		ROLE_HITS,
-		ROLE_TASK_NEWS,
-		ROLE_MODULE_NEWS
+		ROLE_TASK_SIDEBAND,
+		ROLE_MODULE_SIDEBAND
 	} role;
 	uint32_t event;
 	uint64_t id; /* sampler_keep sets it */
@@ -51,7 +51,7 @@ struct sampler {
 	const struct event_list *events;
 	struct probe_session *probes; /* NULL if it takes samples */
 	const struct pmu_list *pmus;
-	bool wants_module_news;
+	bool wants_module_sideband;
 	bool is_paused;
 	struct stack_options stacks;
 	struct stack_arena *arena;
@@ -70,7 +70,7 @@ struct sampler {
 		struct tracepoint tracepoint;
 		uint32_t name_offset;
 	} module_tracepoints[2];
-	bool has_module_news, started;
+	bool has_module_sideband, started;
 	bool may_have_overflowed;             /* since its user last cleared this */
 	struct event_usage usage[MAX_EVENTS]; /* of the events that are closed */
 	struct event_usage usage_at_pause[MAX_EVENTS];
@@ -88,12 +88,12 @@ void sampler_set_paused(struct sampler *sampler, bool is_paused);
 void sampler_switch_twins(const struct sampler *sampler, bool enables);
 /* Since the start, for each event. */
 void sampler_read_usage(const struct sampler *sampler, struct event_usage usage[MAX_EVENTS]);
-struct error *sampler_drain(struct sampler *sampler, struct round *round);
+struct error *sampler_drain(struct sampler *sampler, struct record_batch *records);
 /* For events that follow CPUs: they stay silent once theirs has been offline. */
 struct error *sampler_reopen_cpu(struct sampler *sampler, int cpu);
 void sampler_close_cpu(struct sampler *sampler, int cpu);
 /* Stops the events and drains them a last time. */
-struct error *sampler_stop(struct sampler *sampler, struct round *round);
+struct error *sampler_stop(struct sampler *sampler, struct record_batch *records);
 void sampler_deinit(struct sampler *sampler);
 bool sampler_samples_kernel(const struct sampler *sampler);
 

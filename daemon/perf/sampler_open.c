@@ -16,7 +16,7 @@ enum {
 
 struct opening {
 	struct sampler *sampler;
-	struct event_place place;
+	struct perf_target perf_target;
 	uint32_t origin;
 };
 
@@ -111,7 +111,7 @@ static void prepare_sampling(void *context, const struct event_spec *event,
 		attr->disabled = 1;
 		attr->enable_on_exec = 0;
 	}
-	if (((struct opening *)context)->place.paced_only) {
+	if (((struct opening *)context)->perf_target.paced_only) {
 		attr->disabled = 1;
 		attr->freq = attr->enable_on_exec = 0;
 		attr->sample_period = OPENING_PERIOD;
@@ -128,9 +128,9 @@ static struct error *keep_sampling(void *context, uint32_t index,
 	if ((int)attr->precise_ip < usage->precision)
 		usage->precision = attr->precise_ip;
 	const struct event_spec *spec = &opening->sampler->events->events.items[index];
-	bool is_fine = opening->place.paced_only;
+	bool is_fine = opening->perf_target.paced_only;
 	TRY(sampler_keep(opening->sampler,
-			 (struct open_event){fd, opening->place.cpu,
+			 (struct open_event){fd, opening->perf_target.cpu,
 					     is_fine ? ROLE_FINE_SAMPLES : ROLE_SAMPLES, index, 0},
 			 (struct stream){.sample_type = attr->sample_type,
 					 .user_registers = attr->sample_regs_user,
@@ -149,32 +149,34 @@ static struct error *keep_sampling(void *context, uint32_t index,
 }
 
 /* For a cgroup the news is of all tasks, as any of them may be moved into it. */
-static struct error *open_task_news(const struct opening *opening)
+static struct error *open_task_sideband(const struct opening *opening)
 {
 	struct sampler *sampler = opening->sampler;
-	const struct event_place *place = &opening->place;
+	const struct perf_target *perf_target = &opening->perf_target;
 	struct perf_event_attr attr = idle_event_attr();
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
 	attr.context_switch = sampler->decoder.reports_suspends;
 	vector_for_each(event, &sampler->events->events)
-		attr.context_switch |= event->is_wait;
+		attr.context_switch |= event->is_off_cpu;
 	attr.build_id = sampler->kernel_has.build_ids;
 	attr.cgroup = sampler->kernel_has.cgroups;
 	attr.ksymbol = sampler->kernel_has.kernel_code && sampler_samples_kernel(sampler);
 	sampler_set_lifetime(sampler, &attr);
-	int fd = perf_open(&attr, place->is_cgroup ? -1 : place->pid, place->cpu, -1, 0);
+	int fd = perf_open(&attr, perf_target->is_cgroup ? -1 : perf_target->pid, perf_target->cpu,
+			   -1, 0);
 	if (fd < 0)
-		return event_place_is_gone(place, errno)
+		return perf_target_is_gone(perf_target, errno)
 			       ? NULL
-			       : explain_open_failure(errno, &place->attempt);
-	return sampler_keep(sampler, (struct open_event){fd, place->cpu, ROLE_TASK_NEWS, 0, 0},
+			       : explain_open_failure(errno, &perf_target->attempt);
+	return sampler_keep(sampler,
+			    (struct open_event){fd, perf_target->cpu, ROLE_TASK_SIDEBAND, 0, 0},
 			    (struct stream){.sample_type = attr.sample_type, .makes = RECORD_MAP});
 }
 
-static struct error *open_module_news(struct sampler *sampler, int cpu)
+static struct error *open_module_sideband(struct sampler *sampler, int cpu)
 {
 	static const enum record_type types[] = {RECORD_MODULE_LOADED, RECORD_MODULE_UNLOADED};
-	for (size_t i = 0; i < ARRAY_LENGTH(types) && sampler->has_module_news; i++) {
+	for (size_t i = 0; i < ARRAY_LENGTH(types) && sampler->has_module_sideband; i++) {
 		const struct module_tracepoint *source = &sampler->module_tracepoints[i];
 		struct perf_event_attr attr = {.size = sizeof(attr),
 					       .type = PERF_TYPE_TRACEPOINT,
@@ -184,10 +186,10 @@ static struct error *open_module_news(struct sampler *sampler, int cpu)
 					       .wakeup_events = 1};
 		add_common_attributes(&attr);
 		int fd = perf_open(&attr, -1, cpu, -1, 0);
-		sampler->has_module_news = fd >= 0;
+		sampler->has_module_sideband = fd >= 0;
 		if (fd >= 0)
 			TRY(sampler_keep(sampler,
-					 (struct open_event){fd, cpu, ROLE_MODULE_NEWS, 0, 0},
+					 (struct open_event){fd, cpu, ROLE_MODULE_SIDEBAND, 0, 0},
 					 (struct stream){.sample_type = attr.sample_type,
 							 .makes = types[i],
 							 .field_offset = source->name_offset}));
@@ -199,19 +201,19 @@ static struct error *open_sampling(struct opening *opening)
 {
 	const struct sampler *sampler = opening->sampler;
 	const int_list *chosen = &sampler->target->options->cpus;
-	if (chosen->count && !int_list_contains(chosen, opening->place.cpu))
+	if (chosen->count && !int_list_contains(chosen, opening->perf_target.cpu))
 		return NULL;
 	struct event_set_request request = {sampler->events, sampler->pmus, prepare_sampling,
 					    keep_sampling, opening};
-	return event_set_open(&request, &opening->place);
+	return event_set_open(&request, &opening->perf_target);
 }
 
-static struct error *open_place(struct opening *opening)
+static struct error *open_perf_target(struct opening *opening)
 {
 	struct sampler *sampler = opening->sampler;
-	TRY(open_task_news(opening));
+	TRY(open_task_sideband(opening));
 	/* On every CPU, as a call can end on another than it began on. */
-	return sampler->probes ? probes_attach(sampler, &opening->place, opening->origin)
+	return sampler->probes ? probes_attach(sampler, &opening->perf_target, opening->origin)
 			       : open_sampling(opening);
 }
 
@@ -248,21 +250,22 @@ static struct error *open_whole_cpu(struct sampler *sampler, int cpu)
 		TRY(check_cgroup(sampler->target, cpu));
 	struct opening opening = {
 		.sampler = sampler,
-		.place = {.pid = cgroup, .cpu = cpu, .is_cgroup = cgroup >= 0},
+		.perf_target = {.pid = cgroup, .cpu = cpu, .is_cgroup = cgroup >= 0},
 	};
-	opening.place.attempt.whole_cpus = true;
-	opening.place.attempt.descriptors_needed = descriptors_for(sampler, 1);
-	TRY(open_place(&opening));
-	return open_module_news(sampler, cpu);
+	opening.perf_target.attempt.whole_cpus = true;
+	opening.perf_target.attempt.descriptors_needed = descriptors_for(sampler, 1);
+	TRY(open_perf_target(&opening));
+	return open_module_sideband(sampler, cpu);
 }
 
 static struct error *open_thread(struct opening opening, int tid, size_t threads)
 {
-	opening.place.pid = tid;
-	opening.place.attempt.descriptors_needed = descriptors_for(opening.sampler, threads);
+	opening.perf_target.pid = tid;
+	opening.perf_target.attempt.descriptors_needed = descriptors_for(opening.sampler, threads);
 	vector_for_each(cpu, &opening.sampler->cpus) {
-		opening.place.cpu = *cpu;
-		TRY(opening.place.paced_only ? open_sampling(&opening) : open_place(&opening));
+		opening.perf_target.cpu = *cpu;
+		TRY(opening.perf_target.paced_only ? open_sampling(&opening)
+						   : open_perf_target(&opening));
 	}
 	return NULL;
 }
@@ -292,7 +295,7 @@ static struct error *open_fine_events(struct opening opening, int tid, size_t th
 		TRY(vector_push(&opening.sampler->pins, pin));
 		take_fd(&pin);
 	}
-	opening.place.paced_only = true;
+	opening.perf_target.paced_only = true;
 	return open_thread(opening, tid, threads);
 }
 
@@ -348,7 +351,7 @@ static struct error *attach(struct attaching *attaching, int pid)
 			continue;
 		attaching->found_new = true;
 		struct opening opening = {.sampler = sampler, .origin = (uint32_t)*tid};
-		opening.place.attempt.other_process = pid;
+		opening.perf_target.attempt.other_process = pid;
 		/* First, as a task with the usual events alone would fall silent at a switch. */
 		if (attaching->paces)
 			TRY(open_fine_events(opening, *tid, attaching->expected));
@@ -388,7 +391,7 @@ static struct error *open_tasks(struct sampler *sampler)
 	int_list online CLEANUP_VECTOR = {0};
 	TRY(cpu_list_read("online", &online));
 	vector_for_each(cpu, &online)
-		TRY(open_module_news(sampler, *cpu));
+		TRY(open_module_sideband(sampler, *cpu));
 	return NULL;
 }
 
@@ -405,9 +408,9 @@ struct error *sampler_open(struct sampler *sampler)
 		sampler->usage[i].precision = sampler->events->events.items[i].precision;
 	sampler->kernel_has = kernel_features_detect();
 	sampler->clock_offset = monotonic_clock_offset();
-	if (sampler->wants_module_news) {
+	if (sampler->wants_module_sideband) {
 		struct error *unavailable CLEANUP(error_free) = find_module_tracepoints(sampler);
-		sampler->has_module_news = !unavailable;
+		sampler->has_module_sideband = !unavailable;
 	}
 	/* A task's events can be opened for an offline CPU, and are then ready when it comes. */
 	bool whole_cpus = target_is_whole_cpus(sampler->target->options);

@@ -10,8 +10,8 @@
 #include "daemon/target/cgroups.h"
 
 /* The parts of a pipeline that hold its strings or numbers. */
-struct renewable {
-	struct placer *placer;
+struct compactable {
+	struct frame_resolver *resolver;
 	struct processes *processes;
 	struct cgroups *cgroups;
 	struct order *order;
@@ -23,11 +23,11 @@ struct table_bytes {
 };
 
 /* Roughly what the tables take, with their counterparts in the writer. */
-struct table_bytes renewable_bytes(const struct renewable *parts, uint32_t tasks);
+struct table_bytes compactable_bytes(const struct compactable *parts, uint32_t tasks);
 /*
  * Call it once the JIT frames are released and the tally's batch is taken. The parts' pool is a new
  * one by then, but the old strings must last until this returns. No thread is left with a task.
  */
-struct error *renew(const struct renewable *parts);
+struct error *compact(const struct compactable *parts);
 
 #endif

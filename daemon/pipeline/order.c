@@ -1,17 +1,17 @@
 #include "daemon/pipeline/order.h"
 
-struct error *order_release(struct order *order, struct round *round, record_visitor *visit,
-			    void *context)
+struct error *order_release(struct order *order, struct record_batch *records,
+			    record_visitor *visit, void *context)
 {
-	__auto_type waiting = &order->waiting.records;
-	TRY(vector_reserve(waiting, waiting->count + round->records.count));
-	vector_for_each(record, &round->records)
+	__auto_type waiting = &order->waiting.all;
+	TRY(vector_reserve(waiting, waiting->count + records->all.count));
+	vector_for_each(record, &records->all)
 		waiting->items[waiting->count++] = *record;
-	round->records.count = 0;
+	records->all.count = 0;
 
 	order->due.order.count = 0;
 	for (size_t i = 0; i < waiting->count; i++) {
-		if (waiting->items[i].time < round->horizon)
+		if (waiting->items[i].time < records->horizon)
 			TRY(sorter_add(&order->due, waiting->items[i].time, i));
 	}
 	TRY(sorter_sort(&order->due));
@@ -22,7 +22,7 @@ struct error *order_release(struct order *order, struct round *round, record_vis
 
 	size_t kept = 0;
 	vector_for_each(record, waiting) {
-		if (record->time >= round->horizon)
+		if (record->time >= records->horizon)
 			waiting->items[kept++] = *record;
 	}
 	waiting->count = kept;
@@ -31,6 +31,6 @@ struct error *order_release(struct order *order, struct round *round, record_vis
 
 void order_deinit(struct order *order)
 {
-	round_deinit(&order->waiting);
+	record_batch_deinit(&order->waiting);
 	sorter_deinit(&order->due);
 }

@@ -7,7 +7,7 @@
 
 /* A zeroed one is empty. */
 struct order {
-	struct round waiting;
+	struct record_batch waiting;
 	struct sorter due;
 };
 
@@ -17,8 +17,8 @@ typedef struct error *record_visitor(void *context, struct record *record);
  * Takes the round's records, then visits and frees all that are older than its horizon. Records
  * with equal times keep the order in which they came. After an error, only deinit is safe.
  */
-struct error *order_release(struct order *order, struct round *round, record_visitor *visit,
-			    void *context);
+struct error *order_release(struct order *order, struct record_batch *records,
+			    record_visitor *visit, void *context);
 void order_deinit(struct order *order);
 
 #endif

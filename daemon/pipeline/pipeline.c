@@ -19,7 +19,7 @@ enum {
 #define EXIT_LINGER (1 * SECOND)
 #define UNMAPPED_FILE_LINGER (5 * SECOND)
 /* A renewal reads symbols and stores rows again, so only this many times the growth hurries it. */
-#define RENEWAL_REST (60 * SECOND)
+#define COMPACTION_REST (60 * SECOND)
 enum {
 	URGENT_GROWTH_FACTOR = 4
 };
@@ -32,35 +32,35 @@ struct pipeline {
 	struct kernel_space kernel;
 	struct images images;
 	struct cgroups cgroups;
-	struct tally tally;
+	struct aggregator aggregator;
 	struct jit jit;
-	struct placer placer;
+	struct frame_resolver resolver;
 	struct unwinder unwinder;
-	struct waits waits;
+	struct off_cpu off_cpu;
 	struct calls calls;
 	uint32_t tasks;
 	uint64_t now; /* the time up to which records have been applied */
 	uint64_t samples, published_samples;
-	uint64_t renewed;
-	struct table_bytes when_renewed;
+	uint64_t compacted;
+	struct table_bytes when_compacted;
 	bool is_paused, has_noted_pause;
-	struct batch unsent;
+	struct row_batch unsent;
 	struct batch_writer *writer; /* the writer thread's, as is options.writer */
-	struct channel *to_writer;
+	struct work_queue *to_writer;
 };
 
 static struct error *write_batch(void *context, void *message)
 {
 	struct pipeline *pipeline = context;
 	struct pipeline_options *options = &pipeline->options;
-	struct batch *batch = message;
+	struct row_batch *batch = message;
 	struct error *error = pipeline->writer ? batch_writer_write(pipeline->writer, batch) : NULL;
 	if (options->watcher)
 		error = options->watcher(options->watcher_context, batch, error, &options->writer);
-	bool has_store = options->writer.naming.store != NULL;
-	if (batch->sequel == BATCH_RENEWS || !has_store)
+	bool has_store = options->writer.symbolizer.store != NULL;
+	if (batch->sequel == BATCH_COMPACTS || !has_store)
 		batch_writer_destroy(TAKE(pipeline->writer));
-	if (error || batch->sequel != BATCH_RENEWS)
+	if (error || batch->sequel != BATCH_COMPACTS)
 		return error;
 	malloc_trim(0);
 	return has_store ? batch_writer_create(&options->writer, &pipeline->writer) : NULL;
@@ -68,11 +68,11 @@ static struct error *write_batch(void *context, void *message)
 
 static void dispose_batch(void *batch)
 {
-	batch_deinit(batch);
+	row_batch_deinit(batch);
 	free(batch);
 }
 
-static struct error *place_unseen_wait(void *context, struct thread *thread);
+static struct error *resolve_unseen_wait(void *context, struct thread *thread);
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **result)
 {
@@ -82,35 +82,35 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	processes_init(&pipeline->processes, &pipeline->strings);
 	images_init(&pipeline->images, &pipeline->strings);
 	cgroups_init(&pipeline->cgroups, &pipeline->strings);
-	pipeline->images.offline = options->writer.naming.offline;
+	pipeline->images.offline = options->writer.symbolizer.offline;
 	pipeline->cgroups.is_offline = !options->is_live;
-	tally_init(&pipeline->tally);
-	pipeline->waits = (struct waits){.options = options->waits,
-					 .tally = &pipeline->tally,
-					 .processes = &pipeline->processes,
-					 .ahead = &pipeline->order.waiting,
-					 .place_unseen = place_unseen_wait,
-					 .context = pipeline,
-					 .event = options->wait_event - 1,
-					 .start_time = options->start_time};
+	aggregator_init(&pipeline->aggregator);
+	pipeline->off_cpu = (struct off_cpu){.options = options->off_cpu,
+					     .aggregator = &pipeline->aggregator,
+					     .processes = &pipeline->processes,
+					     .ahead = &pipeline->order.waiting,
+					     .resolve_unseen = resolve_unseen_wait,
+					     .context = pipeline,
+					     .event = options->off_cpu_event - 1,
+					     .start_time = options->start_time};
 	jit_init(&pipeline->jit, &pipeline->images);
 	pipeline->images.keeps_unwind_data = options->unwinds;
-	pipeline->images.keeps_sources = options->renewal_bytes != 0;
-	pipeline->renewed = options->start_time;
-	pipeline->placer = (struct placer){&pipeline->images, &pipeline->kernel, &pipeline->tally,
-					   &pipeline->jit, 0};
+	pipeline->images.keeps_sources = options->compaction_bytes != 0;
+	pipeline->compacted = options->start_time;
+	pipeline->resolver = (struct frame_resolver){&pipeline->images, &pipeline->kernel,
+						     &pipeline->aggregator, &pipeline->jit, 0};
 	pipeline->unwinder = (struct unwinder){
-		.placer = &pipeline->placer,
+		.resolver = &pipeline->resolver,
 		.trusts_only_unwind_data = options->trusts_only_unwind_data,
 		.chain_limit = options->chain_limit ? options->chain_limit : PERF_MAX_STACK_DEPTH};
 	calls_init(&pipeline->calls, &options->calls, options->start_time, &pipeline->unwinder);
 	TRY(images_get(&pipeline->images, IMAGE_KERNEL, MODE_KERNEL, "kernel", NULL,
-		       &pipeline->placer.kernel_image));
-	if (options->writer.naming.store)
+		       &pipeline->resolver.kernel_image));
+	if (options->writer.symbolizer.store)
 		TRY(batch_writer_create(&options->writer, &pipeline->writer));
-	struct channel_worker worker = {"oplite-write", write_batch, dispose_batch, pipeline,
-					MAX_WAITING_ROWS};
-	TRY(channel_open(&worker, &pipeline->to_writer));
+	struct queue_worker worker = {"oplite-write", write_batch, dispose_batch, pipeline,
+				      MAX_WAITING_ROWS};
+	TRY(work_queue_open(&worker, &pipeline->to_writer));
 	*result = TAKE(pipeline);
 	return NULL;
 }
@@ -119,50 +119,50 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
-	error_free(channel_close(pipeline->to_writer));
+	error_free(work_queue_close(pipeline->to_writer));
 	batch_writer_destroy(pipeline->writer);
 	calls_deinit(&pipeline->calls);
 	unwinder_deinit(&pipeline->unwinder);
 	jit_deinit(&pipeline->jit);
-	tally_deinit(&pipeline->tally);
+	aggregator_deinit(&pipeline->aggregator);
 	cgroups_deinit(&pipeline->cgroups);
 	images_deinit(&pipeline->images);
 	kernel_space_deinit(&pipeline->kernel);
 	processes_deinit(&pipeline->processes);
 	order_deinit(&pipeline->order);
 	pool_deinit(&pipeline->strings);
-	batch_deinit(&pipeline->unsent);
+	row_batch_deinit(&pipeline->unsent);
 	free(pipeline);
 }
 
-static struct error *send(struct pipeline *pipeline, struct batch *content)
+static struct error *send(struct pipeline *pipeline, struct row_batch *content)
 {
-	struct batch *batch = malloc(sizeof(*batch));
+	struct row_batch *batch = malloc(sizeof(*batch));
 	TRY_ALLOC(batch);
 	*batch = *content;
-	*content = (struct batch){.slice = batch->slice};
+	*content = (struct row_batch){.slice = batch->slice};
 	size_t rows = 1 + batch->samples.count + batch->frames.count + batch->stacks.count +
 		      batch->calls.timings.count + batch->calls.buckets.count;
-	return channel_send(pipeline->to_writer, batch, rows);
+	return work_queue_send(pipeline->to_writer, batch, rows);
 }
 
 /* Ahead of their samples, so that the writer reads each file and module while it lasts. */
 static struct error *send_new_images(struct pipeline *pipeline)
 {
-	struct batch *pending = &pipeline->tally.batch;
+	struct row_batch *pending = &pipeline->aggregator.batch;
 	if (!pending->images.count)
 		return NULL;
-	struct batch early DEINIT(batch_deinit) = {.images = pending->images,
-						   .slice = pending->slice};
+	struct row_batch early DEINIT(row_batch_deinit) = {.images = pending->images,
+							   .slice = pending->slice};
 	memset(&pending->images, 0, sizeof(pending->images));
 	return send(pipeline, &early);
 }
 
 static struct error *send_counts(struct pipeline *pipeline, uint64_t elapsed)
 {
-	TRY(tally_close_batch(&pipeline->tally));
-	pipeline->tally.batch.elapsed = elapsed;
-	return send(pipeline, &pipeline->tally.batch);
+	TRY(aggregator_close_batch(&pipeline->aggregator));
+	pipeline->aggregator.batch.elapsed = elapsed;
+	return send(pipeline, &pipeline->aggregator.batch);
 }
 
 static void mark_mapped(void *context, uint32_t number)
@@ -180,7 +180,8 @@ static struct error *forget_the_past(struct pipeline *pipeline)
 		return NULL;
 	processes_forget_exited(&pipeline->processes, now - EXIT_LINGER);
 	processes_for_each_image(&pipeline->processes, mark_mapped, pipeline);
-	return images_retire(&pipeline->images, now - UNMAPPED_FILE_LINGER, &pipeline->tally.batch);
+	return images_close_unmapped(&pipeline->images, now - UNMAPPED_FILE_LINGER,
+				     &pipeline->aggregator.batch);
 }
 
 static struct batch_task describe_task(const struct pipeline *pipeline, const struct thread *thread)
@@ -219,30 +220,30 @@ static struct error *find_task(struct pipeline *pipeline, struct thread *thread,
 	}
 	task.inner_pid = process->inner_pid;
 	TRY(cgroups_path(&pipeline->cgroups, cgroup, task.tid, &task.cgroup));
-	TRY(vector_push(&pipeline->tally.batch.tasks, task));
+	TRY(vector_push(&pipeline->aggregator.batch.tasks, task));
 	thread->task = ++pipeline->tasks;
 	thread->cgroup = cgroup;
 	return NULL;
 }
 
-static struct error *place_unseen_wait(void *context, struct thread *thread)
+static struct error *resolve_unseen_wait(void *context, struct thread *thread)
 {
 	struct pipeline *pipeline = context;
 	uint32_t frame;
 	TRY(find_task(pipeline, thread, thread->cgroup));
 	thread->wait.task = thread->task;
-	TRY(place_nowhere(
-		&pipeline->placer, MODE_KERNEL, "[already waiting]",
+	TRY(unknown_frame(
+		&pipeline->resolver, MODE_KERNEL, "[already waiting]",
 		"these waits began before the recording, in a pause or among lost records, "
 		"so their stacks are unknown",
 		&frame));
-	return tally_stack(&pipeline->tally, frame, &thread->wait.stack);
+	return aggregator_stack(&pipeline->aggregator, frame, &thread->wait.stack);
 }
 
-static struct renewable renewable_parts(struct pipeline *pipeline)
+static struct compactable compactable_parts(struct pipeline *pipeline)
 {
-	return (struct renewable){&pipeline->placer, &pipeline->processes, &pipeline->cgroups,
-				  &pipeline->order};
+	return (struct compactable){&pipeline->resolver, &pipeline->processes, &pipeline->cgroups,
+				    &pipeline->order};
 }
 
 static uint64_t elapsed_at(const struct pipeline *pipeline, uint64_t time)
@@ -252,19 +253,19 @@ static uint64_t elapsed_at(const struct pipeline *pipeline, uint64_t time)
 }
 
 /* Sends the last batch with the present numbers, and begins anew. */
-static struct error *renew_tables(struct pipeline *pipeline, uint64_t elapsed)
+static struct error *compact_tables(struct pipeline *pipeline, uint64_t elapsed)
 {
-	TRY(jit_release_frames(&pipeline->jit, &pipeline->tally.batch));
-	TRY(tally_close_batch(&pipeline->tally));
-	struct batch last = pipeline->tally.batch;
-	pipeline->tally.batch = (struct batch){.slice = last.slice};
+	TRY(jit_release_frames(&pipeline->jit, &pipeline->aggregator.batch));
+	TRY(aggregator_close_batch(&pipeline->aggregator));
+	struct row_batch last = pipeline->aggregator.batch;
+	pipeline->aggregator.batch = (struct row_batch){.slice = last.slice};
 	last.elapsed = elapsed;
-	last.sequel = BATCH_RENEWS;
+	last.sequel = BATCH_COMPACTS;
 	last.strings = pipeline->strings;
 	pipeline->strings = (struct pool){0};
 
-	struct renewable parts = renewable_parts(pipeline);
-	struct error *error = renew(&parts);
+	struct compactable parts = compactable_parts(pipeline);
+	struct error *error = compact(&parts);
 	error = error_first(error, send(pipeline, &last));
 	/* If it is still ours, so are strings that the writer may be using. */
 	pipeline->unsent = last;
@@ -278,24 +279,24 @@ static struct error *renew_tables(struct pipeline *pipeline, uint64_t elapsed)
 		TRY(find_task(pipeline, thread, thread->cgroup));
 		thread->wait.task = thread->task;
 	}
-	pipeline->renewed = pipeline->now;
-	pipeline->when_renewed = renewable_bytes(&parts, pipeline->tasks);
+	pipeline->compacted = pipeline->now;
+	pipeline->when_compacted = compactable_bytes(&parts, pipeline->tasks);
 	return NULL;
 }
 
-static bool is_renewal_due(struct pipeline *pipeline)
+static bool is_compaction_due(struct pipeline *pipeline)
 {
-	struct renewable parts = renewable_parts(pipeline);
-	uint64_t limit = pipeline->options.renewal_bytes;
-	struct table_bytes now = renewable_bytes(&parts, pipeline->tasks);
-	uint64_t code = now.code - pipeline->when_renewed.code;
-	uint64_t other = now.other - pipeline->when_renewed.other;
+	struct compactable parts = compactable_parts(pipeline);
+	uint64_t limit = pipeline->options.compaction_bytes;
+	struct table_bytes now = compactable_bytes(&parts, pipeline->tasks);
+	uint64_t code = now.code - pipeline->when_compacted.code;
+	uint64_t other = now.other - pipeline->when_compacted.other;
 	if (!limit || code + other >= URGENT_GROWTH_FACTOR * limit)
 		return limit != 0;
 	/* Code is hit again, unlike a task that has ended, and would then be stored again. */
 	uint64_t growth = other + (pipeline->options.writer.is_always_on ? code : 0);
 	/* A JIT may yet give a name, which could not reach its frame afterwards. */
-	return growth >= limit && pipeline->now >= pipeline->renewed + RENEWAL_REST &&
+	return growth >= limit && pipeline->now >= pipeline->compacted + COMPACTION_REST &&
 	       !jit_has_unnamed_frames(&pipeline->jit);
 }
 
@@ -307,16 +308,17 @@ static struct error *advance_to(struct pipeline *pipeline, uint64_t time)
 	pipeline->now = time;
 	uint64_t start = pipeline->options.start_time;
 	uint64_t slice = time > start ? (time - start) / SECOND : 0;
-	if (slice == pipeline->tally.batch.slice)
+	if (slice == pipeline->aggregator.batch.slice)
 		return NULL;
-	TRY(waits_settle(&pipeline->waits, start + slice * SECOND));
+	TRY(off_cpu_settle(&pipeline->off_cpu, start + slice * SECOND));
 	TRY(forget_the_past(pipeline));
 	if (pipeline->options.calls.plan)
 		TRY(calls_flush(&pipeline->calls, &pipeline->processes));
-	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, time, &pipeline->tally.batch));
-	TRY(is_renewal_due(pipeline) ? renew_tables(pipeline, slice * SECOND)
-				     : send_counts(pipeline, slice * SECOND));
-	pipeline->tally.batch.slice = slice;
+	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, time,
+			    &pipeline->aggregator.batch));
+	TRY(is_compaction_due(pipeline) ? compact_tables(pipeline, slice * SECOND)
+					: send_counts(pipeline, slice * SECOND));
+	pipeline->aggregator.batch.slice = slice;
 	return NULL;
 }
 
@@ -326,10 +328,10 @@ static struct error *apply_found_thread(struct pipeline *pipeline, const struct 
 	TRY(processes_apply(&pipeline->processes, record));
 	uint64_t start = pipeline->options.start_time;
 	if (!pipeline->options.counts_earlier_waits || !record->found.is_asleep ||
-	    record->time > pipeline->waits.start_time)
+	    record->time > pipeline->off_cpu.start_time)
 		return NULL;
 	struct thread *thread = table_find(&pipeline->processes.threads, &record->tid);
-	wait_begin_unseen(thread, start);
+	off_cpu_begin_unseen(thread, start);
 	return NULL;
 }
 
@@ -363,22 +365,24 @@ static struct error *apply_sample(struct pipeline *pipeline, const struct record
 	TRY(find_thread(pipeline, record, record->sample.origin, &thread));
 	if (!thread)
 		return NULL;
-	bool is_wait = record->event + 1 == pipeline->options.wait_event;
-	if (is_wait && (record->pid <= 0 || thread->exited || pipeline->is_paused))
+	bool is_off_cpu = record->event + 1 == pipeline->options.off_cpu_event;
+	if (is_off_cpu && (record->pid <= 0 || thread->exited || pipeline->is_paused))
 		return NULL;
 	TRY(find_task(pipeline, thread, record->sample.cgroup));
 	uint32_t stack;
 	TRY(unwind_sample(&pipeline->unwinder, record, thread->process, &stack));
-	if (is_wait) {
-		wait_begin(&pipeline->waits, thread, record, stack);
+	if (is_off_cpu) {
+		off_cpu_begin(&pipeline->off_cpu, thread, record, stack);
 		return NULL;
 	}
-	waits_note_sample(&pipeline->waits, thread, record);
+	off_cpu_note_sample(&pipeline->off_cpu, thread, record);
 	struct precise_leaf leaf = pipeline->unwinder.precise_leaf;
-	TRY(leaf.frame ? tally_skidded_sample(&pipeline->tally, record, thread->task, stack, leaf)
-		       : tally_sample(&pipeline->tally, record, thread->task, stack));
+	TRY(leaf.frame ? aggregator_skidded_sample(&pipeline->aggregator, record, thread->task,
+						   stack, leaf)
+		       : aggregator_sample(&pipeline->aggregator, record, thread->task, stack));
 	pipeline->samples++;
-	return pipeline->tally.samples.count + pipeline->tally.skidded.count < MAX_BATCH_SAMPLES
+	return pipeline->aggregator.samples.count + pipeline->aggregator.skidded.count <
+			       MAX_BATCH_SAMPLES
 		       ? NULL
 		       : send_counts(pipeline, 0);
 }
@@ -403,7 +407,7 @@ static struct error *apply_module(struct pipeline *pipeline, const struct record
 	TRY(images_get_module(&pipeline->images, record->module.layout, &image));
 	/* One that has just come may soon go, and take its entries in kallsyms with it. */
 	if (!record->module.from_scan)
-		TRY(images_announce(&pipeline->images, image, &pipeline->tally.batch));
+		TRY(images_announce(&pipeline->images, image, &pipeline->aggregator.batch));
 	return kernel_space_add_module(&pipeline->kernel, record->module.layout, image,
 				       &pipeline->strings);
 }
@@ -426,7 +430,7 @@ static struct error *apply_code(struct pipeline *pipeline, const struct record *
 static struct error *apply_note(struct pipeline *pipeline, const char *text)
 {
 	TRY(pool_adopt(&pipeline->strings, &text));
-	return vector_push(&pipeline->tally.batch.notes, text);
+	return vector_push(&pipeline->aggregator.batch.notes, text);
 }
 
 static struct error *note_pause(struct pipeline *pipeline)
@@ -444,13 +448,13 @@ static struct error *apply_pause(struct pipeline *pipeline, const struct record 
 }
 
 /* Each record is applied once, on one side of the seam or the other. */
-static struct error *apply_seam(struct pipeline *pipeline, struct record *record)
+static struct error *apply_rotation(struct pipeline *pipeline, struct record *record)
 {
-	TRY(waits_settle(&pipeline->waits, record->time));
-	pipeline->tally.batch.seam = TAKE(record->seam);
-	TRY(renew_tables(pipeline, elapsed_at(pipeline, record->time)));
+	TRY(off_cpu_settle(&pipeline->off_cpu, record->time));
+	pipeline->aggregator.batch.point = TAKE(record->point);
+	TRY(compact_tables(pipeline, elapsed_at(pipeline, record->time)));
 	pipeline->options.start_time = record->time;
-	pipeline->tally.batch.slice = 0;
+	pipeline->aggregator.batch.slice = 0;
 	pipeline->has_noted_pause = false;
 	return note_pause(pipeline);
 }
@@ -468,7 +472,7 @@ static struct error *dispatch(struct pipeline *pipeline, struct record *record)
 	if (is_of_hidden_task(record))
 		return NULL;
 	if (pipeline->options.calls.plan && record->type != RECORD_HIT)
-		TRY(calls_apply_news(&pipeline->calls, record));
+		TRY(calls_apply_sideband(&pipeline->calls, record));
 	switch (record->type) {
 	case RECORD_HIT:
 		return apply_hit(pipeline, record);
@@ -481,11 +485,11 @@ static struct error *dispatch(struct pipeline *pipeline, struct record *record)
 	case RECORD_MAP:
 		return apply_map(pipeline, record);
 	case RECORD_LOSS:
-		return tally_loss(&pipeline->tally, record, record->loss.cause, record->loss.count,
-				  0);
+		return aggregator_loss(&pipeline->aggregator, record, record->loss.cause,
+				       record->loss.count, 0);
 	case RECORD_THROTTLE:
 	case RECORD_UNTHROTTLE:
-		return tally_throttling(&pipeline->tally, record);
+		return aggregator_throttling(&pipeline->aggregator, record);
 	case RECORD_CGROUP:
 		return cgroups_add(&pipeline->cgroups, record->cgroup, record->text);
 	case RECORD_CODE_ADDED:
@@ -502,8 +506,8 @@ static struct error *dispatch(struct pipeline *pipeline, struct record *record)
 		return apply_found_thread(pipeline, record);
 	case RECORD_NOTE:
 		return apply_note(pipeline, record->text);
-	case RECORD_SEAM:
-		return apply_seam(pipeline, record);
+	case RECORD_ROTATE:
+		return apply_rotation(pipeline, record);
 	case RECORD_SAMPLING_PAUSED:
 	case RECORD_SAMPLING_RESUMED:
 		return apply_pause(pipeline, record);
@@ -517,50 +521,50 @@ static struct error *apply(void *context, struct record *record)
 	struct pipeline *pipeline = context;
 	TRY(advance_to(pipeline, record->time));
 	TRY(dispatch(pipeline, record));
-	return pipeline->options.wait_event ? waits_follow(&pipeline->waits, record) : NULL;
+	return pipeline->options.off_cpu_event ? off_cpu_follow(&pipeline->off_cpu, record) : NULL;
 }
 
 static void publish_count(struct pipeline *pipeline)
 {
 	__atomic_store_n(&pipeline->published_samples,
-			 pipeline->samples + pipeline->waits.counted + pipeline->calls.counted,
+			 pipeline->samples + pipeline->off_cpu.counted + pipeline->calls.counted,
 			 __ATOMIC_RELAXED);
 }
 
-static struct error *release(struct pipeline *pipeline, struct round *round)
+static struct error *release(struct pipeline *pipeline, struct record_batch *records)
 {
-	TRY(order_release(&pipeline->order, round, apply, pipeline));
+	TRY(order_release(&pipeline->order, records, apply, pipeline));
 	publish_count(pipeline);
 	return NULL;
 }
 
-struct error *pipeline_push(struct pipeline *pipeline, struct round *round)
+struct error *pipeline_push(struct pipeline *pipeline, struct record_batch *records)
 {
-	vector_for_each(record, &round->records) {
+	vector_for_each(record, &records->all) {
 		if (record->type == RECORD_MAP && !is_of_hidden_task(record))
 			TRY(images_open_mapped(&pipeline->images, record));
 	}
 	if (pipeline->options.is_live)
-		TRY(jit_watch(&pipeline->jit, round));
-	TRY(release(pipeline, round));
-	TRY(advance_to(pipeline, round->horizon));
-	if (channel_has_failed(pipeline->to_writer))
-		return channel_close(TAKE(pipeline->to_writer));
+		TRY(jit_watch(&pipeline->jit, records));
+	TRY(release(pipeline, records));
+	TRY(advance_to(pipeline, records->horizon));
+	if (work_queue_has_failed(pipeline->to_writer))
+		return work_queue_close(TAKE(pipeline->to_writer));
 	return send_new_images(pipeline);
 }
 
 struct error *pipeline_finish(struct pipeline *pipeline, uint64_t end_time)
 {
-	TRY(release(pipeline, &(struct round){.horizon = UINT64_MAX}));
-	TRY(advance_to(pipeline, pipeline->options.wait_event ? end_time : 0));
-	TRY(waits_settle(&pipeline->waits, end_time));
+	TRY(release(pipeline, &(struct record_batch){.horizon = UINT64_MAX}));
+	TRY(advance_to(pipeline, pipeline->options.off_cpu_event ? end_time : 0));
+	TRY(off_cpu_settle(&pipeline->off_cpu, end_time));
 	publish_count(pipeline);
 	if (pipeline->options.calls.plan)
 		TRY(calls_finish(&pipeline->calls, end_time));
-	TRY(jit_name_frames(&pipeline->jit, NULL, end_time, &pipeline->tally.batch));
-	pipeline->tally.batch.sequel = BATCH_ENDS;
+	TRY(jit_name_frames(&pipeline->jit, NULL, end_time, &pipeline->aggregator.batch));
+	pipeline->aggregator.batch.sequel = BATCH_ENDS;
 	TRY(send_counts(pipeline, elapsed_at(pipeline, end_time)));
-	return channel_close(TAKE(pipeline->to_writer));
+	return work_queue_close(TAKE(pipeline->to_writer));
 }
 
 uint64_t pipeline_sample_count(const struct pipeline *pipeline)

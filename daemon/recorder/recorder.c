@@ -27,14 +27,14 @@ struct recorder {
 	struct recorder_result *result;
 	struct target target;
 	struct pmu_list pmus;
-	struct periods periods;
+	struct rotation rotation;
 	struct service service;
 	struct probe_session probes;
 	struct live live;
 	struct stack_arena arena;
-	struct round round;
+	struct record_batch records;
 	struct pipeline *pipeline;
-	struct channel *to_pipeline;
+	struct work_queue *to_pipeline;
 	struct status_line status;
 	struct build_id kernel_build_id;
 	struct kallsyms kallsyms; /* until the writer takes it */
@@ -47,12 +47,12 @@ static void recorder_deinit(struct recorder *recorder)
 	status_line_clear(&recorder->status);
 	target_ask_to_end(&recorder->target);
 	live_close(&recorder->live);
-	error_free(channel_close(recorder->to_pipeline));
+	error_free(work_queue_close(recorder->to_pipeline));
 	pipeline_destroy(recorder->pipeline);
 	probe_session_close(&recorder->probes);
-	round_deinit(&recorder->round);
+	record_batch_deinit(&recorder->records);
 	stack_arena_deinit(&recorder->arena);
-	periods_deinit(&recorder->periods);
+	rotation_deinit(&recorder->rotation);
 	kallsyms_deinit(&recorder->kallsyms);
 	pmu_list_deinit(&recorder->pmus);
 	target_deinit(&recorder->target);
@@ -130,10 +130,9 @@ static struct error *prepare(struct recorder *recorder)
 		TRY(events_negotiate(&options->probes->counters, EVENT_COUNTING, &host));
 		TRY(open_probes(recorder));
 	}
-	TRY(periods_claim(&recorder->periods, &options->periods, &options->output));
+	TRY(rotation_claim(&recorder->rotation, &options->rotation, &options->output));
 	/* A command that cleans its own folder is left to finish. */
-	recorder->periods.needs_its_file =
-		options->periods.survives_faults || !options->target.argv;
+	recorder->rotation.needs_its_file = options->rotation.is_always_on || !options->target.argv;
 	struct sampler settings = {
 		.target = &recorder->target,
 		.command = &recorder->target.command,
@@ -151,36 +150,36 @@ static struct error *prepare(struct recorder *recorder)
 	if (target_is_whole_cpus(&options->target) && !options->probes &&
 	    sampler_samples_kernel(&settings))
 		TRY(kallsyms_read_running_core(&recorder->kallsyms));
-	TRY(live_open(&recorder->live, &settings, &recorder->round));
-	recorder->live.is_thrifty = options->periods.survives_faults;
+	TRY(live_open(&recorder->live, &settings, &recorder->records));
+	recorder->live.is_always_on = options->rotation.is_always_on;
 	if (!options->probes) {
 		recorder->result->failure = EXIT_CANNOT_STORE;
 		TRY(service_open(&recorder->service));
 		recorder->result->failure = EXIT_CANNOT_RECORD;
 	}
-	TRY(check_spare_descriptors(recorder->periods.output.folder));
+	TRY(check_spare_descriptors(recorder->rotation.output.folder));
 	return note_small_rings(recorder);
 }
 
-static struct error *push_round(void *pipeline, void *round)
+static struct error *push_records(void *pipeline, void *records)
 {
-	return pipeline_push(pipeline, round);
+	return pipeline_push(pipeline, records);
 }
 
-static struct error *start_pipeline(struct recorder *recorder, const struct seam *first)
+static struct error *start_pipeline(struct recorder *recorder, const struct rotation_point *first)
 {
 	struct pipeline_options options = {
-		.writer = {.naming = {.finder = &recorder->options->finder,
-				      .kallsyms_path = KALLSYMS_PATH,
-				      .kernel_release = recorder->periods.rows.system.release,
-				      .kernel_build_id = recorder->kernel_build_id,
-				      .read_ahead = &recorder->kallsyms,
-				      .skip_lines = recorder->options->skip_lines},
-			   .is_always_on = recorder->options->periods.survives_faults},
-		.watcher = periods_watch,
-		.watcher_context = &recorder->periods,
+		.writer = {.symbolizer = {.finder = &recorder->options->finder,
+					  .kallsyms_path = KALLSYMS_PATH,
+					  .kernel_release = recorder->rotation.rows.system.release,
+					  .kernel_build_id = recorder->kernel_build_id,
+					  .read_ahead = &recorder->kallsyms,
+					  .skip_lines = recorder->options->skip_lines},
+			   .is_always_on = recorder->options->rotation.is_always_on},
+		.watcher = rotation_watch,
+		.watcher_context = &recorder->rotation,
 		/* The sums of timed calls refer to stacks by number for as long as they run. */
-		.renewal_bytes = recorder->options->probes ? 0 : RENEWAL_BYTES,
+		.compaction_bytes = recorder->options->probes ? 0 : COMPACTION_BYTES,
 		.start_time = recorder->start_time,
 		.recorder_pid = recorder->options->probes ? 0 : getpid(),
 		.in_pid_namespace = !in_initial_pid_namespace(),
@@ -190,14 +189,14 @@ static struct error *start_pipeline(struct recorder *recorder, const struct seam
 		.is_live = true,
 	};
 	for (uint32_t i = 0; i < recorder->options->events.events.count; i++) {
-		if (recorder->options->events.events.items[i].is_wait)
-			options.wait_event = i + 1;
+		if (recorder->options->events.events.items[i].is_off_cpu)
+			options.off_cpu_event = i + 1;
 		const struct event_spec *event = &recorder->options->events.events.items[i];
-		if (!options.waits.clock_event && !event->is_wait && event_is_clock(event))
-			options.waits = (struct wait_options){i + 1, event->period, false};
+		if (!options.off_cpu.clock_event && !event->is_off_cpu && event_is_clock(event))
+			options.off_cpu = (struct off_cpu_options){i + 1, event->period, false};
 	}
 	const struct target_options *target = &recorder->options->target;
-	options.waits.follows_tasks = !target_is_whole_cpus(target);
+	options.off_cpu.follows_tasks = !target_is_whole_cpus(target);
 	if (recorder->options->probes)
 		options.calls = (struct calls_options){
 			.plan = &recorder->probes.plan,
@@ -206,12 +205,12 @@ static struct error *start_pipeline(struct recorder *recorder, const struct seam
 			.counts_whole_cpus = target_is_whole_cpus(target),
 			.begins_in_exec = target->argv && !target_is_whole_cpus(target)};
 	options.counts_earlier_waits =
-		options.wait_event && target->pids.count && !recorder->options->starts_paused;
-	TRY(periods_begin(&recorder->periods, first, &options.writer));
+		options.off_cpu_event && target->pids.count && !recorder->options->starts_paused;
+	TRY(rotation_begin(&recorder->rotation, first, &options.writer));
 	TRY(pipeline_create(&options, &recorder->pipeline));
-	struct channel_worker worker = {"oplite-count", push_round, round_dispose,
-					recorder->pipeline, MAX_WAITING_BYTES};
-	return channel_open(&worker, &recorder->to_pipeline);
+	struct queue_worker worker = {"oplite-count", push_records, record_batch_dispose,
+				      recorder->pipeline, MAX_WAITING_BYTES};
+	return work_queue_open(&worker, &recorder->to_pipeline);
 }
 
 static void say_started(const struct recorder *recorder)
@@ -228,25 +227,25 @@ static void say_started(const struct recorder *recorder)
 						 : "Profiler started");
 }
 
-static void add_place(struct text *command, const struct output_options *place)
+static void add_output_option(struct text *command, const struct output_options *where)
 {
-	if (!place->database && !place->session_dir)
+	if (!where->database && !where->session_dir)
 		return;
-	text_add(command, place->database ? " --db " : " --session-dir ");
-	text_add_shell_word(command, place->database ? place->database : place->session_dir);
+	text_add(command, where->database ? " --db " : " --session-dir ");
+	text_add_shell_word(command, where->database ? where->database : where->session_dir);
 }
 
 static void leave_caller(const struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
-	struct text place DEINIT(text_deinit) = {0};
-	add_place(&place, &options->output);
+	struct text where DEINIT(text_deinit) = {0};
+	add_output_option(&where, &options->output);
 	if (!options->quiet)
 		cli_say("Profiler started%s as process %d; end it with: operf --stop%s",
-			options->starts_paused ? ", paused," : "", getpid(), text_string(&place));
+			options->starts_paused ? ", paused," : "", getpid(), text_string(&where));
 	detach_release_caller(options->detach);
 	cli_say("started as process %d: %s", getpid(),
-		text_string(&recorder->periods.rows.command_line));
+		text_string(&recorder->rotation.rows.command_line));
 	vector_for_each(note, &options->events.notes)
 		cli_say("%s", *note);
 }
@@ -262,17 +261,17 @@ static struct error *start(struct recorder *recorder)
 			  .separate_thread = options->separate_thread,
 			  .separate_cpu = options->separate_cpu};
 	recorder->start_time = monotonic_now();
-	struct seam *first CLEANUP(free) = NULL;
-	TRY(seam_create(&recorder->service.last_seam, &recorder->live.sampler, recorder->start_time,
-			&first));
+	struct rotation_point *first CLEANUP(free) = NULL;
+	TRY(rotation_point_create(&recorder->service.last_rotation, &recorder->live.sampler,
+				  recorder->start_time, &first));
 	sampler_start(&recorder->live.sampler, recorder->start_time);
 	recorder->result->failure = EXIT_USAGE;
 	TRY(target_start(&recorder->target));
 
 	recorder->result->failure = EXIT_CANNOT_STORE;
-	TRY(run_rows_init(&recorder->periods.rows, run, options->argv, &recorder->live.sampler));
+	TRY(run_rows_init(&recorder->rotation.rows, run, options->argv, &recorder->live.sampler));
 	TRY(start_pipeline(recorder, first));
-	TRY(service_start(&recorder->service, recorder->start_time, &recorder->round));
+	TRY(service_start(&recorder->service, recorder->start_time, &recorder->records));
 	if (!options->target.argv)
 		say_started(recorder);
 	if (options->detach)
@@ -282,15 +281,15 @@ static struct error *start(struct recorder *recorder)
 	return NULL;
 }
 
-static struct error *send_round(struct recorder *recorder)
+static struct error *send_records(struct recorder *recorder)
 {
-	vector_for_each(record, &recorder->round.records) {
+	vector_for_each(record, &recorder->records.all) {
 		if (record->type == RECORD_NOTE) {
 			status_line_clear(&recorder->status);
 			cli_say("%s", record->text);
 		}
 	}
-	return round_send(recorder->to_pipeline, &recorder->round);
+	return record_batch_send(recorder->to_pipeline, &recorder->records);
 }
 
 static struct path describe_progress(struct recorder *recorder, uint64_t now)
@@ -300,23 +299,23 @@ static struct path describe_progress(struct recorder *recorder, uint64_t now)
 			   recorder->options->probes ? "call" : "sample", plural(samples),
 			   format_duration(now - recorder->start_time).text,
 			   group_digits(recorder->live.lost).text,
-			   format_size(periods_status(&recorder->periods).size).text);
+			   format_size(rotation_status(&recorder->rotation).size).text);
 }
 
 static struct error *run(struct recorder *recorder)
 {
 	while (!target_should_stop(&recorder->target)) {
-		bool has_room = !channel_is_full(recorder->to_pipeline);
+		bool has_room = !work_queue_is_full(recorder->to_pipeline);
 		/* So that a seam's sum of the samples' weights is as recent as its counts. */
 		if (has_room)
-			TRY(sampler_drain(&recorder->live.sampler, &recorder->round));
+			TRY(sampler_drain(&recorder->live.sampler, &recorder->records));
 		TRY(service_pass(&recorder->service, pipeline_sample_count(recorder->pipeline),
-				 &recorder->round));
+				 &recorder->records));
 		if (recorder->service.stoppers.count)
 			break;
 		if (has_room) {
-			TRY(live_read(&recorder->live, &recorder->round));
-			TRY(send_round(recorder));
+			TRY(live_read(&recorder->live, &recorder->records));
+			TRY(send_records(recorder));
 		}
 		if (status_line_is_due(&recorder->status))
 			status_line_show(&recorder->status,
@@ -333,10 +332,10 @@ static struct error *run(struct recorder *recorder)
 static struct error *stop(struct recorder *recorder)
 {
 	recorder->end_time = monotonic_now();
-	TRY(live_stop(&recorder->live, &recorder->round));
-	struct seam *last CLEANUP(free) = NULL;
-	TRY(seam_create(&recorder->service.last_seam, &recorder->live.sampler, recorder->end_time,
-			&last));
+	TRY(live_stop(&recorder->live, &recorder->records));
+	struct rotation_point *last CLEANUP(free) = NULL;
+	TRY(rotation_point_create(&recorder->service.last_rotation, &recorder->live.sampler,
+				  recorder->end_time, &last));
 	recorder->kernel_share = last->kernel_share;
 	target_ask_to_end(&recorder->target);
 	if (target_ended_by_itself(&recorder->target))
@@ -346,18 +345,18 @@ static struct error *stop(struct recorder *recorder)
 		last->was_stopped = recorder->target.command.released;
 	if (recorder->status.shown)
 		status_line_show(&recorder->status, "saving names and source lines...");
-	TRY(send_round(recorder));
-	TRY(channel_close(TAKE(recorder->to_pipeline)));
+	TRY(send_records(recorder));
+	TRY(work_queue_close(TAKE(recorder->to_pipeline)));
 	if (recorder->options->probes)
 		TRY(probe_session_finish(&recorder->probes));
 	TRY(pipeline_finish(recorder->pipeline, recorder->end_time));
-	TRY(periods_end(&recorder->periods, last));
+	TRY(rotation_end(&recorder->rotation, last));
 	status_line_clear(&recorder->status);
 	target_finish(&recorder->target);
 	housekeeper_finish(&recorder->service.housekeeper);
-	return recorder->periods.output.fd < 0
+	return recorder->rotation.output.fd < 0
 		       ? NULL
-		       : output_check_still_there(&recorder->periods.output);
+		       : output_check_still_there(&recorder->rotation.output);
 }
 
 static const char *best_view(const struct recorder_options *options)
@@ -379,7 +378,7 @@ static void say_next_step(const struct recorder *recorder)
 	if (kinds_of_column > 1)
 		text_add(&next, " --merge=%s",
 			 options->events.events.count > 1 ? "cpu,tgid" : "cpu");
-	add_place(&next, &options->output);
+	add_output_option(&next, &options->output);
 	cli_say("next, run: opreport %s", text_string(&next));
 }
 
@@ -403,9 +402,9 @@ static void warn_of_losses(const struct recorder *recorder)
 static struct coverage coverage_of(const struct recorder *recorder, size_t index)
 {
 	struct coverage coverage = {0};
-	struct event row =
-		run_rows_event(&recorder->live.sampler, index,
-			       &recorder->service.last_seam.usage[index], recorder->kernel_share);
+	struct event row = run_rows_event(&recorder->live.sampler, index,
+					  &recorder->service.last_rotation.usage[index],
+					  recorder->kernel_share);
 	coverage_add(&coverage, &row);
 	return coverage;
 }
@@ -425,14 +424,15 @@ static void say_coverage(const struct recorder *recorder, bool only_warnings)
 
 static struct path describe_result(struct recorder *recorder)
 {
-	struct periods *periods = &recorder->periods;
-	struct period_status status = periods_status(periods);
+	struct rotation *rotation = &recorder->rotation;
+	struct rotation_status status = rotation_status(rotation);
 	struct path progress = describe_progress(recorder, recorder->end_time);
 	struct path unstored =
 		path_format("; %s could not be stored", group_digits(status.unstored).text);
-	bool rotates = limit_is_set(periods->options->rotate);
-	return path_format("%s in %s%s%s%s%s", progress.text, status.seams ? "the last file, " : "",
-			   rotates ? path_parent(periods->shown.text).text : periods->shown.text,
+	bool rotates = limit_is_set(rotation->options->rotate);
+	return path_format("%s in %s%s%s%s%s", progress.text,
+			   status.rotations ? "the last file, " : "",
+			   rotates ? path_parent(rotation->shown.text).text : rotation->shown.text,
 			   rotates ? "/" : "", rotates ? status.last_file : "",
 			   status.unstored ? unstored.text : "");
 }
@@ -478,10 +478,10 @@ struct error *record(struct recorder_options *options, struct recorder_result *r
 {
 	struct recorder recorder DEINIT(recorder_deinit) = {.options = options,
 							    .result = result,
-							    .periods = PERIODS_NONE,
+							    .rotation = ROTATION_NONE,
 							    .service = SERVICE_NONE,
 							    .arena = STACK_ARENA_EMPTY};
-	recorder.service.periods = &recorder.periods;
+	recorder.service.rotation = &recorder.rotation;
 	recorder.service.live = &recorder.live;
 	recorder.service.detach = options->detach;
 	struct error *error = explain_limit(run_to_the_end(&recorder));

@@ -14,7 +14,7 @@ struct recorder_options {
 	char *const *argv; /* our own */
 	struct target_options target;
 	struct output_options output;
-	struct period_options periods;
+	struct rotation_options rotation;
 	struct detach *detach; /* NULL unless it is a daemon */
 	struct event_list events;
 	struct probe_request *probes; /* in place of the events; NULL to take samples */

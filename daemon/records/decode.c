@@ -51,7 +51,7 @@ static bool decode_trailer(uint64_t type, struct cursor *body, struct record *re
 }
 
 static struct error *decode_map(struct cursor *body, struct perf_event_header header,
-				struct record record, struct round *round)
+				struct record record, struct record_batch *records)
 {
 	decode_task(body, &record);
 	struct mapped_file map = {0};
@@ -77,7 +77,7 @@ static struct error *decode_map(struct cursor *body, struct perf_event_header he
 	if (body->failed || (header.misc & PERF_RECORD_MISC_MMAP_DATA) ||
 	    map.start + map.size <= map.start)
 		return NULL;
-	return round_add_map(round, record, &map, path);
+	return record_batch_add_map(records, record, &map, path);
 }
 
 static void decode_family(struct cursor *body, struct record *record)
@@ -162,7 +162,7 @@ static bool decode_other(struct cursor *body, struct perf_event_header header,
 }
 
 struct error *decode_record(const struct decoder *decoder, const void *bytes, size_t size, int cpu,
-			    struct round *round)
+			    struct record_batch *records)
 {
 	struct cursor body = cursor_over(bytes, size);
 	struct perf_event_header header = {0};
@@ -171,7 +171,7 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 	cursor_u16(&body);
 	struct stream *stream = find_stream(decoder, body, header.type == PERF_RECORD_SAMPLE);
 	if (header.type == PERF_RECORD_SAMPLE)
-		return stream ? decode_sample(decoder, stream, body, header.misc, cpu, round)
+		return stream ? decode_sample(decoder, stream, body, header.misc, cpu, records)
 			      : NULL;
 	struct record record = {.cpu = cpu};
 	uint64_t trailer = stream ? stream->sample_type : decoder->id_layout;
@@ -179,12 +179,12 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 		return NULL;
 	record.event = stream ? stream->event : 0;
 	if (header.type == PERF_RECORD_MMAP || header.type == PERF_RECORD_MMAP2)
-		return decode_map(&body, header, record, round);
+		return decode_map(&body, header, record, records);
 	const char *text = NULL;
 	if (!decode_other(&body, header, stream, &record, &text) || body.failed ||
 	    (record.type == RECORD_SUSPEND && !decoder->reports_suspends))
 		return NULL;
 	if (stream && record.type == RECORD_FORK)
 		stream->has_forked = true;
-	return round_add(round, record, text);
+	return record_batch_add(records, record, text);
 }

@@ -61,11 +61,12 @@ struct decoder {
  * stream.
  */
 struct error *decode_record(const struct decoder *decoder, const void *bytes, size_t size, int cpu,
-			    struct round *round);
+			    struct record_batch *records);
 
 /* decode_sample.c: the part of decode_record that reads what follows a sample's header. */
 struct error *decode_sample(const struct decoder *decoder, struct stream *stream,
-			    struct cursor body, uint16_t misc, int cpu, struct round *round);
+			    struct cursor body, uint16_t misc, int cpu,
+			    struct record_batch *records);
 
 /* A sample's parts, still in its ring. */
 struct raw_sample {
@@ -76,7 +77,7 @@ struct raw_sample {
 
 /* probes/decode_hit.c. Makes a RECORD_HIT of the sample's record, keeping its stack. */
 struct error *decode_hit(const struct decoder *decoder, const struct stream *stream,
-			 struct raw_sample *raw, struct round *round);
+			 struct raw_sample *raw, struct record_batch *records);
 
 static inline void decode_task(struct cursor *body, struct record *record)
 {

@@ -28,7 +28,7 @@ static void read_probe(const struct raw_sample *raw, struct cursor *fields, stru
 }
 
 struct error *decode_hit(const struct decoder *decoder, const struct stream *stream,
-			 struct raw_sample *raw, struct round *round)
+			 struct raw_sample *raw, struct record_batch *records)
 {
 	struct record record = raw->record;
 	record.type = RECORD_HIT;
@@ -38,19 +38,19 @@ struct error *decode_hit(const struct decoder *decoder, const struct stream *str
 					      .stack = raw->record.sample.stack};
 	struct cursor fields = raw->tracepoint_data;
 	cursor_bytes(&fields, stream->field_offset);
-	enum channel_id channel = stream->event % CHANNELS;
-	bool is_syscall = channel == CHANNEL_SYSCALL_ENTRY || channel == CHANNEL_SYSCALL_EXIT;
+	enum hit_kind probe_event = stream->event % HIT_KINDS;
+	bool is_syscall = probe_event == HIT_SYSCALL_ENTRY || probe_event == HIT_SYSCALL_EXIT;
 	(is_syscall ? read_syscall : read_probe)(raw, &fields, &record);
 	if (!stream->values)
-		return round_add(round, record, NULL);
+		return record_batch_add(records, record, NULL);
 
 	if (!(record.values = stack_arena_take(decoder->arena, stream->values, 0))) {
 		record_deinit(&record);
 		return error_no_memory();
 	}
-	round->stack_bytes += sizeof(*record.values) + stream->values * sizeof(uint64_t);
+	records->stack_bytes += sizeof(*record.values) + stream->values * sizeof(uint64_t);
 	for (uint32_t i = 0; i < stream->values; i++) {
-		if (stream->event < COUNTED_CHANNELS) {
+		if (stream->event < COUNTED_KINDS) {
 			/* The first is the result, and a system call's entry has none. */
 			record.values->chain[i] = is_syscall && !i ? 0 : cursor_u64(&fields);
 			continue;
@@ -59,5 +59,5 @@ struct error *decode_hit(const struct decoder *decoder, const struct stream *str
 		if (stream->read_format & FORMAT_LOST)
 			cursor_u64(&raw->counters);
 	}
-	return round_add(round, record, NULL);
+	return record_batch_add(records, record, NULL);
 }

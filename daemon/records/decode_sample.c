@@ -99,7 +99,7 @@ static void read_rest(const struct stream *stream, struct cursor *body, struct r
 
 /* The name is a __data_loc field: its offset is the low half of a word. */
 static struct error *add_module_record(const struct stream *stream, const struct raw_sample *raw,
-				       struct round *round)
+				       struct record_batch *records)
 {
 	struct cursor field = raw->tracepoint_data, name = field;
 	cursor_bytes(&field, stream->field_offset);
@@ -107,7 +107,7 @@ static struct error *add_module_record(const struct stream *stream, const struct
 	const char *text = cursor_string(&name);
 	struct record record = {
 		.type = stream->makes, .time = raw->record.time, .cpu = raw->record.cpu};
-	return field.failed || name.failed ? NULL : round_add(round, record, text);
+	return field.failed || name.failed ? NULL : record_batch_add(records, record, text);
 }
 
 static uint64_t user_register(const struct stream *stream, const struct raw_sample *raw, int number)
@@ -177,7 +177,7 @@ static void copy_registers(const struct stream *stream, const struct raw_sample 
 }
 
 static struct error *copy_stack(const struct decoder *decoder, const struct stream *stream,
-				struct raw_sample *raw, struct round *round)
+				struct raw_sample *raw, struct record_batch *records)
 {
 	size_t chain_size = cursor_left(&raw->chain), memory_size = cursor_left(&raw->memory);
 	const struct unwind_arch *arch = arch_of(decoder, stream, raw);
@@ -195,12 +195,13 @@ static struct error *copy_stack(const struct decoder *decoder, const struct stre
 	stack->arch = arch;
 	if (arch)
 		copy_registers(stream, raw, stack);
-	round->stack_bytes += sizeof(*stack) + chain_size + memory_size;
+	records->stack_bytes += sizeof(*stack) + chain_size + memory_size;
 	return NULL;
 }
 
 struct error *decode_sample(const struct decoder *decoder, struct stream *stream,
-			    struct cursor body, uint16_t misc, int cpu, struct round *round)
+			    struct cursor body, uint16_t misc, int cpu,
+			    struct record_batch *records)
 {
 	struct raw_sample raw = {.record = {.type = RECORD_SAMPLE,
 					    .cpu = stream->has_cpu ? stream->cpu : cpu,
@@ -210,7 +211,7 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	if (body.failed)
 		return NULL;
 	if (stream->makes != RECORD_SAMPLE && stream->makes != RECORD_HIT)
-		return add_module_record(stream, &raw, round);
+		return add_module_record(stream, &raw, records);
 	stream->has_sampled = true;
 	if (raw.record.sample.period == stream->opening_period && stream->period)
 		raw.record.sample.period = stream->period;
@@ -224,7 +225,7 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 		return NULL;
 	raw.record.sample.origin = decoder->marks_origins ? stream->origin : 0;
 	if (stream->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
-		TRY(copy_stack(decoder, stream, &raw, round));
-	return stream->makes == RECORD_HIT ? decode_hit(decoder, stream, &raw, round)
-					   : round_add(round, raw.record, NULL);
+		TRY(copy_stack(decoder, stream, &raw, records));
+	return stream->makes == RECORD_HIT ? decode_hit(decoder, stream, &raw, records)
+					   : record_batch_add(records, raw.record, NULL);
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct wait_state {
+struct off_cpu_state {
 	/* Where it left the CPU, while it is off it. `since` is 0 otherwise. */
 	uint64_t since;
 	uint32_t task, stack; /* the stack is 0 if the switch was not seen */

@@ -23,54 +23,54 @@ void record_deinit(struct record *record)
 	free(TAKE(record->text));
 	if (record->type == RECORD_MAP) {
 		free(TAKE(record->map));
-	} else if (record->type == RECORD_SEAM) {
-		free(TAKE(record->seam));
+	} else if (record->type == RECORD_ROTATE) {
+		free(TAKE(record->point));
 	} else if (record->type == RECORD_MODULE_LOADED && record->module.layout) {
 		module_deinit(record->module.layout);
 		free(TAKE(record->module.layout));
 	}
 }
 
-struct error *round_add(struct round *round, struct record record, const char *text)
+struct error *record_batch_add(struct record_batch *records, struct record record, const char *text)
 {
 	if (text)
 		record.text = strdup(text);
 	struct error *error =
-		text && !record.text ? error_no_memory() : vector_push(&round->records, record);
+		text && !record.text ? error_no_memory() : vector_push(&records->all, record);
 	if (error)
 		record_deinit(&record);
 	return error;
 }
 
-struct error *round_add_map(struct round *round, struct record record,
-			    const struct mapped_file *map, const char *path)
+struct error *record_batch_add_map(struct record_batch *records, struct record record,
+				   const struct mapped_file *map, const char *path)
 {
 	record.type = RECORD_MAP;
 	TRY_ALLOC(record.map = malloc(sizeof(*map)));
 	*record.map = *map;
-	return round_add(round, record, path);
+	return record_batch_add(records, record, path);
 }
 
-void round_deinit(struct round *round)
+void record_batch_deinit(struct record_batch *records)
 {
-	vector_for_each(record, &round->records)
+	vector_for_each(record, &records->all)
 		record_deinit(record);
-	vector_free(&round->records);
+	vector_free(&records->all);
 }
 
-struct error *round_send(struct channel *channel, struct round *round)
+struct error *record_batch_send(struct work_queue *queue, struct record_batch *records)
 {
-	struct round *message = malloc(sizeof(*message));
+	struct record_batch *message = malloc(sizeof(*message));
 	TRY_ALLOC(message);
-	*message = *round;
-	*round = (struct round){0};
-	return channel_send(channel, message,
-			    sizeof(*message) + message->records.count * sizeof(struct record) +
-				    message->stack_bytes);
+	*message = *records;
+	*records = (struct record_batch){0};
+	return work_queue_send(queue, message,
+			       sizeof(*message) + message->all.count * sizeof(struct record) +
+				       message->stack_bytes);
 }
 
-void round_dispose(void *message)
+void record_batch_dispose(void *message)
 {
-	round_deinit(message);
+	record_batch_deinit(message);
 	free(message);
 }

@@ -29,7 +29,7 @@ enum record_type {
 	RECORD_MODULE_READY,    /* text: its name. Its init code is gone */
 	RECORD_MODULE_UNLOADED, /* text: its name */
 	RECORD_NOTE,            /* text: something that the profile's readers must know */
-	RECORD_SEAM,            /* one file ends here and the next begins */
+	RECORD_ROTATE,          /* one file ends here and the next begins */
 	RECORD_SAMPLING_PAUSED,
 	RECORD_SAMPLING_RESUMED,
 	RECORD_GAP, /* a ring was full, so it may have lost records from now until gap_end */
@@ -95,7 +95,7 @@ struct record {
 			uint64_t count;
 		} loss;
 		uint64_t cgroup, gap_end;
-		struct seam *seam;
+		struct rotation_point *point;
 		struct {
 			uint64_t start, size;
 			bool is_bpf;
@@ -108,8 +108,8 @@ struct record {
 };
 
 /* The records of one pass over the rings, in no particular order. */
-struct round {
-	VECTOR(struct record) records;
+struct record_batch {
+	VECTOR(struct record) all;
 	size_t stack_bytes;
 	uint64_t horizon; /* no later round is expected to hold a record older than this */
 };
@@ -119,19 +119,20 @@ size_t length_without_deleted(const char *path);
 
 void record_deinit(struct record *record);
 /* Takes the record over, also on failure, and gives it a copy of the text, which may be NULL. */
-struct error *round_add(struct round *round, struct record record, const char *text);
-struct error *round_add_map(struct round *round, struct record record,
-			    const struct mapped_file *map, const char *path);
-void round_deinit(struct round *round);
+struct error *record_batch_add(struct record_batch *records, struct record record,
+			       const char *text);
+struct error *record_batch_add_map(struct record_batch *records, struct record record,
+				   const struct mapped_file *map, const char *path);
+void record_batch_deinit(struct record_batch *records);
 
 /* Of rounds that wait for the pipeline. Past it the rings fill, and count the loss. */
 enum {
 	MAX_WAITING_BYTES = 24 << 20
 };
 
-struct channel;
-/* Moves the round into a message, which round_dispose frees. */
-struct error *round_send(struct channel *channel, struct round *round);
-void round_dispose(void *message);
+struct work_queue;
+/* Moves the round into a message, which record_batch_dispose frees. */
+struct error *record_batch_send(struct work_queue *queue, struct record_batch *records);
+void record_batch_dispose(void *message);
 
 #endif

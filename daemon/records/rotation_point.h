@@ -5,7 +5,7 @@
 #include "daemon/perf/sampler.h"
 
 /* One allocation, as it travels from the main thread to the writer. */
-struct seam {
+struct rotation_point {
 	uint64_t wall_time;
 	/* Of the period that ends. */
 	uint64_t duration;
@@ -20,13 +20,13 @@ struct seam {
 };
 
 /* Zeroed before the first, which is the start of the recording. */
-struct last_seam {
+struct last_rotation {
 	uint64_t time, wall_time;
 	struct event_usage usage[MAX_EVENTS];
 	struct cpu_times cpu_times;
 };
 
-struct error *seam_create(struct last_seam *last, const struct sampler *sampler, uint64_t time,
-			  struct seam **seam);
+struct error *rotation_point_create(struct last_rotation *last, const struct sampler *sampler,
+				    uint64_t time, struct rotation_point **point);
 
 #endif

@@ -6,7 +6,7 @@ void image_source_deinit(struct image_source *source)
 	module_deinit(&source->module);
 }
 
-void batch_deinit(struct batch *batch)
+void row_batch_deinit(struct row_batch *batch)
 {
 	vector_for_each(source, &batch->images)
 		image_source_deinit(source);
@@ -24,7 +24,7 @@ void batch_deinit(struct batch *batch)
 	vector_free(&batch->calls.counters);
 	vector_free(&batch->calls.calls);
 	vector_free(&batch->notes);
-	vector_free(&batch->retired_images);
+	vector_free(&batch->closed_images);
 	pool_deinit(&batch->strings);
-	free(TAKE(batch->seam));
+	free(TAKE(batch->point));
 }

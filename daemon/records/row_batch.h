@@ -92,7 +92,7 @@ struct batch_calls {
 	VECTOR(struct call) calls;
 };
 
-struct batch {
+struct row_batch {
 	VECTOR(struct image_source) images;
 	VECTOR(struct batch_frame) frames;
 	VECTOR(struct renamed_frame) renamed_frames;
@@ -103,20 +103,20 @@ struct batch {
 	VECTOR(struct batch_skid) skids;
 	struct batch_calls calls;
 	string_list notes;
-	VECTOR(uint32_t) retired_images;
+	VECTOR(uint32_t) closed_images;
 	uint64_t slice;
 	uint64_t elapsed; /* if not 0, the recording is complete up to here: commit it */
 	enum batch_sequel {
 		BATCH_CONTINUES,
-		BATCH_RENEWS,
+		BATCH_COMPACTS,
 		BATCH_ENDS
 	} sequel;
 	/* Of one that renews: all the strings so far, and a seam if the file ends too. */
 	struct pool strings;
-	struct seam *seam;
+	struct rotation_point *point;
 };
 
 void image_source_deinit(struct image_source *source);
-void batch_deinit(struct batch *batch);
+void row_batch_deinit(struct row_batch *batch);
 
 #endif

@@ -41,7 +41,7 @@ struct session {
 	struct target_options options;
 	struct target target;
 	struct stack_arena arena;
-	struct round round;
+	struct record_batch records;
 	struct live live;
 	struct pipeline *pipeline;
 	struct worker worker;
@@ -52,7 +52,7 @@ static void session_deinit(struct session *session)
 {
 	live_close(&session->live);
 	pipeline_destroy(session->pipeline);
-	round_deinit(&session->round);
+	record_batch_deinit(&session->records);
 	stack_arena_deinit(&session->arena);
 	target_options_deinit(&session->options);
 	free(session->worker.memory);
@@ -74,7 +74,7 @@ static void *work(void *context)
 	return NULL;
 }
 
-static struct error *collect_code(struct collector *collector, const struct batch *batch)
+static struct error *collect_code(struct collector *collector, const struct row_batch *batch)
 {
 	vector_for_each(image, &batch->images) {
 		if (!strcmp(image->path, collector->executable.text))
@@ -100,7 +100,7 @@ static struct error *collect_code(struct collector *collector, const struct batc
 }
 
 /* A batch_watcher. With no store, it is all that sees the batches. */
-static struct error *collect(void *context, const struct batch *batch, struct error *failure,
+static struct error *collect(void *context, const struct row_batch *batch, struct error *failure,
 			     struct writer_options *writer)
 {
 	(void)writer;
@@ -142,7 +142,7 @@ static struct error *open_session(struct session *session, const struct own_samp
 	if (sampling->takes_stacks)
 		settings.stacks = (struct stack_options){STACKS_AUTO, .size = STACK_BYTES};
 	TRY(stack_options_complete(&settings.stacks));
-	TRY(live_open(&session->live, &settings, &session->round));
+	TRY(live_open(&session->live, &settings, &session->records));
 	struct pipeline_options options = {.watcher = collect,
 					   .watcher_context = &session->collector,
 					   .start_time = monotonic_now(),
@@ -162,12 +162,12 @@ static struct error *gather(struct session *session, uint64_t wanted)
 	for (uint64_t seen = 0; seen < wanted && clock_read(cpu_clock) < LONGEST_CPU_TIME &&
 				monotonic_now() < deadline;) {
 		nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
-		TRY(live_read(&session->live, &session->round));
+		TRY(live_read(&session->live, &session->records));
 		int tid = __atomic_load_n(&session->worker.tid, __ATOMIC_RELAXED);
-		vector_for_each(record, &session->round.records)
+		vector_for_each(record, &session->records.all)
 			seen += record->type == RECORD_SAMPLE && record->tid == tid &&
 				!record->event;
-		TRY(pipeline_push(session->pipeline, &session->round));
+		TRY(pipeline_push(session->pipeline, &session->records));
 	}
 	return NULL;
 }
@@ -189,10 +189,10 @@ struct error *sample_own_workload(const struct own_sampling *sampling, struct ow
 	__atomic_store_n(&session.worker.must_stop, true, __ATOMIC_RELAXED);
 	pthread_join(session.worker.thread, NULL);
 	TRY(error);
-	TRY(live_stop(&session.live, &session.round));
+	TRY(live_stop(&session.live, &session.records));
 	struct event_usage usage[MAX_EVENTS];
 	sampler_read_usage(&session.live.sampler, usage);
 	memcpy(samples->usage, usage, sizeof(samples->usage));
-	TRY(pipeline_push(session.pipeline, &session.round));
+	TRY(pipeline_push(session.pipeline, &session.records));
 	return pipeline_finish(session.pipeline, monotonic_now());
 }

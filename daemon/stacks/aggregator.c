@@ -40,9 +40,9 @@ struct throttled_event {
 	uint64_t since;
 };
 
-void tally_init(struct tally *tally)
+void aggregator_init(struct aggregator *aggregator)
 {
-	*tally = (struct tally){
+	*aggregator = (struct aggregator){
 		.frames = TABLE_OF(struct known_frame),
 		.stacks = TABLE_OF(struct known_stack),
 		.samples = TABLE_OF(struct sample_count),
@@ -52,56 +52,58 @@ void tally_init(struct tally *tally)
 	};
 }
 
-void tally_deinit(struct tally *tally)
+void aggregator_deinit(struct aggregator *aggregator)
 {
-	table_deinit(&tally->frames);
-	table_deinit(&tally->stacks);
-	table_deinit(&tally->samples);
-	table_deinit(&tally->skidded);
-	table_deinit(&tally->losses);
-	table_deinit(&tally->throttled);
-	vector_free(&tally->roots);
-	vector_free(&tally->last_path);
-	batch_deinit(&tally->batch);
+	table_deinit(&aggregator->frames);
+	table_deinit(&aggregator->stacks);
+	table_deinit(&aggregator->samples);
+	table_deinit(&aggregator->skidded);
+	table_deinit(&aggregator->losses);
+	table_deinit(&aggregator->throttled);
+	vector_free(&aggregator->roots);
+	vector_free(&aggregator->last_path);
+	row_batch_deinit(&aggregator->batch);
 }
 
-struct error *tally_frame(struct tally *tally, const struct batch_frame *frame, uint32_t *number)
+struct error *aggregator_frame(struct aggregator *aggregator, const struct batch_frame *frame,
+			       uint32_t *number)
 {
 	bool added;
-	const void *entry = table_upsert(&tally->frames, frame, &added);
+	const void *entry = table_upsert(&aggregator->frames, frame, &added);
 	TRY_ALLOC(entry);
-	*number = table_index(&tally->frames, entry) + 1;
-	return added ? vector_push(&tally->batch.frames, *frame) : NULL;
+	*number = table_index(&aggregator->frames, entry) + 1;
+	return added ? vector_push(&aggregator->batch.frames, *frame) : NULL;
 }
 
-const struct batch_frame *tally_frame_at(const struct tally *tally, uint32_t number)
+const struct batch_frame *aggregator_frame_at(const struct aggregator *aggregator, uint32_t number)
 {
-	return table_at(&tally->frames, number - 1);
+	return table_at(&aggregator->frames, number - 1);
 }
 
-struct error *tally_stack(struct tally *tally, uint32_t frame, uint32_t *stack)
+struct error *aggregator_stack(struct aggregator *aggregator, uint32_t frame, uint32_t *stack)
 {
 	bool added, is_root = !*stack;
-	if (is_root && frame < tally->roots.count && tally->roots.items[frame]) {
-		*stack = tally->roots.items[frame];
+	if (is_root && frame < aggregator->roots.count && aggregator->roots.items[frame]) {
+		*stack = aggregator->roots.items[frame];
 		return NULL;
 	}
 	struct stack node = {*stack, frame};
-	const void *entry = table_upsert(&tally->stacks, &node, &added);
+	const void *entry = table_upsert(&aggregator->stacks, &node, &added);
 	TRY_ALLOC(entry);
 	if (added)
-		TRY(vector_push(&tally->batch.stacks, node));
-	*stack = table_index(&tally->stacks, entry) + 1;
+		TRY(vector_push(&aggregator->batch.stacks, node));
+	*stack = table_index(&aggregator->stacks, entry) + 1;
 	if (is_root) {
-		TRY(vector_extend_to(&tally->roots, (size_t)frame + 1));
-		tally->roots.items[frame] = *stack;
+		TRY(vector_extend_to(&aggregator->roots, (size_t)frame + 1));
+		aggregator->roots.items[frame] = *stack;
 	}
 	return NULL;
 }
 
-struct error *tally_path(struct tally *tally, const uint32_t *frames, size_t count, uint32_t *stack)
+struct error *aggregator_path(struct aggregator *aggregator, const uint32_t *frames, size_t count,
+			      uint32_t *stack)
 {
-	__auto_type last = &tally->last_path;
+	__auto_type last = &aggregator->last_path;
 	size_t shared = 0;
 	while (shared < count && shared < last->count &&
 	       last->items[shared].frame == frames[count - 1 - shared])
@@ -109,65 +111,65 @@ struct error *tally_path(struct tally *tally, const uint32_t *frames, size_t cou
 	last->count = shared;
 	*stack = shared ? last->items[shared - 1].stack : 0;
 	for (size_t i = count - shared; i--;) {
-		TRY(tally_stack(tally, frames[i], stack));
+		TRY(aggregator_stack(aggregator, frames[i], stack));
 		TRY(vector_push(last, (struct path_step){frames[i], *stack}));
 	}
 	return NULL;
 }
 
-uint32_t tally_stack_parent(const struct tally *tally, uint32_t stack)
+uint32_t aggregator_stack_parent(const struct aggregator *aggregator, uint32_t stack)
 {
-	return ((const struct known_stack *)table_at(&tally->stacks, stack - 1))->key.parent;
+	return ((const struct known_stack *)table_at(&aggregator->stacks, stack - 1))->key.parent;
 }
 
-uint32_t tally_stack_frame(const struct tally *tally, uint32_t stack)
+uint32_t aggregator_stack_frame(const struct aggregator *aggregator, uint32_t stack)
 {
-	return ((const struct known_stack *)table_at(&tally->stacks, stack - 1))->key.frame;
+	return ((const struct known_stack *)table_at(&aggregator->stacks, stack - 1))->key.frame;
 }
 
-struct error *tally_sample(struct tally *tally, const struct record *record, uint32_t task,
-			   uint32_t stack)
+struct error *aggregator_sample(struct aggregator *aggregator, const struct record *record,
+				uint32_t task, uint32_t stack)
 {
 	struct sample_key key = {record->event, task, stack, record->cpu};
-	struct sample_count *counted = table_upsert(&tally->samples, &key, NULL);
+	struct sample_count *counted = table_upsert(&aggregator->samples, &key, NULL);
 	TRY_ALLOC(counted);
 	counted->count++;
 	counted->weight += record->sample.period;
 	return NULL;
 }
 
-struct error *tally_skidded_sample(struct tally *tally, const struct record *record, uint32_t task,
-				   uint32_t stack, struct precise_leaf leaf)
+struct error *aggregator_skidded_sample(struct aggregator *aggregator, const struct record *record,
+					uint32_t task, uint32_t stack, struct precise_leaf leaf)
 {
 	struct skidded_key key = {{record->event, task, stack, record->cpu}, leaf};
-	struct skidded_count *counted = table_upsert(&tally->skidded, &key, NULL);
+	struct skidded_count *counted = table_upsert(&aggregator->skidded, &key, NULL);
 	TRY_ALLOC(counted);
 	counted->count++;
 	counted->weight += record->sample.period;
 	return NULL;
 }
 
-struct error *tally_loss(struct tally *tally, const struct record *record, enum loss_cause cause,
-			 uint64_t count, uint64_t nanoseconds)
+struct error *aggregator_loss(struct aggregator *aggregator, const struct record *record,
+			      enum loss_cause cause, uint64_t count, uint64_t nanoseconds)
 {
 	/* All events share a ring, so what overflowed it is no one event's. */
 	bool has_event = cause != LOSS_OVERFLOW && record->event != NO_EVENT;
 	struct loss_key key = {has_event ? record->event + 1 : 0, record->cpu, cause};
-	struct loss_count *counted = table_upsert(&tally->losses, &key, NULL);
+	struct loss_count *counted = table_upsert(&aggregator->losses, &key, NULL);
 	TRY_ALLOC(counted);
 	counted->count += count;
 	counted->nanoseconds += nanoseconds;
 	return NULL;
 }
 
-struct error *tally_throttling(struct tally *tally, const struct record *record)
+struct error *aggregator_throttling(struct aggregator *aggregator, const struct record *record)
 {
 	struct loss_key key = {record->event, record->cpu, LOSS_THROTTLED};
-	struct throttled_event *event = table_upsert(&tally->throttled, &key, NULL);
+	struct throttled_event *event = table_upsert(&aggregator->throttled, &key, NULL);
 	TRY_ALLOC(event);
 	if (record->type == RECORD_THROTTLE) {
 		event->since = record->time;
-		return tally_loss(tally, record, LOSS_THROTTLED, 1, 0);
+		return aggregator_loss(aggregator, record, LOSS_THROTTLED, 1, 0);
 	}
 	if (!event->since)
 		return NULL;
@@ -175,11 +177,11 @@ struct error *tally_throttling(struct tally *tally, const struct record *record)
 	 */
 	uint64_t length = record->time > event->since ? record->time - event->since : 0;
 	event->since = 0;
-	return tally_loss(tally, record, LOSS_THROTTLED, 0,
-			  length < LONGEST_TICK ? length : LONGEST_TICK);
+	return aggregator_loss(aggregator, record, LOSS_THROTTLED, 0,
+			       length < LONGEST_TICK ? length : LONGEST_TICK);
 }
 
-static struct error *add_to_batch(struct batch *batch, struct sample_key key, uint64_t count,
+static struct error *add_to_batch(struct row_batch *batch, struct sample_key key, uint64_t count,
 				  uint64_t weight)
 {
 	struct sample sample = {.event = key.event,
@@ -191,31 +193,31 @@ static struct error *add_to_batch(struct batch *batch, struct sample_key key, ui
 	return vector_push(&batch->samples, sample);
 }
 
-struct error *tally_close_batch(struct tally *tally)
+struct error *aggregator_close_batch(struct aggregator *aggregator)
 {
-	struct batch *batch = &tally->batch;
-	for (size_t i = 0; i < tally->samples.count; i++) {
-		const struct sample_count *counted = table_at(&tally->samples, i);
+	struct row_batch *batch = &aggregator->batch;
+	for (size_t i = 0; i < aggregator->samples.count; i++) {
+		const struct sample_count *counted = table_at(&aggregator->samples, i);
 		TRY(add_to_batch(batch, counted->key, counted->count, counted->weight));
 	}
-	for (size_t i = 0; i < tally->skidded.count; i++) {
-		const struct skidded_count *counted = table_at(&tally->skidded, i);
+	for (size_t i = 0; i < aggregator->skidded.count; i++) {
+		const struct skidded_count *counted = table_at(&aggregator->skidded, i);
 		struct batch_skid skid = {counted->key.leaf, (uint32_t)batch->samples.count};
 		TRY(add_to_batch(batch, counted->key.sample, counted->count, counted->weight));
 		TRY(vector_push(&batch->skids, skid));
 	}
-	for (size_t i = 0; i < tally->losses.count; i++) {
-		const struct loss_count *counted = table_at(&tally->losses, i);
+	for (size_t i = 0; i < aggregator->losses.count; i++) {
+		const struct loss_count *counted = table_at(&aggregator->losses, i);
 		struct loss loss = {.event = counted->key.event,
-				    .slice = tally->batch.slice,
+				    .slice = aggregator->batch.slice,
 				    .cpu = counted->key.cpu,
 				    .cause = counted->key.cause,
 				    .count = counted->count,
 				    .nanoseconds = counted->nanoseconds};
-		TRY(vector_push(&tally->batch.losses, loss));
+		TRY(vector_push(&aggregator->batch.losses, loss));
 	}
-	table_clear(&tally->samples);
-	table_clear(&tally->skidded);
-	table_clear(&tally->losses);
+	table_clear(&aggregator->samples);
+	table_clear(&aggregator->skidded);
+	table_clear(&aggregator->losses);
 	return NULL;
 }

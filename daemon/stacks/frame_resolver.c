@@ -9,24 +9,25 @@ enum {
 	MAX_ANONYMOUS_IMAGES = 32
 };
 
-struct error *place_frame(struct placer *placer, struct batch_frame frame, uint32_t *number)
+struct error *resolve_frame(struct frame_resolver *resolver, struct batch_frame frame,
+			    uint32_t *number)
 {
-	if (!images_at(placer->images, frame.image)->announced)
-		TRY(images_announce(placer->images, frame.image, &placer->tally->batch));
-	return tally_frame(placer->tally, &frame, number);
+	if (!images_at(resolver->images, frame.image)->announced)
+		TRY(images_announce(resolver->images, frame.image, &resolver->aggregator->batch));
+	return aggregator_frame(resolver->aggregator, &frame, number);
 }
 
-struct error *place_nowhere(struct placer *placer, enum cpu_mode mode, const char *name,
+struct error *unknown_frame(struct frame_resolver *resolver, enum cpu_mode mode, const char *name,
 			    const char *why, uint32_t *frame)
 {
 	uint32_t image;
-	TRY(images_get(placer->images, IMAGE_UNKNOWN, mode, name, why, &image));
-	return place_frame(placer, (struct batch_frame){.image = image}, frame);
+	TRY(images_get(resolver->images, IMAGE_UNKNOWN, mode, name, why, &image));
+	return resolve_frame(resolver, (struct batch_frame){.image = image}, frame);
 }
 
-static struct error *place_anonymous(struct placer *placer, struct process *process,
-				     struct mapping *mapping, uint64_t address, uint64_t time,
-				     uint32_t *frame)
+static struct error *resolve_anonymous(struct frame_resolver *resolver, struct process *process,
+				       struct mapping *mapping, uint64_t address, uint64_t time,
+				       uint32_t *frame)
 {
 	if (!mapping->image) {
 		struct path name =
@@ -35,83 +36,85 @@ static struct error *place_anonymous(struct placer *placer, struct process *proc
 		if (++process->anonymous_images > MAX_ANONYMOUS_IMAGES)
 			name = path_format("anon (tgid:%d other ranges)", process->pid);
 		TRY(images_get(
-			placer->images, IMAGE_ANONYMOUS, MODE_USER, name.text,
+			resolver->images, IMAGE_ANONYMOUS, MODE_USER, name.text,
 			"code made at run time has names only if its maker writes a perf map or a "
 			"jitdump while operf records it (node --perf-prof; java "
 			"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)",
 			&mapping->image));
 	}
 	struct batch_frame place = {.image = mapping->image, .address = address};
-	TRY(jit_generation(placer->jit, process->pid, address, time, &place.generation));
-	TRY(place_frame(placer, place, frame));
-	return jit_note_frame(placer->jit, process->pid, *frame, address, time);
+	TRY(jit_generation(resolver->jit, process->pid, address, time, &place.generation));
+	TRY(resolve_frame(resolver, place, frame));
+	return jit_note_frame(resolver->jit, process->pid, *frame, address, time);
 }
 
-struct error *place_user_address(struct placer *placer, struct process *process, uint64_t address,
-				 uint64_t time, uint32_t *frame)
+struct error *resolve_user_address(struct frame_resolver *resolver, struct process *process,
+				   uint64_t address, uint64_t time, uint32_t *frame)
 {
 	struct mapping *mapping = address_space_find(&process->maps, address);
 	*frame = 0;
 	if (!mapping)
 		return NULL;
 	if (mapping->label)
-		return place_anonymous(placer, process, mapping, address, time, frame);
-	return place_frame(
-		placer,
+		return resolve_anonymous(resolver, process, mapping, address, time, frame);
+	return resolve_frame(
+		resolver,
 		(struct batch_frame){.image = mapping->image,
 				     .address = address - mapping->start + mapping->offset},
 		frame);
 }
 
-struct error *place_kernel_address(struct placer *placer, uint64_t address, uint32_t *frame)
+struct error *resolve_kernel_address(struct frame_resolver *resolver, uint64_t address,
+				     uint32_t *frame)
 {
-	const struct kernel_range *range = kernel_space_find(placer->kernel, address);
-	struct batch_frame place = {.image = placer->kernel_image, .address = address};
+	const struct kernel_range *range = kernel_space_find(resolver->kernel, address);
+	struct batch_frame place = {.image = resolver->kernel_image, .address = address};
 	if (range)
 		place = (struct batch_frame){range->section, address - range->start, range->image,
 					     0};
-	return place_frame(placer, place, frame);
+	return resolve_frame(resolver, place, frame);
 }
 
-static struct error *place_in_process(struct placer *placer, const struct record *record,
-				      struct process *process, uint32_t *frame)
+static struct error *resolve_in_process(struct frame_resolver *resolver,
+					const struct record *record, struct process *process,
+					uint32_t *frame)
 {
 	if (record->time < process->maps_changed) {
-		TRY(tally_loss(placer->tally, record, LOSS_LATE, 1, 0));
-		return place_nowhere(
-			placer, MODE_USER, "[late]",
+		TRY(aggregator_loss(resolver->aggregator, record, LOSS_LATE, 1, 0));
+		return unknown_frame(
+			resolver, MODE_USER, "[late]",
 			"these samples arrived after their process's mappings had changed", frame);
 	}
-	TRY(place_user_address(placer, process, record->sample.address, record->time, frame));
+	TRY(resolve_user_address(resolver, process, record->sample.address, record->time, frame));
 	if (*frame)
 		return NULL;
-	TRY(tally_loss(placer->tally, record, LOSS_UNMAPPED, 1, 0));
-	return place_nowhere(
-		placer, MODE_USER, "[unknown]",
+	TRY(aggregator_loss(resolver->aggregator, record, LOSS_UNMAPPED, 1, 0));
+	return unknown_frame(
+		resolver, MODE_USER, "[unknown]",
 		"no known mapping held these addresses: the recorder could not see the "
 		"process, or records were lost",
 		frame);
 }
 
-struct error *place_sample(struct placer *placer, const struct record *record,
-			   struct process *process, uint32_t *frame)
+struct error *resolve_ip(struct frame_resolver *resolver, const struct record *record,
+			 struct process *process, uint32_t *frame)
 {
 	if (record->sample.is_astray)
-		return place_nowhere(placer, record->sample.mode, "[skid]",
+		return unknown_frame(resolver, record->sample.mode, "[skid]",
 				     "the counter overflowed just before the CPU changed mode, and "
 				     "its interrupt came after",
 				     frame);
 	switch (record->sample.mode) {
 	case MODE_USER:
-		return place_in_process(placer, record, process, frame);
+		return resolve_in_process(resolver, record, process, frame);
 	case MODE_GUEST:
-		return place_nowhere(placer, MODE_GUEST, "[guest]",
+		return unknown_frame(resolver, MODE_GUEST, "[guest]",
 				     "a virtual machine's code can be named only from inside it",
 				     frame);
 	case MODE_HYPERVISOR:
-		return place_nowhere(placer, MODE_HYPERVISOR, "[hypervisor]",
+		return unknown_frame(resolver, MODE_HYPERVISOR, "[hypervisor]",
 				     "the hypervisor's code has no names here", frame);
 	default:
-		return place_kernel_address(placer, record->sample.address, frame);
+		return resolve_kernel_address(resolver, record->sample.address, frame);
 	}
 }

@@ -9,24 +9,26 @@
 #include "daemon/stacks/aggregator.h"
 
 /* It owns none of these. */
-struct placer {
+struct frame_resolver {
 	struct images *images;
 	struct kernel_space *kernel;
-	struct tally *tally;
+	struct aggregator *aggregator;
 	struct jit *jit;
 	uint32_t kernel_image;
 };
 
-struct error *place_frame(struct placer *placer, struct batch_frame frame, uint32_t *number);
+struct error *resolve_frame(struct frame_resolver *resolver, struct batch_frame frame,
+			    uint32_t *number);
 /* The frame where a sample was taken. One that cannot be placed gets a frame that says why. */
-struct error *place_sample(struct placer *placer, const struct record *record,
-			   struct process *process, uint32_t *frame);
+struct error *resolve_ip(struct frame_resolver *resolver, const struct record *record,
+			 struct process *process, uint32_t *frame);
 /* The frame is 0 if no mapping holds the address. */
-struct error *place_user_address(struct placer *placer, struct process *process, uint64_t address,
-				 uint64_t time, uint32_t *frame);
-struct error *place_kernel_address(struct placer *placer, uint64_t address, uint32_t *frame);
+struct error *resolve_user_address(struct frame_resolver *resolver, struct process *process,
+				   uint64_t address, uint64_t time, uint32_t *frame);
+struct error *resolve_kernel_address(struct frame_resolver *resolver, uint64_t address,
+				     uint32_t *frame);
 /* The one frame of an image that holds no code. */
-struct error *place_nowhere(struct placer *placer, enum cpu_mode mode, const char *name,
+struct error *unknown_frame(struct frame_resolver *resolver, enum cpu_mode mode, const char *name,
 			    const char *why, uint32_t *frame);
 
 #endif

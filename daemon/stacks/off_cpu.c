@@ -50,20 +50,20 @@ static void open_wait(struct thread *thread, uint64_t time)
 	thread->wait.is_tentative = false;
 }
 
-void wait_begin_unseen(struct thread *thread, uint64_t time)
+void off_cpu_begin_unseen(struct thread *thread, uint64_t time)
 {
 	open_wait(thread, time);
 	count_switches_from(thread, read_state(thread));
 }
 
-void wait_begin(struct waits *waits, struct thread *thread, const struct record *record,
-		uint32_t stack)
+void off_cpu_begin(struct off_cpu *off_cpu, struct thread *thread, const struct record *record,
+		   uint32_t stack)
 {
 	if (!thread->wait.switches_since)
 		count_switches_from(thread, read_state(thread));
 	thread->wait.switches += record->time > thread->wait.switches_since;
 	thread->wait.is_target = true;
-	if (record->time < thread->wait.blind_until || waits->is_paused)
+	if (record->time < thread->wait.blind_until || off_cpu->is_paused)
 		return;
 	open_wait(thread, record->time);
 	thread->wait.task = thread->task;
@@ -71,19 +71,19 @@ void wait_begin(struct waits *waits, struct thread *thread, const struct record 
 	thread->wait.cpu = record->cpu;
 }
 
-static uint64_t accounted_until(const struct waits *waits, const struct thread *thread)
+static uint64_t accounted_until(const struct off_cpu *off_cpu, const struct thread *thread)
 {
-	return thread->wait.accounted ? thread->wait.accounted : waits->start_time;
+	return thread->wait.accounted ? thread->wait.accounted : off_cpu->start_time;
 }
 
-void waits_note_sample(const struct waits *waits, struct thread *thread,
-		       const struct record *record)
+void off_cpu_note_sample(const struct off_cpu *off_cpu, struct thread *thread,
+			 const struct record *record)
 {
-	bool is_clock = record->event + 1 == waits->options.clock_event;
+	bool is_clock = record->event + 1 == off_cpu->options.clock_event;
 	uint64_t period =
-		record->sample.period ? record->sample.period : waits->options.clock_period;
+		record->sample.period ? record->sample.period : off_cpu->options.clock_period;
 	if (is_clock)
-		thread->wait.accounted = accounted_until(waits, thread) + period;
+		thread->wait.accounted = accounted_until(off_cpu, thread) + period;
 	/* It is running. Other events can fire inside the switch, where interrupts are off. */
 	if ((is_clock || record->sample.mode == MODE_USER) &&
 	    record->time >= thread->wait.blind_until)
@@ -94,10 +94,10 @@ void waits_note_sample(const struct waits *waits, struct thread *thread,
  * The clock runs on into a context switch, past the record that begins the wait, and starts again
  * before the record that ends it. That overlap is running time, so it is taken off the waits.
  */
-static struct error *count_until(struct waits *waits, struct thread *thread, uint64_t time)
+static struct error *count_until(struct off_cpu *off_cpu, struct thread *thread, uint64_t time)
 {
-	uint64_t since = thread->wait.since, accounted = accounted_until(waits, thread);
-	if (!since || time <= since || thread->exited || waits->is_paused)
+	uint64_t since = thread->wait.since, accounted = accounted_until(off_cpu, thread);
+	if (!since || time <= since || thread->exited || off_cpu->is_paused)
 		return NULL;
 	thread->wait.since = time;
 	if (time <= accounted)
@@ -105,36 +105,36 @@ static struct error *count_until(struct waits *waits, struct thread *thread, uin
 	uint64_t length = time - (since > accounted ? since : accounted);
 	thread->wait.accounted = accounted + length;
 	if (!thread->wait.stack)
-		TRY(waits->place_unseen(waits->context, thread));
-	waits->counted++;
+		TRY(off_cpu->resolve_unseen(off_cpu->context, thread));
+	off_cpu->counted++;
 	struct record part = {
-		.event = waits->event, .cpu = thread->wait.cpu, .sample.period = length};
-	return tally_sample(waits->tally, &part, thread->wait.task, thread->wait.stack);
+		.event = off_cpu->event, .cpu = thread->wait.cpu, .sample.period = length};
+	return aggregator_sample(off_cpu->aggregator, &part, thread->wait.task, thread->wait.stack);
 }
 
-static struct error *end_wait(struct waits *waits, struct thread *thread, uint64_t time)
+static struct error *end_wait(struct off_cpu *off_cpu, struct thread *thread, uint64_t time)
 {
 	if (!thread || time < thread->wait.blind_until)
 		return NULL;
-	TRY(count_until(waits, thread, time));
+	TRY(count_until(off_cpu, thread, time));
 	thread->wait.since = 0;
 	return NULL;
 }
 
-struct error *waits_settle(struct waits *waits, uint64_t time)
+struct error *off_cpu_settle(struct off_cpu *off_cpu, uint64_t time)
 {
-	for (size_t i = 0; i < waits->processes->threads.count; i++) {
-		struct thread *thread = table_at(&waits->processes->threads, i);
+	for (size_t i = 0; i < off_cpu->processes->threads.count; i++) {
+		struct thread *thread = table_at(&off_cpu->processes->threads, i);
 		if (!thread->wait.is_tentative)
-			TRY(count_until(waits, thread, time));
+			TRY(count_until(off_cpu, thread, time));
 	}
 	return NULL;
 }
 
-static bool is_followed(const struct waits *waits, const struct thread *thread)
+static bool is_followed(const struct off_cpu *off_cpu, const struct thread *thread)
 {
 	return thread->process && thread->process->pid > 0 && !thread->exited &&
-	       (thread->wait.is_target || waits->options.follows_tasks);
+	       (thread->wait.is_target || off_cpu->options.follows_tasks);
 }
 
 /* From `time` on its records are whole again, so the first of them shows whether it was waiting. */
@@ -152,35 +152,35 @@ static void pick_up(struct thread *thread, struct thread_state state, uint64_t t
 }
 
 /* Switches onto a CPU are still recorded in a pause, so a wait that is open has lasted. */
-static void resume(struct waits *waits, uint64_t time)
+static void resume(struct off_cpu *off_cpu, uint64_t time)
 {
-	waits->is_paused = false;
-	for (size_t i = 0; i < waits->processes->threads.count; i++) {
-		struct thread *thread = table_at(&waits->processes->threads, i);
+	off_cpu->is_paused = false;
+	for (size_t i = 0; i < off_cpu->processes->threads.count; i++) {
+		struct thread *thread = table_at(&off_cpu->processes->threads, i);
 		thread->wait.accounted = time;
 		if (thread->wait.since && !thread->wait.is_tentative)
 			thread->wait.since = thread->wait.since > time ? thread->wait.since : time;
-		else if (is_followed(waits, thread))
+		else if (is_followed(off_cpu, thread))
 			pick_up(thread, read_state(thread), time);
 	}
 }
 
-static void look_ahead(const struct waits *waits, uint64_t now)
+static void look_ahead(const struct off_cpu *off_cpu, uint64_t now)
 {
-	struct table *threads = &waits->processes->threads;
+	struct table *threads = &off_cpu->processes->threads;
 	for (size_t i = 0; i < threads->count; i++) {
 		struct thread *thread = table_at(threads, i);
 		thread->wait.switches_ahead = 0;
 		thread->wait.exits_ahead = false;
 	}
-	vector_for_each(record, &waits->ahead->records) {
+	vector_for_each(record, &off_cpu->ahead->all) {
 		struct thread *thread =
 			record->time > now ? table_find(threads, &record->tid) : NULL;
 		if (!thread)
 			continue;
 		thread->wait.exits_ahead |= record->type == RECORD_EXIT;
 		thread->wait.switches_ahead += record->type == RECORD_SAMPLE &&
-					       record->event == waits->event &&
+					       record->event == off_cpu->event &&
 					       record->time > thread->wait.switches_since;
 	}
 }
@@ -193,23 +193,23 @@ static bool has_missed_no_switch(const struct thread *thread, struct thread_stat
 }
 
 /* A thread that was not touched by the gap waits on. Of the others, nothing is known within it. */
-static struct error *check_gap(struct waits *waits, uint64_t now)
+static struct error *check_gap(struct off_cpu *off_cpu, uint64_t now)
 {
 	uint64_t began = monotonic_now();
-	look_ahead(waits, now);
-	for (size_t i = 0; i < waits->processes->threads.count; i++) {
-		struct thread *thread = table_at(&waits->processes->threads, i);
-		if (!is_followed(waits, thread))
+	look_ahead(off_cpu, now);
+	for (size_t i = 0; i < off_cpu->processes->threads.count; i++) {
+		struct thread *thread = table_at(&off_cpu->processes->threads, i);
+		if (!is_followed(off_cpu, thread))
 			continue;
 		struct thread_state state = read_state(thread);
 		bool is_in_step = has_missed_no_switch(thread, state);
 		uint64_t counted_from = thread->wait.switches_since;
-		if (is_in_step ? counted_from <= waits->gap_start
+		if (is_in_step ? counted_from <= off_cpu->gap_start
 			       : !state.is_alive && thread->wait.exits_ahead)
 			continue;
 		if (!thread->wait.is_tentative)
-			TRY(count_until(waits, thread, waits->gap_start));
-		uint64_t end = waits->gap_end > now ? waits->gap_end : now;
+			TRY(count_until(off_cpu, thread, off_cpu->gap_start));
+		uint64_t end = off_cpu->gap_end > now ? off_cpu->gap_end : now;
 		/* /proc is ahead of the records, so a new count would never be old enough to use.
 		 */
 		if (is_in_step)
@@ -217,50 +217,50 @@ static struct error *check_gap(struct waits *waits, uint64_t now)
 		else
 			pick_up(thread, state, end);
 	}
-	waits->is_gap_checked = true;
-	waits->next_check = now + CHECK_REST_FACTOR * (monotonic_now() - began);
+	off_cpu->is_gap_checked = true;
+	off_cpu->next_check = now + CHECK_REST_FACTOR * (monotonic_now() - began);
 	return NULL;
 }
 
-static void note_gap(struct waits *waits, uint64_t start, uint64_t end)
+static void note_gap(struct off_cpu *off_cpu, uint64_t start, uint64_t end)
 {
-	if (waits->is_gap_checked || !waits->gap_end)
-		waits->gap_start = start;
-	waits->gap_end = end > waits->gap_end ? end : waits->gap_end;
-	waits->is_gap_checked = false;
+	if (off_cpu->is_gap_checked || !off_cpu->gap_end)
+		off_cpu->gap_start = start;
+	off_cpu->gap_end = end > off_cpu->gap_end ? end : off_cpu->gap_end;
+	off_cpu->is_gap_checked = false;
 }
 
-static void note_birth(const struct waits *waits, struct thread *thread, uint64_t time)
+static void note_birth(const struct off_cpu *off_cpu, struct thread *thread, uint64_t time)
 {
 	thread->wait.accounted = thread->wait.switches_since = time;
-	if (time < waits->gap_end && is_followed(waits, thread))
-		pick_up(thread, read_state(thread), waits->gap_end);
-	else if (time < waits->gap_end)
-		thread->wait.blind_until = waits->gap_end;
+	if (time < off_cpu->gap_end && is_followed(off_cpu, thread))
+		pick_up(thread, read_state(thread), off_cpu->gap_end);
+	else if (time < off_cpu->gap_end)
+		thread->wait.blind_until = off_cpu->gap_end;
 }
 
-struct error *waits_follow(struct waits *waits, const struct record *record)
+struct error *off_cpu_follow(struct off_cpu *off_cpu, const struct record *record)
 {
 	uint64_t time = record->time;
 	struct thread *thread = record->type == RECORD_RESUME || record->type == RECORD_FORK
-					? table_find(&waits->processes->threads, &record->tid)
+					? table_find(&off_cpu->processes->threads, &record->tid)
 					: NULL;
 	if (record->type == RECORD_RESUME) {
-		TRY(end_wait(waits, thread, time));
+		TRY(end_wait(off_cpu, thread, time));
 	} else if (record->type == RECORD_FORK && thread) {
-		note_birth(waits, thread, time);
+		note_birth(off_cpu, thread, time);
 	} else if (record->type == RECORD_GAP) {
-		note_gap(waits, time, record->gap_end);
+		note_gap(off_cpu, time, record->gap_end);
 	} else if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW &&
-		   time > waits->gap_end + LOSS_REPORT_DELAY) {
-		note_gap(waits, time, time);
+		   time > off_cpu->gap_end + LOSS_REPORT_DELAY) {
+		note_gap(off_cpu, time, time);
 	} else if (record->type == RECORD_SAMPLING_PAUSED) {
-		TRY(waits_settle(waits, time));
-		waits->is_paused = true;
+		TRY(off_cpu_settle(off_cpu, time));
+		off_cpu->is_paused = true;
 	} else if (record->type == RECORD_SAMPLING_RESUMED) {
-		resume(waits, time);
+		resume(off_cpu, time);
 	}
-	return waits->gap_end && !waits->is_gap_checked && time >= waits->next_check
-		       ? check_gap(waits, time)
+	return off_cpu->gap_end && !off_cpu->is_gap_checked && time >= off_cpu->next_check
+		       ? check_gap(off_cpu, time)
 		       : NULL;
 }

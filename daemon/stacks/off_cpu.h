@@ -8,20 +8,20 @@
 #include "daemon/maps/processes.h"
 #include "daemon/stacks/aggregator.h"
 
-struct wait_options {
+struct off_cpu_options {
 	/* The index plus 1 of the clock that reports add waits to, and its fixed period. */
 	uint32_t clock_event;
 	uint64_t clock_period;
 	bool follows_tasks; /* every thread that the records tell of is a target */
 };
 
-struct waits {
-	struct wait_options options;
-	struct tally *tally;
+struct off_cpu {
+	struct off_cpu_options options;
+	struct aggregator *aggregator;
 	struct processes *processes;
-	const struct round *ahead; /* records that were read, and are yet to be applied */
+	const struct record_batch *ahead; /* records that were read, and are yet to be applied */
 	/* Gives a task and a stand-in stack to a wait whose start was not seen. */
-	struct error *(*place_unseen)(void *context, struct thread *thread);
+	struct error *(*resolve_unseen)(void *context, struct thread *thread);
 	void *context;
 	uint32_t event;
 	uint64_t start_time, counted;
@@ -32,16 +32,16 @@ struct waits {
 };
 
 /* For a thread's switch off the CPU. Its task must be known. */
-void wait_begin(struct waits *waits, struct thread *thread, const struct record *record,
-		uint32_t stack);
+void off_cpu_begin(struct off_cpu *off_cpu, struct thread *thread, const struct record *record,
+		   uint32_t stack);
 /* For a thread that was found asleep. */
-void wait_begin_unseen(struct thread *thread, uint64_t time);
+void off_cpu_begin_unseen(struct thread *thread, uint64_t time);
 /* For a sample of any other event. */
-void waits_note_sample(const struct waits *waits, struct thread *thread,
-		       const struct record *record);
+void off_cpu_note_sample(const struct off_cpu *off_cpu, struct thread *thread,
+			 const struct record *record);
 /* For every record, once it has been applied to the processes. */
-struct error *waits_follow(struct waits *waits, const struct record *record);
+struct error *off_cpu_follow(struct off_cpu *off_cpu, const struct record *record);
 /* Counts what each open wait has come to so far, so that each second has its own part. */
-struct error *waits_settle(struct waits *waits, uint64_t time);
+struct error *off_cpu_settle(struct off_cpu *off_cpu, uint64_t time);
 
 #endif

@@ -5,16 +5,16 @@
 
 static const struct live_image *image_of(const struct walk *walk, uint32_t frame)
 {
-	const struct placer *placer = walk->unwinder->placer;
-	return images_at(placer->images, tally_frame_at(placer->tally, frame)->image);
+	const struct frame_resolver *resolver = walk->unwinder->resolver;
+	return images_at(resolver->images, aggregator_frame_at(resolver->aggregator, frame)->image);
 }
 
 struct error *walk_mark_missing_caller(struct walk *walk)
 {
 	__auto_type frames = &walk->unwinder->frames;
 	uint32_t outer = frames->items[frames->count - 1];
-	TRY(place_nowhere(
-		walk->unwinder->placer, MODE_USER, MISSING_CALLER_NAME,
+	TRY(unknown_frame(
+		walk->unwinder->resolver, MODE_USER, MISSING_CALLER_NAME,
 		"a function that has not set up a frame pointer hides its caller; operf -g finds "
 		"it by unwind data, except in a JIT's code",
 		&frames->items[frames->count - 1]));
@@ -28,7 +28,7 @@ static bool calls_main(const struct walk *walk, uint32_t frame)
 	if (!known->has_asked_calls_main)
 		known->calls_main = unwind_table_calls_main(
 			image_of(walk, frame)->unwind,
-			tally_frame_at(walk->unwinder->placer->tally, frame)->address);
+			aggregator_frame_at(walk->unwinder->resolver->aggregator, frame)->address);
 	known->has_asked_calls_main = true;
 	return known->calls_main;
 }

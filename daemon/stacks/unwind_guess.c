@@ -8,14 +8,15 @@
 static struct error *find_return(const struct walk *walk, uint64_t word,
 				 const struct mapping **result)
 {
-	struct placer *placer = walk->unwinder->placer;
+	struct frame_resolver *resolver = walk->unwinder->resolver;
 	const struct mapping *mapping = *result =
 		address_space_find(&walk->process->maps, word - 1);
 	if (!mapping || mapping->label)
 		return NULL;
-	if (!images_at(placer->images, mapping->image)->announced)
-		TRY(images_announce(placer->images, mapping->image, &placer->tally->batch));
-	struct unwind_table *table = images_at(placer->images, mapping->image)->unwind;
+	if (!images_at(resolver->images, mapping->image)->announced)
+		TRY(images_announce(resolver->images, mapping->image,
+				    &resolver->aggregator->batch));
+	struct unwind_table *table = images_at(resolver->images, mapping->image)->unwind;
 	if (table &&
 	    !unwind_table_is_return_address(table, word - mapping->start + mapping->offset))
 		*result = NULL;
@@ -29,7 +30,8 @@ static uint64_t called_function(const struct walk *walk, const struct mapping *m
 	uint64_t bias = mapping->start - mapping->offset, target;
 	if (return_address < mapping->start || return_address >= mapping->end)
 		return 0;
-	const struct live_image *image = images_at(walk->unwinder->placer->images, mapping->image);
+	const struct live_image *image =
+		images_at(walk->unwinder->resolver->images, mapping->image);
 	return unwind_table_call_target(image->unwind, return_address - bias, &target)
 		       ? target + bias
 		       : 0;
@@ -94,8 +96,8 @@ static struct error *check_entry_to_jit(const struct walk *walk, const struct un
 		return NULL;
 	uint32_t frame;
 	const struct unwind_rule *rule;
-	TRY(place_user_address(walk->unwinder->placer, walk->process, word - 1, walk->record->time,
-			       &frame));
+	TRY(resolve_user_address(walk->unwinder->resolver, walk->process, word - 1,
+				 walk->record->time, &frame));
 	if (!frame)
 		return NULL;
 	TRY(walk_find_rule(walk, frame, true, &rule));

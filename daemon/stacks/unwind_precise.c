@@ -8,8 +8,8 @@ static struct error *set_precise_leaf(struct unwinder *unwinder, uint32_t top, b
 	*leaf = (struct precise_leaf){unwinder->frames.items[0], 0, may_replace_top};
 	unwinder->frames.items[0] = top;
 	uint32_t cut;
-	TRY(place_cut(unwinder->placer, &cut));
-	return tally_stack(unwinder->placer->tally, cut, &leaf->cut_root);
+	TRY(truncated_frame(unwinder->resolver, &cut));
+	return aggregator_stack(unwinder->resolver->aggregator, cut, &leaf->cut_root);
 }
 
 /*
@@ -28,9 +28,9 @@ static struct error *walk_from_interrupt(struct walk *walk, struct record *inter
 		stack->registers[UNWIND_IP] = walk->user.addresses[0];
 	uint32_t top;
 	TRY(walk->kernel.count
-		    ? place_kernel_address(unwinder->placer, interrupt->sample.address, &top)
-		    : place_user_address(unwinder->placer, walk->process, interrupt->sample.address,
-					 interrupt->time, &top));
+		    ? resolve_kernel_address(unwinder->resolver, interrupt->sample.address, &top)
+		    : resolve_user_address(unwinder->resolver, walk->process,
+					   interrupt->sample.address, interrupt->time, &top));
 	if (!top) {
 		walk->end = LOSS_STACK_SKID;
 		return NULL;
@@ -56,15 +56,15 @@ static struct error *walk_and_check_call(struct walk *walk)
 	if (unwinder->frames.count == 1)
 		return NULL;
 	struct batch_frame place =
-		*tally_frame_at(unwinder->placer->tally, unwinder->frames.items[1]);
-	const struct live_image *image = images_at(unwinder->placer->images, place.image);
+		*aggregator_frame_at(unwinder->resolver->aggregator, unwinder->frames.items[1]);
+	const struct live_image *image = images_at(unwinder->resolver->images, place.image);
 	if (!unwind_table_call_target(image->unwind, place.address + 1, &place.address)) {
 		unwinder->frames.count = 1;
 		walk->end = LOSS_STACK_SKID;
 		return NULL;
 	}
 	uint32_t called;
-	TRY(place_frame(unwinder->placer, place, &called));
+	TRY(resolve_frame(unwinder->resolver, place, &called));
 	return set_precise_leaf(unwinder, called, true);
 }
 

@@ -28,7 +28,7 @@ struct error *walk_add_user_frame(struct walk *walk, uint64_t address, uint32_t 
 struct error *walk_find_rule(const struct walk *walk, uint32_t frame, bool is_caller,
 			     const struct unwind_rule **rule);
 struct error *walk_add_callers(struct walk *walk, uint32_t leaf);
-struct error *place_cut(struct placer *placer, uint32_t *frame);
+struct error *truncated_frame(struct frame_resolver *resolver, uint32_t *frame);
 
 /* unwind_chain.c: the frame pointers that the kernel followed. The first frame has been added. */
 struct error *walk_follow_chain(struct walk *walk, uint32_t frame);

@@ -38,8 +38,8 @@ static void split_chain(struct walk *walk)
 struct error *walk_add_user_frame(struct walk *walk, uint64_t address, uint32_t *frame)
 {
 	struct unwinder *unwinder = walk->unwinder;
-	TRY(place_user_address(unwinder->placer, walk->process, address, walk->record->time,
-			       frame));
+	TRY(resolve_user_address(unwinder->resolver, walk->process, address, walk->record->time,
+				 frame));
 	if (*frame)
 		return vector_push(&unwinder->frames, *frame);
 	walk->end = LOSS_STACK_BAD_ADDRESS;
@@ -55,8 +55,9 @@ static struct error *learn_rule(const struct walk *walk, uint32_t number, bool i
 		unwinder->distinct_rules = SET_OF(struct unwind_rule);
 	}
 	TRY(vector_extend_to(&unwinder->rules, (size_t)number + 1));
-	const struct batch_frame *frame = tally_frame_at(unwinder->placer->tally, number);
-	const struct live_image *image = images_at(unwinder->placer->images, frame->image);
+	const struct batch_frame *frame =
+		aggregator_frame_at(unwinder->resolver->aggregator, number);
+	const struct live_image *image = images_at(unwinder->resolver->images, frame->image);
 	struct unwind_rule rule =
 		unwind_table_rule(image->unwind, unwind_table_arch(image->unwind), frame->address);
 	if (rule.kind == RULE_MISSING && !unwinder->trusts_only_unwind_data)
@@ -94,7 +95,7 @@ static void lengthen_later_copies(const struct walk *walk, const struct unwind_s
 	if (top == end)
 		sampled_stack_note_top(record->sample.stack, record->tid, 0);
 	uint64_t cfa = state->known >> UNWIND_CFA & 1 ? state->values[UNWIND_CFA] : 0;
-	if (walk->unwinder->placer->images->offline || rule == &state->arch->in_frame ||
+	if (walk->unwinder->resolver->images->offline || rule == &state->arch->in_frame ||
 	    cfa <= end || cfa > reach)
 		return;
 	/* Only the stack is to be read. The main thread's has no other mapping close above it. */
@@ -173,8 +174,8 @@ static struct error *add_kernel_callers(struct walk *walk)
 	/* The chain starts with the sample's own address. */
 	for (size_t i = 1; i < walk->kernel.count && walk->kernel.addresses[i]; i++) {
 		uint32_t frame;
-		TRY(place_kernel_address(walk->unwinder->placer, walk->kernel.addresses[i] - 1,
-					 &frame));
+		TRY(resolve_kernel_address(walk->unwinder->resolver, walk->kernel.addresses[i] - 1,
+					   &frame));
 		TRY(vector_push(&walk->unwinder->frames, frame));
 	}
 	return NULL;
@@ -216,8 +217,8 @@ struct error *walk_add_callers(struct walk *walk, uint32_t leaf)
 	if (in_kernel)
 		TRY(walk_add_user_frame(walk, entered_at, &frame));
 	else if (stack->arch && entered_at != record->sample.address)
-		TRY(place_user_address(walk->unwinder->placer, walk->process, entered_at,
-				       record->time, &frame));
+		TRY(resolve_user_address(walk->unwinder->resolver, walk->process, entered_at,
+					 record->time, &frame));
 	if (!frame) {
 		walk->end = LOSS_STACK_BAD_ADDRESS;
 		return NULL;
@@ -225,17 +226,17 @@ struct error *walk_add_callers(struct walk *walk, uint32_t leaf)
 	return stack->arch ? follow_rules(walk, frame) : walk_follow_chain(walk, frame);
 }
 
-struct error *place_cut(struct placer *placer, uint32_t *frame)
+struct error *truncated_frame(struct frame_resolver *resolver, uint32_t *frame)
 {
-	return place_nowhere(placer, MODE_USER, TRUNCATED_NAME, NULL, frame);
+	return unknown_frame(resolver, MODE_USER, TRUNCATED_NAME, NULL, frame);
 }
 
 struct error *unwind_sample(struct unwinder *unwinder, const struct record *record,
 			    struct process *process, uint32_t *stack)
 {
-	struct placer *placer = unwinder->placer;
+	struct frame_resolver *resolver = unwinder->resolver;
 	uint32_t frame;
-	TRY(place_sample(placer, record, process, &frame));
+	TRY(resolve_ip(resolver, record, process, &frame));
 	unwinder->frames.count = 0;
 	unwinder->precise_leaf.frame = 0;
 	TRY(vector_push(&unwinder->frames, frame));
@@ -249,9 +250,10 @@ struct error *unwind_sample(struct unwinder *unwinder, const struct record *reco
 					      : walk_add_callers(&walk, frame));
 	}
 	if (walk.end != COMPLETE) {
-		TRY(tally_loss(placer->tally, record, walk.end, 1, 0));
-		TRY(place_cut(placer, &frame));
+		TRY(aggregator_loss(resolver->aggregator, record, walk.end, 1, 0));
+		TRY(truncated_frame(resolver, &frame));
 		TRY(vector_push(&unwinder->frames, frame));
 	}
-	return tally_path(placer->tally, unwinder->frames.items, unwinder->frames.count, stack);
+	return aggregator_path(resolver->aggregator, unwinder->frames.items, unwinder->frames.count,
+			       stack);
 }

@@ -12,7 +12,7 @@ struct frame_rule {
 
 /* Set the first three members of a zeroed one. */
 struct unwinder {
-	struct placer *placer;
+	struct frame_resolver *resolver;
 	bool trusts_only_unwind_data;
 	uint32_t chain_limit; /* kernel.perf_event_max_stack */
 

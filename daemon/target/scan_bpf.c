@@ -14,7 +14,7 @@ static int bpf(int command, union bpf_attr *attr)
 	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
 }
 
-static struct error *add_program(uint32_t id, uint64_t time, struct round *round)
+static struct error *add_program(uint32_t id, uint64_t time, struct record_batch *records)
 {
 	union bpf_attr request;
 	memset(&request, 0, sizeof(request));
@@ -45,12 +45,12 @@ static struct error *add_program(uint32_t id, uint64_t time, struct round *round
 		struct record record = {.type = RECORD_CODE_ADDED,
 					.time = time,
 					.code = {starts[i], sizes[i], true}};
-		TRY(round_add(round, record, name));
+		TRY(record_batch_add(records, record, name));
 	}
 	return NULL;
 }
 
-struct error *scan_bpf_programs(uint64_t time, struct round *round)
+struct error *scan_bpf_programs(uint64_t time, struct record_batch *records)
 {
 	for (uint32_t id = 0;;) {
 		union bpf_attr request;
@@ -59,6 +59,6 @@ struct error *scan_bpf_programs(uint64_t time, struct round *round)
 		if (bpf(BPF_PROG_GET_NEXT_ID, &request))
 			return NULL;
 		id = request.next_id;
-		TRY(add_program(id, time, round));
+		TRY(add_program(id, time, records));
 	}
 }

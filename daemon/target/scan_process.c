@@ -14,7 +14,7 @@ static void restore_newlines(char *path)
 }
 
 /* "55d0c1a00000-55d0c1a21000 r-xp 00002000 fe:00 1234   /usr/bin/cat" */
-static struct error *add_mapping(char *line, struct record record, struct round *round)
+static struct error *add_mapping(char *line, struct record record, struct record_batch *records)
 {
 	struct mapped_file map = {.from_scan = true};
 	map.start = strtoull(line, &line, 16);
@@ -29,10 +29,11 @@ static struct error *add_mapping(char *line, struct record record, struct round 
 	map.inode = strtoull(line, &line, 10);
 	line += strspn(line, " ");
 	restore_newlines(line);
-	return round_add_map(round, record, &map, line);
+	return record_batch_add_map(records, record, &map, line);
 }
 
-static struct error *add_memory(struct record record, bool is_kernel_thread, struct round *round)
+static struct error *add_memory(struct record record, bool is_kernel_thread,
+				struct record_batch *records)
 {
 	/* Through a thread that lives: a main thread that has exited shows no memory. */
 	struct path folder = path_format("/proc/%d/task/%d", record.pid, record.tid);
@@ -51,13 +52,13 @@ static struct error *add_memory(struct record record, bool is_kernel_thread, str
 	found.type = RECORD_FOUND_PROCESS;
 	found.found.is_kernel_thread = is_kernel_thread;
 	found.found.has_maps = maps.length > 0;
-	TRY(round_add(round, found, *executable.text ? executable.text : NULL));
+	TRY(record_batch_add(records, found, *executable.text ? executable.text : NULL));
 	for (char *rest = maps.length ? maps.data : NULL, *line; (line = strsep(&rest, "\n"));)
-		TRY(add_mapping(line, record, round));
+		TRY(add_mapping(line, record, records));
 	return NULL;
 }
 
-struct error *scan_process(int pid, uint64_t time, struct round *round)
+struct error *scan_process(int pid, uint64_t time, struct record_batch *records)
 {
 	int_list tids CLEANUP_VECTOR = {0};
 	TRY(proc_list_threads(pid, &tids));
@@ -69,9 +70,9 @@ struct error *scan_process(int pid, uint64_t time, struct round *round)
 		struct record record = {
 			.type = RECORD_FOUND_THREAD, .time = time, .pid = pid, .tid = *tid};
 		record.found.is_asleep = stat.is_asleep;
-		TRY(round_add(round, record, stat.name));
+		TRY(record_batch_add(records, record, stat.name));
 		if (!has_memory && !stat.is_exiting) {
-			TRY(add_memory(record, stat.is_kernel_thread, round));
+			TRY(add_memory(record, stat.is_kernel_thread, records));
 			has_memory = true;
 		}
 	}

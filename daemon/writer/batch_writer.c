@@ -24,7 +24,7 @@ struct written_stack {
 			       needed */
 };
 
-struct placed_leaf {
+struct resolved_leaf {
 	struct stack key; /* by the pipeline's numbers */
 	row_id id;
 };
@@ -40,12 +40,12 @@ struct known_app {
 struct batch_writer {
 	struct store *store;
 	row_id run, first_event;
-	struct namer *namer;
+	struct symbolizer *symbolizer;
 	/* By the pipeline's numbers less one. */
 	VECTOR(struct written_frame) frames;
 	VECTOR(struct written_stack) stacks;
 	VECTOR(struct task_rows) tasks;
-	struct table apps, placed_leaves;
+	struct table apps, resolved_leaves;
 	struct call_writer calls;
 	uint64_t lines_due;
 };
@@ -58,14 +58,14 @@ struct error *batch_writer_create(const struct writer_options *options,
 	struct batch_writer *writer CLEANUP(batch_writer_destroy) = malloc(sizeof(*writer));
 	TRY_ALLOC(writer);
 	*writer = (struct batch_writer){
-		.store = options->naming.store,
-		.run = options->naming.run,
+		.store = options->symbolizer.store,
+		.run = options->symbolizer.run,
 		.first_event = options->first_event,
 		.apps = TABLE_OF(struct known_app),
-		.placed_leaves = TABLE_OF(struct placed_leaf),
-		.calls = {.store = options->naming.store, .run = options->naming.run},
+		.resolved_leaves = TABLE_OF(struct resolved_leaf),
+		.calls = {.store = options->symbolizer.store, .run = options->symbolizer.run},
 		.lines_due = options->is_always_on ? LONGEST_LINES_INTERVAL : FIRST_LINES_AFTER};
-	TRY(namer_create(&options->naming, &writer->namer));
+	TRY(symbolizer_create(&options->symbolizer, &writer->symbolizer));
 	*result = TAKE(writer);
 	return NULL;
 }
@@ -74,12 +74,12 @@ void batch_writer_destroy(struct batch_writer *writer)
 {
 	if (!writer)
 		return;
-	namer_destroy(writer->namer);
+	symbolizer_destroy(writer->symbolizer);
 	vector_free(&writer->frames);
 	vector_free(&writer->stacks);
 	vector_free(&writer->tasks);
 	table_deinit(&writer->apps);
-	table_deinit(&writer->placed_leaves);
+	table_deinit(&writer->resolved_leaves);
 	call_writer_deinit(&writer->calls);
 	free(writer);
 }
@@ -109,7 +109,7 @@ static struct error *find_parent(struct batch_writer *writer, struct stack node,
 		struct named_frame named = {0};
 		row_id grandparent;
 		exact.address++;
-		TRY(namer_add_frame(writer->namer, &exact, &named));
+		TRY(symbolizer_add_frame(writer->symbolizer, &exact, &named));
 		TRY(find_parent(writer, parent->raw, &grandparent));
 		TRY(put_stack(writer, grandparent, named.id, &parent->interrupted));
 	}
@@ -117,18 +117,18 @@ static struct error *find_parent(struct batch_writer *writer, struct stack node,
 	return NULL;
 }
 
-static struct error *write_code(struct batch_writer *writer, struct batch *batch)
+static struct error *write_code(struct batch_writer *writer, struct row_batch *batch)
 {
 	vector_for_each(source, &batch->images)
-		TRY(namer_open_image(writer->namer, source));
+		TRY(symbolizer_open_image(writer->symbolizer, source));
 	vector_for_each(frame, &batch->frames) {
 		struct written_frame written = {.raw = *frame};
-		TRY(namer_add_frame(writer->namer, frame, &written.named));
+		TRY(symbolizer_add_frame(writer->symbolizer, frame, &written.named));
 		TRY(vector_push(&writer->frames, written));
 	}
 	vector_for_each(renamed, &batch->renamed_frames)
-		TRY(namer_add_frame(writer->namer, &renamed->frame,
-				    &writer->frames.items[renamed->number - 1].named));
+		TRY(symbolizer_add_frame(writer->symbolizer, &renamed->frame,
+					 &writer->frames.items[renamed->number - 1].named));
 	vector_for_each(node, &batch->stacks) {
 		struct written_stack written = {.raw = *node};
 		row_id parent;
@@ -137,8 +137,8 @@ static struct error *write_code(struct batch_writer *writer, struct batch *batch
 			      &written.id));
 		TRY(vector_push(&writer->stacks, written));
 	}
-	vector_for_each(number, &batch->retired_images)
-		TRY(namer_close_image(writer->namer, *number));
+	vector_for_each(number, &batch->closed_images)
+		TRY(symbolizer_close_image(writer->symbolizer, *number));
 	return NULL;
 }
 
@@ -165,8 +165,9 @@ static bool is_same_function(const struct batch_writer *writer, uint32_t frame, 
 {
 	const struct written_frame *a = &writer->frames.items[frame - 1];
 	const struct written_frame *b = &writer->frames.items[leaf - 1];
-	const struct symbol *first = namer_symbol(writer->namer, a->raw.image, &a->named);
-	const struct symbol *second = namer_symbol(writer->namer, b->raw.image, &b->named);
+	const struct symbol *first = symbolizer_symbol(writer->symbolizer, a->raw.image, &a->named);
+	const struct symbol *second =
+		symbolizer_symbol(writer->symbolizer, b->raw.image, &b->named);
 	return first && second && (first == second || stub_leads_to(first, second));
 }
 
@@ -198,12 +199,12 @@ static uint32_t find_callers(const struct batch_writer *writer, uint32_t stack,
 }
 
 /* Gives the sample the row of its own stack. */
-static struct error *place_leaf(struct batch_writer *writer, struct batch *batch,
-				struct precise_leaf leaf, struct sample *sample)
+static struct error *resolve_leaf(struct batch_writer *writer, struct row_batch *batch,
+				  struct precise_leaf leaf, struct sample *sample)
 {
 	bool is_newly_cut;
 	struct stack node = {find_callers(writer, sample->stack, leaf, &is_newly_cut), leaf.frame};
-	struct placed_leaf *placed = table_upsert(&writer->placed_leaves, &node, NULL);
+	struct resolved_leaf *placed = table_upsert(&writer->resolved_leaves, &node, NULL);
 	TRY_ALLOC(placed);
 	if (!placed->id) {
 		row_id parent;
@@ -248,7 +249,7 @@ static struct error *write_task(struct batch_writer *writer, const struct batch_
 	return vector_push(&writer->tasks, rows);
 }
 
-static struct error *write_counts(struct batch_writer *writer, struct batch *batch)
+static struct error *write_counts(struct batch_writer *writer, struct row_batch *batch)
 {
 	vector_for_each(task, &batch->tasks)
 		TRY(write_task(writer, task));
@@ -257,7 +258,7 @@ static struct error *write_counts(struct batch_writer *writer, struct batch *bat
 		struct task_rows rows = writer->tasks.items[sample->task - 1];
 		if (skids < batch->skids.count &&
 		    batch->skids.items[skids].sample == sample - batch->samples.items)
-			TRY(place_leaf(writer, batch, batch->skids.items[skids++].leaf, sample));
+			TRY(resolve_leaf(writer, batch, batch->skids.items[skids++].leaf, sample));
 		else
 			sample->stack = writer->stacks.items[sample->stack - 1].id;
 		sample->event += writer->first_event;
@@ -286,7 +287,7 @@ static struct error *write_calls(struct batch_writer *writer, struct batch_calls
 	return call_writer_write(&writer->calls, calls);
 }
 
-struct error *batch_writer_write(struct batch_writer *writer, struct batch *batch)
+struct error *batch_writer_write(struct batch_writer *writer, struct row_batch *batch)
 {
 	TRY(write_code(writer, batch));
 	TRY(write_counts(writer, batch));
@@ -295,13 +296,13 @@ struct error *batch_writer_write(struct batch_writer *writer, struct batch *batc
 		return NULL;
 	TRY(store_commit(writer->store, batch->elapsed));
 	if (batch->sequel != BATCH_CONTINUES) {
-		store_retire_ids(writer->store);
-		return namer_close_all(writer->namer);
+		store_reset_id_cache(writer->store);
+		return symbolizer_close_all(writer->symbolizer);
 	}
 	if (batch->elapsed < writer->lines_due)
 		return NULL;
 	writer->lines_due =
 		batch->elapsed +
 		(batch->elapsed < LONGEST_LINES_INTERVAL ? batch->elapsed : LONGEST_LINES_INTERVAL);
-	return namer_add_lines(writer->namer);
+	return symbolizer_add_lines(writer->symbolizer);
 }

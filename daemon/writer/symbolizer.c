@@ -40,8 +40,8 @@ struct known_file {
 	row_id id;
 };
 
-struct namer {
-	struct namer_options options;
+struct symbolizer {
+	struct symbolizer_options options;
 	struct pool strings;
 	VECTOR(struct named_image *) images;
 	struct named_image *outside_kernel;
@@ -53,10 +53,12 @@ struct namer {
 	struct table source_files;
 };
 
-struct error *namer_create(const struct namer_options *options, struct namer **namer)
+struct error *symbolizer_create(const struct symbolizer_options *options,
+				struct symbolizer **symbolizer)
 {
-	TRY_ALLOC(*namer = malloc(sizeof(**namer)));
-	**namer = (struct namer){.options = *options, .source_files = TABLE_OF(struct known_file)};
+	TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
+	**symbolizer = (struct symbolizer){.options = *options,
+					   .source_files = TABLE_OF(struct known_file)};
 	return NULL;
 }
 
@@ -72,19 +74,19 @@ static void free_image(struct named_image *image)
 	free(image);
 }
 
-void namer_destroy(struct namer *namer)
+void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-	if (!namer)
+	if (!symbolizer)
 		return;
-	vector_for_each(image, &namer->images)
+	vector_for_each(image, &symbolizer->images)
 		free_image(*image);
-	vector_free(&namer->images);
-	free_image(namer->outside_kernel);
-	kallsyms_deinit(&namer->kallsyms);
-	symtab_deinit(&namer->core_symbols);
-	table_deinit(&namer->source_files);
-	pool_deinit(&namer->strings);
-	free(namer);
+	vector_free(&symbolizer->images);
+	free_image(symbolizer->outside_kernel);
+	kallsyms_deinit(&symbolizer->kallsyms);
+	symtab_deinit(&symbolizer->core_symbols);
+	table_deinit(&symbolizer->source_files);
+	pool_deinit(&symbolizer->strings);
+	free(symbolizer);
 }
 
 /* Its frames come with their functions' names, in place of a section. */
@@ -93,15 +95,15 @@ static bool names_itself(enum image_kind kind)
 	return kind == IMAGE_GENERATED || kind == IMAGE_JIT;
 }
 
-static struct error *new_image(const struct namer *namer, const struct image_source *source,
-			       struct named_image **result)
+static struct error *new_image(const struct symbolizer *symbolizer,
+			       const struct image_source *source, struct named_image **result)
 {
 	struct named_image *image = *result = calloc(1, sizeof(*image));
 	TRY_ALLOC(image);
 	image->stored_symbols = TABLE_OF(struct stored_symbol);
 	image->source_files = TABLE_OF(struct known_file);
 	image->row = (struct image){
-		.run = namer->options.run,
+		.run = symbolizer->options.run,
 		.kind = source->kind,
 		.mode = source->mode,
 		.name = source->kind == IMAGE_FILE ? base_name(source->path) : source->path,
@@ -113,14 +115,14 @@ static struct error *new_image(const struct namer *namer, const struct image_sou
 	return NULL;
 }
 
-static struct error *open_binary(struct namer *namer, struct named_image *image,
+static struct error *open_binary(struct symbolizer *symbolizer, struct named_image *image,
 				 struct image_source *source)
 {
 	if (*source->build_id.text)
 		image->row.build_id = source->build_id.text;
-	TRY(pool_adopt(&namer->strings, &image->row.build_id));
+	TRY(pool_adopt(&symbolizer->strings, &image->row.build_id));
 	struct binary_request request;
-	if (!naming_request(&image->row, namer->options.kernel_release, &request))
+	if (!symbolize_request(&image->row, symbolizer->options.kernel_release, &request))
 		return NULL;
 	request.stamp = source->stamp;
 	if (image->row.kind == IMAGE_FILE) {
@@ -129,18 +131,19 @@ static struct error *open_binary(struct namer *namer, struct named_image *image,
 		request.mapping = source->code_hash ? (struct file_mapping){0} : source->mapping;
 	}
 	image->is_unverified = source->is_unverified;
-	request.is_guarded = !namer->options.offline;
-	TRY(binary_open(namer->options.finder, &request, take_fd(&source->fd), &image->binary));
+	request.is_guarded = !symbolizer->options.offline;
+	TRY(binary_open(symbolizer->options.finder, &request, take_fd(&source->fd),
+			&image->binary));
 	bool usable = image->row.kind == IMAGE_KERNEL   ? image->binary->text_start != 0
 		      : image->row.kind == IMAGE_MODULE ? image->binary->found
 							: image->binary->segments.count != 0;
 	if (usable) {
 		image->symbols = &image->binary->symbols;
-		return naming_adopt_binary(&image->row, image->binary, &namer->strings);
+		return symbolize_adopt_binary(&image->row, image->binary, &symbolizer->strings);
 	}
 	if (image->binary->problem && !image->row.problem)
 		TRY_ALLOC(image->row.problem =
-				  pool_intern(&namer->strings, image->binary->problem));
+				  pool_intern(&symbolizer->strings, image->binary->problem));
 	binary_close(TAKE(image->binary));
 	image->row.file_offsets = image->row.mode == MODE_USER && !image->id;
 	if (image->row.file_offsets) {
@@ -154,67 +157,67 @@ static struct error *open_binary(struct namer *namer, struct named_image *image,
 }
 
 /* The core kernel's part is kept from the first reading, as images point into it. */
-static struct error *read_kallsyms(struct namer *namer, bool needs_modules)
+static struct error *read_kallsyms(struct symbolizer *symbolizer, bool needs_modules)
 {
-	const char *path = namer->options.kallsyms_path;
-	kallsyms_deinit(&namer->kallsyms);
-	struct kallsyms *ahead = needs_modules ? NULL : namer->options.read_ahead;
+	const char *path = symbolizer->options.kallsyms_path;
+	kallsyms_deinit(&symbolizer->kallsyms);
+	struct kallsyms *ahead = needs_modules ? NULL : symbolizer->options.read_ahead;
 	if (ahead && ahead->text_start) {
-		namer->kallsyms = *ahead;
+		symbolizer->kallsyms = *ahead;
 		*ahead = (struct kallsyms){0};
 	} else
 		TRY(needs_modules || strcmp(path, KALLSYMS_PATH) != 0
-			    ? kallsyms_read(path, &namer->kallsyms)
-			    : kallsyms_read_running_core(&namer->kallsyms));
-	if (namer->has_kallsyms) {
-		symtab_deinit(&namer->kallsyms.core);
+			    ? kallsyms_read(path, &symbolizer->kallsyms)
+			    : kallsyms_read_running_core(&symbolizer->kallsyms));
+	if (symbolizer->has_kallsyms) {
+		symtab_deinit(&symbolizer->kallsyms.core);
 		return NULL;
 	}
-	namer->has_kallsyms = true;
-	const struct offline *offline = namer->options.offline;
-	namer->text_start = offline ? offline->text_start : namer->kallsyms.text_start;
-	namer->text_end = offline ? offline->text_end : namer->kallsyms.text_end;
-	namer->core_symbols = namer->kallsyms.core;
-	namer->kallsyms.core = (struct symtab){0};
+	symbolizer->has_kallsyms = true;
+	const struct offline *offline = symbolizer->options.offline;
+	symbolizer->text_start = offline ? offline->text_start : symbolizer->kallsyms.text_start;
+	symbolizer->text_end = offline ? offline->text_end : symbolizer->kallsyms.text_end;
+	symbolizer->core_symbols = symbolizer->kallsyms.core;
+	symbolizer->kallsyms.core = (struct symtab){0};
 	return NULL;
 }
 
-static struct error *open_kernel(struct namer *namer, struct named_image *image)
+static struct error *open_kernel(struct symbolizer *symbolizer, struct named_image *image)
 {
-	if (!namer->has_kallsyms)
-		TRY(read_kallsyms(namer, false));
+	if (!symbolizer->has_kallsyms)
+		TRY(read_kallsyms(symbolizer, false));
 	struct image *row = &image->row;
-	if (!namer->text_start) {
+	if (!symbolizer->text_start) {
 		row->name = HIDDEN_KERNEL_NAME;
 		row->path = "/" HIDDEN_KERNEL_NAME;
-		TRY_ALLOC(row->problem =
-				  pool_format(&namer->strings,
-					      "kernel addresses were hidden from the recorder; %s",
-					      namer->options.offline ? "run perf with sudo"
-								     : kallsyms_hidden_remedy()));
+		TRY_ALLOC(row->problem = pool_format(
+				  &symbolizer->strings,
+				  "kernel addresses were hidden from the recorder; %s",
+				  symbolizer->options.offline ? "run perf with sudo"
+							      : kallsyms_hidden_remedy()));
 		return NULL;
 	}
 	row->name = base_name(KALLSYMS_PATH);
 	row->path = KALLSYMS_PATH;
 	row->names = NAMES_KERNEL;
-	image->symbols = &namer->core_symbols;
-	if (namer->options.offline && !namer->core_symbols.entries.count)
-		offline_describe_nameless_kernel(&namer->options.kernel_build_id, row);
+	image->symbols = &symbolizer->core_symbols;
+	if (symbolizer->options.offline && !symbolizer->core_symbols.entries.count)
+		offline_describe_nameless_kernel(&symbolizer->options.kernel_build_id, row);
 	TRY(open_binary(
-		namer, image,
-		&(struct image_source){.build_id = namer->options.kernel_build_id, .fd = -1}));
+		symbolizer, image,
+		&(struct image_source){.build_id = symbolizer->options.kernel_build_id, .fd = -1}));
 	if (image->binary)
-		symtab_deinit(&namer->core_symbols);
+		symtab_deinit(&symbolizer->core_symbols);
 	return NULL;
 }
 
-static struct error *open_module(struct namer *namer, struct named_image *image,
+static struct error *open_module(struct symbolizer *symbolizer, struct named_image *image,
 				 struct image_source *source)
 {
 	struct loaded_module *module = &source->module;
 	if (image->symbols)
 		return NULL;
-	TRY(open_binary(namer, image, source));
+	TRY(open_binary(symbolizer, image, source));
 	bool has_sections = !module->sections.count ||
 			    strcmp(module->sections.items[0].name, WHOLE_MODULE_SECTION) != 0;
 	if (image->binary && has_sections)
@@ -224,38 +227,39 @@ static struct error *open_module(struct namer *namer, struct named_image *image,
 	image->symbols = NULL;
 	image->row.names = NAMES_NONE;
 	image->row.lines = LINES_NONE;
-	if (!kallsyms_has_module(&namer->kallsyms, module))
-		TRY(read_kallsyms(namer, true));
-	if (namer->options.offline && (strcmp(namer->options.kallsyms_path, KALLSYMS_PATH) != 0 ||
-				       !offline_move_module(&namer->kallsyms.modules, module)))
+	if (!kallsyms_has_module(&symbolizer->kallsyms, module))
+		TRY(read_kallsyms(symbolizer, true));
+	if (symbolizer->options.offline &&
+	    (strcmp(symbolizer->options.kallsyms_path, KALLSYMS_PATH) != 0 ||
+	     !offline_move_module(&symbolizer->kallsyms.modules, module)))
 		return NULL;
-	if (!kallsyms_has_module(&namer->kallsyms, module))
+	if (!kallsyms_has_module(&symbolizer->kallsyms, module))
 		return NULL;
 	image->symbols = &image->from_kallsyms;
 	image->row.names = NAMES_KERNEL;
-	return kallsyms_module_symbols(&namer->kallsyms, module, &image->from_kallsyms);
+	return kallsyms_module_symbols(&symbolizer->kallsyms, module, &image->from_kallsyms);
 }
 
-struct error *namer_open_image(struct namer *namer, struct image_source *source)
+struct error *symbolizer_open_image(struct symbolizer *symbolizer, struct image_source *source)
 {
-	TRY(vector_extend_to(&namer->images, source->number));
-	struct named_image **slot = &namer->images.items[source->number - 1];
+	TRY(vector_extend_to(&symbolizer->images, source->number));
+	struct named_image **slot = &symbolizer->images.items[source->number - 1];
 	/* A module is announced again each time that it loads, and a file when it is mapped again.
 	 */
 	if (!*slot)
-		TRY(new_image(namer, source, slot));
+		TRY(new_image(symbolizer, source, slot));
 	struct named_image *image = *slot;
 	if (source->kind == IMAGE_KERNEL)
-		TRY(open_kernel(namer, image));
+		TRY(open_kernel(symbolizer, image));
 	else if (source->kind == IMAGE_MODULE)
-		TRY(open_module(namer, image, source));
+		TRY(open_module(symbolizer, image, source));
 	else if (!image->row.file_offsets)
-		TRY(open_binary(namer, image, source));
-	return image->id ? store_put(namer->options.store, &image->row, &image->id) : NULL;
+		TRY(open_binary(symbolizer, image, source));
+	return image->id ? store_put(symbolizer->options.store, &image->row, &image->id) : NULL;
 }
 
-static struct error *add_symbol(struct namer *namer, struct named_image *image, struct frame *frame,
-				struct named_frame *named)
+static struct error *add_symbol(struct symbolizer *symbolizer, struct named_image *image,
+				struct frame *frame, struct named_frame *named)
 {
 	struct code_address at = {frame->section, image->row.base + frame->address};
 	struct symtab_match match = {.name = frame->section};
@@ -267,21 +271,21 @@ static struct error *add_symbol(struct namer *namer, struct named_image *image, 
 	struct stored_symbol *symbol = table_upsert(&image->stored_symbols, &at, NULL);
 	TRY_ALLOC(symbol);
 	if (!symbol->id) {
-		TRY(naming_make_symbol(&image->row, image->symbols, frame->section, &match,
-				       &namer->strings, &symbol->row));
+		TRY(symbolize_make_symbol(&image->row, image->symbols, frame->section, &match,
+					  &symbolizer->strings, &symbol->row));
 		symbol->row.image = image->id;
-		TRY(store_put(namer->options.store, &symbol->row, &symbol->id));
+		TRY(store_put(symbolizer->options.store, &symbol->row, &symbol->id));
 	}
 	frame->symbol = symbol->id;
 	named->symbol = table_index(&image->stored_symbols, symbol) + 1;
 	named->enters_interrupt =
-		image->row.kind == IMAGE_KERNEL && naming_is_interrupt_entry(symbol->row.name);
+		image->row.kind == IMAGE_KERNEL && symbolize_is_interrupt_entry(symbol->row.name);
 	frame->idle = image->row.mode == MODE_KERNEL && image->row.kind != IMAGE_GENERATED &&
-		      naming_is_idle_function(symbol->row.name);
+		      symbolize_is_idle_function(symbol->row.name);
 	return NULL;
 }
 
-static struct error *store_image_once(struct namer *namer, struct named_image *image)
+static struct error *store_image_once(struct symbolizer *symbolizer, struct named_image *image)
 {
 	if (image->id)
 		return NULL;
@@ -292,39 +296,41 @@ static struct error *store_image_once(struct namer *namer, struct named_image *i
 	if (image->is_unverified) {
 		struct path text = guess_describe_unverified(image->row.path);
 		cli_say("warning: %s", text.text);
-		TRY(store_put(namer->options.store,
-			      (&(struct note){namer->options.run, text.text, true}), &(row_id){0}));
+		TRY(store_put(symbolizer->options.store,
+			      (&(struct note){symbolizer->options.run, text.text, true}),
+			      &(row_id){0}));
 	}
-	return store_put(namer->options.store, &image->row, &image->id);
+	return store_put(symbolizer->options.store, &image->row, &image->id);
 }
 
-static struct error *add_frame(struct namer *namer, struct named_image *image, struct frame frame,
-			       struct named_frame *named)
+static struct error *add_frame(struct symbolizer *symbolizer, struct named_image *image,
+			       struct frame frame, struct named_frame *named)
 {
-	TRY(store_image_once(namer, image));
+	TRY(store_image_once(symbolizer, image));
 	frame.image = image->id;
 	named->is_kernel = image->row.mode == MODE_KERNEL;
-	TRY(add_symbol(namer, image, &frame, named));
-	TRY(store_put(namer->options.store, &frame, &named->id));
-	if (image->row.lines != LINES_PENDING || namer->options.skip_lines)
+	TRY(add_symbol(symbolizer, image, &frame, named));
+	TRY(store_put(symbolizer->options.store, &frame, &named->id));
+	if (image->row.lines != LINES_PENDING || symbolizer->options.skip_lines)
 		return NULL;
 	return vector_push(&image->new_frames, (struct stored_frame){named->id, frame});
 }
 
-static struct error *add_kernel_frame(struct namer *namer, struct named_image *kernel,
+static struct error *add_kernel_frame(struct symbolizer *symbolizer, struct named_image *kernel,
 				      uint64_t address, struct named_frame *named)
 {
 	/* One frame for all: addresses that the kernel hides are not for a file either. */
-	if (!namer->text_start) {
-		if (!namer->hidden_kernel_frame.id)
-			TRY(add_frame(namer, kernel, (struct frame){.idle = true},
-				      &namer->hidden_kernel_frame));
-		*named = namer->hidden_kernel_frame;
+	if (!symbolizer->text_start) {
+		if (!symbolizer->hidden_kernel_frame.id)
+			TRY(add_frame(symbolizer, kernel, (struct frame){.idle = true},
+				      &symbolizer->hidden_kernel_frame));
+		*named = symbolizer->hidden_kernel_frame;
 		return NULL;
 	}
-	if (address >= namer->text_start && address < namer->text_end)
-		return add_frame(namer, kernel,
-				 (struct frame){.address = address - namer->text_start}, named);
+	if (address >= symbolizer->text_start && address < symbolizer->text_end)
+		return add_frame(symbolizer, kernel,
+				 (struct frame){.address = address - symbolizer->text_start},
+				 named);
 	static const struct image_source outside = {
 		.kind = IMAGE_UNKNOWN,
 		.mode = MODE_KERNEL,
@@ -333,42 +339,43 @@ static struct error *add_kernel_frame(struct namer *namer, struct named_image *k
 			"these addresses were in neither the kernel nor a known module or BPF program; "
 			"only root can see modules' init code and BPF programs that were loaded earlier",
 	};
-	if (!namer->outside_kernel)
-		TRY(new_image(namer, &outside, &namer->outside_kernel));
-	return add_frame(namer, namer->outside_kernel, (struct frame){.address = address}, named);
+	if (!symbolizer->outside_kernel)
+		TRY(new_image(symbolizer, &outside, &symbolizer->outside_kernel));
+	return add_frame(symbolizer, symbolizer->outside_kernel, (struct frame){.address = address},
+			 named);
 }
 
-struct error *namer_add_frame(struct namer *namer, const struct batch_frame *raw,
-			      struct named_frame *named)
+struct error *symbolizer_add_frame(struct symbolizer *symbolizer, const struct batch_frame *raw,
+				   struct named_frame *named)
 {
-	struct named_image *image = namer->images.items[raw->image - 1];
+	struct named_image *image = symbolizer->images.items[raw->image - 1];
 	struct frame frame = {.section = raw->section, .address = raw->address};
 	named->symbol = 0;
 	if (image->row.kind == IMAGE_KERNEL)
-		return add_kernel_frame(namer, image, raw->address, named);
+		return add_kernel_frame(symbolizer, image, raw->address, named);
 	bool has_file = image->row.kind == IMAGE_FILE || image->row.kind == IMAGE_VDSO;
 	if (!has_file || image->row.file_offsets ||
 	    (image->binary &&
 	     binary_offset_to_address(image->binary, raw->address, &frame.address)))
-		return add_frame(namer, image, frame, named);
+		return add_frame(symbolizer, image, frame, named);
 	/* Code in a part of the file that no segment loads has no address, and so no name. */
-	TRY(store_image_once(namer, image));
+	TRY(store_image_once(symbolizer, image));
 	frame.image = image->id;
 	frame.section = "(file offset)";
-	return store_put(namer->options.store, &frame, &named->id);
+	return store_put(symbolizer->options.store, &frame, &named->id);
 }
 
-const struct symbol *namer_symbol(const struct namer *namer, uint32_t image,
-				  const struct named_frame *named)
+const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint32_t image,
+				       const struct named_frame *named)
 {
 	if (!named->symbol)
 		return NULL;
 	const struct stored_symbol *symbol =
-		table_at(&namer->images.items[image - 1]->stored_symbols, named->symbol - 1);
+		table_at(&symbolizer->images.items[image - 1]->stored_symbols, named->symbol - 1);
 	return &symbol->row;
 }
 
-static struct error *witness_source(struct namer *namer, const struct binary *binary,
+static struct error *witness_source(struct symbolizer *symbolizer, const struct binary *binary,
 				    struct source_file *row)
 {
 	if (!source_paths_are_trusted(binary))
@@ -376,13 +383,13 @@ static struct error *witness_source(struct namer *namer, const struct binary *bi
 	struct md5 seal = source_seal(row->path);
 	struct md5 sum = row->md5 ? (struct md5){0} : source_md5_if_built(binary, row->path);
 	if (*seal.text)
-		TRY_ALLOC(row->seal = pool_intern(&namer->strings, seal.text));
+		TRY_ALLOC(row->seal = pool_intern(&symbolizer->strings, seal.text));
 	if (*sum.text)
-		TRY_ALLOC(row->md5 = pool_intern(&namer->strings, sum.text));
+		TRY_ALLOC(row->md5 = pool_intern(&symbolizer->strings, sum.text));
 	return NULL;
 }
 
-static struct error *store_file(struct namer *namer, struct named_image *image,
+static struct error *store_file(struct symbolizer *symbolizer, struct named_image *image,
 				const struct line_lookup *lookup, const char *path, row_id *id)
 {
 	struct source_file row = {.path = path};
@@ -394,12 +401,12 @@ static struct error *store_file(struct namer *namer, struct named_image *image,
 	if (!own->id) {
 		row.md5 = line_lookup_md5(lookup, path);
 		/* An import did not see the code run, nor its sources as they were then. */
-		if (!namer->options.offline)
-			TRY(witness_source(namer, image->binary, &row));
-		struct known_file *file = table_upsert(&namer->source_files, &row, NULL);
+		if (!symbolizer->options.offline)
+			TRY(witness_source(symbolizer, image->binary, &row));
+		struct known_file *file = table_upsert(&symbolizer->source_files, &row, NULL);
 		TRY_ALLOC(file);
 		if (!file->id)
-			TRY(store_put(namer->options.store, &row, &file->id));
+			TRY(store_put(symbolizer->options.store, &row, &file->id));
 		own->id = file->id;
 	}
 	*id = own->id;
@@ -409,7 +416,7 @@ static struct error *store_file(struct namer *namer, struct named_image *image,
 typedef VECTOR(row_id) id_list;
 
 /* ids.items[n] is the row of the call at place n, so the first is 0. */
-static struct error *store_inlined_calls(struct namer *namer, struct named_image *image,
+static struct error *store_inlined_calls(struct symbolizer *symbolizer, struct named_image *image,
 					 const struct line_lookup *lookup, id_list *ids)
 {
 	TRY(vector_push(ids, 0));
@@ -421,20 +428,20 @@ static struct error *store_inlined_calls(struct namer *namer, struct named_image
 				       .demangled = readable.data,
 				       .line = call->line};
 		row_id id = 0;
-		TRY(store_file(namer, image, lookup, call->file, &row.file));
-		TRY(store_put(namer->options.store, &row, &id));
+		TRY(store_file(symbolizer, image, lookup, call->file, &row.file));
+		TRY(store_put(symbolizer->options.store, &row, &id));
 		TRY(vector_push(ids, id));
 	}
 	return NULL;
 }
 
-static struct error *store_line(struct namer *namer, struct named_image *image,
+static struct error *store_line(struct symbolizer *symbolizer, struct named_image *image,
 				const struct line_lookup *lookup, const struct line_query *query,
 				row_id inlining)
 {
-	struct store *store = namer->options.store;
+	struct store *store = symbolizer->options.store;
 	row_id file;
-	TRY(store_file(namer, image, lookup, query->file, &file));
+	TRY(store_file(symbolizer, image, lookup, query->file, &file));
 	if (query->is_entry) {
 		struct stored_symbol *symbol = table_at(&image->stored_symbols, query->tag);
 		symbol->row.file = file;
@@ -449,14 +456,14 @@ static struct error *store_line(struct namer *namer, struct named_image *image,
 }
 
 /* If not, they stay pending, for the reports to look up. */
-static bool stores_lines(const struct namer *namer, const struct named_image *image)
+static bool stores_lines(const struct symbolizer *symbolizer, const struct named_image *image)
 {
 	return image && image->id && image->row.lines == LINES_PENDING &&
-	       !namer->options.skip_lines && image->binary &&
+	       !symbolizer->options.skip_lines && image->binary &&
 	       binary_lines_suit_recorder(image->binary);
 }
 
-static struct error *add_lines(struct namer *namer, struct named_image *image)
+static struct error *add_lines(struct symbolizer *symbolizer, struct named_image *image)
 {
 	struct line_lookup lookup DEINIT(line_lookup_deinit) = {0};
 	for (uint32_t i = 0; i < image->new_frames.count; i++) {
@@ -470,44 +477,44 @@ static struct error *add_lines(struct namer *namer, struct named_image *image)
 			&lookup.queries,
 			(struct line_query){.at = symbol->key, .is_entry = true, .tag = i}));
 	}
-	TRY(binary_find_lines(image->binary, &lookup, &namer->strings));
+	TRY(binary_find_lines(image->binary, &lookup, &symbolizer->strings));
 	id_list inlinings CLEANUP_VECTOR = {0};
-	TRY(store_inlined_calls(namer, image, &lookup, &inlinings));
+	TRY(store_inlined_calls(symbolizer, image, &lookup, &inlinings));
 	vector_for_each(query, &lookup.queries) {
 		if (query->file || query->inlined)
-			TRY(store_line(namer, image, &lookup, query,
+			TRY(store_line(symbolizer, image, &lookup, query,
 				       inlinings.items[query->inlined]));
 	}
 	image->lacks_lines |= lookup.has_skipped_part || lookup.failure;
 	if (lookup.missing_part && !lookup.has_skipped_part && !image->row.problem)
 		TRY_ALLOC(
 			image->row.problem = pool_format(
-				&namer->strings,
+				&symbolizer->strings,
 				"its inlined functions are unknown, as part of its debug data is missing: %s",
 				lookup.missing_part));
 	if (!image->row.problem && !lookup.has_skipped_part)
-		TRY(naming_note_unread_lines(&image->row, lookup.failure, &namer->strings));
+		TRY(symbolize_note_unread_lines(&image->row, lookup.failure, &symbolizer->strings));
 	image->new_frames.count = 0;
 	image->first_new_symbol = image->stored_symbols.count;
 	return NULL;
 }
 
-struct error *namer_add_lines(struct namer *namer)
+struct error *symbolizer_add_lines(struct symbolizer *symbolizer)
 {
-	vector_for_each(image, &namer->images) {
-		if (stores_lines(namer, *image))
-			TRY(add_lines(namer, *image));
+	vector_for_each(image, &symbolizer->images) {
+		if (stores_lines(symbolizer, *image))
+			TRY(add_lines(symbolizer, *image));
 	}
 	return NULL;
 }
 
-struct error *namer_close_image(struct namer *namer, uint32_t number)
+struct error *symbolizer_close_image(struct symbolizer *symbolizer, uint32_t number)
 {
-	struct named_image *image = namer->images.items[number - 1];
-	if (stores_lines(namer, image)) {
-		TRY(add_lines(namer, image));
+	struct named_image *image = symbolizer->images.items[number - 1];
+	if (stores_lines(symbolizer, image)) {
+		TRY(add_lines(symbolizer, image));
 		image->row.lines = image->lacks_lines ? LINES_PENDING : LINES_STORED;
-		TRY(store_put(namer->options.store, &image->row, &image->id));
+		TRY(store_put(symbolizer->options.store, &image->row, &image->id));
 	}
 	if (image) {
 		binary_close(TAKE(image->binary));
@@ -516,9 +523,9 @@ struct error *namer_close_image(struct namer *namer, uint32_t number)
 	return NULL;
 }
 
-struct error *namer_close_all(struct namer *namer)
+struct error *symbolizer_close_all(struct symbolizer *symbolizer)
 {
-	for (uint32_t number = 1; number <= namer->images.count; number++)
-		TRY(namer_close_image(namer, number));
+	for (uint32_t number = 1; number <= symbolizer->images.count; number++)
+		TRY(symbolizer_close_image(symbolizer, number));
 	return NULL;
 }

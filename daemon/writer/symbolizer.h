@@ -7,9 +7,9 @@
 #include "lib/symbols/find/finder.h"
 
 struct kallsyms;
-struct namer;
+struct symbolizer;
 
-struct namer_options {
+struct symbolizer_options {
 	struct store *store;
 	row_id run;
 	struct finder *finder;
@@ -28,20 +28,21 @@ struct named_frame {
 	bool enters_interrupt; /* so the frame below it was interrupted, and made no call */
 };
 
-struct error *namer_create(const struct namer_options *options, struct namer **namer);
-void namer_destroy(struct namer *namer);
+struct error *symbolizer_create(const struct symbolizer_options *options,
+				struct symbolizer **symbolizer);
+void symbolizer_destroy(struct symbolizer *symbolizer);
 /* Reads the image's names, taking its descriptor. Nothing is stored until it has a frame. */
-struct error *namer_open_image(struct namer *namer, struct image_source *source);
+struct error *symbolizer_open_image(struct symbolizer *symbolizer, struct image_source *source);
 /* Replaces the row if named->id is not 0. */
-struct error *namer_add_frame(struct namer *namer, const struct batch_frame *frame,
-			      struct named_frame *named);
+struct error *symbolizer_add_frame(struct symbolizer *symbolizer, const struct batch_frame *frame,
+				   struct named_frame *named);
 /* NULL if the frame, which is of that image, has none. It lasts until a frame is added. */
-const struct symbol *namer_symbol(const struct namer *namer, uint32_t image,
-				  const struct named_frame *named);
+const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint32_t image,
+				       const struct named_frame *named);
 /* For the frames added since the last time. */
-struct error *namer_add_lines(struct namer *namer);
+struct error *symbolizer_add_lines(struct symbolizer *symbolizer);
 /* These add the missing lines and then let the files go. */
-struct error *namer_close_image(struct namer *namer, uint32_t number);
-struct error *namer_close_all(struct namer *namer);
+struct error *symbolizer_close_image(struct symbolizer *symbolizer, uint32_t number);
+struct error *symbolizer_close_all(struct symbolizer *symbolizer);
 
 #endif

@@ -9,8 +9,8 @@ struct envelope {
 	size_t size;
 };
 
-struct channel {
-	struct channel_worker worker;
+struct work_queue {
+	struct queue_worker worker;
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t has_work, has_room;
@@ -22,103 +22,103 @@ struct channel {
 
 static void *work(void *argument)
 {
-	struct channel *channel = argument;
+	struct work_queue *queue = argument;
 	struct error *error = NULL;
-	pthread_mutex_lock(&channel->lock);
+	pthread_mutex_lock(&queue->lock);
 	for (;;) {
-		while (!channel->first && !channel->closing)
-			pthread_cond_wait(&channel->has_work, &channel->lock);
-		struct envelope *envelope = channel->first;
+		while (!queue->first && !queue->closing)
+			pthread_cond_wait(&queue->has_work, &queue->lock);
+		struct envelope *envelope = queue->first;
 		if (!envelope)
 			break;
-		channel->first = envelope->next;
-		if (!channel->first)
-			channel->end = &channel->first;
-		pthread_mutex_unlock(&channel->lock);
+		queue->first = envelope->next;
+		if (!queue->first)
+			queue->end = &queue->first;
+		pthread_mutex_unlock(&queue->lock);
 
 		if (!error)
-			error = channel->worker.handle(channel->worker.context, envelope->message);
-		channel->worker.dispose(envelope->message);
+			error = queue->worker.handle(queue->worker.context, envelope->message);
+		queue->worker.dispose(envelope->message);
 
-		pthread_mutex_lock(&channel->lock);
-		channel->error = error;
-		channel->load -= envelope->size;
+		pthread_mutex_lock(&queue->lock);
+		queue->error = error;
+		queue->load -= envelope->size;
 		free(envelope);
-		pthread_cond_signal(&channel->has_room);
+		pthread_cond_signal(&queue->has_room);
 	}
-	pthread_mutex_unlock(&channel->lock);
+	pthread_mutex_unlock(&queue->lock);
 	return NULL;
 }
 
-struct error *channel_open(const struct channel_worker *worker, struct channel **result)
+struct error *work_queue_open(const struct queue_worker *worker, struct work_queue **result)
 {
-	struct channel *channel CLEANUP(free) = malloc(sizeof(*channel));
-	TRY_ALLOC(channel);
-	*channel = (struct channel){
+	struct work_queue *queue CLEANUP(free) = malloc(sizeof(*queue));
+	TRY_ALLOC(queue);
+	*queue = (struct work_queue){
 		.worker = *worker,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_work = PTHREAD_COND_INITIALIZER,
 		.has_room = PTHREAD_COND_INITIALIZER,
-		.end = &channel->first,
+		.end = &queue->first,
 	};
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int cause = pthread_create(&channel->thread, NULL, work, channel);
+	int cause = pthread_create(&queue->thread, NULL, work, queue);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (cause)
 		return error_os(cause, "cannot start a thread");
-	pthread_setname_np(channel->thread, worker->name);
-	*result = TAKE(channel);
+	pthread_setname_np(queue->thread, worker->name);
+	*result = TAKE(queue);
 	return NULL;
 }
 
-bool channel_is_full(struct channel *channel)
+bool work_queue_is_full(struct work_queue *queue)
 {
-	pthread_mutex_lock(&channel->lock);
-	bool full = channel->load >= channel->worker.capacity;
-	pthread_mutex_unlock(&channel->lock);
+	pthread_mutex_lock(&queue->lock);
+	bool full = queue->load >= queue->worker.capacity;
+	pthread_mutex_unlock(&queue->lock);
 	return full;
 }
 
-bool channel_has_failed(struct channel *channel)
+bool work_queue_has_failed(struct work_queue *queue)
 {
-	pthread_mutex_lock(&channel->lock);
-	bool failed = channel->error != NULL;
-	pthread_mutex_unlock(&channel->lock);
+	pthread_mutex_lock(&queue->lock);
+	bool failed = queue->error != NULL;
+	pthread_mutex_unlock(&queue->lock);
 	return failed;
 }
 
-struct error *channel_send(struct channel *channel, void *message, size_t size)
+struct error *work_queue_send(struct work_queue *queue, void *message, size_t size)
 {
 	struct envelope *envelope = malloc(sizeof(*envelope));
 	if (!envelope) {
-		channel->worker.dispose(message);
+		queue->worker.dispose(message);
 		return error_no_memory();
 	}
 	*envelope = (struct envelope){.message = message, .size = size};
-	pthread_mutex_lock(&channel->lock);
-	while (channel->load >= channel->worker.capacity)
-		pthread_cond_wait(&channel->has_room, &channel->lock);
-	*channel->end = envelope;
-	channel->end = &envelope->next;
-	channel->load += size;
-	struct error *error = channel->error ? error_copy(channel->error) : NULL;
-	pthread_mutex_unlock(&channel->lock);
-	pthread_cond_signal(&channel->has_work);
+	pthread_mutex_lock(&queue->lock);
+	while (queue->load >= queue->worker.capacity)
+		pthread_cond_wait(&queue->has_room, &queue->lock);
+	*queue->end = envelope;
+	queue->end = &envelope->next;
+	queue->load += size;
+	struct error *error = queue->error ? error_copy(queue->error) : NULL;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->has_work);
 	return error;
 }
 
-struct error *channel_close(struct channel *channel)
+struct error *work_queue_close(struct work_queue *queue)
 {
-	if (!channel)
+	if (!queue)
 		return NULL;
-	pthread_mutex_lock(&channel->lock);
-	channel->closing = true;
-	pthread_mutex_unlock(&channel->lock);
-	pthread_cond_signal(&channel->has_work);
-	pthread_join(channel->thread, NULL);
-	struct error *error = channel->error;
-	free(channel);
+	pthread_mutex_lock(&queue->lock);
+	queue->closing = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->has_work);
+	pthread_join(queue->thread, NULL);
+	struct error *error = queue->error;
+	free(queue);
 	return error;
 }

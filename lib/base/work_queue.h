@@ -6,24 +6,24 @@
 
 #include "lib/base/error.h"
 
-struct channel;
+struct work_queue;
 
-struct channel_worker {
+struct queue_worker {
 	const char *name;
 	/* After its first error it is not called again. */
 	struct error *(*handle)(void *context, void *message);
 	void (*dispose)(void *message);
 	void *context;
-	size_t capacity; /* in the unit of channel_send's `size` */
+	size_t capacity; /* in the unit of work_queue_send's `size` */
 };
 
 /* The worker starts with all signals blocked. */
-struct error *channel_open(const struct channel_worker *worker, struct channel **channel);
-bool channel_is_full(struct channel *channel);
-bool channel_has_failed(struct channel *channel);
+struct error *work_queue_open(const struct queue_worker *worker, struct work_queue **queue);
+bool work_queue_is_full(struct work_queue *queue);
+bool work_queue_has_failed(struct work_queue *queue);
 /* Takes the message, and waits while the channel is full. Fails if the worker has. */
-struct error *channel_send(struct channel *channel, void *message, size_t size);
+struct error *work_queue_send(struct work_queue *queue, void *message, size_t size);
 /* Waits for the worker to finish what was sent, and gives its error. Accepts NULL. */
-struct error *channel_close(struct channel *channel);
+struct error *work_queue_close(struct work_queue *queue);
 
 #endif

@@ -16,117 +16,117 @@ struct error *parse_output_format(const char *text, enum output_format *format)
 	return NULL;
 }
 
-void sheet_add_column_list(struct sheet *sheet, const char *const *titles)
+void row_writer_add_column_list(struct row_writer *writer, const char *const *titles)
 {
 	for (; *titles; titles++) {
-		assert(sheet->columns < SHEET_MAX_COLUMNS);
-		sheet->titles[sheet->columns++] = *titles;
+		assert(writer->columns < ROW_WRITER_MAX_COLUMNS);
+		writer->titles[writer->columns++] = *titles;
 	}
 }
 
-void sheet_begin(struct sheet *sheet)
+void row_writer_begin(struct row_writer *writer)
 {
-	if (sheet->format == FORMAT_JSON) {
-		fputc('[', sheet->out);
+	if (writer->format == FORMAT_JSON) {
+		fputc('[', writer->out);
 		return;
 	}
-	for (size_t i = 0; i < sheet->columns && !sheet->no_titles && !sheet->part; i++) {
-		put_csv(sheet->out, sheet->titles[i]);
-		fputc(i + 1 < sheet->columns ? ',' : '\n', sheet->out);
+	for (size_t i = 0; i < writer->columns && !writer->no_titles && !writer->part; i++) {
+		put_csv(writer->out, writer->titles[i]);
+		fputc(i + 1 < writer->columns ? ',' : '\n', writer->out);
 	}
 }
 
-static void begin_cell(const struct sheet *sheet)
+static void begin_cell(const struct row_writer *writer)
 {
-	if (sheet->format == FORMAT_JSON) {
-		fputs(sheet->column ? ", " : sheet->rows ? ",\n  {" : "\n  {", sheet->out);
-		put_json(sheet->out, sheet->titles[sheet->column]);
-		fputs(": ", sheet->out);
-	} else if (sheet->part) {
-		fprintf(sheet->out, "%s,%zu,", sheet->part, sheet->rows + 1);
-		put_csv(sheet->out, sheet->titles[sheet->column]);
-		fputc(',', sheet->out);
-	} else if (sheet->column) {
-		fputc(',', sheet->out);
+	if (writer->format == FORMAT_JSON) {
+		fputs(writer->column ? ", " : writer->rows ? ",\n  {" : "\n  {", writer->out);
+		put_json(writer->out, writer->titles[writer->column]);
+		fputs(": ", writer->out);
+	} else if (writer->part) {
+		fprintf(writer->out, "%s,%zu,", writer->part, writer->rows + 1);
+		put_csv(writer->out, writer->titles[writer->column]);
+		fputc(',', writer->out);
+	} else if (writer->column) {
+		fputc(',', writer->out);
 	}
 }
 
-static void end_cell(struct sheet *sheet)
+static void end_cell(struct row_writer *writer)
 {
-	bool ends_row = ++sheet->column == sheet->columns;
-	if (sheet->format == FORMAT_JSON ? ends_row : ends_row || sheet->part)
-		fputc(sheet->format == FORMAT_JSON ? '}' : '\n', sheet->out);
+	bool ends_row = ++writer->column == writer->columns;
+	if (writer->format == FORMAT_JSON ? ends_row : ends_row || writer->part)
+		fputc(writer->format == FORMAT_JSON ? '}' : '\n', writer->out);
 	if (!ends_row)
 		return;
-	sheet->column = 0;
-	sheet->rows++;
+	writer->column = 0;
+	writer->rows++;
 }
 
-void sheet_text(struct sheet *sheet, const char *text)
+void row_writer_text(struct row_writer *writer, const char *text)
 {
-	begin_cell(sheet);
-	if (sheet->format != FORMAT_JSON)
-		put_csv(sheet->out, text ? text : "");
+	begin_cell(writer);
+	if (writer->format != FORMAT_JSON)
+		put_csv(writer->out, text ? text : "");
 	else if (text)
-		put_json(sheet->out, text);
+		put_json(writer->out, text);
 	else
-		fputs("null", sheet->out);
-	end_cell(sheet);
+		fputs("null", writer->out);
+	end_cell(writer);
 }
 
-void sheet_number(struct sheet *sheet, uint64_t number)
+void row_writer_number(struct row_writer *writer, uint64_t number)
 {
-	begin_cell(sheet);
-	fprintf(sheet->out, "%" PRIu64, number);
-	end_cell(sheet);
+	begin_cell(writer);
+	fprintf(writer->out, "%" PRIu64, number);
+	end_cell(writer);
 }
 
-void sheet_number_or_empty(struct sheet *sheet, bool present, uint64_t number)
+void row_writer_number_or_empty(struct row_writer *writer, bool present, uint64_t number)
 {
 	if (present)
-		sheet_number(sheet, number);
+		row_writer_number(writer, number);
 	else
-		sheet_text(sheet, NULL);
+		row_writer_text(writer, NULL);
 }
 
-void sheet_id(struct sheet *sheet, int64_t id)
+void row_writer_id(struct row_writer *writer, int64_t id)
 {
-	sheet_number_or_empty(sheet, id >= 0, (uint64_t)id);
+	row_writer_number_or_empty(writer, id >= 0, (uint64_t)id);
 }
 
-void sheet_decimal(struct sheet *sheet, double value, int decimals)
+void row_writer_decimal(struct row_writer *writer, double value, int decimals)
 {
 	if (!isfinite(value)) {
-		sheet_text(sheet, NULL);
+		row_writer_text(writer, NULL);
 		return;
 	}
-	begin_cell(sheet);
-	fprintf(sheet->out, "%.*f", decimals, value);
-	end_cell(sheet);
+	begin_cell(writer);
+	fprintf(writer->out, "%.*f", decimals, value);
+	end_cell(writer);
 }
 
-void sheet_flag(struct sheet *sheet, bool flag)
+void row_writer_flag(struct row_writer *writer, bool flag)
 {
-	begin_cell(sheet);
-	fputs(flag ? "true" : "false", sheet->out);
-	end_cell(sheet);
+	begin_cell(writer);
+	fputs(flag ? "true" : "false", writer->out);
+	end_cell(writer);
 }
 
-void sheet_hex(struct sheet *sheet, uint64_t number)
+void row_writer_hex(struct row_writer *writer, uint64_t number)
 {
 	char text[24];
 	snprintf(text, sizeof(text), "0x%" PRIx64, number);
-	sheet_text(sheet, text);
+	row_writer_text(writer, text);
 }
 
-void sheet_end_row(struct sheet *sheet)
+void row_writer_end_row(struct row_writer *writer)
 {
-	while (sheet->column)
-		sheet_text(sheet, NULL);
+	while (writer->column)
+		row_writer_text(writer, NULL);
 }
 
-void sheet_end(struct sheet *sheet)
+void row_writer_end(struct row_writer *writer)
 {
-	if (sheet->format == FORMAT_JSON)
-		fputs(sheet->rows ? "\n]" : "]", sheet->out);
+	if (writer->format == FORMAT_JSON)
+		fputs(writer->rows ? "\n]" : "]", writer->out);
 }

@@ -15,37 +15,37 @@ enum output_format {
 struct error *parse_output_format(const char *text, enum output_format *format);
 
 enum {
-	SHEET_MAX_COLUMNS = 40
+	ROW_WRITER_MAX_COLUMNS = 40
 };
 
-struct sheet {
+struct row_writer {
 	FILE *out;
 	enum output_format format;
 	bool no_titles;
 	/* CSV holds one table, so several are written a cell to a line: part,row,field,value. */
 	const char *part;
-	const char *titles[SHEET_MAX_COLUMNS];
+	const char *titles[ROW_WRITER_MAX_COLUMNS];
 	size_t columns, column, rows;
 };
 
 /* Takes a NULL-ended list of column names. */
-#define sheet_add_columns(sheet, ...)                                                              \
-	sheet_add_column_list(sheet, (const char *const[]){__VA_ARGS__, NULL})
-void sheet_add_column_list(struct sheet *sheet, const char *const *titles);
-void sheet_begin(struct sheet *sheet);
+#define row_writer_add_columns(writer, ...)                                                        \
+	row_writer_add_column_list(writer, (const char *const[]){__VA_ARGS__, NULL})
+void row_writer_add_column_list(struct row_writer *writer, const char *const *titles);
+void row_writer_begin(struct row_writer *writer);
 /* Each of these writes the next cell; the last column ends its row. NULL is an empty cell. */
-void sheet_text(struct sheet *sheet, const char *text);
-void sheet_number(struct sheet *sheet, uint64_t number);
-void sheet_number_or_empty(struct sheet *sheet, bool present, uint64_t number);
+void row_writer_text(struct row_writer *writer, const char *text);
+void row_writer_number(struct row_writer *writer, uint64_t number);
+void row_writer_number_or_empty(struct row_writer *writer, bool present, uint64_t number);
 /* A pid, a CPU or the like: empty if it is negative, and so unknown. */
-void sheet_id(struct sheet *sheet, int64_t id);
+void row_writer_id(struct row_writer *writer, int64_t id);
 /* Empty if the value is not finite. */
-void sheet_decimal(struct sheet *sheet, double value, int decimals);
-void sheet_flag(struct sheet *sheet, bool flag);
+void row_writer_decimal(struct row_writer *writer, double value, int decimals);
+void row_writer_flag(struct row_writer *writer, bool flag);
 /* As text: JSON's numbers cannot hold a kernel address. */
-void sheet_hex(struct sheet *sheet, uint64_t number);
+void row_writer_hex(struct row_writer *writer, uint64_t number);
 /* Leaves the remaining cells of a row empty. */
-void sheet_end_row(struct sheet *sheet);
-void sheet_end(struct sheet *sheet);
+void row_writer_end_row(struct row_writer *writer);
+void row_writer_end(struct row_writer *writer);
 
 #endif

@@ -12,7 +12,7 @@ enum {
 };
 
 /* "{root}/PATH", "{kern}/NAME" or "{anon:NAME}/TGID.0xSTART.0xEND". */
-struct sample_place {
+struct image_group {
 	struct path path; /* from "/"; for an anonymous range, its name */
 	bool is_anonymous;
 	int32_t pid;
@@ -20,7 +20,7 @@ struct sample_place {
 };
 
 struct sample_path {
-	struct sample_place app, image, callee;
+	struct image_group app, image, callee;
 	bool has_pairs; /* so `image` is the caller's */
 	struct path event;
 	uint64_t period, unit_mask;

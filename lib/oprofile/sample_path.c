@@ -30,7 +30,7 @@ static bool parse_id(const char *text, int32_t *id)
 	return is_number || !strcmp(text, "all") || !strcmp(text, "-1");
 }
 
-static bool parse_place(char *text, struct sample_place *place)
+static bool parse_place(char *text, struct image_group *place)
 {
 	char *rest = cut_at(text, "}/");
 	if (!rest || !*rest)

@@ -64,17 +64,17 @@ static struct error *name_from_file(struct session_rows *rows, const struct sess
 	struct profile *profile = rows->profile;
 	struct image *image = &profile->images.items[known->id];
 	struct binary_request request;
-	if (!naming_request(image, "", &request))
+	if (!symbolize_request(image, "", &request))
 		return NULL;
 	bool is_listed = image->kind == IMAGE_KERNEL && !strcmp(image->path, KALLSYMS_PATH);
 	if (is_listed && !finder->vmlinux)
 		return name_from_kallsyms(rows, known->id, finder);
 	struct guess guess;
 	TRY(guess_build(finder, &request, known->modified, &guess));
-	if (*guess.doubt.text)
-		TRY(session_rows_note(rows, guess.is_worrying, guess.doubt.text));
+	if (*guess.caveat.text)
+		TRY(session_rows_note(rows, guess.is_worrying, guess.caveat.text));
 	if (!*guess.build_id.text) {
-		image->problem = *guess.doubt.text ? guess.doubt.text : NULL;
+		image->problem = *guess.caveat.text ? guess.caveat.text : NULL;
 		return pool_adopt(&profile->strings, &image->problem);
 	}
 	TRY_ALLOC(request.build_id = image->build_id =

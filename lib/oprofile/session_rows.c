@@ -121,7 +121,7 @@ static void describe_kernel_code(struct image *image)
 	}
 }
 
-static struct error *find_image(struct session_rows *rows, const struct sample_place *place,
+static struct error *find_image(struct session_rows *rows, const struct image_group *place,
 				bool is_kernel, uint64_t modified, row_id *id)
 {
 	struct pool *strings = &rows->profile->strings;

@@ -191,7 +191,7 @@ static int is_out_of_steps(void *context)
 	return (connection->steps_left -= STEPS_PER_CHECK) < 0;
 }
 
-void connection_ration(struct connection *connection, uint64_t bytes)
+void connection_set_step_limit(struct connection *connection, uint64_t bytes)
 {
 	connection->steps_left =
 		(int64_t)(bytes < INT64_MAX / STEPS_PER_BYTE ? bytes * STEPS_PER_BYTE : INT64_MAX);

@@ -50,7 +50,7 @@ struct error *connection_is_in_wal(const struct connection *connection, bool *is
  * From now, queries may together take no longer than reading this many bytes a few times. Pages can
  * be made to share their children, so that a small file seems to have endless rows.
  */
-void connection_ration(struct connection *connection, uint64_t bytes);
+void connection_set_step_limit(struct connection *connection, uint64_t bytes);
 /* Refuses a table whose values would have to be computed. */
 struct error *connection_check_table(const struct connection *connection, const char *table);
 /* The same for all that is read in order to load a table's rows. */

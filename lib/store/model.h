@@ -65,7 +65,7 @@ struct event {
 	bool kernel, user;
 	bool is_clock; /* its unit is the nanosecond */
 	/* A sample is one wait, or its part in one slice, and weighs its nanoseconds. */
-	bool is_wait;
+	bool is_off_cpu;
 	int32_t precision;
 	uint64_t type, config;
 	int32_t group; /* events with the same positive number were scheduled together */

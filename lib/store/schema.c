@@ -110,7 +110,7 @@ static const struct column event_columns[] = {
 	VALUE(event, kernel),
 	VALUE(event, user),
 	VALUE(event, is_clock),
-	VALUE(event, is_wait),
+	{.name = "is_wait", .offset = offsetof(struct event, is_off_cpu), .type = COLUMN_BOOL},
 	VALUE(event, precision),
 	VALUE(event, type),
 	VALUE(event, config),

@@ -39,8 +39,8 @@ static struct error *rename_frame(struct improvement *work, struct frame *frame)
 	TRY_ALLOC(known);
 	if (!known->id) {
 		struct symbol symbol;
-		TRY(naming_make_symbol(work->image, work->table, at.section, &match,
-				       &profile->strings, &symbol));
+		TRY(symbolize_make_symbol(work->image, work->table, at.section, &match,
+					  &profile->strings, &symbol));
 		symbol.image = frame->image;
 		known->id = (row_id)profile->symbols.count;
 		TRY(vector_push(&profile->symbols, symbol));
@@ -53,7 +53,7 @@ static struct error *rename_frames(struct improvement *work)
 {
 	bool had_offsets = work->image->file_offsets;
 	work->image->file_offsets = false;
-	TRY(naming_adopt_binary(work->image, work->binary, &work->profile->strings));
+	TRY(symbolize_adopt_binary(work->image, work->binary, &work->profile->strings));
 	vector_for_each(id, &work->frames) {
 		struct frame *frame = &work->profile->frames.items[*id];
 		if (!had_offsets ||
@@ -131,9 +131,9 @@ static struct error *add_lines(struct improvement *work)
 		}
 	}
 	work->image->lines = lookup.failure ? LINES_PENDING : LINES_STORED;
-	return lookup.missing_part
-		       ? NULL
-		       : naming_note_unread_lines(work->image, lookup.failure, &profile->strings);
+	return lookup.missing_part ? NULL
+				   : symbolize_note_unread_lines(work->image, lookup.failure,
+								 &profile->strings);
 }
 
 static struct error *collect_frames(struct improvement *work, bool *placeable)
@@ -164,7 +164,7 @@ struct error *profile_name_from_binary(struct profile *profile, struct image *im
 	TRY(collect_frames(&work, &placeable));
 	if (!placeable || !can_place_addresses(image, binary))
 		return NULL;
-	if (naming_source(binary) > image->names)
+	if (symbolize_source(binary) > image->names)
 		TRY(rename_frames(&work));
 	return needs_lines && binary->has_lines ? add_lines(&work) : NULL;
 }

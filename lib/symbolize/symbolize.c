@@ -7,7 +7,8 @@
 
 #define UNREAD_LINES "its source lines cannot be read: "
 
-bool naming_request(const struct image *image, const char *release, struct binary_request *request)
+bool symbolize_request(const struct image *image, const char *release,
+		       struct binary_request *request)
 {
 	*request = (struct binary_request){.path = image->path,
 					   .build_id = image->build_id,
@@ -46,7 +47,7 @@ static const char *short_name(const struct image *image, const char *path, struc
 		      : pool_format(strings, "%s.ko", image->module);
 }
 
-enum name_source naming_source(const struct binary *binary)
+enum name_source symbolize_source(const struct binary *binary)
 {
 	static const enum name_source sources[] = {
 		[BINARY_EXPORTS] = NAMES_EXPORTS,
@@ -56,8 +57,8 @@ enum name_source naming_source(const struct binary *binary)
 	return binary->found ? sources[binary->names] : NAMES_NONE;
 }
 
-struct error *naming_adopt_binary(struct image *image, const struct binary *binary,
-				  struct pool *strings)
+struct error *symbolize_adopt_binary(struct image *image, const struct binary *binary,
+				     struct pool *strings)
 {
 	if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE) {
 		TRY_ALLOC(image->path = pool_intern(strings, binary->path));
@@ -66,7 +67,7 @@ struct error *naming_adopt_binary(struct image *image, const struct binary *bina
 	image->base = binary->text_start;
 	if (binary->code_hash)
 		image->code_hash = binary->code_hash;
-	image->names = naming_source(binary);
+	image->names = symbolize_source(binary);
 	image->lines = binary->has_lines ? LINES_PENDING : LINES_NONE;
 	TRY_ALLOC(image->build_id = pool_intern(strings, binary->build_id.text));
 	image->debug_file = binary->debug_path;
@@ -75,24 +76,24 @@ struct error *naming_adopt_binary(struct image *image, const struct binary *bina
 	return pool_adopt(strings, &image->problem);
 }
 
-struct error *naming_note_unread_lines(struct image *image, const char *failure,
-				       struct pool *strings)
+struct error *symbolize_note_unread_lines(struct image *image, const char *failure,
+					  struct pool *strings)
 {
 	if (failure)
 		TRY_ALLOC(image->problem = pool_format(strings, UNREAD_LINES "%s", failure));
-	else if (naming_has_unread_lines(image))
+	else if (symbolize_has_unread_lines(image))
 		image->problem = NULL;
 	return NULL;
 }
 
-bool naming_has_unread_lines(const struct image *image)
+bool symbolize_has_unread_lines(const struct image *image)
 {
 	return starts_with(or_empty(image->problem), UNREAD_LINES);
 }
 
-struct error *naming_make_symbol(const struct image *image, const struct symtab *table,
-				 const char *section, const struct symtab_match *match,
-				 struct pool *strings, struct symbol *symbol)
+struct error *symbolize_make_symbol(const struct image *image, const struct symtab *table,
+				    const char *section, const struct symtab_match *match,
+				    struct pool *strings, struct symbol *symbol)
 {
 	*symbol = (struct symbol){.section = section,
 				  .address = match->address - image->base,
@@ -133,7 +134,7 @@ static bool contains_any(const char *name, const char *const *parts, size_t coun
 }
 
 /* Each cpuidle driver has its own, but all are named in one of these ways. */
-bool naming_is_idle_function(const char *name)
+bool symbolize_is_idle_function(const char *name)
 {
 	static const char *const marks[] = {"idle",  "safe_halt",          "native_halt",
 					    "mwait", "hypercall_sched_op", "cstate_enter"};
@@ -144,7 +145,7 @@ bool naming_is_idle_function(const char *name)
 	       !contains_any(name, searches, ARRAY_LENGTH(searches));
 }
 
-bool naming_is_interrupt_entry(const char *name)
+bool symbolize_is_interrupt_entry(const char *name)
 {
 	static const char *const on_x86[] = {"asm_sysvec_", "asm_exc_", "asm_common_interrupt",
 					     "asm_spurious_interrupt"};

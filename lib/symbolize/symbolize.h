@@ -9,25 +9,26 @@
 #define HIDDEN_KERNEL_NAME "no-vmlinux"
 
 /* False for a kind of image that has no file. */
-bool naming_request(const struct image *image, const char *release, struct binary_request *request);
-enum name_source naming_source(const struct binary *binary);
+bool symbolize_request(const struct image *image, const char *release,
+		       struct binary_request *request);
+enum name_source symbolize_source(const struct binary *binary);
 /* Notes in the row what a binary that was found adds: its file, names and lines. */
-struct error *naming_adopt_binary(struct image *image, const struct binary *binary,
-				  struct pool *strings);
+struct error *symbolize_adopt_binary(struct image *image, const struct binary *binary,
+				     struct pool *strings);
 /* Makes `failure` the image's problem. NULL takes an earlier one back. */
-struct error *naming_note_unread_lines(struct image *image, const char *failure,
-				       struct pool *strings);
-bool naming_has_unread_lines(const struct image *image);
+struct error *symbolize_note_unread_lines(struct image *image, const char *failure,
+					  struct pool *strings);
+bool symbolize_has_unread_lines(const struct image *image);
 /*
  * Fills in all of a symbol but its image and line, from a match at a link-time address. Code
  * without a name is called after the image and its own start, as in "libz.so.1+0x5a20". A stretch
  * that is not known to be one function is a range, as in "libz.so.1+0x5a20..0x7000".
  */
-struct error *naming_make_symbol(const struct image *image, const struct symtab *table,
-				 const char *section, const struct symtab_match *match,
-				 struct pool *strings, struct symbol *symbol);
+struct error *symbolize_make_symbol(const struct image *image, const struct symtab *table,
+				    const char *section, const struct symtab_match *match,
+				    struct pool *strings, struct symbol *symbol);
 /* The kernel code that a CPU first runs for an interrupt or an exception. */
-bool naming_is_interrupt_entry(const char *name);
-bool naming_is_idle_function(const char *name);
+bool symbolize_is_interrupt_entry(const char *name);
+bool symbolize_is_idle_function(const char *name);
 
 #endif

@@ -51,8 +51,8 @@ static struct error *add_up(struct call_blocks *blocks)
 static struct error *add_pair_end(struct call_blocks *blocks, const struct selected_pair *pair,
 				  struct arc_key key)
 {
-	struct hit hit = {.key.column = pair->column, .cell = pair->cell};
-	TRY_ALLOC(grouping_add(&blocks->arcs, &key, &hit));
+	struct sample_group group = {.key.column = pair->column, .cell = pair->cell};
+	TRY_ALLOC(grouping_add(&blocks->arcs, &key, &group));
 	/* A function that only calls has a block too. */
 	TRY_ALLOC(grouping_add_cells(&blocks->arcs,
 				     &(struct arc_key){key.owner, key.owner, FUNCTION}, NULL));

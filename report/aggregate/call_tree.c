@@ -84,9 +84,10 @@ struct error *call_tree_place(struct call_tree *tree, const struct selection *se
 		.context = context,
 		.known = TABLE_OF(struct known_stack),
 	};
-	selection_for_each(hit, selection) {
+	selection_for_each(group, selection) {
 		uint32_t node;
-		TRY(find_node(&builder, (struct stack_key){hit->key.app, hit->key.stack}, &node));
+		TRY(find_node(&builder, (struct stack_key){group->key.app, group->key.stack},
+			      &node));
 		TRY(vector_push(ends, node));
 	}
 	return NULL;
@@ -108,8 +109,8 @@ struct error *call_tree_build(struct call_tree *tree, const struct selection *se
 	id_list ends CLEANUP_VECTOR = {0};
 	TRY(call_tree_place(tree, selection, from_focus, find, context, &ends));
 	for (size_t i = 0; i < ends.count; i++) {
-		const struct hit *hit = table_at(&selection->hits, i);
-		cell_add(&call_self(tree, ends.items[i])[hit->key.column], hit->cell);
+		const struct sample_group *group = table_at(&selection->groups, i);
+		cell_add(&call_self(tree, ends.items[i])[group->key.column], group->cell);
 	}
 	call_tree_add_up(tree);
 	return NULL;

@@ -6,18 +6,19 @@ void flat_rows_deinit(struct flat_rows *flat)
 	grouping_deinit(&flat->details);
 }
 
-static struct error *add_hit(struct flat_rows *flat, const struct hit *hit)
+static struct error *add_group(struct flat_rows *flat, const struct sample_group *group)
 {
 	struct report *report = flat->rows.report;
-	const struct frame *frame = hit_frame(report->profile, hit);
+	const struct frame *frame = group_frame(report->profile, group);
 	uint64_t base = report->profile->images.items[frame->image].base;
 	uint32_t index;
-	TRY(symbol_rows_find(&flat->rows, hit->key.app, frame, &index));
-	TRY_ALLOC(grouping_add(&flat->rows.symbols, &symbol_row_at(&flat->rows, index)->key, hit));
+	TRY(symbol_rows_find(&flat->rows, group->key.app, frame, &index));
+	TRY_ALLOC(
+		grouping_add(&flat->rows.symbols, &symbol_row_at(&flat->rows, index)->key, group));
 	if (!report->options->details)
 		return NULL;
 	struct detail_key place = {frame->section, base + frame->address, index};
-	struct detail_row *detail = grouping_add(&flat->details, &place, hit);
+	struct detail_row *detail = grouping_add(&flat->details, &place, group);
 	TRY_ALLOC(detail);
 	if (frame->file) {
 		detail->file = frame->file;
@@ -53,8 +54,8 @@ struct error *flat_rows_build(struct flat_rows *flat, struct report *report)
 {
 	*flat = (struct flat_rows){symbol_rows_of(report),
 				   GROUPING_OF(struct detail_row, report->selection)};
-	selection_for_each(hit, report->selection)
-		TRY(add_hit(flat, hit));
+	selection_for_each(group, report->selection)
+		TRY(add_group(flat, group));
 	TRY(sort_rows(flat));
 	symbol_rows_choose(&flat->rows);
 	return NULL;

@@ -9,26 +9,26 @@ void annotation_deinit(struct annotation *annotation)
 	grouping_deinit(&annotation->lines);
 }
 
-static struct error *add_hit(struct annotation *annotation, const struct profile *profile,
-			     const struct hit *hit)
+static struct error *add_group(struct annotation *annotation, const struct profile *profile,
+			       const struct sample_group *group)
 {
-	const struct frame *frame = hit_frame(profile, hit);
-	TRY_ALLOC(grouping_add(&annotation->images, &frame->image, hit));
+	const struct frame *frame = group_frame(profile, group);
+	TRY_ALLOC(grouping_add(&annotation->images, &frame->image, group));
 	struct annotated_function *function =
 		grouping_add(&annotation->functions,
-			     &(struct annotated_function_key){frame->image, frame->symbol}, hit);
+			     &(struct annotated_function_key){frame->image, frame->symbol}, group);
 	TRY_ALLOC(function);
 	struct spot_key address = {table_index(&annotation->functions.rows, function),
 				   frame->address};
-	TRY_ALLOC(grouping_add(&annotation->addresses, &address, hit));
+	TRY_ALLOC(grouping_add(&annotation->addresses, &address, group));
 	if (!frame->file || frame->line <= 0)
 		return NULL;
 	struct annotated_file *file = grouping_add(
-		&annotation->files, &profile->source_files.items[frame->file].path, hit);
+		&annotation->files, &profile->source_files.items[frame->file].path, group);
 	TRY_ALLOC(file);
 	file->image = frame->image;
 	struct spot_key line = {table_index(&annotation->files.rows, file), (uint64_t)frame->line};
-	TRY_ALLOC(grouping_add(&annotation->lines, &line, hit));
+	TRY_ALLOC(grouping_add(&annotation->lines, &line, group));
 	return NULL;
 }
 
@@ -67,8 +67,8 @@ struct error *annotation_make(const struct selection *selection, struct annotati
 		.addresses = GROUPING_OF(struct annotated_spot, selection),
 		.lines = GROUPING_OF(struct annotated_spot, selection),
 	};
-	selection_for_each(hit, selection)
-		TRY(add_hit(annotation, selection->profile, hit));
+	selection_for_each(group, selection)
+		TRY(add_group(annotation, selection->profile, group));
 	TRY(sort_spots(&annotation->addresses, &annotation->functions,
 		       offsetof(struct annotated_function, addresses)));
 	TRY(sort_spots(&annotation->lines, &annotation->files,

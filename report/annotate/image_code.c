@@ -31,7 +31,7 @@ struct error *image_code_open(const struct profile *profile, row_id id, struct f
 	const struct image *image = &profile->images.items[id];
 	const char *release = profile->runs.items[image->run].kernel_release;
 	struct binary_request request;
-	if (!naming_request(image, release, &request))
+	if (!symbolize_request(image, release, &request))
 		return absent(error_new("the code of %s is in no file", image->name));
 	if (!image->build_id)
 		return absent(error_new("the profile does not say which build of %s ran, so no "

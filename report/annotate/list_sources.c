@@ -193,15 +193,15 @@ static struct error *make_rows(struct source_view *view, const struct annotated_
 }
 
 static struct error *print_totals(const struct source_view *view, const struct annotated_file *file,
-				  const char *doubt)
+				  const char *caveat)
 {
 	const struct listing *listing = view->listing;
 	struct text title DEINIT(text_deinit) = {0}, counts DEINIT(text_deinit) = {0};
 	text_add(&title, "Total samples for file : \"%s\"", file->key);
 	listing_add_counts(listing, grouping_cells(&listing->annotation->files, file), &counts);
 	TRY(error_first(text_check(&title), text_check(&counts)));
-	const char *lines[] = {title.data, "", counts.data, "", doubt};
-	listing_print_comment(listing, &(string_list){lines, doubt ? 5 : 3, 0});
+	const char *lines[] = {title.data, "", counts.data, "", caveat};
+	listing_print_comment(listing, &(string_list){lines, caveat ? 5 : 3, 0});
 	fputs("\n\n", listing->report->out);
 	return NULL;
 }
@@ -215,7 +215,7 @@ static struct error *print_lines(const struct source_view *view, const struct an
 /* The comments go last, so that the lines keep their numbers. */
 static struct error *write_to_tree(const struct source_view *view,
 				   const struct annotated_file *file,
-				   const struct source_text *text, const char *doubt)
+				   const struct source_text *text, const char *caveat)
 {
 	struct report *report = view->listing->report;
 	struct path path;
@@ -223,7 +223,7 @@ static struct error *write_to_tree(const struct source_view *view,
 	TRY(output_tree_create(view->listing->options->output_folder, text->path,
 			       "\n * " PREAMBLE_TITLE "\n", &path, &report->out));
 	struct error *error = print_lines(view, file);
-	error = error ? error : print_totals(view, file, doubt);
+	error = error ? error : print_totals(view, file, caveat);
 	error = error ? error : listing_print_preamble(view->listing);
 	error = error_first(error, cli_close_output(report->out, path.text));
 	report->out = terminal;
@@ -244,14 +244,14 @@ static struct error *list_file(struct source_view *view, const struct annotated_
 	const struct binary *binary = NULL;
 	if (!text.failure)
 		TRY(find_binary(view, file->image, &binary));
-	const char *doubt = listing_check_source(listing, &text, file->image, binary);
+	const char *caveat = listing_check_source(listing, &text, file->image, binary);
 	TRY(make_rows(view, file, &text));
-	if (view->strays.count && !text.failure && !doubt)
+	if (view->strays.count && !text.failure && !caveat)
 		cli_say("warning: %s has too few lines to be the file that was compiled",
 			text.path);
 	if (listing->options->output_folder)
-		return write_to_tree(view, file, &text, doubt);
-	TRY(print_totals(view, file, doubt));
+		return write_to_tree(view, file, &text, caveat);
+	TRY(print_totals(view, file, caveat));
 	return print_lines(view, file);
 }
 

@@ -67,7 +67,8 @@ static struct error *read_named_files(const struct source_claim *claim, struct f
 	const struct image *image = &claim->profile->images.items[claim->image];
 	struct binary_request request;
 	if (!image->build_id ||
-	    !naming_request(image, claim->profile->runs.items[image->run].kernel_release, &request))
+	    !symbolize_request(image, claim->profile->runs.items[image->run].kernel_release,
+			       &request))
 		return NULL;
 	struct binary *binary CLEANUP(binary_close) = NULL;
 	struct line_lookup lookup DEINIT(line_lookup_deinit) = {0};

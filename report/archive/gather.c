@@ -34,8 +34,8 @@ static struct error *choose_images(struct gatherer *work)
 	const struct profile *profile = work->job->profile;
 	const struct selection *selection = work->job->selection;
 	TRY_ALLOC(work->wanted_images = calloc(profile->images.count, sizeof(bool)));
-	selection_for_each(hit, selection)
-		work->wanted_images[hit_frame(profile, hit)->image] = true;
+	selection_for_each(group, selection)
+		work->wanted_images[group_frame(profile, group)->image] = true;
 	if (selection->options->own_code_only || selection->options->spec->filters.count)
 		return NULL;
 	profile_for_each(frame, &profile->frames)
@@ -109,7 +109,8 @@ static struct error *add_image(struct gatherer *work, struct image *image)
 {
 	const struct gathering *job = work->job;
 	struct binary_request request;
-	if (!naming_request(image, job->profile->runs.items[image->run].kernel_release, &request))
+	if (!symbolize_request(image, job->profile->runs.items[image->run].kernel_release,
+			       &request))
 		return NULL;
 	struct binary *binary CLEANUP(binary_close) = NULL;
 	struct binary_files files DEINIT(binary_files_deinit) = {0};

@@ -166,11 +166,11 @@ double running_percent(const struct report_column *column)
 static double rounding_error(const struct selection *selection, row_id event, uint64_t unit)
 {
 	double light = 0, others = 0;
-	selection_for_each(hit, selection) {
-		if (selection->columns.items[hit->key.column].key.event == event)
-			*(hit->cell.weight < unit ? &light : &others) +=
-				(double)cell_in_units(hit->cell, unit) * (double)unit -
-				(double)hit->cell.weight;
+	selection_for_each(group, selection) {
+		if (selection->columns.items[group->key.column].key.event == event)
+			*(group->cell.weight < unit ? &light : &others) +=
+				(double)cell_in_units(group->cell, unit) * (double)unit -
+				(double)group->cell.weight;
 	}
 	return light + fabs(others);
 }

@@ -31,22 +31,22 @@ static inline const struct event *column_event(const struct report *report, size
 }
 
 /* If so, it is shown as times and not as samples. */
-static inline bool column_has_waits(const struct report *report, size_t column)
+static inline bool column_has_off_cpu(const struct report *report, size_t column)
 {
-	return report->selection->columns.items[column].has_waits;
+	return report->selection->columns.items[column].has_off_cpu;
 }
 
 /* Whether its weights are nanoseconds. */
 static inline bool column_is_time(const struct report *report, size_t column)
 {
-	return column_event(report, column)->is_clock || column_has_waits(report, column);
+	return column_event(report, column)->is_clock || column_has_off_cpu(report, column);
 }
 
 /* Samples can stand for their weights only if all weigh the same. */
 static inline bool column_has_equal_samples(const struct report *report, size_t column)
 {
 	const struct event *event = column_event(report, column);
-	return !column_has_waits(report, column) && (event->period || event->is_clock) &&
+	return !column_has_off_cpu(report, column) && (event->period || event->is_clock) &&
 	       !report->selection->columns.items[column].is_uneven;
 }
 

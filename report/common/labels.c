@@ -47,10 +47,10 @@ const char *image_module_label(const struct image *image, enum cpu_mode mode)
 	return image->module ? image->module : image->name;
 }
 
-const char *module_label(const struct profile *profile, const struct hit *hit)
+const char *module_label(const struct profile *profile, const struct sample_group *group)
 {
-	return image_module_label(&profile->images.items[hit_frame(profile, hit)->image],
-				  hit_mode(profile, hit));
+	return image_module_label(&profile->images.items[group_frame(profile, group)->image],
+				  group_mode(profile, group));
 }
 
 const char *file_label(const struct report *report, row_id file)

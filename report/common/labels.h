@@ -13,7 +13,7 @@ const char *function_label(struct report *report, const struct symbol *row);
 /* As in OProfile, code with no symbol at all goes by its image's full path. */
 const char *symbol_label(struct report *report, row_id image, row_id symbol);
 /* A module's name, or in brackets what else the CPU was in: [kernel], [user space], [idle]. */
-const char *module_label(const struct profile *profile, const struct hit *hit);
+const char *module_label(const struct profile *profile, const struct sample_group *group);
 const char *image_module_label(const struct image *image, enum cpu_mode mode);
 /* NULL if there is no file. */
 const char *file_label(const struct report *report, row_id file);

@@ -17,11 +17,12 @@ static int compare_images(const void *left, const void *right)
 }
 
 /* Its share of the selected weight. Events differ in unit, so each counts by its samples. */
-static double percent_of(const struct selection *selection, const struct hit *hit, uint64_t samples)
+static double percent_of(const struct selection *selection, const struct sample_group *group,
+			 uint64_t samples)
 {
-	const struct report_column *column = &selection->columns.items[hit->key.column];
-	double own = column->is_uneven ? (double)hit->cell.weight / column->mean_weight
-				       : (double)hit->cell.count;
+	const struct report_column *column = &selection->columns.items[group->key.column];
+	double own = column->is_uneven ? (double)group->cell.weight / column->mean_weight
+				       : (double)group->cell.count;
 	return samples ? 100 * own / (double)samples : 0;
 }
 
@@ -33,7 +34,7 @@ static uint64_t count_samples(const struct selection *selection)
 	return samples;
 }
 
-static struct error *count_cut_stacks(const struct selection *selection, struct trust *trust)
+static struct error *count_cut_stacks(const struct selection *selection, struct quality *quality)
 {
 	const struct profile *profile = selection->profile;
 	bool *is_cut CLEANUP(free) = calloc(profile->stacks.count, sizeof(bool));
@@ -46,47 +47,47 @@ static struct error *count_cut_stacks(const struct selection *selection, struct 
 				      : image->kind == IMAGE_UNKNOWN &&
 						!strcmp(image->name, TRUNCATED_NAME);
 	}
-	selection_for_each(hit, selection) {
-		if (!is_cut[hit->key.stack])
+	selection_for_each(group, selection) {
+		if (!is_cut[group->key.stack])
 			continue;
-		trust->cut += hit->cell.count;
-		trust->cut_percent += percent_of(selection, hit, trust->samples);
+		quality->cut += group->cell.count;
+		quality->cut_percent += percent_of(selection, group, quality->samples);
 	}
 	return NULL;
 }
 
-struct error *trust_assess(const struct selection *selection, struct trust *trust)
+struct error *quality_assess(const struct selection *selection, struct quality *quality)
 {
 	const struct profile *profile = selection->profile;
-	*trust = (struct trust){.samples = count_samples(selection)};
+	*quality = (struct quality){.samples = count_samples(selection)};
 	profile_for_each(loss, &profile->losses) {
 		if (loss->slice < selection->first_slice || loss->slice >= selection->end_slice ||
 		    (profile->events.count > 1 && profile_run_has_probes(profile, loss->run)))
 			continue;
-		trust->losses[loss->cause] += loss->count;
-		trust->throttled_time += loss->nanoseconds;
+		quality->losses[loss->cause] += loss->count;
+		quality->throttled_time += loss->nanoseconds;
 	}
 	struct table images DEINIT(table_deinit) = TABLE_OF(struct unnamed_image);
-	selection_for_each(hit, selection) {
-		const struct frame *frame = hit_frame(profile, hit);
+	selection_for_each(group, selection) {
+		const struct frame *frame = group_frame(profile, group);
 		if (profile->symbols.items[frame->symbol].named)
 			continue;
 		struct unnamed_image *image = table_upsert(&images, &frame->image, NULL);
 		TRY_ALLOC(image);
-		image->count += hit->cell.count;
-		image->percent += percent_of(selection, hit, trust->samples);
-		trust->unnamed += hit->cell.count;
-		trust->unnamed_percent += percent_of(selection, hit, trust->samples);
+		image->count += group->cell.count;
+		image->percent += percent_of(selection, group, quality->samples);
+		quality->unnamed += group->cell.count;
+		quality->unnamed_percent += percent_of(selection, group, quality->samples);
 	}
 	for (size_t i = 0; i < images.count; i++)
-		TRY(vector_push(&trust->images, *(struct unnamed_image *)table_at(&images, i)));
-	vector_sort(&trust->images, compare_images);
-	return count_cut_stacks(selection, trust);
+		TRY(vector_push(&quality->images, *(struct unnamed_image *)table_at(&images, i)));
+	vector_sort(&quality->images, compare_images);
+	return count_cut_stacks(selection, quality);
 }
 
-void trust_deinit(struct trust *trust)
+void quality_deinit(struct quality *quality)
 {
-	vector_free(&trust->images);
+	vector_free(&quality->images);
 }
 
 struct path unnamed_remedy(const struct image *image)
@@ -134,7 +135,7 @@ static const char *path_of_run(const struct profile *profile, const struct run *
 	return file->path;
 }
 
-void trust_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks)
+void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks)
 {
 	profile_for_each(run, &profile->runs) {
 		if (run->finished ||
@@ -166,13 +167,13 @@ void trust_warn_of_runs(const struct profile *profile, bool of_calls, struct tex
 	}
 }
 
-static void warn_of_names(const struct profile *profile, const struct trust *trust,
+static void warn_of_names(const struct profile *profile, const struct quality *quality,
 			  struct text *remarks)
 {
-	double share = trust->unnamed_percent;
-	if (!trust->images.count || share < WORRYING_UNNAMED)
+	double share = quality->unnamed_percent;
+	if (!quality->images.count || share < WORRYING_UNNAMED)
 		return;
-	const struct image *worst = &profile->images.items[trust->images.items[0].key];
+	const struct image *worst = &profile->images.items[quality->images.items[0].key];
 	if (!strcmp(worst->name, HIDDEN_KERNEL_NAME))
 		cli_remark(remarks, "warning: %.0f%% of the samples have no function name: %s",
 			   share, or_empty(worst->problem));
@@ -181,7 +182,7 @@ static void warn_of_names(const struct profile *profile, const struct trust *tru
 			remarks,
 			"warning: %.0f%% of the samples have no function name, %s %s; --info says "
 			"which files would supply them",
-			share, trust->images.count == 1 ? "all in" : "above all in", worst->name);
+			share, quality->images.count == 1 ? "all in" : "above all in", worst->name);
 }
 
 size_t count_runs_with_stacks(const struct profile *profile)
@@ -192,7 +193,7 @@ size_t count_runs_with_stacks(const struct profile *profile)
 	return count;
 }
 
-static void warn_of_stacks(const struct profile *profile, const struct trust *trust,
+static void warn_of_stacks(const struct profile *profile, const struct quality *quality,
 			   struct text *remarks)
 {
 	size_t with_stacks = count_runs_with_stacks(profile);
@@ -204,18 +205,18 @@ static void warn_of_stacks(const struct profile *profile, const struct trust *tr
 		cli_remark(remarks,
 			   "%s no call stacks, so callers are unknown; record with operf -g",
 			   with_stacks ? "some of these recordings have" : "this profile has");
-	if (trust->cut_percent > WORRYING_CUT)
+	if (quality->cut_percent > WORRYING_CUT)
 		cli_remark(
 			remarks,
 			"warning: %.0f%% of the stacks are cut short, so their outer callers are under-counted; --info says why",
-			trust->cut_percent);
+			quality->cut_percent);
 }
 
-static void warn_of_losses(const struct selection *selection, const struct trust *trust,
+static void warn_of_losses(const struct selection *selection, const struct quality *quality,
 			   struct text *remarks)
 {
 	const struct profile *profile = selection->profile;
-	uint64_t lost = trust->losses[LOSS_OVERFLOW], dropped = trust->losses[LOSS_DROPPED];
+	uint64_t lost = quality->losses[LOSS_OVERFLOW], dropped = quality->losses[LOSS_DROPPED];
 	if (lost && 100.0 * (double)lost > WORRYING_LOSS * (double)selection->all_samples)
 		cli_remark(
 			remarks,
@@ -227,18 +228,18 @@ static void warn_of_losses(const struct selection *selection, const struct trust
 			remarks,
 			"warning: the kernel or the hardware discarded %s samples; record at a lower rate",
 			group_digits(dropped).text);
-	if (trust->losses[LOSS_THROTTLED] && !trust->throttled_time)
+	if (quality->losses[LOSS_THROTTLED] && !quality->throttled_time)
 		cli_remark(
 			remarks,
 			"warning: the kernel throttled sampling, so busy code is under-counted; record at a lower rate");
-	else if (trust->losses[LOSS_THROTTLED])
+	else if (quality->losses[LOSS_THROTTLED])
 		cli_remark(
 			remarks,
 			"warning: the kernel throttled sampling %s time%s, for %s in all, so busy code is "
 			"under-counted; record at a lower rate",
-			group_digits(trust->losses[LOSS_THROTTLED]).text,
-			plural(trust->losses[LOSS_THROTTLED]),
-			format_duration(trust->throttled_time).text);
+			group_digits(quality->losses[LOSS_THROTTLED]).text,
+			plural(quality->losses[LOSS_THROTTLED]),
+			format_duration(quality->throttled_time).text);
 	vector_for_each(column, &selection->columns) {
 		if (running_percent(column) == 0)
 			cli_remark(
@@ -251,24 +252,24 @@ static void warn_of_losses(const struct selection *selection, const struct trust
 	}
 }
 
-struct error *trust_list_warnings(const struct selection *selection, bool shows_names,
-				  bool uses_stacks, struct text *remarks)
+struct error *quality_list_warnings(const struct selection *selection, bool shows_names,
+				    bool uses_stacks, struct text *remarks)
 {
-	struct trust trust DEINIT(trust_deinit) = {0};
-	TRY(trust_assess(selection, &trust));
-	trust_warn_of_runs(selection->profile, false, remarks);
-	warn_of_losses(selection, &trust, remarks);
+	struct quality quality DEINIT(quality_deinit) = {0};
+	TRY(quality_assess(selection, &quality));
+	quality_warn_of_runs(selection->profile, false, remarks);
+	warn_of_losses(selection, &quality, remarks);
 	if (shows_names)
-		warn_of_names(selection->profile, &trust, remarks);
-	if (selection->unmatched_symbol && selection->hits.count)
+		warn_of_names(selection->profile, &quality, remarks);
+	if (selection->unmatched_symbol && selection->groups.count)
 		cli_remark(remarks, "warning: no sampled function is called %s",
 			   selection->unmatched_symbol);
 	if (uses_stacks)
-		warn_of_stacks(selection->profile, &trust, remarks);
+		warn_of_stacks(selection->profile, &quality, remarks);
 	return NULL;
 }
 
-void trust_warn_of_lines(const struct selection *selection)
+void quality_warn_of_lines(const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
 	uint64_t samples = count_samples(selection);
@@ -277,12 +278,12 @@ void trust_warn_of_lines(const struct selection *selection)
 	if (!by_image)
 		return;
 	row_id worst = 0;
-	selection_for_each(hit, selection) {
-		const struct frame *frame = hit_frame(profile, hit);
+	selection_for_each(group, selection) {
+		const struct frame *frame = group_frame(profile, group);
 		if (frame->file)
 			continue;
-		lacking += percent_of(selection, hit, samples);
-		by_image[frame->image] += percent_of(selection, hit, samples);
+		lacking += percent_of(selection, group, samples);
+		by_image[frame->image] += percent_of(selection, group, samples);
 		worst = by_image[frame->image] > by_image[worst] ? frame->image : worst;
 	}
 	if (lacking <= 50)

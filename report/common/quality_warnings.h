@@ -11,7 +11,7 @@ struct unnamed_image {
 	double percent;
 };
 
-struct trust {
+struct quality {
 	/* Of all the time that was read, as a loss is no one function's. */
 	uint64_t losses[LOSS_CAUSES], throttled_time;
 	/* Of the selection. */
@@ -21,28 +21,28 @@ struct trust {
 	VECTOR(struct unnamed_image) images; /* the worst first */
 };
 
-struct error *trust_assess(const struct selection *selection, struct trust *trust);
-void trust_deinit(struct trust *trust);
+struct error *quality_assess(const struct selection *selection, struct quality *quality);
+void quality_deinit(struct quality *quality);
 /* Why an image's code lacks names, and which file would supply them. */
 struct path unnamed_remedy(const struct image *image);
 /* "finished", "being recorded" or "unfinished". */
 const char *run_state(const struct profile *profile, const struct run *run);
 size_t count_runs_with_stacks(const struct profile *profile);
 /* Whatever is bad enough to change what a reader concludes. `remarks` is as in cli_remark. */
-struct error *trust_list_warnings(const struct selection *selection, bool shows_names,
-				  bool uses_stacks, struct text *remarks);
+struct error *quality_list_warnings(const struct selection *selection, bool shows_names,
+				    bool uses_stacks, struct text *remarks);
 
 /* The same on stderr. */
-static inline struct error *trust_warn(const struct selection *selection, bool shows_names,
-				       bool uses_stacks)
+static inline struct error *quality_warn(const struct selection *selection, bool shows_names,
+					 bool uses_stacks)
 {
-	return trust_list_warnings(selection, shows_names, uses_stacks, NULL);
+	return quality_list_warnings(selection, shows_names, uses_stacks, NULL);
 }
 
 /* For a report that shows source lines, if most samples have none. */
-void trust_warn_of_lines(const struct selection *selection);
+void quality_warn_of_lines(const struct selection *selection);
 
 /* The part of that which holds for any view: unfinished runs, and their own warnings. */
-void trust_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks);
+void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks);
 
 #endif

@@ -69,7 +69,7 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 		bool is_explained = false;
 		profile_for_each(note, &profile->notes)
 			is_explained |= note->is_warning;
-		trust_warn_of_runs(profile, false, NULL);
+		quality_warn_of_runs(profile, false, NULL);
 		const char *absent_on = profile->events.items[1].absent_on;
 		if (absent_on)
 			cli_say("the profile has no samples of %s, which was not counted on %s",

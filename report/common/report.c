@@ -31,7 +31,7 @@ bool reaches_threshold(const struct report *report, const struct cell *cells,
 struct error *check_symbol_lists(const struct selection *selection)
 {
 	const struct selection_options *options = selection->options;
-	if (selection->hits.count || !selection->profile_has_samples ||
+	if (selection->groups.count || !selection->profile_has_samples ||
 	    !selection->any_event_matches ||
 	    (!options->included_symbols.count && !options->excluded_symbols.count))
 		return NULL;

@@ -199,7 +199,7 @@ static struct error *select_samples(struct compared_profile *side, bool keeps_fi
 	TRY(weigh_samples(side));
 	if (!keeps_files)
 		profile_release_files(&side->profile);
-	if (!side->selection.hits.count) {
+	if (!side->selection.groups.count) {
 		TRY(query_explain_emptiness(&side->query, &side->selection));
 		side->is_empty = true;
 		return error_new("there is nothing to compare");
@@ -245,13 +245,14 @@ static bool measures_the_same(const struct compared_profile *left, size_t left_c
 	const struct event *a = event_of(left, left_column), *b = event_of(right, right_column);
 	bool same_name = !strcasecmp(a->name, b->name) ||
 			 (!a->stands_for && !b->stands_for && event_is_called(a, b->name));
-	bool are_clocks = left != right && a->is_clock && b->is_clock && a->is_wait == b->is_wait;
+	bool are_clocks =
+		left != right && a->is_clock && b->is_clock && a->is_off_cpu == b->is_off_cpu;
 	return (same_name || are_clocks) && a->is_clock == b->is_clock &&
 	       a->unit_mask == b->unit_mask && same_text(a->mask_name, b->mask_name) &&
 	       a->scale == b->scale && same_text(a->unit, b->unit) && a->kernel == b->kernel &&
 	       a->user == b->user &&
-	       left->selection.columns.items[left_column].has_waits ==
-		       right->selection.columns.items[right_column].has_waits;
+	       left->selection.columns.items[left_column].has_off_cpu ==
+		       right->selection.columns.items[right_column].has_off_cpu;
 }
 
 static bool run_has_claimed(const struct compared_profile *side, row_id run, int event)
@@ -292,7 +293,7 @@ static struct error *match_events(struct comparison *comparison)
 			const struct report_column *column = &new->selection.columns.items[j];
 			struct compared_event event = {
 				event_label(&new->selection, column->key.event),
-				column->has_waits || event_of(new, j)->is_clock,
+				column->has_off_cpu || event_of(new, j)->is_clock,
 				{i, j}};
 			TRY(vector_push(&comparison->events, event));
 		}
@@ -321,13 +322,13 @@ static struct error *check_events(const struct comparison *comparison)
 	struct text old DEINIT(text_deinit) = {0}, new DEINIT(text_deinit) = {0};
 	list_unmatched(&comparison->sides[OLD], &old);
 	list_unmatched(&comparison->sides[NEW], &new);
-	bool one_has_waits = selection_has_waits(&comparison->sides[OLD].selection) !=
-			     selection_has_waits(&comparison->sides[NEW].selection);
+	bool one_has_off_cpu = selection_has_off_cpu(&comparison->sides[OLD].selection) !=
+			       selection_has_off_cpu(&comparison->sides[NEW].selection);
 	if (!comparison->events.count)
 		return error_new("the old profile counted %s and the new one %s; %s",
 				 text_string(&old), text_string(&new),
-				 one_has_waits ? "leave the waits out with event:cpu-clock"
-					       : "record both with the same event, at any rate");
+				 one_has_off_cpu ? "leave the waits out with event:cpu-clock"
+						 : "record both with the same event, at any rate");
 	if (old.length)
 		cli_say("only the old profile has %s, which is left out", old.data);
 	if (new.length)
@@ -389,8 +390,8 @@ struct error *comparison_print_scope(const struct comparison *comparison, FILE *
 
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks)
 {
-	TRY(trust_warn(&comparison->sides[OLD].selection, true, uses_stacks));
-	return trust_warn(&comparison->sides[NEW].selection, true, uses_stacks);
+	TRY(quality_warn(&comparison->sides[OLD].selection, true, uses_stacks));
+	return quality_warn(&comparison->sides[NEW].selection, true, uses_stacks);
 }
 
 struct error *comparison_check_stacks(const struct comparison *comparison)

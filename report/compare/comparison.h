@@ -84,7 +84,7 @@ void comparison_deinit(struct comparison *comparison);
 /* As scope_describe, for both, with the scalings. */
 void comparison_describe(const struct comparison *comparison, struct text *lines);
 struct error *comparison_print_scope(const struct comparison *comparison, FILE *out);
-/* As trust_warn, for both. */
+/* As quality_warn, for both. */
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks);
 /* An error if only one has call stacks, so that every caller would seem new or gone. */
 struct error *comparison_check_stacks(const struct comparison *comparison);

@@ -12,7 +12,7 @@
 struct local_function {
 	struct symbol_key key;
 	const struct frame *frame; /* any of its own; NULL for an application */
-	struct lasting_key lasting;
+	struct stable_key stable;
 	const char *label; /* with `lasting.name`, NULL for code that has no name */
 	double weight;
 	uint32_t matched;
@@ -78,16 +78,16 @@ static struct error *name_function(struct pool *strings, struct report *report,
 	if (!symbol.named)
 		return NULL;
 	struct text text DEINIT(text_deinit) = {0};
-	lasting_function_name(symbol.name, &text);
+	stable_function_name(symbol.name, &text);
 	if (strcmp(text_string(&text), symbol.name) != 0) {
 		TRY(take_text(strings, &text, &symbol.name));
 		symbol.demangled = NULL;
 		if (demangle(symbol.name, &text))
 			TRY(take_text(strings, &text, &symbol.demangled));
 	}
-	function->lasting.name = symbol.demangled ? symbol.demangled : symbol.name;
+	function->stable.name = symbol.demangled ? symbol.demangled : symbol.name;
 	TRY_ALLOC(function->label = function_label(report, &symbol));
-	return pool_adopt(strings, &function->lasting.name);
+	return pool_adopt(strings, &function->stable.name);
 }
 
 static struct error *describe(struct matcher *matcher, enum side side,
@@ -95,18 +95,18 @@ static struct error *describe(struct matcher *matcher, enum side side,
 {
 	struct pool *strings = &matcher->tree->strings;
 	struct report *report = &matcher->comparison->sides[side].report;
-	struct lasting_key *lasting = &function->lasting;
+	struct stable_key *stable = &function->stable;
 	struct text text DEINIT(text_deinit) = {0};
-	lasting_app_name(&report->profile->apps.items[function->key.app], &text);
-	TRY(take_text(strings, &text, &lasting->app));
+	stable_app_name(&report->profile->apps.items[function->key.app], &text);
+	TRY(take_text(strings, &text, &stable->app));
 	if (!function->frame)
-		return file_match_add_app(&matcher->files, side, lasting->app);
+		return file_match_add_app(&matcher->files, side, stable->app);
 	const struct image *image = &report->profile->images.items[function->key.image];
-	lasting_image_name(image, &text);
-	TRY(take_text(strings, &text, &lasting->image));
+	stable_image_name(image, &text);
+	TRY(take_text(strings, &text, &stable->image));
 	TRY(name_function(strings, report, function));
-	return file_match_add_code(&matcher->files, side, lasting->image, image->build_id,
-				   lasting->name, function->weight);
+	return file_match_add_code(&matcher->files, side, stable->image, image->build_id,
+				   stable->name, function->weight);
 }
 
 static struct error *read_side(struct matcher *matcher, enum side side)
@@ -119,10 +119,11 @@ static struct error *read_side(struct matcher *matcher, enum side side)
 	TRY(call_tree_place(&local->calls, selection, true, find_local, &local->functions, &ends));
 	TRY(vector_extend_to(&local->squares, local->calls.nodes.cells.count));
 	for (size_t i = 0; i < ends.count; i++) {
-		const struct hit *hit = table_at(&selection->hits, i);
-		cell_add(&call_self(&local->calls, ends.items[i])[hit->key.column], hit->cell);
-		local->squares.items[ends.items[i] * selection->columns.count + hit->key.column] +=
-			hit->squares;
+		const struct sample_group *group = table_at(&selection->groups, i);
+		cell_add(&call_self(&local->calls, ends.items[i])[group->key.column], group->cell);
+		local->squares
+			.items[ends.items[i] * selection->columns.count + group->key.column] +=
+			group->squares;
 	}
 	for (uint32_t node = 1; node < local->calls.nodes.rows.count; node++) {
 		struct local_function *function = table_at(
@@ -142,10 +143,10 @@ static struct error *label(struct pool *strings, const struct report *report,
 	const struct image *image = &profile->images.items[local->key.image];
 	if (function->key.app)
 		function->app = app->kind == APP_PROGRAM ? app_label(report, local->key.app)
-							 : local->lasting.app;
+							 : local->stable.app;
 	if (local->frame) {
 		function->image = strstr(image->name, " (tgid:")
-					  ? local->lasting.image
+					  ? local->stable.image
 					  : image_label(report, local->key.image);
 		function->mode = sample_mode(app, image, local->frame);
 		function->module = image_module_label(image, function->mode);
@@ -176,7 +177,7 @@ static struct error *match_function(struct matcher *matcher, enum side side,
 				    struct local_function *local)
 {
 	const struct report *report = &matcher->comparison->sides[side].report;
-	struct lasting_key key = local->lasting;
+	struct stable_key key = local->stable;
 	key.app =
 		report->options->merge_libraries ? NULL : file_match_name(&matcher->files, key.app);
 	if (key.image)
@@ -198,7 +199,7 @@ static void add_cells(const struct compared_profile *from, enum side side, const
 		if (from->events.items[column] == NOT_COMPARED || !cells[column].count)
 			continue;
 		const struct report_column *info = &from->selection.columns.items[column];
-		double running = info->has_waits ? 0 : running_percent(info);
+		double running = info->has_off_cpu ? 0 : running_percent(info);
 		double scale = running > 0 ? 100 / running : 1;
 		struct amount *amount = &changes[from->events.items[column]].sides[side];
 		amount->samples += cells[column].count;

@@ -30,7 +30,7 @@ static inline void change_add(struct change *sum, const struct change *part)
 
 /* A function; or at depth 0 an application, which has no image, module or name. */
 struct diff_function {
-	struct lasting_key {
+	struct stable_key {
 		const char *app, *image, *name;
 	} key;
 	/* Labels, interned, from the new profile if that has it. With --merge=lib there is no app.

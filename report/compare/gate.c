@@ -92,10 +92,10 @@ struct error *gate_check_runs(const struct comparison *comparison, double limit,
 	if (outcomes[OLD].is_cut_short || outcomes[NEW].is_cut_short)
 		cli_remark(reasons, "the %s recording is unfinished; record it again",
 			   outcomes[NEW].is_cut_short ? "new" : "old");
-	struct trust trust DEINIT(trust_deinit) = {0};
-	TRY(trust_assess(&new->selection, &trust));
-	double lost = (double)trust.losses[LOSS_OVERFLOW] + (double)trust.losses[LOSS_DROPPED] +
-		      (double)trust.losses[LOSS_UNSTORED];
+	struct quality quality DEINIT(quality_deinit) = {0};
+	TRY(quality_assess(&new->selection, &quality));
+	double lost = (double)quality.losses[LOSS_OVERFLOW] + (double)quality.losses[LOSS_DROPPED] +
+		      (double)quality.losses[LOSS_UNSTORED];
 	double growth = growth_asked(limit, comparison->options.limits.tolerance);
 	if (100 * lost > growth * (double)new->selection.all_samples)
 		cli_remark(

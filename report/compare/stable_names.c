@@ -12,41 +12,41 @@ enum {
 	SHORTEST_HASH = 8
 };
 
-void lasting_function_name(const char *name, struct text *lasting)
+void stable_function_name(const char *name, struct text *stable)
 {
 	size_t bpf = strlen("bpf_prog_"), script = strlen("JS:");
 	if (starts_with(name, "bpf_prog_") && strspn(name + bpf, HEX_DIGITS) == BPF_TAG_LENGTH &&
 	    name[bpf + BPF_TAG_LENGTH] == '_') {
-		text_add(lasting, "bpf_prog%s", name + bpf + BPF_TAG_LENGTH);
+		text_add(stable, "bpf_prog%s", name + bpf + BPF_TAG_LENGTH);
 	} else if (starts_with(name, "JS:")) {
-		text_add(lasting, "JS:%s", name + script + strspn(name + script, "*~^+"));
+		text_add(stable, "JS:%s", name + script + strspn(name + script, "*~^+"));
 	} else {
 		const char *version = strchr(name, '@');
 		bool has_version =
 			version && version > name && !strchr(name, ' ') && !ends_with(name, "@plt");
-		text_add_bytes(lasting, name,
+		text_add_bytes(stable, name,
 			       has_version ? (size_t)(version - name) : source_name_length(name));
 	}
 }
 
-void lasting_image_name(const struct image *image, struct text *lasting)
+void stable_image_name(const struct image *image, struct text *stable)
 {
 	const char *process = strstr(image->name, " (tgid:");
 	if (image->kind == IMAGE_KERNEL)
-		text_add(lasting, "[kernel]");
+		text_add(stable, "[kernel]");
 	else if (image->module)
-		text_add(lasting, "[%s]", image->module);
+		text_add(stable, "[%s]", image->module);
 	else if (process)
-		text_add_bytes(lasting, image->name, (size_t)(process - image->name));
+		text_add_bytes(stable, image->name, (size_t)(process - image->name));
 	else
-		text_add(lasting, "%s", image->name);
+		text_add(stable, "%s", image->name);
 }
 
-void lasting_app_name(const struct app *app, struct text *lasting)
+void stable_app_name(const struct app *app, struct text *stable)
 {
 	/* Which of the kernel's workers takes a job is chance. */
 	bool is_worker = app->kind == APP_KERNEL_THREAD && starts_with(app->name, "kworker/");
-	text_add(lasting, "%s", is_worker ? "kworker" : app->name);
+	text_add(stable, "%s", is_worker ? "kworker" : app->name);
 }
 
 /* Of the version or the hash that starts here; or 0. The 256 of sha256sum is neither. */

@@ -8,10 +8,10 @@
 /* Each of these adds to an empty text. */
 
 /* Without clone suffixes, a symbol version, a BPF program's tag or a JavaScript tier. */
-void lasting_function_name(const char *name, struct text *lasting);
+void stable_function_name(const char *name, struct text *stable);
 /* The same for every kernel, every build of a module, and every range of anonymous memory. */
-void lasting_image_name(const struct image *image, struct text *lasting);
-void lasting_app_name(const struct app *app, struct text *lasting);
+void stable_image_name(const struct image *image, struct text *stable);
+void stable_app_name(const struct app *app, struct text *stable);
 /* "libssl.so" for libssl.so.3, "libc.so" for libc-2.31.so, "python" for python3.11. */
 void unversioned_name(const char *name, struct text *stem);
 

@@ -90,7 +90,7 @@ static unsigned shown_keys(const struct diff_request *request, const struct diff
 		return request->keys;
 	unsigned keys = DIFF_SYMBOL;
 	vector_for_each(row, &rows->rows) {
-		const struct lasting_key *key = &row->function->key;
+		const struct stable_key *key = &row->function->key;
 		keys |= (key->image != key->app ? DIFF_IMAGE : 0) |
 			(key->app != rows->rows.items[0].function->key.app ? DIFF_APP : 0);
 	}
@@ -203,76 +203,76 @@ static void print_event(const struct diff_report *diff, const struct compared_ev
 	}
 }
 
-static void write_change(struct sheet *sheet, const char *event, const char *kind,
+static void write_change(struct row_writer *writer, const char *event, const char *kind,
 			 const struct noise_test *test, const struct change *change)
 {
-	sheet_text(sheet, event);
-	sheet_text(sheet, kind);
+	row_writer_text(writer, event);
+	row_writer_text(writer, kind);
 	for (enum side side = OLD; side < SIDES; side++) {
-		sheet_number(sheet, change->sides[side].samples);
-		sheet_decimal(sheet, change->sides[side].weight, 0);
+		row_writer_number(writer, change->sides[side].samples);
+		row_writer_decimal(writer, change->sides[side].weight, 0);
 	}
-	sheet_decimal(sheet, growth(change), 0);
-	sheet_decimal(sheet, change_percent(change), 4);
+	row_writer_decimal(writer, growth(change), 0);
+	row_writer_decimal(writer, change_percent(change), 4);
 	struct change net = noise_net_change(test, change);
-	sheet_decimal(sheet, change_percent(&net), 4);
-	sheet_decimal(sheet, noise_percent(test, change), 4);
-	sheet_flag(sheet, noise_is_exceeded(test, change));
+	row_writer_decimal(writer, change_percent(&net), 4);
+	row_writer_decimal(writer, noise_percent(test, change), 4);
+	row_writer_flag(writer, noise_is_exceeded(test, change));
 }
 
-static void write_summary(struct sheet *sheet, const char *event, const char *kind,
+static void write_summary(struct row_writer *writer, const char *event, const char *kind,
 			  const struct noise_test *test, const struct change *change)
 {
-	write_change(sheet, event, kind, test, change);
-	sheet_end_row(sheet);
+	write_change(writer, event, kind, test, change);
+	row_writer_end_row(writer);
 }
 
-static void write_event(const struct diff_report *diff, struct sheet *sheet, const char *event,
-			const struct diff_rows *rows)
+static void write_event(const struct diff_report *diff, struct row_writer *writer,
+			const char *event, const struct diff_rows *rows)
 {
 	unsigned keys = diff->request->keys;
-	write_summary(sheet, event, "total", &rows->test, &rows->test.whole);
-	write_summary(sheet, event, "steady", &rows->test, &rows->test.steady);
+	write_summary(writer, event, "total", &rows->test, &rows->test.whole);
+	write_summary(writer, event, "steady", &rows->test, &rows->test.steady);
 	vector_for_each(row, &rows->rows) {
-		write_change(sheet, event, "row", &rows->test, &row->change);
-		sheet_text(sheet, keys & DIFF_APP ? row->function->app : NULL);
-		sheet_text(sheet, keys & DIFF_IMAGE ? row->function->image : NULL);
-		sheet_text(sheet, keys & DIFF_MODULE ? row->function->module : NULL);
-		sheet_text(sheet, keys & DIFF_SYMBOL ? row->function->name : NULL);
+		write_change(writer, event, "row", &rows->test, &row->change);
+		row_writer_text(writer, keys & DIFF_APP ? row->function->app : NULL);
+		row_writer_text(writer, keys & DIFF_IMAGE ? row->function->image : NULL);
+		row_writer_text(writer, keys & DIFF_MODULE ? row->function->module : NULL);
+		row_writer_text(writer, keys & DIFF_SYMBOL ? row->function->name : NULL);
 		if (!diff->request->as_tree)
 			continue;
 		const struct call_node *node = call_node_at(&diff->tree.calls, row->node);
-		sheet_number(sheet, row->node);
-		sheet_number_or_empty(sheet, node->depth, node->key.parent);
-		sheet_number(sheet, node->depth);
+		row_writer_number(writer, row->node);
+		row_writer_number_or_empty(writer, node->depth, node->key.parent);
+		row_writer_number(writer, node->depth);
 	}
 }
 
 static void write_events(const struct diff_view *view, const struct text *scope)
 {
 	const struct diff_report *diff = view->diff;
-	struct sheet sheet = {.out = diff->out,
-			      .format = diff->options->format,
-			      .no_titles = diff->options->no_header};
-	sheet_add_columns(&sheet, "event", "kind", "old_samples", "old_weight", "new_samples",
-			  "new_weight", "change", "change_percent", "net_percent", "noise_percent",
-			  "significant", SYMBOL_COLUMNS);
+	struct row_writer writer = {.out = diff->out,
+				    .format = diff->options->format,
+				    .no_titles = diff->options->no_header};
+	row_writer_add_columns(&writer, "event", "kind", "old_samples", "old_weight", "new_samples",
+			       "new_weight", "change", "change_percent", "net_percent",
+			       "noise_percent", "significant", SYMBOL_COLUMNS);
 	if (diff->request->as_tree)
-		sheet_add_columns(&sheet, "node", "parent", "depth");
-	if (sheet.format == FORMAT_JSON) {
-		fputs("{\"view\": \"diff\", \"old\": ", sheet.out);
-		put_json(sheet.out, text_string(&diff->comparison.sides[OLD].title));
-		fputs(", \"new\": ", sheet.out);
-		put_json(sheet.out, text_string(&diff->comparison.sides[NEW].title));
-		fputs(",\n\"scope\": ", sheet.out);
-		put_json_lines(sheet.out, scope);
-		fputs(",\n\"rows\": ", sheet.out);
+		row_writer_add_columns(&writer, "node", "parent", "depth");
+	if (writer.format == FORMAT_JSON) {
+		fputs("{\"view\": \"diff\", \"old\": ", writer.out);
+		put_json(writer.out, text_string(&diff->comparison.sides[OLD].title));
+		fputs(", \"new\": ", writer.out);
+		put_json(writer.out, text_string(&diff->comparison.sides[NEW].title));
+		fputs(",\n\"scope\": ", writer.out);
+		put_json_lines(writer.out, scope);
+		fputs(",\n\"rows\": ", writer.out);
 	}
-	sheet_begin(&sheet);
+	row_writer_begin(&writer);
 	for (size_t i = 0; i < view->events.count; i++)
-		write_event(diff, &sheet, diff->comparison.events.items[i].name,
+		write_event(diff, &writer, diff->comparison.events.items[i].name,
 			    &view->events.items[i]);
-	report_sheet_end(&sheet);
+	report_rows_end(&writer);
 }
 
 static bool grew_too_much(const struct diff_request *request, const struct noise_test *test,

@@ -23,7 +23,7 @@ static struct error *find_function(struct call_graph *graph, row_id app, const s
 
 static struct error *add_place(struct call_graph *graph, struct place_key key, uint32_t *index)
 {
-	const struct graph_place *place = grouping_add_cells(&graph->places, &key, NULL);
+	const struct graph_location *place = grouping_add_cells(&graph->places, &key, NULL);
 	TRY_ALLOC(place);
 	*index = table_index(&graph->places.rows, place);
 	return NULL;
@@ -50,7 +50,7 @@ static struct error *find_place(void *context, row_id app, const struct frame *f
 	TRY(find_function(graph, app, frame, &key.function));
 	TRY(add_place(graph, key, index));
 	if (!graph->selection->options->moved_stacks.count)
-		graph_place_at(graph, *index)->inlining = frame->inlining;
+		graph_location_at(graph, *index)->inlining = frame->inlining;
 	return NULL;
 }
 
@@ -76,7 +76,7 @@ static struct error *add_sampled_arcs(struct call_graph *graph)
 		const struct call_node *node = call_node_at(tree, walk.node);
 		if (!node->depth)
 			continue;
-		struct place_key place = graph_place_of_node(graph, walk.node)->key;
+		struct place_key place = graph_location_of_node(graph, walk.node)->key;
 		struct graph_function *callee = graph_function_at(graph, place.function);
 		const struct cell *total = call_total(tree, walk.node);
 		struct graph_arc_key key = {call_node_at(tree, node->key.parent)->key.function,
@@ -106,9 +106,9 @@ static struct error *add_pair(struct call_graph *graph, const struct selected_pa
 	uint32_t callee;
 	TRY(find_place(graph, pair->app, &frames[pair->caller], &key.place));
 	TRY(find_place(graph, pair->app, &frames[pair->callee], &callee));
-	key.callee = graph_place_at(graph, callee)->key.function;
-	struct hit hit = {.key.column = pair->column, .cell = pair->cell};
-	struct graph_arc *arc = grouping_add(&graph->arcs, &key, &hit);
+	key.callee = graph_location_at(graph, callee)->key.function;
+	struct sample_group group = {.key.column = pair->column, .cell = pair->cell};
+	struct graph_arc *arc = grouping_add(&graph->arcs, &key, &group);
 	TRY_ALLOC(arc);
 	arc->samples = most_samples(grouping_cells(&graph->arcs, arc), graph->arcs.columns);
 	arc->weight = grouping_cells(&graph->arcs, arc)->weight;
@@ -146,8 +146,8 @@ static struct error *add_timing(struct call_graph *graph, const struct timing *t
 	struct graph_arc_key key;
 	TRY(find_place(graph, app, top_frame(profile, stack), &entry));
 	TRY(find_place(graph, app, site ? top_frame(profile, site) : NULL, &key.place));
-	graph_place_at(graph, entry)->probed_time += timing->self;
-	key.callee = graph_place_at(graph, entry)->key.function;
+	graph_location_at(graph, entry)->probed_time += timing->self;
+	key.callee = graph_location_at(graph, entry)->key.function;
 	graph_function_at(graph, key.callee)->is_probed = graph->has_timings = true;
 	struct graph_arc *arc = grouping_add_cells(&graph->arcs, &key, NULL);
 	TRY_ALLOC(arc);

@@ -13,7 +13,7 @@ struct graph_function {
 	uint32_t open_calls;
 };
 
-struct graph_place {
+struct graph_location {
 	struct place_key {
 		uint64_t address;
 		const char *file; /* may be NULL */
@@ -47,7 +47,7 @@ struct call_graph {
 #define CALL_GRAPH_OF(chosen)                                                                      \
 	((struct call_graph){.selection = (chosen),                                                \
 			     .functions = TABLE_OF(struct graph_function),                         \
-			     .places = GROUPING_OF(struct graph_place, chosen),                    \
+			     .places = GROUPING_OF(struct graph_location, chosen),                 \
 			     .tree = CALL_TREE_OF(chosen),                                         \
 			     .arcs = GROUPING_OF(struct graph_arc, chosen)})
 void call_graph_deinit(struct call_graph *graph);
@@ -63,14 +63,16 @@ static inline struct graph_function *graph_function_at(const struct call_graph *
 	return table_at(&graph->functions, index);
 }
 
-static inline struct graph_place *graph_place_at(const struct call_graph *graph, uint32_t index)
+static inline struct graph_location *graph_location_at(const struct call_graph *graph,
+						       uint32_t index)
 {
 	return table_at(&graph->places.rows, index);
 }
 
-static inline struct graph_place *graph_place_of_node(const struct call_graph *graph, uint32_t node)
+static inline struct graph_location *graph_location_of_node(const struct call_graph *graph,
+							    uint32_t node)
 {
-	return graph_place_at(graph, call_node_at(&graph->tree, node)->key.function);
+	return graph_location_at(graph, call_node_at(&graph->tree, node)->key.function);
 }
 
 /* The true number if the callee was probed. Otherwise the samples stand in, as in OProfile. */

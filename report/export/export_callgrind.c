@@ -171,7 +171,7 @@ static struct error *write_arc(struct writer *writer, const struct graph_arc *ar
 	const struct profile *profile = writer->report->profile;
 	const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
 	const struct symbol *symbol = &profile->symbols.items[callee->key.symbol];
-	const struct place_key *site = &graph_place_at(graph, arc->key.place)->key;
+	const struct place_key *site = &graph_location_at(graph, arc->key.place)->key;
 	TRY(write_name(writer, "cob", &writer->objects, object_of(profile, callee)));
 	if (strcmp(file_of(profile, callee), writer->file) != 0)
 		TRY(write_name(writer, "cfi", &writer->files, file_of(profile, callee)));
@@ -215,11 +215,11 @@ static int compare_places(const void *left, const void *right, const void *conte
 static int compare_arcs(const void *left, const void *right, const void *context)
 {
 	const struct graph_arc_key *a = left, *b = right;
-	return compare_places(graph_place_at(context, a->place), graph_place_at(context, b->place),
-			      NULL);
+	return compare_places(graph_location_at(context, a->place),
+			      graph_location_at(context, b->place), NULL);
 }
 
-static struct error *write_place(struct writer *writer, const struct graph_place *place)
+static struct error *write_place(struct writer *writer, const struct graph_location *place)
 {
 	const struct call_graph *graph = &writer->graph;
 	const struct graph_function *function = graph_function_at(graph, place->key.function);
@@ -252,7 +252,7 @@ struct error *export_callgrind(struct report *report)
 	uint64_t probed_time = 0;
 	size_t next_arc = 0;
 	vector_for_each(row, &graph->places.order) {
-		const struct graph_place *place = *row;
+		const struct graph_location *place = *row;
 		const struct graph_function *function =
 			graph_function_at(graph, place->key.function);
 		bool is_shown = shows_apps || !function->key.app;
@@ -263,7 +263,7 @@ struct error *export_callgrind(struct report *report)
 		probed_time += place->probed_time;
 		for (; next_arc < graph->arcs.order.count; next_arc++) {
 			const struct graph_arc *arc = graph->arcs.order.items[next_arc];
-			if (graph_place_at(graph, arc->key.place) != place)
+			if (graph_location_at(graph, arc->key.place) != place)
 				break;
 			if (is_shown)
 				TRY(write_arc(&writer, arc));

@@ -124,25 +124,25 @@ static const char *name_event(struct report *report, const struct event *event)
 		       : event->name;
 }
 
-static struct error *add_hit(struct exporter *exporter, const struct hit *hit)
+static struct error *add_group(struct exporter *exporter, const struct sample_group *group)
 {
 	const struct report *report = exporter->report;
 	const struct profile *profile = report->profile;
-	const struct task *task = &profile->tasks.items[hit->key.task];
-	row_id image = hit_frame(profile, hit)->image;
+	const struct task *task = &profile->tasks.items[group->key.task];
+	row_id image = group_frame(profile, group)->image;
 	struct fleet_key key = {
-		.texts = {exporter->event_names.items[hit->key.column],
-			  app_label(report, hit->key.app), or_empty(task->cgroup),
+		.texts = {exporter->event_names.items[group->key.column],
+			  app_label(report, group->key.app), or_empty(task->cgroup),
 			  or_empty(profile->images.items[image].build_id),
-			  image_label(report, image), module_label(profile, hit)},
-		.minute = slice_to_clock(&profile->runs.items[task->run], hit->key.slice) / 60,
+			  image_label(report, image), module_label(profile, group)},
+		.minute = slice_to_clock(&profile->runs.items[task->run], group->key.slice) / 60,
 		.run = task->run,
-		.path = exporter->path_of_stack.items[hit->key.stack]};
+		.path = exporter->path_of_stack.items[group->key.stack]};
 	for (size_t i = 0; i < TEXT_COLUMNS; i++)
 		TRY_ALLOC(key.texts[i] = shown(exporter, key.texts[i]));
 	struct fleet_row *row = table_upsert(&exporter->rows, &key, NULL);
 	TRY_ALLOC(row);
-	cell_add(&row->cell, hit->cell);
+	cell_add(&row->cell, group->cell);
 	return NULL;
 }
 
@@ -197,7 +197,7 @@ struct error *export_clickhouse(struct report *report)
 		TRY(vector_push(&exporter.event_names, name_event(report, event)));
 	}
 	TRY(name_stacks(&exporter));
-	selection_for_each(hit, report->selection)
-		TRY(add_hit(&exporter, hit));
+	selection_for_each(group, report->selection)
+		TRY(add_group(&exporter, group));
 	return write_rows(&exporter);
 }

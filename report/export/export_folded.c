@@ -12,7 +12,7 @@ struct folded_name {
 	size_t length;
 };
 
-struct named_place {
+struct named_location {
 	struct symbol_key key; /* an application, or else an image and a symbol */
 	uint32_t name;
 };
@@ -49,7 +49,7 @@ static struct error *find_name(void *context, row_id app, const struct frame *fr
 	struct symbol_key key = frame ? (struct symbol_key){0, frame->image, frame->symbol}
 				      : (struct symbol_key){app, 0, 0};
 	bool is_new;
-	struct named_place *place = table_upsert(&folder->places, &key, &is_new);
+	struct named_location *place = table_upsert(&folder->places, &key, &is_new);
 	TRY_ALLOC(place);
 	if (is_new) {
 		const char *label = frame ? symbol_label(folder->report, key.image, key.symbol)
@@ -77,7 +77,7 @@ static int compare_names(const void *left, const void *right, const void *contex
 /* A line's width in a flame graph is its number, so samples do only if all weigh the same. */
 static uint64_t measure(const struct report *report, struct cell cell)
 {
-	if (column_has_waits(report, 0))
+	if (column_has_off_cpu(report, 0))
 		return (cell.weight + 500) / 1000;
 	return column_has_equal_samples(report, 0) ? cell.count : cell.weight;
 }
@@ -87,13 +87,13 @@ struct error *export_folded(struct report *report)
 	struct folder folder DEINIT(folder_deinit) = {
 		.report = report,
 		.names = TABLE_OF(struct folded_name),
-		.places = TABLE_OF(struct named_place),
+		.places = TABLE_OF(struct named_location),
 		.tree = CALL_TREE_OF(report->selection),
 	};
 	TRY(call_tree_build(&folder.tree, report->selection, true, find_name, &folder));
 	TRY(call_tree_link(&folder.tree, compare_names, &folder));
 	const struct report_column *column = report->selection->columns.items;
-	if (report->totals.count && column->is_uneven && !column->has_waits &&
+	if (report->totals.count && column->is_uneven && !column->has_off_cpu &&
 	    column_is_time(report, 0))
 		cli_say("the samples differ in weight, so the numbers are nanoseconds");
 	struct text path DEINIT(text_deinit) = {0}; /* with a semicolon after each name */

@@ -155,7 +155,7 @@ static struct error *add_line(struct writer *writer, struct pprof_function funct
 }
 
 /* The innermost inlined function first, and the symbol's own last. */
-static struct error *add_lines(struct writer *writer, const struct graph_place *place,
+static struct error *add_lines(struct writer *writer, const struct graph_location *place,
 			       const struct graph_function *function)
 {
 	const struct profile *profile = writer->report->profile;
@@ -182,7 +182,7 @@ static struct error *add_lines(struct writer *writer, const struct graph_place *
 static struct error *write_locations(struct writer *writer)
 {
 	for (uint32_t i = 0; i < writer->graph.places.rows.count; i++) {
-		const struct graph_place *place = graph_place_at(&writer->graph, i);
+		const struct graph_location *place = graph_location_at(&writer->graph, i);
 		const struct graph_function *function =
 			graph_function_at(&writer->graph, place->key.function);
 		row_id image = function->key.image;
@@ -242,7 +242,7 @@ static struct error *write_mappings(struct writer *writer)
 	const char *program = NULL;
 	uint64_t most = 0;
 	for (uint32_t node = 1; node < graph->tree.nodes.rows.count; node++) {
-		uint32_t function = graph_place_of_node(graph, node)->key.function;
+		uint32_t function = graph_location_of_node(graph, node)->key.function;
 		row_id app = graph_function_at(graph, function)->key.app;
 		if (app && call_total(&graph->tree, node)->weight >= most) {
 			most = call_total(&graph->tree, node)->weight;
@@ -274,7 +274,7 @@ static struct error *write_sample(struct writer *writer, uint32_t leaf)
 	}
 	protobuf_move(&writer->message, SAMPLE_VALUES, &writer->inner);
 	const struct graph_function *app =
-		graph_function_at(graph, graph_place_of_node(graph, node)->key.function);
+		graph_function_at(graph, graph_location_of_node(graph, node)->key.function);
 	TRY(add_string(writer, &writer->inner, LABEL_KEY, "app"));
 	TRY(add_string(writer, &writer->inner, LABEL_TEXT,
 		       graph_function_label(writer->report, app)));

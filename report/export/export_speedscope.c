@@ -46,7 +46,7 @@ static struct error *write_stacks(struct report *report, const struct call_graph
 	struct text weights DEINIT(text_deinit) = {0};
 	fputs(",\"samples\":[", report->out);
 	for (struct call_walk walk = {0}; call_tree_step(&graph->tree, &walk);) {
-		uint32_t function = graph_place_of_node(graph, walk.node)->key.function;
+		uint32_t function = graph_location_of_node(graph, walk.node)->key.function;
 		if (walk.leaving) {
 			path.length -= (size_t)snprintf(NULL, 0, "%" PRIu32 ",", function);
 			continue;

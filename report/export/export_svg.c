@@ -130,7 +130,7 @@ static struct colour colour_of(const struct picture *picture, uint32_t node)
 	/* Neighbours differ a little, and a name has the same shade in every picture. */
 	const struct flame_function_key *function = flame_function_at(&picture->flame, node);
 	double shade = (double)(hash_bytes(0, function->name, strlen(function->name)) % 32) / 100;
-	return blend(kind_colours[flame_place_at(&picture->flame, function->place)->kind], white,
+	return blend(kind_colours[flame_location_at(&picture->flame, function->place)->kind], white,
 		     shade);
 }
 
@@ -183,7 +183,7 @@ static void put_box(const struct picture *picture, const struct box *box)
 	put_xml(out, name, SIZE_MAX);
 	if (function && function->role == ROLE_FUNCTION) {
 		fputs(" in ", out);
-		put_xml(out, flame_place_at(&picture->flame, function->place)->name, SIZE_MAX);
+		put_xml(out, flame_location_at(&picture->flame, function->place)->name, SIZE_MAX);
 	}
 	fputs(" (", out);
 	put_amount(picture, box->node);
@@ -219,7 +219,7 @@ static void put_legend(const struct picture *picture)
 	}
 	bool is_used[FLAME_KINDS] = {0};
 	for (uint32_t i = 0; i < picture->flame.places.count; i++)
-		is_used[flame_place_at(&picture->flame, i)->kind] = true;
+		is_used[flame_location_at(&picture->flame, i)->kind] = true;
 	for (int kind = FLAME_OTHER; kind--;) {
 		if (is_used[kind])
 			put_legend_item(picture->out, &right, kind_colours[kind],
@@ -282,8 +282,8 @@ struct error *export_svg(struct report *report)
 	id_list ends CLEANUP_VECTOR = {0};
 	TRY(flame_add(&picture.flame, report, &ends));
 	for (size_t i = 0; i < ends.count; i++) {
-		const struct hit *hit = table_at(&selection->hits, i);
-		cell_add(call_self(&picture.flame.tree, ends.items[i]), hit->cell);
+		const struct sample_group *group = table_at(&selection->groups, i);
+		cell_add(call_self(&picture.flame.tree, ends.items[i]), group->cell);
 	}
 	call_tree_add_up(&picture.flame.tree);
 	TRY(flame_link(&picture.flame));

@@ -14,21 +14,21 @@ struct known_code {
 	uint32_t function;
 };
 
-struct namer {
+struct symbolizer {
 	struct flame *flame;
 	struct report *report;
 	struct table known;
 };
 
-static void namer_deinit(struct namer *namer)
+static void symbolizer_deinit(struct symbolizer *symbolizer)
 {
-	table_deinit(&namer->known);
+	table_deinit(&symbolizer->known);
 }
 
 struct flame flame_of(bool is_flat)
 {
 	return (struct flame){
-		.places = TABLE_OF(struct flame_place),
+		.places = TABLE_OF(struct flame_location),
 		.functions = TABLE_OF(struct flame_function),
 		.tree = {.nodes = {.rows = TABLE_OF(struct call_node), .columns = 1}},
 		.is_flat = is_flat,
@@ -46,33 +46,33 @@ void flame_deinit(struct flame *flame)
 enum flame_unit flame_unit_of(const struct selection *selection, size_t column)
 {
 	const struct report_column *row = &selection->columns.items[column];
-	if (row->has_waits)
+	if (row->has_off_cpu)
 		return UNIT_WALL;
 	return selection->profile->events.items[row->key.event].is_clock ? UNIT_CLOCK : UNIT_EVENTS;
 }
 
-static struct flame_place_key place_of(const struct flame_label *label)
+static struct flame_location_key place_of(const struct flame_label *label)
 {
 	if (label->role == ROLE_APP)
-		return (struct flame_place_key){"application", FLAME_OTHER};
+		return (struct flame_location_key){"application", FLAME_OTHER};
 	bool is_known = label->image->kind != IMAGE_UNKNOWN;
 	if (label->mode == MODE_USER)
-		return (struct flame_place_key){label->image_label,
-						is_known ? FLAME_USER : FLAME_OTHER};
+		return (struct flame_location_key){label->image_label,
+						   is_known ? FLAME_USER : FLAME_OTHER};
 	const char *name = image_module_label(label->image, label->mode);
 	if (label->mode == MODE_IDLE)
-		return (struct flame_place_key){name, FLAME_IDLE};
+		return (struct flame_location_key){name, FLAME_IDLE};
 	if (label->mode == MODE_RECORDER)
-		return (struct flame_place_key){name, FLAME_RECORDER};
+		return (struct flame_location_key){name, FLAME_RECORDER};
 	if (label->mode != MODE_KERNEL)
-		return (struct flame_place_key){name, FLAME_OTHER};
+		return (struct flame_location_key){name, FLAME_OTHER};
 	bool is_core = label->image->kind == IMAGE_KERNEL || !is_known;
-	return (struct flame_place_key){name, is_core ? FLAME_KERNEL : FLAME_MODULE};
+	return (struct flame_location_key){name, is_core ? FLAME_KERNEL : FLAME_MODULE};
 }
 
 struct error *flame_find(struct flame *flame, struct flame_label label, uint32_t *function)
 {
-	struct flame_place_key place = place_of(&label);
+	struct flame_location_key place = place_of(&label);
 	TRY_ALLOC(place.name = visible_copy(&flame->strings, place.name));
 	const void *row = table_upsert(&flame->places, &place, NULL);
 	TRY_ALLOC(row);
@@ -96,10 +96,10 @@ static struct flame_label label_of(struct report *report, struct code_key code)
 				    code.symbol};
 }
 
-static struct error *find_level(struct namer *namer, enum flame_role role, row_id app,
+static struct error *find_level(struct symbolizer *symbolizer, enum flame_role role, row_id app,
 				const struct frame *frame, uint32_t *function)
 {
-	const struct profile *profile = namer->report->profile;
+	const struct profile *profile = symbolizer->report->profile;
 	struct code_key code = {.role = role, .owner = app};
 	if (role != ROLE_APP)
 		code = (struct code_key){role, frame->image,
@@ -107,10 +107,11 @@ static struct error *find_level(struct namer *namer, enum flame_role role, row_i
 					 sample_mode(&profile->apps.items[app],
 						     &profile->images.items[frame->image], frame)};
 	bool is_new;
-	struct known_code *known = table_upsert(&namer->known, &code, &is_new);
+	struct known_code *known = table_upsert(&symbolizer->known, &code, &is_new);
 	TRY_ALLOC(known);
 	if (is_new)
-		TRY(flame_find(namer->flame, label_of(namer->report, code), &known->function));
+		TRY(flame_find(symbolizer->flame, label_of(symbolizer->report, code),
+			       &known->function));
 	*function = known->function;
 	return NULL;
 }
@@ -123,15 +124,16 @@ static struct error *find_function(void *context, row_id app, const struct frame
 
 struct error *flame_add(struct flame *flame, struct report *report, id_list *ends)
 {
-	struct namer namer DEINIT(namer_deinit) = {flame, report, TABLE_OF(struct known_code)};
+	struct symbolizer symbolizer DEINIT(symbolizer_deinit) = {flame, report,
+								  TABLE_OF(struct known_code)};
 	if (!flame->is_flat)
-		return call_tree_place(&flame->tree, report->selection, true, find_function, &namer,
-				       ends);
-	selection_for_each(hit, report->selection) {
+		return call_tree_place(&flame->tree, report->selection, true, find_function,
+				       &symbolizer, ends);
+	selection_for_each(group, report->selection) {
 		uint32_t node = 0, function;
 		for (enum flame_role role = ROLE_APP; role <= ROLE_FUNCTION; role++) {
-			TRY(find_level(&namer, role, hit->key.app, hit_frame(report->profile, hit),
-				       &function));
+			TRY(find_level(&symbolizer, role, group->key.app,
+				       group_frame(report->profile, group), &function));
 			TRY(call_tree_add(&flame->tree, node, function, &node));
 		}
 		TRY(vector_push(ends, node));

@@ -17,8 +17,8 @@ enum flame_kind {
 extern const char *const flame_kind_names[];
 
 /* A program, a library, the kernel or a module. */
-struct flame_place {
-	struct flame_place_key {
+struct flame_location {
+	struct flame_location_key {
 		const char *name;
 		uint64_t kind;
 	} key;
@@ -69,8 +69,8 @@ static inline const struct flame_function_key *flame_function_at(const struct fl
 	return table_at(&flame->functions, call_node_at(&flame->tree, node)->key.function);
 }
 
-static inline const struct flame_place_key *flame_place_at(const struct flame *flame,
-							   uint32_t place)
+static inline const struct flame_location_key *flame_location_at(const struct flame *flame,
+								 uint32_t place)
 {
 	return table_at(&flame->places, place);
 }

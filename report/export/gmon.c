@@ -130,7 +130,7 @@ static struct error *scale_bins(struct gmon *gmon, const struct report_column *c
 	return NULL;
 }
 
-static uint64_t amount_at(const struct call_graph *graph, const struct graph_place *place)
+static uint64_t amount_at(const struct call_graph *graph, const struct graph_location *place)
 {
 	const struct cell *cell = grouping_cells(&graph->places, place);
 	return graph->selection->columns.items[0].is_uneven ? cell->weight : cell->count;
@@ -143,7 +143,7 @@ static struct error *add_bins(struct gmon *gmon, const struct call_graph *graph)
 	TRY_ALLOC(amounts);
 	double total = 0;
 	for (uint32_t i = 0; i < graph->places.rows.count; i++) {
-		const struct graph_place *place = graph_place_at(graph, i);
+		const struct graph_location *place = graph_location_at(graph, i);
 		struct gmon_home home = gmon->homes.items[place->key.function];
 		uint64_t samples = grouping_cells(&graph->places, place)->count;
 		gmon->unnamed += home.kind == HOME_UNNAMED ? samples : 0;
@@ -157,7 +157,7 @@ static struct error *add_bins(struct gmon *gmon, const struct call_graph *graph)
 		total += (double)amount_at(graph, place);
 	}
 	for (uint32_t i = 0; i < graph->places.rows.count; i++) {
-		const struct graph_place *place = graph_place_at(graph, i);
+		const struct graph_location *place = graph_location_at(graph, i);
 		uint64_t amount = amount_at(graph, place);
 		double of_function = amounts[place->key.function];
 		row_id symbol = graph_function_at(graph, place->key.function)->key.symbol;
@@ -193,7 +193,7 @@ struct error *gmon_fill(struct gmon *gmon, const struct call_graph *graph)
 	}
 	for (size_t i = 0; i < graph->arcs.rows.count; i++) {
 		const struct graph_arc *arc = table_at(&graph->arcs.rows, i);
-		const struct place_key *site = &graph_place_at(graph, arc->key.place)->key;
+		const struct place_key *site = &graph_location_at(graph, arc->key.place)->key;
 		const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
 		uint64_t count = count_calls(graph, arc, unit);
 		struct gmon_home from = gmon->homes.items[site->function],

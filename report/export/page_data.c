@@ -40,8 +40,8 @@ static void plan_timeline(struct web_page *page, const struct selection *selecti
 		end = run_end > end && run_end <= UINT32_MAX ? run_end : end;
 	}
 	end = end < selection->end_slice ? end : selection->end_slice;
-	selection_for_each(hit, selection)
-		end = hit->key.slice >= end ? hit->key.slice + UINT64_C(1) : end;
+	selection_for_each(group, selection)
+		end = group->key.slice >= end ? group->key.slice + UINT64_C(1) : end;
 	page->first_slice = selection->first_slice < end ? selection->first_slice : 0;
 	page->end_slice = end;
 	for (size_t i = 0; end - page->first_slice > page->step * MAX_TIME_BINS; i++)
@@ -72,22 +72,23 @@ static struct error *add_row(struct web_page *page, const uint32_t *key, struct 
 	return NULL;
 }
 
-static struct error *add_hit(struct web_page *page, const struct hit *hit, uint32_t node)
+static struct error *add_group(struct web_page *page, const struct sample_group *group,
+			       uint32_t node)
 {
 	const struct report *report = page->reports[0];
-	const struct frame *frame = hit_frame(report->profile, hit);
+	const struct frame *frame = group_frame(report->profile, group);
 	uint32_t key[ROW_FIELDS] = {
-		[ROW_EVENT] = hit->key.column,
-		[ROW_BIN] = (uint32_t)((hit->key.slice - page->first_slice) / page->step),
+		[ROW_EVENT] = group->key.column,
+		[ROW_BIN] = (uint32_t)((group->key.slice - page->first_slice) / page->step),
 		[ROW_NODE] = node};
-	TRY(page_find_process(page, hit->key.app, hit->key.task, &key[ROW_PROCESS]));
+	TRY(page_find_process(page, group->key.app, group->key.task, &key[ROW_PROCESS]));
 	if (frame->file) {
 		struct line_key line = {call_node_at(&page->flame.tree, node)->key.function,
 					frame->line, file_label(report, frame->file)};
 		TRY(index_of(&page->lines, &line, &key[ROW_LINE]));
 		key[ROW_LINE]++;
 	}
-	return add_row(page, key, hit->cell);
+	return add_row(page, key, group->cell);
 }
 
 struct error *web_page_of_report(struct web_page *page, struct report *report)
@@ -106,8 +107,8 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 			&page->scope,
 			"Counted the calls of the whole recording, as they are not kept by the second");
 	/* A page without stacks shows no callers, and so needs no warning of that. */
-	TRY(trust_list_warnings(selection, true, selection->hits.count && !page->flame.is_flat,
-				&page->warnings));
+	TRY(quality_list_warnings(selection, true, selection->groups.count && !page->flame.is_flat,
+				  &page->warnings));
 	for (size_t i = 0; i < selection->columns.count; i++) {
 		const char *name = event_label(selection, selection->columns.items[i].key.event);
 		TRY(vector_push(&page->events,
@@ -116,7 +117,7 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 	id_list ends CLEANUP_VECTOR = {0};
 	TRY(flame_add(&page->flame, report, &ends));
 	for (size_t i = 0; i < ends.count; i++)
-		TRY(add_hit(page, table_at(&selection->hits, i), ends.items[i]));
+		TRY(add_group(page, table_at(&selection->groups, i), ends.items[i]));
 	return flame_link(&page->flame);
 }
 
@@ -145,8 +146,8 @@ struct error *web_page_of_comparison(struct web_page *page, struct comparison *c
 	comparison_describe(comparison, &page->scope);
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct text own DEINIT(text_deinit) = {0};
-		TRY(trust_list_warnings(&comparison->sides[side].selection, true,
-					!page->flame.is_flat, &own));
+		TRY(quality_list_warnings(&comparison->sides[side].selection, true,
+					  !page->flame.is_flat, &own));
 		remarks_for_each(line, &own)
 			cli_remark(&page->warnings, "%s (%s)", line, side == OLD ? "old" : "new");
 	}

@@ -58,7 +58,7 @@ static struct error *write_names(struct web_page *page, FILE *out)
 	}
 	fputs("],\n\"places\":[", out);
 	for (uint32_t i = 0; i < page->flame.places.count; i++) {
-		const struct flame_place_key *place = flame_place_at(&page->flame, i);
+		const struct flame_location_key *place = flame_location_at(&page->flame, i);
 		TRY(begin_named(page, out, i, place->name));
 		fprintf(out, ",\"kind\":\"%s\"}", flame_kind_names[place->kind]);
 	}

@@ -26,7 +26,7 @@ static struct error *improve_image(struct profile *profile, struct image *image,
 				   struct finder *finder, bool needs_lines)
 {
 	struct binary_request request;
-	if (!naming_request(image, profile->runs.items[image->run].kernel_release, &request))
+	if (!symbolize_request(image, profile->runs.items[image->run].kernel_release, &request))
 		return NULL;
 	if (!image->build_id && request.mapping.size)
 		TRY(adopt_unverified(profile, image, finder, &request));
@@ -37,7 +37,7 @@ static struct error *improve_image(struct profile *profile, struct image *image,
 	if (binary->problem && !same_text(binary->problem, image->problem))
 		cli_say("warning: %s", binary->problem);
 	TRY(profile_name_from_binary(profile, image, binary, needs_lines));
-	if (needs_lines && naming_has_unread_lines(image))
+	if (needs_lines && symbolize_has_unread_lines(image))
 		cli_say("warning: %s: %s", image->path, image->problem);
 	return NULL;
 }

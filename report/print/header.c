@@ -12,9 +12,9 @@
 static void print_event(const struct report *report, const struct report_column *column)
 {
 	const struct event *event = &report->profile->events.items[column->key.event];
-	if (column->has_waits)
+	if (column->has_off_cpu)
 		fputs("\nCounted off-cpu time (each wait of each thread, measured)", report->out);
-	if (event->is_wait)
+	if (event->is_off_cpu)
 		return;
 	struct text line DEINIT(text_deinit) = {0};
 	text_add(&line, "Counted %s events (%s", event->name, event->description);
@@ -31,7 +31,7 @@ static void print_event(const struct report *report, const struct report_column 
 		text_add(&line, "varied for %" PRIu64 " Hz", event->frequency);
 	else
 		text_add(&line, "varied, as it was read at each sample of its group");
-	if (event->period && column->is_uneven && !column->has_waits)
+	if (event->period && column->is_uneven && !column->has_off_cpu)
 		text_add(&line, ", varied; shares follow the samples' weights");
 	if (event->kernel != event->user)
 		text_add(&line, ", %s mode only", event->user ? "user" : "kernel");
@@ -127,7 +127,7 @@ struct path column_title(const struct selection *selection, const struct report_
 		return path_format("tid:%d", column->key.tid);
 	if (axes & AXIS_PID)
 		return path_format("tgid:%d", column->key.pid);
-	if (column->has_waits || (!event->period && !event->frequency))
+	if (column->has_off_cpu || (!event->period && !event->frequency))
 		return path_format("%.100s", event_label(selection, column->key.event));
 	if (event->period)
 		return path_format("%.100s:%" PRIu64, event->name, event->period);

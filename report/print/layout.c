@@ -77,8 +77,8 @@ static struct short_text format_milliseconds(uint64_t nanoseconds)
 void line_self_titles(struct line *line, const struct report *report)
 {
 	for (size_t i = 0; i < report->totals.count; i++) {
-		line_cell(line, column_has_waits(report, i) ? "self ms" : "self",
-			  column_has_waits(report, i) ? TIME_WIDTH : COUNT_WIDTH);
+		line_cell(line, column_has_off_cpu(report, i) ? "self ms" : "self",
+			  column_has_off_cpu(report, i) ? TIME_WIDTH : COUNT_WIDTH);
 		line_cell(line, "%", PERCENT_WIDTH);
 	}
 }
@@ -86,7 +86,7 @@ void line_self_titles(struct line *line, const struct report *report)
 void line_self(struct line *line, const struct report *report, const struct cell *cells)
 {
 	for (size_t i = 0; i < report->totals.count; i++) {
-		if (column_has_waits(report, i))
+		if (column_has_off_cpu(report, i))
 			line_cell(line, format_milliseconds(cells[i].weight).text, TIME_WIDTH);
 		else
 			line_cell(line, format_count(cells[i].count).text, COUNT_WIDTH);
@@ -99,7 +99,7 @@ void line_self(struct line *line, const struct report *report, const struct cell
 void line_count_titles(struct line *line, const struct report *report)
 {
 	for (size_t i = 0; i < report->totals.count; i++) {
-		if (column_has_waits(report, i)) {
+		if (column_has_off_cpu(report, i)) {
 			line_cell(line, "running ms", TIME_WIDTH);
 			line_cell(line, "waiting ms", TIME_WIDTH);
 			line_cell(line, "wall ms", TIME_WIDTH);
@@ -108,7 +108,7 @@ void line_count_titles(struct line *line, const struct report *report)
 				  COUNT_WIDTH);
 		}
 		if (report->options->accumulate)
-			line_cell(line, column_has_waits(report, i) ? "cum. ms" : "cum. samples",
+			line_cell(line, column_has_off_cpu(report, i) ? "cum. ms" : "cum. samples",
 				  SUM_WIDTH);
 		line_cell(line, "%", PERCENT_WIDTH);
 		if (report->options->accumulate)
@@ -132,14 +132,15 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 	if (accumulate)
 		cells_add(sums, cells, report->totals.count);
 	for (size_t i = 0; i < report->totals.count; i++) {
-		if (column_has_waits(report, i))
+		if (column_has_off_cpu(report, i))
 			line_times(line, cells[i]);
 		else
 			line_cell(line, format_count(cells[i].count).text, COUNT_WIDTH);
 		if (accumulate)
 			line_cell(line,
-				  (column_has_waits(report, i) ? format_milliseconds(sums[i].weight)
-							       : format_count(sums[i].count))
+				  (column_has_off_cpu(report, i)
+					   ? format_milliseconds(sums[i].weight)
+					   : format_count(sums[i].count))
 					  .text,
 				  SUM_WIDTH);
 		line_cell(line, format_percent(cell_percent(cells[i], wholes[i])).text,
@@ -201,7 +202,7 @@ void print_aligned_counts(const struct report *report, const struct cell *cells,
 			  const struct cell *wholes)
 {
 	for (size_t i = 0; i < report->totals.count; i++) {
-		if (column_has_waits(report, i))
+		if (column_has_off_cpu(report, i))
 			fprintf(report->out, "%11s %11s %11s",
 				format_milliseconds(cells[i].weight - cells[i].waiting).text,
 				format_milliseconds(cells[i].waiting).text,
@@ -236,7 +237,7 @@ void print_aligned_titles(const struct report *report, const char *indent)
 	fputs(indent, out);
 	size_t rule = report->options->ratio ? RATIO_WIDTH : 0;
 	vector_for_each(column, &report->selection->columns) {
-		size_t room = column->has_waits ? ALIGNED_TIMED_TITLE_WIDTH : ALIGNED_TITLE_WIDTH;
+		size_t room = column->has_off_cpu ? ALIGNED_TIMED_TITLE_WIDTH : ALIGNED_TITLE_WIDTH;
 		struct path title = column_title(report->selection, column);
 		if (visible_width(title.text) > room)
 			title = shorten_title(report, column, title.text, room - 3);
@@ -249,8 +250,8 @@ void print_aligned_titles(const struct report *report, const char *indent)
 	fprintf(out, "\n%s", indent);
 	for (size_t i = 0; i < report->totals.count; i++)
 		fprintf(out, "%s|      %%|",
-			column_has_waits(report, i) ? " running ms| waiting ms|    wall ms"
-						    : "  samples");
+			column_has_off_cpu(report, i) ? " running ms| waiting ms|    wall ms"
+						      : "  samples");
 	fprintf(out, "%s\n%s", report->options->ratio ? "    ratio|" : "", indent);
 	print_rule(out, rule);
 }

@@ -6,14 +6,16 @@
 #include "report/common/labels.h"
 #include "report/common/scope.h"
 
-void write_events_sheet(const struct report *report, const char *part)
+void write_events_rows(const struct report *report, const char *part)
 {
 	const struct selection *selection = report->selection;
-	struct sheet sheet = {.out = report->out, .format = report->options->format, .part = part};
-	sheet_add_columns(&sheet, "event", "requested", "stands_for", "unit_mask", "period",
-			  "frequency", "kernel", "user", "precision", "running_percent", "samples",
-			  "weight", "counted", "covered_percent", "unseen_kernel_ns");
-	sheet_begin(&sheet);
+	struct row_writer writer = {
+		.out = report->out, .format = report->options->format, .part = part};
+	row_writer_add_columns(&writer, "event", "requested", "stands_for", "unit_mask", "period",
+			       "frequency", "kernel", "user", "precision", "running_percent",
+			       "samples", "weight", "counted", "covered_percent",
+			       "unseen_kernel_ns");
+	row_writer_begin(&writer);
 	vector_for_each(column, &selection->columns) {
 		if (!is_first_of_its_event(selection, column))
 			continue;
@@ -23,25 +25,27 @@ void write_events_sheet(const struct report *report, const char *part)
 				cell_add(&total, other->total);
 		}
 		const struct event *event = &report->profile->events.items[column->key.event];
-		sheet_text(&sheet, event_label(selection, column->key.event));
-		sheet_text(&sheet, event->requested);
-		sheet_text(&sheet, event->stands_for);
-		sheet_number(&sheet, event->unit_mask);
-		sheet_number_or_empty(&sheet, event->period, event->period);
-		sheet_number_or_empty(&sheet, event->frequency, event->frequency);
-		sheet_flag(&sheet, event->kernel);
-		sheet_flag(&sheet, event->user);
-		sheet_number(&sheet, (uint32_t)event->precision);
-		sheet_decimal(&sheet, column->time_enabled ? running_percent(column) : NAN, 2);
-		sheet_number(&sheet, total.count);
-		sheet_number(&sheet, total.weight);
+		row_writer_text(&writer, event_label(selection, column->key.event));
+		row_writer_text(&writer, event->requested);
+		row_writer_text(&writer, event->stands_for);
+		row_writer_number(&writer, event->unit_mask);
+		row_writer_number_or_empty(&writer, event->period, event->period);
+		row_writer_number_or_empty(&writer, event->frequency, event->frequency);
+		row_writer_flag(&writer, event->kernel);
+		row_writer_flag(&writer, event->user);
+		row_writer_number(&writer, (uint32_t)event->precision);
+		row_writer_decimal(&writer, column->time_enabled ? running_percent(column) : NAN,
+				   2);
+		row_writer_number(&writer, total.count);
+		row_writer_number(&writer, total.weight);
 		const struct coverage *coverage = &column->coverage;
-		sheet_number_or_empty(&sheet, coverage->counted, coverage->counted);
-		sheet_decimal(&sheet, coverage->counted ? coverage_percent(coverage) : NAN, 2);
-		sheet_number_or_empty(&sheet, coverage->unseen_kernel_time,
-				      coverage->unseen_kernel_time);
+		row_writer_number_or_empty(&writer, coverage->counted, coverage->counted);
+		row_writer_decimal(&writer, coverage->counted ? coverage_percent(coverage) : NAN,
+				   2);
+		row_writer_number_or_empty(&writer, coverage->unseen_kernel_time,
+					   coverage->unseen_kernel_time);
 	}
-	sheet_end(&sheet);
+	row_writer_end(&writer);
 }
 
 void write_scope_member(const struct report *report)
@@ -52,87 +56,87 @@ void write_scope_member(const struct report *report)
 	put_json_lines(report->out, &scope);
 }
 
-struct sheet report_sheet(const struct report *report)
+struct row_writer report_rows(const struct report *report)
 {
-	struct sheet sheet = {.out = report->out,
-			      .format = report->options->format,
-			      .no_titles = report->options->no_header};
+	struct row_writer writer = {.out = report->out,
+				    .format = report->options->format,
+				    .no_titles = report->options->no_header};
 	unsigned split = report->selection->split;
-	sheet_add_columns(&sheet, "event");
+	row_writer_add_columns(&writer, "event");
 	if (split & AXIS_PID)
-		sheet_add_columns(&sheet, "pid");
+		row_writer_add_columns(&writer, "pid");
 	if (split & AXIS_TID)
-		sheet_add_columns(&sheet, "tid");
+		row_writer_add_columns(&writer, "tid");
 	if (split & AXIS_CPU)
-		sheet_add_columns(&sheet, "cpu");
-	sheet_add_columns(&sheet, "samples", "weight", "percent");
-	if (selection_has_waits(report->selection))
-		sheet_add_columns(&sheet, "running_ns", "waiting_ns");
+		row_writer_add_columns(&writer, "cpu");
+	row_writer_add_columns(&writer, "samples", "weight", "percent");
+	if (selection_has_off_cpu(report->selection))
+		row_writer_add_columns(&writer, "running_ns", "waiting_ns");
 	if (report->options->ratio)
-		sheet_add_columns(&sheet, "ratio");
-	return sheet;
+		row_writer_add_columns(&writer, "ratio");
+	return writer;
 }
 
-void report_sheet_begin(const struct report *report, struct sheet *sheet, const char *view)
+void report_rows_begin(const struct report *report, struct row_writer *writer, const char *view)
 {
-	if (sheet->format == FORMAT_JSON) {
+	if (writer->format == FORMAT_JSON) {
 		fprintf(report->out, "{\"view\": \"%s\",\n\"events\": ", view);
-		write_events_sheet(report, NULL);
+		write_events_rows(report, NULL);
 		write_scope_member(report);
 		fputs(",\n\"rows\": ", report->out);
 	}
-	sheet_begin(sheet);
+	row_writer_begin(writer);
 }
 
-void report_sheet_cell(const struct report *report, struct sheet *sheet, const struct cell *cells,
-		       const struct cell *wholes, size_t column)
+void report_rows_cell(const struct report *report, struct row_writer *writer,
+		      const struct cell *cells, const struct cell *wholes, size_t column)
 {
 	const struct column_key *key = &report->selection->columns.items[column].key;
 	unsigned split = report->selection->split;
-	sheet_text(sheet, event_label(report->selection, key->event));
+	row_writer_text(writer, event_label(report->selection, key->event));
 	if (split & AXIS_PID)
-		sheet_id(sheet, key->pid);
+		row_writer_id(writer, key->pid);
 	if (split & AXIS_TID)
-		sheet_id(sheet, key->tid);
+		row_writer_id(writer, key->tid);
 	if (split & AXIS_CPU)
-		sheet_id(sheet, key->cpu);
-	sheet_number(sheet, cells[column].count);
-	sheet_number(sheet, cells[column].weight);
-	sheet_decimal(sheet, cell_percent(cells[column], wholes[column]), 4);
-	if (selection_has_waits(report->selection)) {
-		sheet_number_or_empty(sheet, column_has_waits(report, column),
-				      cells[column].weight - cells[column].waiting);
-		sheet_number_or_empty(sheet, column_has_waits(report, column),
-				      cells[column].waiting);
+		row_writer_id(writer, key->cpu);
+	row_writer_number(writer, cells[column].count);
+	row_writer_number(writer, cells[column].weight);
+	row_writer_decimal(writer, cell_percent(cells[column], wholes[column]), 4);
+	if (selection_has_off_cpu(report->selection)) {
+		row_writer_number_or_empty(writer, column_has_off_cpu(report, column),
+					   cells[column].weight - cells[column].waiting);
+		row_writer_number_or_empty(writer, column_has_off_cpu(report, column),
+					   cells[column].waiting);
 	}
 	if (report->options->ratio)
-		sheet_decimal(sheet, cells_ratio(report, cells), 6);
+		row_writer_decimal(writer, cells_ratio(report, cells), 6);
 }
 
-bool report_sheet_counts(const struct report *report, struct sheet *sheet, const struct cell *cells,
-			 const struct cell *wholes, size_t column)
+bool report_rows_counts(const struct report *report, struct row_writer *writer,
+			const struct cell *cells, const struct cell *wholes, size_t column)
 {
 	if (cells[column].count)
-		report_sheet_cell(report, sheet, cells, wholes, column);
+		report_rows_cell(report, writer, cells, wholes, column);
 	return cells[column].count;
 }
 
-void report_sheet_add_self(struct sheet *sheet)
+void report_rows_add_self(struct row_writer *writer)
 {
-	sheet_add_columns(sheet, "self_samples", "self_weight", "self_percent");
+	row_writer_add_columns(writer, "self_samples", "self_weight", "self_percent");
 }
 
-void report_sheet_self(const struct report *report, struct sheet *sheet, const struct cell *cells,
-		       size_t column)
+void report_rows_self(const struct report *report, struct row_writer *writer,
+		      const struct cell *cells, size_t column)
 {
-	sheet_number(sheet, cells[column].count);
-	sheet_number(sheet, cells[column].weight);
-	sheet_decimal(sheet, cell_percent(cells[column], report->totals.items[column]), 4);
+	row_writer_number(writer, cells[column].count);
+	row_writer_number(writer, cells[column].weight);
+	row_writer_decimal(writer, cell_percent(cells[column], report->totals.items[column]), 4);
 }
 
-void report_sheet_end(struct sheet *sheet)
+void report_rows_end(struct row_writer *writer)
 {
-	sheet_end(sheet);
-	if (sheet->format == FORMAT_JSON)
-		fputs("}\n", sheet->out);
+	row_writer_end(writer);
+	if (writer->format == FORMAT_JSON)
+		fputs("}\n", writer->out);
 }

@@ -6,21 +6,21 @@
 
 /* A sheet has a row for each cell that has samples: the counts come first, then the view's own
  * columns. */
-struct sheet report_sheet(const struct report *report);
-void report_sheet_begin(const struct report *report, struct sheet *sheet, const char *view);
-void report_sheet_cell(const struct report *report, struct sheet *sheet, const struct cell *cells,
-		       const struct cell *wholes, size_t column);
+struct row_writer report_rows(const struct report *report);
+void report_rows_begin(const struct report *report, struct row_writer *writer, const char *view);
+void report_rows_cell(const struct report *report, struct row_writer *writer,
+		      const struct cell *cells, const struct cell *wholes, size_t column);
 /* The same, but gives false, and writes nothing, for a cell with no samples. */
-bool report_sheet_counts(const struct report *report, struct sheet *sheet, const struct cell *cells,
-			 const struct cell *wholes, size_t column);
-void report_sheet_add_self(struct sheet *sheet);
-void report_sheet_self(const struct report *report, struct sheet *sheet, const struct cell *cells,
-		       size_t column);
+bool report_rows_counts(const struct report *report, struct row_writer *writer,
+			const struct cell *cells, const struct cell *wholes, size_t column);
+void report_rows_add_self(struct row_writer *writer);
+void report_rows_self(const struct report *report, struct row_writer *writer,
+		      const struct cell *cells, size_t column);
 /* For JSON: a comma, and the member "scope". */
 void write_scope_member(const struct report *report);
-void report_sheet_end(struct sheet *sheet);
+void report_rows_end(struct row_writer *writer);
 
 /* One row for each event. `part` is as in struct sheet. */
-void write_events_sheet(const struct report *report, const char *part);
+void write_events_rows(const struct report *report, const char *part);
 
 #endif

@@ -66,11 +66,11 @@ void symbol_rows_print_titles(const struct symbol_rows *rows)
 	line_name_titles(&line, rows);
 }
 
-void sheet_symbol_names(struct sheet *sheet, const struct symbol_rows *rows,
+void write_symbol_names(struct row_writer *writer, const struct symbol_rows *rows,
 			const struct symbol_row *row)
 {
-	sheet_text(sheet, row->key.app ? row->app : NULL);
-	sheet_text(sheet, row->image);
-	sheet_text(sheet, rows->report->profile->images.items[row->key.image].module);
-	sheet_text(sheet, row->name);
+	row_writer_text(writer, row->key.app ? row->app : NULL);
+	row_writer_text(writer, row->image);
+	row_writer_text(writer, rows->report->profile->images.items[row->key.image].module);
+	row_writer_text(writer, row->name);
 }

@@ -17,7 +17,7 @@ void line_symbol_names(struct line *line, const struct symbol_rows *rows,
 		       const struct symbol_row *row, const char *name);
 
 #define SYMBOL_COLUMNS "app", "image", "module", "symbol"
-void sheet_symbol_names(struct sheet *sheet, const struct symbol_rows *rows,
+void write_symbol_names(struct row_writer *writer, const struct symbol_rows *rows,
 			const struct symbol_row *row);
 
 #endif

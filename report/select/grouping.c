@@ -20,13 +20,13 @@ void *grouping_add_cells(struct grouping *grouping, const void *key, const struc
 	return row;
 }
 
-void *grouping_add(struct grouping *grouping, const void *key, const struct hit *hit)
+void *grouping_add(struct grouping *grouping, const void *key, const struct sample_group *group)
 {
 	void *row = grouping_add_cells(grouping, key, NULL);
 	if (!row)
 		return NULL;
 	size_t first = table_index(&grouping->rows, row) * grouping->columns;
-	cell_add(&grouping->cells.items[first + hit->key.column], hit->cell);
+	cell_add(&grouping->cells.items[first + group->key.column], group->cell);
 	return row;
 }
 

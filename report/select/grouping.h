@@ -17,7 +17,7 @@ struct grouping {
 
 void grouping_deinit(struct grouping *grouping);
 /* Gives the row, which lasts until the next addition; NULL if out of memory. */
-void *grouping_add(struct grouping *grouping, const void *key, const struct hit *hit);
+void *grouping_add(struct grouping *grouping, const void *key, const struct sample_group *group);
 /* The same, with a cell for each column to add, or with NULL for none. */
 void *grouping_add_cells(struct grouping *grouping, const void *key, const struct cell *cells);
 const struct cell *grouping_cells(const struct grouping *grouping, const void *row);

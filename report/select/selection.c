@@ -50,7 +50,7 @@ static void selector_deinit(struct selector *selector)
 void selection_deinit(struct selection *selection)
 {
 	vector_free(&selection->columns);
-	table_deinit(&selection->hits);
+	table_deinit(&selection->groups);
 	vector_free(&selection->pairs);
 	vector_free(&selection->focus_calls);
 }
@@ -103,9 +103,10 @@ static void join_waits(struct selector *selector)
 	row_id *columns = selector->event_columns.items;
 	profile_for_each(wait, &profile->events) {
 		row_id *column = &columns[profile_id_of(wait, &profile->events)];
-		for (row_id id = 1; wait->is_wait && *column && id < profile->events.count; id++) {
+		for (row_id id = 1; wait->is_off_cpu && *column && id < profile->events.count;
+		     id++) {
 			const struct event *clock = &profile->events.items[id];
-			if (clock->run == wait->run && clock->is_clock && !clock->is_wait &&
+			if (clock->run == wait->run && clock->is_clock && !clock->is_off_cpu &&
 			    columns[id]) {
 				*column = columns[id];
 				break;
@@ -255,7 +256,7 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 		return false;
 	const struct frame *frame = &profile->frames.items[frame_id];
 	/* A wait whose stack never reaches the program's own code is still the program's. */
-	if (selector->options->own_code_only && !profile->events.items[sample->event].is_wait &&
+	if (selector->options->own_code_only && !profile->events.items[sample->event].is_off_cpu &&
 	    profile->images.items[frame->image].path != profile->apps.items[sample->app].path)
 		return false;
 	return selector->event_columns.items[sample->event] &&
@@ -310,7 +311,7 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	tally_sample(tally, sample);
 	const id_list *moved = &selector->options->moved_stacks;
 	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
-	if (selector->profile->events.items[sample->event].is_wait) {
+	if (selector->profile->events.items[sample->event].is_off_cpu) {
 		row_id caller = find_waiting_caller(selector, sample->app, stack);
 		stack = caller ? caller : stack;
 	}
@@ -331,22 +332,23 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	struct report_column *column = table_upsert(&selector->columns, &place, NULL);
 	TRY_ALLOC(column);
 	row_id run = selector->profile->events.items[sample->event].run;
-	struct hit_key key = {.column = table_index(&selector->columns, column),
-			      .app = selector->apps.items[sample->app].same_as,
-			      .stack = kept,
-			      .run = needed & AXIS_HOST ? selector->host_runs.items[run] : 0,
-			      .task = needed & AXIS_TASK ? sample->task : 0,
-			      .cpu = needed & AXIS_CPU ? sample->cpu : 0,
-			      .slice = slice_of(selector, sample)};
-	struct hit *hit = table_upsert(&selection->hits, &key, NULL);
-	TRY_ALLOC(hit);
-	bool is_wait = selector->profile->events.items[sample->event].is_wait;
-	struct cell cell = {sample->count, sample->weight, is_wait ? sample->weight : 0};
-	cell_add(&hit->cell, cell);
+	struct sample_group_key key = {.column = table_index(&selector->columns, column),
+				       .app = selector->apps.items[sample->app].same_as,
+				       .stack = kept,
+				       .run = needed & AXIS_HOST ? selector->host_runs.items[run]
+								 : 0,
+				       .task = needed & AXIS_TASK ? sample->task : 0,
+				       .cpu = needed & AXIS_CPU ? sample->cpu : 0,
+				       .slice = slice_of(selector, sample)};
+	struct sample_group *group = table_upsert(&selection->groups, &key, NULL);
+	TRY_ALLOC(group);
+	bool is_off_cpu = selector->profile->events.items[sample->event].is_off_cpu;
+	struct cell cell = {sample->count, sample->weight, is_off_cpu ? sample->weight : 0};
+	cell_add(&group->cell, cell);
 	cell_add(&column->total, cell);
 	cell_add(&tally->selected, cell);
 	if (cell.count)
-		hit->squares += (double)cell.weight * (double)cell.weight / (double)cell.count;
+		group->squares += (double)cell.weight * (double)cell.weight / (double)cell.count;
 	return NULL;
 }
 
@@ -424,8 +426,8 @@ static struct error *order_columns(struct selector *selector)
 			if (selector->event_columns.items[profile_id_of(event, &profile->events)] !=
 			    column.key.event)
 				continue;
-			column.has_waits |= event->is_wait;
-			if (event->is_wait)
+			column.has_off_cpu |= event->is_off_cpu;
+			if (event->is_off_cpu)
 				continue;
 			column.time_enabled += event->time_enabled;
 			column.time_running += event->time_running;
@@ -450,9 +452,9 @@ static struct error *order_columns(struct selector *selector)
 		places.items[table_index(&selector->columns, found)] = i;
 	}
 	/* From here on the hits are only walked through, so their keys may change. */
-	for (size_t i = 0; places.count && i < selection->hits.count; i++) {
-		struct hit *hit = table_at(&selection->hits, i);
-		hit->key.column = places.items[hit->key.column];
+	for (size_t i = 0; places.count && i < selection->groups.count; i++) {
+		struct sample_group *group = table_at(&selection->groups, i);
+		group->key.column = places.items[group->key.column];
 	}
 	for (size_t i = 0; places.count && i < selection->pairs.count; i++)
 		selection->pairs.items[i].column = places.items[selection->pairs.items[i].column];
@@ -464,7 +466,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 {
 	*selection = (struct selection){.profile = profile,
 					.options = options,
-					.hits = TABLE_OF(struct hit),
+					.groups = TABLE_OF(struct sample_group),
 					.first_slice = options->first_slice,
 					.end_slice = options->end_slice};
 	struct selector selector DEINIT(selector_deinit) = {.profile = profile,
@@ -502,23 +504,23 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	return order_columns(&selector);
 }
 
-bool selection_has_waits(const struct selection *selection)
+bool selection_has_off_cpu(const struct selection *selection)
 {
 	vector_for_each(column, &selection->columns) {
-		if (column->has_waits)
+		if (column->has_off_cpu)
 			return true;
 	}
 	return false;
 }
 
-const char *hit_core_kind(const struct profile *profile, const struct hit *hit)
+const char *group_core_kind(const struct profile *profile, const struct sample_group *group)
 {
-	row_id run = profile->tasks.items[hit->key.task].run;
+	row_id run = profile->tasks.items[group->key.task].run;
 	/* Each run writes its CPUs after those of the one before. */
 	for (size_t i = vector_count_up_to(&profile->cpus, run, run);
 	     run && i > 1 && profile->cpus.items[i - 1].run == run; i--) {
 		const struct cpu *cpu = &profile->cpus.items[i - 1];
-		if (cpu->number == hit->key.cpu)
+		if (cpu->number == group->key.cpu)
 			return cpu->core_kind;
 	}
 	return NULL;

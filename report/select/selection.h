@@ -60,11 +60,11 @@ struct report_column {
 	uint64_t all_samples;
 	bool is_uneven;     /* samples differ in weight, so their counts are no measure */
 	double mean_weight; /* of its event's selected samples, in all of its columns */
-	bool has_waits;     /* so its weight is time, which is shown instead of the samples */
+	bool has_off_cpu;   /* so its weight is time, which is shown instead of the samples */
 };
 
-struct hit {
-	struct hit_key {
+struct sample_group {
+	struct sample_group_key {
 		uint32_t column;
 		row_id app, stack;
 		/* These are 0 unless the view needs them. */
@@ -89,7 +89,7 @@ struct selection {
 	const struct profile *profile;
 	VECTOR(struct report_column) columns;
 	const struct selection_options *options;
-	struct table hits;
+	struct table groups;
 	VECTOR(struct selected_pair) pairs; /* the same two frames may come again */
 	/* For each stack, its outermost call of the function in focus, or 0. Empty without one. */
 	id_list focus_calls;
@@ -107,41 +107,45 @@ void selection_deinit(struct selection *selection);
 /* Whether it passes -i and -e. */
 bool selection_wants_symbol(const struct selection *selection, row_id symbol);
 bool symbol_passes_lists(const struct selection_options *options, const struct symbol *symbol);
-bool selection_has_waits(const struct selection *selection);
+bool selection_has_off_cpu(const struct selection *selection);
 
 /* Running and waiting time together. */
 static inline bool is_wall_time(const struct selection *selection,
 				const struct report_column *column)
 {
-	return column->has_waits && !selection->profile->events.items[column->key.event].is_wait;
+	return column->has_off_cpu &&
+	       !selection->profile->events.items[column->key.event].is_off_cpu;
 }
 
 #define selection_for_each(item, selection)                                                        \
-	for (const struct hit *(item) = (const struct hit *)(selection)->hits.entries;             \
-	     (item) &&                                                                             \
-	     (item) < (const struct hit *)table_at(&(selection)->hits, (selection)->hits.count);   \
+	for (const struct sample_group *(item) =                                                   \
+		     (const struct sample_group *)(selection)->groups.entries;                     \
+	     (item) && (item) < (const struct sample_group *)table_at(&(selection)->groups,        \
+								      (selection)->groups.count);  \
 	     (item)++)
 
 /* Where the sample was taken: the top of its stack. */
-static inline row_id hit_frame_id(const struct profile *profile, const struct hit *hit)
+static inline row_id group_frame_id(const struct profile *profile, const struct sample_group *group)
 {
-	return profile->stacks.items[hit->key.stack].frame;
+	return profile->stacks.items[group->key.stack].frame;
 }
 
-static inline const struct frame *hit_frame(const struct profile *profile, const struct hit *hit)
+static inline const struct frame *group_frame(const struct profile *profile,
+					      const struct sample_group *group)
 {
-	return &profile->frames.items[hit_frame_id(profile, hit)];
+	return &profile->frames.items[group_frame_id(profile, group)];
 }
 
-static inline enum cpu_mode hit_mode(const struct profile *profile, const struct hit *hit)
+static inline enum cpu_mode group_mode(const struct profile *profile,
+				       const struct sample_group *group)
 {
-	const struct frame *frame = hit_frame(profile, hit);
-	return sample_mode(&profile->apps.items[hit->key.app], &profile->images.items[frame->image],
-			   frame);
+	const struct frame *frame = group_frame(profile, group);
+	return sample_mode(&profile->apps.items[group->key.app],
+			   &profile->images.items[frame->image], frame);
 }
 
 /* The kind of core of a hybrid CPU, or NULL. The selection must have kept tasks and CPUs. */
-const char *hit_core_kind(const struct profile *profile, const struct hit *hit);
+const char *group_core_kind(const struct profile *profile, const struct sample_group *group);
 
 static inline void cell_add(struct cell *sum, struct cell cell)
 {

@@ -52,7 +52,7 @@ void calls_view_deinit(struct calls_view *view);
 /* calls_table.c */
 struct error *print_calls(struct calls_view *view);
 /* calls_rows.c */
-struct sheet calls_sheet(const struct calls_view *view, const char *name);
+struct row_writer calls_rows(const struct calls_view *view, const char *name);
 
 struct error *write_calls(struct calls_view *view);
 struct error *write_histograms(struct calls_view *view);

@@ -107,27 +107,27 @@ static struct error *print_trace(struct report *report, const traced_calls *call
 
 static void write_trace(struct calls_view *view, const traced_calls *calls)
 {
-	struct sheet sheet = calls_sheet(view, "trace");
-	sheet_add_columns(&sheet, "function", "image", "run", "pid", "tid", "comm", "cpu", "depth",
-			  "start_ns", "wall_ns", "cpu_ns", "arguments", "result");
-	sheet_begin(&sheet);
+	struct row_writer writer = calls_rows(view, "trace");
+	row_writer_add_columns(&writer, "function", "image", "run", "pid", "tid", "comm", "cpu",
+			       "depth", "start_ns", "wall_ns", "cpu_ns", "arguments", "result");
+	row_writer_begin(&writer);
 	vector_for_each(traced, calls) {
 		const struct call *call = traced->call;
-		sheet_text(&sheet, probe_name_label(&view->report, traced->probe));
-		sheet_text(&sheet, probe_image_label(&view->report, traced->probe));
-		sheet_number(&sheet, traced->probe->run);
-		sheet_id(&sheet, traced->task->pid);
-		sheet_id(&sheet, traced->task->tid);
-		sheet_text(&sheet, traced->task->comm);
-		sheet_id(&sheet, traced->cpu);
-		sheet_id(&sheet, call->depth);
-		sheet_number(&sheet, call->start);
-		sheet_number_or_empty(&sheet, call->returned, call->wall);
-		sheet_number_or_empty(&sheet, call->returned, call->on_cpu);
-		sheet_text(&sheet, call->arguments);
-		sheet_text(&sheet, call->result);
+		row_writer_text(&writer, probe_name_label(&view->report, traced->probe));
+		row_writer_text(&writer, probe_image_label(&view->report, traced->probe));
+		row_writer_number(&writer, traced->probe->run);
+		row_writer_id(&writer, traced->task->pid);
+		row_writer_id(&writer, traced->task->tid);
+		row_writer_text(&writer, traced->task->comm);
+		row_writer_id(&writer, traced->cpu);
+		row_writer_id(&writer, call->depth);
+		row_writer_number(&writer, call->start);
+		row_writer_number_or_empty(&writer, call->returned, call->wall);
+		row_writer_number_or_empty(&writer, call->returned, call->on_cpu);
+		row_writer_text(&writer, call->arguments);
+		row_writer_text(&writer, call->result);
 	}
-	report_sheet_end(&sheet);
+	report_rows_end(&writer);
 }
 
 struct error *show_trace(struct calls_view *view)

@@ -158,7 +158,7 @@ static void tell_of_other_tasks(const struct profile *profile)
 
 void list_call_warnings(struct calls_view *view, struct text *warnings)
 {
-	trust_warn_of_runs(view->report.profile, true, warnings);
+	quality_warn_of_runs(view->report.profile, true, warnings);
 	warn_of_losses(view, warnings);
 	warn_of_untimed(view, warnings);
 }

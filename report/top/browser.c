@@ -63,7 +63,7 @@ static struct error *make_text_page(struct browser *browser, enum view view)
 
 static struct error *make_page(struct browser *browser)
 {
-	const struct page_request *request = &browser_place(browser)->request;
+	const struct page_request *request = &browser_position(browser)->request;
 	struct page_maker maker = {&browser->feed, &browser->functions, request, browser->event,
 				   .page = &browser->page};
 	page_deinit(&browser->page);
@@ -77,7 +77,7 @@ static struct error *make_page(struct browser *browser)
 
 void browser_move_to(struct browser *browser, size_t row)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	size_t count = browser->page.rows.count;
 	if (!count)
 		return;
@@ -103,7 +103,7 @@ static size_t starting_row(const struct page *page, enum view view)
 
 static void find_cursor(struct browser *browser)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	const struct page *page = &browser->page;
 	size_t row = place->is_anchored ? place->cursor : starting_row(page, place->request.view);
 	for (size_t i = 0; place->is_anchored && i < page->rows.count; i++) {
@@ -118,14 +118,14 @@ static void find_cursor(struct browser *browser)
 
 struct error *browser_update(struct browser *browser, bool *has_changed)
 {
-	const struct page_request *request = &browser_place(browser)->request;
-	struct feed_wish wish = {.window = browser->shows_window ? browser->window : 0,
-				 .needs_tasks =
-					 request->view == VIEW_PROCESSES || request->scope.program,
-				 .is_frozen = browser->is_paused};
-	if (feed_is_due(&browser->feed, wish)) {
+	const struct page_request *request = &browser_position(browser)->request;
+	struct feed_request wanted = {.window = browser->shows_window ? browser->window : 0,
+				      .needs_tasks = request->view == VIEW_PROCESSES ||
+						     request->scope.program,
+				      .is_frozen = browser->is_paused};
+	if (feed_is_due(&browser->feed, wanted)) {
 		error_free(browser->trouble);
-		browser->trouble = feed_read(&browser->feed, wish);
+		browser->trouble = feed_read(&browser->feed, wanted);
 		browser->is_stale = true;
 	}
 	if (!browser->is_stale)

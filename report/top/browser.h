@@ -5,7 +5,7 @@
 #include "report/top/code_page.h"
 #include "report/top/own_recorder.h"
 
-struct place {
+struct position {
 	struct page_request request;
 	size_t cursor, top;
 	int shift; /* columns scrolled out on the left */
@@ -24,7 +24,7 @@ struct browser {
 	size_t event;
 	bool shows_window, is_paused, is_typing, is_done;
 
-	VECTOR(struct place) trail; /* never empty; the last is on the screen */
+	VECTOR(struct position) trail; /* never empty; the last is on the screen */
 	struct page page;
 	bool is_stale; /* the page must be made again */
 	bool has_new_output;
@@ -45,7 +45,7 @@ size_t browser_tabs(const struct browser *browser, enum view *first);
 void browser_draw(struct browser *browser);
 size_t browser_visible_rows(const struct browser *browser);
 
-static inline struct place *browser_place(const struct browser *browser)
+static inline struct position *browser_position(const struct browser *browser)
 {
 	return &browser->trail.items[browser->trail.count - 1];
 }

@@ -57,7 +57,7 @@ static const char *remark_of(const struct browser *browser, int *length)
 	const char *text = browser->recorder.has_failed ? "operf has failed; o shows why"
 			   : browser->trouble && browser->feed.newest ? browser->trouble->message
 			   : browser->page.remark && browser->page.rows.count ? browser->page.remark
-			   : is_list(browser_place(browser)->request.view)    ? warning
+			   : is_list(browser_position(browser)->request.view) ? warning
 									      : NULL;
 	*length = text ? (int)strcspn(text, "\n") : 0;
 	return text;
@@ -89,15 +89,15 @@ static void draw_title(const struct browser *browser)
 	if (!feed->newest)
 		return;
 	struct short_text span = format_duration(feed->span);
-	if (feed->wish.window && feed->span < 120 * SECOND)
+	if (feed->wanted.window && feed->span < 120 * SECOND)
 		snprintf(span.text, sizeof(span.text), "%d s", (int)(feed->span / SECOND));
 	const struct selection_options *chosen = &feed->query->selected;
 	bool is_cut = chosen->first_slice || chosen->end_slice != UINT64_MAX;
 	pen_text(&pen, LOOK_PLAIN,
 		 path_format(" %s %s, %s sample%s of %s  ",
-			     feed->wish.window ? "last"
-			     : is_cut          ? "part of"
-					       : "all",
+			     feed->wanted.window ? "last"
+			     : is_cut            ? "part of"
+						 : "all",
 			     span.text, group_digits(page->all.count).text, plural(page->all.count),
 			     or_empty(page->event))
 			 .text);
@@ -110,7 +110,7 @@ static void draw_title(const struct browser *browser)
 
 static void draw_tabs(const struct browser *browser)
 {
-	const struct page_request *request = &browser_place(browser)->request;
+	const struct page_request *request = &browser_position(browser)->request;
 	const struct scope *scope = &request->scope;
 	struct pen pen = line_pen(1);
 	enum view first;
@@ -135,7 +135,7 @@ static void draw_tabs(const struct browser *browser)
 
 static struct columns choose_columns(const struct browser *browser)
 {
-	const struct place *place = browser_place(browser);
+	const struct position *place = browser_position(browser);
 	const struct page *page = &browser->page;
 	enum view view = place->request.view;
 	int width = terminal_width();
@@ -177,7 +177,7 @@ static void draw_beside(struct pen *pen, enum style style, const char *text, int
 
 static void draw_headings(const struct browser *browser, const struct columns *columns, int y)
 {
-	const struct page_request *request = &browser_place(browser)->request;
+	const struct page_request *request = &browser_position(browser)->request;
 	const char *mark = !is_list(request->view) ? "" : MB_CUR_MAX > 1 ? "\u25be" : "*";
 	bool by_name = request->order == ORDER_NAME;
 	struct pen pen = line_pen(y);
@@ -198,7 +198,7 @@ static void draw_headings(const struct browser *browser, const struct columns *c
 	const char *name = views[request->view].name;
 	if (request->view == VIEW_SOURCE && browser->page.rows.count)
 		name = base_name(or_empty(
-			browser->page.rows.items[browser_place(browser)->cursor].key.text));
+			browser->page.rows.items[browser_position(browser)->cursor].key.text));
 	pen_text(&pen, LOOK_BAND, path_format("%s%s", name, by_name ? mark : "").text);
 	pen_fill(&pen, LOOK_BAND, pen.end);
 }
@@ -221,7 +221,7 @@ static void draw_share(struct pen *pen, struct cell cell, struct cell whole, boo
 static void draw_row(const struct browser *browser, const struct columns *columns, size_t index,
 		     int y)
 {
-	const struct place *place = browser_place(browser);
+	const struct position *place = browser_position(browser);
 	const struct page *page = &browser->page;
 	const struct row *row = &page->rows.items[index];
 	enum view view = place->request.view;
@@ -264,7 +264,7 @@ static void draw_row(const struct browser *browser, const struct columns *column
 
 static const char *why_empty(const struct browser *browser)
 {
-	const struct page_request *request = &browser_place(browser)->request;
+	const struct page_request *request = &browser_position(browser)->request;
 	if (request->view == VIEW_OUTPUT)
 		return "There are no warnings and no output.";
 	if (browser->page.remark)
@@ -275,13 +275,13 @@ static const char *why_empty(const struct browser *browser)
 		return "Waiting for the first samples...";
 	if (!browser->feed.newest && browser->trouble)
 		return browser->trouble->message;
-	return browser->feed.wish.window ? "No samples in this window; w shows everything."
-					 : "No samples.";
+	return browser->feed.wanted.window ? "No samples in this window; w shows everything."
+					   : "No samples.";
 }
 
 static void draw_rows(const struct browser *browser, int y)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	size_t count = browser->page.rows.count, room = browser_visible_rows(browser);
 	if (place->top + room > count)
 		place->top = count > room ? count - room : 0;
@@ -315,7 +315,7 @@ static void draw_hints(struct pen *pen, const char *keys)
 static void draw_keys(const struct browser *browser)
 {
 	static const char last[] = "? help|q quit";
-	const struct page_request *request = &browser_place(browser)->request;
+	const struct page_request *request = &browser_position(browser)->request;
 	const struct feed *feed = &browser->feed;
 	struct pen pen = line_pen(terminal_height() - 1);
 	if (browser->is_typing || *request->search) {

@@ -12,7 +12,7 @@ enum {
 	REST_AFTER_RELOAD = 100
 };
 #define SHORTEST_RELOAD (3 * SECOND)
-#define LONGEST_SEAM (2 * SECOND)
+#define LONGEST_ROTATION_GAP (2 * SECOND)
 
 static void parts_free(struct part *part)
 {
@@ -60,13 +60,14 @@ static uint64_t slice_before_end(const struct part *part, uint64_t seconds)
 
 /* Ends the read transaction too. */
 static struct error *select_samples(const struct feed *feed, struct part *part,
-				    struct feed_wish wish, uint64_t end_slice)
+				    struct feed_request wanted, uint64_t end_slice)
 {
 	part->options = feed->query->selected;
 	part->options.merged = AXIS_CPU | AXIS_TID | AXIS_PID;
-	part->options.needed = wish.window ? AXIS_TASK | AXIS_TIME : wish.needs_tasks * AXIS_TASK;
-	if (wish.window)
-		part->options.first_slice = slice_before_end(part, wish.window);
+	part->options.needed =
+		wanted.window ? AXIS_TASK | AXIS_TIME : wanted.needs_tasks * AXIS_TASK;
+	if (wanted.window)
+		part->options.first_slice = slice_before_end(part, wanted.window);
 	if (end_slice < part->options.end_slice)
 		part->options.end_slice = end_slice;
 	struct selection selection;
@@ -123,48 +124,48 @@ static void make_newest(struct feed *feed, struct part *part)
 	feed->newest = part;
 }
 
-static struct error *reload(struct feed *feed, const char *path, struct feed_wish wish)
+static struct error *reload(struct feed *feed, const char *path, struct feed_request wanted)
 {
 	struct part *part CLEANUP(parts_free) = NULL;
 	TRY(load_part(feed, path, &part));
-	bool keeps_end = wish.is_frozen && feed->newest && is_same_run(feed->newest, part);
+	bool keeps_end = wanted.is_frozen && feed->newest && is_same_run(feed->newest, part);
 	if (keeps_end)
 		part->profile.runs.items[part->profile.runs.count - 1].duration =
 			last_run(&feed->newest->profile)->duration;
-	TRY(select_samples(feed, part, wish, keeps_end ? feed->end_slice : UINT64_MAX));
+	TRY(select_samples(feed, part, wanted, keeps_end ? feed->end_slice : UINT64_MAX));
 	make_newest(feed, TAKE(part));
 	return NULL;
 }
 
-static struct error *catch_up(struct feed *feed, struct feed_wish wish)
+static struct error *catch_up(struct feed *feed, struct feed_request wanted)
 {
 	struct part *part = feed->newest;
 	uint64_t started = last_run(&part->profile)->started;
 	struct error *problem CLEANUP(error_free) = profile_catch_up(&part->profile);
 	if (!problem && last_run(&part->profile)->started == started)
-		return select_samples(feed, part, wish, UINT64_MAX);
+		return select_samples(feed, part, wanted, UINT64_MAX);
 	/* The file was swapped under us, so its rows may be mixed with another's. */
 	parts_free(TAKE(feed->newest));
-	return reload(feed, feed->path.text, wish);
+	return reload(feed, feed->path.text, wanted);
 }
 
-static struct error *follow(struct feed *feed, struct feed_wish wish)
+static struct error *follow(struct feed *feed, struct feed_request wanted)
 {
 	const char *path = feed->path.text;
 	bool was_live = feed->is_live;
 	feed->is_live = is_being_recorded(path);
 	if (feed->newest && feed->newest->inode != inode_of(path)) {
-		bool stays = !feed->is_live || wish.is_frozen;
+		bool stays = !feed->is_live || wanted.is_frozen;
 		struct path renamed = stays ? find_renamed(feed) : (struct path){0};
 		if (*renamed.text)
-			return reload(feed, renamed.text, wish);
+			return reload(feed, renamed.text, wanted);
 		if (!feed->is_live)
 			return NULL;
-	} else if (feed->newest && was_live && feed->is_live && !wish.is_frozen &&
+	} else if (feed->newest && was_live && feed->is_live && !wanted.is_frozen &&
 		   monotonic_now() < feed->newest->reload_at) {
-		return catch_up(feed, wish);
+		return catch_up(feed, wanted);
 	}
-	return reload(feed, path, wish);
+	return reload(feed, path, wanted);
 }
 
 /* The rotated file that began last before this part did. Empty if there is none. */
@@ -192,9 +193,10 @@ static struct error *load_earlier(struct feed *feed, struct part *later)
 	TRY(load_part(feed, path.text, &part));
 	const struct run *run = last_run(&part->profile);
 	uint64_t end = run->started + run->duration, start = last_run(&later->profile)->started;
-	if (run->started >= start || (start > end ? start - end : end - start) > LONGEST_SEAM)
+	if (run->started >= start ||
+	    (start > end ? start - end : end - start) > LONGEST_ROTATION_GAP)
 		return NULL;
-	TRY(select_samples(feed, part, feed->wish, UINT64_MAX));
+	TRY(select_samples(feed, part, feed->wanted, UINT64_MAX));
 	later->earlier = TAKE(part);
 	return NULL;
 }
@@ -202,7 +204,7 @@ static struct error *load_earlier(struct feed *feed, struct part *later)
 /* Shares the window out among the parts, and lets go of those that it has left behind. */
 static void fit_window(struct feed *feed)
 {
-	uint64_t left = feed->wish.window;
+	uint64_t left = feed->wanted.window;
 	feed->span = 0;
 	feed_for_each(part, feed) {
 		uint64_t length = (last_run(&part->profile)->duration + SECOND / 2) / SECOND;
@@ -217,27 +219,27 @@ static void fit_window(struct feed *feed)
 		if (!left)
 			parts_free(TAKE(part->earlier));
 	}
-	if (!feed->wish.window) {
+	if (!feed->wanted.window) {
 		profile_for_each(run, &feed->newest->profile.runs)
 			feed->span += run->duration;
 	}
 }
 
-static struct error *read_samples(struct feed *feed, struct feed_wish wish)
+static struct error *read_samples(struct feed *feed, struct feed_request wanted)
 {
 	bool follows = feed->is_live || is_being_recorded(feed->path.text) ||
 		       (feed->newest && feed->newest->inode != inode_of(feed->path.text));
-	struct error *error = follows ? follow(feed, wish) : reload(feed, NULL, wish);
-	feed->wish = wish;
+	struct error *error = follows ? follow(feed, wanted) : reload(feed, NULL, wanted);
+	feed->wanted = wanted;
 	if (!feed->newest)
 		return error;
 	fit_window(feed);
-	if (!wish.is_frozen)
+	if (!wanted.is_frozen)
 		feed->end_slice = slice_before_end(feed->newest, 0) + !feed->is_live;
-	return error ? error : trust_warn(&feed->newest->selection, true, false);
+	return error ? error : quality_warn(&feed->newest->selection, true, false);
 }
 
-struct error *feed_read(struct feed *feed, struct feed_wish wish)
+struct error *feed_read(struct feed *feed, struct feed_request wanted)
 {
 	/* The reports' code warns on stderr, which is the screen. */
 	int caught CLEANUP(close) = memfd_create("warnings", MFD_CLOEXEC);
@@ -245,7 +247,7 @@ struct error *feed_read(struct feed *feed, struct feed_wish wish)
 	if (caught < 0 || screen < 0 || dup2(caught, STDERR_FILENO) < 0)
 		return error_os(errno, "cannot collect warnings");
 	uint64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	struct error *error = read_samples(feed, wish);
+	struct error *error = read_samples(feed, wanted);
 	uint64_t rest = REST_AFTER_READ * (clock_read(CLOCK_PROCESS_CPUTIME_ID) - began);
 	uint64_t period = feed->newest && feed->span ? SECOND : SECOND / 5;
 	feed->next_read = monotonic_now() + (rest > period ? rest : period);
@@ -258,13 +260,13 @@ struct error *feed_read(struct feed *feed, struct feed_wish wish)
 	return error;
 }
 
-bool feed_is_due(struct feed *feed, struct feed_wish wish)
+bool feed_is_due(struct feed *feed, struct feed_request wanted)
 {
-	bool lacks_tasks = wish.needs_tasks && !feed->wish.needs_tasks && !wish.window;
-	if (wish.window != feed->wish.window || lacks_tasks)
+	bool lacks_tasks = wanted.needs_tasks && !feed->wanted.needs_tasks && !wanted.window;
+	if (wanted.window != feed->wanted.window || lacks_tasks)
 		return true;
-	if (wish.is_frozen || monotonic_now() < feed->next_read)
+	if (wanted.is_frozen || monotonic_now() < feed->next_read)
 		return false;
-	return feed->is_live || feed->wish.is_frozen || !feed->newest ||
+	return feed->is_live || feed->wanted.is_frozen || !feed->newest ||
 	       is_being_recorded(feed->path.text);
 }

@@ -17,7 +17,7 @@ struct part {
 	id_list symbol_functions, image_functions; /* see functions.h */
 };
 
-struct feed_wish {
+struct feed_request {
 	uint64_t window; /* in seconds; 0 for everything */
 	bool needs_tasks;
 	bool is_frozen; /* no newer samples than the last time */
@@ -30,8 +30,8 @@ struct feed {
 
 	struct part *newest; /* NULL until there is something to read */
 	bool is_live;
-	struct feed_wish wish; /* what was last read */
-	uint64_t span;         /* the length of recording that it covers */
+	struct feed_request wanted; /* what was last read */
+	uint64_t span;              /* the length of recording that it covers */
 	uint64_t end_slice;
 	uint64_t next_read;
 	struct text warnings; /* what a report would print, a line each */
@@ -40,9 +40,9 @@ struct feed {
 void feed_deinit(struct feed *feed);
 bool is_being_recorded(const char *path);
 /* Whether feed_read would give anything new. */
-bool feed_is_due(struct feed *feed, struct feed_wish wish);
+bool feed_is_due(struct feed *feed, struct feed_request wanted);
 /* After an error the feed still has its last samples, or none, and can be read again. */
-struct error *feed_read(struct feed *feed, struct feed_wish wish);
+struct error *feed_read(struct feed *feed, struct feed_request wanted);
 
 #define feed_for_each(part, feed)                                                                  \
 	for (struct part * (part) = (feed)->newest; (part); (part) = (part)->earlier)

@@ -34,11 +34,11 @@ static struct error *identify(struct functions *functions, const struct profile 
 	return NULL;
 }
 
-struct error *function_of(struct functions *functions, struct part *part, const struct hit *hit,
-			  const struct frame *frame, row_id *id)
+struct error *function_of(struct functions *functions, struct part *part,
+			  const struct sample_group *group, const struct frame *frame, row_id *id)
 {
 	const struct profile *profile = &part->profile;
-	enum cpu_mode mode = sample_mode(&profile->apps.items[hit->key.app],
+	enum cpu_mode mode = sample_mode(&profile->apps.items[group->key.app],
 					 &profile->images.items[frame->image], frame);
 	/* A part remembers the answer for each symbol, in its own mode and those set apart. */
 	id_list *known = frame->symbol ? &part->symbol_functions : &part->image_functions;

@@ -9,7 +9,7 @@ enum {
 
 size_t browser_tabs(const struct browser *browser, enum view *first)
 {
-	const struct page_request *request = &browser_place(browser)->request;
+	const struct page_request *request = &browser_position(browser)->request;
 	const struct scope *scope = &request->scope;
 	if (request->view >= VIEW_OUTPUT) {
 		*first = request->view;
@@ -19,25 +19,25 @@ size_t browser_tabs(const struct browser *browser, enum view *first)
 	return scope->function ? 4 : scope->module ? 1 : scope->program ? 2 : 3;
 }
 
-static struct place new_place(const struct browser *browser, enum view view, struct scope scope)
+static struct position new_place(const struct browser *browser, enum view view, struct scope scope)
 {
-	const struct page_request *from = &browser_place(browser)->request;
+	const struct page_request *from = &browser_position(browser)->request;
 	enum order order = from->order;
 	if (!from->scope.function != !scope.function)
 		order = ORDER_TOTAL;
-	return (struct place){.request = {.view = view, .scope = scope, .order = order}};
+	return (struct position){.request = {.view = view, .scope = scope, .order = order}};
 }
 
 static struct error *go_down(struct browser *browser, enum view view, struct scope scope)
 {
-	struct place place = new_place(browser, view, scope);
+	struct position place = new_place(browser, view, scope);
 	browser->is_stale = true;
 	return vector_push(&browser->trail, place);
 }
 
 static void go_back(struct browser *browser)
 {
-	char *search = browser_place(browser)->request.search;
+	char *search = browser_position(browser)->request.search;
 	if (*search)
 		*search = '\0';
 	else if (browser->trail.count > 1)
@@ -47,7 +47,7 @@ static void go_back(struct browser *browser)
 
 static void choose_tab(struct browser *browser, int key)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	enum view first;
 	size_t count = browser_tabs(browser, &first), tab = place->request.view - first;
 	tab = key == PRESSED_TAB        ? (tab + 1) % count
@@ -61,7 +61,7 @@ static void choose_tab(struct browser *browser, int key)
 /* Only a function has code: the one under the cursor, or the one whose code is shown. */
 static struct error *show_code(struct browser *browser, enum view view)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	struct scope scope = place->request.scope;
 	enum view from = place->request.view;
 	if (is_code(from)) {
@@ -85,7 +85,7 @@ static struct error *show_best_code(struct browser *browser)
 
 static struct error *enter(struct browser *browser)
 {
-	const struct place *place = browser_place(browser);
+	const struct position *place = browser_position(browser);
 	enum view view = place->request.view;
 	if (!browser->page.rows.count || !is_list(view))
 		return view == VIEW_SOURCE ? show_code(browser, VIEW_ASSEMBLY) : NULL;
@@ -108,7 +108,7 @@ static struct error *enter(struct browser *browser)
 /* Looks from the row that is `offset` away, and goes round the ends. */
 static void find_next(struct browser *browser, size_t offset, bool is_forward)
 {
-	const struct place *place = browser_place(browser);
+	const struct position *place = browser_position(browser);
 	const char *search = place->request.search;
 	size_t count = browser->page.rows.count;
 	for (size_t i = offset; i < count; i++) {
@@ -123,7 +123,7 @@ static void find_next(struct browser *browser, size_t offset, bool is_forward)
 
 static void type(struct browser *browser, int key)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	char *search = place->request.search;
 	size_t length = strlen(search);
 	browser->is_typing = key != PRESSED_ENTER && key != PRESSED_ESCAPE;
@@ -148,7 +148,7 @@ static void type(struct browser *browser, int key)
 
 static void move_by(struct browser *browser, size_t rows, bool is_down)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	/* Help has no cursor to see, so it scrolls at once. */
 	if (place->request.view >= VIEW_OUTPUT)
 		place->cursor = place->top + (is_down ? browser_visible_rows(browser) - 1 : 0);
@@ -159,7 +159,7 @@ static void move_by(struct browser *browser, size_t rows, bool is_down)
 
 static bool press_to_move(struct browser *browser, int key)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	switch (key) {
 	case PRESSED_UP:
 	case PRESSED_DOWN:
@@ -186,7 +186,7 @@ static bool press_to_move(struct browser *browser, int key)
 
 static struct error *toggle_text(struct browser *browser, enum view view)
 {
-	enum view from = browser_place(browser)->request.view;
+	enum view from = browser_position(browser)->request.view;
 	browser->trail.count -= from >= VIEW_OUTPUT;
 	browser->is_stale = true;
 	return from == view ? NULL : go_down(browser, view, (struct scope){0});
@@ -194,7 +194,7 @@ static struct error *toggle_text(struct browser *browser, enum view view)
 
 static void sort_next(struct browser *browser)
 {
-	struct place *place = browser_place(browser);
+	struct position *place = browser_position(browser);
 	if (!is_list(place->request.view))
 		return;
 	bool has_total = browser->page.has_stacks && place->request.view != VIEW_PROCESSES;
@@ -254,7 +254,7 @@ struct error *browser_press(struct browser *browser, int key)
 		find_next(browser, 1, key == 'n');
 		break;
 	case '/':
-		*browser_place(browser)->request.search = '\0';
+		*browser_position(browser)->request.search = '\0';
 		browser->is_typing = browser->is_stale = true;
 		break;
 	case 'q':

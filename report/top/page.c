@@ -15,8 +15,8 @@ struct tally {
 	struct page_maker *maker;
 	struct table *rows;
 	struct part *part;
-	const struct hit *hit;
-	uint64_t hit_number;
+	const struct sample_group *group;
+	uint64_t group_number;
 	VECTOR(struct step) steps; /* of the hit, from where it fell outwards */
 };
 
@@ -42,10 +42,10 @@ static struct error *count(struct tally *tally, struct row_key key, bool is_self
 	struct row *row = table_upsert(tally->rows, &key, NULL);
 	TRY_ALLOC(row);
 	if (is_self)
-		cell_add(&row->self, tally->hit->cell);
-	if (row->last_hit != tally->hit_number)
-		cell_add(&row->total, tally->hit->cell);
-	row->last_hit = tally->hit_number;
+		cell_add(&row->self, tally->group->cell);
+	if (row->last_hit != tally->group_number)
+		cell_add(&row->total, tally->group->cell);
+	row->last_hit = tally->group_number;
 	return NULL;
 }
 
@@ -61,7 +61,7 @@ static struct error *count_spot(struct tally *tally, const struct frame *frame, 
 		spot->line = frame->line;
 	}
 	if (!maker->place.profile)
-		maker->place = (struct code_place){profile, frame->image, frame->symbol};
+		maker->place = (struct code_location){profile, frame->image, frame->symbol};
 	return NULL;
 }
 
@@ -86,7 +86,7 @@ static struct error *count_in_function(struct tally *tally)
 			TRY(count(tally, (struct row_key){NULL, steps[i - 1].function}, i == 1));
 	}
 	if (is_inside)
-		cell_add(&tally->maker->page->whole, tally->hit->cell);
+		cell_add(&tally->maker->page->whole, tally->group->cell);
 	return NULL;
 }
 
@@ -96,10 +96,10 @@ static struct error *count_stack(struct tally *tally)
 	const struct page_request *request = maker->request;
 	const struct profile *profile = &tally->part->profile;
 	tally->steps.count = 0;
-	for (row_id id = tally->hit->key.stack; id && tally->steps.count < MAX_DEPTH;
+	for (row_id id = tally->group->key.stack; id && tally->steps.count < MAX_DEPTH;
 	     id = profile->stacks.items[id].parent) {
 		struct step step = {&profile->frames.items[profile->stacks.items[id].frame], 0};
-		TRY(function_of(maker->functions, tally->part, tally->hit, step.frame,
+		TRY(function_of(maker->functions, tally->part, tally->group, step.frame,
 				&step.function));
 		TRY(vector_push(&tally->steps, step));
 	}
@@ -117,17 +117,17 @@ static struct error *count_stack(struct tally *tally)
 	return NULL;
 }
 
-static struct error *count_hit(struct tally *tally)
+static struct error *count_group(struct tally *tally)
 {
 	struct page_maker *maker = tally->maker;
 	const struct scope *scope = &maker->request->scope;
 	const struct profile *profile = &tally->part->profile;
-	const struct hit *hit = tally->hit;
-	const struct app *app = &profile->apps.items[hit->key.app];
+	const struct sample_group *group = tally->group;
+	const struct app *app = &profile->apps.items[group->key.app];
 	const char *program = maker->functions->shown->long_names ? app->path : app->name;
-	int32_t pid = profile->tasks.items[hit->key.task].pid;
-	cell_add(&maker->page->all, hit->cell);
-	maker->page->has_stacks |= profile->stacks.items[hit->key.stack].parent != 0;
+	int32_t pid = profile->tasks.items[group->key.task].pid;
+	cell_add(&maker->page->all, group->cell);
+	maker->page->has_stacks |= profile->stacks.items[group->key.stack].parent != 0;
 	if (scope->program && (pid != scope->pid || !same_text(program, scope->program)))
 		return NULL;
 	if (maker->request->view != VIEW_PROCESSES)
@@ -159,14 +159,14 @@ static struct error *count_part(struct tally *tally, struct part *part)
 	const struct report_column *column = &selection->columns.items[index];
 	TRY_ALLOC(page->event =
 			  pool_intern(&page->strings, event_label(selection, column->key.event)));
-	page->shows_time = column->has_waits;
+	page->shows_time = column->has_off_cpu;
 	tally->part = part;
-	selection_for_each(hit, selection) {
-		if (hit->key.column != index || hit->key.slice < part->first_shown)
+	selection_for_each(group, selection) {
+		if (group->key.column != index || group->key.slice < part->first_shown)
 			continue;
-		tally->hit = hit;
-		tally->hit_number++;
-		TRY(count_hit(tally));
+		tally->group = group;
+		tally->group_number++;
+		TRY(count_group(tally));
 	}
 	return NULL;
 }

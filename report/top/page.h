@@ -68,7 +68,7 @@ struct page {
 };
 
 /* Where a function's code is. */
-struct code_place {
+struct code_location {
 	const struct profile *profile; /* NULL if it has no samples */
 	row_id image, symbol;
 };
@@ -88,7 +88,7 @@ struct page_maker {
 	struct page *page;
 	/* For the views of code, what page_make leaves to code_page.h. */
 	struct table spots;
-	struct code_place place;
+	struct code_location place;
 };
 
 void page_deinit(struct page *page);

@@ -26,116 +26,118 @@ bool lacks_only_debug_data(const struct image *image)
 	return image->problem && image->names == NAMES_SYMBOL_TABLE;
 }
 
-double complete_percent(const struct trust *trust)
+double complete_percent(const struct quality *quality)
 {
-	return 100.0 * (double)(trust->samples - trust->cut) / (double)trust->samples;
+	return 100.0 * (double)(quality->samples - quality->cut) / (double)quality->samples;
 }
 
-static struct sheet begin_part(const struct report *report, const char *part)
+static struct row_writer begin_part(const struct report *report, const char *part)
 {
 	if (report->options->format == FORMAT_JSON)
 		fprintf(report->out, ",\n\"%s\": ", part);
-	return (struct sheet){.out = report->out, .format = report->options->format, .part = part};
+	return (struct row_writer){
+		.out = report->out, .format = report->options->format, .part = part};
 }
 
 static void write_runs(const struct report *report)
 {
 	const struct profile *profile = report->profile;
-	struct sheet sheet = begin_part(report, "runs");
-	sheet_add_columns(&sheet, "target", "command_line", "version", "started", "seconds",
-			  "state", "host", "kernel", "architecture", "cpu", "cpus", "callgraph",
-			  "exit_status", "stopped");
-	sheet_begin(&sheet);
+	struct row_writer writer = begin_part(report, "runs");
+	row_writer_add_columns(&writer, "target", "command_line", "version", "started", "seconds",
+			       "state", "host", "kernel", "architecture", "cpu", "cpus",
+			       "callgraph", "exit_status", "stopped");
+	row_writer_begin(&writer);
 	profile_for_each(run, &profile->runs) {
-		sheet_text(&sheet, run->target);
-		sheet_text(&sheet, run->command_line);
-		sheet_text(&sheet, run->version);
-		sheet_text(&sheet, format_start(run).text);
-		sheet_decimal(&sheet, (double)run->duration / (double)SECOND, 3);
-		sheet_text(&sheet, run_state(profile, run));
-		sheet_text(&sheet, run->host);
-		sheet_text(&sheet, run->kernel_release);
-		sheet_text(&sheet, run->architecture);
-		sheet_text(&sheet, run->cpu_model);
-		sheet_number(&sheet, count_cpus(profile, run));
-		sheet_text(&sheet, run->callgraph);
-		sheet_number_or_empty(&sheet, run->exit_status.is_known,
-				      (uint32_t)run->exit_status.value);
-		sheet_flag(&sheet, run->was_stopped);
+		row_writer_text(&writer, run->target);
+		row_writer_text(&writer, run->command_line);
+		row_writer_text(&writer, run->version);
+		row_writer_text(&writer, format_start(run).text);
+		row_writer_decimal(&writer, (double)run->duration / (double)SECOND, 3);
+		row_writer_text(&writer, run_state(profile, run));
+		row_writer_text(&writer, run->host);
+		row_writer_text(&writer, run->kernel_release);
+		row_writer_text(&writer, run->architecture);
+		row_writer_text(&writer, run->cpu_model);
+		row_writer_number(&writer, count_cpus(profile, run));
+		row_writer_text(&writer, run->callgraph);
+		row_writer_number_or_empty(&writer, run->exit_status.is_known,
+					   (uint32_t)run->exit_status.value);
+		row_writer_flag(&writer, run->was_stopped);
 	}
-	sheet_end(&sheet);
+	row_writer_end(&writer);
 
-	sheet = begin_part(report, "notes");
-	sheet_add_columns(&sheet, "run", "text");
-	sheet_begin(&sheet);
+	writer = begin_part(report, "notes");
+	row_writer_add_columns(&writer, "run", "text");
+	row_writer_begin(&writer);
 	profile_for_each(note, &profile->notes) {
-		sheet_number(&sheet, note->run);
-		sheet_text(&sheet, note->text);
+		row_writer_number(&writer, note->run);
+		row_writer_text(&writer, note->text);
 	}
-	sheet_end(&sheet);
+	row_writer_end(&writer);
 }
 
-static void write_trust(const struct report *report, const struct trust *trust)
+static void write_quality(const struct report *report, const struct quality *quality)
 {
-	struct sheet sheet = begin_part(report, "losses");
-	sheet_add_columns(&sheet, "cause", "count", "nanoseconds");
-	sheet_begin(&sheet);
+	struct row_writer writer = begin_part(report, "losses");
+	row_writer_add_columns(&writer, "cause", "count", "nanoseconds");
+	row_writer_begin(&writer);
 	for (int cause = 0; cause < LOSS_CAUSES; cause++) {
-		sheet_text(&sheet, loss_cause_names[cause]);
-		sheet_number(&sheet, trust->losses[cause]);
-		sheet_number_or_empty(&sheet, cause == LOSS_THROTTLED, trust->throttled_time);
+		row_writer_text(&writer, loss_cause_names[cause]);
+		row_writer_number(&writer, quality->losses[cause]);
+		row_writer_number_or_empty(&writer, cause == LOSS_THROTTLED,
+					   quality->throttled_time);
 	}
-	sheet_end(&sheet);
+	row_writer_end(&writer);
 
-	sheet = begin_part(report, "unnamed");
-	sheet_add_columns(&sheet, "image", "build_id", "samples", "percent", "remedy");
-	sheet_begin(&sheet);
-	vector_for_each(unnamed, &trust->images) {
+	writer = begin_part(report, "unnamed");
+	row_writer_add_columns(&writer, "image", "build_id", "samples", "percent", "remedy");
+	row_writer_begin(&writer);
+	vector_for_each(unnamed, &quality->images) {
 		const struct image *image = &report->profile->images.items[unnamed->key];
-		sheet_text(&sheet, image->path);
-		sheet_text(&sheet, image->build_id);
-		sheet_number(&sheet, unnamed->count);
-		sheet_decimal(&sheet, unnamed->percent, 4);
-		sheet_text(&sheet, unnamed_remedy(image).text);
+		row_writer_text(&writer, image->path);
+		row_writer_text(&writer, image->build_id);
+		row_writer_number(&writer, unnamed->count);
+		row_writer_decimal(&writer, unnamed->percent, 4);
+		row_writer_text(&writer, unnamed_remedy(image).text);
 	}
-	sheet_end(&sheet);
+	row_writer_end(&writer);
 }
 
-static void write_stacks(const struct report *report, const struct trust *trust)
+static void write_stacks(const struct report *report, const struct quality *quality)
 {
 	const struct profile *profile = report->profile;
-	struct sheet sheet = begin_part(report, "stacks");
-	sheet_add_columns(&sheet, "samples", "complete", "percent");
-	sheet_begin(&sheet);
-	if (count_runs_with_stacks(profile) && trust->samples) {
-		sheet_number(&sheet, trust->samples);
-		sheet_number(&sheet, trust->samples - trust->cut);
-		sheet_decimal(&sheet, complete_percent(trust), 4);
+	struct row_writer writer = begin_part(report, "stacks");
+	row_writer_add_columns(&writer, "samples", "complete", "percent");
+	row_writer_begin(&writer);
+	if (count_runs_with_stacks(profile) && quality->samples) {
+		row_writer_number(&writer, quality->samples);
+		row_writer_number(&writer, quality->samples - quality->cut);
+		row_writer_decimal(&writer, complete_percent(quality), 4);
 	}
-	sheet_end(&sheet);
+	row_writer_end(&writer);
 
-	sheet = begin_part(report, "missing_debug_data");
-	sheet_add_columns(&sheet, "image", "problem");
-	sheet_begin(&sheet);
+	writer = begin_part(report, "missing_debug_data");
+	row_writer_add_columns(&writer, "image", "problem");
+	row_writer_begin(&writer);
 	profile_for_each(image, &profile->images) {
 		if (!lacks_only_debug_data(image))
 			continue;
-		sheet_text(&sheet, image->path);
-		sheet_text(&sheet, image->problem);
+		row_writer_text(&writer, image->path);
+		row_writer_text(&writer, image->problem);
 	}
-	sheet_end(&sheet);
+	row_writer_end(&writer);
 }
 
-void write_info_sheets(const struct report *report, const struct trust *trust)
+void write_info_rows(const struct report *report, const struct quality *quality)
 {
 	if (report->options->format == FORMAT_JSON)
 		fputs("{\"view\": \"info\"", report->out);
 	else if (!report->options->no_header)
 		fputs("part,row,field,value\n", report->out);
 	write_runs(report);
-	write_events_sheet(report, begin_part(report, "events").part);
-	write_trust(report, trust);
-	write_stacks(report, trust);
+	write_events_rows(report, begin_part(report, "events").part);
+	write_quality(report, quality);
+	write_stacks(report, quality);
 	if (report->options->format != FORMAT_JSON)
 		return;
 	write_scope_member(report);

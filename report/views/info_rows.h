@@ -10,8 +10,8 @@ struct short_text format_start(const struct run *run);
 size_t count_cpus(const struct profile *profile, const struct run *run);
 bool lacks_only_debug_data(const struct image *image);
 /* Of the stacks. There must be samples. */
-double complete_percent(const struct trust *trust);
+double complete_percent(const struct quality *quality);
 
-void write_info_sheets(const struct report *report, const struct trust *trust);
+void write_info_rows(const struct report *report, const struct quality *quality);
 
 #endif

@@ -82,21 +82,21 @@ static void print_text(FILE *out, const session_list *sessions, bool has_titles)
 	}
 }
 
-static void print_sheet(struct sheet *sheet, const session_list *sessions)
+static void print_rows(struct row_writer *writer, const session_list *sessions)
 {
-	sheet_add_columns(sheet, "session", "started", "seconds", "bytes", "runs", "state",
-			  "target");
-	sheet_begin(sheet);
+	row_writer_add_columns(writer, "session", "started", "seconds", "bytes", "runs", "state",
+			       "target");
+	row_writer_begin(writer);
 	vector_for_each(session, sessions) {
-		sheet_text(sheet, session->name);
-		sheet_number_or_empty(sheet, session->runs, session->started / SECOND);
-		sheet_decimal(sheet, (double)session->duration / SECOND, 3);
-		sheet_number(sheet, session->size);
-		sheet_number(sheet, session->runs);
-		sheet_text(sheet, session->state);
-		sheet_text(sheet, session->target);
+		row_writer_text(writer, session->name);
+		row_writer_number_or_empty(writer, session->runs, session->started / SECOND);
+		row_writer_decimal(writer, (double)session->duration / SECOND, 3);
+		row_writer_number(writer, session->size);
+		row_writer_number(writer, session->runs);
+		row_writer_text(writer, session->state);
+		row_writer_text(writer, session->target);
 	}
-	sheet_end(sheet);
+	row_writer_end(writer);
 }
 
 struct error *show_sessions(const struct query *query)
@@ -121,11 +121,12 @@ struct error *show_sessions(const struct query *query)
 	for (size_t i = 0; i < paths.count; i++)
 		TRY(read_session(paths.items[i], &strings, &sessions.items[i]));
 	vector_sort(&sessions, compare_sessions);
-	struct sheet sheet = {.format = query->shown.format, .no_titles = query->shown.no_header};
-	TRY(query_open_output(query, &sheet.out));
-	if (sheet.format == FORMAT_TEXT)
-		print_text(sheet.out, &sessions, !sheet.no_titles);
+	struct row_writer writer = {.format = query->shown.format,
+				    .no_titles = query->shown.no_header};
+	TRY(query_open_output(query, &writer.out));
+	if (writer.format == FORMAT_TEXT)
+		print_text(writer.out, &sessions, !writer.no_titles);
 	else
-		print_sheet(&sheet, &sessions);
-	return cli_close_output(sheet.out, query->output_file);
+		print_rows(&writer, &sessions);
+	return cli_close_output(writer.out, query->output_file);
 }

@@ -40,18 +40,19 @@ struct vote {
 	uint64_t lead;
 };
 
-static struct by_value value_of(struct report *report, enum by_key key, const struct hit *hit)
+static struct by_value value_of(struct report *report, enum by_key key,
+				const struct sample_group *group)
 {
 	const struct profile *profile = report->profile;
-	const struct frame *frame = hit_frame(profile, hit);
-	const struct task *task = &profile->tasks.items[hit->key.task];
+	const struct frame *frame = group_frame(profile, group);
+	const struct task *task = &profile->tasks.items[group->key.task];
 	switch (key) {
 	case BY_APP:
-		return (struct by_value){app_label(report, hit->key.app), 0};
+		return (struct by_value){app_label(report, group->key.app), 0};
 	case BY_IMAGE:
 		return (struct by_value){image_label(report, frame->image), 0};
 	case BY_MODULE:
-		return (struct by_value){module_label(profile, hit), 0};
+		return (struct by_value){module_label(profile, group), 0};
 	case BY_SYMBOL:
 		return (struct by_value){symbol_label(report, frame->image, frame->symbol), 0};
 	case BY_FILE:
@@ -66,17 +67,17 @@ static struct by_value value_of(struct report *report, enum by_key key, const st
 	case BY_THREAD:
 		return (struct by_value){task->comm, task->tid};
 	case BY_CPU:
-		return (struct by_value){NULL, hit->key.cpu};
+		return (struct by_value){NULL, group->key.cpu};
 	case BY_CORE:
-		return (struct by_value){hit_core_kind(profile, hit), 0};
+		return (struct by_value){group_core_kind(profile, group), 0};
 	case BY_CGROUP:
 		return (struct by_value){task->cgroup, 0};
 	case BY_MODE:
-		return (struct by_value){cpu_mode_names[hit_mode(profile, hit)], 0};
+		return (struct by_value){cpu_mode_names[group_mode(profile, group)], 0};
 	case BY_HOST:
-		return (struct by_value){profile->runs.items[hit->key.run].host, 0};
+		return (struct by_value){profile->runs.items[group->key.run].host, 0};
 	default:
-		return (struct by_value){NULL, hit->key.slice};
+		return (struct by_value){NULL, group->key.slice};
 	}
 }
 
@@ -92,26 +93,26 @@ static void by_view_deinit(struct by_view *view)
 	grouping_deinit(&view->rows);
 }
 
-static struct error *add_hit(struct by_view *view, const struct hit *hit)
+static struct error *add_group(struct by_view *view, const struct sample_group *group)
 {
 	const struct view_options *options = view->report->options;
 	struct by_value key[MAX_BY_KEYS];
 	for (size_t i = 0; i < options->by_count; i++) {
-		key[i] = value_of(view->report, (enum by_key)options->by[i], hit);
+		key[i] = value_of(view->report, (enum by_key)options->by[i], group);
 		TRY_ALLOC(key[i].text || options->by[i] != BY_SYMBOL);
 	}
-	struct by_value *row = grouping_add(&view->rows, key, hit);
+	struct by_value *row = grouping_add(&view->rows, key, group);
 	TRY_ALLOC(row);
 	/* A process that ran several programs is called after the one that most of its samples are
 	 * in. */
 	struct vote *vote = (struct vote *)(row + options->by_count);
-	const char *name = app_label(view->report, hit->key.app);
+	const char *name = app_label(view->report, group->key.app);
 	if (name == vote->name)
-		vote->lead += hit->cell.count;
-	else if (hit->cell.count > vote->lead)
-		*vote = (struct vote){name, hit->cell.count - vote->lead};
+		vote->lead += group->cell.count;
+	else if (group->cell.count > vote->lead)
+		*vote = (struct vote){name, group->cell.count - vote->lead};
 	else
-		vote->lead -= hit->cell.count;
+		vote->lead -= group->cell.count;
 	return NULL;
 }
 
@@ -192,34 +193,35 @@ static struct error *print_rows(struct by_view *view)
 	return NULL;
 }
 
-static void write_values(struct by_view *view, struct sheet *sheet, const struct by_value *row)
+static void write_values(struct by_view *view, struct row_writer *writer,
+			 const struct by_value *row)
 {
 	const struct view_options *options = view->report->options;
 	for (size_t i = 0; i < options->by_count; i++) {
 		if (key_parts[options->by[i]].number)
-			sheet_id(sheet, row[i].number);
+			row_writer_id(writer, row[i].number);
 		if (key_parts[options->by[i]].text)
-			sheet_text(sheet, text_of(view, row, i));
+			row_writer_text(writer, text_of(view, row, i));
 	}
 }
 
 static void write_rows(struct by_view *view)
 {
 	const struct report *report = view->report;
-	struct sheet sheet = report_sheet(report);
+	struct row_writer writer = report_rows(report);
 	for (size_t i = 0; i < report->options->by_count; i++) {
-		sheet_add_columns(&sheet, key_parts[report->options->by[i]].number);
-		sheet_add_columns(&sheet, key_parts[report->options->by[i]].text);
+		row_writer_add_columns(&writer, key_parts[report->options->by[i]].number);
+		row_writer_add_columns(&writer, key_parts[report->options->by[i]].text);
 	}
-	report_sheet_begin(report, &sheet, "by");
+	report_rows_begin(report, &writer, "by");
 	vector_for_each(row, &view->rows.order) {
 		for (size_t column = 0; column < report->totals.count; column++) {
-			if (report_sheet_counts(report, &sheet, grouping_cells(&view->rows, *row),
-						report->totals.items, column))
-				write_values(view, &sheet, *row);
+			if (report_rows_counts(report, &writer, grouping_cells(&view->rows, *row),
+					       report->totals.items, column))
+				write_values(view, &writer, *row);
 		}
 	}
-	report_sheet_end(&sheet);
+	report_rows_end(&writer);
 }
 
 struct error *view_by(struct report *report)
@@ -231,8 +233,8 @@ struct error *view_by(struct report *report)
 				  .entry_size = key_size + sizeof(struct vote)},
 			 .columns = report->totals.count},
 	};
-	selection_for_each(hit, report->selection)
-		TRY(add_hit(&view, hit));
+	selection_for_each(group, report->selection)
+		TRY(add_group(&view, group));
 	TRY(grouping_sort(&view.rows, compare_rows, &view));
 	size_t kept = 0;
 	vector_for_each(row, &view.rows.order) {

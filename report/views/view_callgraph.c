@@ -15,7 +15,7 @@ struct graph_view {
 	struct report *report;
 	struct call_blocks blocks;
 	VECTOR(struct cell) wholes; /* of a block's callers, and then of its callees */
-	struct sheet sheet;
+	struct row_writer writer;
 };
 
 static void graph_view_deinit(struct graph_view *view)
@@ -57,14 +57,15 @@ static void write_arc(struct graph_view *view, const struct arc_key *arc)
 	     column++) {
 		if (!cells[column].count && arc->relation != FUNCTION)
 			continue;
-		report_sheet_cell(view->report, &view->sheet, cells, wholes_of(view, arc), column);
-		sheet_symbol_names(&view->sheet, &view->blocks.rows,
+		report_rows_cell(view->report, &view->writer, cells, wholes_of(view, arc), column);
+		write_symbol_names(&view->writer, &view->blocks.rows,
 				   symbol_row_at(&view->blocks.rows, arc->owner));
-		sheet_text(&view->sheet, relation_names[arc->relation]);
-		sheet_text(&view->sheet, arc->relation == FUNCTION
-						 ? NULL
-						 : image_label(view->report, other->key.image));
-		sheet_text(&view->sheet, arc->relation == FUNCTION ? NULL : other->name);
+		row_writer_text(&view->writer, relation_names[arc->relation]);
+		row_writer_text(&view->writer,
+				arc->relation == FUNCTION
+					? NULL
+					: image_label(view->report, other->key.image));
+		row_writer_text(&view->writer, arc->relation == FUNCTION ? NULL : other->name);
 	}
 }
 
@@ -94,19 +95,20 @@ struct error *view_callgraph(struct report *report)
 {
 	struct graph_view view DEINIT(graph_view_deinit) = {
 		.report = report,
-		.sheet = report_sheet(report),
+		.writer = report_rows(report),
 	};
 	TRY(call_blocks_build(&view.blocks, report));
 
-	sheet_add_columns(&view.sheet, SYMBOL_COLUMNS, "relation", "other_image", "other_symbol");
+	row_writer_add_columns(&view.writer, SYMBOL_COLUMNS, "relation", "other_image",
+			       "other_symbol");
 	if (report->options->format != FORMAT_TEXT) {
-		report_sheet_begin(report, &view.sheet, "callgraph");
+		report_rows_begin(report, &view.writer, "callgraph");
 	} else if (!report->options->no_header) {
 		symbol_rows_print_titles(&view.blocks.rows);
 		print_rule(report->out, RULE_WIDTH);
 	}
 	vector_for_each(row, &view.blocks.rows.symbols.order)
 		TRY(show_block(&view, *row));
-	report_sheet_end(&view.sheet);
+	report_rows_end(&view.writer);
 	return NULL;
 }

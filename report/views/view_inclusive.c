@@ -69,21 +69,21 @@ static void print_rows(const struct inclusive_view *view)
 static void write_rows(const struct inclusive_view *view)
 {
 	const struct report *report = view->rows.report;
-	struct sheet sheet = report_sheet(report);
-	report_sheet_add_self(&sheet);
-	sheet_add_columns(&sheet, SYMBOL_COLUMNS);
-	report_sheet_begin(report, &sheet, "inclusive");
+	struct row_writer writer = report_rows(report);
+	report_rows_add_self(&writer);
+	row_writer_add_columns(&writer, SYMBOL_COLUMNS);
+	report_rows_begin(report, &writer, "inclusive");
 	vector_for_each(row, &view->rows.symbols.order) {
 		for (size_t column = 0; column < report->totals.count; column++) {
-			if (!report_sheet_counts(report, &sheet,
-						 grouping_cells(&view->rows.symbols, *row),
-						 report->totals.items, column))
+			if (!report_rows_counts(report, &writer,
+						grouping_cells(&view->rows.symbols, *row),
+						report->totals.items, column))
 				continue;
-			report_sheet_self(report, &sheet, self_of(view, *row), column);
-			sheet_symbol_names(&sheet, &view->rows, *row);
+			report_rows_self(report, &writer, self_of(view, *row), column);
+			write_symbol_names(&writer, &view->rows, *row);
 		}
 	}
-	report_sheet_end(&sheet);
+	report_rows_end(&writer);
 }
 
 struct error *view_inclusive(struct report *report)

@@ -51,13 +51,13 @@ struct core_total {
 
 struct info {
 	const struct report *report;
-	struct trust trust;
+	struct quality quality;
 	struct table cores;
 };
 
 static void info_deinit(struct info *info)
 {
-	trust_deinit(&info->trust);
+	quality_deinit(&info->quality);
 	table_deinit(&info->cores);
 }
 
@@ -147,7 +147,7 @@ static void print_event(const struct info *info, size_t index)
 	fputs("\nEvent ", out);
 	put_visible(out, event_label(selection, column->key.event));
 	fputc('\n', out);
-	if (event->is_wait) {
+	if (event->is_off_cpu) {
 		print_fact(out, "Waits", "%s, lasting %s in all",
 			   group_digits(column->total.count).text,
 			   format_duration(column->total.weight).text);
@@ -207,39 +207,39 @@ static void print_event(const struct info *info, size_t index)
 			   "0 of 3: a sample may land some instructions after its cause");
 }
 
-static void print_trust(const struct info *info)
+static void print_quality(const struct info *info)
 {
-	const struct trust *trust = &info->trust;
+	const struct quality *quality = &info->quality;
 	FILE *out = info->report->out;
 	fputs("\nLosses\n", out);
 	bool any = false;
 	for (int cause = 0; cause < LOSS_CAUSES; cause++) {
-		if (!trust->losses[cause] || is_about_stacks(cause))
+		if (!quality->losses[cause] || is_about_stacks(cause))
 			continue;
 		any = true;
-		bool timed = cause == LOSS_THROTTLED && trust->throttled_time;
+		bool timed = cause == LOSS_THROTTLED && quality->throttled_time;
 		print_fact(out, loss_cause_names[cause], "%s %s%s%s",
-			   group_digits(trust->losses[cause]).text, loss_explanations[cause],
+			   group_digits(quality->losses[cause]).text, loss_explanations[cause],
 			   timed ? ", lasting " : "",
-			   timed ? format_duration(trust->throttled_time).text : "");
+			   timed ? format_duration(quality->throttled_time).text : "");
 	}
 	if (!any)
 		fputs("  No sample was lost, and sampling was never throttled.\n", out);
 
 	fprintf(out, "\nNames\n  %s of %s samples (%.1f%%) have no function name.\n",
-		group_digits(trust->unnamed).text, group_digits(trust->samples).text,
-		trust->unnamed_percent);
-	for (size_t i = 0; i < trust->images.count && i < MAX_IMAGES_AS_TEXT; i++) {
+		group_digits(quality->unnamed).text, group_digits(quality->samples).text,
+		quality->unnamed_percent);
+	for (size_t i = 0; i < quality->images.count && i < MAX_IMAGES_AS_TEXT; i++) {
 		const struct image *image =
-			&info->report->profile->images.items[trust->images.items[i].key];
+			&info->report->profile->images.items[quality->images.items[i].key];
 		char share[16];
-		snprintf(share, sizeof(share), "%.1f%%", trust->images.items[i].percent);
+		snprintf(share, sizeof(share), "%.1f%%", quality->images.items[i].percent);
 		print_fact(out, share, "%s", image->path);
 		print_fact(out, "", "%s", unnamed_remedy(image).text);
 	}
-	if (trust->images.count > MAX_IMAGES_AS_TEXT)
+	if (quality->images.count > MAX_IMAGES_AS_TEXT)
 		print_fact(out, "", "and %zu more images, which --format=csv lists",
-			   trust->images.count - MAX_IMAGES_AS_TEXT);
+			   quality->images.count - MAX_IMAGES_AS_TEXT);
 	profile_for_each(image, &info->report->profile->images) {
 		if (image->problem && image->names == NAMES_KERNEL)
 			print_fact(out, "Refused", "%s", image->problem);
@@ -250,25 +250,25 @@ static void print_trust(const struct info *info)
 
 static void print_stacks(const struct info *info)
 {
-	const struct trust *trust = &info->trust;
+	const struct quality *quality = &info->quality;
 	FILE *out = info->report->out;
-	if (!count_runs_with_stacks(info->report->profile) || !trust->samples)
+	if (!count_runs_with_stacks(info->report->profile) || !quality->samples)
 		return;
 	fprintf(out, "\nStacks\n  %s of %s stacks (%.1f%%) are complete.\n",
-		group_digits(trust->samples - trust->cut).text, group_digits(trust->samples).text,
-		complete_percent(trust));
+		group_digits(quality->samples - quality->cut).text,
+		group_digits(quality->samples).text, complete_percent(quality));
 	bool has_chains = false;
 	profile_for_each(run, &info->report->profile->runs)
 		has_chains |= same_text(run->callgraph, "fp");
 	if (has_chains)
 		fputs("  That is an upper bound: a chain of frame pointers can skip callers unseen in code that has no unwind data.\n",
 		      out);
-	if (!trust->cut)
+	if (!quality->cut)
 		return;
 	fputs("  The others start at " TRUNCATED_NAME ". In the whole profile:\n", out);
 	for (int cause = 0; cause < LOSS_CAUSES; cause++) {
-		if (trust->losses[cause] && is_about_stacks(cause))
-			print_fact(out, group_digits(trust->losses[cause]).text, "%s",
+		if (quality->losses[cause] && is_about_stacks(cause))
+			print_fact(out, group_digits(quality->losses[cause]).text, "%s",
 				   loss_explanations[cause]);
 	}
 }
@@ -276,13 +276,13 @@ static void print_stacks(const struct info *info)
 static struct error *add_up_cores(struct info *info)
 {
 	const struct profile *profile = info->report->profile;
-	selection_for_each(hit, info->report->selection) {
-		struct core_key key = {hit_core_kind(profile, hit), hit->key.column};
+	selection_for_each(group, info->report->selection) {
+		struct core_key key = {group_core_kind(profile, group), group->key.column};
 		if (!key.kind)
 			continue;
 		struct core_total *total = table_upsert(&info->cores, &key, NULL);
 		TRY_ALLOC(total);
-		total->count += hit->cell.count;
+		total->count += group->cell.count;
 	}
 	return NULL;
 }
@@ -300,9 +300,9 @@ struct error *view_info(struct report *report)
 {
 	struct info info DEINIT(info_deinit) = {.report = report,
 						.cores = TABLE_OF(struct core_total)};
-	TRY(trust_assess(report->selection, &info.trust));
+	TRY(quality_assess(report->selection, &info.quality));
 	if (report->options->format != FORMAT_TEXT) {
-		write_info_sheets(report, &info.trust);
+		write_info_rows(report, &info.quality);
 		return NULL;
 	}
 	TRY(add_up_cores(&info));
@@ -310,7 +310,7 @@ struct error *view_info(struct report *report)
 	for (size_t i = 0; i < report->selection->columns.count; i++)
 		print_event(&info, i);
 	if (report->profile->events.count > 1) {
-		print_trust(&info);
+		print_quality(&info);
 		print_stacks(&info);
 	}
 	return NULL;

@@ -30,7 +30,7 @@ struct module_view {
 	struct grouping rows;
 	struct cell *busy; /* by column */
 	VECTOR(struct cell) rest;
-	struct sheet sheet;
+	struct row_writer writer;
 };
 
 static void module_view_deinit(struct module_view *view)
@@ -40,39 +40,39 @@ static void module_view_deinit(struct module_view *view)
 	vector_free(&view->rest);
 }
 
-static struct error *add_to(struct module_view *view, struct module_key key, const struct hit *hit,
-			    const char *name)
+static struct error *add_to(struct module_view *view, struct module_key key,
+			    const struct sample_group *samples, const char *name)
 {
-	struct module_row *row = grouping_add(&view->rows, &key, hit);
+	struct module_row *row = grouping_add(&view->rows, &key, samples);
 	TRY_ALLOC(row);
 	if (!row->name && key.kind == ROW_FUNCTION)
 		TRY_ALLOC(name = symbol_label(view->report,
-					      hit_frame(view->report->profile, hit)->image,
+					      group_frame(view->report->profile, samples)->image,
 					      key.id));
 	row->name = row->name ? row->name : name;
 	return NULL;
 }
 
-static struct error *add_hit(struct module_view *view, const struct hit *hit)
+static struct error *add_group(struct module_view *view, const struct sample_group *samples)
 {
 	const struct report *report = view->report;
-	enum cpu_mode mode = hit_mode(report->profile, hit);
-	const char *module = module_label(report->profile, hit);
+	enum cpu_mode mode = group_mode(report->profile, samples);
+	const char *module = module_label(report->profile, samples);
 	if (mode == MODE_RECORDER)
-		return add_to(view, (struct module_key){module, ROW_RECORDER, 0}, hit, NULL);
+		return add_to(view, (struct module_key){module, ROW_RECORDER, 0}, samples, NULL);
 	if (mode != MODE_IDLE)
-		cell_add(&view->busy[hit->key.column], hit->cell);
+		cell_add(&view->busy[samples->key.column], samples->cell);
 	if (mode != MODE_KERNEL)
 		return add_to(
 			view,
 			(struct module_key){module, mode == MODE_IDLE ? ROW_IDLE : ROW_OUTSIDE, 0},
-			hit, NULL);
-	const struct frame *frame = hit_frame(report->profile, hit);
-	TRY(add_to(view, (struct module_key){module, ROW_MODULE, 0}, hit,
+			samples, NULL);
+	const struct frame *frame = group_frame(report->profile, samples);
+	TRY(add_to(view, (struct module_key){module, ROW_MODULE, 0}, samples,
 		   image_label(report, frame->image)));
-	TRY(add_to(view, (struct module_key){module, ROW_FUNCTION, frame->symbol}, hit, NULL));
-	return add_to(view, (struct module_key){module, ROW_APP, hit->key.app}, hit,
-		      app_label(report, hit->key.app));
+	TRY(add_to(view, (struct module_key){module, ROW_FUNCTION, frame->symbol}, samples, NULL));
+	return add_to(view, (struct module_key){module, ROW_APP, samples->key.app}, samples,
+		      app_label(report, samples->key.app));
 }
 
 static const struct module_row *module_of(const struct module_view *view,
@@ -111,13 +111,13 @@ static const struct cell *wholes_of(const struct module_view *view, const struct
 static void write_row(struct module_view *view, const struct module_row *row)
 {
 	for (size_t column = 0; column < view->report->totals.count; column++) {
-		if (!report_sheet_counts(view->report, &view->sheet,
-					 grouping_cells(&view->rows, row), wholes_of(view, row),
-					 column))
+		if (!report_rows_counts(view->report, &view->writer,
+					grouping_cells(&view->rows, row), wholes_of(view, row),
+					column))
 			continue;
-		sheet_text(&view->sheet, row_kind_names[row->key.kind]);
-		sheet_text(&view->sheet, row->key.module);
-		sheet_text(&view->sheet, row->name);
+		row_writer_text(&view->writer, row_kind_names[row->key.kind]);
+		row_writer_text(&view->writer, row->key.module);
+		row_writer_text(&view->writer, row->name);
 	}
 }
 
@@ -209,18 +209,18 @@ static struct error *find_module_calls(const struct profile *profile, id_list *c
 	return NULL;
 }
 
-static struct error *add_hits(struct module_view *view)
+static struct error *add_groups(struct module_view *view)
 {
 	const struct report *report = view->report;
 	id_list calls CLEANUP_VECTOR = {0};
 	if (report->options->inclusive)
 		TRY(find_module_calls(report->profile, &calls));
-	selection_for_each(hit, report->selection) {
-		struct hit charged = *hit;
-		if (calls.count && calls.items[hit->key.stack] &&
-		    hit_mode(report->profile, hit) == MODE_KERNEL)
-			charged.key.stack = calls.items[hit->key.stack];
-		TRY(add_hit(view, &charged));
+	selection_for_each(samples, report->selection) {
+		struct sample_group charged = *samples;
+		if (calls.count && calls.items[samples->key.stack] &&
+		    group_mode(report->profile, samples) == MODE_KERNEL)
+			charged.key.stack = calls.items[samples->key.stack];
+		TRY(add_group(view, &charged));
 	}
 	return NULL;
 }
@@ -230,16 +230,16 @@ struct error *view_modules(struct report *report)
 	struct module_view view DEINIT(module_view_deinit) = {
 		.report = report,
 		.rows = GROUPING_OF(struct module_row, report->selection),
-		.sheet = report_sheet(report)};
+		.writer = report_rows(report)};
 	TRY_ALLOC(view.busy = calloc(report->totals.count + 1, sizeof(*view.busy)));
-	TRY(add_hits(&view));
+	TRY(add_groups(&view));
 	TRY(grouping_sort(&view.rows, compare_rows, &view));
 
-	sheet_add_columns(&view.sheet, "kind", "module", "name");
+	row_writer_add_columns(&view.writer, "kind", "module", "name");
 	if (report->options->format == FORMAT_TEXT)
 		print_aligned_titles(report, "");
 	else
-		report_sheet_begin(report, &view.sheet, "modules");
+		report_rows_begin(report, &view.writer, "modules");
 	const void **rows = view.rows.order.items;
 	for (size_t first = 0, end = 0; first < view.rows.order.count; first = end) {
 		const struct module_key *group = rows[first];
@@ -250,6 +250,6 @@ struct error *view_modules(struct report *report)
 		}
 		TRY(show_rows(&view, rows + first, end - first));
 	}
-	report_sheet_end(&view.sheet);
+	report_rows_end(&view.writer);
 	return NULL;
 }

@@ -24,25 +24,25 @@ static void summary_deinit(struct summary *summary)
 	grouping_deinit(&summary->images);
 }
 
-static struct error *add_hit(struct summary *summary, const struct hit *hit)
+static struct error *add_group(struct summary *summary, const struct sample_group *group)
 {
 	const struct report *report = summary->report;
-	row_id image = hit_frame(report->profile, hit)->image;
+	row_id image = group_frame(report->profile, group)->image;
 	struct summary_row found = {
-		{report->profile->apps.items[hit->key.app].path,
+		{report->profile->apps.items[group->key.app].path,
 		 report->profile->images.items[image].path},
-		app_label(report, hit->key.app),
+		app_label(report, group->key.app),
 		image_label(report, image),
 	};
 	if (report->options->merge_libraries) {
 		found.key.app = found.key.image;
 		found.app_label = found.image_label;
 	}
-	struct summary_row *row = grouping_add(&summary->images, &found.key, hit);
+	struct summary_row *row = grouping_add(&summary->images, &found.key, group);
 	TRY_ALLOC(row);
 	*row = found;
 	found.key.image = NULL;
-	TRY_ALLOC(row = grouping_add(&summary->apps, &found.key, hit));
+	TRY_ALLOC(row = grouping_add(&summary->apps, &found.key, group));
 	*row = found;
 	return NULL;
 }
@@ -92,19 +92,20 @@ static void print_app(const struct summary *summary, const void *const *rows, si
 }
 
 /* Flat, so each sample is in one row, and every share is of the whole. */
-static void write_app(const struct summary *summary, struct sheet *sheet, const void *const *rows,
-		      size_t count)
+static void write_app(const struct summary *summary, struct row_writer *writer,
+		      const void *const *rows, size_t count)
 {
 	const struct report *report = summary->report;
 	for (size_t i = 0; i < count; i++) {
 		const struct summary_row *row = rows[i];
 		for (size_t column = 0; column < report->totals.count; column++) {
-			if (!report_sheet_counts(report, sheet,
-						 grouping_cells(&summary->images, row),
-						 report->totals.items, column))
+			if (!report_rows_counts(report, writer,
+						grouping_cells(&summary->images, row),
+						report->totals.items, column))
 				continue;
-			sheet_text(sheet, report->options->merge_libraries ? NULL : row->app_label);
-			sheet_text(sheet, row->image_label);
+			row_writer_text(writer,
+					report->options->merge_libraries ? NULL : row->app_label);
+			row_writer_text(writer, row->image_label);
 		}
 	}
 }
@@ -114,17 +115,17 @@ struct error *view_summary(struct report *report)
 	struct summary summary DEINIT(summary_deinit) = {
 		report, GROUPING_OF(struct summary_row, report->selection),
 		GROUPING_OF(struct summary_row, report->selection)};
-	selection_for_each(hit, report->selection)
-		TRY(add_hit(&summary, hit));
+	selection_for_each(group, report->selection)
+		TRY(add_group(&summary, group));
 	TRY(grouping_sort(&summary.images, compare_images, &summary));
 
 	bool as_text = report->options->format == FORMAT_TEXT;
-	struct sheet sheet = report_sheet(report);
-	sheet_add_columns(&sheet, "app", "image");
+	struct row_writer writer = report_rows(report);
+	row_writer_add_columns(&writer, "app", "image");
 	if (as_text)
 		print_aligned_titles(report, "");
 	else
-		report_sheet_begin(report, &sheet, "summary");
+		report_rows_begin(report, &writer, "summary");
 	const void **rows = summary.images.order.items;
 	for (size_t first = 0, end = 0; first < summary.images.order.count; first = end) {
 		const struct summary_row *app = app_of(&summary, rows[first]);
@@ -136,8 +137,8 @@ struct error *view_summary(struct report *report)
 		if (as_text)
 			print_app(&summary, rows + first, end - first);
 		else
-			write_app(&summary, &sheet, rows + first, end - first);
+			write_app(&summary, &writer, rows + first, end - first);
 	}
-	report_sheet_end(&sheet);
+	report_rows_end(&writer);
 	return NULL;
 }

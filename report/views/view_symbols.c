@@ -61,45 +61,46 @@ static struct error *print_rows(struct symbol_view *view)
 	return NULL;
 }
 
-static void write_row(const struct symbol_view *view, struct sheet *sheet,
+static void write_row(const struct symbol_view *view, struct row_writer *writer,
 		      const struct symbol_row *row, const struct cell *cells,
 		      const struct detail_row *place)
 {
 	const struct report *report = view->report;
 	for (size_t column = 0; column < report->totals.count; column++) {
-		if (!report_sheet_counts(report, sheet, cells, report->totals.items, column))
+		if (!report_rows_counts(report, writer, cells, report->totals.items, column))
 			continue;
-		sheet_symbol_names(sheet, &view->flat.rows, row);
-		sheet_text(sheet, place->key.section);
-		sheet_hex(sheet, place->key.address);
-		sheet_text(sheet, file_label(report, place->file));
-		sheet_number_or_empty(sheet, place->file, (uint32_t)place->line);
-		sheet_text(sheet, report->profile->symbols.items[row->key.symbol].aliases);
+		write_symbol_names(writer, &view->flat.rows, row);
+		row_writer_text(writer, place->key.section);
+		row_writer_hex(writer, place->key.address);
+		row_writer_text(writer, file_label(report, place->file));
+		row_writer_number_or_empty(writer, place->file, (uint32_t)place->line);
+		row_writer_text(writer, report->profile->symbols.items[row->key.symbol].aliases);
 	}
 }
 
 static void write_rows(const struct symbol_view *view)
 {
 	const struct report *report = view->report;
-	struct sheet sheet = report_sheet(report);
-	sheet_add_columns(&sheet, SYMBOL_COLUMNS, "section", "address", "file", "line", "aliases");
-	report_sheet_begin(report, &sheet, report->options->details ? "details" : "symbols");
+	struct row_writer writer = report_rows(report);
+	row_writer_add_columns(&writer, SYMBOL_COLUMNS, "section", "address", "file", "line",
+			       "aliases");
+	report_rows_begin(report, &writer, report->options->details ? "details" : "symbols");
 	vector_for_each(item, &view->flat.rows.symbols.order) {
 		const struct symbol_row *row = *item;
 		const struct symbol *symbol = &report->profile->symbols.items[row->key.symbol];
 		struct detail_row start = {
 			{symbol->section, row->address, 0}, symbol->file, symbol->line};
 		if (!report->options->details)
-			write_row(view, &sheet, row, grouping_cells(&view->flat.rows.symbols, row),
+			write_row(view, &writer, row, grouping_cells(&view->flat.rows.symbols, row),
 				  &start);
 		for (size_t i = 0; i < row->detail_count; i++) {
 			const struct detail_row *detail =
 				view->flat.details.order.items[row->first_detail + i];
-			write_row(view, &sheet, row, grouping_cells(&view->flat.details, detail),
+			write_row(view, &writer, row, grouping_cells(&view->flat.details, detail),
 				  detail);
 		}
 	}
-	report_sheet_end(&sheet);
+	report_rows_end(&writer);
 }
 
 struct error *view_symbols(struct report *report)

@@ -18,7 +18,7 @@ struct tree_view {
 	struct call_tree calls, callers;
 	struct call_tree *shown;
 	VECTOR(struct climber) climbers;
-	struct sheet sheet;
+	struct row_writer writer;
 };
 
 static void tree_view_deinit(struct tree_view *view)
@@ -46,15 +46,15 @@ static bool has_samples(const struct cell *cells, size_t columns)
 static struct error *build_from_focus(struct tree_view *view)
 {
 	struct selection cut = *view->report->selection;
-	struct table hits DEINIT(table_deinit) = TABLE_OF(struct hit);
-	selection_for_each(hit, &cut) {
-		struct hit_key key = hit->key;
+	struct table groups DEINIT(table_deinit) = TABLE_OF(struct sample_group);
+	selection_for_each(group, &cut) {
+		struct sample_group_key key = group->key;
 		key.stack = cut.focus_calls.items[key.stack];
-		struct hit *moved = table_upsert(&hits, &key, NULL);
+		struct sample_group *moved = table_upsert(&groups, &key, NULL);
 		TRY_ALLOC(moved);
-		cell_add(&moved->cell, hit->cell);
+		cell_add(&moved->cell, group->cell);
 	}
-	cut.hits = hits;
+	cut.groups = groups;
 	return call_tree_build(&view->calls, &cut, false, call_tree_find_row, &view->rows);
 }
 
@@ -153,23 +153,23 @@ static void write_node(struct tree_view *view, uint32_t index)
 {
 	const struct report *report = view->report;
 	const struct call_node *node = call_node_at(view->shown, index);
-	struct sheet *sheet = &view->sheet;
+	struct row_writer *writer = &view->writer;
 	for (size_t column = 0; column < report->totals.count; column++) {
-		if (!report_sheet_counts(report, sheet, call_total(view->shown, index),
-					 report->totals.items, column))
+		if (!report_rows_counts(report, writer, call_total(view->shown, index),
+					report->totals.items, column))
 			continue;
 		if (!report->options->callers)
-			report_sheet_self(report, sheet, call_self(view->shown, index), column);
-		sheet_number(sheet, index);
-		sheet_number_or_empty(sheet, node->depth, node->key.parent);
-		sheet_number(sheet, node->depth);
+			report_rows_self(report, writer, call_self(view->shown, index), column);
+		row_writer_number(writer, index);
+		row_writer_number_or_empty(writer, node->depth, node->key.parent);
+		row_writer_number(writer, node->depth);
 		if (node->depth) {
-			sheet_symbol_names(sheet, &view->rows,
+			write_symbol_names(writer, &view->rows,
 					   symbol_row_at(&view->rows, node->key.function));
 			continue;
 		}
-		sheet_text(sheet, node->key.function ? name_of(view, node) : NULL);
-		sheet_end_row(sheet);
+		row_writer_text(writer, node->key.function ? name_of(view, node) : NULL);
+		row_writer_end_row(writer);
 	}
 }
 
@@ -199,7 +199,7 @@ struct error *view_tree(struct report *report)
 		.rows = symbol_rows_of(report),
 		.calls = CALL_TREE_OF(report->selection),
 		.callers = CALL_TREE_OF(report->selection),
-		.sheet = report_sheet(report),
+		.writer = report_rows(report),
 	};
 	bool callers = report->options->callers;
 	view.shown = callers ? &view.callers : &view.calls;
@@ -207,13 +207,13 @@ struct error *view_tree(struct report *report)
 	TRY(call_tree_link(view.shown, compare_nodes, &view));
 
 	if (!callers)
-		report_sheet_add_self(&view.sheet);
-	sheet_add_columns(&view.sheet, "node", "parent", "depth", SYMBOL_COLUMNS);
+		report_rows_add_self(&view.writer);
+	row_writer_add_columns(&view.writer, "node", "parent", "depth", SYMBOL_COLUMNS);
 	if (report->options->format != FORMAT_TEXT)
-		report_sheet_begin(report, &view.sheet, callers ? "tree-callers" : "tree");
+		report_rows_begin(report, &view.writer, callers ? "tree-callers" : "tree");
 	else if (!report->options->no_header)
 		print_titles(report);
 	show_nodes(&view);
-	report_sheet_end(&view.sheet);
+	report_rows_end(&view.writer);
 	return NULL;
 }

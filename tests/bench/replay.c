@@ -37,7 +37,7 @@ struct sample_head {
 struct replay {
 	uint64_t cpus, rate, wanted;
 	struct perf_source source;
-	struct round round;
+	struct record_batch records;
 	VECTOR(struct sample_head *) samples;
 	int32_t parent;
 	uint64_t start, random;
@@ -49,7 +49,7 @@ struct replay {
 	struct finder finder, opening_finder;
 	struct output output;
 	struct pipeline *pipeline;
-	struct channel *to_pipeline;
+	struct work_queue *to_pipeline;
 	uint64_t filling, counting, writing; /* nanoseconds of CPU */
 };
 
@@ -107,12 +107,12 @@ static struct error *read_process(struct replay *replay, FILE *input)
 	rewind(input);
 	TRY(perf_source_open(&replay->source, input));
 	while (!replay->source.ended) {
-		struct round round DEINIT(round_deinit) = {0};
-		TRY(perf_source_read(&replay->source, &round));
-		vector_for_each(record, &round.records) {
+		struct record_batch records DEINIT(record_batch_deinit) = {0};
+		TRY(perf_source_read(&replay->source, &records));
+		vector_for_each(record, &records.all) {
 			if (record->type != RECORD_MAP && record->type != RECORD_EXEC)
 				continue;
-			TRY(vector_push(&replay->round.records, *record));
+			TRY(vector_push(&replay->records.all, *record));
 			*record = (struct record){0};
 		}
 	}
@@ -120,16 +120,16 @@ static struct error *read_process(struct replay *replay, FILE *input)
 	return NULL;
 }
 
-static struct error *count_round(void *context, void *round)
+static struct error *count_round(void *context, void *records)
 {
 	struct replay *replay = context;
-	struct error *error = pipeline_push(replay->pipeline, round);
+	struct error *error = pipeline_push(replay->pipeline, records);
 	replay->counting = thread_time();
 	return error;
 }
 
-static struct error *note_writing(void *context, const struct batch *batch, struct error *failure,
-				  struct writer_options *writer)
+static struct error *note_writing(void *context, const struct row_batch *batch,
+				  struct error *failure, struct writer_options *writer)
 {
 	(void)batch, (void)writer;
 	((struct replay *)context)->writing = thread_time();
@@ -147,23 +147,23 @@ static struct error *start(struct replay *replay, const char *profile)
 	TRY(output_publish(&replay->output));
 	output_confirm(&replay->output);
 	struct pipeline_options options = {
-		.writer.naming = {.store = replay->output.store,
-				  .finder = &replay->finder,
-				  .kallsyms_path = "/proc/kallsyms",
-				  .kernel_release = or_empty(source->file.header.release),
-				  .offline = &replay->offline},
+		.writer.symbolizer = {.store = replay->output.store,
+				      .finder = &replay->finder,
+				      .kallsyms_path = "/proc/kallsyms",
+				      .kernel_release = or_empty(source->file.header.release),
+				      .offline = &replay->offline},
 		.watcher = note_writing,
 		.watcher_context = replay,
-		.renewal_bytes = RENEWAL_BYTES,
+		.compaction_bytes = COMPACTION_BYTES,
 		.start_time = replay->start,
 		.unwinds =
 			perf_header_sample_fields(&source->file.header) & PERF_SAMPLE_STACK_USER};
-	TRY(perf_rows_begin(source, replay->output.store, &options.writer.naming.run,
+	TRY(perf_rows_begin(source, replay->output.store, &options.writer.symbolizer.run,
 			    &options.writer.first_event));
 	TRY(pipeline_create(&options, &replay->pipeline));
-	struct channel_worker worker = {"count", count_round, round_dispose, replay,
-					MAX_WAITING_BYTES};
-	return channel_open(&worker, &replay->to_pipeline);
+	struct queue_worker worker = {"count", count_round, record_batch_dispose, replay,
+				      MAX_WAITING_BYTES};
+	return work_queue_open(&worker, &replay->to_pipeline);
 }
 
 static void put_in_ring(struct replay *replay, const void *bytes, size_t size)
@@ -178,7 +178,7 @@ static void put_in_ring(struct replay *replay, const void *bytes, size_t size)
 static struct error *decode(void *context, const void *bytes, size_t size)
 {
 	struct replay *replay = context;
-	return decode_record(&replay->source.decoder, bytes, size, replay->cpu, &replay->round);
+	return decode_record(&replay->source.decoder, bytes, size, replay->cpu, &replay->records);
 }
 
 /* Each CPU runs a copy of the process, and every few seconds a new one. */
@@ -187,12 +187,12 @@ static struct error *replace_process(struct replay *replay, int32_t pid, uint64_
 	int32_t old = pid - (int32_t)replay->cpus;
 	struct record fork = {time, RECORD_FORK, .pid = pid, .tid = pid};
 	fork.parent.pid = fork.parent.tid = replay->parent;
-	TRY(round_add(&replay->round, fork, NULL));
+	TRY(record_batch_add(&replay->records, fork, NULL));
 	return old < FIRST_PID
 		       ? NULL
-		       : round_add(&replay->round,
-				   (struct record){time, RECORD_EXIT, .pid = old, .tid = old},
-				   NULL);
+		       : record_batch_add(
+				 &replay->records,
+				 (struct record){time, RECORD_EXIT, .pid = old, .tid = old}, NULL);
 }
 
 /* Samples are drawn at random, so no CPU repeats another or itself. */
@@ -228,10 +228,10 @@ static struct error *play(struct replay *replay, uint64_t ticks)
 	for (uint64_t tick = 0; tick < ticks; tick += step) {
 		for (replay->cpu = 0; replay->cpu < (int)replay->cpus; replay->cpu++)
 			TRY(play_cpu(replay, tick, tick + step < ticks ? tick + step : ticks));
-		replay->round.horizon = replay->start + tick * (SECOND / replay->rate);
-		TRY(round_send(replay->to_pipeline, &replay->round));
+		replay->records.horizon = replay->start + tick * (SECOND / replay->rate);
+		TRY(record_batch_send(replay->to_pipeline, &replay->records));
 	}
-	return channel_close(TAKE(replay->to_pipeline));
+	return work_queue_close(TAKE(replay->to_pipeline));
 }
 
 static struct error *run(struct replay *replay, const char *recording, const char *profile)

@@ -26,6 +26,6 @@ source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
 	compile+=" -I$BATS_TEST_TMPDIR/include -Werror"
 	assert_contains "$($compile -M "$TESTS/../lib/symbols/dwarf/debug_units.c")" \
 		"$BATS_TEST_TMPDIR"/include/{elfutils/libdw.h,libelf.h}
-	mapfile -t sources < <(grep -lE '\b(g?elf|dwarf|dwfl|dwelf|debuginfod)_' "$TESTS"/../lib/symbols/*.c)
+	mapfile -t sources < <(grep -lE '\b(g?elf|dwarf|dwfl|dwelf|debuginfod)_' "$TESTS"/../lib/symbols/*/*.c)
 	$compile -fsyntax-only "${sources[@]}"
 }

@@ -14,7 +14,7 @@ static struct error *name_frames(struct jit_process *process)
 		*frame = (struct jit_frame){number, address, number, .last_seen = number + 4};
 	}
 	struct pool strings DEINIT(pool_deinit) = {0};
-	struct batch batch DEINIT(batch_deinit) = {0};
+	struct row_batch batch DEINIT(row_batch_deinit) = {0};
 	for (int reading = 0; reading < 2; reading++)
 		TRY(jit_process_name_frames(process, &strings, 1, &batch));
 	vector_for_each(renamed, &batch.renamed_frames)

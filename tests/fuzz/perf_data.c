@@ -8,10 +8,10 @@ static struct error *read_all(FILE *stream)
 	struct perf_source source DEINIT(perf_source_deinit);
 	TRY(perf_source_open(&source, stream));
 	while (!source.ended) {
-		struct round round DEINIT(round_deinit) = {0};
-		TRY(perf_source_read(&source, &round));
+		struct record_batch records DEINIT(record_batch_deinit) = {0};
+		TRY(perf_source_read(&source, &records));
 		/* The writer turns this number into a row id unchecked. */
-		vector_for_each(record, &round.records) {
+		vector_for_each(record, &records.all) {
 			if (record->type == RECORD_SAMPLE && record->event >= source.events)
 				abort();
 		}

@@ -80,21 +80,21 @@ static struct error *expect_next_number(void *context, void *message)
 	return number == 900 ? error_new("refused 900") : NULL;
 }
 
-static void channel_keeps_order_and_brings_back_the_error(void **state)
+static void work_queue_keeps_order_and_brings_back_the_error(void **state)
 {
 	(void)state;
 	int next = 0;
-	struct channel *channel;
-	assert_ok(channel_open(&(struct channel_worker){"test", expect_next_number, free, &next, 4},
-			       &channel));
+	struct work_queue *queue;
+	assert_ok(work_queue_open(
+		&(struct queue_worker){"test", expect_next_number, free, &next, 4}, &queue));
 	struct error *error = NULL;
 	for (int i = 0; i < 1000 && !error; i++) {
 		int *message = malloc(sizeof(*message));
 		*message = i;
-		error = channel_send(channel, message, 1);
+		error = work_queue_send(queue, message, 1);
 	}
 	assert_fails(error, "refused 900");
-	assert_fails(channel_close(channel), "refused 900");
+	assert_fails(work_queue_close(queue), "refused 900");
 	assert_int_equal(next, 901);
 }
 
@@ -120,7 +120,7 @@ int run_containers_tests(void)
 		cmocka_unit_test(finding_an_entry_of_a_full_table_moves_nothing),
 		cmocka_unit_test(equal_strings_are_one_pointer),
 		cmocka_unit_test(cursor_stops_at_the_end),
-		cmocka_unit_test(channel_keeps_order_and_brings_back_the_error),
+		cmocka_unit_test(work_queue_keeps_order_and_brings_back_the_error),
 		SCRATCH_TEST(only_regular_files_inside_the_root_open),
 	};
 	return cmocka_run_group_tests_name("containers", tests, NULL, NULL);

@@ -11,7 +11,7 @@ static void a_list_reads_back_as_it_was_written(void **state)
 {
 	(void)state;
 	uint64_t seed = 8;
-	for (int round = 0; round < 500; round++) {
+	for (int records = 0; records < 500; records++) {
 		struct count_list list = {0};
 		struct stack_count written[COUNT_LIST_FULL], read;
 		size_t count = 0;

@@ -82,7 +82,7 @@ static void every_syntax_round_trips(void **state)
 {
 	(void)state;
 	uint64_t seed = 1;
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int records = 0; records < ROUNDS; records++) {
 		struct choice choice = choose(&seed);
 		struct text text DEINIT(text_deinit) = {0};
 		spell(&seed, &choice, &text);
@@ -94,7 +94,7 @@ static void case_and_spaces_change_nothing(void **state)
 {
 	(void)state;
 	uint64_t seed = 2;
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int records = 0; records < ROUNDS; records++) {
 		struct choice choice = choose(&seed);
 		struct text plain DEINIT(text_deinit) = {0}, varied DEINIT(text_deinit) = {0};
 		spell(&seed, &choice, &plain);
@@ -116,7 +116,7 @@ static void lists_keep_their_order_and_groups(void **state)
 	static const char *const separators[] = {",", "\n", "\r\n"};
 	(void)state;
 	uint64_t seed = 3;
-	for (int round = 0; round < ROUNDS / 10; round++) {
+	for (int records = 0; records < ROUNDS / 10; records++) {
 		struct choice choices[MAX_WRITTEN_EVENTS];
 		int groups[MAX_WRITTEN_EVENTS], group = 0;
 		struct text text DEINIT(text_deinit) = {0};
@@ -152,12 +152,12 @@ static void mutated_text_is_refused_or_makes_sense(void **state)
 	static const char bytes[] = "::,,{}=.-+ 0019xukpGH/\t\xff";
 	uint64_t seed = 4;
 	int accepted = 0;
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int records = 0; records < ROUNDS; records++) {
 		struct choice choice = choose(&seed);
 		struct text text DEINIT(text_deinit) = {0};
 		spell(&seed, &choice, &text);
 		/* Mostly past the name: a search for the nearest names takes milliseconds. */
-		size_t first = round % 20 ? strlen(choice.known->name) + 1 : 0;
+		size_t first = records % 20 ? strlen(choice.known->name) + 1 : 0;
 		for (uint64_t left = 1 + random_below(&seed, 2); left--;) {
 			size_t at = first + random_below(&seed, text.length - first);
 			text.data[at] = bytes[random_below(&seed, sizeof(bytes))];

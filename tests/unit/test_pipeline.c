@@ -23,10 +23,10 @@ struct replay {
 	struct store *store;
 	struct finder finder;
 	struct pipeline *pipeline;
-	struct round round;
+	struct record_batch records;
 };
 
-static void begin_renewing(struct replay *replay, void **state, uint64_t renewal_bytes)
+static void begin_compacting(struct replay *replay, void **state, uint64_t compaction_bytes)
 {
 	*replay = (struct replay){.database = path_format("%s/test.db", (char *)*state)};
 	replay->kallsyms = write_scratch_file(state, "kallsyms",
@@ -40,28 +40,28 @@ static void begin_renewing(struct replay *replay, void **state, uint64_t renewal
 	assert_ok(store_open(replay->database.text, "test.db", &replay->store));
 	struct run run = {"0", "host", "none", "arch", "cpu", .command_line = "", .target = ""};
 	struct pipeline_options options = {
-		.writer.naming = {.store = replay->store,
-				  .finder = &replay->finder,
-				  .kallsyms_path = replay->kallsyms.text,
-				  .kernel_release = "none"},
+		.writer.symbolizer = {.store = replay->store,
+				      .finder = &replay->finder,
+				      .kallsyms_path = replay->kallsyms.text,
+				      .kernel_release = "none"},
 		.start_time = START,
-		.renewal_bytes = renewal_bytes,
+		.compaction_bytes = compaction_bytes,
 	};
-	assert_ok(store_begin_run(replay->store, &run, &options.writer.naming.run));
-	struct event event = {options.writer.naming.run, "e", "e", "", .period = PERIOD};
+	assert_ok(store_begin_run(replay->store, &run, &options.writer.symbolizer.run));
+	struct event event = {options.writer.symbolizer.run, "e", "e", "", .period = PERIOD};
 	assert_ok(store_put(replay->store, &event, &options.writer.first_event));
 	assert_ok(pipeline_create(&options, &replay->pipeline));
 }
 
 static void begin(struct replay *replay, void **state)
 {
-	begin_renewing(replay, state, 0);
+	begin_compacting(replay, state, 0);
 }
 
 static void push(struct replay *replay, uint64_t horizon)
 {
-	replay->round.horizon = START + horizon;
-	assert_ok(pipeline_push(replay->pipeline, &replay->round));
+	replay->records.horizon = START + horizon;
+	assert_ok(pipeline_push(replay->pipeline, &replay->records));
 }
 
 static void abandon(struct replay *replay)
@@ -69,7 +69,7 @@ static void abandon(struct replay *replay)
 	pipeline_destroy(replay->pipeline);
 	store_close(replay->store);
 	finder_deinit(&replay->finder);
-	round_deinit(&replay->round);
+	record_batch_deinit(&replay->records);
 }
 
 static void finish(struct replay *replay, uint64_t end)
@@ -88,12 +88,14 @@ static struct record at(uint64_t time, enum record_type type, int pid, int tid)
 static void map(struct replay *replay, uint64_t time, int pid, const char *path)
 {
 	struct mapped_file file = {.start = 0x1000, .size = 0x1000, .inode = 1};
-	assert_ok(round_add_map(&replay->round, at(time, RECORD_MAP, pid, pid), &file, path));
+	assert_ok(record_batch_add_map(&replay->records, at(time, RECORD_MAP, pid, pid), &file,
+				       path));
 }
 
 static void exec(struct replay *replay, uint64_t time, int pid, const char *path)
 {
-	assert_ok(round_add(&replay->round, at(time, RECORD_EXEC, pid, pid), base_name(path)));
+	assert_ok(record_batch_add(&replay->records, at(time, RECORD_EXEC, pid, pid),
+				   base_name(path)));
 	map(replay, time, pid, path);
 }
 
@@ -101,7 +103,7 @@ static void spawn(struct replay *replay, uint64_t time, int parent, int pid, int
 {
 	struct record record = at(time, RECORD_FORK, pid, tid);
 	record.parent.pid = record.parent.tid = parent;
-	assert_ok(round_add(&replay->round, record, NULL));
+	assert_ok(record_batch_add(&replay->records, record, NULL));
 }
 
 static struct record *sample(struct replay *replay, uint64_t time, int pid, uint64_t address)
@@ -109,18 +111,18 @@ static struct record *sample(struct replay *replay, uint64_t time, int pid, uint
 	struct record record = at(time, RECORD_SAMPLE, pid, pid);
 	record.sample.address = address;
 	record.sample.mode = address >> 63 ? MODE_KERNEL : MODE_USER;
-	assert_ok(round_add(&replay->round, record, NULL));
-	return &replay->round.records.items[replay->round.records.count - 1];
+	assert_ok(record_batch_add(&replay->records, record, NULL));
+	return &replay->records.all.items[replay->records.all.count - 1];
 }
 
-struct reading {
+struct read_back {
 	struct profile profile;
 	struct text rows;
 	uint64_t count, weight, last_slice;
 	row_id last_stack;
 };
 
-static void reading_deinit(struct reading *reading)
+static void reading_deinit(struct read_back *reading)
 {
 	profile_deinit(&reading->profile);
 	text_deinit(&reading->rows);
@@ -128,7 +130,7 @@ static void reading_deinit(struct reading *reading)
 
 static struct error *describe(void *context, const struct sample *row)
 {
-	struct reading *reading = context;
+	struct read_back *reading = context;
 	const struct profile *profile = &reading->profile;
 	const struct frame *frame = &profile->frames.items[profile->stacks.items[row->stack].frame];
 	const struct image *image = &profile->images.items[frame->image];
@@ -144,7 +146,7 @@ static struct error *describe(void *context, const struct sample *row)
 	return NULL;
 }
 
-static void read_back(const struct replay *replay, bool detailed, struct reading *reading)
+static void read_back(const struct replay *replay, bool detailed, struct read_back *reading)
 {
 	assert_ok(profile_add_file(&reading->profile, replay->database.text));
 	assert_ok(profile_scan(&reading->profile,
@@ -154,7 +156,7 @@ static void read_back(const struct replay *replay, bool detailed, struct reading
 static void expect_rows(struct replay *replay, const char *expected)
 {
 	finish(replay, 10 * SECOND);
-	struct reading reading DEINIT(reading_deinit) = {0};
+	struct read_back reading DEINIT(reading_deinit) = {0};
 	read_back(replay, true, &reading);
 	assert_string_equal(text_string(&reading.rows), expected);
 }
@@ -189,7 +191,7 @@ static void a_reused_pid_starts_from_its_new_parent(void **state)
 	begin(&replay, state);
 	exec(&replay, 1, PID, "/missing/parent");
 	exec(&replay, 2, PID + 1, "/missing/old");
-	assert_ok(round_add(&replay.round, at(3, RECORD_EXIT, PID + 1, PID + 1), NULL));
+	assert_ok(record_batch_add(&replay.records, at(3, RECORD_EXIT, PID + 1, PID + 1), NULL));
 	sample(&replay, 4, PID + 1, KERNEL_TEXT + 0x100);
 	spawn(&replay, 5, PID, PID + 1, PID + 1);
 	exec(&replay, 6, PID, "/missing/other");
@@ -203,7 +205,7 @@ static void maps_outlive_the_main_thread(void **state)
 	begin(&replay, state);
 	exec(&replay, 1, PID, "/missing/app");
 	spawn(&replay, 2, PID, PID, PID + 1);
-	assert_ok(round_add(&replay.round, at(3, RECORD_EXIT, PID, PID), NULL));
+	assert_ok(record_batch_add(&replay.records, at(3, RECORD_EXIT, PID, PID), NULL));
 	for (uint64_t second = 1; second < 9; second++)
 		push(&replay, second * SECOND);
 	sample(&replay, 9 * SECOND, PID, 0x1010)->tid = PID + 1;
@@ -248,7 +250,7 @@ static void only_an_interrupted_frame_keeps_its_own_address(void **state)
 	sample(&replay, 1, PID, chain[1])->sample.stack = stack;
 	finish(&replay, SECOND);
 
-	struct reading reading DEINIT(reading_deinit) = {0};
+	struct read_back reading DEINIT(reading_deinit) = {0};
 	read_back(&replay, true, &reading);
 	const struct profile *profile = &reading.profile;
 	struct text names DEINIT(text_deinit) = {0};
@@ -292,16 +294,16 @@ static void a_program_that_recurs_is_stored_once(void **state)
 		uint64_t time = second * SECOND + 1;
 		int pid = PID + (int)second;
 		if (second % 10 == 0) {
-			assert_ok(round_add_map(&replay.round, at(time, RECORD_MAP, pid, pid),
-						&file, self.text));
+			assert_ok(record_batch_add_map(
+				&replay.records, at(time, RECORD_MAP, pid, pid), &file, self.text));
 			sample(&replay, time + 1, pid, file.start + 0x10);
-			assert_ok(round_add(&replay.round, at(time + 2, RECORD_EXIT, pid, pid),
-					    NULL));
+			assert_ok(record_batch_add(&replay.records,
+						   at(time + 2, RECORD_EXIT, pid, pid), NULL));
 		}
 		push(&replay, (second + 1) * SECOND);
 	}
 	finish(&replay, 30 * SECOND);
-	struct reading reading DEINIT(reading_deinit) = {0};
+	struct read_back reading DEINIT(reading_deinit) = {0};
 	read_back(&replay, true, &reading);
 	assert_int_equal(reading.count, 3);
 	assert_int_equal(reading.profile.images.count - 1, 1);
@@ -332,7 +334,7 @@ static void totals_equal_the_samples_across_a_crash_and_an_append(void **state)
 		else
 			finish(&replay, SECONDS * SECOND);
 	}
-	struct reading totals DEINIT(reading_deinit) = {0}, all DEINIT(reading_deinit) = {0};
+	struct read_back totals DEINIT(reading_deinit) = {0}, all DEINIT(reading_deinit) = {0};
 	read_back(&replay, false, &totals);
 	read_back(&replay, true, &all);
 	assert_int_equal(all.count, 2 * SECONDS * EACH_SECOND);
@@ -345,12 +347,12 @@ static void totals_equal_the_samples_across_a_crash_and_an_append(void **state)
 	assert_true(all.profile.runs.items[2].finished);
 }
 
-static void renewed_tables_keep_processes_and_pending_mappings(void **state)
+static void compacted_tables_keep_processes_and_pending_mappings(void **state)
 {
 	struct replay replay;
-	begin_renewing(&replay, state, 1);
+	begin_compacting(&replay, state, 1);
 	exec(&replay, 1, PID + 1, "/missing/brief");
-	assert_ok(round_add(&replay.round, at(2, RECORD_EXIT, PID + 1, PID + 1), NULL));
+	assert_ok(record_batch_add(&replay.records, at(2, RECORD_EXIT, PID + 1, PID + 1), NULL));
 	exec(&replay, 3, PID, "/missing/app");
 	sample(&replay, 4, PID, 0x1010);
 	sample(&replay, 7 * SECOND, PID, 0x1010);
@@ -359,7 +361,7 @@ static void renewed_tables_keep_processes_and_pending_mappings(void **state)
 	sample(&replay, 9 * SECOND + 1, PID, 0x1010);
 	expect_rows(&replay, "1 user app app\n1 user app app\n1 kernel app kallsyms net_rx_action\n"
 			     "1 user app plugin.so\n");
-	struct reading totals DEINIT(reading_deinit) = {0};
+	struct read_back totals DEINIT(reading_deinit) = {0};
 	read_back(&replay, false, &totals);
 	assert_int_equal(totals.count, 4);
 	/* The one thread was stored anew each time. */
@@ -378,7 +380,7 @@ int run_pipeline_tests(void)
 		SCRATCH_TEST(only_an_interrupted_frame_keeps_its_own_address),
 		SCRATCH_TEST(tasks_outside_our_pid_namespace_share_no_mappings),
 		SCRATCH_TEST(a_program_that_recurs_is_stored_once),
-		SCRATCH_TEST(renewed_tables_keep_processes_and_pending_mappings),
+		SCRATCH_TEST(compacted_tables_keep_processes_and_pending_mappings),
 		SCRATCH_TEST(totals_equal_the_samples_across_a_crash_and_an_append),
 	};
 	return cmocka_run_group_tests_name("pipeline", tests, NULL, NULL);

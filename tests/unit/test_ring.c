@@ -67,29 +67,29 @@ static void rings_are_merged_by_time_and_ties_keep_their_order(void **state)
 	struct released released = {0};
 	uint64_t seed = 4, sent = 0;
 	for (uint64_t pass = 1; pass < 200; pass++) {
-		struct round round DEINIT(round_deinit) = {.horizon = pass * 100};
+		struct record_batch records DEINIT(record_batch_deinit) = {.horizon = pass * 100};
 		for (uint64_t i = random_below(&seed, 80); i; i--) {
 			struct record record = {.time = pass * 100 - 100 + random_below(&seed, 200),
 						.sample.address = ++sent};
-			assert_ok(round_add(&round, record, NULL));
+			assert_ok(record_batch_add(&records, record, NULL));
 		}
-		assert_ok(order_release(&order, &round, expect_in_order, &released));
-		assert_true(released.last_time < round.horizon);
+		assert_ok(order_release(&order, &records, expect_in_order, &released));
+		assert_true(released.last_time < records.horizon);
 	}
-	assert_ok(order_release(&order, &(struct round){.horizon = UINT64_MAX}, expect_in_order,
-				&released));
+	assert_ok(order_release(&order, &(struct record_batch){.horizon = UINT64_MAX},
+				expect_in_order, &released));
 	assert_int_equal(released.count, sent);
 }
 
 static void decode_words(struct decoder *decoder, uint32_t type, const uint64_t words[static 6],
-			 struct round *round)
+			 struct record_batch *records)
 {
 	struct {
 		struct perf_event_header header;
 		uint64_t words[6];
 	} record = {.header = {type, PERF_RECORD_MISC_KERNEL, sizeof(record)}};
 	memcpy(record.words, words, sizeof(record.words));
-	assert_ok(decode_record(decoder, &record, sizeof(record), 0, round));
+	assert_ok(decode_record(decoder, &record, sizeof(record), 0, records));
 }
 
 /* After one sample of the idle task, if `was_idle`, and then so many of another. */
@@ -103,15 +103,15 @@ static bool keeps_throttle(bool was_idle, uint64_t samples, uint64_t interval, b
 				.sample_type = BASE_SAMPLE_TYPE,
 				.is_timer = true,
 				.outruns_limit = outruns};
-	struct round round DEINIT(round_deinit) = {0};
+	struct record_batch records DEINIT(record_batch_deinit) = {0};
 	uint64_t time = SECOND;
 	for (uint64_t i = !was_idle; i <= samples; i++)
 		decode_words(&decoder, PERF_RECORD_SAMPLE,
-			     (uint64_t[6]){id, 0x1000, i ? task : 0, time += interval}, &round);
+			     (uint64_t[6]){id, 0x1000, i ? task : 0, time += interval}, &records);
 	decode_words(&decoder, PERF_RECORD_THROTTLE,
-		     (uint64_t[]){time, id, id, samples ? task : 0, time, id}, &round);
+		     (uint64_t[]){time, id, id, samples ? task : 0, time, id}, &records);
 	table_deinit(&decoder.streams);
-	return round.records.items[round.records.count - 1].type == RECORD_THROTTLE;
+	return records.all.items[records.all.count - 1].type == RECORD_THROTTLE;
 }
 
 static void a_throttle_counts_unless_idling_caused_it(void **state)
@@ -130,7 +130,7 @@ static void a_lost_exit_is_made_up_once_and_only_for_a_thread_that_has_gone(void
 {
 	(void)state;
 	struct lost_exits exits = LOST_EXITS_NONE;
-	struct round round DEINIT(round_deinit) = {0};
+	struct record_batch records DEINIT(record_batch_deinit) = {0};
 	/* No tid is this high. */
 	int32_t pid = getpid(), gone = INT32_MAX, told = INT32_MAX - 1;
 	const struct record seen[] = {
@@ -140,16 +140,16 @@ static void a_lost_exit_is_made_up_once_and_only_for_a_thread_that_has_gone(void
 		{.type = RECORD_FORK, .time = 1, .pid = pid, .tid = told},
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(seen); i++)
-		assert_ok(round_add(&round, seen[i], NULL));
-	assert_ok(lost_exits_pass(&exits, false, &round));
-	assert_int_equal(round.records.count, ARRAY_LENGTH(seen));
+		assert_ok(record_batch_add(&records, seen[i], NULL));
+	assert_ok(lost_exits_pass(&exits, false, &records));
+	assert_int_equal(records.all.count, ARRAY_LENGTH(seen));
 	for (size_t pass = 0; pass < 2; pass++) {
-		round.records.count = exits.next_sweep = 0;
-		assert_ok(lost_exits_pass(&exits, true, &round));
-		assert_int_equal(round.records.count, !pass);
+		records.all.count = exits.next_sweep = 0;
+		assert_ok(lost_exits_pass(&exits, true, &records));
+		assert_int_equal(records.all.count, !pass);
 	}
-	assert_int_equal(round.records.items[0].type, RECORD_EXIT);
-	assert_int_equal(round.records.items[0].tid, gone);
+	assert_int_equal(records.all.items[0].type, RECORD_EXIT);
+	assert_int_equal(records.all.items[0].tid, gone);
 	table_deinit(&exits.threads);
 }
 

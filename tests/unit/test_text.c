@@ -98,7 +98,7 @@ static void escaping_random_bytes_leaves_nothing_to_escape(void **state)
 {
 	(void)state;
 	uint64_t seed = 2;
-	for (int round = 0; round < 5000; round++) {
+	for (int records = 0; records < 5000; records++) {
 		char text[9] = {0};
 		for (size_t i = 0; i < sizeof(text) - 1; i++)
 			text[i] = (char)(1 + random_below(&seed, 255));
@@ -111,12 +111,12 @@ static void escaping_random_bytes_leaves_nothing_to_escape(void **state)
 
 static void put_titled(FILE *out, const char *title, enum output_format format)
 {
-	struct sheet sheet = {.out = out, .format = format};
-	sheet_add_columns(&sheet, title, "cpu");
-	sheet_begin(&sheet);
-	sheet_id(&sheet, 7);
-	sheet_id(&sheet, -1);
-	sheet_end(&sheet);
+	struct row_writer writer = {.out = out, .format = format};
+	row_writer_add_columns(&writer, title, "cpu");
+	row_writer_begin(&writer);
+	row_writer_id(&writer, 7);
+	row_writer_id(&writer, -1);
+	row_writer_end(&writer);
 }
 
 static void put_as_csv_title(FILE *out, const char *title)

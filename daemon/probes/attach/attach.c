@@ -4,41 +4,41 @@
 
 struct attachment {
 	struct sampler *sampler;
-	const struct event_place *place;
+	const struct perf_target *perf_target;
 	uint32_t origin;
 	int leader;
 	uint32_t counters;
 };
 
-struct perf_event_attr channel_attr(const struct probe_channels *channels, enum channel_id id,
-				    const struct stack_options *stacks)
+struct perf_event_attr probe_event_attr(const struct probe_events *probe_events, enum hit_kind id,
+					const struct stack_options *stacks)
 {
 	struct perf_event_attr attr = {.size = sizeof(attr),
 				       .type = PERF_TYPE_TRACEPOINT,
-				       .config = channels->all[id].tracepoint,
+				       .config = probe_events->all[id].tracepoint,
 				       .sample_period = 1,
 				       .sample_type = PERF_SAMPLE_RAW};
 	add_common_attributes(&attr);
-	if (id == CHANNEL_USER_ENTRY || id == CHANNEL_KERNEL_ENTRY || id == CHANNEL_SYSCALL_ENTRY)
+	if (id == HIT_USER_ENTRY || id == HIT_KERNEL_ENTRY || id == HIT_SYSCALL_ENTRY)
 		stack_options_apply(stacks, &attr);
 	/* Only for the task's width, which says whose numbers its system calls have. */
-	if (id == CHANNEL_SYSCALL_ENTRY && !attr.sample_regs_user && native_unwind_arch(false)) {
+	if (id == HIT_SYSCALL_ENTRY && !attr.sample_regs_user && native_unwind_arch(false)) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER;
 		attr.sample_regs_user = 1;
 	}
 	return attr;
 }
 
-struct stream channel_stream(const struct probe_channels *channels, enum channel_id id,
-			     const struct perf_event_attr *attr)
+struct stream probe_event_stream(const struct probe_events *probe_events, enum hit_kind id,
+				 const struct perf_event_attr *attr)
 {
 	return (struct stream){.sample_type = attr->sample_type,
 			       .read_format = attr->read_format,
 			       .user_registers = attr->sample_regs_user,
 			       .makes = RECORD_HIT,
 			       .event = id,
-			       .field_offset = channels->all[id].offset,
-			       .values = channels->all[id].values};
+			       .field_offset = probe_events->all[id].offset,
+			       .values = probe_events->all[id].values};
 }
 
 static struct perf_event_attr reading_attr(void)
@@ -67,19 +67,19 @@ static void prepare(const struct sampler *sampler, struct perf_event_attr *attr)
 static struct error *open_hits(const struct attachment *attachment,
 			       const struct perf_event_attr *attr, struct stream stream)
 {
-	const struct event_place *place = attachment->place;
-	int fd = perf_open(attr, place->pid, place->cpu, attachment->leader,
-			   place->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	const struct perf_target *perf_target = attachment->perf_target;
+	int fd = perf_open(attr, perf_target->pid, perf_target->cpu, attachment->leader,
+			   perf_target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 	if (fd < 0 && errno == KERNEL_ENOTSUPP)
 		return error_new(
 			"the kernel cannot probe one of these instructions; name fewer functions to find which");
 	if (fd < 0)
-		return event_place_is_gone(place, errno)
+		return perf_target_is_gone(perf_target, errno)
 			       ? NULL
-			       : explain_open_failure(errno, &place->attempt);
+			       : explain_open_failure(errno, &perf_target->attempt);
 	stream.origin = attachment->origin;
 	return sampler_keep(attachment->sampler,
-			    (struct open_event){fd, place->cpu, ROLE_HITS, 0, 0}, stream);
+			    (struct open_event){fd, perf_target->cpu, ROLE_HITS, 0, 0}, stream);
 }
 
 static void prepare_counter(void *context, const struct event_spec *event,
@@ -100,7 +100,7 @@ static struct error *keep_counter(void *context, uint32_t index, const struct pe
 	attachment->leader = index ? attachment->leader : fd;
 	attachment->counters++;
 	return sampler_keep(attachment->sampler,
-			    (struct open_event){fd, attachment->place->cpu, ROLE_HITS, 0, 0},
+			    (struct open_event){fd, attachment->perf_target->cpu, ROLE_HITS, 0, 0},
 			    (struct stream){.makes = RECORD_NOTE});
 }
 
@@ -118,19 +118,19 @@ static struct error *open_reader(struct attachment *attachment, struct perf_even
 static struct error *open_counted(struct attachment *attachment)
 {
 	struct sampler *sampler = attachment->sampler;
-	const struct probe_channels *channels = &sampler->probes->channels;
+	const struct probe_events *probe_events = &sampler->probes->probe_events;
 	const struct event_list *counters = &sampler->probes->plan.request->counters;
 	TRY(event_set_open(&(struct event_set_request){counters, sampler->pmus, prepare_counter,
 						       keep_counter, attachment},
-			   attachment->place));
+			   attachment->perf_target));
 	/* On a hybrid CPU, this kind of core may lack one. */
 	if (!attachment->counters || attachment->counters < counters->events.count)
 		return NULL;
-	for (enum channel_id id = 0; id < CHANNELS; id++) {
-		struct perf_event_attr attr = channel_attr(channels, id, &sampler->stacks);
-		struct stream stream = channel_stream(channels, id, &attr);
-		stream.event += COUNTED_CHANNELS;
-		if (channels->all[id].tracepoint)
+	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {
+		struct perf_event_attr attr = probe_event_attr(probe_events, id, &sampler->stacks);
+		struct stream stream = probe_event_stream(probe_events, id, &attr);
+		stream.event += COUNTED_KINDS;
+		if (probe_events->all[id].tracepoint)
 			TRY(open_reader(attachment, attr, stream));
 	}
 	struct perf_event_attr switches = {.size = sizeof(switches),
@@ -142,32 +142,32 @@ static struct error *open_counted(struct attachment *attachment)
 }
 
 /* See uprobe_pins.h. */
-static struct error *forbid_swaps(const struct attachment *attachment)
+static struct error *prevent_context_swap(const struct attachment *attachment)
 {
 	struct probe_session *session = attachment->sampler->probes;
 	if (target_is_whole_cpus(attachment->sampler->target->options) ||
-	    !session->channels.all[CHANNEL_USER_ENTRY].tracepoint)
+	    !session->probe_events.all[HIT_USER_ENTRY].tracepoint)
 		return NULL;
 	struct perf_event_attr attr = reading_attr();
 	return session->can_read_inherited
 		       ? open_hits(attachment, &attr, (struct stream){.makes = RECORD_NOTE})
-		       : anchors_add(&session->anchors, attachment->place->pid);
+		       : uprobe_pins_add(&session->uprobe_pins, attachment->perf_target->pid);
 }
 
-struct error *probes_attach(struct sampler *sampler, const struct event_place *place,
+struct error *probes_attach(struct sampler *sampler, const struct perf_target *perf_target,
 			    uint32_t origin)
 {
-	struct attachment attachment = {sampler, place, origin, -1, 0};
+	struct attachment attachment = {sampler, perf_target, origin, -1, 0};
 	if (sampler->probes->is_detached)
 		return NULL;
-	TRY(forbid_swaps(&attachment));
-	const struct probe_channels *channels = &sampler->probes->channels;
-	for (enum channel_id id = 0; id < CHANNELS; id++) {
-		if (!channels->all[id].tracepoint)
+	TRY(prevent_context_swap(&attachment));
+	const struct probe_events *probe_events = &sampler->probes->probe_events;
+	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {
+		if (!probe_events->all[id].tracepoint)
 			continue;
-		struct perf_event_attr attr = channel_attr(channels, id, &sampler->stacks);
+		struct perf_event_attr attr = probe_event_attr(probe_events, id, &sampler->stacks);
 		prepare(sampler, &attr);
-		TRY(open_hits(&attachment, &attr, channel_stream(channels, id, &attr)));
+		TRY(open_hits(&attachment, &attr, probe_event_stream(probe_events, id, &attr)));
 	}
 	return open_counted(&attachment);
 }

@@ -12,12 +12,12 @@ enum {
 };
 
 /* What any user of the channel needs, and how its records are then decoded. */
-struct perf_event_attr channel_attr(const struct probe_channels *channels, enum channel_id id,
-				    const struct stack_options *stacks);
-struct stream channel_stream(const struct probe_channels *channels, enum channel_id id,
-			     const struct perf_event_attr *attr);
+struct perf_event_attr probe_event_attr(const struct probe_events *probe_events, enum hit_kind id,
+					const struct stack_options *stacks);
+struct stream probe_event_stream(const struct probe_events *probe_events, enum hit_kind id,
+				 const struct perf_event_attr *attr);
 /* For one thread or CPU of the sampler's target. */
-struct error *probes_attach(struct sampler *sampler, const struct event_place *place,
+struct error *probes_attach(struct sampler *sampler, const struct perf_target *perf_target,
 			    uint32_t origin);
 /* Closes them all. What they have written can still be drained. */
 void probes_detach(struct sampler *sampler);

@@ -25,24 +25,24 @@ enum {
 struct trial {
 	struct probe_request request;
 	struct plan plan;
-	struct probe_channels channels;
+	struct probe_events probe_events;
 	int_list events;
 	struct ring ring;
 	struct stack_arena arena;
 	struct decoder decoder;
-	struct round hits;
+	struct record_batch hits;
 };
 
 static void trial_deinit(struct trial *trial)
 {
-	round_deinit(&trial->hits);
+	record_batch_deinit(&trial->hits);
 	ring_unmap(&trial->ring);
 	vector_for_each(fd, &trial->events)
 		close(*fd);
 	vector_free(&trial->events);
 	table_deinit(&trial->decoder.streams);
 	stack_arena_deinit(&trial->arena);
-	probe_channels_deinit(&trial->channels);
+	probe_events_deinit(&trial->probe_events);
 	plan_deinit(&trial->plan);
 }
 
@@ -62,12 +62,12 @@ static void call_once(int method)
 /* Turns an address in this program, which comes first, into an offset in its file. */
 static int find_offset(struct dl_phdr_info *object, size_t size, void *context)
 {
-	uint64_t *place = context, address = *place - object->dlpi_addr;
+	uint64_t *location = context, address = *location - object->dlpi_addr;
 	(void)size;
 	for (const ElfW(Phdr) *part = object->dlpi_phdr;
 	     part < object->dlpi_phdr + object->dlpi_phnum; part++) {
 		if (part->p_type == PT_LOAD && address - part->p_vaddr < part->p_filesz)
-			*place = address - part->p_vaddr + part->p_offset;
+			*location = address - part->p_vaddr + part->p_offset;
 	}
 	return 1;
 }
@@ -79,12 +79,12 @@ static struct error *find_place(struct trial *trial, int method, struct site_key
 		*key = (struct site_key){(uintptr_t)arch->stubs + (size_t)method * STUB_SPACING +
 						 STUB_ENTRY,
 					 trial->plan.files.items[0].fd, false};
-		dl_iterate_phdr(find_offset, &key->place);
+		dl_iterate_phdr(find_offset, &key->location);
 		return NULL;
 	}
-	*key = (struct site_key){.place = kallsyms_find(KALLSYMS_PATH, arch->getppid_function),
+	*key = (struct site_key){.location = kallsyms_find(KALLSYMS_PATH, arch->getppid_function),
 				 .fd = -1};
-	return key->place ? NULL : error_new("the kernel has no %s", arch->getppid_function);
+	return key->location ? NULL : error_new("the kernel has no %s", arch->getppid_function);
 }
 
 static struct error *add_sites(struct trial *trial, const struct planned_probe *like)
@@ -100,19 +100,19 @@ static struct error *add_sites(struct trial *trial, const struct planned_probe *
 	if (like->ending == ENDING_UNSEEN)
 		return NULL;
 	key.is_return_probe = like->ending == ENDING_RETURN_PROBE;
-	key.place += key.is_return_probe ? 0 : arch->stub_return - STUB_ENTRY;
+	key.location += key.is_return_probe ? 0 : arch->stub_return - STUB_ENTRY;
 	TRY(plan_site(plan, key, arch, &site));
 	site->function = key.is_return_probe ? (uint32_t)plan->probes.count : 0;
 	site->exit = key.is_return_probe ? SITE_STAYS : SITE_RETURNS;
 	return NULL;
 }
 
-static struct error *open_channel(struct trial *trial, enum channel_id id,
-				  const struct stack_options *stacks)
+static struct error *open_probe_event(struct trial *trial, enum hit_kind id,
+				      const struct stack_options *stacks)
 {
-	struct perf_event_attr attr = channel_attr(&trial->channels, id, stacks);
-	struct stream stream = channel_stream(&trial->channels, id, &attr);
-	TRY(vector_reserve(&trial->events, CHANNELS));
+	struct perf_event_attr attr = probe_event_attr(&trial->probe_events, id, stacks);
+	struct stream stream = probe_event_stream(&trial->probe_events, id, &attr);
+	TRY(vector_reserve(&trial->events, HIT_KINDS));
 	int fd = perf_open(&attr, 0, -1, -1, 0);
 	if (fd >= 0)
 		trial->events.items[trial->events.count++] = fd;
@@ -152,12 +152,11 @@ static struct error *measure(struct trial *trial, int method, uint64_t unprobed,
 	for (int batch = 0; batch < BATCHES; batch++) {
 		uint64_t probed = time_calls(method);
 		keep_least(&costs->cost, probed > unprobed ? probed - unprobed : 1);
-		round_deinit(&trial->hits);
+		record_batch_deinit(&trial->hits);
 		TRY(ring_drain(&trial->ring, keep_hit, trial));
-		const struct record *hits = trial->hits.records.items;
-		for (size_t i = 1; i < trial->hits.records.count; i++) {
-			if (hits[i - 1].event >= CHANNEL_USER_ENTRY &&
-			    hits[i].event < CHANNEL_USER_ENTRY)
+		const struct record *hits = trial->hits.all.items;
+		for (size_t i = 1; i < trial->hits.all.count; i++) {
+			if (hits[i - 1].event >= HIT_USER_ENTRY && hits[i].event < HIT_USER_ENTRY)
 				keep_least(&costs->inner_cost, hits[i].time - hits[i - 1].time);
 		}
 	}
@@ -186,10 +185,10 @@ static struct error *run_trial(const struct plan *plan, struct probe_owner *owne
 		if (is_used[i / BATCHES])
 			keep_least(&unprobed[i / BATCHES], time_calls(i / BATCHES));
 	}
-	TRY(probes_define(&trial.plan, owner, &trial.channels));
-	for (enum channel_id id = 0; id < CHANNELS; id++) {
-		if (trial.channels.all[id].tracepoint)
-			TRY(open_channel(&trial, id, stacks));
+	TRY(probes_define(&trial.plan, owner, &trial.probe_events));
+	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {
+		if (trial.probe_events.all[id].tracepoint)
+			TRY(open_probe_event(&trial, id, stacks));
 	}
 	for (int method = 0; trial.ring.control && method < METHODS; method++) {
 		if (is_used[method])

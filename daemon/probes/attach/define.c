@@ -12,17 +12,16 @@ enum {
 	INSTANCES_IN_ALL = 1 << 17
 };
 
-static bool is_in_kernel(enum channel_id id)
+static bool is_in_kernel(enum hit_kind id)
 {
-	return id == CHANNEL_KERNEL_ENTRY || id == CHANNEL_KERNEL_POINT ||
-	       id == CHANNEL_KERNEL_RETURN;
+	return id == HIT_KERNEL_ENTRY || id == HIT_KERNEL_POINT || id == HIT_KERNEL_RETURN;
 }
 
-static uint32_t count_values(const struct plan *plan, enum channel_id id)
+static uint32_t count_values(const struct plan *plan, enum hit_kind id)
 {
 	if (!plan->request->arguments)
 		return 0;
-	bool is_entry = id == CHANNEL_USER_ENTRY || id == CHANNEL_KERNEL_ENTRY;
+	bool is_entry = id == HIT_USER_ENTRY || id == HIT_KERNEL_ENTRY;
 	return 1 + (is_entry ? call_arch_native()->argument_count : 0);
 }
 
@@ -36,21 +35,21 @@ static size_t count_instances(const struct plan *plan)
 					  : share;
 }
 
-static void add_definition(const struct plan *plan, const struct probe_channel *channel,
+static void add_definition(const struct plan *plan, const struct probe_event *probe_event,
 			   const struct site *site, struct text *line)
 {
 	text_add(line, site->key.is_return_probe ? "r" : "p");
 	if (site->key.is_return_probe && site->key.fd < 0)
 		text_add(line, "%zu", count_instances(plan));
-	text_add(line, ":" PROBE_GROUP "/%s ", channel->name.text);
+	text_add(line, ":" PROBE_GROUP "/%s ", probe_event->name.text);
 	/* By descriptor, as a path may hold spaces, be in a container, or be gone. */
 	if (site->key.fd >= 0)
 		text_add(line, "/proc/self/fd/%d:", site->key.fd);
 	bool needs_caller = !site->key.is_return_probe && (site->function || site->exit);
-	text_add(line, "0x%" PRIx64 " site=\\%u:u64 sp=$stack:x64 caller=%s:x64", site->key.place,
-		 table_index(&plan->sites, site) + 1,
+	text_add(line, "0x%" PRIx64 " site=\\%u:u64 sp=$stack:x64 caller=%s:x64",
+		 site->key.location, table_index(&plan->sites, site) + 1,
 		 needs_caller ? site->arch->return_address : "\\0");
-	for (uint32_t i = 0; i < channel->values; i++)
+	for (uint32_t i = 0; i < probe_event->values; i++)
 		text_add(line, " v%u=%s:x64", i,
 			 i ? site->arch->arguments[i - 1] : site->arch->result);
 	text_add(line, "\n");
@@ -73,12 +72,12 @@ static struct error *take_refusal(struct plan *plan, const struct site *site, in
 }
 
 static struct error *find_layout(const char *name, const char *first_field,
-				 struct probe_channel *channel)
+				 struct probe_event *probe_event)
 {
 	struct tracepoint tracepoint;
 	TRY(tracepoint_find(name, &tracepoint));
-	channel->tracepoint = tracepoint.id;
-	return tracepoint_field_offset(&tracepoint, first_field, &channel->offset);
+	probe_event->tracepoint = tracepoint.id;
+	return tracepoint_field_offset(&tracepoint, first_field, &probe_event->offset);
 }
 
 static struct error *open_list(const struct probe_owner *owner, bool in_kernel, int *fd)
@@ -95,30 +94,30 @@ static struct error *open_list(const struct probe_owner *owner, bool in_kernel, 
 		       : error_os(errno, "cannot probe %s functions", kind);
 }
 
-static struct error *define_channel(struct plan *plan, struct probe_owner *owner,
-				    enum channel_id id, struct probe_channel *channel)
+static struct error *define_probe_event(struct plan *plan, struct probe_owner *owner,
+					enum hit_kind id, struct probe_event *probe_event)
 {
 	int list CLEANUP(close) = -1;
-	channel->name = probe_owner_name(owner);
-	channel->values = count_values(plan, id);
+	probe_event->name = probe_owner_name(owner);
+	probe_event->values = count_values(plan, id);
 	for (size_t i = 0; i < plan->sites.count; i++) {
 		const struct site *site = table_at(&plan->sites, i);
-		if (site_channel(site) != id)
+		if (site_hit_kind(site) != id)
 			continue;
 		if (list < 0)
 			TRY(open_list(owner, is_in_kernel(id), &list));
 		struct text line DEINIT(text_deinit) = {0};
-		add_definition(plan, channel, site, &line);
+		add_definition(plan, probe_event, site, &line);
 		TRY(text_check(&line));
 		if (write(list, line.data, line.length) < 0)
 			TRY(take_refusal(plan, site, errno));
 		else
-			TRY(vector_push(&channel->probes,
+			TRY(vector_push(&probe_event->probes,
 					site->function ? site->function : site->line));
 	}
-	return channel->probes.count
-		       ? find_layout(path_format(PROBE_GROUP ":%s", channel->name.text).text,
-				     "site", channel)
+	return probe_event->probes.count
+		       ? find_layout(path_format(PROBE_GROUP ":%s", probe_event->name.text).text,
+				     "site", probe_event)
 		       : NULL;
 }
 
@@ -155,54 +154,54 @@ static struct error *explain_refusals(struct plan *plan, bool is_fatal)
 }
 
 struct error *probes_define(struct plan *plan, struct probe_owner *owner,
-			    struct probe_channels *channels)
+			    struct probe_events *probe_events)
 {
 	/* The kernel runs the newest probe at an address first, so an entry's sees the true return
 	 * address. */
-	for (enum channel_id id = 0; plan->sites.count && id < CHANNELS; id++)
-		TRY(define_channel(plan, owner, id, &channels->all[id]));
-	bool has_entries = channels->all[CHANNEL_USER_ENTRY].tracepoint ||
-			   channels->all[CHANNEL_KERNEL_ENTRY].tracepoint;
+	for (enum hit_kind id = 0; plan->sites.count && id < HIT_KINDS; id++)
+		TRY(define_probe_event(plan, owner, id, &probe_events->all[id]));
+	bool has_entries = probe_events->all[HIT_USER_ENTRY].tracepoint ||
+			   probe_events->all[HIT_KERNEL_ENTRY].tracepoint;
 	TRY(explain_refusals(plan, !has_entries));
 	if (!plan->request->syscalls)
 		return NULL;
-	TRY(find_layout("raw_syscalls:sys_enter", "id", &channels->all[CHANNEL_SYSCALL_ENTRY]));
-	channels->all[CHANNEL_SYSCALL_ENTRY].values =
+	TRY(find_layout("raw_syscalls:sys_enter", "id", &probe_events->all[HIT_SYSCALL_ENTRY]));
+	probe_events->all[HIT_SYSCALL_ENTRY].values =
 		plan->request->arguments ? 1 + SYSCALL_ARGUMENTS : 0;
 	return plan->request->count_only ? NULL
 					 : find_layout("raw_syscalls:sys_exit", "id",
-						       &channels->all[CHANNEL_SYSCALL_EXIT]);
+						       &probe_events->all[HIT_SYSCALL_EXIT]);
 }
 
 /* "  t1234_2      HITS      MISSES", a line for each probe */
 void probes_read_misses(struct plan *plan, const struct probe_owner *owner,
-			const struct probe_channels *channels)
+			const struct probe_events *probe_events)
 {
 	struct text list DEINIT(text_deinit) = {0};
-	size_t seen[CHANNELS] = {0};
+	size_t seen[HIT_KINDS] = {0};
 	if (owner->tracefs >= 0)
 		error_free(read_file(tracefs_path(owner->tracefs, "kprobe_profile").text, &list));
 	for (char *rest = list.data, *line; (line = strsep(&rest, "\n"));) {
 		line = trim(line);
 		const char *last_column = strrchr(line, ' ');
 		line[strcspn(line, " ")] = '\0';
-		for (enum channel_id id = 0; last_column && id < CHANNELS; id++) {
-			const struct probe_channel *channel = &channels->all[id];
-			if (strcmp(line, channel->name.text) != 0 ||
-			    seen[id] >= channel->probes.count)
+		for (enum hit_kind id = 0; last_column && id < HIT_KINDS; id++) {
+			const struct probe_event *probe_event = &probe_events->all[id];
+			if (strcmp(line, probe_event->name.text) != 0 ||
+			    seen[id] >= probe_event->probes.count)
 				continue;
 			struct probe *row =
-				&plan_probe(plan, channel->probes.items[seen[id]++])->row;
+				&plan_probe(plan, probe_event->probes.items[seen[id]++])->row;
 			uint64_t missed = strtoull(last_column + 1, NULL, 10);
 			/* A return that is missed loses no count. */
-			if (!plan->request->count_only || id != CHANNEL_KERNEL_RETURN)
+			if (!plan->request->count_only || id != HIT_KERNEL_RETURN)
 				row->missed = missed > row->missed ? missed : row->missed;
 		}
 	}
 }
 
-void probe_channels_deinit(struct probe_channels *channels)
+void probe_events_deinit(struct probe_events *probe_events)
 {
-	for (enum channel_id id = 0; id < CHANNELS; id++)
-		vector_free(&channels->all[id].probes);
+	for (enum hit_kind id = 0; id < HIT_KINDS; id++)
+		vector_free(&probe_events->all[id].probes);
 }

@@ -9,7 +9,7 @@
 #include "daemon/probes/attach/owner.h"
 #include "daemon/probes/plan/plan.h"
 
-struct probe_channel {
+struct probe_event {
 	uint64_t tracepoint; /* 0 if the plan does not use it */
 	uint32_t offset;     /* of the first field in its records */
 	uint32_t values;     /* after site, SP and return address: the result, then arguments */
@@ -18,16 +18,16 @@ struct probe_channel {
 };
 
 /* A zeroed one has none. */
-struct probe_channels {
-	struct probe_channel all[CHANNELS];
+struct probe_events {
+	struct probe_event all[HIT_KINDS];
 };
 
 /* A function that the kernel refuses is marked so in the plan, and noted. */
 struct error *probes_define(struct plan *plan, struct probe_owner *owner,
-			    struct probe_channels *channels);
+			    struct probe_events *probe_events);
 /* Puts in the plan how many hits the kernel has had to pass over. */
 void probes_read_misses(struct plan *plan, const struct probe_owner *owner,
-			const struct probe_channels *channels);
-void probe_channels_deinit(struct probe_channels *channels);
+			const struct probe_events *probe_events);
+void probe_events_deinit(struct probe_events *probe_events);
 
 #endif

@@ -34,7 +34,7 @@ static struct error *collect_specimens(struct trial *trial)
 		const struct site *site = table_at(&trial->plan->sites, i);
 		struct specimen found = {0};
 		if (site->key.fd < 0 || site->arch != call_arch_native() ||
-		    pread(site->key.fd, found.code, CODE_SIZE, (off_t)site->key.place) <= 0)
+		    pread(site->key.fd, found.code, CODE_SIZE, (off_t)site->key.location) <= 0)
 			continue;
 		struct cursor code = cursor_over(found.code, CODE_SIZE);
 		found.key = opcode_of(code);
@@ -52,7 +52,7 @@ static struct error *try_range(const struct trial *trial, size_t first, size_t e
 			       bool *is_refused)
 {
 	struct plan plan DEINIT(plan_deinit);
-	struct probe_channels channels DEINIT(probe_channels_deinit) = {0};
+	struct probe_events probe_events DEINIT(probe_events_deinit) = {0};
 	struct probe_request request = {0};
 	plan_init(&plan, &request);
 	for (size_t i = first; i < end; i++) {
@@ -60,9 +60,9 @@ static struct error *try_range(const struct trial *trial, size_t first, size_t e
 		TRY(plan_site(&plan, (struct site_key){i * CODE_SIZE, trial->fd, false},
 			      call_arch_native(), &site));
 	}
-	TRY(probes_define(&plan, trial->owner, &channels));
+	TRY(probes_define(&plan, trial->owner, &probe_events));
 	struct perf_event_attr attr =
-		channel_attr(&channels, CHANNEL_USER_POINT, &(struct stack_options){0});
+		probe_event_attr(&probe_events, HIT_USER_POINT, &(struct stack_options){0});
 	int event CLEANUP(close) = perf_open(&attr, 0, -1, -1, 0);
 	/* What arch_uprobe_analyze_insn gives on arm64, and on x86. */
 	*is_refused =

@@ -34,13 +34,13 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	if (request->syscalls && request->arguments)
 		TRY(syscalls_read_signatures(&session->plan));
 	probes_measure_costs(&session->plan, &session->owner, stacks);
-	TRY(probes_define(&session->plan, &session->owner, &session->channels));
+	TRY(probes_define(&session->plan, &session->owner, &session->probe_events));
 	watch_files(&session->plan);
 	session->can_read_inherited = can_read_inherited_events();
 	if (session->can_read_inherited || target_is_whole_cpus(target->options))
 		return NULL;
-	if (session->channels.all[CHANNEL_USER_ENTRY].tracepoint)
-		anchors_init(&session->anchors, &session->channels);
+	if (session->probe_events.all[HIT_USER_ENTRY].tracepoint)
+		uprobe_pins_init(&session->uprobe_pins, &session->probe_events);
 	return request->counters.events.count
 		       ? plan_note(
 				 &session->plan,
@@ -49,38 +49,38 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 }
 
 struct error *probe_session_pass(struct probe_session *session, struct sampler *sampler,
-				 const struct round *round)
+				 const struct record_batch *records)
 {
 	/* The live source's notes are all of tasks or CPUs that it could not watch. */
-	vector_for_each(record, &round->records)
+	vector_for_each(record, &records->all)
 		session->has_blind_spot |= record->type == RECORD_NOTE;
-	TRY(watch_check_modules(&session->plan, round));
+	TRY(watch_check_modules(&session->plan, records));
 	const char *rewritten = session->is_detached ? NULL : watch_find_rewritten(&session->plan);
 	if (!rewritten)
-		return anchors_pass(&session->anchors, round);
+		return uprobe_pins_pass(&session->uprobe_pins, records);
 	session->is_detached = true;
-	session->anchors.channels = NULL;
-	anchors_deinit(&session->anchors);
+	session->uprobe_pins.probe_events = NULL;
+	uprobe_pins_deinit(&session->uprobe_pins);
 	probes_detach(sampler);
 	watch_release_files(&session->plan);
-	return plan_doubt(&session->plan, "probing stopped when %s was opened for writing",
-			  rewritten);
+	return plan_add_caveat(&session->plan, "probing stopped when %s was opened for writing",
+			       rewritten);
 }
 
 struct error *probe_session_finish(struct probe_session *session)
 {
 	struct plan *plan = &session->plan;
-	uint64_t exits = session->anchors.early_exits;
-	probes_read_misses(plan, &session->owner, &session->channels);
+	uint64_t exits = session->uprobe_pins.early_exits;
+	probes_read_misses(plan, &session->owner, &session->probe_events);
 	TRY(watch_check_paths(plan));
 	if (exits)
-		TRY(plan_doubt(
+		TRY(plan_add_caveat(
 			plan,
 			"%s thread%s ended within moments of a related process starting, which before Linux 6.12 can take the probes off it; --system-wide and --cgroup are exact",
 			group_digits(exits).text, plural(exits)));
 	plan->syscall.may_be_short = session->has_blind_spot || session->is_detached;
 	vector_for_each(probe, &plan->probes)
-		probe->row.may_be_short = session->has_blind_spot || plan->doubts.count;
+		probe->row.may_be_short = session->has_blind_spot || plan->caveats.count;
 	return NULL;
 }
 
@@ -88,23 +88,23 @@ void probe_session_close(struct probe_session *session)
 {
 	if (!session->plan.request)
 		return;
-	anchors_deinit(&session->anchors);
+	uprobe_pins_deinit(&session->uprobe_pins);
 	probe_owner_release(&session->owner);
-	probe_channels_deinit(&session->channels);
+	probe_events_deinit(&session->probe_events);
 	plan_deinit(&session->plan);
 }
 
 bool probe_session_uses_kernel(const struct probe_session *session)
 {
 	const struct probe_request *request = session->plan.request;
-	return session->channels.all[CHANNEL_KERNEL_ENTRY].tracepoint ||
+	return session->probe_events.all[HIT_KERNEL_ENTRY].tracepoint ||
 	       (request->syscalls && request->stacks);
 }
 
 size_t probe_session_events(const struct probe_session *session)
 {
-	size_t channels = 0, counters = session->plan.request->counters.events.count;
-	for (enum channel_id id = 0; id < CHANNELS; id++)
-		channels += session->channels.all[id].tracepoint != 0;
-	return counters ? 2 * channels + counters + 2 : channels + 1;
+	size_t probe_events = 0, counters = session->plan.request->counters.events.count;
+	for (enum hit_kind id = 0; id < HIT_KINDS; id++)
+		probe_events += session->probe_events.all[id].tracepoint != 0;
+	return counters ? 2 * probe_events + counters + 2 : probe_events + 1;
 }

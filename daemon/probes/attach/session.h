@@ -9,8 +9,8 @@
 struct probe_session {
 	struct plan plan;
 	struct probe_owner owner;
-	struct probe_channels channels;
-	struct anchors anchors;
+	struct probe_events probe_events;
+	struct uprobe_pins uprobe_pins;
 	bool can_read_inherited, has_blind_spot, is_detached;
 };
 
@@ -20,7 +20,7 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 				 const struct stack_options *stacks);
 /* Call it with each complete round. */
 struct error *probe_session_pass(struct probe_session *session, struct sampler *sampler,
-				 const struct round *round);
+				 const struct record_batch *records);
 /* Puts in the plan the hits that were, or may have been, missed. */
 struct error *probe_session_finish(struct probe_session *session);
 /* After their events have been closed. Accepts a zeroed one. */

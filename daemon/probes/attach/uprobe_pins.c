@@ -3,12 +3,11 @@
 #include "daemon/probes/attach/attach.h"
 #include "lib/base/clock.h"
 
-static const enum channel_id user_channels[] = {CHANNEL_USER_RETURN, CHANNEL_USER_POINT,
-						CHANNEL_USER_ENTRY};
+static const enum hit_kind user_events[] = {HIT_USER_RETURN, HIT_USER_POINT, HIT_USER_ENTRY};
 
-struct anchor {
+struct pin {
 	int32_t key;
-	int fds[ARRAY_LENGTH(user_channels)];
+	int fds[ARRAY_LENGTH(user_events)];
 };
 
 /* A thread whose events may be swapped with those of a process that has no anchor yet. */
@@ -17,97 +16,98 @@ struct swappable {
 	uint64_t until;
 };
 
-void anchors_init(struct anchors *anchors, const struct probe_channels *channels)
+void uprobe_pins_init(struct uprobe_pins *uprobe_pins, const struct probe_events *probe_events)
 {
-	*anchors =
-		(struct anchors){channels, TABLE_OF(struct anchor), TABLE_OF(struct swappable), 0};
+	*uprobe_pins = (struct uprobe_pins){probe_events, TABLE_OF(struct pin),
+					    TABLE_OF(struct swappable), 0};
 }
 
-static void remove_anchor(struct anchors *anchors, int32_t tid)
+static void remove_pin(struct uprobe_pins *uprobe_pins, int32_t tid)
 {
-	struct anchor *anchor = table_find(&anchors->by_thread, &tid);
-	for (size_t i = 0; anchor && i < ARRAY_LENGTH(user_channels); i++)
-		close_fd(&anchor->fds[i]);
-	if (anchor)
-		table_remove(&anchors->by_thread, &tid);
+	struct pin *pin = table_find(&uprobe_pins->by_thread, &tid);
+	for (size_t i = 0; pin && i < ARRAY_LENGTH(user_events); i++)
+		close_fd(&pin->fds[i]);
+	if (pin)
+		table_remove(&uprobe_pins->by_thread, &tid);
 }
 
-void anchors_deinit(struct anchors *anchors)
+void uprobe_pins_deinit(struct uprobe_pins *uprobe_pins)
 {
-	while (anchors->by_thread.count)
-		remove_anchor(anchors, ((struct anchor *)table_at(&anchors->by_thread, 0))->key);
-	table_deinit(&anchors->by_thread);
-	table_deinit(&anchors->swappable);
+	while (uprobe_pins->by_thread.count)
+		remove_pin(uprobe_pins, ((struct pin *)table_at(&uprobe_pins->by_thread, 0))->key);
+	table_deinit(&uprobe_pins->by_thread);
+	table_deinit(&uprobe_pins->swappable);
 }
 
-struct error *anchors_add(struct anchors *anchors, int32_t tid)
+struct error *uprobe_pins_add(struct uprobe_pins *uprobe_pins, int32_t tid)
 {
 	bool is_new = false;
-	struct anchor *anchor = NULL;
-	if (anchors->channels)
-		TRY_ALLOC(anchor = table_upsert(&anchors->by_thread, &tid, &is_new));
-	for (size_t i = 0; is_new && i < ARRAY_LENGTH(user_channels); i++) {
-		struct perf_event_attr attr = channel_attr(anchors->channels, user_channels[i],
-							   &(struct stack_options){0});
+	struct pin *pin = NULL;
+	if (uprobe_pins->probe_events)
+		TRY_ALLOC(pin = table_upsert(&uprobe_pins->by_thread, &tid, &is_new));
+	for (size_t i = 0; is_new && i < ARRAY_LENGTH(user_events); i++) {
+		struct perf_event_attr attr = probe_event_attr(
+			uprobe_pins->probe_events, user_events[i], &(struct stack_options){0});
 		attr.disabled = 1;
-		anchor->fds[i] = attr.config ? perf_open(&attr, tid, -1, -1, 0) : -1;
-		anchors->early_exits += attr.config && anchor->fds[i] < 0 && errno != ESRCH;
+		pin->fds[i] = attr.config ? perf_open(&attr, tid, -1, -1, 0) : -1;
+		uprobe_pins->early_exits += attr.config && pin->fds[i] < 0 && errno != ESRCH;
 	}
 	return NULL;
 }
 
-static bool has_anchor(const struct anchors *anchors, int32_t tid)
+static bool has_pin(const struct uprobe_pins *uprobe_pins, int32_t tid)
 {
-	return table_find(&anchors->by_thread, &tid);
+	return table_find(&uprobe_pins->by_thread, &tid);
 }
 
-static struct error *mark_swappable(struct anchors *anchors, int32_t tid)
+static struct error *mark_swappable(struct uprobe_pins *uprobe_pins, int32_t tid)
 {
-	struct swappable *thread = table_upsert(&anchors->swappable, &tid, NULL);
+	struct swappable *thread = table_upsert(&uprobe_pins->swappable, &tid, NULL);
 	TRY_ALLOC(thread);
 	thread->until = UINT64_MAX;
 	return NULL;
 }
 
 /* What a thread with an anchor starts is no copy of it, and is never swapped with it. */
-static struct error *count_early_exits(struct anchors *anchors, const struct round *round)
+static struct error *count_early_exits(struct uprobe_pins *uprobe_pins,
+				       const struct record_batch *records)
 {
-	vector_for_each(fork, &round->records) {
-		if (fork->type == RECORD_FORK && !has_anchor(anchors, fork->parent.tid) &&
-		    !has_anchor(anchors, fork->pid)) {
-			TRY(mark_swappable(anchors, fork->tid));
-			TRY(mark_swappable(anchors, fork->parent.tid));
+	vector_for_each(fork, &records->all) {
+		if (fork->type == RECORD_FORK && !has_pin(uprobe_pins, fork->parent.tid) &&
+		    !has_pin(uprobe_pins, fork->pid)) {
+			TRY(mark_swappable(uprobe_pins, fork->tid));
+			TRY(mark_swappable(uprobe_pins, fork->parent.tid));
 		}
 	}
-	vector_for_each(exit, &round->records) {
+	vector_for_each(exit, &records->all) {
 		const struct swappable *thread =
-			exit->type == RECORD_EXIT ? table_find(&anchors->swappable, &exit->tid)
+			exit->type == RECORD_EXIT ? table_find(&uprobe_pins->swappable, &exit->tid)
 						  : NULL;
-		anchors->early_exits += thread && exit->time < thread->until;
+		uprobe_pins->early_exits += thread && exit->time < thread->until;
 	}
 	return NULL;
 }
 
-struct error *anchors_pass(struct anchors *anchors, const struct round *round)
+struct error *uprobe_pins_pass(struct uprobe_pins *uprobe_pins, const struct record_batch *records)
 {
-	if (!anchors->channels)
+	if (!uprobe_pins->probe_events)
 		return NULL;
-	TRY(count_early_exits(anchors, round));
-	vector_for_each(record, &round->records) {
+	TRY(count_early_exits(uprobe_pins, records));
+	vector_for_each(record, &records->all) {
 		if (record->type == RECORD_FORK && record->pid == record->tid)
-			TRY(anchors_add(anchors, record->pid));
+			TRY(uprobe_pins_add(uprobe_pins, record->pid));
 	}
 	uint64_t now = monotonic_now();
-	vector_for_each(record, &round->records) {
+	vector_for_each(record, &records->all) {
 		if (record->type == RECORD_EXIT)
-			remove_anchor(anchors, record->tid);
+			remove_pin(uprobe_pins, record->tid);
 	}
-	for (size_t i = anchors->swappable.count; i--;) {
-		struct swappable *thread = table_at(&anchors->swappable, i);
+	for (size_t i = uprobe_pins->swappable.count; i--;) {
+		struct swappable *thread = table_at(&uprobe_pins->swappable, i);
 		if (thread->until == UINT64_MAX)
 			thread->until = now;
 		else
-			table_remove(&anchors->swappable, &(int32_t){thread->key});
+			table_remove(&uprobe_pins->swappable, &(int32_t){thread->key});
 	}
 	return NULL;
 }

@@ -11,17 +11,17 @@
 #include "daemon/probes/attach/define.h"
 #include "daemon/records/record.h"
 
-struct anchors {
-	const struct probe_channels *channels; /* NULL if none are needed */
+struct uprobe_pins {
+	const struct probe_events *probe_events; /* NULL if none are needed */
 	struct table by_thread, swappable;
 	uint64_t early_exits;
 };
 
-void anchors_init(struct anchors *anchors, const struct probe_channels *channels);
-void anchors_deinit(struct anchors *anchors);
+void uprobe_pins_init(struct uprobe_pins *uprobe_pins, const struct probe_events *probe_events);
+void uprobe_pins_deinit(struct uprobe_pins *uprobe_pins);
 /* A thread that has gone, or that has one already, is no error. */
-struct error *anchors_add(struct anchors *anchors, int32_t tid);
+struct error *uprobe_pins_add(struct uprobe_pins *uprobe_pins, int32_t tid);
 /* Follows the round's forks and exits. */
-struct error *anchors_pass(struct anchors *anchors, const struct round *round);
+struct error *uprobe_pins_pass(struct uprobe_pins *uprobe_pins, const struct record_batch *records);
 
 #endif

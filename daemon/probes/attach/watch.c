@@ -39,21 +39,21 @@ struct error *watch_check_paths(struct plan *plan)
 {
 	vector_for_each(file, &plan->files) {
 		if (file->was_at_path && !is_at_path(file) && !access(file->path, F_OK))
-			TRY(plan_doubt(plan, "%s was replaced, and the new file has no probes",
-				       file->path));
+			TRY(plan_add_caveat(plan, "%s was replaced, and the new file has no probes",
+					    file->path));
 	}
 	return NULL;
 }
 
-struct error *watch_check_modules(struct plan *plan, const struct round *round)
+struct error *watch_check_modules(struct plan *plan, const struct record_batch *records)
 {
-	vector_for_each(record, &round->records) {
+	vector_for_each(record, &records->all) {
 		for (size_t i = 0; record->type == RECORD_MODULE_UNLOADED && i < plan->probes.count;
 		     i++) {
 			if (same_text(plan->probes.items[i].row.module, record->text))
-				TRY(plan_doubt(plan,
-					       "module %s was unloaded, which ended its probes",
-					       record->text));
+				TRY(plan_add_caveat(
+					plan, "module %s was unloaded, which ended its probes",
+					record->text));
 		}
 	}
 	return NULL;

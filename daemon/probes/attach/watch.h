@@ -15,6 +15,6 @@ void watch_release_files(const struct plan *plan);
 /* Adds a doubt for each file whose path now leads to another. */
 struct error *watch_check_paths(struct plan *plan);
 /* Adds a doubt for each probed module that the round unloads. */
-struct error *watch_check_modules(struct plan *plan, const struct round *round);
+struct error *watch_check_modules(struct plan *plan, const struct record_batch *records);
 
 #endif

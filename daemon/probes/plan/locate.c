@@ -94,10 +94,10 @@ static struct error *add_command(struct scope *scope, struct path file)
 /* The files that a process has mapped: all of them, or those that the pattern names. */
 static struct error *add_mapped(struct scope *scope, int pid, const struct pattern *pattern)
 {
-	struct round found DEINIT(round_deinit) = {0};
+	struct record_batch found DEINIT(record_batch_deinit) = {0};
 	TRY(scan_process(pid, 0, &found));
 	const char *executable = NULL;
-	vector_for_each(record, &found.records) {
+	vector_for_each(record, &found.all) {
 		if (record->type == RECORD_FOUND_PROCESS)
 			executable = record->text;
 		if (record->type != RECORD_MAP || *record->text != '/')

@@ -19,7 +19,7 @@ void plan_deinit(struct plan *plan)
 {
 	vector_for_each(file, &plan->files)
 		close(file->fd);
-	vector_free(&plan->doubts);
+	vector_free(&plan->caveats);
 	vector_free(&plan->syscall_signatures);
 	vector_free(&plan->files);
 	vector_free(&plan->probes);
@@ -77,21 +77,21 @@ struct error *plan_note(struct plan *plan, const char *format, ...)
 	return error;
 }
 
-struct error *plan_doubt(struct plan *plan, const char *format, ...)
+struct error *plan_add_caveat(struct plan *plan, const char *format, ...)
 {
 	va_list values;
 	va_start(values, format);
-	struct error *error = add_once(plan, &plan->doubts, format, values);
+	struct error *error = add_once(plan, &plan->caveats, format, values);
 	va_end(values);
 	return error;
 }
 
-enum channel_id site_channel(const struct site *site)
+enum hit_kind site_hit_kind(const struct site *site)
 {
 	bool in_kernel = site->key.fd < 0;
 	if (site->key.is_return_probe)
-		return in_kernel ? CHANNEL_KERNEL_RETURN : CHANNEL_USER_RETURN;
+		return in_kernel ? HIT_KERNEL_RETURN : HIT_USER_RETURN;
 	if (site->function)
-		return in_kernel ? CHANNEL_KERNEL_ENTRY : CHANNEL_USER_ENTRY;
-	return in_kernel ? CHANNEL_KERNEL_POINT : CHANNEL_USER_POINT;
+		return in_kernel ? HIT_KERNEL_ENTRY : HIT_USER_ENTRY;
+	return in_kernel ? HIT_KERNEL_POINT : HIT_USER_POINT;
 }

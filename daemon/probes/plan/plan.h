@@ -25,16 +25,16 @@ struct planned_probe {
 };
 
 /* Each is one kind of record, from one event of the kernel's. They are enabled in this order. */
-enum channel_id {
-	CHANNEL_USER_RETURN,
-	CHANNEL_KERNEL_RETURN,
-	CHANNEL_SYSCALL_EXIT,
-	CHANNEL_USER_POINT,
-	CHANNEL_KERNEL_POINT,
-	CHANNEL_USER_ENTRY,
-	CHANNEL_KERNEL_ENTRY,
-	CHANNEL_SYSCALL_ENTRY,
-	CHANNELS
+enum hit_kind {
+	HIT_USER_RETURN,
+	HIT_KERNEL_RETURN,
+	HIT_SYSCALL_EXIT,
+	HIT_USER_POINT,
+	HIT_KERNEL_POINT,
+	HIT_USER_ENTRY,
+	HIT_KERNEL_ENTRY,
+	HIT_SYSCALL_ENTRY,
+	HIT_KINDS
 };
 
 /*
@@ -42,8 +42,8 @@ enum channel_id {
  * them, and those hits are paired apart: calls then stay exact while the counters take turns.
  */
 enum {
-	COUNTED_CHANNELS = CHANNELS,   /* added to the channel */
-	COUNTED_SWITCH = 2 * CHANNELS, /* the counters as a thread leaves a CPU */
+	COUNTED_KINDS = HIT_KINDS,      /* added to the channel */
+	COUNTED_SWITCH = 2 * HIT_KINDS, /* the counters as a thread leaves a CPU */
 };
 
 enum {
@@ -61,8 +61,8 @@ enum site_exit {
 /* One instruction has one site, however many roles it has, apart from a return probe. */
 struct site {
 	struct site_key {
-		uint64_t place; /* an offset in the file, or a kernel address */
-		int32_t fd;     /* of the file; -1 in the kernel */
+		uint64_t location; /* an offset in the file, or a kernel address */
+		int32_t fd;        /* of the file; -1 in the kernel */
 		uint32_t is_return_probe;
 	} key;
 	const struct call_arch *arch;
@@ -105,8 +105,8 @@ struct plan {
 	uint64_t kernel_trampoline; /* where return probes make kernel functions return to */
 	size_t kernel_functions;
 	VECTOR(struct probed_file) files;
-	string_list notes;  /* each way in which the result falls short of what was asked */
-	string_list doubts; /* why calls may have gone unseen; the pipeline reads them last */
+	string_list notes;   /* each way in which the result falls short of what was asked */
+	string_list caveats; /* why calls may have gone unseen; the pipeline reads them last */
 };
 
 void plan_init(struct plan *plan, const struct probe_request *request);
@@ -121,8 +121,8 @@ struct error *plan_site(struct plan *plan, struct site_key key, const struct cal
 			struct site **site);
 struct error *plan_note(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds it once. */
-struct error *plan_doubt(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
-enum channel_id site_channel(const struct site *site);
+struct error *plan_add_caveat(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
+enum hit_kind site_hit_kind(const struct site *site);
 
 static inline struct planned_probe *plan_probe(const struct plan *plan, uint32_t number)
 {

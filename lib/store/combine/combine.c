@@ -69,7 +69,7 @@ struct error *combination_add_file(struct combination *combination, const char *
 {
 	struct part *part;
 	TRY(begin_part(combination, path, flags, &part));
-	return part_excuse(part, look_at(combination, part), "a file is left out");
+	return skip_bad_part(part, look_at(combination, part), "a file is left out");
 }
 
 struct error *combination_add_profile(struct combination *combination, struct profile *profile)
@@ -191,7 +191,7 @@ struct error *combination_load(struct combination *combination, struct profile *
 		struct error *error = part_open(part);
 		if (error) {
 			status_line_clear(&status);
-			TRY(part_excuse(part, error, "a file is left out"));
+			TRY(skip_bad_part(part, error, "a file is left out"));
 			continue;
 		}
 		TRY(join_part(&list->joiner, part, &combination->runs.items[first_run], origin));

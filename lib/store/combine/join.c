@@ -127,7 +127,7 @@ static struct error *share_row(struct joiner *joiner, enum table_id table, const
 }
 
 /* In a merged file, an image of a run that is left out may serve another run too. */
-static row_id find_heir(const struct profile *part, row_id id, const struct id_maps *maps)
+static row_id find_kept_run(const struct profile *part, row_id id, const struct id_maps *maps)
 {
 	const struct run *runs = part->runs.items;
 	const row_id *kept = maps->of[TABLE_RUN].items;
@@ -150,7 +150,7 @@ static struct error *join_table(struct joiner *joiner, const struct profile *par
 		union any_row row;
 		TRY(copy_row(joiner, table, original, &row));
 		if (table == TABLE_IMAGE)
-			row.images.run = find_heir(part, row.images.run, maps);
+			row.images.run = find_kept_run(part, row.images.run, maps);
 		if (!move_references(table, &row, maps))
 			continue;
 		if (table == TABLE_LOSS)

@@ -40,7 +40,7 @@ void part_close(struct part *part)
 	id_maps_shrink(&part->maps);
 }
 
-struct error *part_excuse(const struct part *part, struct error *error, const char *consequence)
+struct error *skip_bad_part(const struct part *part, struct error *error, const char *consequence)
 {
 	/* Other failures than the file's own would hit every file alike. */
 	if (!error || !(part->flags & PART_OPTIONAL) || error == &no_memory ||
@@ -156,9 +156,9 @@ static struct error *scan_parts(struct profile_parts *methods, const struct prof
 			continue;
 		}
 		status_line_clear(&status);
-		TRY(part_excuse(part, error,
-				relay.has_relayed ? "a file is counted only in part"
-						  : "a file is left out"));
+		TRY(skip_bad_part(part, error,
+				  relay.has_relayed ? "a file is counted only in part"
+						    : "a file is left out"));
 	}
 	return NULL;
 }

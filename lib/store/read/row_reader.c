@@ -100,7 +100,7 @@ struct error *profile_load_table(struct profile *profile, struct profile_file *f
 	struct connection *connection = &file->source->connection;
 	if (!schema_has_table(layout, connection->format))
 		return NULL;
-	connection_ration(connection, most_bytes(file));
+	connection_set_step_limit(connection, most_bytes(file));
 	TRY(connection_check_sources(connection, layout));
 	struct text sql DEINIT(text_deinit) = {0};
 	text_add(&sql, "SELECT count(visit(");

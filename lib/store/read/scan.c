@@ -136,7 +136,7 @@ struct error *profile_scan(const struct profile *profile, const struct profile_s
 			continue;
 		}
 		state.text_bytes = 0;
-		connection_ration(&file->source->connection, most_bytes(file));
+		connection_set_step_limit(&file->source->connection, most_bytes(file));
 		TRY(connection_check_table(&file->source->connection, "sample"));
 		TRY(connection_check_table(&file->source->connection, "total"));
 		if (scan->detailed)

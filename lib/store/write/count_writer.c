@@ -121,7 +121,7 @@ struct error *count_writer_flush(struct count_writer *writer, uint64_t slice)
 
 static bool must_settle(const struct count_writer *writer)
 {
-	return writer->stacks_were_renewed || writer->totals.count > MAX_KEPT_TOTALS;
+	return writer->stacks_were_compacted || writer->totals.count > MAX_KEPT_TOTALS;
 }
 
 bool count_writer_totals_are_due(const struct count_writer *writer, uint64_t totals_until,
@@ -159,7 +159,7 @@ struct error *count_writer_write_totals(struct count_writer *writer)
 	sorter_deinit(&writer->sorter);
 	writer->untotalled = 0;
 	if (must_settle(writer)) {
-		writer->stacks_were_renewed = false;
+		writer->stacks_were_compacted = false;
 		writer->settled_total = writer->last_total;
 		table_deinit(&writer->totals);
 	}

@@ -20,7 +20,7 @@ struct count_writer {
 	struct table totals;
 	int64_t settled_total, last_total;
 	uint64_t untotalled; /* entries of `sample` since */
-	bool stacks_were_renewed;
+	bool stacks_were_compacted;
 };
 
 /* Start from a zeroed one, and deinit it also if this fails. */

@@ -7,7 +7,7 @@ enum {
 	ROWS_PER_STATEMENT = 32
 };
 
-struct error *row_writer_init(struct row_writer *writer, const struct connection *connection)
+struct error *row_inserter_init(struct row_inserter *writer, const struct connection *connection)
 {
 	writer->connection = connection;
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
@@ -22,7 +22,7 @@ struct error *row_writer_init(struct row_writer *writer, const struct connection
 	return NULL;
 }
 
-void row_writer_deinit(struct row_writer *writer)
+void row_inserter_deinit(struct row_inserter *writer)
 {
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
 		sqlite3_finalize(writer->tables[table].put_one);
@@ -31,7 +31,7 @@ void row_writer_deinit(struct row_writer *writer)
 	}
 }
 
-static struct error *prepare(const struct row_writer *writer, const struct table_layout *layout,
+static struct error *prepare(const struct row_inserter *writer, const struct table_layout *layout,
 			     unsigned rows, sqlite3_stmt **statement)
 {
 	struct text sql DEINIT(text_deinit) = {0};
@@ -94,7 +94,7 @@ static void bind_column(sqlite3_stmt *statement, int place, const struct column 
 }
 
 /* `count` is 1 or ROWS_PER_STATEMENT. */
-static struct error *write_rows(struct row_writer *writer, enum table_id table, const char *rows,
+static struct error *write_rows(struct row_inserter *writer, enum table_id table, const char *rows,
 				unsigned count, row_id first_id)
 {
 	const struct table_layout *layout = &table_layouts[table];
@@ -113,7 +113,7 @@ static struct error *write_rows(struct row_writer *writer, enum table_id table, 
 	return connection_execute(writer->connection, *statement);
 }
 
-static struct error *write_held(struct row_writer *writer, enum table_id table)
+static struct error *write_held(struct row_inserter *writer, enum table_id table)
 {
 	struct written_table *written = &writer->tables[table];
 	unsigned count = written->held_count, step = count == ROWS_PER_STATEMENT ? count : 1;
@@ -131,8 +131,8 @@ static bool can_hold(enum table_id table, const void *row)
 	       (table == TABLE_FRAME && !((const struct frame *)row)->section);
 }
 
-struct error *row_writer_put(struct row_writer *writer, enum table_id table, const void *row,
-			     row_id *id)
+struct error *row_inserter_put(struct row_inserter *writer, enum table_id table, const void *row,
+			       row_id *id)
 {
 	struct written_table *written = &writer->tables[table];
 	if (*id || !can_hold(table, row)) {
@@ -148,7 +148,7 @@ struct error *row_writer_put(struct row_writer *writer, enum table_id table, con
 	return written->held_count == ROWS_PER_STATEMENT ? write_held(writer, table) : NULL;
 }
 
-struct error *row_writer_flush(struct row_writer *writer)
+struct error *row_inserter_flush(struct row_inserter *writer)
 {
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		TRY(write_held(writer, table));

@@ -5,7 +5,7 @@
 #include "lib/store/connection.h"
 #include "lib/store/model.h"
 
-struct row_writer {
+struct row_inserter {
 	const struct connection *connection;
 	struct written_table {
 		sqlite3_stmt *put_one, *put_many;
@@ -17,12 +17,12 @@ struct row_writer {
 };
 
 /* Start from a zeroed one, and deinit it also if this fails. */
-struct error *row_writer_init(struct row_writer *writer, const struct connection *connection);
-void row_writer_deinit(struct row_writer *writer);
+struct error *row_inserter_init(struct row_inserter *writer, const struct connection *connection);
+void row_inserter_deinit(struct row_inserter *writer);
 /* Adds the row and sets *id if that is 0; otherwise replaces that row. */
-struct error *row_writer_put(struct row_writer *writer, enum table_id table, const void *row,
-			     row_id *id);
+struct error *row_inserter_put(struct row_inserter *writer, enum table_id table, const void *row,
+			       row_id *id);
 /* Before a commit. */
-struct error *row_writer_flush(struct row_writer *writer);
+struct error *row_inserter_flush(struct row_inserter *writer);
 
 #endif

@@ -46,11 +46,10 @@ static bool readers_have_left(const struct connection *connection)
 			 copied == frames);
 }
 
-struct error *log_keeper_commit(struct log_keeper *keeper, const struct connection *connection,
-				bool *has_committed)
+struct error *wal_commit(struct wal *wal, const struct connection *connection, bool *has_committed)
 {
 	*has_committed = false;
-	if (keeper->is_full && !readers_have_left(connection))
+	if (wal->is_full && !readers_have_left(connection))
 		return has_reached(connection, MAX_SPILLED_LOG_MIB)
 			       ? error_new(
 					 "the log of %s has reached %d MiB, as another program keeps a transaction open on it; end such transactions sooner",
@@ -59,10 +58,10 @@ struct error *log_keeper_commit(struct log_keeper *keeper, const struct connecti
 	TRY(connection_run(connection, "COMMIT"));
 	*has_committed = true;
 	/* Not at the very start, which a command is waiting for. */
-	if (!keeper->next_sync) {
-		keeper->next_sync = 1;
-	} else if (monotonic_now() >= keeper->next_sync) {
-		keeper->next_sync = monotonic_now() + SYNC_INTERVAL;
+	if (!wal->next_sync) {
+		wal->next_sync = 1;
+	} else if (monotonic_now() >= wal->next_sync) {
+		wal->next_sync = monotonic_now() + SYNC_INTERVAL;
 		TRY(sync_files(connection));
 	}
 	/* This waits a few seconds for readers, as a report is soon gone. */
@@ -70,8 +69,8 @@ struct error *log_keeper_commit(struct log_keeper *keeper, const struct connecti
 			     ? sqlite3_wal_checkpoint_v2(connection->db, NULL,
 							 SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL)
 			     : SQLITE_OK;
-	keeper->is_full = status == SQLITE_BUSY;
-	if (status && !keeper->is_full)
+	wal->is_full = status == SQLITE_BUSY;
+	if (status && !wal->is_full)
 		return connection_error(connection);
 	return connection_run(connection, "BEGIN IMMEDIATE");
 }

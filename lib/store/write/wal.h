@@ -12,14 +12,13 @@ enum {
 	MAX_SPILLED_LOG_MIB = 512
 };
 
-struct log_keeper {
+struct wal {
 	uint64_t next_sync;
 	/* At its limit, and a reader keeps it from being emptied: write as little as can be. */
 	bool is_full;
 };
 
 /* Commits and begins again. While the log is full, it leaves the transaction open instead. */
-struct error *log_keeper_commit(struct log_keeper *keeper, const struct connection *connection,
-				bool *has_committed);
+struct error *wal_commit(struct wal *wal, const struct connection *connection, bool *has_committed);
 
 #endif

@@ -16,12 +16,12 @@ struct known_context {
 
 struct store {
 	struct connection connection;
-	struct row_writer rows;
+	struct row_inserter rows;
 	struct count_writer counts;
 	struct run run;
 	row_id run_id;
 	struct table contexts;
-	struct log_keeper log;
+	struct wal log;
 	VECTOR(struct loss) dropped;   /* by event, while the log is full */
 	uint64_t accounted, committed; /* samples, whether stored or counted as missing */
 	bool has_begun;
@@ -84,7 +84,7 @@ struct error *store_open(const char *path, const char *name, struct store **resu
 	struct connection *connection = &store->connection;
 	TRY(connection_open_to_write(connection, path, name));
 	TRY(begin_transaction(connection));
-	TRY(row_writer_init(&store->rows, connection));
+	TRY(row_inserter_init(&store->rows, connection));
 	TRY(count_writer_init(&store->counts, connection));
 	*result = TAKE(store);
 	return NULL;
@@ -94,7 +94,7 @@ void store_close(struct store *store)
 {
 	if (!store)
 		return;
-	row_writer_deinit(&store->rows);
+	row_inserter_deinit(&store->rows);
 	count_writer_deinit(&store->counts);
 	/* A file that stays in WAL mode needs sidecars, and so a folder that can be written. */
 	if (store->owes_journal_mode) {
@@ -110,7 +110,7 @@ void store_close(struct store *store)
 
 struct error *store_put_row(struct store *store, enum table_id table, const void *row, row_id *id)
 {
-	TRY(row_writer_put(&store->rows, table, row, id));
+	TRY(row_inserter_put(&store->rows, table, row, id));
 	return table == TABLE_EVENT ? count_writer_set_period(&store->counts, *id,
 							      ((const struct event *)row)->period)
 				    : NULL;
@@ -205,10 +205,10 @@ struct error *store_add_loss(struct store *store, struct loss loss)
 	return store_put(store, &loss, &(row_id){0});
 }
 
-void store_retire_ids(struct store *store)
+void store_reset_id_cache(struct store *store)
 {
 	table_deinit(&store->contexts);
-	store->counts.stacks_were_renewed = true;
+	store->counts.stacks_were_compacted = true;
 }
 
 uint64_t store_committed_samples(const struct store *store)
@@ -273,12 +273,12 @@ static struct error *put_run(struct store *store, uint64_t duration)
 {
 	store->run.duration = duration;
 	TRY(store_put(store, &store->run, &store->run_id));
-	return row_writer_flush(&store->rows);
+	return row_inserter_flush(&store->rows);
 }
 
 static struct error *put_finished_run(struct store *store, uint64_t duration)
 {
-	store_retire_ids(store);
+	store_reset_id_cache(store);
 	TRY(write_totals(store, INT64_MAX));
 	TRY(write_dropped(store));
 	store->run.finished = true;
@@ -302,7 +302,7 @@ struct error *store_commit(struct store *store, uint64_t duration)
 {
 	TRY(put_run(store, duration));
 	bool has_committed;
-	struct error *error = log_keeper_commit(&store->log, &store->connection, &has_committed);
+	struct error *error = wal_commit(&store->log, &store->connection, &has_committed);
 	if (has_committed)
 		note_commit(store);
 	return error;

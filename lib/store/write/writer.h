@@ -48,7 +48,7 @@ struct error *store_empty_log(struct store *store);
 struct error *store_finish(struct store *store, uint64_t duration);
 
 /* The tasks and stacks so far get no more samples, so what is kept of them can go. */
-void store_retire_ids(struct store *store);
+void store_reset_id_cache(struct store *store);
 /* Of the file once its log is folded in. */
 struct error *store_size(const struct store *store, uint64_t *bytes);
 /* Since it was opened, with those that its losses count as missing. */

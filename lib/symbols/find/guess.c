@@ -81,27 +81,28 @@ struct error *guess_build(struct finder *finder, const struct binary_request *re
 	*guess = (struct guess){.is_worrying = best.evidence && (modified || best.is_ambiguous)};
 	if (!best.evidence) {
 		if (!request->module)
-			guess->doubt =
+			guess->caveat =
 				path_format("%s was not found; name its folder with --image-path",
 					    request->path);
 	} else if (best.evidence == IS_UNPROVED && !modified) {
-		guess->doubt = path_format(
+		guess->caveat = path_format(
 			"%s is not used, as nothing shows that it is the build that ran; if it is, give --root=/",
 			best.path.text);
 	} else if (best.evidence == IS_UNPROVED) {
-		guess->doubt =
+		guess->caveat =
 			path_format("%s has been written to since it was recorded, so its names "
 				    "are not used; name a folder that has the recorded build "
 				    "with --image-path (its own, if it is only a copy)",
 				    best.path.text);
 	} else if (best.is_ambiguous) {
-		guess->doubt = path_format("several builds of %s were found, so none is used; give "
-					   "--image-path only the folder of the recorded one",
-					   name.text);
+		guess->caveat =
+			path_format("several builds of %s were found, so none is used; give "
+				    "--image-path only the folder of the recorded one",
+				    name.text);
 	} else {
 		guess->build_id = best.build_id;
 		if (!best.has_the_time)
-			guess->doubt = path_format(
+			guess->caveat = path_format(
 				"%s %s, so its names are right only if it is the "
 				"build that ran",
 				best.path.text,

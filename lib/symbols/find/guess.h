@@ -6,8 +6,8 @@
 
 struct guess {
 	struct build_id build_id; /* empty if no file will do */
-	struct path doubt; /* why there is none, or why it may be wrong; empty if it is sure */
-	bool is_worrying;  /* there is a sign of another build, and not just a lack of proof */
+	struct path caveat; /* why there is none, or why it may be wrong; empty if it is sure */
+	bool is_worrying;   /* there is a sign of another build, and not just a lack of proof */
 };
 
 /*
