@@ -312,11 +312,12 @@ libdaemon_a_SOURCES = \
 	daemon/import/perf_header.c daemon/import/perf_header.h \
 	daemon/import/perf_import.c daemon/import/perf_import.h \
 	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
-	daemon/import/perf_rows.c daemon/import/perf_rows.h \
+	daemon/import/perf_rows.c \
 	daemon/import/perf_source.c daemon/import/perf_source.h \
 	daemon/import/perf_unpack.c daemon/import/perf_unpack.h \
 	daemon/live/hotplug.c daemon/live/hotplug.h \
 	daemon/live/live.c daemon/live/live.h \
+	daemon/live/live_run.c \
 	daemon/live/lost_exits.c daemon/live/lost_exits.h \
 	daemon/live/module_watch.c daemon/live/module_watch.h \
 	daemon/maps/address_space.c daemon/maps/address_space.h \
@@ -327,16 +328,15 @@ libdaemon_a_SOURCES = \
 	daemon/maps/kernel_space.c daemon/maps/kernel_space.h \
 	daemon/maps/offline.c daemon/maps/offline.h \
 	daemon/maps/processes.c daemon/maps/processes.h \
+	daemon/maps/tasks.c daemon/maps/tasks.h \
 	daemon/perf/event_set.c daemon/perf/event_set.h \
-	daemon/perf/event_watch.c daemon/perf/event_watch.h \
-	daemon/perf/pacer.c daemon/perf/pacer.h \
+	daemon/perf/event_source.h \
+	daemon/perf/evlist.c daemon/perf/evlist.h \
+	daemon/perf/evlist_open.c \
 	daemon/perf/ring.c daemon/perf/ring.h \
 	daemon/perf/ring_losses.c daemon/perf/ring_losses.h \
 	daemon/perf/rings.c daemon/perf/rings.h \
-	daemon/perf/sampler.c daemon/perf/sampler.h \
-	daemon/perf/sampler_open.c \
 	daemon/perf/stack_options.c daemon/perf/stack_options.h \
-	daemon/pipeline/compaction.c daemon/pipeline/compaction.h \
 	daemon/pipeline/order.c daemon/pipeline/order.h \
 	daemon/pipeline/pipeline.c daemon/pipeline/pipeline.h \
 	daemon/probes/attach/attach.c daemon/probes/attach/attach.h \
@@ -360,25 +360,36 @@ libdaemon_a_SOURCES = \
 	daemon/probes/plan/scope.c daemon/probes/plan/scope.h \
 	daemon/probes/plan/syscall_signatures.c \
 	daemon/probes/plan/syscalls.c daemon/probes/plan/syscalls.h \
+	daemon/recorder/mode.h \
 	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
+	daemon/recorder/record_calls.c \
+	daemon/recorder/record_samples.c \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \
 	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \
 	daemon/records/decode.c daemon/records/decode.h \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
-	daemon/records/off_cpu_state.h \
+	daemon/records/hit.h \
 	daemon/records/record.c daemon/records/record.h \
-	daemon/records/rotation_point.c daemon/records/rotation_point.h \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
+	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
+	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
+	daemon/sampling/pacer.c daemon/sampling/pacer.h \
+	daemon/sampling/sampler.c daemon/sampling/sampler.h \
+	daemon/sampling/sampler_open.c \
+	daemon/sampling/usage.c \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
 	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
+	daemon/sinks/counts.c daemon/sinks/counts.h \
+	daemon/sinks/off_cpu.c daemon/sinks/off_cpu.h \
+	daemon/sinks/sink.c daemon/sinks/sink.h \
 	daemon/stacks/aggregator.c daemon/stacks/aggregator.h \
+	daemon/stacks/compaction.c daemon/stacks/compaction.h \
 	daemon/stacks/frame_resolver.c daemon/stacks/frame_resolver.h \
-	daemon/stacks/off_cpu.c daemon/stacks/off_cpu.h \
 	daemon/stacks/unwind_chain.c \
 	daemon/stacks/unwind_guess.c \
 	daemon/stacks/unwind_precise.c \
@@ -483,6 +494,7 @@ unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = $(RECORDER_LIBS) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
+	tests/unit/test_calls.c \
 	tests/unit/test_containers.c \
 	tests/unit/test_counts.c \
 	tests/unit/test_event_spec.c \

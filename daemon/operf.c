@@ -62,6 +62,7 @@ static const struct cli_option option_table[] = {
 
 struct options {
 	struct recorder_options recorder;
+	struct event_list events;
 	uint64_t frequency;
 	bool off_cpu, is_daemon;
 	struct request request;
@@ -71,6 +72,7 @@ struct options {
 static void options_deinit(struct options *options)
 {
 	recorder_options_deinit(&options->recorder);
+	event_list_deinit(&options->events);
 }
 
 static struct error *on_request(struct request *request, enum request_kind kind, const char *value)
@@ -98,7 +100,7 @@ static struct error *on_option(void *context, int id, const char *value)
 		options->output.keep_root_owned = true;
 		return shipper_check_command(value);
 	case 'e':
-		return event_list_parse(&options->events, value, EVENT_SAMPLING);
+		return event_list_parse(&all->events, value, EVENT_SAMPLING);
 	case 'F':
 		return parse_in_range(value, 1, INT32_MAX, &all->frequency);
 	case 'g':
@@ -126,6 +128,7 @@ static const struct cli_command operf = {
 		    "  sudo operf --daemon --system-wide -g -F 99 --rotate 10m --keep 2G",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
+	.hints = perf_option_hints,
 	.runs_command = true,
 	.on_option = on_option,
 };
@@ -179,31 +182,32 @@ static struct error *complete(struct options *all, char **operands)
 	TRY(check_always_on(all));
 	TRY(remote_tell_command(options->starts_paused ? &options->output : NULL));
 	if (all->off_cpu) {
-		TRY(event_list_add_off_cpu(&options->events));
+		TRY(event_list_add_off_cpu(&all->events));
 		options->stacks.method =
 			options->stacks.method ? options->stacks.method : STACKS_AUTO;
 	}
-	if (!options->events.events.count)
-		TRY(event_list_add_default(&options->events));
+	if (!all->events.events.count)
+		TRY(event_list_add_default(&all->events));
 	TRY(stack_options_complete(&options->stacks));
 	if (options->stacks.size && !all->frequency)
-		TRY(event_list_limit_faults(&options->events));
-	TRY(event_list_set_rates(&options->events, all->frequency));
-	size_t pages = stack_options_ring_pages(&options->stacks, &options->events);
+		TRY(event_list_limit_faults(&all->events));
+	TRY(event_list_set_rates(&all->events, all->frequency));
+	size_t pages = stack_options_ring_pages(&options->stacks, &all->events);
 	size_t always_on_pages = ALWAYS_ON_RING_BYTES / (size_t)getpagesize();
 	if (options->rotation.is_always_on && options->stacks.size && pages < always_on_pages)
 		pages = always_on_pages;
-	options->may_enlarge_rings = !options->ring_pages && !options->rotation.is_always_on;
+	options->has_default_rings = !options->ring_pages && !options->rotation.is_always_on;
 	return recorder_options_set_ring(options, pages);
 }
 
 int main(int argc, char **argv)
 {
-	struct options options DEINIT(options_deinit) = {.recorder = {.argv = argv}};
+	struct options options DEINIT(options_deinit) = {
+		.recorder = {.argv = argv, .stacks_option = "callgraph"}};
 	struct cli_result parsed;
 	struct error *error = cli_parse(&operf, argc, argv, &options, &parsed);
 	if (error)
-		error = perf_habit_of_option(error, argv, options.recorder.separate_cpu);
+		error = perf_habit_of_count(error, options.recorder.separate_cpu);
 	else if (!parsed.answered)
 		error = perf_habit_of_command(parsed.operands, options.recorder.separate_cpu);
 	if (!error && !parsed.answered)
@@ -225,7 +229,7 @@ int main(int argc, char **argv)
 		options.recorder.detach = &detach;
 	}
 	struct recorder_result result = {0};
-	error = record(&options.recorder, &result);
+	error = record_samples(&options.recorder, &options.events, &result);
 	if (error)
 		return cli_exit_status(error, (int)result.failure);
 	return options.recorder.exit_with_command ? result.command_status : 0;

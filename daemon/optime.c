@@ -270,7 +270,7 @@ static struct error *show_report(const struct options *all)
 int main(int argc, char **argv)
 {
 	struct options options DEINIT(options_deinit) = {
-		.recorder = {.argv = argv, .probes = &options.probes}};
+		.recorder = {.argv = argv, .stacks_option = "stacks"}};
 	struct cli_result parsed;
 	struct error *error = cli_parse(&optime, argc, argv, &options, &parsed);
 	if (!error && !parsed.answered)
@@ -279,7 +279,7 @@ int main(int argc, char **argv)
 	if (error || parsed.answered || options.lists)
 		return cli_exit_status(error, EXIT_USAGE);
 	struct recorder_result result = {0};
-	error = record(&options.recorder, &result);
+	error = record_calls(&options.recorder, &options.probes, &result);
 	if (error)
 		return cli_exit_status(error, (int)result.failure);
 	if ((!options.recorder.quiet || asks_for_report(&options)) &&

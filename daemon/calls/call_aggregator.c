@@ -181,6 +181,12 @@ struct error *call_aggregator_flush(struct call_aggregator *aggregator, bool is_
 	if (is_last)
 		aggregator->probes_sent = 0;
 	TRY(flush_probes(aggregator, is_last, batch));
+	return call_aggregator_flush_sums(aggregator, batch);
+}
+
+struct error *call_aggregator_flush_sums(struct call_aggregator *aggregator,
+					 struct batch_calls *batch)
+{
 	for (uint32_t i = 0; i < aggregator->timings.count; i++) {
 		struct open_timing *timing = table_at(&aggregator->timings, i);
 		if (take_change(&timing->has_changed))
@@ -204,6 +210,20 @@ struct error *call_aggregator_flush(struct call_aggregator *aggregator, bool is_
 		if (take_change(&sum->has_changed))
 			TRY(vector_push(&batch->counters,
 					(struct numbered_counter){sum->number, row}));
+	}
+	return NULL;
+}
+
+struct error *call_aggregator_restart(struct call_aggregator *aggregator,
+				      struct call_aggregator *old)
+{
+	*old = *aggregator;
+	call_aggregator_init(aggregator, old->plan, old->strings);
+	aggregator->syscalls = old->syscalls;
+	old->syscalls = TABLE_OF(struct seen_syscall);
+	for (size_t i = 0; i < aggregator->syscalls.count; i++) {
+		struct seen_syscall *seen = table_at(&aggregator->syscalls, i);
+		TRY(pool_adopt(aggregator->strings, &seen->probe.row.name));
 	}
 	return NULL;
 }

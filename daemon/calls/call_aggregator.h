@@ -39,6 +39,12 @@ struct error *call_aggregator_counter(struct call_aggregator *aggregator, uint32
 /* Adds the rows that are new or have changed. With `is_last`, every probe's, for its misses. */
 struct error *call_aggregator_flush(struct call_aggregator *aggregator, bool is_last,
 				    struct batch_calls *batch);
+/* Only the timings, buckets and counters. */
+struct error *call_aggregator_flush_sums(struct call_aggregator *aggregator,
+					 struct batch_calls *batch);
+/* For a compaction: moves the sums to `old`, which is then the caller's, and keeps the probes. */
+struct error *call_aggregator_restart(struct call_aggregator *aggregator,
+				      struct call_aggregator *old);
 /* After a flush, drops the rows of threads that can add no more to them. */
 void call_aggregator_forget(struct call_aggregator *aggregator,
 			    bool (*is_gone)(const void *context, int32_t tid), const void *context);

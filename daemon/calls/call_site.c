@@ -47,11 +47,12 @@ static struct error *find_caller(struct frame_resolver *resolver, const struct r
 				      "these return addresses were in no known code", frame);
 }
 
-struct error *call_site_find(struct unwinder *unwinder, const struct record *hit,
+struct error *call_site_find(const struct sink_context *context, const struct record *hit,
 			     struct process *process, struct call_position position,
 			     struct call_site *site)
 {
-	struct frame_resolver *resolver = unwinder->resolver;
+	struct frame_resolver *resolver = context->resolver;
+	struct unwinder *unwinder = context->unwinder;
 	struct record sample = {
 		.type = RECORD_SAMPLE,
 		.time = hit->time,
@@ -70,11 +71,11 @@ struct error *call_site_find(struct unwinder *unwinder, const struct record *hit
 		/* The jump left no frame, so its maker goes between the unwound callers and the
 		 * leaf. */
 		TRY(unwind_sample(unwinder, &sample, process, &site->stack));
-		site->stack = aggregator_stack_parent(resolver->aggregator, site->stack);
+		site->stack = aggregator_stack_parent(context->aggregator, site->stack);
 	}
 	uint32_t caller = site->jumper;
 	if (!caller)
 		TRY(find_caller(resolver, hit, process, position, &caller));
-	TRY(aggregator_stack(resolver->aggregator, caller, &site->stack));
-	return aggregator_stack(resolver->aggregator, site->entry_frame, &site->stack);
+	TRY(aggregator_stack(context->aggregator, caller, &site->stack));
+	return aggregator_stack(context->aggregator, site->entry_frame, &site->stack);
 }

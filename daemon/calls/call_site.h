@@ -3,7 +3,7 @@
 #define OPLITE_DAEMON_CALLS_CALL_SITE_H
 
 #include "daemon/calls/call_stack.h"
-#include "daemon/stacks/unwinder.h"
+#include "daemon/sinks/sink.h"
 
 struct call_site {
 	uint32_t jumper; /* for a tail call, the entry frame of the function that made it */
@@ -14,7 +14,7 @@ struct call_site {
 struct call_position call_position_of(const struct plan *plan, const struct site *site,
 				      const struct record *hit, struct process *process);
 /* The whole stack if the hit has one, and otherwise the function on top of its caller. */
-struct error *call_site_find(struct unwinder *unwinder, const struct record *hit,
+struct error *call_site_find(const struct sink_context *context, const struct record *hit,
 			     struct process *process, struct call_position position,
 			     struct call_site *site);
 /* Before Linux 5.16, a backtrace has the trampoline in place of a timed kernel call's caller. */

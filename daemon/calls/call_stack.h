@@ -11,7 +11,7 @@
 enum reading {
 	READING_WALL,
 	READING_CPU,
-	READINGS = MAX_COUNTERS /* where counters are paired, they take the position of the times */
+	READINGS = MAX_COUNTERS /* where counters are paired, they take the place of the times */
 };
 
 struct readings {
@@ -51,7 +51,7 @@ struct open_call {
 	uint32_t entry_frame;
 	struct span whole, line;
 	uint32_t line_probe;
-	uint64_t entry_place, line_offset;
+	uint64_t entry_location, line_offset;
 	bool is_traced, has_jumped;
 	uint8_t value_count;
 	uint64_t values[1 + MAX_ARGUMENTS];

@@ -15,7 +15,7 @@ struct error *call_trace_add(struct calls *calls, const struct open_call *call,
 	const struct planned_probe *probe = call_aggregator_probe(&calls->aggregator, call->probe);
 	const uint64_t *start = call->whole.start.values;
 	struct call row = {.timing = call->whole.timing,
-			   .start = start[READING_WALL] - calls->start_time,
+			   .start = start[READING_WALL] - calls->sink.context.start_time,
 			   .depth = call->depth,
 			   .returned = end != NULL,
 			   .is_cut_short = call->has_jumped,
@@ -29,7 +29,7 @@ struct error *call_trace_add(struct calls *calls, const struct open_call *call,
 	if (call->value_count && result)
 		add_result(probe, *result, &returned);
 	row.result = returned.data;
-	TRY(pool_adopt(calls->aggregator.strings, &row.arguments));
-	TRY(pool_adopt(calls->aggregator.strings, &row.result));
-	return vector_push(&calls->batch->calls.calls, row);
+	TRY(pool_adopt(calls->sink.context.strings, &row.arguments));
+	TRY(pool_adopt(calls->sink.context.strings, &row.result));
+	return vector_push(&calls->sink.context.batch->calls.calls, row);
 }

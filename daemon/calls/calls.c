@@ -3,21 +3,9 @@
 #include "daemon/calls/call_trace.h"
 #include "daemon/calls/metric_sources.h"
 
-void calls_init(struct calls *calls, const struct calls_options *options, uint64_t start_time,
-		struct unwinder *unwinder)
+static void deinit(struct sink *sink)
 {
-	*calls = (struct calls){.options = *options,
-				.start_time = start_time,
-				.unwinder = unwinder,
-				.batch = &unwinder->resolver->aggregator->batch,
-				.threads = TABLE_OF(struct caller),
-				.last_counts = TABLE_OF(struct last_count)};
-	call_aggregator_init(&calls->aggregator, options->plan,
-			     unwinder->resolver->images->strings);
-}
-
-void calls_deinit(struct calls *calls)
-{
+	struct calls *calls = (struct calls *)sink;
 	for (size_t i = 0; i < calls->threads.count; i++)
 		vector_free(&((struct caller *)table_at(&calls->threads, i))->calls);
 	table_deinit(&calls->threads);
@@ -30,8 +18,8 @@ static struct caller_key key_of(const struct record *record, enum metric_source_
 	return (struct caller_key){record->tid > 0 ? record->tid : -1 - record->cpu, source};
 }
 
-struct error *calls_apply_hit(struct calls *calls, const struct record *record,
-			      const struct thread *thread)
+static struct error *take_hit(struct calls *calls, const struct record *record,
+			      struct thread *thread)
 {
 	static const struct metric_source *const sources[METRIC_SOURCES] = {&time_metrics,
 									    &counter_metrics};
@@ -43,13 +31,14 @@ struct error *calls_apply_hit(struct calls *calls, const struct record *record,
 	TRY(hit.source->read(&hit));
 	if (record->event == COUNTED_SWITCH || record->pid == calls->options.own_pid)
 		return NULL;
-	enum hit_kind probe_event = record->event % HIT_KINDS;
-	return probe_event == HIT_SYSCALL_ENTRY || probe_event == HIT_SYSCALL_EXIT
-		       ? pair_syscall(&hit, probe_event == HIT_SYSCALL_ENTRY)
+	TRY(tasks_find(calls->sink.context.tasks, thread, record->hit.cgroup));
+	enum hit_kind kind = record->event % HIT_KINDS;
+	return kind == HIT_SYSCALL_ENTRY || kind == HIT_SYSCALL_EXIT
+		       ? pair_syscall(&hit, kind == HIT_SYSCALL_ENTRY)
 		       : pair_site(&hit);
 }
 
-struct error *calls_apply_sideband(struct calls *calls, const struct record *record)
+static struct error *take_sideband(struct calls *calls, const struct record *record)
 {
 	calls->losses += record->type == RECORD_LOSS;
 	for (enum metric_source_id source = 0; source < METRIC_SOURCES; source++) {
@@ -70,14 +59,25 @@ struct error *calls_apply_sideband(struct calls *calls, const struct record *rec
 	return NULL;
 }
 
+static struct error *take(struct sink *sink, const struct record *record, struct thread *thread)
+{
+	struct calls *calls = (struct calls *)sink;
+	return record->type == RECORD_HIT ? take_hit(calls, record, thread)
+					  : take_sideband(calls, record);
+}
+
 static bool is_gone(const void *context, int32_t tid)
 {
 	const struct processes *processes = context;
 	return tid > 0 && !table_find(&processes->threads, &tid);
 }
 
-struct error *calls_flush(struct calls *calls, const struct processes *processes)
+/* Also forgets the threads that are gone. */
+static struct error *flush(struct sink *sink, uint64_t time)
 {
+	(void)time;
+	struct calls *calls = (struct calls *)sink;
+	const struct processes *processes = sink->context.processes;
 	for (size_t i = calls->threads.count; i--;) {
 		struct caller *caller = table_at(&calls->threads, i);
 		struct caller_key key = caller->key;
@@ -93,19 +93,80 @@ struct error *calls_flush(struct calls *calls, const struct processes *processes
 		if (is_gone(processes, key.tid))
 			table_remove(&calls->last_counts, &key);
 	}
-	TRY(call_aggregator_flush(&calls->aggregator, false, &calls->batch->calls));
+	TRY(call_aggregator_flush(&calls->aggregator, false, &calls->sink.context.batch->calls));
 	call_aggregator_forget(&calls->aggregator, is_gone, processes);
 	return NULL;
+}
+
+struct carrying {
+	struct calls *calls;
+	struct compaction *compaction;
+	struct call_aggregator old;
+	struct thread *thread; /* whose calls are in hand */
+};
+
+/* An open call is counted in the new row, where it will also be timed. */
+static struct error *carry_span(struct carrying *carrying, const struct caller *caller,
+				struct span *span)
+{
+	if (!span->timing)
+		return NULL;
+	struct calls *calls = carrying->calls;
+	struct timing *old = call_aggregator_timing(&carrying->old, span->timing);
+	struct timing_key key = {old->probe, carrying->thread->task, old->stack, old->cpu,
+				 old->is_tail_call};
+	TRY(compaction_move_stack(carrying->compaction, carrying->thread->process->pid,
+				  span->start.values[READING_WALL], &key.stack));
+	TRY(call_aggregator_find(&calls->aggregator, key, caller->key.tid, &span->timing));
+	if (caller->key.source == METRICS_TIME) {
+		old->calls--;
+		call_aggregator_timing(&calls->aggregator, span->timing)->calls++;
+	}
+	return NULL;
+}
+
+static struct error *carry_caller(struct carrying *carrying, struct caller *caller)
+{
+	const struct sink_context *context = &carrying->calls->sink.context;
+	int32_t tid = caller->key.tid > 0 ? caller->key.tid : 0;
+	struct thread *thread = carrying->thread = table_find(&context->processes->threads, &tid);
+	if (!thread)
+		caller->calls.count = 0;
+	vector_for_each(call, &caller->calls) {
+		TRY(tasks_find(context->tasks, thread, thread->cgroup));
+		TRY(compaction_move_frame(carrying->compaction, thread->process->pid,
+					  call->whole.start.values[READING_WALL],
+					  &call->entry_frame));
+		TRY(carry_span(carrying, caller, &call->whole));
+		TRY(carry_span(carrying, caller, &call->line));
+	}
+	return NULL;
+}
+
+/* The sums so far are final. New rows begin, which reports add to the old ones. */
+static struct error *carry_over(struct sink *sink, struct compaction *compaction)
+{
+	struct calls *calls = (struct calls *)sink;
+	struct carrying carrying = {.calls = calls, .compaction = compaction};
+	struct error *error = call_aggregator_restart(&calls->aggregator, &carrying.old);
+	for (size_t i = 0; !error && i < calls->threads.count; i++)
+		error = carry_caller(&carrying, table_at(&calls->threads, i));
+	if (!error)
+		error = call_aggregator_flush_sums(&carrying.old, &compaction->last_batch->calls);
+	call_aggregator_deinit(&carrying.old);
+	return error;
 }
 
 static struct error *add_note(struct calls *calls, const char *text)
 {
 	TRY_ALLOC(text);
-	return vector_push(&calls->batch->notes, text);
+	return vector_push(&calls->sink.context.batch->notes, text);
 }
 
-struct error *calls_finish(struct calls *calls, uint64_t end_time)
+/* Calls in progress stay counted and untimed. */
+static struct error *finish(struct sink *sink, uint64_t end_time)
 {
+	struct calls *calls = (struct calls *)sink;
 	uint64_t slow = calls->options.plan->request->slower_than;
 	for (size_t i = 0; i < calls->threads.count; i++) {
 		struct caller *caller = table_at(&calls->threads, i);
@@ -118,13 +179,13 @@ struct error *calls_finish(struct calls *calls, uint64_t end_time)
 		TRY(abandon_above(calls, caller, 0));
 	}
 	vector_for_each(caveat, &calls->options.plan->caveats)
-		TRY(add_note(calls, pool_format(calls->aggregator.strings,
+		TRY(add_note(calls, pool_format(calls->sink.context.strings,
 						"calls may be missing: %s", *caveat)));
 	if (calls->untraced)
 		TRY(add_note(
 			calls,
 			pool_format(
-				calls->aggregator.strings,
+				calls->sink.context.strings,
 				"the trace has only the first %s calls, and lacks %s more, which the totals include; --trace=N raises the limit",
 				group_digits(calls->traced).text,
 				group_digits(calls->untraced).text)));
@@ -132,9 +193,25 @@ struct error *calls_finish(struct calls *calls, uint64_t end_time)
 		TRY(add_note(
 			calls,
 			pool_format(
-				calls->aggregator.strings,
+				calls->sink.context.strings,
 				"%s call%s nested more than %d deep, beyond which the kernel sets no return probe; --exits=instructions times them too",
 				group_digits(calls->too_deep).text,
 				calls->too_deep == 1 ? " was" : "s were", MAX_TRAMPOLINES)));
-	return call_aggregator_flush(&calls->aggregator, true, &calls->batch->calls);
+	return call_aggregator_flush(&calls->aggregator, true, &calls->sink.context.batch->calls);
+}
+
+struct error *calls_add_sink(struct sinks *sinks, const struct calls_options *options)
+{
+	static const struct sink_ops ops = {.take = take,
+					    .flush = flush,
+					    .carry_over = carry_over,
+					    .finish = finish,
+					    .deinit = deinit};
+	struct calls *calls = sinks_add(sinks, &ops, sizeof(*calls));
+	TRY_ALLOC(calls);
+	calls->options = *options;
+	calls->threads = TABLE_OF(struct caller);
+	calls->last_counts = TABLE_OF(struct last_count);
+	call_aggregator_init(&calls->aggregator, options->plan, sinks->context.strings);
+	return NULL;
 }

@@ -8,9 +8,8 @@ static struct error *read_counters(const struct hit *hit)
 				     record->cpu};
 	struct last_count *last = table_upsert(&hit->calls->last_counts, &key, NULL);
 	TRY_ALLOC(last);
-	for (uint32_t i = 0; record->values && i < record->values->chain_length && i < READINGS;
-	     i++) {
-		uint64_t value = record->values->chain[i], before = last->values.values[i];
+	for (uint32_t i = 0; record->values && i < record->values->count && i < READINGS; i++) {
+		uint64_t value = record->values->items[i], before = last->values.values[i];
 		hit->caller->now.values[i] += value >= before ? value - before : value;
 		last->values.values[i] = value;
 	}

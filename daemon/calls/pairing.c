@@ -115,7 +115,7 @@ static struct error *push(const struct hit *hit, struct open_call *call)
 	return vector_push(open, *call);
 }
 
-static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry_place)
+static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry_location)
 {
 	struct calls *calls = hit->calls;
 	call_stack *open = &hit->caller->calls;
@@ -132,11 +132,11 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 				 .position = hit->position,
 				 .is_tail_call = kind == ENTRY_BY_JUMP,
 				 .losses = calls->losses,
-				 .entry_place = entry_place};
+				 .entry_location = entry_location};
 	struct call_site site = {
 		.jumper = call.is_tail_call ? open->items[open->count - 1].entry_frame : 0};
 	call_site_keep_trampolines(calls->options.plan, hit->record->hit.stack);
-	TRY(call_site_find(calls->unwinder, hit->record, hit->thread->process, hit->position,
+	TRY(call_site_find(&calls->sink.context, hit->record, hit->thread->process, hit->position,
 			   &site));
 	call.entry_frame = site.entry_frame;
 	TRY(begin_span(hit,
@@ -157,7 +157,7 @@ static struct error *reach_line(const struct hit *hit, const struct site *site)
 		return NULL;
 	struct open_call *call = &hit->caller->calls.items[depth - 1];
 	/* Cold code lies before its function, but comes after it here. */
-	uint64_t offset = site->key.location - call->entry_place;
+	uint64_t offset = site->key.location - call->entry_location;
 	bool goes_on = call->line_probe == site->line && offset > call->line_offset;
 	call->line_probe = site->line;
 	call->line_offset = offset;

@@ -1,6 +1,6 @@
 /*
- * Pairs one thread's hits into calls. A meter says what is measured over each call: hits that bring
- * counters are paired apart from those that are timed, each on a stack of their own.
+ * Pairs one thread's hits into calls. A metric source says what is measured over each call: hits
+ * that bring counters are paired apart from those that are timed, each on a stack of their own.
  */
 #ifndef OPLITE_DAEMON_CALLS_PAIRING_H
 #define OPLITE_DAEMON_CALLS_PAIRING_H
@@ -35,7 +35,7 @@ struct hit {
 };
 
 struct metric_source {
-	/* Brings the caller's gauges up to the hit. */
+	/* Brings the caller's readings up to the hit. */
 	struct error *(*read)(const struct hit *hit);
 	struct error *(*add_span)(struct calls *calls, const struct span *span,
 				  const struct readings *passed);

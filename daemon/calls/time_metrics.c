@@ -43,13 +43,13 @@ static struct error *add_span(struct calls *calls, const struct span *span,
 static void begin_call(const struct hit *hit, struct open_call *call)
 {
 	struct calls *calls = hit->calls;
-	const struct sampled_stack *values = hit->record->values;
-	call->value_count = values ? (uint8_t)values->chain_length : 0;
+	const struct hit_values *values = hit->record->values;
+	call->value_count = values ? (uint8_t)values->count : 0;
 	if (values)
-		memcpy(call->values, values->chain, call->value_count * sizeof(uint64_t));
+		memcpy(call->values, values->items, call->value_count * sizeof(uint64_t));
 	call->is_traced = !calls->options.plan->request->slower_than && call_trace_claim(calls);
 	calls->too_deep += call_swaps_return_address(call) && call->trampolines > MAX_TRAMPOLINES;
-	calls->counted++;
+	calls->sink.counted++;
 }
 
 static const uint64_t *result_of(const struct hit *hit)
@@ -57,7 +57,7 @@ static const uint64_t *result_of(const struct hit *hit)
 	const struct record *record = hit->record;
 	if (hit->position.domain == DOMAIN_SYSCALL)
 		return &record->hit.result;
-	return record->values ? record->values->chain : NULL;
+	return record->values ? record->values->items : NULL;
 }
 
 static struct error *end_call(const struct hit *hit, const struct open_call *call,
@@ -83,7 +83,7 @@ static struct error *count_unseen_entry(const struct hit *hit, uint32_t syscall,
 	TRY(call_aggregator_syscall(&hit->calls->aggregator, syscall, &probe));
 	TRY(begin_span(hit, (struct timing_key){.probe = probe}, &span));
 	call_aggregator_timing(&hit->calls->aggregator, span.timing)->errors += failed;
-	hit->calls->counted++;
+	hit->calls->sink.counted++;
 	return NULL;
 }
 

@@ -6,7 +6,7 @@
 #include "lib/cli/cli.h"
 #include "lib/store/dbfile.h"
 
-/* A seam this close to the end of --duration would only leave an empty file. */
+/* A rotation this close to the end of --duration would only leave an empty file. */
 #define SHORTEST_LAST_PERIOD (50 * MILLISECOND)
 
 static struct error *create_files(struct service *service)
@@ -30,8 +30,7 @@ struct error *service_open(struct service *service)
 	struct error *error;
 	while (rotation_make_room_after(service->rotation, error = create_files(service)))
 		remove_files(service);
-	if (!error || error->errnum == EADDRINUSE || service->detach ||
-	    service->live->sampler.is_paused)
+	if (!error || error->errnum == EADDRINUSE || service->detach || service->source->is_paused)
 		return error;
 	/* Some file systems have no sockets, and Ctrl-C still works. */
 	if (service->rotation->options->is_always_on)
@@ -44,7 +43,7 @@ static struct error *announce_pause(const struct service *service, uint64_t time
 				    struct record_batch *records)
 {
 	enum record_type type =
-		service->live->sampler.is_paused ? RECORD_SAMPLING_PAUSED : RECORD_SAMPLING_RESUMED;
+		service->source->is_paused ? RECORD_SAMPLING_PAUSED : RECORD_SAMPLING_RESUMED;
 	return record_batch_add(records, (struct record){.type = type, .time = time}, NULL);
 }
 
@@ -52,7 +51,7 @@ struct error *service_start(struct service *service, uint64_t start_time,
 			    struct record_batch *records)
 {
 	service->start_time = start_time;
-	if (service->live->sampler.is_paused)
+	if (service->source->is_paused)
 		TRY(announce_pause(service, start_time, records));
 	return housekeeper_start(&service->housekeeper, service->rotation);
 }
@@ -79,12 +78,12 @@ static void answer_status(struct service *service, struct request *request, uint
 	struct rotation_status status = rotation_status(rotation);
 	struct text text DEINIT(text_deinit) = {0};
 	text_add(&text, "state:    %s%s\n",
-		 *status.problem                    ? "waiting: "
-		 : service->live->sampler.is_paused ? "paused"
-						    : "recording",
+		 *status.problem              ? "waiting: "
+		 : service->source->is_paused ? "paused"
+					      : "recording",
 		 status.problem);
 	text_add(&text, "pid:      %d\n", getpid());
-	text_add(&text, "target:   %s\n", text_string(&rotation->rows.target));
+	text_add(&text, "target:   %s\n", service->description->run.target);
 	text_add(&text, "running:  %s\n",
 		 format_duration(monotonic_now() - service->start_time).text);
 	text_add(&text, "samples:  %s\n", group_digits(samples).text);
@@ -102,11 +101,11 @@ static void answer_status(struct service *service, struct request *request, uint
 static struct error *set_paused(struct service *service, struct request *request,
 				struct record_batch *records)
 {
-	struct sampler *sampler = &service->live->sampler;
-	bool is_paused = request->kind == REQUEST_PAUSE, changes = sampler->is_paused != is_paused;
+	struct event_source *source = service->source;
+	bool is_paused = request->kind == REQUEST_PAUSE, changes = source->is_paused != is_paused;
 	uint64_t now = monotonic_now();
 	if (changes)
-		sampler_set_paused(sampler, is_paused);
+		source->ops->set_paused(source, is_paused);
 	if (changes && service->detach)
 		cli_say("%s", is_paused ? "paused" : "resumed");
 	answer(request, true, "");
@@ -178,8 +177,7 @@ static uint64_t time_of_rotation(const struct service *service,
 				 const struct rotation_status *status)
 {
 	uint64_t now = monotonic_now(), period = service->rotation->options->rotate.time;
-	uint64_t due = service->last_rotation.time + period,
-		 end = service->live->sampler.target->deadline;
+	uint64_t due = service->live->point_time + period, end = service->target->deadline;
 	if (service->save.kind)
 		return now;
 	if (end && now + SHORTEST_LAST_PERIOD > end)
@@ -193,8 +191,7 @@ static struct error *add_rotation_point(struct service *service, uint64_t time,
 					struct record_batch *records)
 {
 	struct record record = {.type = RECORD_ROTATE, .time = time};
-	TRY(rotation_point_create(&service->last_rotation, &service->live->sampler, time,
-				  &record.point));
+	TRY(live_rotation_point(service->live, time, &record.point));
 	service->rotations++;
 	if (service->save.kind) {
 		memcpy(record.point->saved_as, service->save.argument,

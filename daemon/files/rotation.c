@@ -126,7 +126,7 @@ struct error *rotation_claim(struct rotation *rotation, const struct rotation_op
 
 static struct error *put_note(struct rotation *rotation, const char *text, bool is_warning)
 {
-	struct note note = {rotation->rows.run, text, is_warning};
+	struct note note = {rotation->ids.run, text, is_warning};
 	return store_put(rotation->output.store, &note, &(row_id){0});
 }
 
@@ -142,9 +142,12 @@ static struct error *begin_run(struct rotation *rotation, const struct rotation_
 {
 	struct store *store = rotation->output.store;
 	struct rotation_status *status = &rotation->status;
-	rotation->rows.row.is_rotated = limit_is_set(rotation->options->rotate);
-	TRY(run_rows_begin(&rotation->rows, store, point));
-	if (rotation->rows.row.is_rotated)
+	struct run_description description = *rotation->description;
+	description.run.started = point->wall_time;
+	description.run.is_rotated = limit_is_set(rotation->options->rotate);
+	description.cpus = point->cpus;
+	TRY(run_rows_begin(store, &description, &rotation->ids));
+	if (description.run.is_rotated)
 		TRY(put_note(rotation, "this is one period of a rotating recording", false));
 	struct path gap = describe_gap(rotation);
 	if (*status->problem) {
@@ -167,8 +170,8 @@ static struct error *begin_run(struct rotation *rotation, const struct rotation_
 static void give_store(const struct rotation *rotation, struct writer_options *writer)
 {
 	writer->symbolizer.store = rotation->output.store;
-	writer->symbolizer.run = rotation->rows.run;
-	writer->first_event = rotation->rows.first_event;
+	writer->symbolizer.run = rotation->ids.run;
+	writer->first_event = rotation->ids.first_event;
 }
 
 static struct error *begin_first_run(struct rotation *rotation, const struct rotation_point *point)
@@ -177,9 +180,10 @@ static struct error *begin_first_run(struct rotation *rotation, const struct rot
 	return begin_run(rotation, point);
 }
 
-struct error *rotation_begin(struct rotation *rotation, const struct rotation_point *point,
-			     struct writer_options *writer)
+struct error *rotation_begin(struct rotation *rotation, const struct run_description *description,
+			     const struct rotation_point *point, struct writer_options *writer)
 {
+	rotation->description = description;
 	struct error *error;
 	while (rotation_make_room_after(rotation, error = begin_first_run(rotation, point)))
 		store_close(TAKE(rotation->output.store));
@@ -258,13 +262,13 @@ static struct error *end_run(struct rotation *rotation, const struct rotation_po
 {
 	if (!rotation->output.store)
 		return NULL;
-	TRY(run_rows_end(&rotation->rows, rotation->output.store, point));
+	TRY(run_rows_end(rotation->output.store, rotation->ids, point));
 	return output_check_still_there(&rotation->output);
 }
 
 /* A next file is made before the rename, so that readers hardly ever find none. */
-static struct error *retire(struct rotation *rotation, const struct rotation_point *point,
-			    struct output *next)
+static struct error *close_file(struct rotation *rotation, const struct rotation_point *point,
+				struct output *next)
 {
 	struct output *output = &rotation->output;
 	struct finalization finalization = finalization_for(rotation, point->saved_as);
@@ -293,7 +297,7 @@ static struct error *retire(struct rotation *rotation, const struct rotation_poi
 static struct error *replace_file(struct rotation *rotation, const struct rotation_point *point)
 {
 	struct output next DEINIT(output_close) = OUTPUT_NONE;
-	TRY(retire(rotation, point, &next));
+	TRY(close_file(rotation, point, &next));
 	rotation->output = next;
 	rotation->started = 0;
 	next = OUTPUT_NONE;
@@ -312,7 +316,8 @@ static struct error *rotate_file(struct rotation *rotation, const struct rotatio
 
 static struct error *check_commit(struct rotation *rotation)
 {
-	if (rotation->needs_its_file)
+	/* A command that cleans its own folder is left to finish. */
+	if (rotation->options->is_always_on || !rotation->options->has_command)
 		TRY(output_check_still_there(&rotation->output));
 	rotation->retry_delay = 0;
 	uint64_t size = 0, limit = rotation->options->rotate.size;
@@ -346,16 +351,14 @@ static struct error *finish_last_file(struct rotation *rotation, const struct ro
 {
 	/* A last try, for a file that can hold the count of what was dropped. */
 	if (!rotation->output.store) {
-		struct rotation_point *instant CLEANUP(free) = calloc(1, sizeof(*instant));
-		TRY_ALLOC(instant);
-		instant->wall_time = point->wall_time;
-		TRY(replace_file(rotation, instant));
-		TRY(end_run(rotation, instant));
+		struct rotation_point instant = {.wall_time = point->wall_time};
+		TRY(replace_file(rotation, &instant));
+		TRY(end_run(rotation, &instant));
 	} else {
 		TRY(end_run(rotation, point));
 	}
 	if (limit_is_set(rotation->options->rotate))
-		return retire(rotation, point, NULL);
+		return close_file(rotation, point, NULL);
 	TRY(store_leave_log(rotation->output.store));
 	output_finish(&rotation->output);
 	return NULL;
@@ -373,5 +376,4 @@ struct error *rotation_end(struct rotation *rotation, const struct rotation_poin
 void rotation_deinit(struct rotation *rotation)
 {
 	output_close(&rotation->output);
-	run_rows_deinit(&rotation->rows);
 }

@@ -1,7 +1,10 @@
 /*
- * The file that a recording writes, and those that follow it at each seam. A recorder that must
- * keep going drops and counts its samples while it cannot write, and tries a new file at a seam.
- * From rotation_begin until the pipeline has ended, this is the writer thread's.
+ * daemon/files/ looks after the session folder: it claims, rotates, keeps and ships profiles. It
+ * learns of a recording only through a run description, rotation points and row batches.
+ *
+ * This is the file that a recording writes, and those that follow it at each rotation point. An
+ * always-on recorder drops and counts its samples while it cannot write, and then tries a new file.
+ * From rotation_begin until the pipeline has ended, a struct rotation is the writer thread's.
  */
 #ifndef OPLITE_DAEMON_FILES_ROTATION_H
 #define OPLITE_DAEMON_FILES_ROTATION_H
@@ -16,7 +19,7 @@
 struct rotation_options {
 	struct limit rotate, keep;
 	const char *on_rotate; /* NULL if files are not shipped */
-	bool is_always_on;
+	bool is_always_on, has_command;
 };
 
 static inline bool limit_is_set(struct limit limit)
@@ -28,7 +31,7 @@ struct rotation_status {
 	uint64_t size, unstored;
 	uint64_t rotations;            /* that have been dealt with */
 	uint64_t wants_rotation;       /* from this time on; 0 if it does not */
-	char last_file[NAME_MAX + 1];  /* what the last seam finished; empty if nothing */
+	char last_file[NAME_MAX + 1];  /* what the last rotation finished; empty if nothing */
 	struct short_text last_period; /* the rotated name of the latest finished file */
 	char problem[512];             /* why nothing is being stored; empty if all is well */
 };
@@ -36,11 +39,11 @@ struct rotation_status {
 struct rotation {
 	const struct rotation_options *options;
 	struct output output;
-	struct run_rows rows;
+	const struct run_description *description;
+	struct run_ids ids;
 	struct path shown, folder_path; /* these two never change once claimed */
 	struct path database;
 	struct output_options next_output;
-	bool needs_its_file; /* stop as soon as it is deleted, and not only at the end */
 
 	uint64_t started;   /* of the file in hand; 0 if that has no run */
 	uint64_t delivered; /* samples that it should account for */
@@ -56,9 +59,9 @@ struct error *rotation_claim(struct rotation *rotation, const struct rotation_op
 			     const struct output_options *where);
 /* For the start. If the error is a full disk and --keep lets a file go, frees it and says so. */
 bool rotation_make_room_after(const struct rotation *rotation, struct error *error);
-/* Once `rows` is initialised. It gives the writer its store. */
-struct error *rotation_begin(struct rotation *rotation, const struct rotation_point *point,
-			     struct writer_options *writer);
+/* Gives the writer its store. The description must outlast the rotation. */
+struct error *rotation_begin(struct rotation *rotation, const struct run_description *description,
+			     const struct rotation_point *point, struct writer_options *writer);
 /* A batch_watcher. */
 struct error *rotation_watch(void *rotation, const struct row_batch *batch, struct error *failure,
 			     struct writer_options *writer);

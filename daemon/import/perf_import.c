@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 
+#include "daemon/files/run_rows.h"
 #include "daemon/import/merge_import.h"
-#include "daemon/import/perf_rows.h"
+#include "daemon/import/perf_source.h"
 #include "daemon/maps/offline.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/status_line.h"
@@ -23,7 +25,8 @@ struct import {
 	struct record_batch records;
 	struct pipeline *pipeline;
 	struct status_line status;
-	row_id run;
+	struct run_description description;
+	struct run_ids ids;
 	uint64_t start_time;
 };
 
@@ -34,6 +37,7 @@ static void import_deinit(struct import *import)
 	finder_deinit(&import->finder);
 	record_batch_deinit(&import->records);
 	output_close(&import->output);
+	run_description_deinit(&import->description);
 	perf_source_deinit(&import->source);
 }
 
@@ -42,13 +46,13 @@ static struct error *about_input(const struct import *import, struct error *erro
 	return error ? error_wrap(error, "cannot import %s", import->options->name) : NULL;
 }
 
-static struct error *read_first_round(struct import *import, FILE *input)
+static struct error *read_first_batch(struct import *import, FILE *input)
 {
 	struct perf_source *source = &import->source;
 	TRY(perf_source_open(source, input));
 	TRY(perf_source_read(source, &import->records));
 	if (source->samples)
-		return NULL;
+		return perf_source_describe(source, &import->description);
 	return source->file.damage ? error_new("it %s, and has no samples", source->file.damage)
 				   : error_new("it has no samples");
 }
@@ -62,9 +66,8 @@ static bool is_imported_already(const struct import *import)
 		return false;
 	struct error *error CLEANUP(error_free) =
 		profile_peek_at_file(&present, output_path(where).text, false);
-	struct run own = perf_rows_run(&import->source);
 	for (size_t id = 1; !error && id < present.runs.count; id++) {
-		if (are_one_run(&present.runs.items[id], &own))
+		if (are_one_run(&present.runs.items[id], &import->description.run))
 			return true;
 	}
 	return false;
@@ -96,24 +99,24 @@ static struct error *start(struct import *import, const struct output_options *w
 
 	TRY(output_claim(&import->output, where));
 	TRY(output_open_draft(&import->output));
-	row_id first_event;
-	TRY(perf_rows_begin(source, import->output.store, &import->run, &first_event));
+	TRY(run_rows_begin(import->output.store, &import->description, &import->ids));
 	struct pipeline_options pipeline = {
 		.writer = {.symbolizer = {.store = import->output.store,
-					  .run = import->run,
+					  .run = import->ids.run,
 					  .finder = &options->finder,
 					  .kallsyms_path = import->kallsyms.text,
 					  .kernel_release = release,
 					  .kernel_build_id = kernel,
 					  .skip_lines = options->skip_lines,
 					  .offline = &import->offline},
-			   .first_event = first_event},
+			   .first_event = import->ids.first_event},
 		.start_time = import->start_time,
 		.unwinds = perf_header_sample_fields(&source->file.header) &
 			   (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN),
 		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,
 	};
-	return pipeline_create(&pipeline, &import->pipeline);
+	TRY(pipeline_create(&pipeline, &import->pipeline));
+	return counts_add_sink(pipeline_sinks(import->pipeline));
 }
 
 static void show_progress(struct import *import)
@@ -152,7 +155,7 @@ static struct error *add_note(struct import *import, const char *text, bool is_w
 {
 	if (is_warning || !import->options->quiet)
 		cli_say("%s%s", is_warning ? "warning: " : "", text);
-	return store_put(import->output.store, (&(struct note){import->run, text, is_warning}),
+	return store_put(import->output.store, (&(struct note){import->ids.run, text, is_warning}),
 			 &(row_id){0});
 }
 
@@ -246,7 +249,7 @@ struct error *perf_import(struct import_options *options, FILE *input)
 	struct import import DEINIT(import_deinit) = {.options = options, .output = OUTPUT_NONE};
 	if (!options->quiet)
 		import.status = status_line_create();
-	TRY(about_input(&import, read_first_round(&import, input)));
+	TRY(about_input(&import, read_first_batch(&import, input)));
 	if (is_imported_already(&import))
 		return import_again(&import);
 	TRY(write_profile(&import, &options->output));

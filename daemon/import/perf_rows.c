@@ -1,8 +1,7 @@
-#include "daemon/import/perf_rows.h"
-
+/* The rows that say what perf recorded, where and how. */
 #include "config.h"
-
 #include "daemon/import/perf_events.h"
+#include "daemon/import/perf_source.h"
 
 /* "cycles:ppp" is "cycles", as when operf records it. The colon of "sched:sched_switch" stays. */
 static struct path without_modifiers(const char *name)
@@ -12,8 +11,8 @@ static struct path without_modifiers(const char *name)
 	return path_format("%.*s", (int)(has_them ? (size_t)(colon - name) : strlen(name)), name);
 }
 
-static struct error *put_event(const struct perf_header *header, const struct perf_attr *event,
-			       struct store *store, row_id run, row_id *id)
+static struct error *add_event(const struct perf_header *header, const struct perf_attr *event,
+			       struct run_description *description)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	struct path requested = perf_event_text(header, event);
@@ -23,7 +22,6 @@ static struct error *put_event(const struct perf_header *header, const struct pe
 	bool has_pmu_in_config =
 		attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 	struct event row = {
-		.run = run,
 		.requested = requested.text,
 		.name = name.text,
 		.description = "recorded by perf",
@@ -38,7 +36,10 @@ static struct error *put_event(const struct perf_header *header, const struct pe
 		.config = has_pmu_in_config ? (uint32_t)attr->config : attr->config,
 		.absent_on = absent.data,
 	};
-	return store_put(store, &row, id);
+	TRY(pool_adopt(&description->strings, &row.requested));
+	TRY(pool_adopt(&description->strings, &row.name));
+	TRY(pool_adopt(&description->strings, &row.absent_on));
+	return vector_push(&description->events, row);
 }
 
 static const char *callgraph_of(const struct perf_header *header)
@@ -64,7 +65,7 @@ static const char *or_unknown(const char *text)
 	return text ? text : "unknown";
 }
 
-struct run perf_rows_run(const struct perf_source *source)
+static struct run describe_run(const struct perf_source *source)
 {
 	const struct perf_header *header = &source->file.header;
 	return (struct run){
@@ -91,23 +92,17 @@ static const char *kind_of_cpu(const struct perf_header *header, int cpu)
 	return NULL;
 }
 
-struct error *perf_rows_begin(const struct perf_source *source, struct store *store, row_id *run,
-			      row_id *first_event)
+struct error *perf_source_describe(const struct perf_source *source,
+				   struct run_description *description)
 {
 	const struct perf_header *header = &source->file.header;
-	struct run row = perf_rows_run(source);
-	TRY(store_begin_run(store, &row, run));
+	description->run = describe_run(source);
 	for (int32_t number = 0; number < header->cpus; number++)
-		TRY(store_put(store, (&(struct cpu){*run, number, kind_of_cpu(header, number)}),
-			      &(row_id){0}));
-	*first_event = 0;
+		TRY(vector_push(&description->cpus,
+				(struct cpu){0, number, kind_of_cpu(header, number)}));
 	for (size_t i = 0; i < source->known_attrs; i++) {
-		row_id id = 0;
-		const struct perf_attr *event = &header->attrs.items[i];
-		if (event->has_row)
-			TRY(put_event(header, event, store, *run, &id));
-		if (!*first_event)
-			*first_event = id;
+		if (header->attrs.items[i].has_row)
+			TRY(add_event(header, &header->attrs.items[i], description));
 	}
 	return NULL;
 }

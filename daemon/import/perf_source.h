@@ -1,10 +1,11 @@
-/* A perf.data as a source of rounds, in place of the rings. */
+/* A perf.data as a source of records, in place of the ring buffers. */
 #ifndef OPLITE_DAEMON_IMPORT_PERF_SOURCE_H
 #define OPLITE_DAEMON_IMPORT_PERF_SOURCE_H
 
 #include "daemon/import/perf_file.h"
 #include "daemon/import/perf_kernel.h"
 #include "daemon/records/decode.h"
+#include "daemon/records/run_description.h"
 
 /* Kinds of record from here on are counted together. */
 enum {
@@ -27,10 +28,14 @@ struct perf_source {
 	uint64_t skipped[PERF_RECORD_KINDS + 1];
 };
 
-/* Call perf_source_deinit also if this fails, once its rounds' records are gone. */
+/* Call perf_source_deinit also if this fails, once its records are gone. */
 struct error *perf_source_open(struct perf_source *source, FILE *stream);
-/* The first round goes on until it has a sample, so the events and the kernel are then known. */
+/* Reads up to the next PERF_RECORD_FINISHED_ROUND. The first batch goes on until it has a sample,
+ * so the events and the kernel are then known. */
 struct error *perf_source_read(struct perf_source *source, struct record_batch *records);
+/* perf_rows.c. After the first read. The source must outlive the description. */
+struct error *perf_source_describe(const struct perf_source *source,
+				   struct run_description *description);
 /* As in "3 SWITCH, 1 AUX". */
 struct error *perf_source_list_skipped(const struct perf_source *source, struct text *list);
 void perf_source_deinit(struct perf_source *source);

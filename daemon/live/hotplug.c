@@ -41,17 +41,17 @@ static struct error *read_announcements(const struct hotplug *hotplug, int_list 
 	return NULL;
 }
 
-static struct error *note(struct record_batch *records, const struct sampler *sampler, int cpu,
+static struct error *note(struct record_batch *records, const struct evlist *evlist, int cpu,
 			  const char *what)
 {
 	uint64_t now = monotonic_now();
 	struct path text = path_format("CPU %d %s after %s", cpu, what,
-				       format_duration(now - sampler->start_time).text);
+				       format_duration(now - evlist->start_time).text);
 	return record_batch_add(records, (struct record){.type = RECORD_NOTE, .time = now},
 				text.text);
 }
 
-struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler,
+struct error *hotplug_pass(struct hotplug *hotplug, struct evlist *evlist,
 			   struct record_batch *records, bool *missed_records)
 {
 	int_list changed CLEANUP_VECTOR = {0}, online CLEANUP_VECTOR = {0};
@@ -60,25 +60,25 @@ struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler,
 		return NULL;
 	hotplug->next_check = monotonic_now() + SECOND;
 	TRY(cpu_list_read("online", &online));
-	for (size_t i = sampler->cpus.count; i--;) {
-		int cpu = sampler->cpus.items[i];
+	for (size_t i = evlist->cpus.count; i--;) {
+		int cpu = evlist->cpus.items[i];
 		if (!int_list_contains(&online, cpu)) {
-			sampler_close_cpu(sampler, cpu);
-			TRY(note(records, sampler, cpu, "went offline"));
+			evlist_close_cpu(evlist, cpu);
+			TRY(note(records, evlist, cpu, "went offline"));
 		}
 	}
 	vector_for_each(cpu, &online) {
-		bool is_open = int_list_contains(&sampler->cpus, *cpu);
+		bool is_open = int_list_contains(&evlist->cpus, *cpu);
 		if (is_open && !int_list_contains(&changed, *cpu))
 			continue;
-		struct error *error CLEANUP(error_free) = sampler_reopen_cpu(sampler, *cpu);
+		struct error *error CLEANUP(error_free) = evlist_reopen_cpu(evlist, *cpu);
 		*missed_records = true;
 		if (error)
-			TRY(note(records, sampler, *cpu,
+			TRY(note(records, evlist, *cpu,
 				 path_format("is not sampled (%s); it came online", error->message)
 					 .text));
 		else if (!is_open)
-			TRY(note(records, sampler, *cpu, "came online"));
+			TRY(note(records, evlist, *cpu, "came online"));
 	}
 	return NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef OPLITE_DAEMON_LIVE_HOTPLUG_H
 #define OPLITE_DAEMON_LIVE_HOTPLUG_H
 
-#include "daemon/perf/sampler.h"
+#include "daemon/perf/evlist.h"
 
 struct hotplug {
 	int fd; /* readable when the kernel has announced a change; -1 if we cannot hear it */
@@ -12,7 +12,7 @@ struct hotplug {
 void hotplug_open(struct hotplug *hotplug);
 void hotplug_close(struct hotplug *hotplug);
 /* Notes each change in the round. Sets *missed_records if a CPU ran unwatched for a moment. */
-struct error *hotplug_pass(struct hotplug *hotplug, struct sampler *sampler,
+struct error *hotplug_pass(struct hotplug *hotplug, struct evlist *evlist,
 			   struct record_batch *records, bool *missed_records);
 
 #endif

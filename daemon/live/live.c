@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "daemon/probes/attach/session.h"
 #include "daemon/target/proc.h"
 #include "daemon/target/scan.h"
 #include "lib/base/clock.h"
@@ -25,13 +24,13 @@ enum {
  */
 static struct error *scan_existing(struct live *live, uint64_t time, struct record_batch *records)
 {
-	const struct target_options *options = live->sampler.target->options;
+	const struct target_options *options = live->target->options;
 	int_list all CLEANUP_VECTOR = {0};
 	if (target_is_whole_cpus(options))
 		TRY(proc_list_processes(&all));
-	vector_for_each(pid, target_is_whole_cpus(options) ? &all : &live->sampler.processes)
+	vector_for_each(pid, target_is_whole_cpus(options) ? &all : &live->evlist.processes)
 		TRY(scan_process(*pid, time, records));
-	if (sampler_samples_kernel(&live->sampler))
+	if (live->source->uses_kernel)
 		TRY(scan_bpf_programs(time, records));
 	return live->watches_modules ? module_watch_pass(&live->modules, false, records) : NULL;
 }
@@ -58,24 +57,32 @@ static struct error *introduce_command(struct live *live, const struct command *
 				path_format("%.15s", base_name(command->file.text)).text);
 }
 
-struct error *live_open(struct live *live, const struct sampler *settings,
+struct error *live_open(struct live *live, const struct live_options *options,
 			struct record_batch *records)
 {
-	const struct target *target = settings->target;
+	struct target *target = options->target;
 	*live = (struct live){
-		.sampler = *settings,
+		.source = options->source,
+		.target = target,
+		.pmus = options->pmus,
+		.is_always_on = options->is_always_on,
+		.evlist = {.source = options->source,
+			   .target = target,
+			   .arena = options->arena,
+			   .rings = {.pages = options->ring_pages,
+				     .usual_pages = options->usual_ring_pages}},
 		.hotplug.fd = -1,
 		.pause = SHORTEST_PAUSE,
 		.rescanned = SET_OF(int32_t),
 		.exits = LOST_EXITS_NONE,
 	};
-	live->watches_modules = sampler_samples_kernel(&live->sampler) && module_watch_is_needed();
-	live->sampler.wants_module_sideband = live->watches_modules;
+	live->watches_modules = live->source->uses_kernel && module_watch_is_needed();
+	live->evlist.wants_module_sideband = live->watches_modules;
 	if (target_is_whole_cpus(target->options))
 		hotplug_open(&live->hotplug);
 	/* Events first: what changes during the scan is then in a record too. */
 	uint64_t before = monotonic_now();
-	TRY(sampler_open(&live->sampler));
+	TRY(evlist_open(&live->evlist));
 	if (target->options->argv && !target_is_whole_cpus(target->options))
 		TRY(introduce_command(live, &target->command, records));
 	return scan_existing(live, before, records);
@@ -92,23 +99,25 @@ static bool has_waiting_exit(const struct rings *rings)
 
 bool live_wait(struct live *live, bool for_rings, int other_fd)
 {
-	const struct target *target = live->sampler.target;
-	size_t count = 3 + (for_rings ? live->sampler.rings.all.count : 0);
+	const struct target *target = live->target;
+	size_t count = 3 + (for_rings ? live->evlist.rings.all.count : 0);
 	struct pollfd watched[count];
 	watched[0] = (struct pollfd){target->signal_fd, POLLIN, 0};
 	watched[1] = (struct pollfd){for_rings ? live->hotplug.fd : -1, POLLIN, 0};
 	watched[2] = (struct pollfd){other_fd, POLLIN, 0};
 	for (size_t i = 3; i < count; i++)
-		watched[i] = (struct pollfd){live->sampler.rings.all.items[i - 3].fd, POLLIN, 0};
+		watched[i] = (struct pollfd){live->evlist.rings.all.items[i - 3].fd, POLLIN, 0};
 	uint64_t pause = target_time_to_wait(target, for_rings ? live->pause : SHORTEST_PAUSE);
 	/* A glance for the first exits costs far less than a pass, which wakes the pipeline too. */
-	uint64_t glance =
-		live->is_always_on ? pause : pacer_longest_pause(&live->sampler.pacer, pause);
+	const struct event_source *source = live->source;
+	uint64_t glance = live->is_always_on || !source->ops->longest_sleep
+				  ? pause
+				  : source->ops->longest_sleep(source, pause);
 	do {
 		glance = glance < pause ? glance : pause;
 		pause -= glance;
 	} while (!ppoll(watched, count, &(struct timespec){.tv_nsec = (long)glance}, NULL) &&
-		 pause && !has_waiting_exit(&live->sampler.rings));
+		 pause && !has_waiting_exit(&live->evlist.rings));
 	return watched[2].revents != 0;
 }
 
@@ -154,7 +163,7 @@ static struct error *check_exit(struct live *live, struct record exit, struct re
 {
 	struct proc_stat stat;
 	if (live->has_noted_detach || exit.pid != exit.tid ||
-	    target_is_whole_cpus(live->sampler.target->options) ||
+	    target_is_whole_cpus(live->target->options) ||
 	    !proc_read_stat(exit.pid, exit.pid, &stat) || stat.is_exiting || stat.is_zombie ||
 	    !proc_is_privileged(exit.pid))
 		return NULL;
@@ -167,17 +176,16 @@ static struct error *check_exit(struct live *live, struct record exit, struct re
 }
 
 static struct error *complete_records(struct live *live, struct record_batch *records,
-				      bool missed_records)
+				      bool missed_records, bool is_last)
 {
 	size_t count = records->all.count;
-	bool maps_changed = false, has_exits = false;
+	bool maps_changed = false;
 	for (size_t i = 0; i < count; i++) {
 		struct record record = records->all.items[i];
 		maps_changed |= record.type == RECORD_MAP;
 		live->throttles += record.type == RECORD_THROTTLE;
 		if (record.type == RECORD_EXIT) {
 			live->last_exit = record.time;
-			has_exits = true;
 			TRY(check_exit(live, record, records));
 		} else if (record.type == RECORD_LOSS) {
 			live->lost += record.loss.count;
@@ -188,22 +196,23 @@ static struct error *complete_records(struct live *live, struct record_batch *re
 			mark_stale(live, record.time);
 		}
 	}
-	const struct pacer *pacer = &live->sampler.pacer;
+	TRY(live->source->ops->after_drain(live->source, records, is_last));
 	uint64_t longest = live->is_always_on ? LONGEST_ALWAYS_ON_PAUSE : LONGEST_PAUSE;
-	live->pause = maps_changed || live->rescan_is_due || (pacer->events.count && has_exits) ||
-				      (live->sampler.probes &&
-				       live->sampler.probes->uprobe_pins.probe_events)
-			      ? SHORTEST_PAUSE
-		      : live->pause < longest / 2 ? 2 * live->pause
-						  : longest;
-	if (live->sampler.probes)
-		TRY(probe_session_pass(live->sampler.probes, &live->sampler, records));
+	if (maps_changed || live->rescan_is_due || live->source->wants_quick_pass)
+		live->pause = SHORTEST_PAUSE;
+	else
+		live->pause = live->pause < longest / 2 ? 2 * live->pause : longest;
 	TRY(rescan_sampled(live, records, count));
 	TRY(lost_exits_pass(&live->exits, missed_records, records));
 	if (!live->watches_modules)
 		return NULL;
 	return module_watch_pass(&live->modules,
-				 live->sampler.has_module_sideband && !missed_records, records);
+				 live->evlist.has_module_sideband && !missed_records, records);
+}
+
+static struct error *before_drain(struct event_source *source, bool is_last)
+{
+	return source->ops->before_drain ? source->ops->before_drain(source, is_last) : NULL;
 }
 
 struct error *live_read(struct live *live, struct record_batch *records)
@@ -212,38 +221,35 @@ struct error *live_read(struct live *live, struct record_batch *records)
 	records->horizon =
 		live->last_pass < now - WRITE_DELAY ? live->last_pass : now - WRITE_DELAY;
 	live->last_pass = now;
-	TRY(event_watch_look(&live->event_watch, &live->sampler, false));
-	TRY(sampler_drain(&live->sampler, records));
-	pacer_pass(&live->sampler);
-	TRY(event_watch_judge(&live->event_watch, &live->sampler, false, records));
+	TRY(before_drain(live->source, false));
+	TRY(evlist_drain(&live->evlist, records));
 	bool missed_records = false;
-	if (target_is_whole_cpus(live->sampler.target->options))
-		TRY(hotplug_pass(&live->hotplug, &live->sampler, records, &missed_records));
-	/* A loss is told of only with the ring's next record, and the target may have left that
+	if (target_is_whole_cpus(live->target->options))
+		TRY(hotplug_pass(&live->hotplug, &live->evlist, records, &missed_records));
+	/* The kernel writes a LOST record only before another, and the target may have left that
 	 * CPU. */
-	if (missed_records || live->sampler.may_have_overflowed)
+	if (missed_records || live->evlist.may_have_overflowed)
 		mark_stale(live, now);
-	live->sampler.may_have_overflowed = false;
-	return complete_records(live, records, missed_records);
+	TRY(complete_records(live, records, missed_records, false));
+	live->evlist.may_have_overflowed = false;
+	return NULL;
 }
 
 struct error *live_stop(struct live *live, struct record_batch *records)
 {
-	TRY(event_watch_look(&live->event_watch, &live->sampler, true));
-	TRY(sampler_stop(&live->sampler, records));
-	TRY(event_watch_judge(&live->event_watch, &live->sampler, true, records));
-	return complete_records(live, records, false);
+	TRY(before_drain(live->source, true));
+	TRY(evlist_stop(&live->evlist, records));
+	return complete_records(live, records, false, true);
 }
 
 void live_close(struct live *live)
 {
-	if (!live->sampler.target)
+	if (!live->target)
 		return;
 	hotplug_close(&live->hotplug);
-	event_watch_deinit(&live->event_watch);
 	module_watch_deinit(&live->modules);
-	sampler_deinit(&live->sampler);
+	evlist_deinit(&live->evlist);
 	table_deinit(&live->rescanned);
 	table_deinit(&live->exits.threads);
-	live->sampler.target = NULL;
+	live->target = NULL;
 }

@@ -29,12 +29,15 @@ struct known_inode {
 	struct stat status;
 };
 
-void images_init(struct images *images, struct pool *strings)
+void images_init(struct images *images, struct pool *strings, const struct offline *offline,
+		 bool keeps_unwind_data)
 {
 	struct rlimit limit = {0};
 	getrlimit(RLIMIT_NOFILE, &limit);
 	*images = (struct images){
 		.strings = strings,
+		.offline = offline,
+		.keeps_unwind_data = keeps_unwind_data,
 		.by_key = TABLE_OF(struct keyed_image),
 		.by_inode = TABLE_OF(struct known_inode),
 		.descriptor_limit = limit.rlim_cur < INT32_MAX ? (int)limit.rlim_cur : INT32_MAX,
@@ -142,7 +145,7 @@ static const char *identity_of(struct images *images, const struct record *recor
 
 static bool has_file(const struct live_image *image)
 {
-	return image && !image->retired && !image->source.problem;
+	return image && !image->is_closed && !image->source.problem;
 }
 
 static struct error *adopt(struct images *images, const struct record *record, const char *path,
@@ -163,14 +166,14 @@ static struct error *adopt(struct images *images, const struct record *record, c
 		image->status = file->status;
 		return NULL;
 	}
-	if (image && fd < 0 && !image->retired)
+	if (image && fd < 0 && !image->is_closed)
 		return NULL;
 	/* One that was let go of keeps its number, so a periodic job adds no rows. */
 	bool returns =
-		image && fd >= 0 && image->retired && !image->source.problem && !is_other_build;
+		image && fd >= 0 && image->is_closed && !image->source.problem && !is_other_build;
 	if (returns)
-		image->retired = image->announced = false;
-	else if (!image || is_other_build || image->announced || image->retired)
+		image->is_closed = image->announced = false;
+	else if (!image || is_other_build || image->announced || image->is_closed)
 		TRY(add(images, key, *path == '/' ? IMAGE_FILE : IMAGE_VDSO, MODE_USER, number));
 	/* With no descriptor to spare, the writer looks for the file by its path and id. */
 	if (fd >= images->descriptor_limit - SPARE_DESCRIPTORS)
@@ -264,8 +267,7 @@ struct error *images_announce(struct images *images, uint32_t number, struct row
 	image->source.fd = -1;
 	image->source.module = (struct loaded_module){0};
 	image->announced = true;
-	if (!images->keeps_sources)
-		return NULL;
+	/* A copy is kept, for the writer that follows a compaction. */
 	if (sent.fd >= 0)
 		image->source.fd = fcntl(sent.fd, F_DUPFD_CLOEXEC, 0);
 	/* The files that have yet to be opened come first. */
@@ -274,7 +276,7 @@ struct error *images_announce(struct images *images, uint32_t number, struct row
 	return module_copy(&sent.module, &image->source.module);
 }
 
-struct error *images_take_over(struct images *images, struct images *old, uint32_t old_number,
+static struct error *take_over(struct images *images, struct images *old, uint32_t old_number,
 			       uint32_t *number)
 {
 	struct live_image *from = images_at(old, old_number), image = *from;
@@ -297,15 +299,38 @@ struct error *images_take_over(struct images *images, struct images *old, uint32
 	return NULL;
 }
 
+struct error *image_mover_init(struct image_mover *mover, struct images *images)
+{
+	*mover = (struct image_mover){images, *images,
+				      calloc(images->all.count + 1, sizeof(uint32_t))};
+	images_init(images, images->strings, images->offline, images->keeps_unwind_data);
+	return mover->new_numbers ? NULL : error_no_memory();
+}
+
+void image_mover_deinit(struct image_mover *mover)
+{
+	images_deinit(&mover->old);
+	free(mover->new_numbers);
+}
+
+struct error *image_move(struct image_mover *mover, uint32_t *number)
+{
+	uint32_t *moved = &mover->new_numbers[*number];
+	if (*number && !*moved)
+		TRY(take_over(mover->images, &mover->old, *number, moved));
+	*number = *moved;
+	return NULL;
+}
+
 struct error *images_close_unmapped(struct images *images, uint64_t unmapped_since,
 				    struct row_batch *batch)
 {
 	for (uint32_t number = 1; number <= images->all.count; number++) {
 		struct live_image *image = images_at(images, number);
-		if (image->source.kind != IMAGE_FILE || image->retired ||
+		if (image->source.kind != IMAGE_FILE || image->is_closed ||
 		    image->last_mapped >= unmapped_since)
 			continue;
-		image->retired = true;
+		image->is_closed = true;
 		unwind_table_close(TAKE(image->unwind));
 		close_fd(&image->source.fd);
 
@@ -314,7 +339,7 @@ struct error *images_close_unmapped(struct images *images, uint64_t unmapped_sin
 	}
 	for (size_t i = images->by_inode.count; i--;) {
 		struct known_inode known = *(struct known_inode *)table_at(&images->by_inode, i);
-		if (known.number && images_at(images, known.number)->retired)
+		if (known.number && images_at(images, known.number)->is_closed)
 			table_remove(&images->by_inode, &known.key);
 	}
 	return NULL;

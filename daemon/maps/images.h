@@ -1,6 +1,10 @@
 /*
- * The places where code runs, numbered from 1. A file is opened as soon as it is mapped, as it
- * may not last, but is read only if a sample lands in it.
+ * daemon/maps/ knows what code is where, at the pipeline's point in time: threads and processes,
+ * their mappings, modules, JIT code, and the images behind them. It runs on the pipeline thread,
+ * and opens files, but reads no symbols.
+ *
+ * Images are numbered from 1. A file is opened as soon as it is mapped, because it may not last,
+ * but is read only if a sample lands in it.
  */
 #ifndef OPLITE_DAEMON_MAPS_IMAGES_H
 #define OPLITE_DAEMON_MAPS_IMAGES_H
@@ -17,7 +21,7 @@ struct live_image {
 	} key;
 	struct unwind_table *unwind; /* from when it is announced, if stacks are unwound */
 	bool announced;              /* the writer has been given its source */
-	bool retired;
+	bool is_closed;              /* by images_close_unmapped */
 	uint64_t names_hash;
 	struct stat status; /* of its file, when that was last opened */
 	uint64_t last_mapped;
@@ -30,10 +34,10 @@ struct images {
 	int descriptor_limit;
 	const struct offline *offline; /* NULL while recording */
 	bool keeps_unwind_data;
-	bool keeps_sources; /* so that an image can be announced to another writer */
 };
 
-void images_init(struct images *images, struct pool *strings);
+void images_init(struct images *images, struct pool *strings, const struct offline *offline,
+		 bool keeps_unwind_data);
 void images_deinit(struct images *images);
 
 static inline struct live_image *images_at(const struct images *images, uint32_t number)
@@ -58,11 +62,20 @@ struct error *images_get_module(struct images *images, const struct loaded_modul
 				uint32_t *number);
 /* Hands the image's file over to the writer. */
 struct error *images_announce(struct images *images, uint32_t number, struct row_batch *batch);
-/* Moves an image, with its file, from a set that is about to be freed. It is not yet announced. */
-struct error *images_take_over(struct images *images, struct images *old, uint32_t old_number,
-			       uint32_t *number);
 /* Lets go of files not mapped since then, so that they can be deleted and unmounted. */
 struct error *images_close_unmapped(struct images *images, uint64_t unmapped_since,
 				    struct row_batch *batch);
+
+/* For a compaction: the images that are still in use move to an empty set, with new numbers. */
+struct image_mover {
+	struct images *images, old;
+	uint32_t *new_numbers; /* by old number; 0 until it has moved */
+};
+
+/* Call image_mover_deinit even if this fails. That frees the images that have not moved. */
+struct error *image_mover_init(struct image_mover *mover, struct images *images);
+void image_mover_deinit(struct image_mover *mover);
+/* Replaces the number, which may be 0. The image keeps its file, and must be announced again. */
+struct error *image_move(struct image_mover *mover, uint32_t *number);
 
 #endif

@@ -18,7 +18,7 @@ struct jit {
 
 void jit_init(struct jit *jit, struct images *images);
 void jit_deinit(struct jit *jit);
-/* For each round as it arrives, before it is put in order. */
+/* For each batch as it arrives, before it is put in order. */
 struct error *jit_watch(struct jit *jit, const struct record_batch *records);
 /* A number that changes when other code is known to have come to this address. */
 struct error *jit_generation(struct jit *jit, int32_t pid, uint64_t address, uint64_t time,

@@ -90,3 +90,21 @@ const struct kernel_range *kernel_space_find(const struct kernel_space *space, u
 		return &space->sections.items[count - 1];
 	return NULL;
 }
+
+static struct error *carry_range(struct kernel_range *range, struct pool *strings,
+				 struct image_mover *images)
+{
+	TRY(pool_adopt(strings, &range->section));
+	TRY(pool_adopt(strings, &range->module));
+	return image_move(images, &range->image);
+}
+
+struct error *kernel_space_carry_over(struct kernel_space *space, struct pool *strings,
+				      struct image_mover *images)
+{
+	vector_for_each(range, &space->sections)
+		TRY(carry_range(range, strings, images));
+	vector_for_each(range, &space->generated)
+		TRY(carry_range(range, strings, images));
+	return NULL;
+}

@@ -2,6 +2,7 @@
 #ifndef OPLITE_DAEMON_MAPS_KERNEL_SPACE_H
 #define OPLITE_DAEMON_MAPS_KERNEL_SPACE_H
 
+#include "daemon/maps/images.h"
 #include "lib/base/pool.h"
 #include "lib/symbols/kernel/modules.h"
 
@@ -26,5 +27,8 @@ void kernel_space_remove_module(struct kernel_space *space, const char *name, bo
 struct error *kernel_space_add_generated(struct kernel_space *space, struct kernel_range range);
 void kernel_space_remove_generated(struct kernel_space *space, uint64_t start, uint64_t end);
 const struct kernel_range *kernel_space_find(const struct kernel_space *space, uint64_t address);
+/* For a compaction. */
+struct error *kernel_space_carry_over(struct kernel_space *space, struct pool *strings,
+				      struct image_mover *images);
 
 #endif

@@ -1,6 +1,5 @@
 #include "daemon/maps/processes.h"
 
-#include "daemon/maps/images.h"
 #include "lib/base/text.h"
 
 struct pid_entry {
@@ -10,7 +9,7 @@ struct pid_entry {
 
 void processes_init(struct processes *all, struct pool *strings)
 {
-	*all = (struct processes){strings, TABLE_OF(struct thread), TABLE_OF(struct pid_entry)};
+	*all = (struct processes){strings, TABLE_OF(struct thread), TABLE_OF(struct pid_entry), 0};
 }
 
 static struct process *find_process(const struct processes *all, int32_t pid)
@@ -55,7 +54,10 @@ static struct error *start_thread(struct processes *all, struct process *process
 	}
 	process->threads++;
 	release_thread(all, thread);
-	*thread = (struct thread){.key = tid, .execs = process->execs, .process = process};
+	*thread = (struct thread){.key = tid,
+				  .execs = process->execs,
+				  .serial = ++all->last_serial,
+				  .process = process};
 	*result = thread;
 	return NULL;
 }
@@ -188,6 +190,37 @@ void processes_for_each_image(const struct processes *all,
 		vector_for_each(mapping, &entry->process->maps)
 			visit(context, mapping->image);
 	}
+}
+
+static struct error *carry_process(struct pool *strings, struct image_mover *images,
+				   struct process *process)
+{
+	TRY(pool_adopt(strings, &process->executable));
+	TRY(pool_adopt(strings, &process->name_after_exec));
+	process->anonymous_images = 0;
+	vector_for_each(mapping, &process->maps) {
+		TRY(pool_adopt(strings, &mapping->label));
+		if (mapping->label)
+			mapping->image = 0;
+		TRY(image_move(images, &mapping->image));
+	}
+	return NULL;
+}
+
+/* By way of the threads, as a process whose pid has been reused lingers only there. */
+struct error *processes_carry_over(struct processes *all, struct image_mover *images)
+{
+	struct table moved DEINIT(table_deinit) = SET_OF(void *);
+	for (size_t i = 0; i < all->threads.count; i++) {
+		struct thread *thread = table_at(&all->threads, i);
+		thread->task = 0;
+		TRY(pool_adopt(all->strings, &thread->name));
+		bool is_first;
+		TRY_ALLOC(table_upsert(&moved, &thread->process, &is_first));
+		if (is_first)
+			TRY(carry_process(all->strings, images, thread->process));
+	}
+	return NULL;
 }
 
 struct error *thread_accepts_source(struct thread *thread, struct sample_source source,

@@ -3,7 +3,7 @@
 #define OPLITE_DAEMON_MAPS_PROCESSES_H
 
 #include "daemon/maps/address_space.h"
-#include "daemon/records/off_cpu_state.h"
+#include "daemon/maps/images.h"
 #include "daemon/records/record.h"
 #include "lib/base/pool.h"
 
@@ -30,6 +30,7 @@ struct sample_source {
 struct thread {
 	int32_t key; /* its tid */
 	uint32_t execs;
+	uint64_t serial; /* tells it from other threads that have had its tid */
 	struct process *process;
 	const char *name;
 	uint64_t exited; /* 0 while it lives */
@@ -37,12 +38,12 @@ struct thread {
 	uint32_t task;
 	uint64_t cgroup;
 	VECTOR(struct sample_source) sources;
-	struct off_cpu_state wait;
 };
 
 struct processes {
 	struct pool *strings;
 	struct table threads, by_pid;
+	uint64_t last_serial;
 };
 
 void processes_init(struct processes *all, struct pool *strings);
@@ -59,10 +60,12 @@ struct error *processes_add_mapping(struct processes *all, const struct record *
 void processes_forget_exited(struct processes *all, uint64_t before);
 void processes_for_each_image(const struct processes *all,
 			      void (*visit)(void *context, uint32_t image), void *context);
+/* For a compaction. No thread is left with a task. */
+struct error *processes_carry_over(struct processes *all, struct image_mover *images);
 
 /*
- * A thread that started while we attached may have both inherited events and its own. Only the
- * first to give a sample is believed, for each event and CPU.
+ * A thread that starts during an attach can end up with two copies of an event: one inherited, and
+ * one opened on it. For each event and CPU, the copy that is heard from first is kept.
  */
 struct error *thread_accepts_source(struct thread *thread, struct sample_source source,
 				    bool *accepted);

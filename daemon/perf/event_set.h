@@ -13,7 +13,7 @@ struct perf_target {
 	/* For counting, which opens each package-wide PMU's events apart from all others. */
 	const struct pmu *only_package;
 	bool skips_packages;
-	bool paced_only;             /* for the fine events of pacer.h */
+	bool paced_only;             /* only the events whose rate may change */
 	struct open_attempt attempt; /* for the error */
 };
 
@@ -31,7 +31,7 @@ struct event_set_request {
 
 /* Whether a failure only means that the thread has exited or the CPU has gone offline. */
 bool perf_target_is_gone(const struct perf_target *perf_target, int errnum);
-/* A place that has gone is no error. */
+/* A target that has gone is no error. */
 struct error *event_set_open(const struct event_set_request *request,
 			     const struct perf_target *perf_target);
 

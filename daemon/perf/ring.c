@@ -40,9 +40,6 @@ struct error *ring_drain(struct ring *ring, ring_visitor *visit, void *context)
 	uint64_t tail = ring->control->data_tail;
 	if (head == tail)
 		return NULL;
-	ring->was_full = head - tail > ring->size / 2;
-	/* A record's size has 16 bits. */
-	ring->lacked_room = ring->was_full && ring->size - (head - tail) <= UINT16_MAX;
 	struct error *error = NULL;
 	while (!error && tail != head) {
 		/* Records are multiples of 8 bytes, so a header is never split. */
@@ -62,6 +59,12 @@ struct error *ring_drain(struct ring *ring, ring_visitor *visit, void *context)
 		}
 		tail += header.size;
 	}
+	/* The kernel has gone on writing meanwhile, so the ring is at its fullest only now. */
+	uint64_t used = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) -
+			ring->control->data_tail;
+	ring->was_full = used > ring->size / 2;
+	/* A record's size has 16 bits. */
+	ring->lacked_room = ring->was_full && ring->size - used <= UINT16_MAX;
 	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	return error;
 }

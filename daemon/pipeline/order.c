@@ -29,6 +29,15 @@ struct error *order_release(struct order *order, struct record_batch *records,
 	return NULL;
 }
 
+struct error *order_carry_over(struct order *order, struct image_mover *images)
+{
+	vector_for_each(record, &order->waiting.all) {
+		if (record->type == RECORD_MAP && record->map)
+			TRY(image_move(images, &record->map->image));
+	}
+	return NULL;
+}
+
 void order_deinit(struct order *order)
 {
 	record_batch_deinit(&order->waiting);

@@ -3,11 +3,7 @@
 #include <linux/perf_event.h>
 #include <malloc.h>
 
-#include "daemon/pipeline/compaction.h"
 #include "daemon/pipeline/order.h"
-#include "daemon/stacks/unwinder.h"
-#include "daemon/target/cgroups.h"
-#include "daemon/target/proc.h"
 #include "lib/base/clock.h"
 #include "lib/base/work_queue.h"
 
@@ -18,29 +14,35 @@ enum {
 };
 #define EXIT_LINGER (1 * SECOND)
 #define UNMAPPED_FILE_LINGER (5 * SECOND)
-/* A renewal reads symbols and stores rows again, so only this many times the growth hurries it. */
+/* A compaction reads symbols and stores rows again, so only urgent growth brings two closer. */
 #define COMPACTION_REST (60 * SECOND)
 enum {
+	DEFAULT_COMPACTION_BYTES = 16 << 20,
 	URGENT_GROWTH_FACTOR = 4
+};
+
+/* Roughly what the tables take, with their counterparts in the writer. */
+struct table_bytes {
+	uint64_t code; /* frames and stacks */
+	uint64_t other;
 };
 
 struct pipeline {
 	struct pipeline_options options;
 	struct pool strings;
+	struct row_batch batch; /* what is new since the last one was sent */
 	struct order order;
 	struct processes processes;
+	struct tasks tasks;
 	struct kernel_space kernel;
 	struct images images;
-	struct cgroups cgroups;
 	struct aggregator aggregator;
 	struct jit jit;
 	struct frame_resolver resolver;
 	struct unwinder unwinder;
-	struct off_cpu off_cpu;
-	struct calls calls;
-	uint32_t tasks;
+	struct sinks sinks;
 	uint64_t now; /* the time up to which records have been applied */
-	uint64_t samples, published_samples;
+	uint64_t published_samples;
 	uint64_t compacted;
 	struct table_bytes when_compacted;
 	bool is_paused, has_noted_pause;
@@ -58,12 +60,15 @@ static struct error *write_batch(void *context, void *message)
 	if (options->watcher)
 		error = options->watcher(options->watcher_context, batch, error, &options->writer);
 	bool has_store = options->writer.symbolizer.store != NULL;
-	if (batch->sequel == BATCH_COMPACTS || !has_store)
+	if (batch->point || !has_store)
 		batch_writer_destroy(TAKE(pipeline->writer));
 	if (error || batch->sequel != BATCH_COMPACTS)
 		return error;
+	if (has_store)
+		TRY(pipeline->writer ? batch_writer_restart(&options->writer, &pipeline->writer)
+				     : batch_writer_create(&options->writer, &pipeline->writer));
 	malloc_trim(0);
-	return has_store ? batch_writer_create(&options->writer, &pipeline->writer) : NULL;
+	return NULL;
 }
 
 static void dispose_batch(void *batch)
@@ -72,38 +77,50 @@ static void dispose_batch(void *batch)
 	free(batch);
 }
 
-static struct error *resolve_unseen_wait(void *context, struct thread *thread);
+static void connect_parts(struct pipeline *pipeline)
+{
+	const struct pipeline_options *options = &pipeline->options;
+	const struct offline *offline = options->writer.symbolizer.offline;
+	processes_init(&pipeline->processes, &pipeline->strings);
+	images_init(&pipeline->images, &pipeline->strings, offline, options->unwinds);
+	pipeline->tasks = (struct tasks){.batch = &pipeline->batch,
+					 .recorder_pid = options->recorder_pid,
+					 .in_pid_namespace = options->in_pid_namespace};
+	cgroups_init(&pipeline->tasks.cgroups, &pipeline->strings, offline != NULL);
+	aggregator_init(&pipeline->aggregator, &pipeline->batch);
+	jit_init(&pipeline->jit, &pipeline->images);
+	pipeline->resolver = (struct frame_resolver){.images = &pipeline->images,
+						     .kernel = &pipeline->kernel,
+						     .aggregator = &pipeline->aggregator,
+						     .jit = &pipeline->jit,
+						     .batch = &pipeline->batch};
+	pipeline->unwinder = (struct unwinder){
+		.resolver = &pipeline->resolver,
+		.images = &pipeline->images,
+		.aggregator = &pipeline->aggregator,
+		.trusts_only_unwind_data = options->trusts_only_unwind_data,
+		.chain_limit = options->chain_limit ? options->chain_limit : PERF_MAX_STACK_DEPTH};
+	unwinder_forget_frames(&pipeline->unwinder);
+	pipeline->sinks.context = (struct sink_context){.processes = &pipeline->processes,
+							.tasks = &pipeline->tasks,
+							.resolver = &pipeline->resolver,
+							.unwinder = &pipeline->unwinder,
+							.aggregator = &pipeline->aggregator,
+							.strings = &pipeline->strings,
+							.batch = &pipeline->batch,
+							.ahead = &pipeline->order.waiting,
+							.start_time = options->start_time};
+}
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **result)
 {
 	struct pipeline *pipeline CLEANUP(pipeline_destroy) = calloc(1, sizeof(*pipeline));
 	TRY_ALLOC(pipeline);
 	pipeline->options = *options;
-	processes_init(&pipeline->processes, &pipeline->strings);
-	images_init(&pipeline->images, &pipeline->strings);
-	cgroups_init(&pipeline->cgroups, &pipeline->strings);
-	pipeline->images.offline = options->writer.symbolizer.offline;
-	pipeline->cgroups.is_offline = !options->is_live;
-	aggregator_init(&pipeline->aggregator);
-	pipeline->off_cpu = (struct off_cpu){.options = options->off_cpu,
-					     .aggregator = &pipeline->aggregator,
-					     .processes = &pipeline->processes,
-					     .ahead = &pipeline->order.waiting,
-					     .resolve_unseen = resolve_unseen_wait,
-					     .context = pipeline,
-					     .event = options->off_cpu_event - 1,
-					     .start_time = options->start_time};
-	jit_init(&pipeline->jit, &pipeline->images);
-	pipeline->images.keeps_unwind_data = options->unwinds;
-	pipeline->images.keeps_sources = options->compaction_bytes != 0;
+	if (!options->compaction_bytes)
+		pipeline->options.compaction_bytes = DEFAULT_COMPACTION_BYTES;
 	pipeline->compacted = options->start_time;
-	pipeline->resolver = (struct frame_resolver){&pipeline->images, &pipeline->kernel,
-						     &pipeline->aggregator, &pipeline->jit, 0};
-	pipeline->unwinder = (struct unwinder){
-		.resolver = &pipeline->resolver,
-		.trusts_only_unwind_data = options->trusts_only_unwind_data,
-		.chain_limit = options->chain_limit ? options->chain_limit : PERF_MAX_STACK_DEPTH};
-	calls_init(&pipeline->calls, &options->calls, options->start_time, &pipeline->unwinder);
+	connect_parts(pipeline);
 	TRY(images_get(&pipeline->images, IMAGE_KERNEL, MODE_KERNEL, "kernel", NULL,
 		       &pipeline->resolver.kernel_image));
 	if (options->writer.symbolizer.store)
@@ -115,22 +132,28 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	return NULL;
 }
 
+struct sinks *pipeline_sinks(struct pipeline *pipeline)
+{
+	return &pipeline->sinks;
+}
+
 void pipeline_destroy(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
 	error_free(work_queue_close(pipeline->to_writer));
 	batch_writer_destroy(pipeline->writer);
-	calls_deinit(&pipeline->calls);
+	sinks_deinit(&pipeline->sinks);
 	unwinder_deinit(&pipeline->unwinder);
 	jit_deinit(&pipeline->jit);
 	aggregator_deinit(&pipeline->aggregator);
-	cgroups_deinit(&pipeline->cgroups);
+	tasks_deinit(&pipeline->tasks);
 	images_deinit(&pipeline->images);
 	kernel_space_deinit(&pipeline->kernel);
 	processes_deinit(&pipeline->processes);
 	order_deinit(&pipeline->order);
 	pool_deinit(&pipeline->strings);
+	row_batch_deinit(&pipeline->batch);
 	row_batch_deinit(&pipeline->unsent);
 	free(pipeline);
 }
@@ -149,7 +172,7 @@ static struct error *send(struct pipeline *pipeline, struct row_batch *content)
 /* Ahead of their samples, so that the writer reads each file and module while it lasts. */
 static struct error *send_new_images(struct pipeline *pipeline)
 {
-	struct row_batch *pending = &pipeline->aggregator.batch;
+	struct row_batch *pending = &pipeline->batch;
 	if (!pending->images.count)
 		return NULL;
 	struct row_batch early DEINIT(row_batch_deinit) = {.images = pending->images,
@@ -161,8 +184,8 @@ static struct error *send_new_images(struct pipeline *pipeline)
 static struct error *send_counts(struct pipeline *pipeline, uint64_t elapsed)
 {
 	TRY(aggregator_close_batch(&pipeline->aggregator));
-	pipeline->aggregator.batch.elapsed = elapsed;
-	return send(pipeline, &pipeline->aggregator.batch);
+	pipeline->batch.elapsed = elapsed;
+	return send(pipeline, &pipeline->batch);
 }
 
 static void mark_mapped(void *context, uint32_t number)
@@ -181,69 +204,36 @@ static struct error *forget_the_past(struct pipeline *pipeline)
 	processes_forget_exited(&pipeline->processes, now - EXIT_LINGER);
 	processes_for_each_image(&pipeline->processes, mark_mapped, pipeline);
 	return images_close_unmapped(&pipeline->images, now - UNMAPPED_FILE_LINGER,
-				     &pipeline->aggregator.batch);
+				     &pipeline->batch);
 }
 
-static struct batch_task describe_task(const struct pipeline *pipeline, const struct thread *thread)
+static struct table_bytes measure_tables(const struct pipeline *pipeline)
 {
-	const struct process *process = thread->process;
-	struct batch_task task = {.pid = process->pid,
-				  .tid = thread->key,
-				  .name = thread->name ? thread->name : "[unknown]",
-				  .app_kind = process->kind,
-				  .app = process->executable};
-	if (process->pid == 0) {
-		bool is_idle = !pipeline->options.in_pid_namespace;
-		task.name = task.app = is_idle ? "swapper" : "[outside this pid namespace]";
-		task.app_kind = is_idle ? APP_IDLE : APP_UNKNOWN;
-	} else if (process->pid < 0) {
-		/* The last moments of a process, after it has given up its number. */
-		task.name = task.app = "[exited]";
-	} else if (!task.app || process->kind == APP_KERNEL_THREAD) {
-		task.app = task.name;
-	} else if (process->pid == pipeline->options.recorder_pid) {
-		task.app_kind = APP_RECORDER;
-	}
-	return task;
+	enum {
+		BYTES_PER_FRAME = 200,
+		BYTES_PER_STACK = 48,
+		BYTES_PER_TASK = 80,
+		BYTES_PER_IMAGE = 600,
+		BYTES_PER_STRING = 128
+	};
+	return (struct table_bytes){
+		.code = (uint64_t)pipeline->aggregator.frames.count * BYTES_PER_FRAME +
+			(uint64_t)pipeline->aggregator.stacks.count * BYTES_PER_STACK,
+		.other = (uint64_t)pipeline->tasks.count * BYTES_PER_TASK +
+			 pipeline->images.all.count * BYTES_PER_IMAGE +
+			 (uint64_t)pipeline->strings.interned.count * BYTES_PER_STRING};
 }
 
-static struct error *find_task(struct pipeline *pipeline, struct thread *thread, uint64_t cgroup)
+static struct error *carry_over(struct pipeline *pipeline, struct row_batch *last)
 {
-	if (thread->task && thread->cgroup == cgroup)
-		return NULL;
-	struct batch_task task = describe_task(pipeline, thread);
-	struct process *process = thread->process;
-	if (pipeline->options.is_live && !process->has_asked_inner_pid &&
-	    process->kind == APP_PROGRAM) {
-		process->inner_pid = proc_inner_pid(process->pid);
-		process->has_asked_inner_pid = true;
-	}
-	task.inner_pid = process->inner_pid;
-	TRY(cgroups_path(&pipeline->cgroups, cgroup, task.tid, &task.cgroup));
-	TRY(vector_push(&pipeline->aggregator.batch.tasks, task));
-	thread->task = ++pipeline->tasks;
-	thread->cgroup = cgroup;
-	return NULL;
-}
-
-static struct error *resolve_unseen_wait(void *context, struct thread *thread)
-{
-	struct pipeline *pipeline = context;
-	uint32_t frame;
-	TRY(find_task(pipeline, thread, thread->cgroup));
-	thread->wait.task = thread->task;
-	TRY(unknown_frame(
-		&pipeline->resolver, MODE_KERNEL, "[already waiting]",
-		"these waits began before the recording, in a pause or among lost records, "
-		"so their stacks are unknown",
-		&frame));
-	return aggregator_stack(&pipeline->aggregator, frame, &thread->wait.stack);
-}
-
-static struct compactable compactable_parts(struct pipeline *pipeline)
-{
-	return (struct compactable){&pipeline->resolver, &pipeline->processes, &pipeline->cgroups,
-				    &pipeline->order};
+	struct compaction compaction DEINIT(compaction_deinit) = {0};
+	TRY(compaction_begin(&compaction, &pipeline->resolver, last));
+	unwinder_forget_frames(&pipeline->unwinder);
+	TRY(kernel_space_carry_over(&pipeline->kernel, &pipeline->strings, &compaction.images));
+	TRY(order_carry_over(&pipeline->order, &compaction.images));
+	TRY(processes_carry_over(&pipeline->processes, &compaction.images));
+	TRY(tasks_carry_over(&pipeline->tasks, &pipeline->processes));
+	return sinks_carry_over(&pipeline->sinks, &compaction);
 }
 
 static uint64_t elapsed_at(const struct pipeline *pipeline, uint64_t time)
@@ -255,44 +245,33 @@ static uint64_t elapsed_at(const struct pipeline *pipeline, uint64_t time)
 /* Sends the last batch with the present numbers, and begins anew. */
 static struct error *compact_tables(struct pipeline *pipeline, uint64_t elapsed)
 {
-	TRY(jit_release_frames(&pipeline->jit, &pipeline->aggregator.batch));
+	TRY(jit_release_frames(&pipeline->jit, &pipeline->batch));
 	TRY(aggregator_close_batch(&pipeline->aggregator));
-	struct row_batch last = pipeline->aggregator.batch;
-	pipeline->aggregator.batch = (struct row_batch){.slice = last.slice};
+	struct row_batch last = pipeline->batch;
+	pipeline->batch = (struct row_batch){.slice = last.slice};
 	last.elapsed = elapsed;
 	last.sequel = BATCH_COMPACTS;
 	last.strings = pipeline->strings;
 	pipeline->strings = (struct pool){0};
 
-	struct compactable parts = compactable_parts(pipeline);
-	struct error *error = compact(&parts);
+	struct error *error = carry_over(pipeline, &last);
 	error = error_first(error, send(pipeline, &last));
 	/* If it is still ours, so are strings that the writer may be using. */
 	pipeline->unsent = last;
 	TRY(error);
-	vector_free(&pipeline->unwinder.rules);
-	pipeline->tasks = 0;
-	for (size_t i = 0; i < pipeline->processes.threads.count; i++) {
-		struct thread *thread = table_at(&pipeline->processes.threads, i);
-		if (!thread->wait.since)
-			continue;
-		TRY(find_task(pipeline, thread, thread->cgroup));
-		thread->wait.task = thread->task;
-	}
 	pipeline->compacted = pipeline->now;
-	pipeline->when_compacted = compactable_bytes(&parts, pipeline->tasks);
+	pipeline->when_compacted = measure_tables(pipeline);
 	return NULL;
 }
 
 static bool is_compaction_due(struct pipeline *pipeline)
 {
-	struct compactable parts = compactable_parts(pipeline);
 	uint64_t limit = pipeline->options.compaction_bytes;
-	struct table_bytes now = compactable_bytes(&parts, pipeline->tasks);
+	struct table_bytes now = measure_tables(pipeline);
 	uint64_t code = now.code - pipeline->when_compacted.code;
 	uint64_t other = now.other - pipeline->when_compacted.other;
-	if (!limit || code + other >= URGENT_GROWTH_FACTOR * limit)
-		return limit != 0;
+	if (code + other >= URGENT_GROWTH_FACTOR * limit)
+		return true;
 	/* Code is hit again, unlike a task that has ended, and would then be stored again. */
 	uint64_t growth = other + (pipeline->options.writer.is_always_on ? code : 0);
 	/* A JIT may yet give a name, which could not reach its frame afterwards. */
@@ -308,83 +287,32 @@ static struct error *advance_to(struct pipeline *pipeline, uint64_t time)
 	pipeline->now = time;
 	uint64_t start = pipeline->options.start_time;
 	uint64_t slice = time > start ? (time - start) / SECOND : 0;
-	if (slice == pipeline->aggregator.batch.slice)
+	if (slice == pipeline->batch.slice)
 		return NULL;
-	TRY(off_cpu_settle(&pipeline->off_cpu, start + slice * SECOND));
 	TRY(forget_the_past(pipeline));
-	if (pipeline->options.calls.plan)
-		TRY(calls_flush(&pipeline->calls, &pipeline->processes));
-	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, time,
-			    &pipeline->aggregator.batch));
+	TRY(sinks_flush(&pipeline->sinks, start + slice * SECOND));
+	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, time, &pipeline->batch));
 	TRY(is_compaction_due(pipeline) ? compact_tables(pipeline, slice * SECOND)
 					: send_counts(pipeline, slice * SECOND));
-	pipeline->aggregator.batch.slice = slice;
+	pipeline->batch.slice = slice;
 	return NULL;
 }
 
-/* A hung server's threads may never run again, so we would not otherwise hear of them. */
-static struct error *apply_found_thread(struct pipeline *pipeline, const struct record *record)
+/* A sample or a hit. It is dropped if another copy of its event has brought the same. */
+static struct error *apply_to_thread(struct pipeline *pipeline, const struct record *record,
+				     uint32_t origin)
 {
-	TRY(processes_apply(&pipeline->processes, record));
-	uint64_t start = pipeline->options.start_time;
-	if (!pipeline->options.counts_earlier_waits || !record->found.is_asleep ||
-	    record->time > pipeline->off_cpu.start_time)
-		return NULL;
-	struct thread *thread = table_find(&pipeline->processes.threads, &record->tid);
-	off_cpu_begin_unseen(thread, start);
-	return NULL;
-}
-
-/* Gives NULL if another of the thread's events has brought the same. */
-static struct error *find_thread(struct pipeline *pipeline, const struct record *record,
-				 uint32_t origin, struct thread **thread)
-{
-	TRY(processes_get_thread(&pipeline->processes, record->pid, record->tid, thread));
-	bool accepted = true;
+	struct thread *thread;
+	TRY(processes_get_thread(&pipeline->processes, record->pid, record->tid, &thread));
+	bool is_accepted = true;
 	if (origin)
 		TRY(thread_accepts_source(
-			*thread, (struct sample_source){record->event, origin, record->cpu},
-			&accepted));
-	*thread = accepted ? *thread : NULL;
-	return NULL;
-}
-
-static struct error *apply_hit(struct pipeline *pipeline, const struct record *record)
-{
-	struct thread *thread;
-	TRY(find_thread(pipeline, record, record->hit.origin, &thread));
-	if (!thread)
-		return NULL;
-	TRY(find_task(pipeline, thread, record->hit.cgroup));
-	return calls_apply_hit(&pipeline->calls, record, thread);
-}
-
-static struct error *apply_sample(struct pipeline *pipeline, const struct record *record)
-{
-	struct thread *thread;
-	TRY(find_thread(pipeline, record, record->sample.origin, &thread));
-	if (!thread)
-		return NULL;
-	bool is_off_cpu = record->event + 1 == pipeline->options.off_cpu_event;
-	if (is_off_cpu && (record->pid <= 0 || thread->exited || pipeline->is_paused))
-		return NULL;
-	TRY(find_task(pipeline, thread, record->sample.cgroup));
-	uint32_t stack;
-	TRY(unwind_sample(&pipeline->unwinder, record, thread->process, &stack));
-	if (is_off_cpu) {
-		off_cpu_begin(&pipeline->off_cpu, thread, record, stack);
-		return NULL;
-	}
-	off_cpu_note_sample(&pipeline->off_cpu, thread, record);
-	struct precise_leaf leaf = pipeline->unwinder.precise_leaf;
-	TRY(leaf.frame ? aggregator_skidded_sample(&pipeline->aggregator, record, thread->task,
-						   stack, leaf)
-		       : aggregator_sample(&pipeline->aggregator, record, thread->task, stack));
-	pipeline->samples++;
-	return pipeline->aggregator.samples.count + pipeline->aggregator.skidded.count <
-			       MAX_BATCH_SAMPLES
-		       ? NULL
-		       : send_counts(pipeline, 0);
+			thread, (struct sample_source){record->event, origin, record->cpu},
+			&is_accepted));
+	if (is_accepted)
+		TRY(sinks_take(&pipeline->sinks, record, thread));
+	size_t rows = pipeline->aggregator.samples.count + pipeline->aggregator.skidded.count;
+	return rows < MAX_BATCH_SAMPLES ? NULL : send_counts(pipeline, 0);
 }
 
 static struct error *apply_map(struct pipeline *pipeline, const struct record *record)
@@ -407,7 +335,7 @@ static struct error *apply_module(struct pipeline *pipeline, const struct record
 	TRY(images_get_module(&pipeline->images, record->module.layout, &image));
 	/* One that has just come may soon go, and take its entries in kallsyms with it. */
 	if (!record->module.from_scan)
-		TRY(images_announce(&pipeline->images, image, &pipeline->aggregator.batch));
+		TRY(images_announce(&pipeline->images, image, &pipeline->batch));
 	return kernel_space_add_module(&pipeline->kernel, record->module.layout, image,
 				       &pipeline->strings);
 }
@@ -430,7 +358,7 @@ static struct error *apply_code(struct pipeline *pipeline, const struct record *
 static struct error *apply_note(struct pipeline *pipeline, const char *text)
 {
 	TRY(pool_adopt(&pipeline->strings, &text));
-	return vector_push(&pipeline->aggregator.batch.notes, text);
+	return vector_push(&pipeline->batch.notes, text);
 }
 
 static struct error *note_pause(struct pipeline *pipeline)
@@ -447,14 +375,14 @@ static struct error *apply_pause(struct pipeline *pipeline, const struct record 
 	return note_pause(pipeline);
 }
 
-/* Each record is applied once, on one side of the seam or the other. */
+/* Records before the rotation point go to the old file, and the rest to the new one. */
 static struct error *apply_rotation(struct pipeline *pipeline, struct record *record)
 {
-	TRY(off_cpu_settle(&pipeline->off_cpu, record->time));
-	pipeline->aggregator.batch.point = TAKE(record->point);
+	TRY(sinks_flush(&pipeline->sinks, record->time));
+	pipeline->batch.point = TAKE(record->point);
 	TRY(compact_tables(pipeline, elapsed_at(pipeline, record->time)));
 	pipeline->options.start_time = record->time;
-	pipeline->aggregator.batch.slice = 0;
+	pipeline->batch.slice = 0;
 	pipeline->has_noted_pause = false;
 	return note_pause(pipeline);
 }
@@ -467,21 +395,13 @@ static bool is_of_hidden_task(const struct record *record)
 				    type == RECORD_EXEC || type == RECORD_RENAME);
 }
 
-static struct error *dispatch(struct pipeline *pipeline, struct record *record)
+static struct error *apply_sideband(struct pipeline *pipeline, struct record *record)
 {
-	if (is_of_hidden_task(record))
-		return NULL;
-	if (pipeline->options.calls.plan && record->type != RECORD_HIT)
-		TRY(calls_apply_sideband(&pipeline->calls, record));
 	switch (record->type) {
-	case RECORD_HIT:
-		return apply_hit(pipeline, record);
 	case RECORD_SUSPEND:
 	case RECORD_RESUME:
 	case RECORD_GAP:
 		return NULL;
-	case RECORD_SAMPLE:
-		return apply_sample(pipeline, record);
 	case RECORD_MAP:
 		return apply_map(pipeline, record);
 	case RECORD_LOSS:
@@ -491,7 +411,7 @@ static struct error *dispatch(struct pipeline *pipeline, struct record *record)
 	case RECORD_UNTHROTTLE:
 		return aggregator_throttling(&pipeline->aggregator, record);
 	case RECORD_CGROUP:
-		return cgroups_add(&pipeline->cgroups, record->cgroup, record->text);
+		return cgroups_add(&pipeline->tasks.cgroups, record->cgroup, record->text);
 	case RECORD_CODE_ADDED:
 	case RECORD_CODE_REMOVED:
 		return apply_code(pipeline, record);
@@ -502,8 +422,6 @@ static struct error *dispatch(struct pipeline *pipeline, struct record *record)
 		kernel_space_remove_module(&pipeline->kernel, record->text,
 					   record->type == RECORD_MODULE_READY);
 		return NULL;
-	case RECORD_FOUND_THREAD:
-		return apply_found_thread(pipeline, record);
 	case RECORD_NOTE:
 		return apply_note(pipeline, record->text);
 	case RECORD_ROTATE:
@@ -520,14 +438,19 @@ static struct error *apply(void *context, struct record *record)
 {
 	struct pipeline *pipeline = context;
 	TRY(advance_to(pipeline, record->time));
-	TRY(dispatch(pipeline, record));
-	return pipeline->options.off_cpu_event ? off_cpu_follow(&pipeline->off_cpu, record) : NULL;
+	if (record->type == RECORD_SAMPLE)
+		return apply_to_thread(pipeline, record, record->sample.origin);
+	if (record->type == RECORD_HIT)
+		return apply_to_thread(pipeline, record, record->hit.origin);
+	if (is_of_hidden_task(record))
+		return NULL;
+	TRY(apply_sideband(pipeline, record));
+	return sinks_take(&pipeline->sinks, record, NULL);
 }
 
 static void publish_count(struct pipeline *pipeline)
 {
-	__atomic_store_n(&pipeline->published_samples,
-			 pipeline->samples + pipeline->off_cpu.counted + pipeline->calls.counted,
+	__atomic_store_n(&pipeline->published_samples, sinks_counted(&pipeline->sinks),
 			 __ATOMIC_RELAXED);
 }
 
@@ -544,7 +467,7 @@ struct error *pipeline_push(struct pipeline *pipeline, struct record_batch *reco
 		if (record->type == RECORD_MAP && !is_of_hidden_task(record))
 			TRY(images_open_mapped(&pipeline->images, record));
 	}
-	if (pipeline->options.is_live)
+	if (!pipeline->images.offline)
 		TRY(jit_watch(&pipeline->jit, records));
 	TRY(release(pipeline, records));
 	TRY(advance_to(pipeline, records->horizon));
@@ -556,13 +479,11 @@ struct error *pipeline_push(struct pipeline *pipeline, struct record_batch *reco
 struct error *pipeline_finish(struct pipeline *pipeline, uint64_t end_time)
 {
 	TRY(release(pipeline, &(struct record_batch){.horizon = UINT64_MAX}));
-	TRY(advance_to(pipeline, pipeline->options.off_cpu_event ? end_time : 0));
-	TRY(off_cpu_settle(&pipeline->off_cpu, end_time));
+	TRY(advance_to(pipeline, end_time));
+	TRY(sinks_finish(&pipeline->sinks, end_time));
 	publish_count(pipeline);
-	if (pipeline->options.calls.plan)
-		TRY(calls_finish(&pipeline->calls, end_time));
-	TRY(jit_name_frames(&pipeline->jit, NULL, end_time, &pipeline->aggregator.batch));
-	pipeline->aggregator.batch.sequel = BATCH_ENDS;
+	TRY(jit_name_frames(&pipeline->jit, NULL, end_time, &pipeline->batch));
+	pipeline->batch.sequel = BATCH_ENDS;
 	TRY(send_counts(pipeline, elapsed_at(pipeline, end_time)));
 	return work_queue_close(TAKE(pipeline->to_writer));
 }

@@ -14,12 +14,14 @@ struct habit {
 #define COUNT_ADVICE "a count is part of the event, as in -e cycles:100000"
 #define OUTPUT_ADVICE "write --db FILE"
 
-static const struct habit long_options[] = {
+const struct cli_hint perf_option_hints[] = {
 	{"--call-graph", "write -g, or --callgraph=fp or --callgraph=dwarf"},
 	{"--output", OUTPUT_ADVICE},
+	{"-o", OUTPUT_ADVICE},
 	{"--count", COUNT_ADVICE},
 	{"--all-cpus", "write --system-wide"},
 	{"--mmap-pages", "write --ring-pages N"},
+	{0},
 };
 
 static const struct habit subcommands[] = {
@@ -29,27 +31,13 @@ static const struct habit subcommands[] = {
 	{"list", "run ophelp"},
 };
 
-static struct error *replace(struct error *error, const char *word, const char *advice)
+struct error *perf_habit_of_count(struct error *error, bool has_c)
 {
-	error_free(error);
-	return error_new("%s is perf's option; %s", word, advice);
-}
-
-struct error *perf_habit_of_option(struct error *error, char **argv, bool has_c)
-{
-	if (!starts_with(error->message, "unknown option"))
+	if (!has_c || !starts_with(error->message, "unknown option") || optopt >= 128 ||
+	    !isdigit(optopt))
 		return error;
-	if (optopt == 'o')
-		return replace(error, "-o", OUTPUT_ADVICE);
-	if (has_c && optopt < 128 && isdigit(optopt))
-		return replace(error, "-c COUNT", COUNT_ADVICE);
-	const char *word = argv[optind - 1];
-	for (size_t i = 0; !optopt && i < ARRAY_LENGTH(long_options); i++) {
-		const struct habit *habit = &long_options[i];
-		if (starts_with(word, habit->word) && strcspn(word, "=") == strlen(habit->word))
-			return replace(error, habit->word, habit->advice);
-	}
-	return error;
+	error_free(error);
+	return error_new("-c COUNT is perf's option; here, " COUNT_ADVICE);
 }
 
 static bool is_program(const char *name)

@@ -1,17 +1,16 @@
-#include "daemon/recorder/recorder.h"
-
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 #include "daemon/control/service.h"
 #include "daemon/live/live.h"
 #include "daemon/pipeline/pipeline.h"
-#include "daemon/probes/attach/session.h"
+#include "daemon/recorder/mode.h"
 #include "lib/base/clock.h"
+#include "lib/base/machine.h"
 #include "lib/base/work_queue.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/status_line.h"
-#include "lib/store/read/coverage.h"
 #include "lib/symbols/find/binary.h"
 #include "lib/symbols/kernel/kallsyms.h"
 #include "lib/symbols/kernel/kallsyms_cache.h"
@@ -24,12 +23,14 @@ enum {
 
 struct recorder {
 	struct recorder_options *options;
+	struct recorder_mode *mode;
 	struct recorder_result *result;
 	struct target target;
 	struct pmu_list pmus;
 	struct rotation rotation;
 	struct service service;
-	struct probe_session probes;
+	struct event_source *source;
+	struct run_description description;
 	struct live live;
 	struct stack_arena arena;
 	struct record_batch records;
@@ -39,7 +40,6 @@ struct recorder {
 	struct build_id kernel_build_id;
 	struct kallsyms kallsyms; /* until the writer takes it */
 	uint64_t start_time, end_time;
-	double kernel_share; /* as at the last seam */
 };
 
 static void recorder_deinit(struct recorder *recorder)
@@ -49,10 +49,11 @@ static void recorder_deinit(struct recorder *recorder)
 	live_close(&recorder->live);
 	error_free(work_queue_close(recorder->to_pipeline));
 	pipeline_destroy(recorder->pipeline);
-	probe_session_close(&recorder->probes);
+	recorder->mode->close(recorder->mode);
 	record_batch_deinit(&recorder->records);
 	stack_arena_deinit(&recorder->arena);
 	rotation_deinit(&recorder->rotation);
+	run_description_deinit(&recorder->description);
 	kallsyms_deinit(&recorder->kallsyms);
 	pmu_list_deinit(&recorder->pmus);
 	target_deinit(&recorder->target);
@@ -60,17 +61,14 @@ static void recorder_deinit(struct recorder *recorder)
 
 static struct error *note_small_rings(struct recorder *recorder)
 {
-	struct event_list *events = &recorder->options->events;
-	size_t pages = recorder->live.sampler.rings.pages;
+	size_t pages = recorder->live.evlist.rings.pages;
 	if (pages >= recorder->options->ring_pages)
 		return NULL;
-	const char *note = pool_format(
-		&events->strings,
+	struct path note = path_format(
 		"each CPU's buffer is only %s, as locked memory is short; if samples are "
 		"lost, raise kernel.perf_event_mlock_kb or 'ulimit -l'",
 		format_size(pages * (size_t)getpagesize()).text);
-	TRY_ALLOC(note);
-	return vector_push(&events->notes, note);
+	return run_description_add_note(&recorder->description, note.text, false);
 }
 
 static struct error *check_vmlinux(struct recorder *recorder)
@@ -101,16 +99,6 @@ static struct error *check_spare_descriptors(int any_fd)
 			 (unsigned long long)limit.rlim_cur + AMPLE_SPARE_DESCRIPTORS);
 }
 
-static struct error *open_probes(struct recorder *recorder)
-{
-	struct recorder_options *options = recorder->options;
-	TRY(probe_session_open(&recorder->probes, options->probes, &recorder->target,
-			       &options->finder, &options->stacks));
-	vector_for_each(note, &options->probes->counters.notes)
-		TRY(vector_push(&options->events.notes, *note));
-	return NULL;
-}
-
 /* Everything that can refuse, before anything is changed. */
 static struct error *prepare(struct recorder *recorder)
 {
@@ -125,39 +113,31 @@ static struct error *prepare(struct recorder *recorder)
 	struct perf_host host =
 		perf_host_detect(&recorder->pmus, target_is_whole_cpus(&options->target));
 	host.takes_stacks = options->stacks.method != STACKS_NONE;
-	TRY(events_negotiate(&options->events, EVENT_SAMPLING, &host));
-	if (options->probes) {
-		TRY(events_negotiate(&options->probes->counters, EVENT_COUNTING, &host));
-		TRY(open_probes(recorder));
-	}
+	struct live_options live = {.target = &recorder->target,
+				    .pmus = &recorder->pmus,
+				    .arena = &recorder->arena,
+				    .ring_pages = options->ring_pages,
+				    .usual_ring_pages = options->ring_pages,
+				    .is_always_on = options->rotation.is_always_on};
+	TRY(recorder->mode->open_source(recorder->mode, &host, &live));
+	recorder->source = recorder->service.source = live.source;
+	options->rotation.has_command = options->target.argv != NULL;
 	TRY(rotation_claim(&recorder->rotation, &options->rotation, &options->output));
-	/* A command that cleans its own folder is left to finish. */
-	recorder->rotation.needs_its_file = options->rotation.is_always_on || !options->target.argv;
-	struct sampler settings = {
-		.target = &recorder->target,
-		.command = &recorder->target.command,
-		.events = &options->events,
-		.probes = options->probes ? &recorder->probes : NULL,
-		.pmus = &recorder->pmus,
-		.is_paused = options->starts_paused,
-		.stacks = options->stacks,
-		.arena = &recorder->arena,
-		.rings = {.pages = options->ring_pages, .usual_pages = options->ring_pages}};
-	if (options->may_enlarge_rings && !target_is_whole_cpus(&options->target))
-		settings.rings.pages = pacer_ring_pages(&options->events, options->stacks.size,
-							options->ring_pages);
 	/* The dearest part of starting up, which events that follow CPUs would sample. */
-	if (target_is_whole_cpus(&options->target) && !options->probes &&
-	    sampler_samples_kernel(&settings))
+	if (target_is_whole_cpus(&options->target) && live.source->uses_kernel)
 		TRY(kallsyms_read_running_core(&recorder->kallsyms));
-	TRY(live_open(&recorder->live, &settings, &recorder->records));
-	recorder->live.is_always_on = options->rotation.is_always_on;
-	if (!options->probes) {
+	TRY(live_open(&recorder->live, &live, &recorder->records));
+	if (recorder->mode->takes_requests) {
 		recorder->result->failure = EXIT_CANNOT_STORE;
 		TRY(service_open(&recorder->service));
 		recorder->result->failure = EXIT_CANNOT_RECORD;
 	}
 	TRY(check_spare_descriptors(recorder->rotation.output.folder));
+	recorder->description.run =
+		(struct run){.callgraph = stack_method_names[options->stacks.method],
+			     .separate_thread = options->separate_thread,
+			     .separate_cpu = options->separate_cpu};
+	TRY(live_describe(&recorder->live, options->argv, &recorder->description));
 	return note_small_rings(recorder);
 }
 
@@ -171,43 +151,24 @@ static struct error *start_pipeline(struct recorder *recorder, const struct rota
 	struct pipeline_options options = {
 		.writer = {.symbolizer = {.finder = &recorder->options->finder,
 					  .kallsyms_path = KALLSYMS_PATH,
-					  .kernel_release = recorder->rotation.rows.system.release,
+					  .kernel_release =
+						  recorder->description.run.kernel_release,
 					  .kernel_build_id = recorder->kernel_build_id,
 					  .read_ahead = &recorder->kallsyms,
 					  .skip_lines = recorder->options->skip_lines},
 			   .is_always_on = recorder->options->rotation.is_always_on},
 		.watcher = rotation_watch,
 		.watcher_context = &recorder->rotation,
-		/* The sums of timed calls refer to stacks by number for as long as they run. */
-		.compaction_bytes = recorder->options->probes ? 0 : COMPACTION_BYTES,
 		.start_time = recorder->start_time,
-		.recorder_pid = recorder->options->probes ? 0 : getpid(),
+		.recorder_pid = getpid(),
 		.in_pid_namespace = !in_initial_pid_namespace(),
 		.trusts_only_unwind_data = recorder->options->stacks.method == STACKS_DWARF,
 		.unwinds = recorder->options->stacks.method != STACKS_NONE,
 		.chain_limit = (uint32_t)kernel_setting("perf_event_max_stack", 0),
-		.is_live = true,
 	};
-	for (uint32_t i = 0; i < recorder->options->events.events.count; i++) {
-		if (recorder->options->events.events.items[i].is_off_cpu)
-			options.off_cpu_event = i + 1;
-		const struct event_spec *event = &recorder->options->events.events.items[i];
-		if (!options.off_cpu.clock_event && !event->is_off_cpu && event_is_clock(event))
-			options.off_cpu = (struct off_cpu_options){i + 1, event->period, false};
-	}
-	const struct target_options *target = &recorder->options->target;
-	options.off_cpu.follows_tasks = !target_is_whole_cpus(target);
-	if (recorder->options->probes)
-		options.calls = (struct calls_options){
-			.plan = &recorder->probes.plan,
-			.cpus = &target->cpus,
-			.own_pid = getpid(),
-			.counts_whole_cpus = target_is_whole_cpus(target),
-			.begins_in_exec = target->argv && !target_is_whole_cpus(target)};
-	options.counts_earlier_waits =
-		options.off_cpu_event && target->pids.count && !recorder->options->starts_paused;
-	TRY(rotation_begin(&recorder->rotation, first, &options.writer));
+	TRY(rotation_begin(&recorder->rotation, &recorder->description, first, &options.writer));
 	TRY(pipeline_create(&options, &recorder->pipeline));
+	TRY(recorder->mode->add_sinks(recorder->mode, pipeline_sinks(recorder->pipeline)));
 	struct queue_worker worker = {"oplite-count", push_records, record_batch_dispose,
 				      recorder->pipeline, MAX_WAITING_BYTES};
 	return work_queue_open(&worker, &recorder->to_pipeline);
@@ -218,7 +179,7 @@ static void say_started(const struct recorder *recorder)
 	if (recorder->options->quiet || recorder->options->detach)
 		return;
 	if (!recorder->options->target.argv) {
-		fprintf(recorder->options->probes ? stderr : stdout,
+		fprintf(recorder->mode->ends_in_report ? stderr : stdout,
 			"%s: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
 			program_invocation_short_name, getpid());
 		fflush(stdout);
@@ -227,12 +188,20 @@ static void say_started(const struct recorder *recorder)
 						 : "Profiler started");
 }
 
-static void add_output_option(struct text *command, const struct output_options *where)
+void add_output_option(struct text *command, const struct output_options *where)
 {
 	if (!where->database && !where->session_dir)
 		return;
 	text_add(command, where->database ? " --db " : " --session-dir ");
 	text_add_shell_word(command, where->database ? where->database : where->session_dir);
+}
+
+static void say_notes(const struct run_description *description)
+{
+	vector_for_each(note, &description->notes) {
+		if (!note->is_warning)
+			cli_say("%s", note->text);
+	}
 }
 
 static void leave_caller(const struct recorder *recorder)
@@ -244,32 +213,24 @@ static void leave_caller(const struct recorder *recorder)
 		cli_say("Profiler started%s as process %d; end it with: operf --stop%s",
 			options->starts_paused ? ", paused," : "", getpid(), text_string(&where));
 	detach_release_caller(options->detach);
-	cli_say("started as process %d: %s", getpid(),
-		text_string(&recorder->rotation.rows.command_line));
-	vector_for_each(note, &options->events.notes)
-		cli_say("%s", *note);
+	cli_say("started as process %d: %s", getpid(), recorder->description.run.command_line);
+	say_notes(&recorder->description);
 }
 
 static struct error *start(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
-	vector_for_each(note, &options->events.notes)
-		cli_say("%s", *note);
+	say_notes(&recorder->description);
 	if (options->target.argv)
 		say_started(recorder);
-	struct run run = {.callgraph = stack_method_names[options->stacks.method],
-			  .separate_thread = options->separate_thread,
-			  .separate_cpu = options->separate_cpu};
 	recorder->start_time = monotonic_now();
-	struct rotation_point *first CLEANUP(free) = NULL;
-	TRY(rotation_point_create(&recorder->service.last_rotation, &recorder->live.sampler,
-				  recorder->start_time, &first));
-	sampler_start(&recorder->live.sampler, recorder->start_time);
+	struct rotation_point *first CLEANUP(rotation_point_destroy) = NULL;
+	TRY(live_rotation_point(&recorder->live, recorder->start_time, &first));
+	evlist_start(&recorder->live.evlist, recorder->start_time);
 	recorder->result->failure = EXIT_USAGE;
 	TRY(target_start(&recorder->target));
 
 	recorder->result->failure = EXIT_CANNOT_STORE;
-	TRY(run_rows_init(&recorder->rotation.rows, run, options->argv, &recorder->live.sampler));
 	TRY(start_pipeline(recorder, first));
 	TRY(service_start(&recorder->service, recorder->start_time, &recorder->records));
 	if (!options->target.argv)
@@ -296,7 +257,7 @@ static struct path describe_progress(struct recorder *recorder, uint64_t now)
 {
 	uint64_t samples = pipeline_sample_count(recorder->pipeline);
 	return path_format("%s %s%s in %s, %s lost, %s", group_digits(samples).text,
-			   recorder->options->probes ? "call" : "sample", plural(samples),
+			   recorder->mode->unit, plural(samples),
 			   format_duration(now - recorder->start_time).text,
 			   group_digits(recorder->live.lost).text,
 			   format_size(rotation_status(&recorder->rotation).size).text);
@@ -306,9 +267,10 @@ static struct error *run(struct recorder *recorder)
 {
 	while (!target_should_stop(&recorder->target)) {
 		bool has_room = !work_queue_is_full(recorder->to_pipeline);
-		/* So that a seam's sum of the samples' weights is as recent as its counts. */
+		/* So that a rotation point's sum of the samples' weights is as recent as its
+		 * counts. */
 		if (has_room)
-			TRY(sampler_drain(&recorder->live.sampler, &recorder->records));
+			TRY(evlist_drain(&recorder->live.evlist, &recorder->records));
 		TRY(service_pass(&recorder->service, pipeline_sample_count(recorder->pipeline),
 				 &recorder->records));
 		if (recorder->service.stoppers.count)
@@ -333,10 +295,8 @@ static struct error *stop(struct recorder *recorder)
 {
 	recorder->end_time = monotonic_now();
 	TRY(live_stop(&recorder->live, &recorder->records));
-	struct rotation_point *last CLEANUP(free) = NULL;
-	TRY(rotation_point_create(&recorder->service.last_rotation, &recorder->live.sampler,
-				  recorder->end_time, &last));
-	recorder->kernel_share = last->kernel_share;
+	struct rotation_point *last CLEANUP(rotation_point_destroy) = NULL;
+	TRY(live_rotation_point(&recorder->live, recorder->end_time, &last));
 	target_ask_to_end(&recorder->target);
 	if (target_ended_by_itself(&recorder->target))
 		last->exit_status =
@@ -347,8 +307,9 @@ static struct error *stop(struct recorder *recorder)
 		status_line_show(&recorder->status, "saving names and source lines...");
 	TRY(send_records(recorder));
 	TRY(work_queue_close(TAKE(recorder->to_pipeline)));
-	if (recorder->options->probes)
-		TRY(probe_session_finish(&recorder->probes));
+	struct event_source *source = recorder->source;
+	if (source->ops->finish)
+		TRY(source->ops->finish(source));
 	TRY(pipeline_finish(recorder->pipeline, recorder->end_time));
 	TRY(rotation_end(&recorder->rotation, last));
 	status_line_clear(&recorder->status);
@@ -357,69 +318,6 @@ static struct error *stop(struct recorder *recorder)
 	return recorder->rotation.output.fd < 0
 		       ? NULL
 		       : output_check_still_there(&recorder->rotation.output);
-}
-
-static const char *best_view(const struct recorder_options *options)
-{
-	if (options->stacks.method)
-		return "--tree";
-	if (options->events.events.items[0].code.type == PERF_TYPE_TRACEPOINT)
-		return "--by=pid,symbol";
-	return options->target.system_wide ? "--modules" : "-l";
-}
-
-static void say_next_step(const struct recorder *recorder)
-{
-	const struct recorder_options *options = recorder->options;
-	struct text next DEINIT(text_deinit) = {0};
-	text_add(&next, "%s", best_view(options));
-	size_t kinds_of_column = (size_t)options->separate_thread + options->separate_cpu +
-				 (options->events.events.count > 1);
-	if (kinds_of_column > 1)
-		text_add(&next, " --merge=%s",
-			 options->events.events.count > 1 ? "cpu,tgid" : "cpu");
-	add_output_option(&next, &options->output);
-	cli_say("next, run: opreport %s", text_string(&next));
-}
-
-static void warn_of_losses(const struct recorder *recorder)
-{
-	if (recorder->live.overflowed)
-		cli_say("warning: %s records were lost, mappings perhaps among them; sample less often "
-			"or raise --ring-pages",
-			group_digits(recorder->live.overflowed).text);
-	uint64_t dropped = recorder->live.lost - recorder->live.overflowed;
-	if (dropped > pipeline_sample_count(recorder->pipeline) / 100)
-		cli_say("warning: the kernel or the hardware discarded %s samples; sample less often",
-			group_digits(dropped).text);
-	if (recorder->live.throttles)
-		cli_say("warning: the kernel throttled sampling %s time%s, so busy code is under-counted; sample less often",
-			group_digits(recorder->live.throttles).text,
-			plural(recorder->live.throttles));
-}
-
-/* Of the whole recording, in however many files. */
-static struct coverage coverage_of(const struct recorder *recorder, size_t index)
-{
-	struct coverage coverage = {0};
-	struct event row = run_rows_event(&recorder->live.sampler, index,
-					  &recorder->service.last_rotation.usage[index],
-					  recorder->kernel_share);
-	coverage_add(&coverage, &row);
-	return coverage;
-}
-
-/* Warns of each event whose coverage is low, and otherwise gives the first event's. */
-static void say_coverage(const struct recorder *recorder, bool only_warnings)
-{
-	for (size_t i = 0; i < recorder->options->events.events.count; i++) {
-		struct coverage coverage = coverage_of(recorder, i);
-		struct path warning = coverage_warning(&coverage);
-		if (*warning.text)
-			cli_say("warning: %s", warning.text);
-		else if (!only_warnings && !i && coverage.counted)
-			cli_say("the samples cover %s", coverage_describe(&coverage).text);
-	}
 }
 
 static struct path describe_result(struct recorder *recorder)
@@ -437,23 +335,21 @@ static struct path describe_result(struct recorder *recorder)
 			   status.unstored ? unstored.text : "");
 }
 
-/* optime goes on to its report, which says what was lost. */
 static void say_done(struct recorder *recorder)
 {
-	if (!recorder->options->probes)
-		warn_of_losses(recorder);
+	const struct recorder_mode *mode = recorder->mode;
+	bool is_quiet = recorder->options->quiet || recorder->options->detach;
+	if (mode->warn)
+		mode->warn(mode, &recorder->live, pipeline_sample_count(recorder->pipeline));
 	if (recorder->options->detach)
 		cli_say("stopped: %s", describe_result(recorder).text);
-	if (recorder->options->quiet || recorder->options->detach) {
-		say_coverage(recorder, true);
-		return;
+	if (!is_quiet) {
+		target_report_failure(&recorder->target);
+		fputs("\nProfiling done.\n", stderr);
+		cli_say("%s", describe_result(recorder).text);
 	}
-	target_report_failure(&recorder->target);
-	fputs("\nProfiling done.\n", stderr);
-	cli_say("%s", describe_result(recorder).text);
-	say_coverage(recorder, false);
-	if (!recorder->options->probes)
-		say_next_step(recorder);
+	if (mode->conclude)
+		mode->conclude(mode, is_quiet);
 }
 
 /* Any step that writes or opens a file can meet these, and the system's words name no remedy. */
@@ -474,15 +370,19 @@ static struct error *run_to_the_end(struct recorder *recorder)
 	return stop(recorder);
 }
 
-struct error *record(struct recorder_options *options, struct recorder_result *result)
+struct error *record(struct recorder_options *options, struct recorder_mode *mode,
+		     struct recorder_result *result)
 {
 	struct recorder recorder DEINIT(recorder_deinit) = {.options = options,
+							    .mode = mode,
 							    .result = result,
 							    .rotation = ROTATION_NONE,
 							    .service = SERVICE_NONE,
 							    .arena = STACK_ARENA_EMPTY};
 	recorder.service.rotation = &recorder.rotation;
 	recorder.service.live = &recorder.live;
+	recorder.service.target = &recorder.target;
+	recorder.service.description = &recorder.description;
 	recorder.service.detach = options->detach;
 	struct error *error = explain_limit(run_to_the_end(&recorder));
 	service_close(&recorder.service, error, error ? "" : describe_result(&recorder).text);

@@ -1,11 +1,13 @@
-/* One recording from start to end: the live source, the pipeline, the database and the user. */
+/*
+ * daemon/recorder/ runs one recording from start to end, and talks to the user. It is where the
+ * stages are put together: record_samples.c and record_calls.c each choose a source and its sinks.
+ */
 #ifndef OPLITE_DAEMON_RECORDER_RECORDER_H
 #define OPLITE_DAEMON_RECORDER_RECORDER_H
 
 #include "daemon/control/detach.h"
 #include "daemon/files/rotation.h"
 #include "daemon/perf/stack_options.h"
-#include "daemon/probes/plan/request.h"
 #include "daemon/target/target.h"
 #include "lib/symbols/find/finder.h"
 #include "libpfm-glue/event.h"
@@ -15,13 +17,12 @@ struct recorder_options {
 	struct target_options target;
 	struct output_options output;
 	struct rotation_options rotation;
-	struct detach *detach; /* NULL unless it is a daemon */
-	struct event_list events;
-	struct probe_request *probes; /* in place of the events; NULL to take samples */
+	struct detach *detach;     /* NULL unless it is a daemon */
+	const char *stacks_option; /* the long name of -g */
 	struct finder finder;
 	struct stack_options stacks;
 	size_t ring_pages;
-	bool may_enlarge_rings; /* for short tasks */
+	bool has_default_rings; /* which may be enlarged for short tasks */
 	bool separate_thread, separate_cpu, skip_lines, quiet;
 	bool exit_with_command, starts_paused;
 	struct path vmlinux;
@@ -39,6 +40,11 @@ struct recorder_result {
 	int command_status;
 };
 
-struct error *record(struct recorder_options *options, struct recorder_result *result);
+struct probe_request;
+
+struct error *record_samples(struct recorder_options *options, struct event_list *events,
+			     struct recorder_result *result);
+struct error *record_calls(struct recorder_options *options, struct probe_request *request,
+			   struct recorder_result *result);
 
 #endif

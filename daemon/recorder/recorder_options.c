@@ -5,7 +5,6 @@
 void recorder_options_deinit(struct recorder_options *options)
 {
 	target_options_deinit(&options->target);
-	event_list_deinit(&options->events);
 	finder_deinit(&options->finder);
 }
 
@@ -85,7 +84,7 @@ struct error *recorder_options_finish(struct recorder_options *options, char **o
 	     i++) {
 		if (!strcmp(*operands, stack_method_names[i]))
 			return error_new("write --%s=%s; for a command of that name, give its path",
-					 options->probes ? "stacks" : "callgraph", *operands);
+					 options->stacks_option, *operands);
 	}
 	/* perf's idiom for the whole system. */
 	if (options->output.append && !target_is_whole_cpus(&options->target) && *operands &&

@@ -30,10 +30,9 @@ struct stream {
 	bool is_precise, lacks_kernel, lacks_user;
 	bool filters_modes; /* the PMU samples those modes all the same */
 	bool has_sampled, has_forked;
-	/* Of a fine event (pacer.h): the period that it was opened with, and the one that it has.
-	 */
-	uint64_t opening_period, period;
-	bool has_cpu; /* for samples that come with none */
+	bool is_off_cpu;
+	int32_t ignored_tid; /* if not 0: a thread whose samples another event takes */
+	bool has_cpu;        /* for samples that come with none */
 	int32_t cpu;
 	/* Of a timer: when it last found its CPU idle, and its samples since. */
 	uint64_t last_idle, busy_samples;
@@ -75,7 +74,7 @@ struct raw_sample {
 	uint64_t register_width;
 };
 
-/* probes/decode_hit.c. Makes a RECORD_HIT of the sample's record, keeping its stack. */
+/* decode_hit.c. Makes a RECORD_HIT of the sample's record, keeping its stack. */
 struct error *decode_hit(const struct decoder *decoder, const struct stream *stream,
 			 struct raw_sample *raw, struct record_batch *records);
 

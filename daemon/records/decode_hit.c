@@ -1,6 +1,6 @@
 /* The part of a probe's record that is in its tracepoint's own data. */
-#include "daemon/probes/plan/plan.h"
 #include "daemon/records/decode.h"
+#include "daemon/records/hit.h"
 
 enum {
 	PROBE_ADDRESS_OFFSET = 8, /* after the fields that all tracepoints have */
@@ -38,13 +38,13 @@ struct error *decode_hit(const struct decoder *decoder, const struct stream *str
 					      .stack = raw->record.sample.stack};
 	struct cursor fields = raw->tracepoint_data;
 	cursor_bytes(&fields, stream->field_offset);
-	enum hit_kind probe_event = stream->event % HIT_KINDS;
-	bool is_syscall = probe_event == HIT_SYSCALL_ENTRY || probe_event == HIT_SYSCALL_EXIT;
+	enum hit_kind kind = stream->event % HIT_KINDS;
+	bool is_syscall = kind == HIT_SYSCALL_ENTRY || kind == HIT_SYSCALL_EXIT;
 	(is_syscall ? read_syscall : read_probe)(raw, &fields, &record);
 	if (!stream->values)
 		return record_batch_add(records, record, NULL);
 
-	if (!(record.values = stack_arena_take(decoder->arena, stream->values, 0))) {
+	if (!(record.values = stack_arena_take_values(decoder->arena, stream->values))) {
 		record_deinit(&record);
 		return error_no_memory();
 	}
@@ -52,10 +52,10 @@ struct error *decode_hit(const struct decoder *decoder, const struct stream *str
 	for (uint32_t i = 0; i < stream->values; i++) {
 		if (stream->event < COUNTED_KINDS) {
 			/* The first is the result, and a system call's entry has none. */
-			record.values->chain[i] = is_syscall && !i ? 0 : cursor_u64(&fields);
+			record.values->items[i] = is_syscall && !i ? 0 : cursor_u64(&fields);
 			continue;
 		}
-		record.values->chain[i] = cursor_u64(&raw->counters);
+		record.values->items[i] = cursor_u64(&raw->counters);
 		if (stream->read_format & FORMAT_LOST)
 			cursor_u64(&raw->counters);
 	}

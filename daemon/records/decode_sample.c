@@ -208,18 +208,19 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 					    .event = stream->event}};
 	read_head(stream, &body, &raw);
 	read_rest(stream, &body, &raw);
-	if (body.failed)
+	if (body.failed || stream->makes == RECORD_NONE)
 		return NULL;
 	if (stream->makes != RECORD_SAMPLE && stream->makes != RECORD_HIT)
 		return add_module_record(stream, &raw, records);
 	stream->has_sampled = true;
-	if (raw.record.sample.period == stream->opening_period && stream->period)
-		raw.record.sample.period = stream->period;
+	if (stream->ignored_tid && raw.record.tid == stream->ignored_tid)
+		return NULL;
 	stream->busy_samples = raw.record.pid ? stream->busy_samples + 1 : 0;
 	stream->last_idle = raw.record.pid ? stream->last_idle : raw.record.time;
 	if (raw.record.time < decoder->first_sample_time)
 		return NULL;
 	raw.record.sample.mode = mode_of(misc);
+	raw.record.sample.is_off_cpu = stream->is_off_cpu;
 	raw.record.sample.is_precise = stream->is_precise || (misc & PERF_RECORD_MISC_EXACT_IP);
 	if (!keep_to_counted_modes(decoder, stream, &raw))
 		return NULL;

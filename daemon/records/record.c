@@ -1,5 +1,6 @@
 #include "daemon/records/record.h"
 
+#include "daemon/records/run_description.h"
 #include "lib/base/text.h"
 #include "lib/base/work_queue.h"
 
@@ -17,14 +18,14 @@ void record_deinit(struct record *record)
 	}
 	if (record->type == RECORD_HIT) {
 		sampled_stack_release(TAKE(record->hit.stack));
-		sampled_stack_release(TAKE(record->values));
+		hit_values_release(TAKE(record->values));
 		return;
 	}
 	free(TAKE(record->text));
 	if (record->type == RECORD_MAP) {
 		free(TAKE(record->map));
 	} else if (record->type == RECORD_ROTATE) {
-		free(TAKE(record->point));
+		rotation_point_destroy(TAKE(record->point));
 	} else if (record->type == RECORD_MODULE_LOADED && record->module.layout) {
 		module_deinit(record->module.layout);
 		free(TAKE(record->module.layout));

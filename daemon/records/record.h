@@ -1,4 +1,10 @@
-/* What happened on the profiled machine, whether the kernel said so or we found it in /proc. */
+/*
+ * daemon/records/ holds the messages that pass between the recorder's stages, and the decoder of
+ * perf_event records. It makes no system call and knows no stage.
+ *
+ * A record is something that happened on the profiled machine. Sources make records, from the
+ * kernel's ring buffers, from /proc or from a perf.data; the pipeline takes nothing else.
+ */
 #ifndef OPLITE_DAEMON_RECORDS_RECORD_H
 #define OPLITE_DAEMON_RECORDS_RECORD_H
 
@@ -8,8 +14,9 @@
 #include "lib/symbols/kernel/modules.h"
 
 enum record_type {
+	RECORD_NONE, /* for a stream whose event takes no samples */
 	RECORD_SAMPLE,
-	RECORD_HIT, /* of a probe; `event` is its channel */
+	RECORD_HIT, /* of a probe; `event` is its enum hit_kind */
 	RECORD_MAP,
 	RECORD_FORK,
 	RECORD_RENAME, /* text: the thread's name */
@@ -57,21 +64,19 @@ struct record {
 	uint32_t event; /* index in the event list, or NO_EVENT */
 	union {
 		char *text;
-		struct sampled_stack
-			*values; /* a hit's result and arguments, or its counters, as the chain */
+		struct hit_values *values;
 	};
 	union {
 		struct {
 			uint64_t address, period, cgroup;
 			enum cpu_mode mode;
-			/* Which thread's events took it, if it may have been taken twice; else 0.
-			 */
+			/* The thread whose event took it, if there may be two; else 0. */
 			uint32_t origin;
 			struct sampled_stack *stack; /* NULL for a flat sample */
 			bool is_precise;             /* so the address is older than the stack */
-			/* The interrupt came in a mode that was not counted, and hid the address.
-			 */
-			bool is_astray;
+			bool is_astray;  /* skid took the interrupt into an excluded mode, so it has
+					    no address */
+			bool is_off_cpu; /* of a context switch, at which off-CPU time begins */
 		} sample;
 		struct {
 			uint64_t address, return_address, cgroup;
@@ -111,7 +116,7 @@ struct record {
 struct record_batch {
 	VECTOR(struct record) all;
 	size_t stack_bytes;
-	uint64_t horizon; /* no later round is expected to hold a record older than this */
+	uint64_t horizon; /* no later batch is expected to hold a record older than this */
 };
 
 /* The length of a path without the mark that the kernel adds once its file is deleted. */
@@ -125,13 +130,13 @@ struct error *record_batch_add_map(struct record_batch *records, struct record r
 				   const struct mapped_file *map, const char *path);
 void record_batch_deinit(struct record_batch *records);
 
-/* Of rounds that wait for the pipeline. Past it the rings fill, and count the loss. */
+/* Of record batches that wait for the pipeline. Past it the rings fill, and count the loss. */
 enum {
 	MAX_WAITING_BYTES = 24 << 20
 };
 
 struct work_queue;
-/* Moves the round into a message, which record_batch_dispose frees. */
+/* Moves the batch into a message, which record_batch_dispose frees. */
 struct error *record_batch_send(struct work_queue *queue, struct record_batch *records);
 void record_batch_dispose(void *message);
 

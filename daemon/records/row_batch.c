@@ -26,5 +26,5 @@ void row_batch_deinit(struct row_batch *batch)
 	vector_free(&batch->notes);
 	vector_free(&batch->closed_images);
 	pool_deinit(&batch->strings);
-	free(TAKE(batch->point));
+	rotation_point_destroy(TAKE(batch->point));
 }

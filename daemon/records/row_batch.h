@@ -1,11 +1,12 @@
 /*
  * What the pipeline hands to the writer. Images, frames, stacks and tasks are numbered from 1 in
  * the order in which they are first sent. The strings are the pipeline's, and outlive the writer.
- * After a batch that renews, the numbers start again, with a new writer.
+ * After a batch that compacts, the numbers start again, with a new writer.
  */
 #ifndef OPLITE_DAEMON_RECORDS_ROW_BATCH_H
 #define OPLITE_DAEMON_RECORDS_ROW_BATCH_H
 
+#include "daemon/records/run_description.h"
 #include "lib/base/file.h"
 #include "lib/base/pool.h"
 #include "lib/store/model.h"
@@ -111,7 +112,8 @@ struct row_batch {
 		BATCH_COMPACTS,
 		BATCH_ENDS
 	} sequel;
-	/* Of one that renews: all the strings so far, and a seam if the file ends too. */
+	/* Of one that compacts: all the strings so far, and a rotation point if the file ends too.
+	 */
 	struct pool strings;
 	struct rotation_point *point;
 };

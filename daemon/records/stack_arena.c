@@ -42,10 +42,9 @@ static struct stack_block *next_block(struct stack_arena *arena)
 	return block;
 }
 
-struct sampled_stack *stack_arena_take(struct stack_arena *arena, uint32_t chain_length,
-				       uint32_t memory_size)
+/* The memory is in arena->current, which it holds. */
+static void *take_words(struct stack_arena *arena, size_t words)
 {
-	size_t words = (sizeof(struct sampled_stack) + memory_size + 7) / 8 + chain_length;
 	if (words > BLOCK_WORDS)
 		return NULL;
 	if (!arena->current || arena->current->used + words > BLOCK_WORDS) {
@@ -55,12 +54,29 @@ struct sampled_stack *stack_arena_take(struct stack_arena *arena, uint32_t chain
 	struct stack_block *block = arena->current;
 	if (!block)
 		return NULL;
-	struct sampled_stack *stack = (struct sampled_stack *)(block->words + block->used);
 	block->used += words;
 	__atomic_add_fetch(&block->holders, 1, __ATOMIC_RELAXED);
-	*stack = (struct sampled_stack){
-		.block = block, .chain_length = chain_length, .memory_size = memory_size};
+	return block->words + block->used - words;
+}
+
+struct sampled_stack *stack_arena_take(struct stack_arena *arena, uint32_t chain_length,
+				       uint32_t memory_size)
+{
+	struct sampled_stack *stack =
+		take_words(arena, (sizeof(*stack) + memory_size + 7) / 8 + chain_length);
+	if (stack)
+		*stack = (struct sampled_stack){.block = arena->current,
+						.chain_length = chain_length,
+						.memory_size = memory_size};
 	return stack;
+}
+
+struct hit_values *stack_arena_take_values(struct stack_arena *arena, uint32_t count)
+{
+	struct hit_values *values = take_words(arena, sizeof(*values) / 8 + count);
+	if (values)
+		*values = (struct hit_values){arena->current, count};
+	return values;
 }
 
 static uint64_t tag_of(int32_t tid)
@@ -97,6 +113,12 @@ void sampled_stack_release(struct sampled_stack *stack)
 {
 	if (stack)
 		release_block(stack->block);
+}
+
+void hit_values_release(struct hit_values *values)
+{
+	if (values)
+		release_block(values->block);
 }
 
 void stack_arena_deinit(struct stack_arena *arena)

@@ -24,6 +24,13 @@ static inline const unsigned char *sampled_stack_memory(const struct sampled_sta
 	return (const unsigned char *)(stack->chain + stack->chain_length);
 }
 
+/* A probe hit's result and arguments, or its counters. They share the stacks' blocks. */
+struct hit_values {
+	struct stack_block *block;
+	uint32_t count;
+	uint64_t items[];
+};
+
 enum {
 	STACK_TOPS = 1024
 };
@@ -40,6 +47,7 @@ struct stack_arena {
 /* From one thread only. The two sizes are what one perf record can hold. NULL if out of memory. */
 struct sampled_stack *stack_arena_take(struct stack_arena *arena, uint32_t chain_length,
 				       uint32_t memory_size);
+struct hit_values *stack_arena_take_values(struct stack_arena *arena, uint32_t count);
 /*
  * The kernel's copy of a thread's stack runs on into whatever is mapped above it. Once the unwinder
  * has noted the SP of the thread's first frame, only the bytes up to there need be moved. A top of
@@ -49,8 +57,9 @@ void sampled_stack_note_top(const struct sampled_stack *stack, int32_t tid, uint
 uint64_t sampled_stack_top(const struct sampled_stack *stack, int32_t tid);
 size_t stack_arena_useful_size(const struct stack_arena *arena, int32_t tid, uint64_t sp,
 			       size_t size);
-/* From any thread. Accepts NULL. */
+/* From any thread. They accept NULL. */
 void sampled_stack_release(struct sampled_stack *stack);
+void hit_values_release(struct hit_values *values);
 /* After every stack has been released. */
 void stack_arena_deinit(struct stack_arena *arena);
 

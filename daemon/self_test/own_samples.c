@@ -4,6 +4,7 @@
 
 #include "daemon/live/live.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/sinks/counts.h"
 #include "libpfm-glue/open/negotiate.h"
 
 #define LONGEST_CPU_TIME (800 * MILLISECOND)
@@ -42,6 +43,7 @@ struct session {
 	struct target target;
 	struct stack_arena arena;
 	struct record_batch records;
+	struct sampler sampler;
 	struct live live;
 	struct pipeline *pipeline;
 	struct worker worker;
@@ -51,6 +53,7 @@ struct session {
 static void session_deinit(struct session *session)
 {
 	live_close(&session->live);
+	sampler_deinit(&session->sampler);
 	pipeline_destroy(session->pipeline);
 	record_batch_deinit(&session->records);
 	stack_arena_deinit(&session->arena);
@@ -134,22 +137,25 @@ static struct error *open_session(struct session *session, const struct own_samp
 	TRY(vector_push(&session->options.pids, getpid()));
 	session->target = (struct target){
 		.options = &session->options, .processes = session->options.pids, .cgroup_fd = -1};
-	struct sampler settings = {.target = &session->target,
-				   .events = sampling->events,
-				   .pmus = sampling->pmus,
-				   .arena = &session->arena,
-				   .rings.pages = RING_BYTES / (size_t)getpagesize()};
+	struct stack_options stacks = {0};
 	if (sampling->takes_stacks)
-		settings.stacks = (struct stack_options){STACKS_AUTO, .size = STACK_BYTES};
-	TRY(stack_options_complete(&settings.stacks));
-	TRY(live_open(&session->live, &settings, &session->records));
+		stacks = (struct stack_options){STACKS_AUTO, .size = STACK_BYTES};
+	TRY(stack_options_complete(&stacks));
+	sampler_init(&session->sampler, sampling->events, sampling->pmus, &session->target,
+		     &stacks);
+	struct live_options live = {.source = &session->sampler.source,
+				    .target = &session->target,
+				    .pmus = sampling->pmus,
+				    .arena = &session->arena,
+				    .ring_pages = RING_BYTES / (size_t)getpagesize()};
+	TRY(live_open(&session->live, &live, &session->records));
 	struct pipeline_options options = {.watcher = collect,
 					   .watcher_context = &session->collector,
 					   .start_time = monotonic_now(),
-					   .unwinds = sampling->takes_stacks,
-					   .is_live = true};
-	sampler_start(&session->live.sampler, options.start_time);
-	return pipeline_create(&options, &session->pipeline);
+					   .unwinds = sampling->takes_stacks};
+	evlist_start(&session->live.evlist, options.start_time);
+	TRY(pipeline_create(&options, &session->pipeline));
+	return counts_add_sink(pipeline_sinks(session->pipeline));
 }
 
 static struct error *gather(struct session *session, uint64_t wanted)
@@ -190,8 +196,8 @@ struct error *sample_own_workload(const struct own_sampling *sampling, struct ow
 	pthread_join(session.worker.thread, NULL);
 	TRY(error);
 	TRY(live_stop(&session.live, &session.records));
-	struct event_usage usage[MAX_EVENTS];
-	sampler_read_usage(&session.live.sampler, usage);
+	struct event_usage usage[MAX_EVENTS] = {0};
+	sampler_read_usage(&session.sampler, usage);
 	memcpy(samples->usage, usage, sizeof(samples->usage));
 	TRY(pipeline_push(session.pipeline, &session.records));
 	return pipeline_finish(session.pipeline, monotonic_now());

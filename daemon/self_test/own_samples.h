@@ -2,7 +2,7 @@
 #ifndef OPLITE_DAEMON_SELF_TEST_OWN_SAMPLES_H
 #define OPLITE_DAEMON_SELF_TEST_OWN_SAMPLES_H
 
-#include "daemon/perf/sampler.h"
+#include "daemon/sampling/sampler.h"
 #include "daemon/self_test/workloads.h"
 
 enum {

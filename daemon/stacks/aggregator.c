@@ -40,9 +40,10 @@ struct throttled_event {
 	uint64_t since;
 };
 
-void aggregator_init(struct aggregator *aggregator)
+void aggregator_init(struct aggregator *aggregator, struct row_batch *batch)
 {
 	*aggregator = (struct aggregator){
+		.batch = batch,
 		.frames = TABLE_OF(struct known_frame),
 		.stacks = TABLE_OF(struct known_stack),
 		.samples = TABLE_OF(struct sample_count),
@@ -62,7 +63,6 @@ void aggregator_deinit(struct aggregator *aggregator)
 	table_deinit(&aggregator->throttled);
 	vector_free(&aggregator->roots);
 	vector_free(&aggregator->last_path);
-	row_batch_deinit(&aggregator->batch);
 }
 
 struct error *aggregator_frame(struct aggregator *aggregator, const struct batch_frame *frame,
@@ -72,7 +72,7 @@ struct error *aggregator_frame(struct aggregator *aggregator, const struct batch
 	const void *entry = table_upsert(&aggregator->frames, frame, &added);
 	TRY_ALLOC(entry);
 	*number = table_index(&aggregator->frames, entry) + 1;
-	return added ? vector_push(&aggregator->batch.frames, *frame) : NULL;
+	return added ? vector_push(&aggregator->batch->frames, *frame) : NULL;
 }
 
 const struct batch_frame *aggregator_frame_at(const struct aggregator *aggregator, uint32_t number)
@@ -91,7 +91,7 @@ struct error *aggregator_stack(struct aggregator *aggregator, uint32_t frame, ui
 	const void *entry = table_upsert(&aggregator->stacks, &node, &added);
 	TRY_ALLOC(entry);
 	if (added)
-		TRY(vector_push(&aggregator->batch.stacks, node));
+		TRY(vector_push(&aggregator->batch->stacks, node));
 	*stack = table_index(&aggregator->stacks, entry) + 1;
 	if (is_root) {
 		TRY(vector_extend_to(&aggregator->roots, (size_t)frame + 1));
@@ -195,7 +195,7 @@ static struct error *add_to_batch(struct row_batch *batch, struct sample_key key
 
 struct error *aggregator_close_batch(struct aggregator *aggregator)
 {
-	struct row_batch *batch = &aggregator->batch;
+	struct row_batch *batch = aggregator->batch;
 	for (size_t i = 0; i < aggregator->samples.count; i++) {
 		const struct sample_count *counted = table_at(&aggregator->samples, i);
 		TRY(add_to_batch(batch, counted->key, counted->count, counted->weight));
@@ -209,12 +209,12 @@ struct error *aggregator_close_batch(struct aggregator *aggregator)
 	for (size_t i = 0; i < aggregator->losses.count; i++) {
 		const struct loss_count *counted = table_at(&aggregator->losses, i);
 		struct loss loss = {.event = counted->key.event,
-				    .slice = aggregator->batch.slice,
+				    .slice = aggregator->batch->slice,
 				    .cpu = counted->key.cpu,
 				    .cause = counted->key.cause,
 				    .count = counted->count,
 				    .nanoseconds = counted->nanoseconds};
-		TRY(vector_push(&aggregator->batch.losses, loss));
+		TRY(vector_push(&aggregator->batch->losses, loss));
 	}
 	table_clear(&aggregator->samples);
 	table_clear(&aggregator->skidded);

@@ -14,14 +14,14 @@ struct aggregator {
 	struct table frames, stacks;
 	struct table samples, skidded, losses; /* since the last batch */
 	struct table throttled;
-	struct row_batch batch; /* what is new since the last one was sent */
+	struct row_batch *batch; /* what is new since the last one was sent */
 	/* By frame: its stack of one, which spares a flat sample a look-up. */
 	VECTOR(uint32_t) roots;
 	/* From its root. The next stack has much of it in common. */
 	VECTOR(struct path_step) last_path;
 };
 
-void aggregator_init(struct aggregator *aggregator);
+void aggregator_init(struct aggregator *aggregator, struct row_batch *batch);
 void aggregator_deinit(struct aggregator *aggregator);
 struct error *aggregator_frame(struct aggregator *aggregator, const struct batch_frame *frame,
 			       uint32_t *number);

@@ -9,11 +9,17 @@ enum {
 	MAX_ANONYMOUS_IMAGES = 32
 };
 
+struct error *resolve_image(struct frame_resolver *resolver, uint32_t image)
+{
+	return images_at(resolver->images, image)->announced
+		       ? NULL
+		       : images_announce(resolver->images, image, resolver->batch);
+}
+
 struct error *resolve_frame(struct frame_resolver *resolver, struct batch_frame frame,
 			    uint32_t *number)
 {
-	if (!images_at(resolver->images, frame.image)->announced)
-		TRY(images_announce(resolver->images, frame.image, &resolver->aggregator->batch));
+	TRY(resolve_image(resolver, frame.image));
 	return aggregator_frame(resolver->aggregator, &frame, number);
 }
 
@@ -42,9 +48,9 @@ static struct error *resolve_anonymous(struct frame_resolver *resolver, struct p
 			"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)",
 			&mapping->image));
 	}
-	struct batch_frame place = {.image = mapping->image, .address = address};
-	TRY(jit_generation(resolver->jit, process->pid, address, time, &place.generation));
-	TRY(resolve_frame(resolver, place, frame));
+	struct batch_frame raw = {.image = mapping->image, .address = address};
+	TRY(jit_generation(resolver->jit, process->pid, address, time, &raw.generation));
+	TRY(resolve_frame(resolver, raw, frame));
 	return jit_note_frame(resolver->jit, process->pid, *frame, address, time);
 }
 
@@ -68,11 +74,10 @@ struct error *resolve_kernel_address(struct frame_resolver *resolver, uint64_t a
 				     uint32_t *frame)
 {
 	const struct kernel_range *range = kernel_space_find(resolver->kernel, address);
-	struct batch_frame place = {.image = resolver->kernel_image, .address = address};
+	struct batch_frame raw = {.image = resolver->kernel_image, .address = address};
 	if (range)
-		place = (struct batch_frame){range->section, address - range->start, range->image,
-					     0};
-	return resolve_frame(resolver, place, frame);
+		raw = (struct batch_frame){range->section, address - range->start, range->image, 0};
+	return resolve_frame(resolver, raw, frame);
 }
 
 static struct error *resolve_in_process(struct frame_resolver *resolver,

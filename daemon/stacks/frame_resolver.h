@@ -14,12 +14,15 @@ struct frame_resolver {
 	struct kernel_space *kernel;
 	struct aggregator *aggregator;
 	struct jit *jit;
+	struct row_batch *batch;
 	uint32_t kernel_image;
 };
 
+/* Sends the image to the writer and opens its unwind data, if that has not been done. */
+struct error *resolve_image(struct frame_resolver *resolver, uint32_t image);
 struct error *resolve_frame(struct frame_resolver *resolver, struct batch_frame frame,
 			    uint32_t *number);
-/* The frame where a sample was taken. One that cannot be placed gets a frame that says why. */
+/* The frame where a sample was taken. One that cannot be resolved gets a frame that says why. */
 struct error *resolve_ip(struct frame_resolver *resolver, const struct record *record,
 			 struct process *process, uint32_t *frame);
 /* The frame is 0 if no mapping holds the address. */

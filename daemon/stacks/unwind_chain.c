@@ -5,8 +5,8 @@
 
 static const struct live_image *image_of(const struct walk *walk, uint32_t frame)
 {
-	const struct frame_resolver *resolver = walk->unwinder->resolver;
-	return images_at(resolver->images, aggregator_frame_at(resolver->aggregator, frame)->image);
+	const struct unwinder *unwinder = walk->unwinder;
+	return images_at(unwinder->images, aggregator_frame_at(unwinder->aggregator, frame)->image);
 }
 
 struct error *walk_mark_missing_caller(struct walk *walk)
@@ -28,7 +28,7 @@ static bool calls_main(const struct walk *walk, uint32_t frame)
 	if (!known->has_asked_calls_main)
 		known->calls_main = unwind_table_calls_main(
 			image_of(walk, frame)->unwind,
-			aggregator_frame_at(walk->unwinder->resolver->aggregator, frame)->address);
+			aggregator_frame_at(walk->unwinder->aggregator, frame)->address);
 	known->has_asked_calls_main = true;
 	return known->calls_main;
 }

@@ -8,15 +8,12 @@
 static struct error *find_return(const struct walk *walk, uint64_t word,
 				 const struct mapping **result)
 {
-	struct frame_resolver *resolver = walk->unwinder->resolver;
 	const struct mapping *mapping = *result =
 		address_space_find(&walk->process->maps, word - 1);
 	if (!mapping || mapping->label)
 		return NULL;
-	if (!images_at(resolver->images, mapping->image)->announced)
-		TRY(images_announce(resolver->images, mapping->image,
-				    &resolver->aggregator->batch));
-	struct unwind_table *table = images_at(resolver->images, mapping->image)->unwind;
+	TRY(resolve_image(walk->unwinder->resolver, mapping->image));
+	struct unwind_table *table = images_at(walk->unwinder->images, mapping->image)->unwind;
 	if (table &&
 	    !unwind_table_is_return_address(table, word - mapping->start + mapping->offset))
 		*result = NULL;
@@ -30,8 +27,7 @@ static uint64_t called_function(const struct walk *walk, const struct mapping *m
 	uint64_t bias = mapping->start - mapping->offset, target;
 	if (return_address < mapping->start || return_address >= mapping->end)
 		return 0;
-	const struct live_image *image =
-		images_at(walk->unwinder->resolver->images, mapping->image);
+	const struct live_image *image = images_at(walk->unwinder->images, mapping->image);
 	return unwind_table_call_target(image->unwind, return_address - bias, &target)
 		       ? target + bias
 		       : 0;

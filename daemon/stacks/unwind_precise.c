@@ -9,7 +9,7 @@ static struct error *set_precise_leaf(struct unwinder *unwinder, uint32_t top, b
 	unwinder->frames.items[0] = top;
 	uint32_t cut;
 	TRY(truncated_frame(unwinder->resolver, &cut));
-	return aggregator_stack(unwinder->resolver->aggregator, cut, &leaf->cut_root);
+	return aggregator_stack(unwinder->aggregator, cut, &leaf->cut_root);
 }
 
 /*
@@ -55,16 +55,16 @@ static struct error *walk_and_check_call(struct walk *walk)
 	TRY(walk_add_callers(walk, unwinder->frames.items[0]));
 	if (unwinder->frames.count == 1)
 		return NULL;
-	struct batch_frame place =
-		*aggregator_frame_at(unwinder->resolver->aggregator, unwinder->frames.items[1]);
-	const struct live_image *image = images_at(unwinder->resolver->images, place.image);
-	if (!unwind_table_call_target(image->unwind, place.address + 1, &place.address)) {
+	struct batch_frame raw =
+		*aggregator_frame_at(unwinder->aggregator, unwinder->frames.items[1]);
+	const struct live_image *image = images_at(unwinder->images, raw.image);
+	if (!unwind_table_call_target(image->unwind, raw.address + 1, &raw.address)) {
 		unwinder->frames.count = 1;
 		walk->end = LOSS_STACK_SKID;
 		return NULL;
 	}
 	uint32_t called;
-	TRY(resolve_frame(unwinder->resolver, place, &called));
+	TRY(resolve_frame(unwinder->resolver, raw, &called));
 	return set_precise_leaf(unwinder, called, true);
 }
 

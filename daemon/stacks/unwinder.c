@@ -10,6 +10,13 @@ enum {
 	MAX_FRAMES = 4096
 };
 
+void unwinder_forget_frames(struct unwinder *unwinder)
+{
+	vector_free(&unwinder->rules);
+	table_deinit(&unwinder->distinct_rules);
+	unwinder->distinct_rules = SET_OF(struct unwind_rule);
+}
+
 void unwinder_deinit(struct unwinder *unwinder)
 {
 	vector_free(&unwinder->rules);
@@ -49,15 +56,9 @@ struct error *walk_add_user_frame(struct walk *walk, uint64_t address, uint32_t 
 static struct error *learn_rule(const struct walk *walk, uint32_t number, bool is_caller)
 {
 	struct unwinder *unwinder = walk->unwinder;
-	/* With no frame known, as after a renewal, no rule is in use. */
-	if (!unwinder->rules.count) {
-		table_deinit(&unwinder->distinct_rules);
-		unwinder->distinct_rules = SET_OF(struct unwind_rule);
-	}
 	TRY(vector_extend_to(&unwinder->rules, (size_t)number + 1));
-	const struct batch_frame *frame =
-		aggregator_frame_at(unwinder->resolver->aggregator, number);
-	const struct live_image *image = images_at(unwinder->resolver->images, frame->image);
+	const struct batch_frame *frame = aggregator_frame_at(unwinder->aggregator, number);
+	const struct live_image *image = images_at(unwinder->images, frame->image);
 	struct unwind_rule rule =
 		unwind_table_rule(image->unwind, unwind_table_arch(image->unwind), frame->address);
 	if (rule.kind == RULE_MISSING && !unwinder->trusts_only_unwind_data)
@@ -95,12 +96,12 @@ static void lengthen_later_copies(const struct walk *walk, const struct unwind_s
 	if (top == end)
 		sampled_stack_note_top(record->sample.stack, record->tid, 0);
 	uint64_t cfa = state->known >> UNWIND_CFA & 1 ? state->values[UNWIND_CFA] : 0;
-	if (walk->unwinder->resolver->images->offline || rule == &state->arch->in_frame ||
-	    cfa <= end || cfa > reach)
+	if (walk->unwinder->images->offline || rule == &state->arch->in_frame || cfa <= end ||
+	    cfa > reach)
 		return;
-	/* Only the stack is to be read. The main thread's has no other mapping close above it. */
-	top = record->tid == record->pid ? reach : top > cfa ? top : cfa;
-	stack_holes_fill(&walk->unwinder->holes, record->tid, end, top < reach ? top : reach);
+	/* A coroutine's stack can border on any mapping, so only this frame is known to be stack.
+	 */
+	stack_holes_fill(&walk->unwinder->holes, record->tid, end, cfa);
 }
 
 /* Why a walk ends at a step that was not done. */
@@ -250,10 +251,10 @@ struct error *unwind_sample(struct unwinder *unwinder, const struct record *reco
 					      : walk_add_callers(&walk, frame));
 	}
 	if (walk.end != COMPLETE) {
-		TRY(aggregator_loss(resolver->aggregator, record, walk.end, 1, 0));
+		TRY(aggregator_loss(unwinder->aggregator, record, walk.end, 1, 0));
 		TRY(truncated_frame(resolver, &frame));
 		TRY(vector_push(&unwinder->frames, frame));
 	}
-	return aggregator_path(resolver->aggregator, unwinder->frames.items, unwinder->frames.count,
+	return aggregator_path(unwinder->aggregator, unwinder->frames.items, unwinder->frames.count,
 			       stack);
 }

@@ -1,4 +1,8 @@
-/* From a sample to the number of its stack: kernel, module and user frames as one. */
+/*
+ * daemon/stacks/ turns a sample into the number of its stack, with kernel, module and user frames
+ * as one, and counts samples by that number. It runs on the pipeline thread, and looks addresses
+ * up in daemon/maps/.
+ */
 #ifndef OPLITE_DAEMON_STACKS_UNWINDER_H
 #define OPLITE_DAEMON_STACKS_UNWINDER_H
 
@@ -10,9 +14,11 @@ struct frame_rule {
 	bool may_guess, has_asked_calls_main, calls_main;
 };
 
-/* Set the first three members of a zeroed one. */
+/* Set the members down to chain_limit in a zeroed one, and then call unwinder_forget_frames. */
 struct unwinder {
 	struct frame_resolver *resolver;
+	const struct images *images;
+	struct aggregator *aggregator;
 	bool trusts_only_unwind_data;
 	uint32_t chain_limit; /* kernel.perf_event_max_stack */
 
@@ -25,6 +31,8 @@ struct unwinder {
 	struct precise_leaf precise_leaf;
 };
 
+/* After a compaction, as the frames have new numbers. */
+void unwinder_forget_frames(struct unwinder *unwinder);
 void unwinder_deinit(struct unwinder *unwinder);
 /* A flat sample is a stack of one. A cut stack is counted, and gets a root that says so. */
 struct error *unwind_sample(struct unwinder *unwinder, const struct record *record,

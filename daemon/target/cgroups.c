@@ -18,9 +18,11 @@ struct known_cgroup {
 	const char *path;
 };
 
-void cgroups_init(struct cgroups *cgroups, struct pool *strings)
+void cgroups_init(struct cgroups *cgroups, struct pool *strings, bool is_offline)
 {
-	*cgroups = (struct cgroups){.strings = strings, .paths = TABLE_OF(struct known_cgroup)};
+	*cgroups = (struct cgroups){.strings = strings,
+				    .is_offline = is_offline,
+				    .paths = TABLE_OF(struct known_cgroup)};
 }
 
 void cgroups_deinit(struct cgroups *cgroups)

@@ -13,10 +13,11 @@ struct cgroups {
 		IDS_RIGHT,
 		IDS_ALL_ROOT
 	} ids;
-	bool is_offline; /* the ids are not this machine's */
+	bool is_offline;
 };
 
-void cgroups_init(struct cgroups *cgroups, struct pool *strings);
+/* `is_offline` means that the ids are not this machine's. */
+void cgroups_init(struct cgroups *cgroups, struct pool *strings, bool is_offline);
 void cgroups_deinit(struct cgroups *cgroups);
 struct error *cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path);
 /* Without looking for it: NULL if it has not been met. */

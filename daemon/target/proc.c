@@ -130,16 +130,37 @@ void proc_add_cpu_times(int pid, struct cpu_times *times)
 }
 
 /* Reads the first two numbers of a line of /proc/PID/status. */
-static bool read_status(int pid, const char *label, long numbers[2])
+static bool find_numbers(const char *status, const char *label, long numbers[2])
 {
-	char text[1024];
-	read_small_file(path_format("/proc/%d/status", pid).text, text, sizeof(text));
-	char *at = strstr(text, label);
+	char *at = strstr(status, label);
 	if (!at)
 		return false;
 	numbers[0] = strtol(at + strlen(label), &at, 10);
 	numbers[1] = strtol(at, NULL, 10);
 	return true;
+}
+
+static bool read_status(int pid, const char *label, long numbers[2])
+{
+	char text[1024];
+	read_small_file(path_format("/proc/%d/status", pid).text, text, sizeof(text));
+	return find_numbers(text, label, numbers);
+}
+
+struct thread_state proc_thread_state(int pid, int tid)
+{
+	static const char label[] = "\nState:\t";
+	struct text status DEINIT(text_deinit) = {0};
+	error_free(read_file(path_format("/proc/%d/task/%d/status", pid, tid).text, &status));
+	const char *text = text_string(&status), *state = strstr(text, label);
+	state = state ? state + strlen(label) : "X";
+	long voluntary[2] = {0}, forced[2] = {0};
+	find_numbers(text, "\nvoluntary_ctxt_switches:", voluntary);
+	find_numbers(text, "\nnonvoluntary_ctxt_switches:", forced);
+	return (struct thread_state){.is_alive = !strchr("ZX", *state),
+				     .is_asleep = *state != 'R',
+				     .switches = (uint64_t)(voluntary[0] + forced[0]),
+				     .time = monotonic_now()};
 }
 
 int proc_process_of(int tid)

@@ -27,6 +27,13 @@ struct cpu_times {
 
 /* Adds those of a process and of the children that it has reaped. Nothing if it has gone. */
 void proc_add_cpu_times(int pid, struct cpu_times *times);
+struct thread_state {
+	bool is_alive, is_asleep;
+	uint64_t switches; /* off a CPU, in all its life */
+	uint64_t time;     /* when this was read */
+};
+
+struct thread_state proc_thread_state(int pid, int tid);
 /* The process that a thread belongs to, or 0. */
 int proc_process_of(int tid);
 /* Its main thread may have exited while others run on. */

@@ -70,6 +70,17 @@ struct error *batch_writer_create(const struct writer_options *options,
 	return NULL;
 }
 
+struct error *batch_writer_restart(const struct writer_options *options,
+				   struct batch_writer **writer)
+{
+	struct batch_writer *old CLEANUP(batch_writer_destroy) = TAKE(*writer);
+	TRY(batch_writer_create(options, writer));
+	__auto_type probes = &old->calls.ids[TABLE_PROBE];
+	(*writer)->calls.ids[TABLE_PROBE] = *probes;
+	memset(probes, 0, sizeof(*probes));
+	return NULL;
+}
+
 void batch_writer_destroy(struct batch_writer *writer)
 {
 	if (!writer)
@@ -204,15 +215,15 @@ static struct error *resolve_leaf(struct batch_writer *writer, struct row_batch 
 {
 	bool is_newly_cut;
 	struct stack node = {find_callers(writer, sample->stack, leaf, &is_newly_cut), leaf.frame};
-	struct resolved_leaf *placed = table_upsert(&writer->resolved_leaves, &node, NULL);
-	TRY_ALLOC(placed);
-	if (!placed->id) {
+	struct resolved_leaf *resolved = table_upsert(&writer->resolved_leaves, &node, NULL);
+	TRY_ALLOC(resolved);
+	if (!resolved->id) {
 		row_id parent;
 		TRY(find_parent(writer, node, &parent));
 		TRY(put_stack(writer, parent, writer->frames.items[leaf.frame - 1].named.id,
-			      &placed->id));
+			      &resolved->id));
 	}
-	sample->stack = placed->id;
+	sample->stack = resolved->id;
 	if (!is_newly_cut)
 		return NULL;
 	vector_for_each(loss, &batch->losses) {

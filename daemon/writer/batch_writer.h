@@ -1,4 +1,7 @@
-/* Turns the pipeline's batches into rows of the database. */
+/*
+ * daemon/writer/ turns the pipeline's row batches into rows of the database, and symbolizes their
+ * frames on the way. It runs on the writer thread, and sees none of the pipeline's tables.
+ */
 #ifndef OPLITE_DAEMON_WRITER_BATCH_WRITER_H
 #define OPLITE_DAEMON_WRITER_BATCH_WRITER_H
 
@@ -18,6 +21,9 @@ struct error *batch_writer_create(const struct writer_options *options,
 /* After its last batch it adds the source lines that are still missing, but does not commit them.
  */
 struct error *batch_writer_write(struct batch_writer *writer, struct row_batch *batch);
+/* After a compaction within one run: forgets all the pipeline's numbers but those of probes. */
+struct error *batch_writer_restart(const struct writer_options *options,
+				   struct batch_writer **writer);
 void batch_writer_destroy(struct batch_writer *writer);
 
 #endif

@@ -15,8 +15,8 @@ struct symbolizer_options {
 	struct finder *finder;
 	const char *kallsyms_path, *kernel_release;
 	struct build_id kernel_build_id;
-	struct kallsyms
-		*read_ahead; /* if not NULL: the core's functions, for the first namer to take */
+	/* If not NULL: the core kernel's functions, for the first symbolizer to take. */
+	struct kallsyms *read_ahead;
 	bool skip_lines;
 	const struct offline *offline; /* NULL while recording */
 };

@@ -10,9 +10,11 @@
 #include <sys/mman.h>
 
 #include "daemon/files/output.h"
-#include "daemon/import/perf_rows.h"
+#include "daemon/files/run_rows.h"
+#include "daemon/import/perf_source.h"
 #include "daemon/maps/offline.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/sinks/counts.h"
 
 #include "daemon/perf/ring.h"
 #include "lib/base/parse.h"
@@ -37,6 +39,7 @@ struct sample_head {
 struct replay {
 	uint64_t cpus, rate, wanted;
 	struct perf_source source;
+	struct run_description description;
 	struct record_batch records;
 	VECTOR(struct sample_head *) samples;
 	int32_t parent;
@@ -154,13 +157,16 @@ static struct error *start(struct replay *replay, const char *profile)
 				      .offline = &replay->offline},
 		.watcher = note_writing,
 		.watcher_context = replay,
-		.compaction_bytes = COMPACTION_BYTES,
 		.start_time = replay->start,
 		.unwinds =
 			perf_header_sample_fields(&source->file.header) & PERF_SAMPLE_STACK_USER};
-	TRY(perf_rows_begin(source, replay->output.store, &options.writer.symbolizer.run,
-			    &options.writer.first_event));
+	struct run_ids ids;
+	TRY(perf_source_describe(source, &replay->description));
+	TRY(run_rows_begin(replay->output.store, &replay->description, &ids));
+	options.writer.symbolizer.run = ids.run;
+	options.writer.first_event = ids.first_event;
 	TRY(pipeline_create(&options, &replay->pipeline));
+	TRY(counts_add_sink(pipeline_sinks(replay->pipeline)));
 	struct queue_worker worker = {"count", count_round, record_batch_dispose, replay,
 				      MAX_WAITING_BYTES};
 	return work_queue_open(&worker, &replay->to_pipeline);

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
 #include "lib/store/read/profile.h"
 #include "lib/symbols/find/binary.h"
@@ -51,6 +52,7 @@ static void begin_compacting(struct replay *replay, void **state, uint64_t compa
 	struct event event = {options.writer.symbolizer.run, "e", "e", "", .period = PERIOD};
 	assert_ok(store_put(replay->store, &event, &options.writer.first_event));
 	assert_ok(pipeline_create(&options, &replay->pipeline));
+	assert_ok(counts_add_sink(pipeline_sinks(replay->pipeline)));
 }
 
 static void begin(struct replay *replay, void **state)
@@ -273,6 +275,7 @@ static void tasks_outside_our_pid_namespace_share_no_mappings(void **state)
 /* The first page of this program's code, as a file is taken only if its segments fit. */
 static struct mapped_file own_code(int fd)
 {
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the address comes */
 	const ElfW(Phdr) *segment = (const void *)getauxval(AT_PHDR);
 	while (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 		segment++;

@@ -101,6 +101,7 @@ static bool keeps_throttle(bool was_idle, uint64_t samples, uint64_t interval, b
 	*(struct stream *)table_upsert(&decoder.streams, &id, NULL) =
 		(struct stream){.key = id,
 				.sample_type = BASE_SAMPLE_TYPE,
+				.makes = RECORD_SAMPLE,
 				.is_timer = true,
 				.outruns_limit = outruns};
 	struct record_batch records DEINIT(record_batch_deinit) = {0};

@@ -13,8 +13,9 @@
 #include "lib/base/file.h"
 
 #define UNIT_SUITES(X)                                                                             \
-	X(containers)                                                                              \
-	X(counts) X(text) X(event_spec) X(pmu) X(negotiate) X(symbols) X(ring) X(spaces) X(pipeline)
+	X(calls)                                                                                   \
+	X(containers) X(counts) X(text) X(event_spec) X(pmu) X(negotiate) X(symbols) X(ring)       \
+		X(spaces) X(pipeline)
 
 #define DECLARE_SUITE(name) int run_##name##_tests(void);
 UNIT_SUITES(DECLARE_SUITE)

@@ -3,7 +3,8 @@
 #include "daemon/probes/attach/session.h"
 
 struct attachment {
-	struct sampler *sampler;
+	struct probe_session *session;
+	struct evlist *evlist;
 	const struct perf_target *perf_target;
 	uint32_t origin;
 	int leader;
@@ -56,14 +57,6 @@ bool can_read_inherited_events(void)
 	return fd >= 0;
 }
 
-static void prepare(const struct sampler *sampler, struct perf_event_attr *attr)
-{
-	if (sampler->kernel_has.cgroups)
-		attr->sample_type |= PERF_SAMPLE_CGROUP;
-	attr->disabled = target_is_whole_cpus(sampler->target->options) && !sampler->started;
-	sampler_set_lifetime(sampler, attr);
-}
-
 static struct error *open_hits(const struct attachment *attachment,
 			       const struct perf_event_attr *attr, struct stream stream)
 {
@@ -78,18 +71,17 @@ static struct error *open_hits(const struct attachment *attachment,
 			       ? NULL
 			       : explain_open_failure(errno, &perf_target->attempt);
 	stream.origin = attachment->origin;
-	return sampler_keep(attachment->sampler,
-			    (struct open_event){fd, perf_target->cpu, ROLE_HITS, 0, 0}, stream);
+	return evlist_add(attachment->evlist, fd, perf_target->cpu, stream, NULL);
 }
 
 static void prepare_counter(void *context, const struct event_spec *event,
 			    struct perf_event_attr *attr)
 {
 	(void)event;
-	const struct sampler *sampler = ((struct attachment *)context)->sampler;
+	const struct attachment *attachment = context;
 	add_common_attributes(attr);
-	prepare(sampler, attr);
-	attr->inherit &= sampler->probes->can_read_inherited;
+	evlist_prepare_attr(attachment->evlist, attr);
+	attr->inherit &= attachment->session->can_read_inherited;
 }
 
 static struct error *keep_counter(void *context, uint32_t index, const struct perf_event_attr *attr,
@@ -99,9 +91,8 @@ static struct error *keep_counter(void *context, uint32_t index, const struct pe
 	(void)attr;
 	attachment->leader = index ? attachment->leader : fd;
 	attachment->counters++;
-	return sampler_keep(attachment->sampler,
-			    (struct open_event){fd, attachment->perf_target->cpu, ROLE_HITS, 0, 0},
-			    (struct stream){.makes = RECORD_NOTE});
+	return evlist_add(attachment->evlist, fd, attachment->perf_target->cpu,
+			  (struct stream){.makes = RECORD_NONE}, NULL);
 }
 
 static struct error *open_reader(struct attachment *attachment, struct perf_event_attr attr,
@@ -117,17 +108,17 @@ static struct error *open_reader(struct attachment *attachment, struct perf_even
 
 static struct error *open_counted(struct attachment *attachment)
 {
-	struct sampler *sampler = attachment->sampler;
-	const struct probe_events *probe_events = &sampler->probes->probe_events;
-	const struct event_list *counters = &sampler->probes->plan.request->counters;
-	TRY(event_set_open(&(struct event_set_request){counters, sampler->pmus, prepare_counter,
+	const struct probe_session *session = attachment->session;
+	const struct probe_events *probe_events = &session->probe_events;
+	const struct event_list *counters = &session->plan.request->counters;
+	TRY(event_set_open(&(struct event_set_request){counters, session->pmus, prepare_counter,
 						       keep_counter, attachment},
 			   attachment->perf_target));
 	/* On a hybrid CPU, this kind of core may lack one. */
 	if (!attachment->counters || attachment->counters < counters->events.count)
 		return NULL;
 	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {
-		struct perf_event_attr attr = probe_event_attr(probe_events, id, &sampler->stacks);
+		struct perf_event_attr attr = probe_event_attr(probe_events, id, &session->stacks);
 		struct stream stream = probe_event_stream(probe_events, id, &attr);
 		stream.event += COUNTED_KINDS;
 		if (probe_events->all[id].tracepoint)
@@ -144,38 +135,31 @@ static struct error *open_counted(struct attachment *attachment)
 /* See uprobe_pins.h. */
 static struct error *prevent_context_swap(const struct attachment *attachment)
 {
-	struct probe_session *session = attachment->sampler->probes;
-	if (target_is_whole_cpus(attachment->sampler->target->options) ||
+	struct probe_session *session = attachment->session;
+	if (attachment->evlist->is_whole_cpus ||
 	    !session->probe_events.all[HIT_USER_ENTRY].tracepoint)
 		return NULL;
 	struct perf_event_attr attr = reading_attr();
 	return session->can_read_inherited
-		       ? open_hits(attachment, &attr, (struct stream){.makes = RECORD_NOTE})
+		       ? open_hits(attachment, &attr, (struct stream){.makes = RECORD_NONE})
 		       : uprobe_pins_add(&session->uprobe_pins, attachment->perf_target->pid);
 }
 
-struct error *probes_attach(struct sampler *sampler, const struct perf_target *perf_target,
-			    uint32_t origin)
+struct error *probes_attach(struct event_source *source, const struct opening *opening)
 {
-	struct attachment attachment = {sampler, perf_target, origin, -1, 0};
-	if (sampler->probes->is_detached)
+	struct probe_session *session = (struct probe_session *)source;
+	struct attachment attachment = {
+		session, source->evlist, &opening->perf_target, opening->origin, -1, 0};
+	if (session->is_detached)
 		return NULL;
 	TRY(prevent_context_swap(&attachment));
-	const struct probe_events *probe_events = &sampler->probes->probe_events;
+	const struct probe_events *probe_events = &session->probe_events;
 	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {
 		if (!probe_events->all[id].tracepoint)
 			continue;
-		struct perf_event_attr attr = probe_event_attr(probe_events, id, &sampler->stacks);
-		prepare(sampler, &attr);
+		struct perf_event_attr attr = probe_event_attr(probe_events, id, &session->stacks);
+		evlist_prepare_attr(source->evlist, &attr);
 		TRY(open_hits(&attachment, &attr, probe_event_stream(probe_events, id, &attr)));
 	}
 	return open_counted(&attachment);
-}
-
-void probes_detach(struct sampler *sampler)
-{
-	vector_for_each(event, &sampler->opened) {
-		if (event->role == ROLE_HITS)
-			close_fd(&event->fd);
-	}
 }

@@ -1,12 +1,20 @@
-/* The probes of one recording, from the user's request until they are removed. */
+/*
+ * daemon/probes/attach/ is the source of probe hits. It defines a plan's sites in tracefs, opens
+ * them through daemon/perf/, and removes them again. It is the only part of optime that changes
+ * anything in the kernel.
+ */
 #ifndef OPLITE_DAEMON_PROBES_ATTACH_SESSION_H
 #define OPLITE_DAEMON_PROBES_ATTACH_SESSION_H
 
-#include "daemon/perf/sampler.h"
+#include "daemon/perf/evlist.h"
+#include "daemon/perf/stack_options.h"
 #include "daemon/probes/attach/uprobe_pins.h"
 #include "lib/symbols/find/finder.h"
 
 struct probe_session {
+	struct event_source source;
+	const struct pmu_list *pmus;
+	struct stack_options stacks;
 	struct plan plan;
 	struct probe_owner owner;
 	struct probe_events probe_events;
@@ -17,16 +25,8 @@ struct probe_session {
 /* Leaves the probes defined but not yet open. Call probe_session_close even if it fails. */
 struct error *probe_session_open(struct probe_session *session, const struct probe_request *request,
 				 const struct target *target, struct finder *finder,
-				 const struct stack_options *stacks);
-/* Call it with each complete round. */
-struct error *probe_session_pass(struct probe_session *session, struct sampler *sampler,
-				 const struct record_batch *records);
-/* Puts in the plan the hits that were, or may have been, missed. */
-struct error *probe_session_finish(struct probe_session *session);
+				 const struct pmu_list *pmus, const struct stack_options *stacks);
 /* After their events have been closed. Accepts a zeroed one. */
 void probe_session_close(struct probe_session *session);
-bool probe_session_uses_kernel(const struct probe_session *session);
-/* How many are opened for each thread and CPU. */
-size_t probe_session_events(const struct probe_session *session);
 
 #endif

@@ -3,6 +3,7 @@
 #define OPLITE_DAEMON_PROBES_PLAN_PLAN_H
 
 #include "daemon/probes/plan/request.h"
+#include "daemon/records/hit.h"
 #include "lib/base/file.h"
 #include "lib/store/model.h"
 #include "lib/symbols/calls/function_info.h"
@@ -22,34 +23,6 @@ struct planned_probe {
 	bool may_be_cut_short; /* by a jump that cannot be followed */
 	enum ending ending;
 	struct signature signature;
-};
-
-/* Each is one kind of record, from one event of the kernel's. They are enabled in this order. */
-enum hit_kind {
-	HIT_USER_RETURN,
-	HIT_KERNEL_RETURN,
-	HIT_SYSCALL_EXIT,
-	HIT_USER_POINT,
-	HIT_KERNEL_POINT,
-	HIT_USER_ENTRY,
-	HIT_KERNEL_ENTRY,
-	HIT_SYSCALL_ENTRY,
-	HIT_KINDS
-};
-
-/*
- * A hit's `event` is its channel. With counters, each probe is opened a second time in a group with
- * them, and those hits are paired apart: calls then stay exact while the counters take turns.
- */
-enum {
-	COUNTED_KINDS = HIT_KINDS,      /* added to the channel */
-	COUNTED_SWITCH = 2 * HIT_KINDS, /* the counters as a thread leaves a CPU */
-};
-
-enum {
-	SYSCALL_ARGUMENTS = 6,
-	INVALID_SYSCALL = 4095,      /* stands for all higher numbers too */
-	SYSCALL_OF_32_BITS = 1 << 29 /* added to its number */
 };
 
 enum site_exit {

@@ -1,5 +1,6 @@
-#include "daemon/perf/event_watch.h"
+#include "daemon/sampling/event_watch.h"
 
+#include "daemon/sampling/sampler.h"
 #include "libpfm-glue/open/negotiate.h"
 
 #define LONGEST_INTERVAL (10 * SECOND)
@@ -30,11 +31,12 @@ static size_t kinds_of(const struct sampler *sampler)
 	return sampler->pmus->core_count ? sampler->pmus->core_count : 1;
 }
 
-/* NULL unless it is a hardware event that is still in doubt on its kind of core. */
+/* NULL unless it is a hardware event that is still unproved on its kind of core. */
 static struct event_health *health_of(const struct event_watch *watch,
-				      const struct sampler *sampler, const struct open_event *open)
+				      const struct sampler *sampler,
+				      const struct sampling_event *open)
 {
-	if (!takes_samples(open) || !event_is_hardware(&sampler->events->events.items[open->event]))
+	if (!event_is_hardware(&sampler->events->events.items[open->event]))
 		return NULL;
 	const struct pmu *core = pmu_of_cpu(sampler->pmus, open->cpu);
 	struct event_health *health =
@@ -48,36 +50,29 @@ static void settle_sampled(const struct event_watch *watch, const struct sampler
 	vector_for_each(open, &sampler->opened) {
 		struct event_health *health = health_of(watch, sampler, open);
 		const struct stream *stream =
-			health ? table_find(&sampler->decoder.streams, &open->id) : NULL;
+			health ? table_find(&sampler->source.evlist->decoder.streams, &open->id)
+			       : NULL;
 		if (stream && stream->has_sampled)
 			health->has_sampled = true;
 	}
 }
 
-static struct event_reading read_event(const struct open_event *open)
-{
-	struct event_reading reading = {0};
-	return read(open->fd, &reading, sizeof(reading)) < 0 ? (struct event_reading){0} : reading;
-}
-
 /* The twins of pacer.h take turns, and so are judged as one. Gives the fine one's whole periods. */
-static uint64_t add_fine_twin(const struct sampler *sampler, const struct open_event *open,
+static uint64_t add_fine_twin(const struct sampler *sampler, const struct sampling_event *open,
 			      struct event_reading *sum)
 {
 	if (!sampler->pacer.switched ||
 	    !event_is_paced(&sampler->events->events.items[open->event]))
 		return 0;
-	for (const struct open_event *twin = open; twin != sampler->opened.items;) {
+	for (const struct sampling_event *twin = open; twin != sampler->opened.items;) {
 		twin--;
-		if (twin->role != ROLE_FINE_SAMPLES || twin->event != open->event ||
-		    twin->cpu != open->cpu)
+		if (twin->twin != TWIN_FINE || twin->event != open->event || twin->cpu != open->cpu)
 			continue;
-		struct event_reading reading = read_event(twin);
+		struct event_reading reading = event_read(twin->fd);
 		sum->enabled += reading.enabled;
 		sum->running += reading.running;
 		sum->lost += reading.lost;
-		const struct stream *stream = table_find(&sampler->decoder.streams, &twin->id);
-		return stream->period ? reading.value / stream->period : 0;
+		return reading.value / twin->period;
 	}
 	return 0;
 }
@@ -85,18 +80,17 @@ static uint64_t add_fine_twin(const struct sampler *sampler, const struct open_e
 static void read_counters(const struct event_watch *watch, const struct sampler *sampler)
 {
 	bool whole_cpus = target_is_whole_cpus(sampler->target->options);
-	const struct open_event *sideband = NULL;
 	vector_for_each(open, &sampler->opened) {
-		sideband = open->role == ROLE_TASK_SIDEBAND ? open : sideband;
 		struct event_health *health = health_of(watch, sampler, open);
-		if (!health || !sideband || open->role != ROLE_SAMPLES)
+		if (!health || open->twin != TWIN_USUAL)
 			continue;
 		const struct event_spec *event = &sampler->events->events.items[open->event];
-		struct event_reading reading = read_event(open);
+		struct event_reading reading = event_read(open->fd);
 		uint64_t periods = reading.value / (event->period ? event->period : FIRST_PERIOD);
 		periods += add_fine_twin(sampler, open, &reading);
 		/* A task's event counts as enabled on other CPUs too, and not during a pause. */
-		uint64_t on_cpu = whole_cpus ? reading.enabled : read_event(sideband).running;
+		uint64_t on_cpu =
+			whole_cpus ? reading.enabled : event_read(open->sideband_fd).running;
 		on_cpu = on_cpu < reading.enabled ? on_cpu : reading.enabled;
 		health->enabled += on_cpu;
 		if (on_cpu >= UNSCHEDULED_AFTER && !reading.running)
@@ -110,7 +104,7 @@ static void read_counters(const struct event_watch *watch, const struct sampler 
 struct error *event_watch_look(struct event_watch *watch, const struct sampler *sampler,
 			       bool is_last)
 {
-	uint64_t now = monotonic_now(), age = now - sampler->start_time;
+	uint64_t now = monotonic_now(), age = now - sampler->source.evlist->start_time;
 	watch->has_looked = is_last || (now >= watch->next_look && age >= UNSCHEDULED_AFTER);
 	if (!watch->has_looked)
 		return NULL;

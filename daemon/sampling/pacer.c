@@ -1,8 +1,8 @@
-#include "daemon/perf/pacer.h"
+#include "daemon/sampling/pacer.h"
 
 #include <sys/ioctl.h>
 
-#include "daemon/perf/sampler.h"
+#include "daemon/sampling/sampler.h"
 #include "lib/base/machine.h"
 
 #define USUAL_PERIOD (SECOND / DEFAULT_FREQUENCY)
@@ -24,7 +24,6 @@
 /* Short tasks go unsampled until the recorder next wakes. */
 #define ALERT_PAUSE (20 * MILLISECOND)
 #define ALERT_AFTER_SWITCH (10 * SECOND)
-#define COMMON_PERIOD_LIFE (2 * SECOND)
 enum {
 	/* A task's last period is cut short, which leaves half of one in this many unsampled. */
 	SAMPLES_PER_TASK = 16,
@@ -32,7 +31,6 @@ enum {
 	EXITS_PER_BURST_WINDOW = 256,
 	/* A pause may hide this fraction of the CPU time so far. */
 	UNSEEN_FRACTION = 32,
-	/* Setting the period restarts that of the task that we opened the event on. */
 	PERIODS_PER_DITHER = 32,
 	/* Reading and setting every event takes at most this fraction of a CPU. */
 	REST_FACTOR = 50,
@@ -62,12 +60,13 @@ size_t pacer_ring_pages(const struct event_list *events, uint32_t stack_size, si
 
 static uint64_t ring_bytes(const struct sampler *sampler)
 {
-	return sampler->rings.pages * (uint64_t)getpagesize();
+	return sampler->source.evlist->rings.pages * (uint64_t)getpagesize();
 }
 
 static uint64_t wanted_ring_time(const struct sampler *sampler)
 {
-	return larger(MOST_RING_TIME / larger(sampler->cpus.count, 2), LEAST_RING_TIME);
+	return larger(MOST_RING_TIME / larger(sampler->source.evlist->cpus.count, 2),
+		      LEAST_RING_TIME);
 }
 
 /* A cut stack still has its innermost functions, but a period that is too long misses them. */
@@ -80,7 +79,7 @@ uint32_t pacer_stack_size(const struct sampler *sampler)
 	return (uint32_t)larger(room / 8 * 8, LEAST_STACK_SIZE);
 }
 
-static uint64_t first_period(const struct event_spec *event)
+uint64_t pacer_first_period(const struct event_spec *event)
 {
 	bool is_instructions = event->code.type == PERF_TYPE_HARDWARE &&
 			       event->code.config == PERF_COUNT_HW_INSTRUCTIONS;
@@ -103,22 +102,10 @@ static uint64_t first_ring_time(const struct sampler *sampler)
 	return larger(wanted < affordable ? wanted : affordable, LEAST_RING_TIME);
 }
 
-static void set_period(struct sampler *sampler, const struct open_event *open, uint64_t period)
+struct error *pacer_init(struct sampler *sampler)
 {
-	if (ioctl(open->fd, PERF_EVENT_IOC_PERIOD, &period))
-		return;
-	struct stream *stream = table_find(&sampler->decoder.streams, &open->id);
-	stream->opening_period = OPENING_PERIOD;
-	stream->period = period;
-}
-
-struct error *pacer_add(struct sampler *sampler, const struct open_event *open)
-{
-	struct pacer *pacer = &sampler->pacer;
-	TRY(vector_extend_to(&pacer->events, sampler->events->events.count));
-	pacer->ring_time = first_ring_time(sampler);
-	set_period(sampler, open, first_period(&sampler->events->events.items[open->event]));
-	return NULL;
+	sampler->pacer.ring_time = first_ring_time(sampler);
+	return vector_extend_to(&sampler->pacer.events, sampler->events->events.count);
 }
 
 uint64_t pacer_timer_period(const struct pacer *pacer, const struct event_spec *timer)
@@ -259,88 +246,74 @@ static double next_dither(struct pacer *pacer)
 	return 0.6 + 0.8 * pacer->dithers / 0x1p32;
 }
 
-static void set_time_between_samples(struct sampler *sampler, const struct open_event *open,
+static void set_time_between_samples(struct sampler *sampler, struct sampling_event *open,
 				     double nanoseconds)
 {
-	const struct event_spec *spec = &sampler->events->events.items[open->event];
+	const struct event_spec *spec = sampler_spec(sampler, open->event);
 	double rate = event_is_clock(spec) ? 1 : sampler->pacer.events.items[open->event].rate;
-	/* Even, so never OPENING_PERIOD. */
-	uint64_t period = (larger((uint64_t)(nanoseconds * rate), spec->min_period) | 1) + 1;
-	if (rate > 0)
-		set_period(sampler, open, period);
+	uint64_t period = larger((uint64_t)(nanoseconds * rate), larger(spec->min_period, 1));
+	if (rate > 0 && !ioctl(open->fd, PERF_EVENT_IOC_PERIOD, &period))
+		open->period = period;
 }
 
-static bool take_fork(struct sampler *sampler, const struct open_event *news)
+/* The attached threads that have started a task, or whose descendants have. */
+static struct error *find_parents(const struct sampler *sampler, struct table *origins)
 {
-	struct stream *stream = table_find(&sampler->decoder.streams, &news->id);
-	bool has_forked = stream->has_forked;
-	stream->has_forked = false;
-	return has_forked;
+	const struct table *streams = &sampler->source.evlist->decoder.streams;
+	vector_for_each(open, &sampler->opened) {
+		const struct stream *sideband =
+			open->origin ? table_find(streams, &open->sideband_id) : NULL;
+		if (sideband && sideband->has_forked)
+			TRY_ALLOC(table_upsert(origins, &open->origin, NULL));
+	}
+	return NULL;
 }
 
-static bool is_common_period_stale(const struct pacer *pacer, uint64_t mean, uint64_t now)
-{
-	return !pacer->common_period || 2 * mean < pacer->common_period ||
-	       (mean > 2 * pacer->common_period && now > pacer->common_since + COMMON_PERIOD_LIFE);
-}
-
-/*
- * Setting a period restarts it for the thread that the event was opened on, and one that runs for
- * less than a period in between would never be sampled. So only the threads whose descendants have
- * multiplied get each new period, and the others share one that seldom changes.
- */
-static void set_periods(struct sampler *sampler, uint64_t now)
+/* An attached thread is interrupted at its fine event's period, so only parents get a short one. */
+static struct error *set_periods(struct sampler *sampler, uint64_t now)
 {
 	struct pacer *pacer = &sampler->pacer;
-	/* The tasks of a burst are far shorter than the mean, and a long period misses them whole.
-	 */
+	/* A burst's tasks are far shorter than the mean, and a long period misses them whole. */
 	uint64_t samples = pacer->has_bursts ? 2 * SAMPLES_PER_TASK : SAMPLES_PER_TASK;
 	uint64_t mean = larger(pacer->task_life / samples, pacer->shortest_period);
 	mean = mean < USUAL_PERIOD ? mean : USUAL_PERIOD;
 	if (now < pacer->dithered + PERIODS_PER_DITHER * mean)
-		return;
+		return NULL;
 	pacer->dithered = now;
 	pacer->mean_period = mean;
 	double nanoseconds = (double)mean * next_dither(pacer);
-	bool sets_all = is_common_period_stale(pacer, mean, now), has_forked = false;
-	if (sets_all) {
-		pacer->common_period = mean;
-		pacer->common_since = now;
-	}
-	/* In reverse, because a thread's fine events were opened before its others. */
-	bool was_fine = false;
-	for (size_t i = sampler->opened.count; i--;) {
-		const struct open_event *open = &sampler->opened.items[i];
-		bool is_fine = open->role == ROLE_FINE_SAMPLES;
-		has_forked &= is_fine || !was_fine;
-		was_fine = is_fine;
-		if (open->role == ROLE_TASK_SIDEBAND)
-			has_forked |= take_fork(sampler, open);
-		else if (is_fine && (sets_all || has_forked))
+	struct table parents DEINIT(table_deinit) = SET_OF(uint32_t);
+	TRY(find_parents(sampler, &parents));
+	vector_for_each(open, &sampler->opened) {
+		if (open->twin == TWIN_FINE &&
+		    (!open->origin || table_find(&parents, &open->origin)))
 			set_time_between_samples(sampler, open, nanoseconds);
 	}
+	return NULL;
 }
 
-void pacer_pass(struct sampler *sampler)
+struct error *pacer_pass(struct sampler *sampler)
 {
 	struct pacer *pacer = &sampler->pacer;
-	if (!pacer->events.count || sampler->is_paused)
-		return;
-	if (pacer->is_fine && sampler->may_have_overflowed && pacer->ring_time < MOST_RING_TIME)
+	if (!pacer->events.count || sampler->source.is_paused)
+		return NULL;
+	bool has_overflowed = sampler->source.evlist->may_have_overflowed;
+	if (pacer->is_fine && has_overflowed && pacer->ring_time < MOST_RING_TIME)
 		pacer->ring_time += LEAST_RING_TIME;
 	if (pacer->must_switch_again)
 		switch_to(sampler, pacer->is_fine);
 	uint64_t now = monotonic_now();
 	if ((!pacer->is_fine && pacer->exits < EXITS_PER_MEASUREMENT) ||
 	    now < pacer->next_measurement)
-		return;
+		return NULL;
 	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	bool are_short = measure(sampler);
 	if (are_short)
-		set_periods(sampler, now);
+		TRY(set_periods(sampler, now));
 	pacer->next_measurement = now + REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 	if (are_short != pacer->is_fine)
 		switch_to(sampler, are_short);
+	return NULL;
 }
 
 uint64_t pacer_longest_pause(const struct pacer *pacer, uint64_t usual)

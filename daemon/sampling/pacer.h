@@ -6,25 +6,29 @@
  * event sets the period of the tasks that are created afterwards, and each sample weighs its own
  * period. A task keeps that period for life, but only as long as the fine event is in use.
  */
-#ifndef OPLITE_DAEMON_PERF_PACER_H
-#define OPLITE_DAEMON_PERF_PACER_H
+#ifndef OPLITE_DAEMON_SAMPLING_PACER_H
+#define OPLITE_DAEMON_SAMPLING_PACER_H
 
 #include "daemon/records/record.h"
 #include "libpfm-glue/event.h"
 
-struct open_event;
 struct sampler;
 
-/* Added to the event's index in the stream of a fine event, until pacer_weigh takes it off. */
+enum twin {
+	TWIN_USUAL,
+	TWIN_FINE,
+	/*
+	 * PERF_EVENT_IOC_PERIOD also restarts the period of the thread that the event was opened on
+	 * (__perf_event_period), so one that runs briefly between its forks would never be sampled.
+	 * While the fine events are on, such a thread is sampled by an event that no child
+	 * inherits.
+	 */
+	TWIN_STEADY
+};
+
+/* Added to the event's index in the stream of a fine or steady twin; pacer_weigh takes it off. */
 enum {
 	FINE_EVENT = MAX_EVENTS
-};
-/*
- * What a fine event is opened with. A timer's samples report the period that it was created with
- * (hw.last_period), so this one, which no child inherits, marks those of the event that we hold.
- */
-enum {
-	OPENING_PERIOD = 1000001
 };
 
 struct paced_event {
@@ -44,7 +48,6 @@ struct pacer {
 	uint64_t all_samples;
 	uint64_t cycle_start, cycle_exits; /* since the fine events were last switched on */
 	uint64_t next_measurement, dithered;
-	uint64_t common_period, common_since; /* of the threads that start no tasks */
 	uint32_t dithers;
 };
 
@@ -52,14 +55,16 @@ struct pacer {
 size_t pacer_ring_pages(const struct event_list *events, uint32_t stack_size, size_t pages);
 /* How much stack a fine event copies: less than the default where the rings stayed small. */
 uint32_t pacer_stack_size(const struct sampler *sampler);
-/* Gives a fine event that has just been opened its first real period. */
-struct error *pacer_add(struct sampler *sampler, const struct open_event *open);
+/* What a fine event is opened with. */
+uint64_t pacer_first_period(const struct event_spec *event);
+/* Once a fine event is open. */
+struct error *pacer_init(struct sampler *sampler);
 /* For each decoded record. Gives a sample its weight, and false if its twin covers that moment. */
 bool pacer_weigh(struct sampler *sampler, struct record *record);
 /* The period of a timer in the tasks that are being created. */
 uint64_t pacer_timer_period(const struct pacer *pacer, const struct event_spec *timer);
 /* After each drain: chooses between the twins, and sets the period of the next tasks. */
-void pacer_pass(struct sampler *sampler);
+struct error *pacer_pass(struct sampler *sampler);
 /* How long the recorder may sleep and still see short tasks begin in time; `usual` if no matter. */
 uint64_t pacer_longest_pause(const struct pacer *pacer, uint64_t usual);
 

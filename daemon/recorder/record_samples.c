@@ -1,0 +1,135 @@
+/* operf's recording: sampling as the source, with the sinks for counts and off-CPU time. */
+#include "daemon/recorder/mode.h"
+#include "daemon/sampling/sampler.h"
+#include "daemon/sinks/counts.h"
+#include "daemon/sinks/off_cpu.h"
+#include "lib/cli/cli.h"
+#include "lib/store/read/coverage.h"
+
+struct samples_mode {
+	struct recorder_mode mode;
+	const struct recorder_options *options;
+	struct event_list *events;
+	struct sampler sampler;
+};
+
+static struct error *open_source(struct recorder_mode *mode, const struct perf_host *host,
+				 struct live_options *live)
+{
+	struct samples_mode *samples = (struct samples_mode *)mode;
+	const struct recorder_options *options = samples->options;
+	TRY(events_negotiate(samples->events, EVENT_SAMPLING, host));
+	sampler_init(&samples->sampler, samples->events, live->pmus, live->target,
+		     &options->stacks);
+	live->source = &samples->sampler.source;
+	live->source->is_paused = options->starts_paused;
+	if (options->has_default_rings && !target_is_whole_cpus(&options->target))
+		live->ring_pages =
+			pacer_ring_pages(samples->events, options->stacks.size, live->ring_pages);
+	return NULL;
+}
+
+static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
+{
+	const struct samples_mode *samples = (struct samples_mode *)mode;
+	const struct recorder_options *options = samples->options;
+	struct off_cpu_options off_cpu = {.event = NO_EVENT,
+					  .clock_event = NO_EVENT,
+					  .follows_tasks = !target_is_whole_cpus(&options->target),
+					  .counts_earlier_waits = options->target.pids.count &&
+								  !options->starts_paused};
+	for (uint32_t i = 0; i < samples->events->events.count; i++) {
+		const struct event_spec *event = &samples->events->events.items[i];
+		if (event->is_off_cpu) {
+			off_cpu.event = i;
+		} else if (off_cpu.clock_event == NO_EVENT && event_is_clock(event)) {
+			off_cpu.clock_event = i;
+			off_cpu.clock_period = event->period;
+		}
+	}
+	TRY(counts_add_sink(sinks));
+	return off_cpu.event == NO_EVENT ? NULL : off_cpu_add_sink(sinks, &off_cpu);
+}
+
+static void close_source(struct recorder_mode *mode)
+{
+	sampler_deinit(&((struct samples_mode *)mode)->sampler);
+}
+
+static void warn_of_losses(const struct recorder_mode *mode, const struct live *live,
+			   uint64_t counted)
+{
+	(void)mode;
+	if (live->overflowed)
+		cli_say("warning: %s records were lost, mappings perhaps among them; sample less often "
+			"or raise --ring-pages",
+			group_digits(live->overflowed).text);
+	uint64_t dropped = live->lost - live->overflowed;
+	if (dropped > counted / 100)
+		cli_say("warning: the kernel or the hardware discarded %s samples; sample less often",
+			group_digits(dropped).text);
+	if (live->throttles)
+		cli_say("warning: the kernel throttled sampling %s time%s, so busy code is under-counted; sample less often",
+			group_digits(live->throttles).text, plural(live->throttles));
+}
+
+/* Warns of each event whose coverage is low, and otherwise gives the first event's. */
+static void say_coverage(const struct sampler *sampler, bool only_warnings)
+{
+	for (uint32_t i = 0; i < sampler->events->events.count; i++) {
+		/* Of the whole recording, in however many files. */
+		struct event row = sampler_event_row(sampler, i, &sampler->reported[i]);
+		struct coverage coverage = {0};
+		coverage_add(&coverage, &row);
+		struct path warning = coverage_warning(&coverage);
+		if (*warning.text)
+			cli_say("warning: %s", warning.text);
+		else if (!only_warnings && !i && coverage.counted)
+			cli_say("the samples cover %s", coverage_describe(&coverage).text);
+	}
+}
+
+static const char *best_view(const struct recorder_options *options,
+			     const struct event_list *events)
+{
+	if (options->stacks.method)
+		return "--tree";
+	if (events->events.items[0].code.type == PERF_TYPE_TRACEPOINT)
+		return "--by=pid,symbol";
+	return options->target.system_wide ? "--modules" : "-l";
+}
+
+static void say_next_step(const struct recorder_options *options, const struct event_list *events)
+{
+	struct text next DEINIT(text_deinit) = {0};
+	text_add(&next, "%s", best_view(options, events));
+	size_t kinds_of_column = (size_t)options->separate_thread + options->separate_cpu +
+				 (events->events.count > 1);
+	if (kinds_of_column > 1)
+		text_add(&next, " --merge=%s", events->events.count > 1 ? "cpu,tgid" : "cpu");
+	add_output_option(&next, &options->output);
+	cli_say("next, run: opreport %s", text_string(&next));
+}
+
+static void conclude(const struct recorder_mode *mode, bool only_warnings)
+{
+	const struct samples_mode *samples = (const struct samples_mode *)mode;
+	say_coverage(&samples->sampler, only_warnings);
+	if (!only_warnings)
+		say_next_step(samples->options, samples->events);
+}
+
+struct error *record_samples(struct recorder_options *options, struct event_list *events,
+			     struct recorder_result *result)
+{
+	struct samples_mode samples = {.mode = {.unit = "sample",
+						.takes_requests = true,
+						.open_source = open_source,
+						.add_sinks = add_sinks,
+						.close = close_source,
+						.warn = warn_of_losses,
+						.conclude = conclude},
+				       .options = options,
+				       .events = events};
+	return record(options, &samples.mode, result);
+}
