@@ -378,6 +378,7 @@ libdaemon_a_SOURCES = \
 	daemon/sampling/pacer.c daemon/sampling/pacer.h \
 	daemon/sampling/sampler.c daemon/sampling/sampler.h \
 	daemon/sampling/sampler_open.c \
+	daemon/sampling/task_alarm.c daemon/sampling/task_alarm.h \
 	daemon/sampling/usage.c \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \

@@ -70,7 +70,7 @@ struct error *live_open(struct live *live, const struct live_options *options,
 			   .target = target,
 			   .arena = options->arena,
 			   .rings = {.pages = options->ring_pages,
-				     .usual_pages = options->usual_ring_pages}},
+				     .wakeup_bytes = options->wakeup_bytes}},
 		.hotplug.fd = -1,
 		.pause = SHORTEST_PAUSE,
 		.rescanned = SET_OF(int32_t),
@@ -88,36 +88,34 @@ struct error *live_open(struct live *live, const struct live_options *options,
 	return scan_existing(live, before, records);
 }
 
-static bool has_waiting_exit(const struct rings *rings)
+static size_t watch_rings(const struct rings *rings, struct pollfd *watched)
 {
-	vector_for_each(ring, &rings->all) {
-		if (ring_holds(&ring->ring, PERF_RECORD_EXIT))
-			return true;
-	}
-	return false;
+	for (size_t i = 0; rings && i < rings->all.count; i++)
+		watched[i] = (struct pollfd){rings->all.items[i].fd, POLLIN, 0};
+	return rings ? rings->all.count : 0;
+}
+
+static bool poll_for(struct pollfd *watched, size_t count, uint64_t time)
+{
+	return ppoll(watched, count, &(struct timespec){.tv_nsec = (long)time}, NULL) != 0;
 }
 
 bool live_wait(struct live *live, bool for_rings, int other_fd)
 {
-	const struct target *target = live->target;
-	size_t count = 3 + (for_rings ? live->evlist.rings.all.count : 0);
-	struct pollfd watched[count];
-	watched[0] = (struct pollfd){target->signal_fd, POLLIN, 0};
+	const struct rings *rings = for_rings ? &live->evlist.rings : NULL;
+	const struct rings *alarm = for_rings ? live->source->alarm : NULL;
+	struct pollfd watched[3 + (rings ? rings->all.count : 0) + (alarm ? alarm->all.count : 0)];
+	watched[0] = (struct pollfd){live->target->signal_fd, POLLIN, 0};
 	watched[1] = (struct pollfd){for_rings ? live->hotplug.fd : -1, POLLIN, 0};
 	watched[2] = (struct pollfd){other_fd, POLLIN, 0};
-	for (size_t i = 3; i < count; i++)
-		watched[i] = (struct pollfd){live->evlist.rings.all.items[i - 3].fd, POLLIN, 0};
-	uint64_t pause = target_time_to_wait(target, for_rings ? live->pause : SHORTEST_PAUSE);
-	/* A glance for the first exits costs far less than a pass, which wakes the pipeline too. */
-	const struct event_source *source = live->source;
-	uint64_t glance = live->is_always_on || !source->ops->longest_sleep
-				  ? pause
-				  : source->ops->longest_sleep(source, pause);
-	do {
-		glance = glance < pause ? glance : pause;
-		pause -= glance;
-	} while (!ppoll(watched, count, &(struct timespec){.tv_nsec = (long)glance}, NULL) &&
-		 pause && !has_waiting_exit(&live->evlist.rings));
+	size_t count = 3 + watch_rings(rings, watched + 3);
+	size_t alarms = watch_rings(alarm, watched + count);
+	uint64_t pause =
+		target_time_to_wait(live->target, for_rings ? live->pause : SHORTEST_PAUSE);
+	uint64_t now = monotonic_now(), armed = live->source->alarm_time;
+	uint64_t deaf = armed <= now ? 0 : armed - now < pause ? armed - now : pause;
+	if (!deaf || !poll_for(watched, count, deaf))
+		poll_for(watched, count + alarms, pause - deaf);
 	return watched[2].revents != 0;
 }
 

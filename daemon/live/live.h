@@ -17,8 +17,8 @@ struct live_options {
 	struct target *target;
 	const struct pmu_list *pmus;
 	struct stack_arena *arena;
-	size_t ring_pages, usual_ring_pages; /* as in struct rings */
-	bool is_always_on; /* so it wakes less often while nothing is being mapped */
+	size_t ring_pages, wakeup_bytes; /* as in struct rings */
+	bool is_always_on;               /* so it wakes less often while nothing is being mapped */
 };
 
 struct live {

@@ -92,6 +92,7 @@ static struct error *add(struct images *images, struct image_key key, enum image
 	struct live_image image = {.key = key};
 	image.source =
 		(struct image_source){.kind = kind, .mode = mode, .path = key.path, .fd = -1};
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a vector with room has items */
 	TRY(vector_push(&images->all, image));
 	struct keyed_image *entry = table_upsert(&images->by_key, &key, NULL);
 	TRY_ALLOC(entry);
@@ -138,9 +139,10 @@ static const char *identity_of(struct images *images, const struct record *recor
 		return pool_intern(images->strings, file->build_id.text);
 	if (file->fd < 0)
 		return pool_format(images->strings, "%" PRIu64, record->map->inode);
-	return pool_format(images->strings, "%" PRIu64 " %" PRIu64 " %" PRIu64,
+	return pool_format(images->strings, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
 			   (uint64_t)file->status.st_ino, (uint64_t)file->status.st_size,
-			   timespec_nanoseconds(file->status.st_mtim));
+			   timespec_nanoseconds(file->status.st_mtim),
+			   timespec_nanoseconds(file->status.st_ctim));
 }
 
 static bool has_file(const struct live_image *image)
@@ -162,7 +164,12 @@ static struct error *adopt(struct images *images, const struct record *record, c
 	/* A file that came after the mapping says nothing about what was mapped. */
 	if (has_file(image) && is_other_build && file->is_late)
 		return NULL;
-	if (has_file(image) && !is_other_build) {
+	/* The build is back in a file that is rewritten in place, so its names may not have been
+	 * read. */
+	bool is_rewritten = has_file(image) && !image->is_snapshot && fd >= 0 && *path == '/' &&
+			    !images->offline && file->status.st_ino == image->status.st_ino &&
+			    !file_stamps_match(file_stamp(&file->status), image->source.stamp);
+	if (has_file(image) && !is_other_build && !is_rewritten) {
 		image->status = file->status;
 		return NULL;
 	}
@@ -178,7 +185,10 @@ static struct error *adopt(struct images *images, const struct record *record, c
 	/* With no descriptor to spare, the writer looks for the file by its path and id. */
 	if (fd >= images->descriptor_limit - SPARE_DESCRIPTORS)
 		close_fd(&fd);
-	struct image_source *source = &images_at(images, *number)->source;
+	image = images_at(images, *number);
+	image->is_snapshot = is_rewritten && fd >= 0 && mapped_file_snapshot(&fd, &file->status);
+	struct image_source *source = &image->source;
+	close_fd(&source->fd);
 	source->problem = file->fd < 0 ? file->problem : NULL;
 	source->build_id = file->build_id;
 	source->stamp = file_stamp(&file->status);
@@ -186,8 +196,8 @@ static struct error *adopt(struct images *images, const struct record *record, c
 	source->mapping = mapping_of(record->map);
 	source->is_unverified = file->is_unverified;
 	source->fd = take_fd(&fd);
-	images_at(images, *number)->status = file->status;
-	images_at(images, *number)->names_hash = names_hash;
+	image->status = file->status;
+	image->names_hash = names_hash;
 	return NULL;
 }
 

@@ -22,6 +22,7 @@ struct live_image {
 	struct unwind_table *unwind; /* from when it is announced, if stacks are unwound */
 	bool announced;              /* the writer has been given its source */
 	bool is_closed;              /* by images_close_unmapped */
+	bool is_snapshot;            /* its descriptor is of a copy */
 	uint64_t names_hash;
 	struct stat status; /* of its file, when that was last opened */
 	uint64_t last_mapped;

@@ -12,6 +12,7 @@
 
 struct command;
 struct evlist;
+struct rings;
 
 /* One thread on one CPU, or a whole CPU. */
 struct opening {
@@ -43,8 +44,6 @@ struct event_source_ops {
 	/* For each record as it is decoded. It may change the record, and drops it by giving false.
 	 */
 	bool (*accept)(struct event_source *source, struct record *record);
-	/* How long the recorder may sleep while no task exits; `usual` if that does not matter. */
-	uint64_t (*longest_sleep)(const struct event_source *source, uint64_t usual);
 	void (*set_paused)(struct event_source *source, bool is_paused);
 	/* Just before the evlist closes that CPU's events. */
 	void (*close_cpu)(struct event_source *source, int cpu);
@@ -63,7 +62,11 @@ struct event_source {
 	/* PERF_RECORD_SWITCH, as a thread comes onto a CPU and as it leaves. */
 	bool wants_resumes, wants_suspends;
 	bool is_paused;
-	bool wants_quick_pass; /* after_drain may set it */
+	/* after_drain may set these. */
+	bool wants_quick_pass;
+	const struct rings
+		*alarm; /* if not NULL: more rings that wake the recorder, from alarm_time on */
+	uint64_t alarm_time;
 };
 
 #endif

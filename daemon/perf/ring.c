@@ -20,18 +20,11 @@ void ring_unmap(struct ring *ring)
 	*ring = (struct ring){0};
 }
 
-bool ring_holds(const struct ring *ring, uint32_t type)
+void ring_discard(struct ring *ring)
 {
-	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	struct perf_event_header header;
-	for (uint64_t at = ring->control->data_tail; at < head; at += header.size) {
-		memcpy(&header, ring->data + (at & (ring->size - 1)), sizeof(header));
-		if (header.type == type)
-			return true;
-		if (!header.size || header.size % 8)
-			break;
-	}
-	return false;
+	__atomic_store_n(&ring->control->data_tail,
+			 __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED),
+			 __ATOMIC_RELEASE);
 }
 
 struct error *ring_drain(struct ring *ring, ring_visitor *visit, void *context)

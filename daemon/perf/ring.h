@@ -23,7 +23,7 @@ void ring_unmap(struct ring *ring);
 typedef struct error *ring_visitor(void *context, const void *record, size_t size);
 /* Visits each waiting record, in one piece, and then gives their room back to the kernel. */
 struct error *ring_drain(struct ring *ring, ring_visitor *visit, void *context);
-/* Whether a record of that PERF_RECORD type waits to be drained. */
-bool ring_holds(const struct ring *ring, uint32_t type);
+/* Frees its space without reading it. */
+void ring_discard(struct ring *ring);
 
 #endif

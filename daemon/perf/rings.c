@@ -39,9 +39,10 @@ struct error *rings_add(struct rings *rings, int cpu)
 	struct perf_event_attr attr = idle_event_attr();
 	attr.disabled = 1;
 	attr.watermark = 1;
-	size_t usual = rings->usual_pages && rings->usual_pages < rings->pages ? rings->usual_pages
-									       : rings->pages;
-	attr.wakeup_watermark = (uint32_t)(usual * (size_t)getpagesize() / 4);
+	size_t quarter = rings->pages * (size_t)getpagesize() / 4;
+	attr.wakeup_watermark = (uint32_t)(rings->wakeup_bytes && rings->wakeup_bytes < quarter
+						   ? rings->wakeup_bytes
+						   : quarter);
 	TRY(vector_reserve(&rings->all, rings->all.count + 1));
 	int fd CLEANUP(close) = perf_open(&attr, 0, cpu, -1, 0);
 	if (fd < 0)

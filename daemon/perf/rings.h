@@ -16,7 +16,7 @@ struct cpu_ring {
 /* Set `pages`, a power of two, in a zeroed one. */
 struct rings {
 	size_t pages;
-	size_t usual_pages; /* if not 0: the rest is a reserve, which does not put off a wake-up */
+	size_t wakeup_bytes; /* the watermark, if that is less than a quarter of a ring; or 0 */
 	VECTOR(struct cpu_ring) all;
 };
 

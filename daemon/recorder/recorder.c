@@ -117,7 +117,7 @@ static struct error *prepare(struct recorder *recorder)
 				    .pmus = &recorder->pmus,
 				    .arena = &recorder->arena,
 				    .ring_pages = options->ring_pages,
-				    .usual_ring_pages = options->ring_pages,
+
 				    .is_always_on = options->rotation.is_always_on};
 	TRY(recorder->mode->open_source(recorder->mode, &host, &live));
 	recorder->source = recorder->service.source = live.source;

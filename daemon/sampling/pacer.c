@@ -21,16 +21,18 @@
 #define UNHURRIED_LIFE (SAMPLES_PER_TASK * USUAL_PERIOD)
 /* The CPU time within which bursts of short tasks must recur to be taken as one workload. */
 #define BURST_WINDOW (500 * MILLISECOND)
-/* Short tasks go unsampled until the recorder next wakes. */
-#define ALERT_PAUSE (20 * MILLISECOND)
-#define ALERT_AFTER_SWITCH (10 * SECOND)
+/*
+ * A batch of threads may all be created before the first one ends, and they keep the period that
+ * they were created with. So tasks that take less CPU time than this to create are treated as
+ * short.
+ */
+#define BATCH_FORK_TIME (USUAL_PERIOD / 2)
 enum {
 	/* A task's last period is cut short, which leaves half of one in this many unsampled. */
 	SAMPLES_PER_TASK = 16,
 	EXITS_PER_MEASUREMENT = 4,
+	FORKS_PER_MEASUREMENT = 8,
 	EXITS_PER_BURST_WINDOW = 256,
-	/* A pause may hide this fraction of the CPU time so far. */
-	UNSEEN_FRACTION = 32,
 	PERIODS_PER_DITHER = 32,
 	/* Reading and setting every event takes at most this fraction of a CPU. */
 	REST_FACTOR = 50,
@@ -118,6 +120,7 @@ uint64_t pacer_timer_period(const struct pacer *pacer, const struct event_spec *
 bool pacer_weigh(struct sampler *sampler, struct record *record)
 {
 	struct pacer *pacer = &sampler->pacer;
+	pacer->forks += record->type == RECORD_FORK;
 	pacer->exits += record->type == RECORD_EXIT;
 	bool is_fine = record->event != NO_EVENT && record->event >= FINE_EVENT;
 	record->event -= is_fine ? FINE_EVENT : 0;
@@ -128,7 +131,6 @@ bool pacer_weigh(struct sampler *sampler, struct record *record)
 		record->sample.period = event->frequency && event_is_clock(event)
 						? SECOND / event->frequency
 						: event->period;
-	pacer->all_samples += event_is_paced(event);
 	if (!pacer->switched || !event_is_paced(event))
 		return true;
 	pacer->samples++;
@@ -182,12 +184,17 @@ static uint64_t shortest_period(const struct sampler *sampler, size_t events)
 	return larger(larger(for_ring, for_kernel), SHORTEST_PERIOD * events);
 }
 
+static bool has_turnover(const struct pacer *pacer)
+{
+	return pacer->exits >= EXITS_PER_MEASUREMENT || pacer->forks >= FORKS_PER_MEASUREMENT;
+}
+
 static bool has_enough_to_measure(const struct pacer *pacer, uint64_t spent)
 {
 	if (pacer->has_bursts)
 		return pacer->exits >= EXITS_PER_BURST_WINDOW || spent >= BURST_WINDOW;
 	/* The shorter the tasks were, the sooner their absence shows. */
-	return pacer->exits >= EXITS_PER_MEASUREMENT ||
+	return has_turnover(pacer) ||
 	       spent >= larger(LONGEST_SHORT_LIFE, 2 * EXITS_PER_MEASUREMENT * pacer->task_life);
 }
 
@@ -217,7 +224,10 @@ static bool measure(struct sampler *sampler)
 	uint64_t spent = cpu_time - pacer->cpu_time;
 	if (!has_enough_to_measure(pacer, spent))
 		return pacer->is_fine;
-	uint64_t life = pacer->exits ? spent / pacer->exits : UINT64_MAX;
+	bool is_batch =
+		pacer->forks >= FORKS_PER_MEASUREMENT && spent < pacer->forks * BATCH_FORK_TIME;
+	uint64_t tasks = larger(pacer->exits, is_batch ? pacer->forks : 0);
+	uint64_t life = tasks ? spent / tasks : UINT64_MAX;
 	bool needs_no_hurry = life >= UNHURRIED_LIFE;
 	pacer->has_hurried_task |= pacer->is_fine && pacer->exits >= EXITS_PER_MEASUREMENT &&
 				   needs_no_hurry &&
@@ -229,7 +239,7 @@ static bool measure(struct sampler *sampler)
 	pacer->shortest_period = shortest_period(sampler, events);
 	pacer->cpu_time = cpu_time;
 	pacer->cycle_exits += pacer->exits;
-	pacer->exits = pacer->samples = 0;
+	pacer->forks = pacer->exits = pacer->samples = 0;
 	measure_rates(pacer, usage);
 	bool is_dear = pacer->has_hurried_task || pacer_stack_size(sampler) < sampler->stacks.size;
 	bool are_short = life < (is_dear ? UNHURRIED_LIFE : LONGEST_SHORT_LIFE);
@@ -303,8 +313,7 @@ struct error *pacer_pass(struct sampler *sampler)
 	if (pacer->must_switch_again)
 		switch_to(sampler, pacer->is_fine);
 	uint64_t now = monotonic_now();
-	if ((!pacer->is_fine && pacer->exits < EXITS_PER_MEASUREMENT) ||
-	    now < pacer->next_measurement)
+	if ((!pacer->is_fine && !has_turnover(pacer)) || now < pacer->next_measurement)
 		return NULL;
 	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	bool are_short = measure(sampler);
@@ -316,12 +325,8 @@ struct error *pacer_pass(struct sampler *sampler)
 	return NULL;
 }
 
-uint64_t pacer_longest_pause(const struct pacer *pacer, uint64_t usual)
+uint64_t pacer_next_turn(const struct pacer *pacer)
 {
-	if (!pacer->events.count)
-		return usual;
-	if (pacer->switched && monotonic_now() < pacer->switched + ALERT_AFTER_SWITCH)
-		return ALERT_PAUSE;
-	uint64_t pause = larger(pacer->all_samples * USUAL_PERIOD / UNSEEN_FRACTION, ALERT_PAUSE);
-	return pause < usual ? pause : usual;
+	uint64_t dither_due = pacer->dithered + PERIODS_PER_DITHER * pacer->mean_period;
+	return larger(pacer->next_measurement, pacer->is_fine ? dither_due : 0);
 }

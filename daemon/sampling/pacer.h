@@ -2,7 +2,7 @@
  * Samples short tasks. The kernel starts each new task's event a whole period from its first
  * sample, so a task shorter than that is never seen, and tasks that are all alike are always seen
  * at the same points. Each event with a default rate therefore has a disabled twin, the "fine"
- * event, which takes its place while tasks are ending often. PERF_EVENT_IOC_PERIOD on the fine
+ * event, which takes its place while tasks come and go quickly. PERF_EVENT_IOC_PERIOD on the fine
  * event sets the period of the tasks that are created afterwards, and each sample weighs its own
  * period. A task keeps that period for life, but only as long as the fine event is in use.
  */
@@ -44,8 +44,8 @@ struct pacer {
 	bool has_bursts;       /* of short tasks, between which the fine events stay on */
 	uint64_t switched;     /* when is_fine last changed, or 0 */
 	uint64_t shortest_period, mean_period, task_life, ring_time;
-	uint64_t exits, samples, cpu_time; /* the first two since the last measurement */
-	uint64_t all_samples;
+	uint64_t forks, exits, samples; /* since the last measurement */
+	uint64_t cpu_time;
 	uint64_t cycle_start, cycle_exits; /* since the fine events were last switched on */
 	uint64_t next_measurement, dithered;
 	uint32_t dithers;
@@ -65,7 +65,7 @@ bool pacer_weigh(struct sampler *sampler, struct record *record);
 uint64_t pacer_timer_period(const struct pacer *pacer, const struct event_spec *timer);
 /* After each drain: chooses between the twins, and sets the period of the next tasks. */
 struct error *pacer_pass(struct sampler *sampler);
-/* How long the recorder may sleep and still see short tasks begin in time; `usual` if no matter. */
-uint64_t pacer_longest_pause(const struct pacer *pacer, uint64_t usual);
+/* The earliest time at which another pass could change anything. */
+uint64_t pacer_next_turn(const struct pacer *pacer);
 
 #endif

@@ -71,18 +71,13 @@ static struct error *after_drain(struct event_source *source, struct record_batc
 				 bool is_last)
 {
 	struct sampler *sampler = (struct sampler *)source;
-	source->wants_quick_pass = false;
-	vector_for_each(record, &records->all)
-		source->wants_quick_pass |=
-			record->type == RECORD_EXIT && sampler->pacer.events.count;
 	if (!is_last)
 		TRY(pacer_pass(sampler));
+	task_alarm_reset(&sampler->alarm);
+	source->wants_quick_pass = sampler->pacer.is_fine;
+	source->alarm = source->is_paused ? NULL : &sampler->alarm.rings;
+	source->alarm_time = pacer_next_turn(&sampler->pacer);
 	return event_watch_judge(&sampler->watch, sampler, is_last, records);
-}
-
-static uint64_t longest_sleep(const struct event_source *source, uint64_t usual)
-{
-	return pacer_longest_pause(&((const struct sampler *)source)->pacer, usual);
 }
 
 static void set_paused(struct event_source *source, bool is_paused)
@@ -141,7 +136,6 @@ static const struct event_source_ops sampler_ops = {
 	.start = start,
 	.before_drain = before_drain,
 	.accept = accept_record,
-	.longest_sleep = longest_sleep,
 	.set_paused = set_paused,
 	.close_cpu = close_cpu,
 	.count = sampler_count,
@@ -170,6 +164,7 @@ void sampler_deinit(struct sampler *sampler)
 	if (!sampler->source.ops)
 		return;
 	close_fd(&sampler->holder_pin);
+	task_alarm_deinit(&sampler->alarm);
 	vector_free(&sampler->opened);
 	vector_free(&sampler->pacer.events);
 	event_watch_deinit(&sampler->watch);

@@ -10,6 +10,7 @@
 #include "daemon/perf/stack_options.h"
 #include "daemon/sampling/event_watch.h"
 #include "daemon/sampling/pacer.h"
+#include "daemon/sampling/task_alarm.h"
 #include "libpfm-glue/pmu.h"
 
 /* One descriptor of one of the user's events. The evlist owns it. */
@@ -44,6 +45,7 @@ struct sampler {
 	VECTOR(struct sampling_event) opened;
 	int holder_pin; /* see open_holder */
 	struct pacer pacer;
+	struct task_alarm alarm;
 	struct event_watch watch;
 	struct event_usage usage[MAX_EVENTS]; /* less what the open events have counted */
 	struct event_usage usage_at_pause[MAX_EVENTS];

@@ -116,9 +116,8 @@ static bool can_pace(const struct sampler *sampler, size_t threads)
 	vector_for_each(event, &sampler->events->events)
 		has_paced |= event_is_paced(event);
 	struct rlimit limit;
-	size_t copies = sampler->events->events.count == 1 ? 2 : 3;
 	return has_paced && !getrlimit(RLIMIT_NOFILE, &limit) &&
-	       limit.rlim_cur >= copies * evlist_descriptors_for(sampler->source.evlist, threads);
+	       limit.rlim_cur >= 3 * evlist_descriptors_for(sampler->source.evlist, threads);
 }
 
 struct error *sampler_open(struct event_source *source, const struct opening *opening)
@@ -129,6 +128,9 @@ struct error *sampler_open(struct event_source *source, const struct opening *op
 		TRY(open_twin(sampler, opening, TWIN_STEADY));
 		TRY(open_twin(sampler, opening, TWIN_FINE));
 	}
+	if (sampler->pacer.events.count)
+		TRY(task_alarm_add(&sampler->alarm, opening->perf_target.pid,
+				   opening->perf_target.cpu));
 	return open_twin(sampler, opening, TWIN_USUAL);
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include "daemon/target/proc.h"
 #include "lib/base/clock.h"
@@ -12,7 +13,8 @@
 #include "lib/symbols/find/binary.h"
 
 enum {
-	MAX_VDSO_SIZE = 1 << 16
+	MAX_VDSO_SIZE = 1 << 16,
+	MAX_SNAPSHOT_SIZE = 64 << 20
 };
 
 enum route {
@@ -78,8 +80,10 @@ static bool is_the_mapped_file(struct opened_file *file, enum route route,
 	if (*map->build_id.text)
 		return !strcmp(map->build_id.text, file->build_id.text) &&
 		       (!touched || code_fit(file->fd, mapping_of(map)));
+	/* cp -p restores the old mtime, but ETXTBSY stops it while the process lives. */
 	if (file->status.st_ino == map->inode)
-		return !touched || !is_since(file->status.st_mtim, mapped);
+		return !touched ||
+		       (route != THROUGH_OUR_ROOT && !is_since(file->status.st_mtim, mapped));
 	bool deleted = strcmp(path, record->text) != 0;
 	return route == THROUGH_ITS_ROOT && !deleted && !touched;
 }
@@ -119,7 +123,25 @@ bool mapped_file_is_unchanged(const struct record *record, const char *path,
 	if (stat(path_format("/proc/%d/root%s", record->tid, path).text, &now) && stat(path, &now))
 		return false;
 	return now.st_ino == status->st_ino &&
+	       timespec_nanoseconds(now.st_ctim) == timespec_nanoseconds(status->st_ctim) &&
 	       file_stamps_match(file_stamp(&now), file_stamp(status));
+}
+
+bool mapped_file_snapshot(int *fd, const struct stat *status)
+{
+	/* The copy is ours, so another user's file would lose the distrust that its owner earns it.
+	 */
+	if (user_is_foreign(status->st_uid) || status->st_size > MAX_SNAPSHOT_SIZE)
+		return false;
+	int copy CLEANUP(close) = memfd_create("snapshot", MFD_CLOEXEC);
+	if (copy < 0 ||
+	    sendfile(copy, *fd, &(off_t){0}, (size_t)status->st_size) != status->st_size ||
+	    file_has_changed(*fd, file_stamp(status)) ||
+	    futimens(copy, (struct timespec[]){status->st_atim, status->st_mtim}))
+		return false;
+	close(*fd);
+	*fd = take_fd(&copy);
+	return true;
 }
 
 static int copy_vdso(const char *process, uint64_t address, uint64_t size)

@@ -31,5 +31,7 @@ int open_own_vdso(uint64_t size);
 /* Whether the file at the path is still the one described. */
 bool mapped_file_is_unchanged(const struct record *record, const char *path,
 			      const struct stat *status);
+/* Replaces the descriptor by one of a copy in memory, if it can. */
+bool mapped_file_snapshot(int *fd, const struct stat *status);
 
 #endif

@@ -251,3 +251,23 @@ assert_kept_secret() {
 		block:block_rq_issue form of a tracepoint
 	EOF
 }
+
+@test "builds with no id, one size and one old time keep their own names" {
+	make_program first in_one -Wl,--build-id=none
+	write_program other.c in_two 'sink ^= i'
+	cc -O1 -o other other.c -Wl,--build-id=none
+	truncate -s 64K first other
+	touch -d 2020-01-01 first other
+	record sh -c 'cp -p first app; ./app; sleep 0.3; cp -p other app; ./app; sleep 0.3'
+	assert_spun "symbol = 'in_one'" 40
+	assert_spun "symbol = 'in_two'" 40
+}
+
+@test "builds that keep overwriting one file keep their names" {
+	make_program first in_one
+	make_program other in_two
+	# shellcheck disable=SC2016
+	record sh -c 'for i in $(seq 15); do cp first app; ./app; cp other app; ./app; done'
+	assert_between "$(percent_where "symbol = 'in_one'" "image = 'app'")" 35 65
+	assert_between "$(percent_where "symbol = 'in_two'" "image = 'app'")" 35 65
+}

@@ -8,6 +8,7 @@ THREE="symbol IN ('parse', 'lookup', 'reply')"
 
 setup_file() {
 	build "$BIN/short_tasks" short_tasks.c
+	build "$BIN/spawner" spawner.c
 }
 
 covered_percent() {
@@ -55,6 +56,19 @@ assert_true_shares() {
 	bounded operf -q -e cpu-clock "$BIN/short_tasks" 16 500 45 25 >truth
 	read -ra spent <truth
 	assert_between "$(sql "SELECT total(weight) / 10 / $((spent[0] + spent[1] + spent[2])) FROM samples WHERE $THREE")" 55 110
+}
+
+@test "a batch of short threads that are all created before any ends is sampled" {
+	bounded operf -q -e cpu-clock "$BIN/spawner" batch 2000 >truth
+	read -ra spent <truth
+	assert_between "$(sql "SELECT total(weight) / 10 / ${spent[1]} FROM samples WHERE symbol = 'serve'")" 55 110
+}
+
+@test "a running thread that works briefly between the threads that it starts is sampled" {
+	start "$BIN/spawner" accept 1000000
+	bounded operf -q -e cpu-clock --pid $! --duration 2500ms
+	# 0.5 of each 8.5 ms.
+	assert_between "$(percent_where "symbol = 'prepare'" "symbol IN ('prepare', 'serve')")" 3.5 9
 }
 
 @test "a running process's dozing pool is sampled beside its short threads" {

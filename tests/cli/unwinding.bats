@@ -142,3 +142,8 @@ assert_cut_at() {
 		assert_scene plain "$MAIN;plain;inner"
 	done
 }
+
+@test "filling a stack's holes touches no mapping beyond the stack" {
+	build coroutine_neighbour coroutine_neighbour.c -fno-stack-clash-protection
+	assert_equal "$(bounded operf -q -g ./coroutine_neighbour)" 0
+}
