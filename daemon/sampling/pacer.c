@@ -41,6 +41,9 @@ enum {
 	FIRST_PERIOD_OF_OTHERS = 100000,
 	FLAT_SAMPLE_BYTES = 64,
 	LEAST_STACK_SIZE = 8192,
+	/* Two seconds of flat samples: among thousands of runnable threads our turn can take that
+	 * long. */
+	LEAST_RING_BYTES = 2 << 20,
 	MOST_BYTES_OF_ALL_RINGS = 64 << 20
 };
 
@@ -53,8 +56,10 @@ size_t pacer_ring_pages(const struct event_list *events, uint32_t stack_size, si
 {
 	size_t page = (size_t)getpagesize(), cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
 	uint64_t wanted = 0;
-	vector_for_each(event, &events->events)
-		wanted = event_is_paced(event) ? RING_TIME / SHORTEST_PERIOD * stack_size : wanted;
+	vector_for_each(event, &events->events) {
+		if (event_is_paced(event))
+			wanted = larger(RING_TIME / SHORTEST_PERIOD * stack_size, LEAST_RING_BYTES);
+	}
 	while (pages * page < wanted && 2 * pages * page * cpus <= MOST_BYTES_OF_ALL_RINGS)
 		pages *= 2;
 	return pages;

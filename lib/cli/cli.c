@@ -110,10 +110,9 @@ static struct error *unknown_option(const struct cli_command *command, const cha
 		known = &common_options[optopt == ID_HELP ? 0 : 2];
 	if (known)
 		return error_new("--%s takes no value", known->name);
+	char short_option[] = {'-', (char)optopt, '\0'};
 	if (optopt && optopt < CLI_LONG_ONLY)
-		return error_new("unknown option -%c; see %s --help", optopt,
-				 command_name(command->name).text);
-
+		word = short_option;
 	int length = (int)strcspn(word, "=");
 	for (const struct cli_hint *hint = command->hints; hint && hint->option; hint++) {
 		if (strlen(hint->option) == (size_t)length && starts_with(word, hint->option))

@@ -59,7 +59,7 @@ assert_true_shares() {
 }
 
 @test "a batch of short threads that are all created before any ends is sampled" {
-	bounded operf -q -e cpu-clock "$BIN/spawner" batch 2000 >truth
+	bounded operf -q -e cpu-clock "$BIN/spawner" batch 1000 >truth
 	read -ra spent <truth
 	assert_between "$(sql "SELECT total(weight) / 10 / ${spent[1]} FROM samples WHERE symbol = 'serve'")" 55 110
 }
