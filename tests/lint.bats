@@ -78,18 +78,47 @@ need_version_14() {
 	EOF
 }
 
-@test "each folder includes only those below it" {
-	local folder allowed
-	while read -r folder allowed; do
-		assert_equal "$(grep -rE '^#include "[a-z-]+/' "$folder" |
-			grep -vE "\"(lib/base|$folder|$allowed)/")" ""
-	done <<-'EOF'
-		lib/base lib/base
-		lib/store lib/base
-		lib/symbols lib/store
-		lib/oprofile lib/store|lib/symbols
-		libpfm-glue lib/symbols
-		report lib/[a-z]+
-		daemon lib/[a-z]+|libpfm-glue
-	EOF
+# Lowest first. A folder may include only those above it here, so there are no cycles.
+FOLDERS=(
+	lib/base lib/cli
+	lib/store lib/store/read lib/store/write lib/store/combine
+	lib/symbols/elf lib/symbols/kernel lib/symbols/unwind lib/symbols/find lib/symbols/dwarf
+	lib/symbols/calls lib/symbols/jit lib/symbolize lib/oprofile
+
+	report/load report/select report/common report/aggregate report/print report/annotate
+	report/timings report/compare report/views report/xml report/archive report/export report/top
+	report
+
+	lib/tracefs libpfm-glue libpfm-glue/open
+
+	daemon/records daemon/target daemon/perf daemon/sampling daemon/probes/plan daemon/probes/attach
+	daemon/live daemon/maps daemon/stacks daemon/sinks daemon/calls daemon/writer daemon/pipeline
+	daemon/files daemon/control daemon/recorder daemon/count daemon/import daemon/self_test daemon/help
+	daemon
+)
+
+@test "each folder includes only those that are listed before it" {
+	local files
+	mapfile -t files < <(find "${SOURCE[@]}" -name '*.[ch]')
+	run -0 awk -v folders="${FOLDERS[*]}" '
+		function folder(path) { sub("/[^/]*$", "", path); return path }
+		BEGIN { for (i = split(folders, list); i; i--) rank[list[i]] = i }
+		FNR == 1 && !(folder(FILENAME) in rank) { print folder(FILENAME), "is not listed" }
+		/^#include ".*\// {
+			split($0, part, "\"")
+			if (!(folder(part[2]) in rank) || rank[folder(part[2])] > rank[folder(FILENAME)])
+				print FILENAME, "includes", part[2]
+		}' "${files[@]}"
+	assert_equal "$output" ""
+}
+
+@test "the pipeline includes no source or sink, and those include neither it nor one another" {
+	run -1 grep -rE '^#include "daemon/(sampling|probes|live|import|calls|sinks/(counts|off_cpu))' \
+		daemon/{maps,stacks,writer,pipeline,files}
+	run -1 grep -rE '^#include "daemon/(sampling|probes)' daemon/{perf,live,control,sinks}
+	run -1 grep -rE '^#include "daemon/(sampling|sinks/(counts|off_cpu))' daemon/{probes,calls}
+}
+
+@test "only the main programs lie directly in daemon/ and report/" {
+	assert_equal "$(grep -L '^int main(' daemon/*.[ch] report/*.[ch])" ""
 }

@@ -169,7 +169,7 @@ static struct error *send(struct pipeline *pipeline, struct row_batch *content)
 	return work_queue_send(pipeline->to_writer, batch, rows);
 }
 
-/* Ahead of their samples, so that the writer reads each file and module while it lasts. */
+/* Sent before their samples, so that the writer reads each file and module while it exists. */
 static struct error *send_new_images(struct pipeline *pipeline)
 {
 	struct row_batch *pending = &pipeline->batch;
@@ -242,7 +242,7 @@ static uint64_t elapsed_at(const struct pipeline *pipeline, uint64_t time)
 	return time > start ? time - start : 1;
 }
 
-/* Sends the last batch with the present numbers, and begins anew. */
+/* Sends the last batch that uses the present numbers, and starts fresh tables. */
 static struct error *compact_tables(struct pipeline *pipeline, uint64_t elapsed)
 {
 	TRY(jit_release_frames(&pipeline->jit, &pipeline->batch));
@@ -256,7 +256,7 @@ static struct error *compact_tables(struct pipeline *pipeline, uint64_t elapsed)
 
 	struct error *error = carry_over(pipeline, &last);
 	error = error_first(error, send(pipeline, &last));
-	/* If it is still ours, so are strings that the writer may be using. */
+	/* If the send failed, the batch still owns strings that the writer may be using. */
 	pipeline->unsent = last;
 	TRY(error);
 	pipeline->compacted = pipeline->now;
@@ -272,9 +272,9 @@ static bool is_compaction_due(struct pipeline *pipeline)
 	uint64_t other = now.other - pipeline->when_compacted.other;
 	if (code + other >= URGENT_GROWTH_FACTOR * limit)
 		return true;
-	/* Code is hit again, unlike a task that has ended, and would then be stored again. */
+	/* Frames and stacks recur and would be stored twice, so only always-on mode counts them. */
 	uint64_t growth = other + (pipeline->options.writer.is_always_on ? code : 0);
-	/* A JIT may yet give a name, which could not reach its frame afterwards. */
+	/* A JIT may still write a name, which cannot be given to a frame after a compaction. */
 	return growth >= limit && pipeline->now >= pipeline->compacted + COMPACTION_REST &&
 	       !jit_has_unnamed_frames(&pipeline->jit);
 }
@@ -333,7 +333,7 @@ static struct error *apply_module(struct pipeline *pipeline, const struct record
 		return NULL;
 	uint32_t image;
 	TRY(images_get_module(&pipeline->images, record->module.layout, &image));
-	/* One that has just come may soon go, and take its entries in kallsyms with it. */
+	/* A module that was just loaded may soon be unloaded, taking its kallsyms entries along. */
 	if (!record->module.from_scan)
 		TRY(images_announce(&pipeline->images, image, &pipeline->batch));
 	return kernel_space_add_module(&pipeline->kernel, record->module.layout, image,

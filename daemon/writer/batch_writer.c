@@ -102,8 +102,8 @@ static struct error *put_stack(struct batch_writer *writer, row_id parent, row_i
 }
 
 /*
- * The pipeline takes one off each address in a kernel stack, to be inside the call. Only the names
- * show which were interrupted instead, perhaps at the first byte of their function.
+ * The unwinder subtracts 1 from each kernel return address, to land inside the call. A frame below
+ * an interrupt entry made no call, so it gets its exact address back. Only symbols can show that.
  */
 static struct error *find_parent(struct batch_writer *writer, struct stack node, row_id *id)
 {

@@ -23,7 +23,7 @@ struct symbolizer_options {
 
 struct named_frame {
 	row_id id;
-	uint32_t symbol; /* its place among its image's, plus 1; 0 if it has none */
+	uint32_t symbol; /* its index among its image's, plus 1; 0 if it has none */
 	bool is_kernel;
 	bool enters_interrupt; /* so the frame below it was interrupted, and made no call */
 };
