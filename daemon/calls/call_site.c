@@ -16,7 +16,7 @@ struct call_position call_position_of(const struct plan *plan, const struct site
 		return position;
 	}
 	position.return_address &= mask;
-	/* The trampoline begins a page that the kernel maps for it. */
+	/* The uretprobe trampoline starts the [uprobes] page (uprobe_get_trampoline_vaddr). */
 	if (position.return_address && position.return_address % SMALLEST_PAGE == 0) {
 		const struct mapping *mapping =
 			address_space_find(&process->maps, position.return_address);
@@ -25,7 +25,7 @@ struct call_position call_position_of(const struct plan *plan, const struct site
 	return position;
 }
 
-/* Each caller is named by the byte before its address, which here is another function's last. */
+/* Callers are looked up at address - 1, so add 1 to keep the kretprobe trampoline's own name. */
 void call_site_keep_trampolines(const struct plan *plan, struct sampled_stack *stack)
 {
 	for (uint32_t i = 0; stack && plan->kernel_trampoline && i < stack->chain_length; i++)
@@ -68,8 +68,7 @@ struct error *call_site_find(const struct sink_context *context, const struct re
 	if (hit->hit.stack && !site->jumper)
 		return unwind_sample(unwinder, &sample, process, &site->stack);
 	if (hit->hit.stack) {
-		/* The jump left no frame, so its maker goes between the unwound callers and the
-		 * leaf. */
+		/* A tail call leaves no frame, so its caller goes on top of the unwound stack. */
 		TRY(unwind_sample(unwinder, &sample, process, &site->stack));
 		site->stack = aggregator_stack_parent(context->aggregator, site->stack);
 	}

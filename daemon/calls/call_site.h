@@ -17,7 +17,7 @@ struct call_position call_position_of(const struct plan *plan, const struct site
 struct error *call_site_find(const struct sink_context *context, const struct record *hit,
 			     struct process *process, struct call_position position,
 			     struct call_site *site);
-/* Before Linux 5.16, a backtrace has the trampoline in place of a timed kernel call's caller. */
+/* Before Linux 5.16, a callchain has the kretprobe trampoline instead of a timed call's caller. */
 void call_site_keep_trampolines(const struct plan *plan, struct sampled_stack *stack);
 
 #endif

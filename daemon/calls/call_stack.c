@@ -32,8 +32,7 @@ bool call_stack_classify(const call_stack *calls, const struct plan *plan, uint3
 	if (!top || top->position.domain != position.domain ||
 	    top->position.stack_pointer != position.stack_pointer)
 		return true;
-	/* Under a return probe, a jump finds the trampoline's address where a call would put its
-	 * own. */
+	/* Under a return probe, a tail call sees the trampoline as its return address. */
 	bool is_same_caller = top->position.return_address == position.return_address;
 	bool is_jump = top->ending == ENDING_RETURN_PROBE
 			       ? position.is_swapped

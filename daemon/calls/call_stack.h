@@ -7,11 +7,11 @@
 
 #include "daemon/probes/plan/plan.h"
 
-/* What goes up while a thread runs. A call's share is the difference from its entry to its exit. */
+/* Values that grow while a thread runs. A call's share is the difference from entry to exit. */
 enum reading {
 	READING_WALL,
 	READING_CPU,
-	READINGS = MAX_COUNTERS /* where counters are paired, they take the place of the times */
+	READINGS = MAX_COUNTERS /* when pairing counter hits, counters replace the times */
 };
 
 struct readings {
@@ -45,9 +45,9 @@ struct open_call {
 	bool is_tail_call;
 	bool is_stale;        /* its program has been replaced */
 	uint32_t outer;       /* the depth of the nearest call of the same function, plus 1; or 0 */
-	uint32_t trampolines; /* the thread's swapped return addresses, up to here */
+	uint32_t trampolines; /* return addresses replaced by the trampoline, up to here */
 	int32_t depth;        /* among the calls that are timed */
-	uint32_t losses;      /* how many there had been at its entry */
+	uint32_t losses;      /* the count of losses at its entry */
 	uint32_t entry_frame;
 	struct span whole, line;
 	uint32_t line_probe;

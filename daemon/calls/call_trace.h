@@ -4,7 +4,7 @@
 
 #include "daemon/calls/calls.h"
 
-/* Takes one of the places that the limit allows, or counts the call as left out. */
+/* Reserves a row within the trace's limit, or counts the call as left out. */
 bool call_trace_claim(struct calls *calls);
 /* `end` and `result` are NULL if they were not seen. */
 struct error *call_trace_add(struct calls *calls, const struct open_call *call,

@@ -50,7 +50,7 @@ static struct error *take_sideband(struct calls *calls, const struct record *rec
 			time_metrics_apply_switch(caller, record);
 		else if (record->type == RECORD_FORK)
 			TRY(abandon_above(calls, caller, 0));
-		/* The exec's system call goes on, but the user functions that made it are gone. */
+		/* The execve call continues, but the old program's user frames are gone. */
 		for (size_t i = 0; record->type == RECORD_EXEC && i < caller->calls.count; i++) {
 			if (caller->calls.items[i].position.domain == DOMAIN_USER)
 				caller->calls.items[i].is_stale = true;
@@ -102,7 +102,7 @@ struct carrying {
 	struct calls *calls;
 	struct compaction *compaction;
 	struct call_aggregator old;
-	struct thread *thread; /* whose calls are in hand */
+	struct thread *thread; /* whose calls are being carried over */
 };
 
 /* An open call is counted in the new row, where it will also be timed. */

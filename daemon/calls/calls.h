@@ -12,7 +12,7 @@
 struct calls_options {
 	const struct plan *plan;
 	const int_list *cpus;   /* on which a call must begin; NULL or empty for any */
-	int32_t own_pid;        /* whose calls are only our own doing */
+	int32_t own_pid;        /* the recorder, whose calls are overhead */
 	bool counts_whole_cpus; /* and not each thread for itself */
 	bool begins_in_exec;    /* so the first system call's entry is not seen */
 };

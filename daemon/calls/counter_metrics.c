@@ -1,6 +1,6 @@
 #include "daemon/calls/metric_sources.h"
 
-/* What a counter gained since it was last read is this thread's, as each switch reads it too. */
+/* Context switches read the counters too, so the delta since the last read is this thread's. */
 static struct error *read_counters(const struct hit *hit)
 {
 	const struct record *record = hit->record;

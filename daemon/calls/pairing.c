@@ -22,7 +22,7 @@ static struct error *end_span(const struct hit *hit, const struct span *span)
 	return hit->source->add_span(hit->calls, span, &passed);
 }
 
-/* Takes the top call off, and tells those around it how much of their time is accounted for. */
+/* Pops the top call, and credits its time to the enclosing calls' callee and recursive sums. */
 static void pop(struct caller *caller, uint64_t wall, const struct readings *recursive)
 {
 	const struct open_call *call = &caller->calls.items[--caller->calls.count];
@@ -70,7 +70,7 @@ static struct error *end_top(const struct hit *hit, bool by_jump)
 	return NULL;
 }
 
-/* Each function that jumped here ends too, unless its own return probe will say so. */
+/* Tail callers end too, unless their own return probes will report that. */
 static struct error *end_call(const struct hit *hit, size_t depth, bool by_jump)
 {
 	call_stack *open = &hit->caller->calls;
@@ -156,7 +156,7 @@ static struct error *reach_line(const struct hit *hit, const struct site *site)
 	if (!depth)
 		return NULL;
 	struct open_call *call = &hit->caller->calls.items[depth - 1];
-	/* Cold code lies before its function, but comes after it here. */
+	/* A .cold part lies below its function's entry; the unsigned offset sorts it last. */
 	uint64_t offset = site->key.location - call->entry_location;
 	bool goes_on = call->line_probe == site->line && offset > call->line_offset;
 	call->line_probe = site->line;

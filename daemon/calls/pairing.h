@@ -21,7 +21,7 @@ struct caller {
 	call_stack calls;
 	struct readings now;
 	uint64_t off_since, off_total;
-	/* So its next exit is not that of a fork, or of a call from before we came. */
+	/* If not, its next sys_exit may end a fork, or a call from before the attach. */
 	bool has_made_syscall;
 };
 
@@ -49,7 +49,7 @@ struct metric_source {
 
 struct error *pair_site(struct hit *hit);
 struct error *pair_syscall(struct hit *hit, bool is_entry);
-/* Leaves that many calls. The rest have been counted, and stay untimed. */
+/* Pops the stack to that depth. The popped calls have been counted, and stay untimed. */
 struct error *abandon_above(struct calls *calls, struct caller *caller, size_t depth);
 struct error *begin_span(const struct hit *hit, struct timing_key key, struct span *span);
 

@@ -18,7 +18,7 @@ static struct error *read_clocks(const struct hit *hit)
 void time_metrics_apply_switch(struct caller *caller, const struct record *record)
 {
 	uint64_t since = caller->off_since, last_hit = caller->now.values[READING_WALL];
-	/* A hit since it left shows that a record is missing. */
+	/* A hit after the switch-out means that a switch record was lost. */
 	if (record->type == RECORD_RESUME && since && since >= last_hit && record->time > since)
 		caller->off_total += record->time - since;
 	caller->off_since = record->type == RECORD_SUSPEND ? record->time : 0;
