@@ -16,7 +16,7 @@ enum {
 	LONGEST_PLAIN_NAME = 60
 };
 
-/* A socket's whole address has room for about a hundred bytes. */
+/* sun_path holds only 108 bytes. */
 static struct path socket_name(const char *database)
 {
 	const char *name = base_name(database);
@@ -174,7 +174,7 @@ static struct error *explain_silence(int fd, const char *database)
 {
 	struct ucred peer = {0};
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
-	/* It has no number here if it is in another namespace. */
+	/* SO_PEERCRED gives pid 0 for a peer outside our pid namespace. */
 	struct path who = peer.pid ? path_format("process %d", peer.pid) : path_format("it");
 	return error_new("%s has a recorder, but %s does not answer; is it stopped, or its disk?",
 			 database, who.text);

@@ -46,7 +46,7 @@ bool control_receive(struct control *control, struct request *request);
 void control_answer(int client, bool is_done, const char *text);
 void control_close(struct control *control);
 
-/* Asks the recorder of that database. A stop is waited out. ESRCH means that there is none. */
+/* Sends a request to the database's recorder; a stop waits for its exit. ESRCH: no recorder. */
 struct error *control_ask(const char *database, const struct request *request, struct text *answer);
 /* Whether a recorder listens there, whoever may ask it. */
 bool control_exists(const char *database);

@@ -13,7 +13,7 @@ enum {
 	MAX_LOG_BYTES = 1 << 20
 };
 
-/* Or whoever reads the other end of an inherited pipe would wait for as long as we run. */
+/* Otherwise the reader of an inherited pipe would see no EOF for as long as we run. */
 static void close_inherited(int kept)
 {
 	DIR *open_ones CLEANUP(closedir) = opendir("/proc/self/fd");

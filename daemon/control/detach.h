@@ -1,4 +1,4 @@
-/* operf --daemon: the caller waits until the recording has started, and hears of a failure. */
+/* operf --daemon: the parent waits until the recording has started, and reports a failure. */
 #ifndef OPLITE_DAEMON_CONTROL_DETACH_H
 #define OPLITE_DAEMON_CONTROL_DETACH_H
 

@@ -33,7 +33,7 @@ struct error *remote_set_save_name(struct request *request, const char *name)
 	return NULL;
 }
 
-/* Not past a local folder, or a --stop meant for a dead recorder would end the system's. */
+/* A local session folder wins, or a --stop meant for a dead recorder would end the system's. */
 static struct path find_database(const struct output_options *place)
 {
 	const char *own = or_empty(getenv(OWN_RECORDER_VARIABLE));

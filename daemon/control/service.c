@@ -172,7 +172,7 @@ static struct error *serve(struct service *service, struct request *request, uin
 	}
 }
 
-/* 0 if none is due. It is never before what the pipeline has been allowed to apply. */
+/* 0 if no rotation is due. It is never earlier than records that the pipeline may have applied. */
 static uint64_t time_of_rotation(const struct service *service,
 				 const struct rotation_status *status)
 {
@@ -201,7 +201,7 @@ static struct error *add_rotation_point(struct service *service, uint64_t time,
 	return record_batch_add(records, record, NULL);
 }
 
-/* The writer makes its own file again, and says so if the folder cannot be had. */
+/* The writer recreates its own file, and reports a folder that cannot be opened. */
 static void check_folder(struct service *service)
 {
 	uint64_t now = monotonic_now();

@@ -37,7 +37,7 @@ struct error *service_start(struct service *service, uint64_t start_time,
 			    struct record_batch *records);
 /* Before each pass over the rings. It adds its records to the batch. */
 struct error *service_pass(struct service *service, uint64_t samples, struct record_batch *records);
-/* Tells those who asked for the stop how it went. They wait on until the process has gone. */
+/* Sends the result to the --stop clients, which then wait for this process to exit. */
 void service_close(struct service *service, const struct error *error, const char *summary);
 
 #endif
