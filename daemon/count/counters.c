@@ -46,7 +46,7 @@ static struct error *keep(void *context, uint32_t event, const struct perf_event
 	return NULL;
 }
 
-/* A thread's event is enabled on every kind of core, so its own times would show multiplexing. */
+/* On a hybrid CPU, time_enabled also grows on other kinds of core, as if multiplexed. */
 static struct error *open_clocks(struct opening *opening, const struct perf_target *perf_target,
 				 struct open_counter *counter)
 {
@@ -150,8 +150,8 @@ static struct error *list_threads(const struct target_options *options, int_list
 }
 
 /*
- * A thread that appears meanwhile may or may not have inherited our events, and giving it its own
- * could count it twice. So we start again until none has.
+ * A new thread may or may not have inherited our events, so opening more could count it twice.
+ * Retry until no thread appears during the attach.
  */
 static struct error *open_processes(struct counters *counters)
 {
@@ -227,7 +227,7 @@ static struct error *read_change(struct open_counter *counter, struct counter_re
 	return NULL;
 }
 
-/* Each thread or CPU is scaled by itself, as each takes its own turns. */
+/* Each thread or CPU is scaled separately, because each is multiplexed separately. */
 static void add_change(struct count *count, struct counter_reading change)
 {
 	if (change.running > change.enabled)
@@ -241,7 +241,7 @@ static void add_change(struct count *count, struct counter_reading change)
 	count->running += change.running;
 }
 
-/* The parts of one device, such as its memory channels, share a CPU's row. */
+/* The PMUs of one uncore device, such as its memory channels, share a CPU's row. */
 static struct error *find_row(count_list *counts, const struct open_counter *counter,
 			      bool is_shared, struct count **row)
 {

@@ -34,7 +34,7 @@ struct count {
 	uint32_t event;
 	int owner; /* -1 unless they are kept apart */
 	uint64_t measured;
-	uint64_t scaled; /* as if the event had had a counter all the time */
+	uint64_t scaled; /* scaled for multiplexing */
 	uint64_t enabled, running;
 };
 

@@ -89,7 +89,7 @@ static struct error *report(struct counting *counting)
 	return NULL;
 }
 
-/* At doubling intervals, so that a long count does not keep this news until its end. */
+/* Checks at doubling intervals, so that a long run warns before it ends. */
 static struct error *warn_of_starved(struct counting *counting, uint64_t now)
 {
 	const struct event_list *list = &counting->options->events;

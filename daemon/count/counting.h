@@ -1,4 +1,7 @@
-/* One run of ocount, from opening the counters to the last report. */
+/*
+ * daemon/count/ is ocount: it opens counting events for a target, reads and scales them, and prints
+ * the reports. It uses daemon/target/ and daemon/perf/, but no ring buffer, pipeline or database.
+ */
 #ifndef OPLITE_DAEMON_COUNT_COUNTING_H
 #define OPLITE_DAEMON_COUNT_COUNTING_H
 
