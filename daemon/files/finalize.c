@@ -11,7 +11,7 @@ static bool exists(const struct output *output, const char *name)
 	return !fstatat(output->folder, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW);
 }
 
-/* A wall clock that was set back can bring a name round again. */
+/* A wall clock that was set back can repeat a name. */
 static struct short_text free_rotated_name(const struct output *output, uint64_t started)
 {
 	while (exists(output, dbfile_rotated_name(started).text))

@@ -15,7 +15,7 @@ struct finalization {
 	char name[NAME_MAX + 1]; /* the one that it got */
 };
 
-/* Never replaces a file. One that could not be sealed takes its log along. */
+/* Never replaces a file. If the WAL could not be checkpointed, it is renamed with the file. */
 struct error *finalize_file(const struct output *output, struct finalization *finalization);
 
 #endif

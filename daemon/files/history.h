@@ -21,7 +21,7 @@ struct history {
 
 /* `shown` is the profile's path for messages, and its last part is its name in the folder. */
 struct error *history_move_aside(struct history *history, int folder, const char *shown);
-/* Puts the old profiles back, in the place of the new one. */
+/* Restores the old profiles, replacing the new one. */
 void history_undo(struct history *history, int folder, const char *shown);
 /* Makes the move final: says what was replaced, and deletes what is past the limits. */
 void history_commit(struct history *history, int folder, const char *shown);

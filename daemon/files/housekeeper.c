@@ -52,7 +52,7 @@ static struct error *tidy(struct housekeeper *keeper, struct nudge nudge)
 	return NULL;
 }
 
-/* A folder that cannot be used stops the writer too, which says so. */
+/* An unusable folder stops the writer too, which reports the error. */
 static struct error *handle(void *keeper, void *nudge)
 {
 	error_free(tidy(keeper, *(struct nudge *)nudge));
@@ -64,7 +64,7 @@ struct error *housekeeper_start(struct housekeeper *keeper, struct rotation *rot
 	const struct rotation_options *options = rotation->options;
 	if (!options->on_rotate && !limit_is_set(options->keep))
 		return NULL;
-	/* If it was inherited as ignored, the kernel would throw the exit status away. */
+	/* With an inherited SIG_IGN, children are reaped automatically (do_notify_parent). */
 	signal(SIGCHLD, SIG_DFL);
 	keeper->rotation = rotation;
 	keeper->keep = options->keep;

@@ -9,7 +9,7 @@
 struct housekeeper {
 	struct work_queue *queue;
 	uint64_t rotations, next_nudge;
-	/* The thread's. */
+	/* Owned by the housekeeper's thread. */
 	struct rotation *rotation;
 	struct limit keep;
 	struct shipper shipper;
@@ -17,7 +17,7 @@ struct housekeeper {
 };
 
 struct error *housekeeper_start(struct housekeeper *keeper, struct rotation *rotation);
-/* Call it often, with the number of seams so far. It never waits. */
+/* Call it often, with the number of rotations so far. It never waits. */
 struct error *housekeeper_nudge(struct housekeeper *keeper, uint64_t rotations);
 /* Gives what is unshipped a last chance, of a few seconds. */
 void housekeeper_finish(struct housekeeper *keeper);

@@ -89,8 +89,10 @@ static struct error *open_folder(struct output *output, const char *path, bool k
 	TRY(output_open_folder(path, keep_root_owned, &output->folder));
 	output->folder_path = path_absolute(path_of_fd(output->folder).text);
 
-	/* Two recorders that start at once take turns. Whoever else holds the lock is not waited
-	 * for. */
+	/*
+	 * Serializes recorders that start at once. The wait is bounded, as anyone can hold the
+	 * lock.
+	 */
 	uint64_t give_up = monotonic_now() + 5 * SECOND;
 	while (flock(output->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
 	       monotonic_now() < give_up)
@@ -421,7 +423,7 @@ static void withdraw(struct output *output)
 
 void output_close(struct output *output)
 {
-	/* The store first: closing any descriptor of its file would drop SQLite's locks. */
+	/* Close the store first: closing any descriptor of its file drops SQLite's POSIX locks. */
 	store_close(TAKE(output->store));
 	withdraw(output);
 	close_fd(&output->fd);

@@ -1,6 +1,6 @@
 /*
- * The database's place on disk. It is claimed before the recording starts and published once
- * that has worked, so that a failed start leaves the earlier profiles as they were.
+ * The database file on disk. It is claimed before the recording starts and published once that has
+ * worked, so that a failed start leaves the earlier profiles as they were.
  */
 #ifndef OPLITE_DAEMON_FILES_OUTPUT_H
 #define OPLITE_DAEMON_FILES_OUTPUT_H
@@ -12,7 +12,7 @@ struct output_options {
 	const char *session_dir, *database; /* either or both may be NULL */
 	bool append, quiet;
 	bool rewrites; /* the new file has all of the old one's runs, so that one is not kept */
-	bool keep_root_owned; /* from sudo's caller, if it has to be made */
+	bool keep_root_owned; /* a folder that we create is not given to sudo's caller */
 };
 
 struct output {
@@ -21,9 +21,9 @@ struct output {
 	char name[NAME_MAX + 1], temporary[NAME_MAX + 1];
 	struct history history;
 	bool keeps_old;
-	bool is_provisional; /* a new file is in place, but closing would put the old one back */
-	size_t made_folders; /* the last parts of its folder's path that were missing */
-	struct path appended_to; /* what the file held; empty unless that is yet to be said */
+	bool is_provisional; /* a new file is published, but closing would restore the old one */
+	size_t made_folders; /* how many trailing folders of its path we created */
+	struct path appended_to; /* describes the old contents; empty once reported */
 	int folder, fd, old_fd;
 	struct store *store;
 };
@@ -33,18 +33,18 @@ struct output {
 struct error *output_claim(struct output *output, const struct output_options *options);
 /* Rotates the old profile away, unless appending, and opens `store`. */
 struct error *output_publish(struct output *output);
-/* Once the store has a run: closing no longer undoes the publication, and the oldest may go. */
+/* Call it once the store has a run. It makes the publication final, and prunes old profiles. */
 void output_confirm(struct output *output);
-/* After store_leave_log. If a reader kept the file in WAL mode, a whole copy takes its place. */
+/* After store_leave_log. If a reader kept the file in WAL mode, a complete copy replaces it. */
 void output_finish(struct output *output);
-/* Folds the WAL into the closed file, or if a reader prevents that, into output_copy_name. */
+/* Checkpoints the WAL into the closed file, or if a reader prevents that, into output_copy_name. */
 struct error *output_seal(const struct output *output, bool *is_copied);
 struct path output_copy_name(const struct output *output);
 /* Like output_publish, for work that may fail late: leaves the old profile for now. */
 struct error *output_open_draft(struct output *output);
 /* Closes the finished store, and only then rotates. */
 struct error *output_publish_draft(struct output *output);
-/* For a file that follows another of ours: it is made first, and published once that has gone. */
+/* Creates the next file of a rotation, to be published once the current one has been renamed. */
 struct error *output_prepare_next(struct output *output, const struct output_options *options);
 struct error *output_publish_next(struct output *output, const struct output_options *options);
 /* Fails if the file has been deleted, say by a command that cleans its folder. */
@@ -64,7 +64,7 @@ struct error *output_open_folder(const char *path, bool keep_root_owned, int *fo
 bool output_path_has_left(const char *path, int fd);
 /* Under sudo, what we create is the caller's. The descriptor may be of O_PATH. */
 struct error *output_give_to_user(int fd, const char *shown);
-/* A new, private file in the place of whatever had the name. */
+/* Creates a private file, replacing whatever had the name. */
 struct error *output_create_file(int folder, const char *name, int flags, int *fd);
 /* Where the options put the profile. */
 struct path output_path(const struct output_options *options);

@@ -10,7 +10,7 @@
 #include "lib/store/dbfile.h"
 
 #define UNSHIPPED_SUFFIX ".unshipped"
-/* A mark is made just before its file. After this long, the file has been taken away. */
+/* An unshipped marker is created just before its file. One this old with no file is stale. */
 #define STRAY_MARK_AGE (60 * SECOND)
 
 /* A period of 10m is plainly minutes, but one of 500m is more likely a size. */
@@ -141,7 +141,7 @@ int rotated_open(int folder, const char *name)
 	return openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 }
 
-/* Gives false, and leaves it, if it only has the name of one of ours. */
+/* Gives false, and keeps the file, if it is named like a rotated profile but is not one. */
 static bool delete_if_ours(int folder, const struct rotated_file *file, const char *why)
 {
 	const char *name = file->name.text;

@@ -44,7 +44,7 @@ static bool is_full_disk(const struct error *error)
 	return error->errnum == ENOSPC || error->errnum == EDQUOT;
 }
 
-/* Room may come, so a full disk is waited for. After other faults, the log stays with the file. */
+/* Retries on a full disk, as space may be freed. After other errors, the file keeps its WAL. */
 static struct error *seal(const struct rotation *rotation, struct finalization *finalization)
 {
 	struct error *error = output_seal(&rotation->output, &finalization->is_copied);
@@ -210,7 +210,7 @@ static void leave_moved_file(const struct rotation *rotation)
 		cli_say("%s was moved, and is written no more", rotation->shown.text);
 }
 
-/* What is then left in `delivered` is in no file. */
+/* Afterwards, `delivered` counts the samples that reached no file. */
 static void close_store(struct rotation *rotation)
 {
 	if (!rotation->output.store)
@@ -266,7 +266,7 @@ static struct error *end_run(struct rotation *rotation, const struct rotation_po
 	return output_check_still_there(&rotation->output);
 }
 
-/* A next file is made before the rename, so that readers hardly ever find none. */
+/* The next file is created before the rename, so that readers hardly ever find no database. */
 static struct error *close_file(struct rotation *rotation, const struct rotation_point *point,
 				struct output *next)
 {

@@ -45,7 +45,7 @@ struct rotation {
 	struct path database;
 	struct output_options next_output;
 
-	uint64_t started;   /* of the file in hand; 0 if that has no run */
+	uint64_t started;   /* of the current file; 0 if that has no run */
 	uint64_t delivered; /* samples that it should account for */
 	uint64_t inherited; /* those among them that were dropped before it began */
 	uint64_t gap_began, retry_delay;
@@ -57,7 +57,7 @@ struct rotation {
 
 struct error *rotation_claim(struct rotation *rotation, const struct rotation_options *options,
 			     const struct output_options *where);
-/* For the start. If the error is a full disk and --keep lets a file go, frees it and says so. */
+/* At startup: on a full disk, deletes an old file if --keep allows, and gives whether it did. */
 bool rotation_make_room_after(const struct rotation *rotation, struct error *error);
 /* Gives the writer its store. The description must outlast the rotation. */
 struct error *rotation_begin(struct rotation *rotation, const struct run_description *description,

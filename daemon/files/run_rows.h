@@ -1,4 +1,4 @@
-/* Stores what a source says of its run. */
+/* Stores a source's run description as the run and event rows. */
 #ifndef OPLITE_DAEMON_FILES_RUN_ROWS_H
 #define OPLITE_DAEMON_FILES_RUN_ROWS_H
 

@@ -24,7 +24,7 @@ static size_t trimmed_length(const char *command)
 	return length;
 }
 
-/* After an operator, the file's path would be run or overwritten. */
+/* After a trailing shell operator, the appended path would be run or overwritten. */
 struct error *shipper_check_command(const char *command)
 {
 	size_t length = trimmed_length(command), escapes = 0;
@@ -75,7 +75,7 @@ static struct error *spawn(struct shipper *shipper)
 	int nothing CLEANUP(close) = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	if (nothing < 0)
 		return error_os(errno, "cannot open /dev/null");
-	/* Apart, so that a whole pipeline can be ended. */
+	/* In its own process group, so that a whole shell pipeline can be killed. */
 	struct subprocess child = {.input = nothing, .output = -1, .errors = -1, .is_apart = true};
 	TRY(subprocess_start(&child, argv));
 	shipper->child = child;
@@ -97,7 +97,7 @@ static struct error *start(struct shipper *shipper, int folder)
 	return NULL;
 }
 
-/* The files take turns in the order of their names, so that a bad one blocks no other. */
+/* Round-robin in name order, so that a file that keeps failing blocks no other. */
 static bool comes_sooner(const char *name, const char *other, const char *last)
 {
 	bool wraps = strcmp(name, last) <= 0, other_wraps = strcmp(other, last) <= 0;

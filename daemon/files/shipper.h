@@ -19,9 +19,9 @@ struct error *shipper_check_command(const char *command);
 /* Root runs nothing on files that others could have put there. */
 struct error *shipper_check_folder(int folder, const char *path);
 
-/* Ships until that time, until nothing is left, or until a failure calls for a rest. */
+/* Ships until that time, until nothing is left, or until a failure starts a backoff. */
 void shipper_work(struct shipper *shipper, int folder, uint64_t until);
-/* Tries each unshipped file once, with no rests, and stops at that time. */
+/* Tries each unshipped file once, with no backoff, and stops at that time. */
 void shipper_finish(struct shipper *shipper, int folder, uint64_t until);
 /* Kills a command that still runs. Its file stays unshipped. */
 void shipper_stop(struct shipper *shipper);
