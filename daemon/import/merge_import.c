@@ -12,7 +12,7 @@ bool is_mergeable(const char *path)
 	return fd >= 0 ? dbfile_read_header(fd).kind == DBFILE_PROFILE : has_databases(path);
 }
 
-/* What was current.db when the folder was listed may have had another name when that was opened. */
+/* A rotation may have renamed current.db between listing the folder and opening the file. */
 static struct error *add_newly_rotated(struct combination *combination, const char *folder,
 				       const string_list *known)
 {

@@ -10,7 +10,7 @@ static struct path name_of(const struct perf_attr *event)
 		[PERF_TYPE_SOFTWARE] = {"cpu-clock", "task-clock", "page-faults"},
 	};
 	uint64_t type = event->attr.type, config = event->attr.config;
-	/* The upper half is the PMU of one kind of core. */
+	/* The upper 32 bits are a hybrid PMU's type (PERF_PMU_TYPE_SHIFT). */
 	config = type == PERF_TYPE_HARDWARE ? (uint32_t)config : config;
 	if (event->name)
 		return path_format("%.200s", event->name);

@@ -18,7 +18,7 @@ struct section {
 	uint64_t offset, size;
 };
 
-/* All that the pipe form has. */
+/* The whole header of the pipe form (perf_pipe_file_header). */
 struct opening {
 	uint64_t magic, header_size;
 };
@@ -79,7 +79,7 @@ static struct error *read_attrs(struct perf_file *file, const struct layout *lay
 	return attrs.failed ? error_new("its list of events is cut short or damaged") : NULL;
 }
 
-/* After the data comes a section's place for each feature bit that is set. */
+/* After the data comes a perf_file_section (offset, size) for each feature bit that is set. */
 static struct error *read_features(struct perf_file *file, const struct layout *layout)
 {
 	struct section entry = {file->data_end, sizeof(struct section)};
@@ -233,7 +233,7 @@ static struct error *take_attr(struct perf_file *file, struct cursor body)
 static struct error *take_packed(struct perf_file *file, struct perf_record *record)
 {
 	struct cursor packed = record->body;
-	/* The second form is padded, and so gives its true size. */
+	/* PERF_RECORD_COMPRESSED2 is padded, and so carries its true size. */
 	uint64_t size = record->header.type == TOOL_COMPRESSED2 ? cursor_u64(&packed)
 								: cursor_left(&packed);
 	const void *bytes = cursor_bytes(&packed, size);

@@ -60,7 +60,7 @@ struct error *perf_header_add_attr(struct perf_header *header, struct cursor att
 		return error_new("its list of events is damaged");
 	TRY(vector_extend_to(&header->attrs, header->attrs.count + 1));
 	struct perf_attr *event = &header->attrs.items[header->attrs.count - 1];
-	/* The structure grows with the kernel, at its end. */
+	/* perf_event_attr grows at its end, so the file's may be shorter or longer than ours. */
 	memcpy(&event->attr, attr.at, size < sizeof(event->attr) ? size : sizeof(event->attr));
 	while (cursor_left(&ids) >= sizeof(uint64_t))
 		TRY(vector_push(&event->ids, cursor_u64(&ids)));

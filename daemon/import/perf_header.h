@@ -61,7 +61,7 @@ uint64_t perf_header_sample_fields(const struct perf_header *header);
 /* Empty if the file gives this path no id, or more than one. */
 struct build_id perf_header_build_id(const struct perf_header *header, const char *path);
 
-/* perf opens this one only to be told of mappings and tasks. */
+/* perf opens the dummy event only for sideband records. */
 static inline bool perf_attr_is_dummy(const struct perf_attr *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;

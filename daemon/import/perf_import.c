@@ -150,7 +150,7 @@ static struct error *run(struct import *import)
 	return NULL;
 }
 
-/* Said now, and kept for whoever reads the profile. */
+/* Printed now, and stored for whoever reads the profile. */
 static struct error *add_note(struct import *import, const char *text, bool is_warning)
 {
 	if (is_warning || !import->options->quiet)

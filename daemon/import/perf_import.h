@@ -1,4 +1,8 @@
-/* Feeds a perf.data through the pipeline into a profile. */
+/*
+ * daemon/import/ is opimport: it makes a profile from a perf.data, an OProfile session or other
+ * oplite databases. A perf.data goes through the same pipeline as a live recording. It opens no
+ * perf events, and writes its output through daemon/files/ and lib/store/.
+ */
 #ifndef OPLITE_DAEMON_IMPORT_PERF_IMPORT_H
 #define OPLITE_DAEMON_IMPORT_PERF_IMPORT_H
 

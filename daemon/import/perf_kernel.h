@@ -1,4 +1,4 @@
-/* The recorded kernel and its modules, from the mappings that perf makes up for them. */
+/* The recorded kernel and its modules, from the MMAP records that perf synthesizes for them. */
 #ifndef OPLITE_DAEMON_IMPORT_PERF_KERNEL_H
 #define OPLITE_DAEMON_IMPORT_PERF_KERNEL_H
 
@@ -10,7 +10,7 @@ struct perf_kernel {
 	struct build_id build_id;      /* if its mapping had one */
 };
 
-/* A module's mapping becomes a record in the round. */
+/* A module's mapping becomes a record in the batch. */
 struct error *perf_kernel_add_map(struct perf_kernel *kernel, const struct perf_header *header,
 				  const struct record *record, struct record_batch *records);
 

@@ -9,7 +9,7 @@
 #include "lib/base/file.h"
 #include "lib/symbols/find/binary.h"
 
-/* A round ends here if perf has not ended it, as some tools that write the format never do. */
+/* Caps a batch, because some tools never write PERF_RECORD_FINISHED_ROUND. */
 enum {
 	MAX_BATCH_RECORDS = 1 << 20,
 	MAX_BATCH_STACK_BYTES = 256 << 20
@@ -46,7 +46,7 @@ void perf_source_deinit(struct perf_source *source)
 	perf_file_deinit(&source->file);
 }
 
-/* An unfinished file does not name its machine, but perf asks each for all of its registers. */
+/* An unfinished file has no HEADER_ARCH, but perf's sample_regs_user identifies the machine. */
 static const char *machine_of(const struct perf_header *header, uint64_t registers)
 {
 	if (header->architecture)
@@ -64,7 +64,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 	event->has_row = first == event && !perf_attr_is_dummy(event);
 	event->event = event->has_row ? source->events++ : first->event;
 	const char *machine = machine_of(header, attr->sample_regs_user);
-	/* perf asks timers and Arm's PMUs for precision too, and they ignore it. */
+	/* perf sets precise_ip on timers and Arm's PMUs too, which ignore it. */
 	bool is_hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
 			   attr->type != PERF_TYPE_BREAKPOINT;
 	bool is_arm = starts_with(machine, "aarch64") || starts_with(machine, "arm");
@@ -88,7 +88,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 	}
 	for (size_t i = 0; i < event->ids.count || !decoder->streams.count; i++) {
 		stream.key = event->ids.count ? event->ids.items[i] : 0;
-		/* Unless an index of ids says otherwise, there is one for each CPU in turn. */
+		/* Unless PERF_RECORD_ID_INDEX says otherwise, the ids are in CPU order. */
 		stream.has_cpu = kind && kind->cpus.count == event->ids.count && kind->cpus.count;
 		stream.cpu = stream.has_cpu ? kind->cpus.items[i] : 0;
 		struct stream *entry = table_upsert(&decoder->streams, &stream.key, NULL);
@@ -100,7 +100,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 	return NULL;
 }
 
-/* The samples of a task do not hold their CPU, and the kind of core follows from that. */
+/* Per-task samples lack PERF_SAMPLE_CPU, so PERF_RECORD_ID_INDEX gives the CPU and its kind. */
 static void read_id_index(struct perf_source *source, struct cursor body)
 {
 	for (uint64_t left = cursor_u64(&body); left && !body.failed; left--) {
@@ -150,7 +150,7 @@ static void place_in_time(struct perf_source *source, struct record *record)
 		source->oldest = record->time;
 }
 
-/* Adapts the round's last record. Those that perf made up itself have no time. */
+/* Adapts the batch's last record. Those that perf synthesized have no timestamp. */
 static struct error *adapt(struct perf_source *source, struct perf_event_header header,
 			   struct record_batch *records)
 {
@@ -159,13 +159,16 @@ static struct error *adapt(struct perf_source *source, struct perf_event_header 
 	unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	place_in_time(source, record);
 	if (record->type == RECORD_LOSS) {
-		/* perf ends with each event's total of what the kernel has already reported. */
+		/*
+		 * perf ends with synthesized LOST_SAMPLES totals, which repeat the kernel's LOST
+		 * records.
+		 */
 		if (is_made_up && header.type == PERF_RECORD_LOST_SAMPLES)
 			drop_last(records);
 		else
 			source->lost += record->loss.count;
 	} else if (record->type == RECORD_FORK && (header.misc & PERF_RECORD_MISC_FORK_EXEC)) {
-		/* It was there before, and has nothing of its parent's any more. */
+		/* A synthesized FORK is of a task that ran already, so it inherits nothing. */
 		if (record->pid == record->tid && record->parent.pid == KTHREADD_PID) {
 			record->type = RECORD_FOUND_PROCESS;
 			record->found.is_kernel_thread = true;
@@ -185,7 +188,7 @@ static struct error *adapt(struct perf_source *source, struct perf_event_header 
 	return NULL;
 }
 
-/* Those that tell of nothing that happened, or of nothing that has to do with code. */
+/* Records that describe neither an event that happened nor any code. */
 static bool is_of_no_account(struct perf_event_header header)
 {
 	switch (header.type) {
@@ -260,8 +263,8 @@ static struct error *add_record(struct perf_source *source, const struct perf_re
 }
 
 /*
- * perf takes each id from whatever has the path when it ends. On the machine that recorded, we can
- * tell if that was another file than the one that was mapped.
+ * perf reads build ids by path when it ends. On the machine that recorded, we can detect that the
+ * file had been replaced since it was mapped.
  */
 static bool was_replaced(const struct perf_source *source, const struct record *record)
 {
@@ -307,7 +310,10 @@ struct error *perf_source_read(struct perf_source *source, struct record_batch *
 			TRY(add_record(source, &record, records));
 	}
 	add_build_ids(source, records);
-	/* A round is one pass over perf's rings: the next may hold what came during this one. */
+	/*
+	 * PERF_RECORD_FINISHED_ROUND ends one pass over perf's rings; the next may overlap it in
+	 * time.
+	 */
 	records->horizon = source->newest_before;
 	source->newest_before = source->newest;
 	return NULL;

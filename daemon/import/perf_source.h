@@ -20,9 +20,9 @@ struct perf_source {
 	struct table readings; /* see perf_group.h */
 	size_t known_attrs;
 	uint32_t events;
-	int32_t last_found; /* the process whose program was last told of */
+	int32_t last_found; /* the last pre-existing process whose program was noted */
 	bool ended;
-	uint64_t written; /* when the file last was, since 1970 */
+	uint64_t written; /* the file's mtime, since 1970 */
 	uint64_t samples, lost;
 	uint64_t oldest, newest, newest_before;
 	uint64_t skipped[PERF_RECORD_KINDS + 1];
