@@ -25,7 +25,7 @@ void hotplug_close(struct hotplug *hotplug)
 	close_fd(&hotplug->fd);
 }
 
-/* The online list alone would not show a CPU that left and came back between two looks. */
+/* Reads uevents, as the online list would miss a CPU that left and returned between two passes. */
 static struct error *read_announcements(const struct hotplug *hotplug, int_list *changed)
 {
 	static const char path[] = "line@/devices/system/cpu/cpu";

@@ -35,7 +35,7 @@ static struct error *scan_existing(struct live *live, uint64_t time, struct reco
 	return live->watches_modules ? module_watch_pass(&live->modules, false, records) : NULL;
 }
 
-/* Samples taken in its exec, before its first mapping, are then the command's and not ours. */
+/* So that samples in its exec, before its first MMAP, are charged to the command and not to us. */
 static struct error *introduce_command(struct live *live, const struct command *command,
 				       struct record_batch *records)
 {
@@ -156,7 +156,7 @@ static struct error *rescan_sampled(struct live *live, struct record_batch *reco
 	return NULL;
 }
 
-/* The kernel takes its events off a process that gains privilege, and reports that as an exit. */
+/* Exec of a privileged program detaches events with an EXIT record (begin_new_exec). */
 static struct error *check_exit(struct live *live, struct record exit, struct record_batch *records)
 {
 	struct proc_stat stat;
@@ -224,8 +224,7 @@ struct error *live_read(struct live *live, struct record_batch *records)
 	bool missed_records = false;
 	if (target_is_whole_cpus(live->target->options))
 		TRY(hotplug_pass(&live->hotplug, &live->evlist, records, &missed_records));
-	/* The kernel writes a LOST record only before another, and the target may have left that
-	 * CPU. */
+	/* __perf_output_begin writes LOST only before another record, which may never come. */
 	if (missed_records || live->evlist.may_have_overflowed)
 		mark_stale(live, now);
 	TRY(complete_records(live, records, missed_records, false));

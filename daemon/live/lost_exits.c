@@ -12,7 +12,7 @@ static bool is_of_thread(const struct record *record)
 		type == RECORD_EXIT || type == RECORD_FOUND_THREAD);
 }
 
-/* A round is not in time order, so a tid's latest fork and exit say whether it is in use. */
+/* A batch is not in time order, so a tid's latest fork and exit say whether it is in use. */
 static struct error *note_threads(struct lost_exits *exits, const struct record_batch *records)
 {
 	struct seen_thread *thread = NULL;
@@ -31,7 +31,7 @@ static struct error *note_threads(struct lost_exits *exits, const struct record_
 	return NULL;
 }
 
-/* Signal 0 is never sent, and answers far sooner than /proc. */
+/* tgkill with signal 0 only tests for existence, and is far faster than /proc. */
 static bool has_gone(const struct seen_thread *thread)
 {
 	return syscall(SYS_tgkill, thread->pid, thread->key, 0) && errno == ESRCH;

@@ -1,4 +1,4 @@
-/* Makes up the exit records that a full ring lost, or their threads would be kept for good. */
+/* Synthesizes the EXIT records that a full ring lost; otherwise their threads would leak. */
 #ifndef OPLITE_DAEMON_LIVE_LOST_EXITS_H
 #define OPLITE_DAEMON_LIVE_LOST_EXITS_H
 
@@ -18,7 +18,7 @@ struct lost_exits {
 
 #define LOST_EXITS_NONE ((struct lost_exits){.threads = TABLE_OF(struct seen_thread)})
 
-/* Notes the round's threads. Within a second of a loss, adds an exit for each that has gone. */
+/* Notes the batch's threads. Within a second of a loss, adds an exit for each that has gone. */
 struct error *lost_exits_pass(struct lost_exits *exits, bool missed_records,
 			      struct record_batch *records);
 

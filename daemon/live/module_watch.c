@@ -43,7 +43,7 @@ static struct error *read_layout(const struct loaded_module *listed, bool with_i
 	return NULL;
 }
 
-/* The first round also holds what the first scan found, which was loaded at some earlier time. */
+/* The first batch also holds what the first scan found, which was loaded at some earlier time. */
 static bool is_change(const struct record *record)
 {
 	return record->type == RECORD_MODULE_UNLOADED ||
@@ -63,7 +63,7 @@ static const struct record *next_change(const struct record_batch *records, cons
 	return next;
 }
 
-/* Init code's memory is reused at once, so its life ends at the next change at the latest. */
+/* do_init_module frees .init.text for reuse, so its lifetime ends by the next load or unload. */
 static struct error *end_init(struct record_batch *records, const char *name, uint64_t after,
 			      uint64_t latest)
 {
@@ -94,8 +94,8 @@ static struct error *follow_tracepoints(struct module_watch *watch, const module
 }
 
 /*
- * A rebuilt module can take the old one's place between two passes and leave the list as it was.
- * Every unload is a uevent, so build ids are compared only when the count of those has moved.
+ * A rebuilt module can be reloaded between two passes and leave /proc/modules unchanged. Every
+ * unload is a uevent, so build ids are compared only when uevent_seqnum has moved.
  */
 static bool may_have_reloaded(struct module_watch *watch)
 {

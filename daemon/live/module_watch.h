@@ -1,7 +1,7 @@
 /*
  * Gives each module a lifetime. perf_event has no record for loading one, so the times come from
- * two tracepoints. Without them the list is compared at each pass, and a module's code is
- * believed only between two passes that both saw it.
+ * the module_load and module_free tracepoints. Without them the list is compared at each pass, and
+ * addresses resolve to a module only between two passes that both saw it.
  */
 #ifndef OPLITE_DAEMON_LIVE_MODULE_WATCH_H
 #define OPLITE_DAEMON_LIVE_MODULE_WATCH_H
@@ -19,8 +19,8 @@ void module_watch_deinit(struct module_watch *watch);
 /* Whether this kernel has modules at all. */
 bool module_watch_is_needed(void);
 /*
- * Completes the round's module records with their layouts, and adds those that it lacks.
- * `trust_tracepoints` says that every load and unload since the last pass is in the round.
+ * Completes the batch's module records with their layouts, and adds those that it lacks.
+ * `trust_tracepoints` says that every load and unload since the last pass is in the batch.
  */
 struct error *module_watch_pass(struct module_watch *watch, bool trust_tracepoints,
 				struct record_batch *records);
