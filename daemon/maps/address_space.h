@@ -1,5 +1,4 @@
-/* A process's executable mappings. The kernel reports no unmapping: a new one ends what it covers.
- */
+/* A process's executable mappings. munmap has no record, so a new mapping replaces any overlap. */
 #ifndef OPLITE_DAEMON_MAPS_ADDRESS_SPACE_H
 #define OPLITE_DAEMON_MAPS_ADDRESS_SPACE_H
 

@@ -175,7 +175,7 @@ static struct error *adopt(struct images *images, const struct record *record, c
 	}
 	if (image && fd < 0 && !image->is_closed)
 		return NULL;
-	/* One that was let go of keeps its number, so a periodic job adds no rows. */
+	/* A closed image is reopened under its old number, so a periodic job adds no rows. */
 	bool returns =
 		image && fd >= 0 && image->is_closed && !image->source.problem && !is_other_build;
 	if (returns)

@@ -63,7 +63,7 @@ struct error *images_get_module(struct images *images, const struct loaded_modul
 				uint32_t *number);
 /* Hands the image's file over to the writer. */
 struct error *images_announce(struct images *images, uint32_t number, struct row_batch *batch);
-/* Lets go of files not mapped since then, so that they can be deleted and unmounted. */
+/* Closes files not mapped since then, so that they can be deleted and unmounted. */
 struct error *images_close_unmapped(struct images *images, uint64_t unmapped_since,
 				    struct row_batch *batch);
 

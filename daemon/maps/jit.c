@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
-/* Each naming reads the files whole, so they come ever more rarely. */
+/* Each symbolization rereads the files whole, so the interval grows. */
 #define FIRST_NAMING_INTERVAL (2 * SECOND)
 #define LONGEST_NAMING_INTERVAL (60 * SECOND)
 #define MAP_SEARCH_INTERVAL (50 * MILLISECOND)
@@ -66,7 +66,7 @@ static struct error *find_or_add(struct jit *jit, int32_t pid, int32_t tid, uint
 	return NULL;
 }
 
-/* A runtime maps its jitdump, executable, for no other purpose than to have it seen. */
+/* A runtime maps its jitdump executable only so that an MMAP record reveals the path. */
 static bool is_dump(const struct record *map)
 {
 	return !fnmatch("jit-*.dump", base_name(map->text), 0);

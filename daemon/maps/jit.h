@@ -20,7 +20,7 @@ void jit_init(struct jit *jit, struct images *images);
 void jit_deinit(struct jit *jit);
 /* For each batch as it arrives, before it is put in order. */
 struct error *jit_watch(struct jit *jit, const struct record_batch *records);
-/* A number that changes when other code is known to have come to this address. */
+/* A number that changes when the JIT is known to have reused this address. */
 struct error *jit_generation(struct jit *jit, int32_t pid, uint64_t address, uint64_t time,
 			     uint32_t *generation);
 struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t frame, uint64_t address,
@@ -29,7 +29,7 @@ struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t frame, uint6
  */
 struct error *jit_name_frames(struct jit *jit, const struct processes *living, uint64_t now,
 			      struct row_batch *batch);
-/* Before the frames' numbers lapse: names all that can be named by now, and forgets them. */
+/* Before frame numbers are reset: symbolizes what it can by now, and forgets the frames. */
 struct error *jit_release_frames(struct jit *jit, struct row_batch *batch);
 bool jit_has_unnamed_frames(const struct jit *jit);
 

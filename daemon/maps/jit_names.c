@@ -1,6 +1,6 @@
 /*
  * The files can be far larger than what was sampled, so they are streamed past the frames. A frame
- * that two functions could lay claim to is called ambiguous.
+ * that two functions' ranges cover is marked ambiguous.
  */
 #include "daemon/maps/jit_process.h"
 #include "lib/base/text.h"

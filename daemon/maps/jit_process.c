@@ -27,11 +27,11 @@ struct error *jit_process_create(int32_t pid, int32_t tid, uint64_t time,
 {
 	struct jit_process *process = *result = malloc(sizeof(*process));
 	TRY_ALLOC(process);
-	/* First, so that it was not on its way out by then if it is found to be there. */
+	/* Opened first: if the process is still alive below, this was its own /tmp. */
 	int tmp = confined_open_folder(path_format("/proc/%d/root", tid).text, "/tmp");
 	struct proc_identity identity;
 	if (!proc_read_identity(pid, tid, &identity)) {
-		/* One that has gone already can only be taken for one of our own. */
+		/* A process that has already exited is assumed to be our user's. */
 		identity = (struct proc_identity){.user = geteuid(),
 						  .started = monotonic_to_wall(time) - SECOND};
 		close_fd(&tmp);
@@ -86,8 +86,9 @@ static bool trusts_owner(struct jit_process *process, uid_t owner)
 }
 
 /*
- * A user can give root's file the name of a map, with a hard link or a mount. Before Linux 5.8 we
- * cannot see a mount, so root's file is believed only of root's process.
+ * A user can give root's file the name of a perf map, with a hard link or a bind mount. Before
+ * Linux 5.8 (STATX_ATTR_MOUNT_ROOT) we cannot see a mount, so root's file is trusted only for
+ * root's process.
  */
 static bool may_be_planted(const struct jit_process *process, int fd, const struct stat *status)
 {

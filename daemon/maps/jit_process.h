@@ -18,7 +18,7 @@ struct jit_frame {
 	uint32_t key; /* its number */
 	uint64_t address, first_seen, last_seen;
 	const char *name;                  /* as last sent to the writer */
-	const char *mapped, *mapped_rival; /* what the perf map has said, which it may take back */
+	const char *mapped, *mapped_rival; /* names from the perf map, which may be rewritten */
 };
 
 struct jit_process {

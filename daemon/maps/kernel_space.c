@@ -22,7 +22,7 @@ void kernel_space_remove_module(struct kernel_space *space, const char *name, bo
 	space->sections.count = kept;
 }
 
-/* Its memory was free, so any other code that we still believe to start there is gone. */
+/* The range was free, so any code that we still record as starting there is gone. */
 static void evict(struct kernel_space *space, const struct code_section *section)
 {
 	for (size_t i = 0; i < space->sections.count;) {

@@ -16,7 +16,7 @@ static struct path in_cache(const struct offline *offline, const struct build_id
 	return path_format("%s/.build-id/%.2s/%s/%s", offline->cache, id->text, id->text + 2, name);
 }
 
-/* An inode's number is soon used again; its generation, where there is one, is not. */
+/* Inode numbers are soon reused; the inode generation, where there is one, tells files apart. */
 static bool is_same_inode(const struct offline *offline, const struct mapped_file *map,
 			  const struct opened_file *file)
 {

@@ -109,7 +109,7 @@ static void apply_exec(struct thread *thread, const char *name, uint64_t time)
 	process->maps.count = 0;
 	process->maps_changed = time;
 	process->name_after_exec = name;
-	/* Another thread may have done it and taken the leader's tid; all the rest are gone. */
+	/* Any thread can exec: de_thread gives it the leader's tid and kills the others. */
 	thread->execs = ++process->execs;
 	thread->exited = 0;
 }

@@ -13,7 +13,7 @@ struct process {
 	uint32_t execs;
 	enum app_kind kind;
 	const char *executable; /* NULL if unknown */
-	/* An exec does not say what it runs; the first mapping after it does. */
+	/* An exec's COMM record has no path; the first MMAP after it names the executable. */
 	const char *name_after_exec;
 	address_space maps;
 	uint64_t maps_changed;
@@ -48,7 +48,7 @@ struct processes {
 
 void processes_init(struct processes *all, struct pool *strings);
 void processes_deinit(struct processes *all);
-/* Makes one up if no record has told of it. The pointer lasts until the next call here. */
+/* Creates the thread if no record has announced it. The pointer lasts until the next call here. */
 struct error *processes_get_thread(struct processes *all, int32_t pid, int32_t tid,
 				   struct thread **thread);
 /* Applies a record of a fork, rename, exec or exit, or one that a scan of /proc made. */
@@ -56,7 +56,7 @@ struct error *processes_apply(struct processes *all, const struct record *record
 /* `path` is interned, and is NULL for anonymous memory. */
 struct error *processes_add_mapping(struct processes *all, const struct record *record,
 				    struct mapping mapping, const char *path);
-/* Samples go on arriving for a little while after an exit record, so threads linger until this. */
+/* Samples can follow a thread's EXIT record, so exited threads are kept until this call. */
 void processes_forget_exited(struct processes *all, uint64_t before);
 void processes_for_each_image(const struct processes *all,
 			      void (*visit)(void *context, uint32_t image), void *context);

@@ -20,7 +20,7 @@ static struct batch_task describe_task(const struct tasks *tasks, const struct t
 		task.name = task.app = is_idle ? "swapper" : "[outside this pid namespace]";
 		task.app_kind = is_idle ? APP_IDLE : APP_UNKNOWN;
 	} else if (process->pid < 0) {
-		/* The last moments of a process, after it has given up its number. */
+		/* An exiting task, after __unhash_process has detached its pid. */
 		task.name = task.app = "[exited]";
 	} else if (!task.app || process->kind == APP_KERNEL_THREAD) {
 		task.app = task.name;
