@@ -18,8 +18,9 @@ static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
 	unsigned long flags = perf_target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0;
 	int fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
 	/*
-	 * Arm's driver takes no PMU in the config before Linux 6.6. It finds the PMU by the CPU if
-	 * there is one, and otherwise has to be given a code of its own.
+	 * Before Linux 6.6, armpmu_event_init rejects an extended type
+	 * (PERF_PMU_CAP_EXTENDED_HW_TYPE). Without one, the CPU selects the PMU; with no CPU, the
+	 * PMU's own type and code are needed.
 	 */
 	if (fd < 0 && errno == ENOENT && pmu_drop_extended_type(attr)) {
 		if (perf_target->cpu >= 0 || pmu_aim_by_code(perf_target->core, event, attr))

@@ -19,7 +19,7 @@ void evlist_start(struct evlist *evlist, uint64_t now)
 		source->ops->start(source);
 	evlist->start_time = now;
 	evlist->decoder.first_sample_time = now - (uint64_t)evlist->clock_offset;
-	/* A task's events are on already, because one inherited just now could miss the ioctl. */
+	/* Per-task events are enabled already, as a child forked just now could miss the ioctl. */
 	if (!evlist->is_whole_cpus || source->is_paused)
 		return;
 	vector_for_each(event, &evlist->opened) {
@@ -108,8 +108,10 @@ void evlist_close_cpu(struct evlist *evlist, int cpu)
 	}
 }
 
-/* Since Linux 6.0 (PERF_FORMAT_LOST) events count what they lose, also for other reasons than a
- * full ring. */
+/*
+ * Since Linux 6.0, PERF_FORMAT_LOST gives each event's count of the records that it failed to write
+ * (__perf_output_begin).
+ */
 static struct error *add_unreported_losses(struct evlist *evlist, struct record_batch *records)
 {
 	VECTOR(int64_t) lost CLEANUP_VECTOR = {0};
@@ -152,7 +154,7 @@ struct error *evlist_stop(struct evlist *evlist, struct record_batch *records)
 	for (size_t i = evlist->opened.count; i--;)
 		ioctl(evlist->opened.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 	TRY(evlist_drain(evlist, records));
-	/* An overflow is reported with the next record that fits, and none may have come. */
+	/* An overflow's LOST record precedes the next record that fits, and none may have come. */
 	return evlist->kernel_has.lost_counts ? add_unreported_losses(evlist, records)
 					      : draw_out_losses(evlist, records);
 }

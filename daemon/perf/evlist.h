@@ -60,7 +60,7 @@ struct evlist {
 struct error *evlist_open(struct evlist *evlist);
 void evlist_start(struct evlist *evlist, uint64_t now);
 struct error *evlist_drain(struct evlist *evlist, struct record_batch *records);
-/* A CPU's events stay silent once it has been offline, so they are closed and opened again. */
+/* perf_event_exit_cpu detaches an offline CPU's events for good, so they are reopened. */
 struct error *evlist_reopen_cpu(struct evlist *evlist, int cpu);
 void evlist_close_cpu(struct evlist *evlist, int cpu);
 /* Stops the events and drains them a last time. */

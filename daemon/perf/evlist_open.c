@@ -6,7 +6,7 @@
 #include "daemon/target/proc.h"
 #include "lib/base/machine.h"
 
-/* After this many looks, any thread that is still new has an attached thread for its parent. */
+/* After this many scans, any thread that is still new has an attached thread for its parent. */
 enum {
 	MAX_ATTACH_PASSES = 8
 };
@@ -132,7 +132,10 @@ size_t evlist_descriptors_for(const struct evlist *evlist, size_t threads)
 	return evlist->cpus.count * each_cpu + FOR_FILES;
 }
 
-/* The kernel gives top-level cgroups their perf_event state only once any controller is on. */
+/*
+ * perf_cgroup_connect fails with ENOENT for a cgroup that has no perf_event css. Top-level cgroups
+ * get theirs only once some controller is enabled.
+ */
 static struct error *check_cgroup(const struct target *target, int cpu)
 {
 	struct perf_event_attr attr = idle_event_attr();

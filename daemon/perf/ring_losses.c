@@ -16,7 +16,7 @@ struct affinity {
 	cpu_set_t parts[MOST_CPUS / CPU_SETSIZE];
 };
 
-/* Only a CPU itself writes to its ring, so we go there, and take the name that we have. */
+/* Only a CPU itself writes to its ring, so move to that CPU and force a COMM record. */
 void ring_report_losses(int ring_fd, int cpu)
 {
 	struct perf_event_attr attr = idle_event_attr();

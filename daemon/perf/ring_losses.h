@@ -1,8 +1,11 @@
-/* For kernels before Linux 6.0, which tell of a ring's losses only with its next record. */
+/*
+ * Before Linux 6.0 (PERF_FORMAT_LOST), a ring's losses show only in a LOST record, which
+ * __perf_output_begin writes ahead of the next record.
+ */
 #ifndef OPLITE_DAEMON_PERF_RING_LOSSES_H
 #define OPLITE_DAEMON_PERF_RING_LOSSES_H
 
-/* Causes one more record, of no meaning, in a ring that has room. It may fail to, in silence. */
+/* Forces a dummy record, and so any pending LOST, into a ring with room. It may fail silently. */
 void ring_report_losses(int ring_fd, int cpu);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * One ring for each CPU, shared by all of that CPU's events. Each belongs to an idle event of our
- * own process, so it outlasts the target's threads and a CPU's time offline.
+ * One ring for each CPU, shared by that CPU's events (PERF_EVENT_IOC_SET_OUTPUT). Each belongs to a
+ * dummy event of our own process, so it outlasts the target's threads and a CPU's time offline.
  */
 #ifndef OPLITE_DAEMON_PERF_RINGS_H
 #define OPLITE_DAEMON_PERF_RINGS_H
@@ -20,7 +20,7 @@ struct rings {
 	VECTOR(struct cpu_ring) all;
 };
 
-/* An event that counts nothing, stamped and laid out like all of ours. */
+/* A dummy event with the same clock and sample_id layout as all of ours. */
 struct perf_event_attr idle_event_attr(void);
 void add_common_attributes(struct perf_event_attr *attr);
 

@@ -76,7 +76,7 @@ void stack_options_apply(const struct stack_options *options, struct perf_event_
 	if (!options->method)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	/* Newer kernels ask for the privilege even though such a sample has no kernel frames. */
+	/* Or newer kernels' perf_event_open calls perf_allow_kernel, despite exclude_kernel. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->exclude_callchain_user = options->method == STACKS_DWARF;
 	if (options->method == STACKS_FRAME_POINTERS)

@@ -14,9 +14,9 @@ enum stack_method {
 extern const char *const stack_method_names[]; /* NULL for STACKS_NONE */
 
 /*
- * A record has room for no more than the most, which is the default: a third of clang's stacks are
- * over 32 KiB, and the kernel stops copying where a stack ends. But every sample takes the whole
- * size in its ring, so events that come in bursts, and small rings, get the modest size.
+ * The default is the most that a record can hold: a third of clang's stacks are over 32 KiB, and
+ * perf_output_sample_ustack stops copying where a stack ends. But every sample reserves the whole
+ * size in its ring, so bursty events and small rings get the modest size.
  */
 enum {
 	MODEST_STACK_SIZE = 32768,
@@ -39,7 +39,7 @@ const struct unwind_arch *native_unwind_arch(bool is_32_bit);
 void stack_options_apply(const struct stack_options *options, struct perf_event_attr *attr);
 /* Makes a default size modest if the ring would hold only a few samples. */
 void stack_options_fit_ring(struct stack_options *options, size_t ring_bytes);
-/* Enough for what the events can produce between two looks. */
+/* Enough for what the events can produce between two drains. */
 size_t stack_options_ring_pages(const struct stack_options *options,
 				const struct event_list *events);
 
