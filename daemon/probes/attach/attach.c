@@ -22,7 +22,7 @@ struct perf_event_attr probe_event_attr(const struct probe_events *probe_events,
 	add_common_attributes(&attr);
 	if (id == HIT_USER_ENTRY || id == HIT_KERNEL_ENTRY || id == HIT_SYSCALL_ENTRY)
 		stack_options_apply(stacks, &attr);
-	/* Only for the task's width, which says whose numbers its system calls have. */
+	/* Only for the sample's ABI (32 or 64 bits), which selects the system call table. */
 	if (id == HIT_SYSCALL_ENTRY && !attr.sample_regs_user && native_unwind_arch(false)) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER;
 		attr.sample_regs_user = 1;

@@ -6,7 +6,7 @@
 #include "daemon/perf/stack_options.h"
 #include "daemon/probes/attach/define.h"
 
-/* It has no name or message outside the kernel. */
+/* The kernel's ENOTSUPP, which has no name or message in user space. */
 enum {
 	KERNEL_ENOTSUPP = 524
 };
@@ -19,7 +19,7 @@ struct stream probe_event_stream(const struct probe_events *probe_events, enum h
 /* A probe session's `open`. It is needed on every CPU, as a call can end on another than it began
  * on. */
 struct error *probes_attach(struct event_source *source, const struct opening *opening);
-/* Before Linux 6.12, an inherited event's samples cannot hold the values of counters. */
+/* Before Linux 6.12, perf_event_alloc rejects inherit with PERF_SAMPLE_READ. */
 bool can_read_inherited_events(void);
 
 #endif

@@ -6,7 +6,7 @@
 #include "daemon/probes/plan/advice.h"
 #include "lib/tracefs/tracepoint.h"
 
-/* Each call in progress, in any task, takes one of its return probe's instances. */
+/* A kretprobe's maxactive: each call in progress, in any task, takes one instance. */
 enum {
 	FEWEST_INSTANCES = 512,
 	INSTANCES_IN_ALL = 1 << 17
@@ -156,8 +156,10 @@ static struct error *explain_refusals(struct plan *plan, bool is_fatal)
 struct error *probes_define(struct plan *plan, struct probe_owner *owner,
 			    struct probe_events *probe_events)
 {
-	/* The kernel runs the newest probe at an address first, so an entry's sees the true return
-	 * address. */
+	/*
+	 * The newest probe at an address runs first (consumer_add, add_new_kprobe), so an entry
+	 * probe defined last sees the true return address.
+	 */
 	for (enum hit_kind id = 0; plan->sites.count && id < HIT_KINDS; id++)
 		TRY(define_probe_event(plan, owner, id, &probe_events->all[id]));
 	bool has_entries = probe_events->all[HIT_USER_ENTRY].tracepoint ||

@@ -1,7 +1,8 @@
 /*
- * Gives a plan's sites to the kernel. All sites of a channel are one event, told apart by a field,
- * so that a thread needs the same few descriptors however many functions are probed. They are
- * defined in tracefs, as an inherited event of the uprobe PMU would make the target's fork fail.
+ * Defines a plan's sites in the kernel. All sites of a probe kind are one trace event, told apart
+ * by a field, so that a thread needs the same few descriptors however many functions are probed.
+ * They are defined in tracefs, as an inherited event of the uprobe PMU would make the target's fork
+ * fail (perf_uprobe_init reads the path from the forking process's memory).
  */
 #ifndef OPLITE_DAEMON_PROBES_ATTACH_DEFINE_H
 #define OPLITE_DAEMON_PROBES_ATTACH_DEFINE_H
@@ -25,7 +26,7 @@ struct probe_events {
 /* A function that the kernel refuses is marked so in the plan, and noted. */
 struct error *probes_define(struct plan *plan, struct probe_owner *owner,
 			    struct probe_events *probe_events);
-/* Puts in the plan how many hits the kernel has had to pass over. */
+/* Stores in the plan how many hits the kernel missed (nmissed). */
 void probes_read_misses(struct plan *plan, const struct probe_owner *owner,
 			const struct probe_events *probe_events);
 void probe_events_deinit(struct probe_events *probe_events);

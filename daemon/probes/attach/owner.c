@@ -96,7 +96,7 @@ struct error *probe_owner_claim(struct probe_owner *owner)
 	}
 	TRY(error);
 	TRY(tracefs_check_probe_syntax(owner->tracefs));
-	/* Never O_TRUNC, which deletes everyone's probes. */
+	/* Never O_TRUNC, with which dyn_event_open deletes everyone's probes. */
 	owner->events = openat(owner->tracefs, "dynamic_events", O_RDWR | O_APPEND | O_CLOEXEC);
 	if (owner->events < 0)
 		return explain_refusal(errno);
@@ -122,7 +122,7 @@ void probe_owner_clear(const struct probe_owner *owner)
 		remove_events(owner, true);
 }
 
-/* Each kernel probe takes a grace period to remove. They are off by now, so we need not wait. */
+/* unregister_kprobes waits for an RCU grace period. The probes are off, so we need not. */
 void probe_owner_release(struct probe_owner *owner)
 {
 	close_fd(&owner->to_helper);

@@ -10,7 +10,7 @@ struct pin {
 	int fds[ARRAY_LENGTH(user_events)];
 };
 
-/* A thread whose events may be swapped with those of a process that has no anchor yet. */
+/* A thread whose perf context may be swapped with that of a process with no uprobe pin yet. */
 struct swappable {
 	int32_t key;
 	uint64_t until;
@@ -68,7 +68,7 @@ static struct error *mark_swappable(struct uprobe_pins *uprobe_pins, int32_t tid
 	return NULL;
 }
 
-/* What a thread with an anchor starts is no copy of it, and is never swapped with it. */
+/* A pinned thread's child gets no cloned context, so context_equiv never allows a swap with it. */
 static struct error *count_early_exits(struct uprobe_pins *uprobe_pins,
 				       const struct record_batch *records)
 {

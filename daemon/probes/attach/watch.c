@@ -14,7 +14,7 @@ void watch_files(const struct plan *plan)
 	vector_for_each(file, &plan->files) {
 		file->was_at_path = is_at_path(file);
 		file->is_leased = !fcntl(file->fd, F_SETLEASE, F_RDLCK);
-		/* We ask at each pass, and want no signal. */
+		/* The lease is polled at each pass, so no SIGIO is wanted. */
 		fcntl(file->fd, F_SETOWN, 0);
 	}
 }
