@@ -23,7 +23,7 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 		     &options->stacks);
 	live->source = &samples->sampler.source;
 	live->source->is_paused = options->starts_paused;
-	/* What the rings gain is a reserve, which must not put off a wake-up. */
+	/* The watermark is set first, so that enlarging the rings does not delay wake-ups. */
 	live->wakeup_bytes = live->ring_pages * (size_t)getpagesize() / 4;
 	if (options->has_default_rings && !target_is_whole_cpus(&options->target))
 		live->ring_pages =

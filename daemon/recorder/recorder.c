@@ -82,7 +82,7 @@ static struct error *check_vmlinux(struct recorder *recorder)
 		       : NULL;
 }
 
-/* The events may just fit, and leave none for the database's log or the files that give names. */
+/* The events may use up RLIMIT_NOFILE, and leave no descriptor for the WAL or for symbol files. */
 static struct error *check_spare_descriptors(int any_fd)
 {
 	int spare[MIN_SPARE_DESCRIPTORS], count = 0;
@@ -123,7 +123,7 @@ static struct error *prepare(struct recorder *recorder)
 	recorder->source = recorder->service.source = live.source;
 	options->rotation.has_command = options->target.argv != NULL;
 	TRY(rotation_claim(&recorder->rotation, &options->rotation, &options->output));
-	/* The dearest part of starting up, which events that follow CPUs would sample. */
+	/* Reading kallsyms is the costliest part of startup, and per-CPU events would sample it. */
 	if (target_is_whole_cpus(&options->target) && live.source->uses_kernel)
 		TRY(kallsyms_read_running_core(&recorder->kallsyms));
 	TRY(live_open(&recorder->live, &live, &recorder->records));
@@ -352,7 +352,7 @@ static void say_done(struct recorder *recorder)
 		mode->conclude(mode, is_quiet);
 }
 
-/* Any step that writes or opens a file can meet these, and the system's words name no remedy. */
+/* Any step that writes or opens a file can hit these limits, and strerror suggests no remedy. */
 static struct error *explain_limit(struct error *error)
 {
 	if (error && error->errnum == EFBIG)
