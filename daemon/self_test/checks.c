@@ -35,7 +35,7 @@ static void require(struct finding *finding, bool holds)
 		finding->verdict = VERDICT_FAILED;
 }
 
-/* As operf and ocount do, but what they would work round is a finding here. */
+/* Negotiates events as operf and ocount do, except that needing a fallback is a finding here. */
 static struct error *prepare_events(const struct pmu_list *pmus, const char *text,
 				    enum event_use use, bool takes_stacks, struct event_list *list)
 {
@@ -75,7 +75,7 @@ static struct error *check_count(const struct pmu_list *pmus, int unused, struct
 	return NULL;
 }
 
-/* The loop is lengthened until it spans enough ticks for each event to have many turns. */
+/* The loop is lengthened until it spans enough multiplexing intervals to run each event often. */
 static struct error *check_multiplexing(const struct pmu_list *pmus, int unused,
 					struct finding *finding)
 {

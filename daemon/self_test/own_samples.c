@@ -28,7 +28,7 @@ struct stack_facts {
 	bool is_whole;
 };
 
-/* The pipeline's writer thread fills this from each batch. Vectors are by its numbers less one. */
+/* The pipeline's writer thread fills this from each batch. Vectors are indexed by id - 1. */
 struct collector {
 	struct own_samples *samples;
 	const struct worker *worker;

@@ -1,4 +1,7 @@
-/* ophelp --self-test: whether this machine's counters give right answers. It profiles only itself.
+/*
+ * daemon/self_test/ is ophelp --self-test: it checks this machine's PMU on workloads whose true
+ * counts and stacks are known. It uses ocount's counters and operf's source and pipeline, but
+ * profiles only its own threads and writes no database.
  */
 #ifndef OPLITE_DAEMON_SELF_TEST_SELF_TEST_H
 #define OPLITE_DAEMON_SELF_TEST_SELF_TEST_H

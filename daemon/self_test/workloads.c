@@ -41,7 +41,7 @@ IN_OWN_SECTION(one) static void spin_one(uint64_t iterations)
 	count_down(iterations);
 }
 
-/* The empty statement after each call keeps it from becoming a jump. */
+/* The empty statement after each call prevents a tail call. */
 IN_OWN_SECTION(caller_of_three) static void call_three(uint64_t iterations)
 {
 	spin_three(iterations);

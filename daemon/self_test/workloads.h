@@ -22,7 +22,7 @@ enum {
 
 /* Runs LOOP_INSTRUCTIONS instructions so many times. */
 void workload_count_down(uint64_t iterations);
-/* Each of these is one short step. `seed` varies its length, so that no period falls into step. */
+/* Each of these is one short step. `seed` varies its length, to avoid aliasing with the period. */
 void workload_three_to_one(uint32_t *seed);
 void workload_miss_caches(uint32_t *seed, char *memory);
 /* What is at this offset in our own executable, which may be stripped. */
