@@ -152,7 +152,7 @@ struct error *aggregator_skidded_sample(struct aggregator *aggregator, const str
 struct error *aggregator_loss(struct aggregator *aggregator, const struct record *record,
 			      enum loss_cause cause, uint64_t count, uint64_t nanoseconds)
 {
-	/* All events share a ring, so what overflowed it is no one event's. */
+	/* All events share a ring, so an overflow cannot be charged to one event. */
 	bool has_event = cause != LOSS_OVERFLOW && record->event != NO_EVENT;
 	struct loss_key key = {has_event ? record->event + 1 : 0, record->cpu, cause};
 	struct loss_count *counted = table_upsert(&aggregator->losses, &key, NULL);
@@ -173,8 +173,7 @@ struct error *aggregator_throttling(struct aggregator *aggregator, const struct 
 	}
 	if (!event->since)
 		return NULL;
-	/* It is lifted at the next tick. The kernel says so later if the task has stopped running.
-	 */
+	/* Throttling lasts a tick, but for a descheduled task event_sched_in logs the end late. */
 	uint64_t length = record->time > event->since ? record->time - event->since : 0;
 	event->since = 0;
 	return aggregator_loss(aggregator, record, LOSS_THROTTLED, 0,

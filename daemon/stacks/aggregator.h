@@ -17,7 +17,7 @@ struct aggregator {
 	struct row_batch *batch; /* what is new since the last one was sent */
 	/* By frame: its stack of one, which spares a flat sample a look-up. */
 	VECTOR(uint32_t) roots;
-	/* From its root. The next stack has much of it in common. */
+	/* The previous stack, from its root: the next one usually shares a prefix with it. */
 	VECTOR(struct path_step) last_path;
 };
 
@@ -35,7 +35,7 @@ uint32_t aggregator_stack_parent(const struct aggregator *aggregator, uint32_t s
 uint32_t aggregator_stack_frame(const struct aggregator *aggregator, uint32_t stack);
 struct error *aggregator_sample(struct aggregator *aggregator, const struct record *record,
 				uint32_t task, uint32_t stack);
-/* The stack is the interrupt's, in which the leaf has yet to be placed. */
+/* The stack is the interrupt's, into which the precise leaf has yet to be inserted. */
 struct error *aggregator_skidded_sample(struct aggregator *aggregator, const struct record *record,
 					uint32_t task, uint32_t stack, struct precise_leaf leaf);
 struct error *aggregator_loss(struct aggregator *aggregator, const struct record *record,

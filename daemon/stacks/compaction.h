@@ -1,7 +1,7 @@
 /*
- * A copying collection of the pipeline's numbers and strings. It keeps a long recording's memory
- * level, and lets a new file begin from nothing. The pipeline empties its tables, and asks each
- * holder of a number or a string to carry it over. What no one carries over is forgotten.
+ * A copying collection of the pipeline's ids and strings. It bounds a long recording's memory, and
+ * lets a new file begin from nothing. The pipeline empties its tables, and asks each holder of an
+ * id or a string to carry it over. What no one carries over is freed.
  */
 #ifndef OPLITE_DAEMON_STACKS_COMPACTION_H
 #define OPLITE_DAEMON_STACKS_COMPACTION_H

@@ -33,7 +33,7 @@ static bool calls_main(const struct walk *walk, uint32_t frame)
 	return known->calls_main;
 }
 
-/* A caller's frame is put inside its call: the return address may be in the next function. */
+/* Callers are looked up inside the call, as the return address may be in the next function. */
 struct error *walk_follow_chain(struct walk *walk, uint32_t frame)
 {
 	uint32_t last = frame;
@@ -62,7 +62,7 @@ struct error *walk_follow_chain(struct walk *walk, uint32_t frame)
 	return NULL;
 }
 
-/* Past the copy, the kernel's chain is good for as long as each function is known to be on it. */
+/* Past the stack copy, the kernel's callchain holds while each function keeps a frame pointer. */
 struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_state *state,
 				     const struct unwind_rule *rule)
 {

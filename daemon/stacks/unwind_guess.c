@@ -1,6 +1,6 @@
 /*
- * Code with no unwind data. If it has no frame of its own, the frame pointer is its caller's, and
- * following that would skip the caller. So each step here must be borne out by the stack.
+ * Unwinds code with no CFI. If it has no frame of its own, the frame pointer is its caller's, and
+ * following that would skip the caller. So each step here is checked against the stack's contents.
  */
 #include "daemon/stacks/unwind_walk.h"
 
@@ -34,9 +34,9 @@ static uint64_t called_function(const struct walk *walk, const struct mapping *m
 }
 
 /*
- * On x86, a function with no frame has its return address between the two pointers. One with a
- * frame may have stale ones there. But if the frame's owner is known and starts below the IP,
- * only an address between that start and the IP can be a call by which it has left.
+ * On x86, a frameless function has its return address between SP and FP. One with a frame may have
+ * stale ones there. But if the frame's owner is known and starts below the IP, only an address
+ * between that start and the IP can be the return address of a call that it made.
  */
 static struct error *check_below_frame(const struct walk *walk, const struct unwind_state *state,
 				       const struct mapping *own, bool *may_skip)
@@ -58,9 +58,9 @@ static struct error *check_below_frame(const struct walk *walk, const struct unw
 }
 
 /*
- * A JIT's code cannot be read, and its frames are full of stale addresses. So in a leaf the top
- * word is looked at, or the next one if the frame pointer has just been pushed. An address of code
- * there may be the caller's or a stale one, so the walk goes on past a stand-in.
+ * JIT code cannot be read, and its frames are full of stale addresses. So a leaf checks only the
+ * top word, or the next one if FP has just been pushed. A code address there may be the caller's or
+ * a stale one, so the walk inserts a placeholder frame and goes on.
  */
 static struct error *check_top_of_stack(const struct walk *walk, const struct unwind_state *state,
 					bool *may_skip)

@@ -1,7 +1,7 @@
-/* A precise sample has one instruction's address, and the stack of an interrupt that came later. */
+/* A precise (PEBS) sample has an exact IP, but the stack of an interrupt that came later. */
 #include "daemon/stacks/unwind_walk.h"
 
-/* The first frame gives way to the one that the registers or the call belong to. */
+/* Replaces the first frame by the one that the registers or the call belong to. */
 static struct error *set_precise_leaf(struct unwinder *unwinder, uint32_t top, bool may_replace_top)
 {
 	struct precise_leaf *leaf = &unwinder->precise_leaf;
@@ -48,7 +48,10 @@ static struct error *walk_from_interrupt(struct walk *walk, struct record *inter
 	return walk_add_callers(walk, top);
 }
 
-/* perf's --call-graph dwarf keeps no user chain. Then only the call can vouch for the caller. */
+/*
+ * perf's --call-graph dwarf has no user callchain, so the caller is checked by its call
+ * instruction.
+ */
 static struct error *walk_and_check_call(struct walk *walk)
 {
 	struct unwinder *unwinder = walk->unwinder;

@@ -51,7 +51,7 @@ static enum step_result find_caller(struct unwind_state *state, const struct unw
 	/* A signal can lead to a stack that lies below its handler's, where the copy starts. */
 	if (status == STEP_IMPOSSIBLE && state->values[UNWIND_SP] < state->memory_address)
 		return STEP_BEYOND_COPY;
-	/* A frame takes no room only if its return address is in a register. */
+	/* SP may stay the same only if the return address is in a register. */
 	bool may_change_stacks = rule->kind == RULE_SIGNAL || rule->restores_sp;
 	if (status == STEP_DONE && !may_change_stacks &&
 	    *sp < state->values[UNWIND_SP] + rule->registers[UNWIND_IP].loads)
@@ -121,7 +121,7 @@ bool rule_keeps_frame_pointer(const struct unwind_arch *arch, const struct unwin
 	/* gcc's realigned frames say only this, and copy the return address beside it. */
 	if (rule->kind == RULE_CALL && fp->loads && fp->base == UNWIND_FP && !fp->offset)
 		return true;
-	/* On x86 a function may save the register first merely to use it for something else. */
+	/* On x86 RBP may be pushed as an ordinary register, so the CFA must be based on it. */
 	return saves_frame_record(arch, rule) &&
 	       (!arch->pushes_return_address || rule->registers[UNWIND_SP].base == UNWIND_FP);
 }

@@ -24,7 +24,7 @@ struct walk {
 
 /* unwinder.c. Adds the frame of a user address, or ends the walk if that is in no code. */
 struct error *walk_add_user_frame(struct walk *walk, uint64_t address, uint32_t *frame);
-/* With no unwind data, *rule is the arch's in_frame if a guess is allowed. It lasts one call. */
+/* With no CFI, *rule is the arch's in_frame if a guess is allowed. It lasts one call. */
 struct error *walk_find_rule(const struct walk *walk, uint32_t frame, bool is_caller,
 			     const struct unwind_rule **rule);
 struct error *walk_add_callers(struct walk *walk, uint32_t leaf);
@@ -34,10 +34,10 @@ struct error *truncated_frame(struct frame_resolver *resolver, uint32_t *frame);
 struct error *walk_follow_chain(struct walk *walk, uint32_t frame);
 struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_state *state,
 				     const struct unwind_rule *rule);
-/* Puts a stand-in between the last two frames. */
+/* Inserts a placeholder for a missing caller between the last two frames. */
 struct error *walk_mark_missing_caller(struct walk *walk);
 
-/* unwind_guess.c: a step through code with no unwind data, taken only if the stack bears it out. */
+/* unwind_guess.c: a step through code with no CFI, taken only if the stack confirms it. */
 struct error *walk_step_without_data(struct walk *walk, struct unwind_state *state, bool is_caller,
 				     const struct unwind_rule **rule, enum step_result *step);
 

@@ -137,7 +137,9 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 			return NULL;
 		}
 		if (rule->kind == RULE_SIGNAL && is_caller) {
-			/* No call leads here: the handler returns to the very start of this code.
+			/*
+			 * A signal trampoline has no call before it, so its address is looked up
+			 * unadjusted.
 			 */
 			frames->count--;
 			TRY(walk_add_user_frame(walk, state.values[UNWIND_IP], &frame));
@@ -153,7 +155,7 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 			return end_walk(walk, &state, rule, step);
 		if (frames->count >= MAX_FRAMES)
 			walk->end = LOSS_STACK_TOO_DEEP;
-		/* With a stack of another moment, a zero is likeliest to be some other word. */
+		/* After skid the stack may not match the registers, so a zero IP proves no root. */
 		if (!state.values[UNWIND_IP] && record->sample.is_precise)
 			walk->end = LOSS_STACK_SKID;
 		if (walk->end != COMPLETE)
@@ -188,7 +190,7 @@ static bool has_user_part(const struct walk *walk, uint64_t address)
 {
 	struct process *process = walk->process;
 	bool is_mapped = address_space_find(&process->maps, address) != NULL;
-	/* An exec maps the program, the loader and the vDSO before it sets the registers. */
+	/* load_elf_binary maps the program, the loader and the vDSO before START_THREAD. */
 	bool is_starting = process->name_after_exec || process->maps.count <= 3;
 	return address && (is_mapped || !is_starting);
 }

@@ -25,7 +25,7 @@ struct unwinder {
 	VECTOR(struct frame_rule) rules; /* by frame number */
 	struct table distinct_rules;
 	struct stack_holes holes;
-	VECTOR(uint32_t) frames; /* of the sample in hand, from its leaf */
+	VECTOR(uint32_t) frames; /* of the current sample, from its leaf */
 	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
 	 */
 	struct precise_leaf precise_leaf;
