@@ -106,7 +106,7 @@ static struct error *look_up(struct cgroups *cgroups, uint64_t id, int32_t tid)
 			   id == 1 ? "/" : path_format("[cgroup %" PRIu64 "]", id).text);
 }
 
-/* Until some controller is turned on, the kernel's samples put every task in the root. */
+/* Until some controller is enabled, cgroups have no perf_event css, so samples name the root. */
 static bool are_all_ids_root(struct cgroups *cgroups)
 {
 	if (cgroups->ids == IDS_UNCHECKED) {

@@ -50,7 +50,7 @@ struct error *command_find(const char *name, struct path *file)
 	return error_new("%s: command not found", name);
 }
 
-/* It keeps nobody's pipe open, and ends with the recorder. */
+/* The holder closes all descriptors, so that it keeps no pipe open, and dies with the recorder. */
 static _Noreturn void hold_events(pid_t recorder)
 {
 	sigset_t all;
@@ -114,7 +114,7 @@ struct error *command_prepare(struct command *command, char *const *argv)
 		wait_then_run(childs_end, command->file.text, argv);
 	}
 	command->pid = pid;
-	/* If it was inherited as ignored, the kernel would throw the exit status away. */
+	/* With an inherited SIG_IGN, children are reaped automatically (do_notify_parent). */
 	signal(SIGCHLD, SIG_DFL);
 	return NULL;
 }
@@ -164,7 +164,7 @@ bool command_gains_privilege(const struct command *command)
 	struct stat status;
 	if (stat(command->file.text, &status))
 		return false;
-	/* The kernel guards a program that its user may run but not read in the same way. */
+	/* would_dump makes an unreadable program non-dumpable, which detaches events too. */
 	if (faccessat(AT_FDCWD, command->file.text, R_OK, AT_EACCESS))
 		return true;
 	return ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||

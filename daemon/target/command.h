@@ -32,7 +32,7 @@ struct error *command_fork_again(struct command *command);
 struct error *command_release(struct command *command);
 /* Reaps it if it has ended. */
 bool command_has_ended(struct command *command);
-/* Whether the kernel will detach events from it, as it does when a program gains privilege. */
+/* Whether its exec will detach perf events, as begin_new_exec does if it gains privilege. */
 bool command_gains_privilege(const struct command *command);
 /* Its status as a shell would give it. */
 int command_exit_code(const struct command *command);

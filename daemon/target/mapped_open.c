@@ -62,8 +62,8 @@ static bool is_since(struct timespec time, uint64_t since)
 }
 
 /*
- * Without a build id there is only circumstance to go by. The inode is strong evidence, but
- * overlay file systems report another to stat, and a file can be rewritten in place.
+ * With no build id the match is heuristic. The inode is strong evidence, but overlayfs reports
+ * another to stat, and a file can be rewritten in place.
  */
 static bool is_the_mapped_file(struct opened_file *file, enum route route,
 			       const struct record *record, const char *path)
@@ -129,8 +129,7 @@ bool mapped_file_is_unchanged(const struct record *record, const char *path,
 
 bool mapped_file_snapshot(int *fd, const struct stat *status)
 {
-	/* The copy is ours, so another user's file would lose the distrust that its owner earns it.
-	 */
+	/* A snapshot is owned by us, so it would bypass the checks on another user's file. */
 	if (user_is_foreign(status->st_uid) || status->st_size > MAX_SNAPSHOT_SIZE)
 		return false;
 	int copy CLEANUP(close) = memfd_create("snapshot", MFD_CLOEXEC);
@@ -165,7 +164,7 @@ struct opened_file open_mapped_vdso(const struct record *record)
 	struct opened_file file = {.fd = -1,
 				   .problem = "its process ended before it could be copied"};
 	const struct mapped_file *map = record->map;
-	/* Every process of our own width has the same one, and our copy cannot go away. */
+	/* All processes of our word size have the same vDSO, and our own cannot go away. */
 	bool is_like_ours = (map->start > UINT32_MAX) == (sizeof(void *) == 8);
 	int fd CLEANUP(close) = is_like_ours ? open_own_vdso(map->size) : -1;
 	if (fd < 0)

@@ -11,8 +11,7 @@ enum {
 	PF_KTHREAD = 0x200000
 };
 
-/* /proc adds the work that a worker did last, as in "kworker/0:1H-kblockd". The kernel's records do
- * not. */
+/* wq_worker_comm adds a suffix in /proc, as in "kworker/0:1H-kblockd". COMM records have none. */
 static void cut_worker_suffix(char *name)
 {
 	char *colon = starts_with(name, "kworker/") ? strchr(name, ':') : NULL;
@@ -195,7 +194,7 @@ bool proc_is_privileged(int pid)
 	if (!read_status(pid, "\nUid:", user) || !read_status(pid, "\nGid:", group) ||
 	    stat(path_format("/proc/%d/status", pid).text, &status))
 		return false;
-	/* The files of a process that may not be traced are root's. */
+	/* task_dump_owner makes root the owner of a non-dumpable process's /proc files. */
 	return user[0] != user[1] || group[0] != group[1] || (!status.st_uid && getuid());
 }
 

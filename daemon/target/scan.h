@@ -1,4 +1,4 @@
-/* Makes records of what was there before the recording began, of which the kernel sends none. */
+/* Synthesizes records for what existed before the recording, for which the kernel sends none. */
 #ifndef OPLITE_DAEMON_TARGET_SCAN_H
 #define OPLITE_DAEMON_TARGET_SCAN_H
 

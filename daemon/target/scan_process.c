@@ -4,7 +4,7 @@
 #include "daemon/target/scan.h"
 #include "lib/base/file.h"
 
-/* The one escape of /proc/PID/maps. */
+/* show_map_vma escapes only the newline, as \012. */
 static void restore_newlines(char *path)
 {
 	for (char *at = path; (at = strstr(at, "\\012")); at++) {

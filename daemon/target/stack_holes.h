@@ -1,7 +1,8 @@
 /*
- * The kernel copies a stack with page faults disabled, so it stops at the first page that was never
- * touched, such as the middle of a large local array. Reading a byte of that page from outside maps
- * the shared zero page there. That costs the target no memory, and lets later copies pass.
+ * perf_output_sample_ustack copies with page faults disabled, so it stops at the first page that
+ * was never touched, such as the middle of a large local array. Reading a byte of that page with
+ * process_vm_readv maps the shared zero page there. That costs the target no memory, and lets later
+ * copies pass.
  */
 #ifndef OPLITE_DAEMON_TARGET_STACK_HOLES_H
 #define OPLITE_DAEMON_TARGET_STACK_HOLES_H

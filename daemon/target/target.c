@@ -143,7 +143,7 @@ static bool is_ignored(int signal_number)
 	return !sigaction(signal_number, NULL, &action) && action.sa_handler == SIG_IGN;
 }
 
-/* A blocked signal is queued even if it is ignored, as SIGINT is for a script's background job. */
+/* sig_ignored queues a blocked signal even under SIG_IGN, as SIGINT is in a background job. */
 static struct error *take_signals(struct target *target)
 {
 	sigset_t watched;
@@ -278,10 +278,10 @@ void target_ask_to_end(struct target *target)
 	if (!command->released || target->kill_time || command_has_ended(command))
 		return;
 	target->kill_time = monotonic_now() + GRACE_SECONDS * SECOND;
-	/* What we inherited as ignored or blocked, so did the command. */
+	/* The command inherited the same ignored and blocked signals as we did. */
 	bool would_hear = target->stop_signal && !is_ignored(target->stop_signal) &&
 			  !sigismember(&target->callers_mask, target->stop_signal);
-	/* The terminal has sent it to the whole group already, and twice often means "at once". */
+	/* The terminal has signalled the whole group, and a second signal often forces an exit. */
 	if (would_hear && target->stop_is_from_terminal && getpgid(command->pid) == getpgrp())
 		return;
 	kill(command->pid, would_hear ? target->stop_signal : SIGTERM);

@@ -1,4 +1,9 @@
-/* What is watched and for how long, and the signals that end it. For every recording command. */
+/*
+ * daemon/target/ is what a recording watches, and for how long: a command, processes, CPUs or a
+ * cgroup. It forks and signals the command, takes over the signals that end a run, reads /proc and
+ * the cgroup tree, and opens mapped files. It opens a perf event only to test for permission, and
+ * touches no ring buffer or database.
+ */
 #ifndef OPLITE_DAEMON_TARGET_TARGET_H
 #define OPLITE_DAEMON_TARGET_TARGET_H
 
@@ -37,7 +42,10 @@ struct error *target_list_processes(const struct target_options *options, int_li
 /* That its threads and CPUs exist, and at least one of its processes. */
 struct error *target_check(const struct target_options *options);
 
-/* Or the database could become one of them, and take our messages. A command finds them closed. */
+/*
+ * Otherwise the database could get descriptor 0 to 2, and our messages. A command finds them
+ * closed.
+ */
 void occupy_standard_descriptors(void);
 
 struct target {
@@ -47,9 +55,9 @@ struct target {
 	struct cpu_times noted_times;
 	uint64_t next_noted_age;
 	int cgroup_fd;
-	int signal_fd; /* readable when target_should_stop has news */
+	int signal_fd; /* a signalfd; when readable, call target_should_stop */
 	uint64_t deadline;
-	/* Reading /proc is dear, so a caller that hears of exits may let this much time pass. */
+	/* Reading /proc is costly, so a caller that gets EXIT records may poll this seldom. */
 	uint64_t look_interval, last_look;
 	uint64_t kill_time; /* 0 until the command has been asked to end */
 	sigset_t callers_mask;
@@ -69,7 +77,7 @@ bool target_should_stop(struct target *target);
 uint64_t target_time_to_wait(const struct target *target, uint64_t longest);
 /* So far, of its command or processes and the children that they have reaped. */
 struct cpu_times target_cpu_times(const struct target *target);
-/* A process takes its times with it when it goes, so they are noted, at growing intervals. */
+/* A process's CPU times vanish when it is reaped, so they are read at growing intervals. */
 void target_note_cpu_times(struct target *target, uint64_t age);
 /* Passes the signal on to a command that still runs. */
 void target_ask_to_end(struct target *target);
