@@ -18,7 +18,7 @@ static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
 	unsigned long flags = perf_target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0;
 	int fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
 	/*
-	 * Before Linux 6.6, armpmu_event_init rejects an extended type
+	 * Before Linux 6.6, perf_init_event refuses Arm PMUs an extended type
 	 * (PERF_PMU_CAP_EXTENDED_HW_TYPE). Without one, the CPU selects the PMU; with no CPU, the
 	 * PMU's own type and code are needed.
 	 */
