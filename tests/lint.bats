@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The linters, and the boundaries between the folders.
 
-load common
+load lib/common
 
 setup() {
 	cd "$TESTS/.." || return

@@ -2,8 +2,8 @@
 # Installing. One build of the tarball stands for clang, the fewest libraries and a program prefix;
 # the build under test is installed too. release.bats has what takes longer.
 
-load common
-load installed
+load lib/common
+load lib/installed
 
 setup_file() {
 	command -v clang >/dev/null || return 0

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # What `./bootstrap release` left in build/release/, and a clone. Nothing is installed on the system.
 
-load common
-load installed
+load lib/common
+load lib/installed
 
 setup() {
 	need_root

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Bash completion, as a real interactive shell does it.
 
-# shellcheck source=tests/common.bash
-source "$BATS_TEST_DIRNAME/../common.bash"
+# shellcheck source=tests/lib/common.bash
+source "$BATS_TEST_DIRNAME/../lib/common.bash"
 
 LIBRARY=/usr/share/bash-completion/bash_completion
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # A database that release 1.0 recorded, with every kind of data. Every later release must read it.
 
-# shellcheck source=tests/common.bash
-source "$BATS_TEST_DIRNAME/../common.bash"
+# shellcheck source=tests/lib/common.bash
+source "$BATS_TEST_DIRNAME/../lib/common.bash"
 
 FROZEN=$TESTS/frozen
 

@@ -1,8 +1,8 @@
 # For the tests that record workloads of their own.
 # shellcheck shell=bash
 
-# shellcheck source=tests/common.bash
-source "$BATS_TEST_DIRNAME/../common.bash"
+# shellcheck source=tests/lib/common.bash
+source "$BATS_TEST_DIRNAME/../lib/common.bash"
 
 export BIN=$BATS_FILE_TMPDIR
 # Five samples for each millisecond of CPU time, with or without a PMU. In user mode only, as the

@@ -3,8 +3,8 @@
 
 # shellcheck source=tests/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
-# shellcheck source=tests/stacks.bash
-source "$BATS_TEST_DIRNAME/../stacks.bash"
+# shellcheck source=tests/lib/stacks.bash
+source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
 
 # shellcheck disable=SC2034 # for the helpers
 TIMER=(--events cpu-clock:500000:0:0:1)

@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR
 
 source "$BATS_TEST_DIRNAME/helpers.bash"
-source "$BATS_TEST_DIRNAME/../calls.bash"
+source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 OLD_KERNEL=(env "LD_PRELOAD=$BIN/old_kernel.so" ASAN_OPTIONS=verify_asan_link_order=0)
 

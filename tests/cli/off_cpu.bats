@@ -3,8 +3,8 @@
 
 # shellcheck source=tests/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
-# shellcheck source=tests/stacks.bash
-source "$BATS_TEST_DIRNAME/../stacks.bash"
+# shellcheck source=tests/lib/stacks.bash
+source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
 
 # A ring holds the whole of `waits`, however long a busy machine neglects the recorder.
 TIMER=(--events cpu-clock:1000000 --ring-pages 2048)

@@ -4,8 +4,8 @@
 
 # shellcheck source=tests/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
-# shellcheck source=tests/calls.bash
-source "$BATS_TEST_DIRNAME/../calls.bash"
+# shellcheck source=tests/lib/calls.bash
+source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 setup_file() {
 	build "$BIN/timed" timed.c -g

@@ -3,8 +3,8 @@
 
 # shellcheck source=tests/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
-# shellcheck source=tests/calls.bash
-source "$BATS_TEST_DIRNAME/../calls.bash"
+# shellcheck source=tests/lib/calls.bash
+source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 FUNCTIONS='odd_*,uncalled_*,ordinary'
 

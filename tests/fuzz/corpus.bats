@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Replays each fuzz target's corpus.
 
-load ../common
+load ../lib/common
 
 @test "every fuzz target takes its whole corpus" {
 	local corpus inputs

@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR disable=SC2119
 
 source "$BATS_TEST_DIRNAME/arm64.bash"
-source "$BATS_TEST_DIRNAME/../calls.bash"
+source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 scenario_calls() {
 	local odd=jump_to_sleep,spin_and_sleep,loop_at_entry,escape_if

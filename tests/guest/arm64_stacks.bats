@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR disable=SC2119
 
 source "$BATS_TEST_DIRNAME/arm64.bash"
-source "$BATS_TEST_DIRNAME/../stacks.bash"
+source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
 
 # build_calls NAME FLAG...
 build_calls() {

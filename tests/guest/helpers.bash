@@ -2,7 +2,7 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
 
 GUEST=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-source "$GUEST/../common.bash"
+source "$GUEST/../lib/common.bash"
 
 # The guest's /work.
 RESULTS=$BATS_FILE_TMPDIR/results

@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR disable=SC2154
 
 source "$BATS_TEST_DIRNAME/helpers.bash"
-source "$BATS_TEST_DIRNAME/../calls.bash"
+source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 guest_has_no_probes() {
 	! grep -q oplite /sys/kernel/tracing/dynamic_events

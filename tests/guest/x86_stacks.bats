@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR
 
 source "$BATS_TEST_DIRNAME/helpers.bash"
-source "$BATS_TEST_DIRNAME/../stacks.bash"
+source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
 
 scenario_module() {
 	insmod /opt/test-modules/hot-spots.ko

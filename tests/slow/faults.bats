@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR
 
 source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
-source "$BATS_TEST_DIRNAME/../kills.bash"
+source "$BATS_TEST_DIRNAME/../lib/kills.bash"
 
 EXACT=(--events page-faults:1:0:0:1)
 # shellcheck disable=SC2034 # for the helpers

@@ -4,7 +4,7 @@
 bats_require_minimum_version 1.5.0
 
 : "${OPLITE_BUILD:?set it to the build folder, or use tests/run}"
-TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export WORKLOADS=$TESTS/workloads
 export PATH=$OPLITE_BUILD:$PATH
 export LC_ALL=C
