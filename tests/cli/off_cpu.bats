@@ -12,7 +12,7 @@ WAITING="event = 'off-cpu'"
 RUNNING="event = 'cpu-clock'"
 
 setup_file() {
-	build "$BIN/waits" off_cpu.c
+	build "$BIN/waits" waits.c
 	build "$BIN/steps" steps.c
 	build "$BIN/ping_pong" ping_pong.c
 }
