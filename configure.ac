@@ -66,10 +66,14 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test $have_cmocka = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers@<:@=thread@:>@],
+	[build with ASan and UBSan, or with ThreadSanitizer])])
 AS_IF([test "x$enable_werror" = xyes], [CHECK_CFLAGS=-Werror])
 AS_IF([test "x$enable_sanitizers" = xyes],
-	[CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
+	[CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"],
+	[test "x$enable_sanitizers" = xthread], [CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=thread"],
+	[test "x${enable_sanitizers-no}" != xno],
+	[AC_MSG_ERROR([--enable-sanitizers takes no value, or the value thread])])
 AC_SUBST([CHECK_CFLAGS])
 
 AC_CONFIG_FILES([Makefile])

@@ -51,6 +51,7 @@ replace_while_running() {
 	assert_all_placed
 }
 
+# bats test_tags=quick,threads
 @test "a library at the address of a closed one gets only its own samples" {
 	record "$BIN/steps" name in-a load "$BIN/a.so" call 40 name in-b load "$BIN/b.so" call 40 \
 		name again load "$BIN/a.so" call 40 >addresses

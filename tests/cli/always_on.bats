@@ -11,6 +11,7 @@ setup_file() {
 	build "$BIN/faults_on_request" faults_on_request.c
 }
 
+# bats test_tags=quick
 @test "no sample is lost or doubled at a seam, and each file stands alone" {
 	bounded operf -q "${FAULTS[@]}" -g --stack-size 512 --ring-pages 4096 --no-lines --rotate 100ms \
 		sh -c 'until set -- oprofile_data/2*Z.db; [ $# -ge 4 ]; do "$0" 500; echo >>rounds; done' \
@@ -31,6 +32,7 @@ setup_file() {
 	done
 }
 
+# bats test_tags=quick,threads
 @test "a daemon is paused, resumed, saved and stopped, and keeps the names of a deleted program" {
 	cp "$BIN/faults_on_request" .
 	BIN=$PWD start_target
@@ -65,6 +67,7 @@ setup_file() {
 	assert_equal "$(count_where "$IN_WORKLOAD")" 40
 }
 
+# bats test_tags=threads
 @test "a thread that sleeps through a seam keeps its stack" {
 	need_root
 	bounded operf -q --off-cpu --no-lines sh -c \
@@ -136,6 +139,7 @@ setup_file() {
 	DB=oprofile_data/kept.db sql "SELECT 1 FROM run"
 }
 
+# bats test_tags=threads
 @test "--rotate by size, and --keep by age" {
 	start_target
 	start_daemon --rotate 1K --keep 1h
@@ -183,6 +187,7 @@ setup_file() {
 	assert_contains "$output" "700 samples could not be stored" "was deleted"
 }
 
+# bats test_tags=threads
 @test "a daemon goes on when its file is moved, and then its folder, and loses nothing" {
 	start_target
 	start_daemon --rotate 1h
@@ -210,6 +215,7 @@ plant() {
 	done
 }
 
+# bats test_tags=threads
 @test "a file that cannot be shipped holds up no other, and what is no profile is not shipped" {
 	plant 2001010{1..5}
 	echo 'echo planted' >oprofile_data/20010105T000000.000Z.db

@@ -36,6 +36,7 @@ assert_lines() {
 	assert_near "$(percent_where "$file AND line = $(line_of LIGHT)" "$among")" 25 8
 }
 
+# bats test_tags=quick
 @test "a debug link is followed, by build id or by checksum" {
 	local id
 	for id in sha1 none; do

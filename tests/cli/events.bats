@@ -143,6 +143,7 @@ listed_events() {
 	assert_encodes page-faults "type=1 config=0x2 " "period=1 "
 }
 
+# bats test_tags=quick
 @test "an unknown name suggests the nearest" {
 	assert_refused skl LLC_MISES "did you mean LLC_MISSES"
 	assert_refused skl cycels "did you mean cycles"

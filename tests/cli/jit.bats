@@ -76,6 +76,7 @@ assert_reaches() {
 	assert_runs_named 'a|[ambiguous: old or new]' 'b|[ambiguous: old or new]' 'c|same'
 }
 
+# bats test_tags=threads
 @test "a perf map is followed as it grows, and names appear while recording" {
 	start_recorder operf "${TIMER[@]}" "${TOY[@]}" map early run a slot 1 partial la run b \
 		await go text $'te\n' slot 2 map last run c
@@ -101,6 +102,7 @@ assert_reaches() {
 	assert_runs_named 'a|early' 'b|mapped' 'c|dumped'
 }
 
+# bats test_tags=threads,quick
 @test "a jitdump names a reused address by the time, and follows moved code" {
 	record "${TOY[@]}" dump monotonic run a load old run b load new run c move 1 run d \
 		slot 0 load newest run e

@@ -56,6 +56,7 @@ count_of() {
 }
 
 # The rest of a process's faults vary by a few with where its stack and libraries lie.
+# bats test_tags=quick
 @test "a command's page faults are counted" {
 	assert_near "$(($(faults "$BIN/counted_faults" 1000) - $(faults "$BIN/counted_faults" 0)))" \
 		4000 10
@@ -94,6 +95,7 @@ count_of() {
 		$'\tpage-faults:0x0:0:1       4,nnn                    100.00'
 }
 
+# bats test_tags=quick
 @test "csv has a header and a row for each event" {
 	run -0 ocount --format=csv -e page-faults:u,minor-faults:u "$BIN/counted_faults" 1000
 	assert_equal "${lines[0]}" \

@@ -27,6 +27,7 @@ stolen() {
 	awk -v hertz="$(getconf CLK_TCK)" '$1 == "cpu" { print int($9 * 1000 / hertz) }' /proc/stat
 }
 
+# bats test_tags=quick,threads
 @test "a function that sleeps 300 ms and spins 100 ms shows as that" {
 	need_root
 	local wall running unseen
@@ -155,6 +156,7 @@ now_ms() {
 	assert_between "$(waited "$(<sleeper)")" 1200 "$(sql 'SELECT seconds * 1000 FROM runs')"
 }
 
+# bats test_tags=threads
 @test "waits go on after a pause, with their stacks if those were seen, and leave the pause out" {
 	need_root
 	mkfifo early late

@@ -34,6 +34,7 @@ assert_no_lines() {
 	assert_contains "$(<report.out)" "symbol name"
 }
 
+# bats test_tags=quick
 @test "an archive reports and annotates with the originals gone" {
 	make_program
 	split_debug_file work/program.debug

@@ -33,6 +33,7 @@ on_terminal() {
 	assert_equal "$(hottest_reported session:current)" spin_three
 }
 
+# bats test_tags=quick
 @test "it ends with a summary and the command to run next" {
 	run -0 --separate-stderr bounded operf "${TIMER[@]}" "$BIN/steps" first 30
 	assert_equal "$output" ""
@@ -42,6 +43,7 @@ on_terminal() {
 	assert_lacks "$stderr" $'\r' $'\e'
 }
 
+# bats test_tags=quick,threads
 @test "a command's threads and children are followed" {
 	record sh -c "'$BIN/steps' threads 3 first 40; '$BIN/steps' children 2 second 40"
 	assert_spun "symbol = 'spin_first'" 120
@@ -57,6 +59,7 @@ on_terminal() {
 	assert_equal "$output" $'typed\n--append -p 1'
 }
 
+# bats test_tags=quick,threads
 @test "--pid follows old and new threads, and ends with its target" {
 	start "$BIN/steps" threads 2 announce ready await go first 40 children 1 second 40
 	local target=$!
@@ -135,6 +138,7 @@ on_terminal() {
 	assert_contains "$(opreport)" "cpu:$CPU_A" "cpu:$CPU_B"
 }
 
+# bats test_tags=quick
 @test "page-faults:1 counts every fault of every thread, with or without --lazy-conversion" {
 	bounded operf -e page-faults:1 "$BIN/steps" faults 3000
 	assert_equal "$(count_where "symbol = 'touch_pages'")" 3000
@@ -151,6 +155,7 @@ on_terminal() {
 	assert_spun "symbol = 'spin_first' AND event = 'cpu-clock'" 40
 }
 
+# bats test_tags=quick
 @test "-F sets the rate, which is 997 Hz otherwise" {
 	bounded operf -e cpu-clock -F 2000 "$BIN/steps" first 50
 	assert_equal "$(distinct "weight / count" 1)" 500000
@@ -193,6 +198,7 @@ on_terminal() {
 	run -7 bounded env --ignore-signal=CHLD operf --exit-with-command sh -c 'exit 7'
 }
 
+# bats test_tags=quick
 @test "a mistake in the options gets one line and status 1, and creates nothing" {
 	local mistake
 	while IFS='|' read -ra mistake; do
@@ -222,6 +228,7 @@ on_terminal() {
 	assert_equal "$(sql "SELECT finished, (SELECT count(*) FROM samples) FROM runs")" "1|0"
 }
 
+# bats test_tags=threads
 @test "a terminal gets a status line, which is gone before the summary" {
 	need_tools script
 	export TERM=xterm
@@ -234,6 +241,7 @@ on_terminal() {
 	assert_lacks "$(sed -n '/Profiling done/,$p' screen)" $'\e'
 }
 
+# bats test_tags=threads
 @test "what overflows the ring is counted, and later mappings are recovered" {
 	start_recorder operf -e page-faults:1,cpu-clock:1000000 --ring-pages 1 \
 		"$BIN/steps" announce ready await go faults 5000 load "$BIN/plugin.so" \

@@ -14,6 +14,7 @@ on_skylake() {
 	run "${STATUS:--0}" ophelp --cpu-type i386/skylake "$@"
 }
 
+# bats test_tags=quick
 @test "the list has OProfile's layout, with descriptions and masks" {
 	on_skylake
 	assert_contains "${lines[0]}" 'available events for CPU type "Intel Skylake"'
@@ -121,6 +122,7 @@ on_skylake() {
 	assert_equal "$output" $((4 << 24))
 }
 
+# bats test_tags=quick
 @test "--encode prints one line for each event" {
 	on_skylake --encode LLC_MISSES:6000:0x41:0:1
 	assert_equal "$output" "type=4 config=0x412e config1=0x0 config2=0x0 period=6000 \

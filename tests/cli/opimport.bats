@@ -54,6 +54,7 @@ assert_refused() {
 	[[ ! -e oprofile_data ]]
 }
 
+# bats test_tags=threads
 @test "the count of each symbol is perf report's" {
 	use_perf
 	perf_record "$BIN/call_paths"
@@ -82,6 +83,7 @@ assert_refused() {
 	assert_equal "$(sql 'SELECT callgraph FROM run')" fp
 }
 
+# bats test_tags=threads
 @test "DWARF stacks are perf script's, with no frame pointers" {
 	use_perf
 	perf_record --all-user --call-graph dwarf "$BIN/no_frames" last
@@ -368,6 +370,7 @@ is_over_a_megabyte() {
 	assert_refused missing "No such file"
 }
 
+# bats test_tags=threads
 @test "a terminal is shown the progress" {
 	need_tools script
 	made_up pipe

@@ -60,6 +60,7 @@ has_no_probes() {
 	assert_equal "$(report_query "SELECT sum(calls) FROM t" --histogram)" 1000
 }
 
+# bats test_tags=threads
 @test "counts per call site are exact across threads and forks" {
 	time_calls -f leaf --exit-with-command "$BIN/timed" family 500
 	assert_family_calls 500
@@ -291,6 +292,7 @@ has_no_probes() {
 	assert_equal "$(calls "image, calls" getppid) $(calls errors close)" "[32-bit syscall]|3 3"
 }
 
+# bats test_tags=threads
 @test "--slower-than keeps only the slow calls, and the trace has a stated limit" {
 	time_calls -f sleep_for --args --slower-than 1s "$BIN/timed" sleep 0 sleep 1000 sleep 0
 	assert_equal "$(report_query "SELECT arguments FROM t" --trace) $(calls calls sleep_for)" "milliseconds=1000 3"
@@ -313,6 +315,7 @@ has_no_probes() {
 	assert_between "$(calls '"page-faults"' fault_pages)" 2000 2020
 }
 
+# bats test_tags=threads
 @test "--stacks keeps whole backtraces, also through other probed calls" {
 	time_calls -f leaf,call_leaf --stacks "$BIN/timed" family 3
 	assert_equal "$(report_query "SELECT sum(calls) FROM t WHERE stack GLOB '_start;*;main;family;call_leaf;leaf'
@@ -320,6 +323,7 @@ has_no_probes() {
 	assert_family_calls 3
 }
 
+# bats test_tags=threads
 @test "system calls and their errors are counted as strace -fc counts them" {
 	need_tools strace
 	local work=(sh -c "ls -l /usr/share/man /missing >/dev/null 2>&1; exec $BIN/timed failures 7") fixed

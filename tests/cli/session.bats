@@ -50,6 +50,7 @@ kill_recorder() {
 	assert_equal "$(hottest_reported event:cpu-clock)" spin_first
 }
 
+# bats test_tags=quick
 @test "--session-dir is created, and the suggested command reads it" {
 	run -0 bounded operf "${TIMER[@]}" --session-dir "new/it's here/" "$BIN/steps" first 20
 	assert_equal "$(spins_in "new/it's here/current.db")" spin_first
@@ -57,6 +58,7 @@ kill_recorder() {
 	assert_equal "$(ls)" new
 }
 
+# bats test_tags=quick
 @test "--db names the file, and keeps the one that it replaces" {
 	record --db 'file:a?b.db' "$BIN/steps" first 20
 	run -0 bounded operf "${TIMER[@]}" --db 'file:a?b.db' "$BIN/steps" second 20
@@ -88,6 +90,7 @@ kill_recorder() {
 	assert_equal "$(ls -lR --full-time oprofile_data/samples)" "$before"
 }
 
+# bats test_tags=threads
 @test "reports work while the recording goes on" {
 	record_until_committed
 	run -0 --separate-stderr opreport -l
@@ -132,6 +135,7 @@ kill_recorder() {
 	assert_equal "$(spins_in oprofile_data/previous.db)" spin_first
 }
 
+# bats test_tags=quick
 @test "after SIGKILL the profile has its last commit and says that it is unfinished" {
 	record "$BIN/steps" first 20
 	record_until_committed

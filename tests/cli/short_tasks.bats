@@ -51,6 +51,7 @@ assert_true_shares() {
 		"$(opreport --inclusive --format=json | jq '.rows[] | select(.symbol == "lookup") | .percent')" 0.5
 }
 
+# bats test_tags=threads
 @test "bursts of short threads between long work are sampled" {
 	bounded operf -q -e cpu-clock "$BIN/short_tasks" 16 500 45 25 >truth
 	read -ra spent <truth

@@ -22,6 +22,7 @@ assert_saved() {
 	assert_equal "$(ls -A oprofile_data/current*)" oprofile_data/current.db
 }
 
+# bats test_tags=threads,quick
 @test "SIGINT, SIGTERM and SIGHUP save the profile and are passed to the command" {
 	local signal
 	for signal in INT TERM HUP; do

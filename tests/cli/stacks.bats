@@ -62,6 +62,7 @@ entry_of() {
 	readelf -h "$(distinct app_path "app = '$1'")" | awk '/Entry point/ { print $4 }'
 }
 
+# bats test_tags=quick,threads
 @test "whole stacks with no frame pointers, and no invented tail caller" {
 	assert_whole_stacks "$BIN/optimised" ""
 	assert_equal "$(sql "SELECT callgraph FROM run")" auto
@@ -101,6 +102,7 @@ entry_of() {
 	assert_scene large "<libc>;main;large;inner"
 }
 
+# bats test_tags=quick
 @test "--callgraph=fp follows frame pointers, and marks a bad address and the kernel's limit" {
 	need_x86_64
 	record_scenes --callgraph=fp "$BIN/framed" plain large thread damaged deep
@@ -148,6 +150,7 @@ entry_of() {
 	assert_paths_match "symbol = 'burn'" '\[truncated\];(descend;){4,16}inner;burn'
 }
 
+# bats test_tags=threads
 @test "a stack of 40 KiB is whole by default, also in a thread that was shallow before" {
 	bounded operf --quiet -g --no-lines "$BIN/optimised" 30 medium deepening
 	assert_scene medium "$MAIN;medium;inner"
@@ -202,6 +205,7 @@ has_whole_stack() {
 		"$(printf '0x%016x' "$(address_of traps "$BIN/optimised")")"
 }
 
+# bats test_tags=threads
 @test "recursion goes on into the kernel, with no marker for a frame" {
 	need_root
 	record -g "$BIN/framed" 60 recursive

@@ -47,6 +47,7 @@ section_offset() {
 		awk -v name="$2" '$1 == name { print $4 }')))
 }
 
+# bats test_tags=quick
 @test "link layouts: bfd" {
 	assert_layout -fuse-ld=bfd
 	assert_layout -fuse-ld=bfd -no-pie
@@ -74,6 +75,7 @@ section_offset() {
 	assert_layout -m32 -static
 }
 
+# bats test_tags=quick
 @test "a stripped function is its file and address, and not the nearest export" {
 	build_plugin full.so hidden -fno-toplevel-reorder
 	strip -o stripped.so full.so
