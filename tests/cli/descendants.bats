@@ -46,7 +46,9 @@ gone_pid() {
 	need_root
 	start_server
 	bounded optime --syscalls --pid "$SERVER" --duration 300ms
-	assert_between "$(sql "SELECT total(calls) FROM calls WHERE pid = $WORKER")" 1 1e9
+	# The worker reads its CPU clock after each round of its loop.
+	assert_equal "$(sql "SELECT function, sum(calls) >= 10 FROM calls WHERE pid = $WORKER
+		GROUP BY 1 ORDER BY sum(calls) DESC LIMIT 1")" "clock_gettime|1"
 }
 
 @test "a listed pid that has gone is skipped, unless all have" {

@@ -77,9 +77,10 @@ count_of() {
 @test "user and kernel mode add up to the whole" {
 	need_root
 	ocount -b -f counts -e faults:0:0:1,faults:0:1:0,faults:0:1:1 \
-		dd if=/dev/zero of=/dev/null bs=1M count=1 status=none
-	assert_between "$(count_of faults:0x0:1:0,)" 1 1e4
-	assert_between "$(count_of faults:0x0:0:1,)" 1 1e4
+		dd if=/dev/zero of=/dev/null bs=$((400 * $(getconf PAGESIZE))) count=1 status=none
+	# The kernel is the first to touch the buffer's 400 pages. Starting dd takes under 200 faults.
+	assert_between "$(count_of faults:0x0:1:0,)" 398 450
+	assert_between "$(count_of faults:0x0:0:1,)" 10 200
 	assert_equal "$(($(count_of faults:0x0:0:1,) + $(count_of faults:0x0:1:0,)))" \
 		"$(count_of faults:0x0:1:1,)"
 }

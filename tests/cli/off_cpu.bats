@@ -51,7 +51,7 @@ stolen() {
 	assert_equal "$(sql "SELECT callgraph FROM run")" auto
 	bounded operf --quiet --off-cpu --callgraph=fp sleep 0.05
 	assert_equal "$(sql "SELECT callgraph FROM run")" fp
-	assert_between "$(milliseconds "$WAITING" '*<libc>;<kernel>')" 45 60000
+	assert_between "$(milliseconds "$WAITING" '*<libc>;<kernel>')" 45 "$(sql "SELECT seconds * 1000 FROM runs")"
 }
 
 @test "a thread that is still blocked at the end is counted up to then" {
@@ -73,7 +73,7 @@ stolen() {
 
 # is_blocked PID: every thread is
 is_blocked() {
-	! grep -h ^State "/proc/$1"/task/*/status | grep -qv sleeping
+	[[ $(awk '/^State/ { print $2 }' "/proc/$1"/task/*/status | sort -u) == S ]]
 }
 
 @test "an ordinary user is told what --off-cpu needs, and the command does not run" {
@@ -118,7 +118,7 @@ now_ms() {
 @test "lost records neither stretch the wait of a process that ended, nor cut one that went on" {
 	need_root
 	mkfifo ends sleeps floods
-	local began ended cpu
+	local began ended woken cpu
 	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
 	began=$(now_ms)
 	# shellcheck disable=SC2016 # for the inner shell
@@ -136,10 +136,12 @@ now_ms() {
 	kill -CONT "$RECORDER"
 	sleep 1
 	: >sleeps
+	wait_until has_ended "$(<sleeper)"
+	woken=$(now_ms)
 	finish "$RECORDER"
 	assert_contains "$(<recorder.err)" "records were lost"
 	assert_between "$(waited "$(<victim)")" 100 $((ended - began))
-	assert_between "$(waited "$(<sleeper)" "image != '[already waiting]'")" 1900 60000
+	assert_between "$(waited "$(<sleeper)" "image != '[already waiting]'")" 1900 $((woken - began))
 }
 
 @test "a wait that begins among lost records is counted, though the losses go on" {
@@ -182,7 +184,7 @@ now_ms() {
 		opreport --inclusive --format=json -i sleeps "$@" | jq -e '.rows[0].waiting_ns'
 	}
 	all=$(waiting_in_sleeps)
-	assert_between "$all" 295000000 60000000000
+	assert_between "$all" 295000000 $(($(<wall) - 99000000))
 	for filter in -x lib-image:waits image-exclude:kernel; do
 		assert_equal "$filter $(waiting_in_sleeps "$filter")" "$filter $all"
 	done

@@ -106,12 +106,14 @@ on_terminal() {
 	record --duration 300ms --pid "$(<ready)"
 	run ! has_ended "$(<ready)"
 	has_committed "symbol = 'spin_until'"
-	assert_equal "$(sql "SELECT finished, seconds >= 0.3 FROM runs")" "1|1"
+	assert_equal "$(sql "SELECT finished FROM runs")" 1
+	assert_between "$(sql "SELECT seconds FROM runs")" 0.3 2.9
 }
 
 @test "--duration ends a command" {
 	run -143 record --duration 200ms --exit-with-command "$BIN/steps" until never
-	assert_equal "$(sql "SELECT finished, seconds >= 0.2 FROM runs")" "1|1"
+	assert_equal "$(sql "SELECT finished FROM runs")" 1
+	assert_between "$(sql "SELECT seconds FROM runs")" 0.2 1.9
 }
 
 @test "--cpu-list samples a command on those CPUs only, but sees what it maps on others" {
@@ -267,7 +269,7 @@ on_terminal() {
 
 @test "records that straddle the end of a small ring are whole" {
 	record --ring-pages 1 "$BIN/steps" first 200
-	assert_between "$(count_where 1)" 200 100000
+	assert_between "$(count_where 1)" 200 "$(sql "SELECT counted / period + $(nproc) FROM events")"
 	assert_equal "$(distinct "pid = tid, event" 1)" "1|cpu-clock"
 	assert_equal "$(distinct pid 1 | wc -w)" 1
 	assert_between "$(percent_where "symbol = 'spin_first'" "mode = 'user'")" 90 100

@@ -57,11 +57,14 @@ assert_refused() {
 # bats test_tags=threads
 @test "the count of each symbol is perf report's" {
 	use_perf
+	local before after
+	before=$(date +%s)
 	perf_record "$BIN/call_paths"
+	after=$(date +%s.%N)
 	opimport perf.data
 	assert_same "$(our_counts)" "$(perf_counts)" " spin"
 	assert_equal "$(sql 'SELECT host, kernel, architecture FROM runs')" "$(uname -n)|$(uname -r)|$(uname -m)"
-	assert_between "$(($(date +%s) - $(sql 'SELECT CAST(started AS INT) FROM runs')))" 0 "$PATIENCE"
+	assert_between "$(sql 'SELECT started FROM runs')" "$before" "$after"
 	assert_equal "$(sql 'SELECT callgraph IS NULL FROM run')" 1
 }
 
@@ -125,22 +128,15 @@ assert_refused() {
 	assert_none "symbol = 'unsized'"
 }
 
-@test "perf is wrong: after a second exec its DWARF stacks can stop in the C library" {
+@test "DWARF stacks are whole after a second exec" {
 	use_perf
-	[[ $(perf version) == *" 6.1."* ]] || cannot_run_here "the fault is known only in perf 6.1"
 	perf_record --all-user --call-graph dwarf "$BIN/no_frames"
-	opimport perf.data
 	local direct
+	opimport perf.data
 	direct=$(perf_stacks | grep -o ' spin;exported;main;.*')
-	# It does so in some runs and not in others.
-	for _ in {1..40}; do
-		perf_record --all-user --call-graph dwarf env "$BIN/no_frames"
-		opimport perf.data
-		assert_same "$(our_stacks | grep -o ' spin;exported;main;.*')" "$direct" ";_start"
-		[[ $(perf_stacks | grep ' spin;exported;main;') == *";_start" ]] || break
-	done
-	[[ $(perf_stacks | grep ' spin;exported;main;') != *";_start" ]] || fail "perf was right every time"
-	assert_contains "$(perf_stacks)" " spin;exported;main;"
+	perf_record --all-user --call-graph dwarf env "$BIN/no_frames"
+	opimport perf.data
+	assert_same "$(our_stacks | grep -o ' spin;exported;main;.*')" "$direct" ";_start"
 }
 
 @test "a sample with an impossible time is left out, with a warning" {

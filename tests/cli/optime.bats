@@ -27,9 +27,11 @@ in_tracefs() {
 	unshare --mount sh -c "mkdir -p tracefs && mount -t tracefs nodev tracefs && cd tracefs && $1"
 }
 
-# has_no_probes PID
+# has_no_probes PID: the status is 1 if it has some, and 2 if tracefs could not be read
 has_no_probes() {
-	! in_tracefs "grep -q 'oplite/t$1_' dynamic_events"
+	local events
+	events=$(in_tracefs 'cat dynamic_events') || return 2
+	[[ $events != *"oplite/t$1_"* ]]
 }
 
 @test "2 ms of spinning and 3 of sleep read as 2 ms of CPU time and 5 or more in all" {
@@ -45,7 +47,19 @@ has_no_probes() {
 		ORDER BY cpu_ns + 0 LIMIT 1 OFFSET 20" --trace)" 1950000 $(($(sort -n spent | sed -n 21p) + 50000))
 	assert_equal "$(calls "calls, min_ns + 0 >= 5000000, exact" spin_and_sleep)" "41|1|true"
 	assert_equal "$(calls "wall_ns - self_ns" sleep_around)" "$(calls wall_ns spin_and_sleep)"
-	assert_between "$(calls probe_cost_ns spin_and_sleep)" 20 10000000
+}
+
+@test "the stated cost of a probe is within a factor of two of what its caller measures" {
+	local exits measured
+	for exits in return-address instructions; do
+		# Each side takes its quickest batch, and the least of five runs outlasts a slow spell.
+		for _ in {1..5}; do
+			time_calls -f nearly_empty --exits=$exits "$BIN/timed" clocked 20 >>"$exits.measured"
+			calls probe_cost_ns nearly_empty >>"$exits.stated"
+		done
+		measured=$(sort -n "$exits.measured" | head -n 1)
+		assert_between "$(sort -n "$exits.stated" | head -n 1)" $((measured / 2)) $((measured * 2))
+	done
 }
 
 @test "the totals and percentiles are those of the single calls" {

@@ -62,7 +62,9 @@ shows() {
 }
 
 lacks() {
-	! shows "$1"
+	local text
+	text=$(screen) || return
+	! LC_ALL=C.UTF-8 grep -qE -- "$1" <<<"$text"
 }
 
 # see PATTERN...: waits for each

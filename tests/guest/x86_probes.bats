@@ -6,7 +6,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 guest_has_no_probes() {
-	! grep -q oplite /sys/kernel/tracing/dynamic_events
+	local events
+	events=$(cat /sys/kernel/tracing/dynamic_events) && [[ $events != *oplite* ]]
 }
 
 guest_prepare() {

@@ -45,6 +45,7 @@ need_perf_events() {
 assert_contains() {
 	local text=$1 part
 	for part in "${@:2}"; do
+		[[ -n $part ]] || fail "assert_contains was given an empty part, which any text has" || return
 		[[ $text == *"$part"* ]] || fail "expected to find: $part" "in: $text" || return
 	done
 }
@@ -65,12 +66,15 @@ assert_equal() {
 # assert_between VALUE LOW HIGH, in decimals
 assert_between() {
 	awk -v value="$1" -v low="$2" -v high="$3" \
-		'BEGIN { exit !(value ~ /^-?[0-9]/ && value + 0 >= low + 0 && value + 0 <= high + 0) }' ||
+		'function is_number(text) { return text ~ /^-?[0-9]/ }
+		BEGIN { exit !(is_number(value) && is_number(low) && is_number(high) &&
+			value + 0 >= low + 0 && value + 0 <= high + 0) }' ||
 		fail "expected from $2 to $3, but got: $1"
 }
 
 # assert_near VALUE EXPECTED TOLERANCE
 assert_near() {
+	[[ -n $2 ]] || fail "assert_near was given no expected value" || return
 	assert_between "$1" "$(awk "BEGIN { print $2 - $3 }")" "$(awk "BEGIN { print $2 + $3 }")"
 }
 

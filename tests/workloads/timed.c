@@ -70,6 +70,28 @@ static void measured(long count)
 	CHECK(!fclose(spent));
 }
 
+SEPARATE long nearly_empty(long value)
+{
+	return value + 1;
+}
+
+/* Prints the nanoseconds that a call takes in the quickest of so many batches. */
+static void clocked(long batches)
+{
+	const long calls = 50;
+	long least = 0;
+	while (batches--) {
+		struct timespec start, end;
+		clock_gettime(CLOCK_MONOTONIC, &start);
+		for (long i = 0; i < calls; i++)
+			KEEP(nearly_empty(i));
+		clock_gettime(CLOCK_MONOTONIC, &end);
+		long spent = (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
+		least = !least || spent < least ? spent : least;
+	}
+	printf("%ld\n", least / calls);
+}
+
 SEPARATE void call_leaf(long count)
 {
 	for (long i = 0; i < count; i++)
@@ -420,6 +442,7 @@ static const struct verb {
 } verbs[] = {
 	{"mixed", mixed},
 	{"measured", measured},
+	{"clocked", clocked},
 	{"leaf", call_leaf},
 	{"family", family},
 	{"recurse", recurse},
