@@ -134,7 +134,9 @@ assert_all_named() {
 assert_kernel_is_one_bucket() {
 	assert_user_named
 	assert_samples 20 "image = 'no-vmlinux'"
-	assert_equal "$(sql "SELECT DISTINCT image, symbol, address FROM samples WHERE mode != 'user'")" \
+	# The view gives the recorder's samples a mode of their own, so the image's mode is asked too.
+	assert_equal "$(sql "SELECT DISTINCT image, symbol, address FROM samples
+		WHERE mode NOT IN ('user', 'recorder') OR image IN (SELECT name FROM image WHERE mode != 'user')")" \
 		"no-vmlinux||0x0000000000000000"
 }
 
