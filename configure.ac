@@ -74,6 +74,12 @@ AS_IF([test "x$enable_sanitizers" = xyes],
 	[test "x$enable_sanitizers" = xthread], [CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=thread"],
 	[test "x${enable_sanitizers-no}" != xno],
 	[AC_MSG_ERROR([--enable-sanitizers takes no value, or the value thread])])
+dnl The tests start thousands of commands, and each starts sooner with the runtimes linked in.
+dnl clang does that by default, and refuses these options.
+AS_IF([test "x$enable_sanitizers" = xyes], [
+	plain_LDFLAGS=$LDFLAGS
+	LDFLAGS="$LDFLAGS -static-libasan -static-libubsan -fsanitize=address,undefined"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM()], [], [LDFLAGS=$plain_LDFLAGS])])
 AC_SUBST([CHECK_CFLAGS])
 
 AC_CONFIG_FILES([Makefile])

@@ -35,7 +35,7 @@ remove_perf_maps() {
 
 # build OUTPUT SOURCE [FLAG]..., with $COMPILER or cc
 build() {
-	"${COMPILER:-cc}" -O2 -Wall -Wextra -pthread -o "$1" "$WORKLOADS/$2" "${@:3}"
+	compile "$1" "${COMPILER:-cc}" -O2 -Wall -Wextra -pthread "$WORKLOADS/$2" "${@:3}"
 }
 
 # build_plugin OUTPUT HOT_FUNCTION [FLAG]...

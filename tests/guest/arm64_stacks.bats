@@ -8,7 +8,7 @@ source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
 # build_calls NAME FLAG...
 build_calls() {
 	mkdir -p "$RESULTS/bin"
-	aarch64-linux-gnu-gcc -O2 -Wall -Wextra -pthread -o "$RESULTS/bin/$1" "$WORKLOADS/calls.c" \
+	compile "$RESULTS/bin/$1" aarch64-linux-gnu-gcc -O2 -Wall -Wextra -pthread "$WORKLOADS/calls.c" \
 		"${@:2}"
 }
 

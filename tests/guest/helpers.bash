@@ -3,6 +3,7 @@
 
 GUEST=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 source "$GUEST/../lib/common.bash"
+source "$GUEST/shared_boot.bash"
 
 # The guest's /work.
 RESULTS=$BATS_FILE_TMPDIR/results
@@ -12,7 +13,7 @@ RESULTS=$BATS_FILE_TMPDIR/results
 # build_workload SOURCE: compiles it into the guest's PATH.
 build_workload() {
 	mkdir -p "$RESULTS/bin"
-	"${GUEST_CC:-cc}" -O2 -g -Wall -Wextra -pthread -o "$RESULTS/bin/$(basename "$1" .c)" "$1"
+	compile "$RESULTS/bin/$(basename "$1" .c)" "${GUEST_CC:-cc}" -O2 -Wall -Wextra -pthread "$1" -g
 }
 
 # run_scenarios x86_64|x86_64-6.12|arm64 [OPTION OF run]...
@@ -22,7 +23,7 @@ build_workload() {
 # for another architecture. Where one CPU will do, add --smp 1: on a busy host, two spend much of
 # their time spinning for each other.
 run_scenarios() {
-	local name status=0
+	local group status=0
 	mkdir -p "$RESULTS"
 	GUEST_CACHE=$("$GUEST/prepare" "$1" 2>"$BATS_FILE_TMPDIR/log") || status=$?
 	if ((status == 77)); then
@@ -33,15 +34,29 @@ run_scenarios() {
 	((status == 0)) || fail "$(<"$BATS_FILE_TMPDIR/log")" || return
 	RELEASE=$(<"$GUEST_CACHE/release")
 	export GUEST_CACHE RELEASE
-	{
-		cat "$GUEST/scenario.sh"
-		for name in $(compgen -A function guest_) $(compgen -A function scenario_); do
-			declare -f "$name"
-		done
-		compgen -A function guest_prepare || true
-		compgen -A function scenario_ | sed 's/^scenario_/run_scenario /'
-	} | "$GUEST/run" "$1" --timeout 900 "${@:2}" --build "${GUEST_BUILD:-$OPLITE_BUILD}" \
-		--work "$RESULTS" - 3>&-
+	if [[ -n ${IS_COLLECTING-} ]]; then
+		print_guest_script >"$BATS_FILE_TMPDIR/script"
+		echo "$*" >"$BATS_FILE_TMPDIR/options"
+	elif group=$(shared_boot_group); then
+		take_shared_results "$group" "$@"
+	else
+		print_guest_script | boot_guest "$RESULTS" "$@"
+	fi
+}
+
+print_guest_script() {
+	local name
+	cat "$GUEST/scenario.sh"
+	for name in $(compgen -A function guest_) $(compgen -A function scenario_); do
+		declare -f "$name"
+	done
+	compgen -A function guest_prepare || true
+	compgen -A function scenario_ | sed 's/^scenario_/run_scenario /'
+}
+
+# boot_guest WORK_FOLDER KIND [OPTION OF run]...: runs the script on stdin
+boot_guest() {
+	"$GUEST/run" "$2" --timeout 900 "${@:3}" --build "${GUEST_BUILD:-$OPLITE_BUILD}" --work "$1" - 3>&-
 }
 
 # on_one_kernel SCENARIO: it does not depend on the kernel, so it is left out on the second. Its

@@ -82,7 +82,7 @@ guest_record() {
 }
 
 scenario_every_module() {
-	local modules
+	local modules lines=()
 	modules=/usr/lib/modules/$(uname -r)
 	umount /usr/lib/modules
 	mkdir "$modules/extra"
@@ -90,8 +90,10 @@ scenario_every_module() {
 	insmod "$modules/extra/hot-spots.ko"
 	umount /proc/kallsyms
 	copy_kallsyms
-	guest_record_module cycles 100000000 --events CPU_CLK_UNHALTED:900000:0:1:0
-	# Shorter periods, and no lines from a vmlinux of 600 MB, spare the emulator.
+	# Lines from a vmlinux of 600 MB are slow to emulate and do not depend on the PMU, so only one
+	# model on each kernel reads them. Shorter periods spare the emulator too.
+	grep -q model_pmu_default=skylake /proc/cmdline || lines=(--no-lines)
+	guest_record_module cycles 100000000 "${lines[@]}" --events CPU_CLK_UNHALTED:900000:0:1:0
 	# Its two CPUs take long turns, so a ring must hold all that one of them samples in a turn.
 	guest_record_module stacks 22000000 --no-lines --ring-pages 4096 --stack-size 4K \
 		--events CPU_CLK_UNHALTED:200003:0:1:0 -g

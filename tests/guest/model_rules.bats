@@ -15,7 +15,7 @@ setup_file() {
 			build_workload "$source"
 		done
 		# The hybrid model needs the second CPU. perf's generic and raw events need no tables.
-		run_on_model "$kernel" skylake --smp 2 --timeout 240 || return
+		run_on_model "$kernel" skylake --smp 2 || return
 	done
 }
 

@@ -10,6 +10,9 @@ export PATH=$OPLITE_BUILD:$PATH
 export LC_ALL=C
 unset SUDO_UID SUDO_GID DEBUGINFOD_URLS LIBPFM_FORCE_PMU
 
+# shellcheck source=tests/lib/compile.bash
+source "$TESTS/lib/compile.bash"
+
 fail() {
 	printf '%s\n' "$@" >&2
 	return 1
