@@ -4,8 +4,8 @@
 
 # shellcheck source=tests/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
-# shellcheck source=tests/calls.bash
-source "$BATS_TEST_DIRNAME/../calls.bash"
+# shellcheck source=tests/lib/calls.bash
+source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 setup_file() {
 	build "$BIN/timed" timed.c -g
@@ -27,9 +27,11 @@ in_tracefs() {
 	unshare --mount sh -c "mkdir -p tracefs && mount -t tracefs nodev tracefs && cd tracefs && $1"
 }
 
-# has_no_probes PID
+# has_no_probes PID: the status is 1 if it has some, and 2 if tracefs could not be read
 has_no_probes() {
-	! in_tracefs "grep -q 'oplite/t$1_' dynamic_events"
+	local events
+	events=$(in_tracefs 'cat dynamic_events') || return 2
+	[[ $events != *"oplite/t$1_"* ]]
 }
 
 @test "2 ms of spinning and 3 of sleep read as 2 ms of CPU time and 5 or more in all" {
@@ -45,7 +47,19 @@ has_no_probes() {
 		ORDER BY cpu_ns + 0 LIMIT 1 OFFSET 20" --trace)" 1950000 $(($(sort -n spent | sed -n 21p) + 50000))
 	assert_equal "$(calls "calls, min_ns + 0 >= 5000000, exact" spin_and_sleep)" "41|1|true"
 	assert_equal "$(calls "wall_ns - self_ns" sleep_around)" "$(calls wall_ns spin_and_sleep)"
-	assert_between "$(calls probe_cost_ns spin_and_sleep)" 20 10000000
+}
+
+@test "the stated cost of a probe is within a factor of two of what its caller measures" {
+	local exits measured
+	for exits in return-address instructions; do
+		# Each side takes its quickest batch, and the least of five runs outlasts a slow spell.
+		for _ in {1..5}; do
+			time_calls -f nearly_empty --exits=$exits "$BIN/timed" clocked 20 >>"$exits.measured"
+			calls probe_cost_ns nearly_empty >>"$exits.stated"
+		done
+		measured=$(sort -n "$exits.measured" | head -n 1)
+		assert_between "$(sort -n "$exits.stated" | head -n 1)" $((measured / 2)) $((measured * 2))
+	done
 }
 
 @test "the totals and percentiles are those of the single calls" {
@@ -60,6 +74,7 @@ has_no_probes() {
 	assert_equal "$(report_query "SELECT sum(calls) FROM t" --histogram)" 1000
 }
 
+# bats test_tags=threads
 @test "counts per call site are exact across threads and forks" {
 	time_calls -f leaf --exit-with-command "$BIN/timed" family 500
 	assert_family_calls 500
@@ -291,6 +306,7 @@ has_no_probes() {
 	assert_equal "$(calls "image, calls" getppid) $(calls errors close)" "[32-bit syscall]|3 3"
 }
 
+# bats test_tags=threads
 @test "--slower-than keeps only the slow calls, and the trace has a stated limit" {
 	time_calls -f sleep_for --args --slower-than 1s "$BIN/timed" sleep 0 sleep 1000 sleep 0
 	assert_equal "$(report_query "SELECT arguments FROM t" --trace) $(calls calls sleep_for)" "milliseconds=1000 3"
@@ -313,6 +329,7 @@ has_no_probes() {
 	assert_between "$(calls '"page-faults"' fault_pages)" 2000 2020
 }
 
+# bats test_tags=threads
 @test "--stacks keeps whole backtraces, also through other probed calls" {
 	time_calls -f leaf,call_leaf --stacks "$BIN/timed" family 3
 	assert_equal "$(report_query "SELECT sum(calls) FROM t WHERE stack GLOB '_start;*;main;family;call_leaf;leaf'
@@ -320,6 +337,7 @@ has_no_probes() {
 	assert_family_calls 3
 }
 
+# bats test_tags=threads
 @test "system calls and their errors are counted as strace -fc counts them" {
 	need_tools strace
 	local work=(sh -c "ls -l /usr/share/man /missing >/dev/null 2>&1; exec $BIN/timed failures 7") fixed

@@ -3,12 +3,12 @@
 # shellcheck source-path=SCRIPTDIR disable=SC2119
 
 source "$BATS_TEST_DIRNAME/arm64.bash"
-source "$BATS_TEST_DIRNAME/../stacks.bash"
+source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
 
 # build_calls NAME FLAG...
 build_calls() {
 	mkdir -p "$RESULTS/bin"
-	aarch64-linux-gnu-gcc -O2 -Wall -Wextra -pthread -o "$RESULTS/bin/$1" "$WORKLOADS/calls.c" \
+	compile "$RESULTS/bin/$1" aarch64-linux-gnu-gcc -O2 -Wall -Wextra -pthread "$WORKLOADS/calls.c" \
 		"${@:2}"
 }
 
