@@ -16,7 +16,7 @@ struct first_with_name {
 
 /* What is known of all the samples of the events that share a column. */
 struct event_tally {
-	uint64_t samples, first_weight;
+	uint64_t samples, weight, first_weight;
 	bool is_uneven;
 	struct cell selected;
 };
@@ -248,21 +248,23 @@ static uint32_t slice_of(const struct selector *selector, const struct sample *s
 				  : sample->slice - into_minute);
 }
 
-static bool is_wanted(const struct selector *selector, const struct sample *sample, row_id frame_id)
+/* The filter on images tests `owner_id`, which differs from the sample's frame only for a wait. */
+static bool is_wanted(const struct selector *selector, const struct sample *sample, row_id frame_id,
+		      row_id owner_id)
 {
 	const struct profile *profile = selector->profile;
 	const struct profile_spec *spec = selector->options->spec;
 	if (!spec_wants_task(spec, &profile->tasks.items[sample->task], sample->cpu))
 		return false;
-	const struct frame *frame = &profile->frames.items[frame_id];
+	row_id image = profile->frames.items[owner_id].image;
 	/* A wait whose stack never reaches the program's own code is still the program's. */
 	if (selector->options->own_code_only && !profile->events.items[sample->event].is_off_cpu &&
-	    profile->images.items[frame->image].path != profile->apps.items[sample->app].path)
+	    profile->images.items[image].path != profile->apps.items[sample->app].path)
 		return false;
 	return selector->event_columns.items[sample->event] &&
-	       selector->wanted_symbols.items[frame->symbol] &&
+	       selector->wanted_symbols.items[profile->frames.items[frame_id].symbol] &&
 	       spec_wants_matches(spec, selector->apps.items[sample->app].matches,
-				  selector->image_matches.items[frame->image]);
+				  selector->image_matches.items[image]);
 }
 
 static struct column_key column_of(const struct selector *selector, const struct sample *sample)
@@ -297,6 +299,7 @@ static void tally_sample(struct event_tally *tally, const struct sample *sample)
 	if (!tally->samples && sample->count)
 		tally->first_weight = sample->weight / sample->count;
 	tally->samples += sample->count;
+	tally->weight += sample->weight;
 	tally->is_uneven |= sample->weight != sample->count * tally->first_weight;
 }
 
@@ -311,17 +314,23 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	tally_sample(tally, sample);
 	const id_list *moved = &selector->options->moved_stacks;
 	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
-	if (selector->profile->events.items[sample->event].is_off_cpu) {
-		row_id caller = find_waiting_caller(selector, sample->app, stack);
-		stack = caller ? caller : stack;
-	}
+	const row_id *focus_calls = selection->focus_calls.items;
+	if (focus_calls && !focus_calls[stack])
+		return NULL;
+	row_id caller = selector->profile->events.items[sample->event].is_off_cpu
+				? find_waiting_caller(selector, sample->app, stack)
+				: 0;
+	/* A wait's stack is never cut above the function in focus, at which the views start. */
+	if (caller)
+		stack = focus_calls && !focus_calls[caller] ? focus_calls[stack] : caller;
 	const id_list *stand_ins = &selector->stand_in_stacks;
 	row_id kept = stand_ins->count ? stand_ins->items[stack] : stack;
 	unsigned needed = selector->options->needed;
 	/* Stand-ins are few, so they stay in the cache. */
 	stack = needed & AXIS_FUNCTION_ONLY ? kept : stack;
-	if ((selector->options->focus && !selection->focus_calls.items[stack]) ||
-	    !is_wanted(selector, sample, selector->profile->stacks.items[stack].frame))
+	const struct stack *stacks = selector->profile->stacks.items;
+	if (!is_wanted(selector, sample, stacks[stack].frame,
+		       stacks[caller ? caller : stack].frame))
 		return NULL;
 	if (selector->options->skips_recorder &&
 	    selector->profile->apps.items[sample->app].kind == APP_RECORDER) {
@@ -367,7 +376,7 @@ static struct error *add_pair(struct selector *selector, const struct pair *pair
 	struct column_key place = column_of(selector, &sample);
 	const struct report_column *column = table_find(&selector->columns, &place);
 	if (!column || slice < options->first_slice || slice >= options->end_slice ||
-	    !is_wanted(selector, &sample, pair->callee) ||
+	    !is_wanted(selector, &sample, pair->callee, pair->callee) ||
 	    (options->focus && !symbol_is_called(&profile->symbols.items[callee], options->focus)))
 		return NULL;
 	struct selected_pair chosen = {table_index(&selector->columns, column),
@@ -435,6 +444,7 @@ static struct error *order_columns(struct selector *selector)
 		}
 		const struct event_tally *tally = &selector->tallies.items[column.key.event];
 		column.all_samples = tally->samples;
+		column.all_weight = tally->weight;
 		column.is_uneven = tally->is_uneven;
 		column.mean_weight =
 			tally->selected.weight && tally->selected.count

@@ -57,7 +57,7 @@ struct report_column {
 	uint64_t time_enabled, time_running;
 	struct coverage coverage; /* of its event's whole runs, whatever is selected */
 	/* Of its event, in all the time that was read, whether selected or not. */
-	uint64_t all_samples;
+	uint64_t all_samples, all_weight;
 	bool is_uneven;     /* samples differ in weight, so their counts are no measure */
 	double mean_weight; /* of its event's selected samples, in all of its columns */
 	bool has_off_cpu;   /* so its weight is time, which is shown instead of the samples */

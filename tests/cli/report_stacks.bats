@@ -329,3 +329,17 @@ EOF
 	assert_refused "--inclusive stands alone" --inclusive --by=app
 	assert_refused "callers" --tree=up
 }
+
+@test "a filter on images keeps the waits of a function in focus that it hides" {
+	make_stacks <<-'EOF'
+		1|app|main;nap;libc.so@usleep;libc.so@block|off-cpu|5000000
+		1|app|main;get;libc.so@read;libc.so@block|off-cpu|3000000
+		2|app|main;nap|cpu-clock
+	EOF
+	local filter
+	for filter in -x lib-image:app image-exclude:libc.so; do
+		assert_equal "$(opexport --focus usleep "$filter")" "app;usleep 5000"
+		assert_equal "$(opexport --focus nap "$filter")" "app;nap 7000"
+		assert_contains "$(opreport --tree=callers --focus usleep "$filter")" usleep nap
+	done
+}
