@@ -148,3 +148,12 @@ struct error *diff_rows_make(struct diff_rows *rows, struct diff_tree *tree,
 	rows->test.rows = 0;
 	return request->as_tree ? list_nodes(&maker) : list_groups(&maker, request->keys);
 }
+
+const char *diff_row_name(const struct diff_request *request, const struct diff_function *function)
+{
+	if (function->name && (request->keys & DIFF_SYMBOL))
+		return function->name;
+	if (function->name && (request->keys & (DIFF_IMAGE | DIFF_MODULE)))
+		return request->keys & DIFF_IMAGE ? function->image : function->module;
+	return function->app ? function->app : "[all]";
+}

@@ -36,6 +36,8 @@ struct diff_request {
 struct error *diff_rows_make(struct diff_rows *rows, struct diff_tree *tree,
 			     const struct comparison *comparison,
 			     const struct diff_request *request, size_t event);
+/* What a row is called in a message or a tree. */
+const char *diff_row_name(const struct diff_request *request, const struct diff_function *function);
 
 static inline void diff_rows_deinit(struct diff_rows *rows)
 {

@@ -11,6 +11,8 @@
 #define SMALLEST_GROWTH 1.0
 /* A mark takes at least this many standard deviations. */
 #define FEWEST_DEVIATIONS 2.8
+/* How often two runs of the same code may be refused because one row seems to have grown. */
+#define FALSE_SUSPICION_CHANCE 0.05
 
 /* How the commands of one side ended. */
 struct outcome {
@@ -83,6 +85,27 @@ static void check_coverage(const struct comparison *comparison, const struct com
 			coverage_percent(old), event->name, coverage_percent(new), growth);
 }
 
+/*
+ * The most that lost records can have weighed, in percent of an event's samples. Samples differ in
+ * weight and not every record is one, so the event's own count is the better bound where it is
+ * known.
+ */
+static double lost_percent(const struct selection *selection, size_t index, double lost)
+{
+	const struct report_column *column = &selection->columns.items[index];
+	const struct coverage *coverage = &column->coverage;
+	if (!coverage->counted || column->has_off_cpu || !column->all_weight)
+		return 100 * lost / (double)selection->all_samples;
+	double weight = (double)column->all_weight;
+	double heaviest =
+		fmax((double)coverage->event.period, weight / (double)column->all_samples);
+	double missing = (double)coverage->counted - weight;
+	/* With a run whose count is unknown among the others, nothing bounds what is missing. */
+	if (weight > (double)coverage->sampled)
+		missing = INFINITY;
+	return 100 * fmin(missing, lost * heaviest) / weight;
+}
+
 struct error *gate_check_runs(const struct comparison *comparison, double limit,
 			      struct text *reasons)
 {
@@ -97,7 +120,10 @@ struct error *gate_check_runs(const struct comparison *comparison, double limit,
 	double lost = (double)quality.losses[LOSS_OVERFLOW] + (double)quality.losses[LOSS_DROPPED] +
 		      (double)quality.losses[LOSS_UNSTORED];
 	double growth = growth_asked(limit, comparison->options.limits.tolerance);
-	if (100 * lost > growth * (double)new->selection.all_samples)
+	double hidden = 0;
+	vector_for_each(event, &comparison->events)
+		hidden = fmax(hidden, lost_percent(&new->selection, event->columns[NEW], lost));
+	if (hidden > growth)
 		cli_remark(
 			reasons,
 			"the new recording lost %.0f records, enough to hide a growth of %g%%; record at a lower rate or with more --ring-pages",
@@ -112,17 +138,48 @@ static double size_of(const struct change *change)
 	return fmax(change->sides[OLD].weight, change->sides[NEW].weight);
 }
 
+static size_t count_rows(const struct diff_rows *rows)
+{
+	return rows->rows.count + rows->hidden.count;
+}
+
+static const struct diff_row *row_at(const struct diff_rows *rows, size_t index)
+{
+	return index < rows->rows.count ? &rows->rows.items[index]
+					: &rows->hidden.items[index - rows->rows.count];
+}
+
 static const struct change *largest_row(const struct diff_rows *rows)
 {
 	const struct change *largest = NULL;
-	for (size_t i = 0; i < rows->rows.count + rows->hidden.count; i++) {
-		const struct diff_row *row = i < rows->rows.count
-						     ? &rows->rows.items[i]
-						     : &rows->hidden.items[i - rows->rows.count];
-		if (!largest || size_of(&row->change) > size_of(largest))
-			largest = &row->change;
+	for (size_t i = 0; i < count_rows(rows); i++) {
+		if (!largest || size_of(&row_at(rows, i)->change) > size_of(largest))
+			largest = &row_at(rows, i)->change;
 	}
 	return largest;
+}
+
+/*
+ * The row that most surely grew past the limit, or NULL. Among many small rows some always do so by
+ * chance, so the row counts only if unchanged code would seldom give any row its z-score.
+ */
+static const struct diff_row *find_suspect(const struct diff_rows *rows, double growth)
+{
+	const struct diff_row *suspect = NULL;
+	double highest = 0, chance = 0;
+	for (size_t i = 0; i < count_rows(rows); i++) {
+		const struct diff_row *row = row_at(rows, i);
+		struct change net = noise_net_change(&rows->test, &row->change);
+		double score = noise_growth_score(&rows->test, &row->change);
+		if (score > highest && change_percent(&net) > growth) {
+			highest = score;
+			suspect = row;
+		}
+	}
+	for (size_t i = 0; suspect && i < count_rows(rows); i++)
+		chance += noise_chance_of_growth(&rows->test, &row_at(rows, i)->change,
+						 1 + growth / 100, highest);
+	return chance < FALSE_SUSPICION_CHANCE ? suspect : NULL;
 }
 
 /* To two digits. */
@@ -132,15 +189,50 @@ static uint64_t round_up(double count)
 	return (uint64_t)fmin(ceil(count / step) * step, 1e18);
 }
 
-void gate_check_power(const struct diff_rows *rows, const char *event, double limit,
-		      struct text *reasons)
+/* Says that each side needs `shortfall` times the samples that it has. */
+static struct path advise_samples(const struct noise_test *test, const char *event,
+				  double shortfall)
+{
+	uint64_t old = test->whole.sides[OLD].samples, new = test->whole.sides[NEW].samples;
+	/* The variance of a ratio follows the harmonic mean of its two counts. */
+	double needed = SAMPLES_MARGIN * shortfall * 2 / (1 / (double)old + 1 / (double)new);
+	return path_format(
+		"about %s samples of %s are needed on each side, and there are %s and %s; record for longer or at a higher rate",
+		group_digits(round_up(needed)).text, event, group_digits(old).text,
+		group_digits(new).text);
+}
+
+static void check_suspect(const struct diff_rows *rows, const struct diff_request *request,
+			  const char *event, double growth, struct text *reasons)
+{
+	const struct noise_test *test = &rows->test;
+	const struct diff_row *row = find_suspect(rows, growth);
+	if (!row)
+		return;
+	struct change net = noise_net_change(test, &row->change);
+	/* The true growth may be nearer to the limit than the measured one is. */
+	double shortfall =
+		pow(noise_critical_score(test) / noise_growth_score(test, &row->change), 2);
+	if (isfinite(change_percent(&net)))
+		shortfall = fmax(shortfall, noise_shortfall(test, &row->change, 1 + growth / 100));
+	cli_remark(
+		reasons,
+		"%s seems to have grown by more than %g%% (%s), but has too few samples to prove it: %s",
+		diff_row_name(request, row->function), growth,
+		isfinite(change_percent(&net)) ? path_format("%+.1f%%", change_percent(&net)).text
+					       : "new",
+		advise_samples(test, event, fmax(shortfall, 1)).text);
+}
+
+void gate_check_power(const struct diff_rows *rows, const struct diff_request *request,
+		      const char *event, struct text *reasons)
 {
 	const struct change *largest = largest_row(rows);
 	uint64_t old = rows->test.whole.sides[OLD].samples,
 		 new = rows->test.whole.sides[NEW].samples;
 	if (!largest || size_of(largest) <= 0)
 		return;
-	double growth = growth_asked(limit, 100 * (rows->test.tolerance - 1));
+	double growth = growth_asked(request->fail_above, 100 * (rows->test.tolerance - 1));
 	if (!old || !new) {
 		cli_remark(
 			reasons,
@@ -149,15 +241,11 @@ void gate_check_power(const struct diff_rows *rows, const char *event, double li
 		return;
 	}
 	double shortfall = noise_shortfall(&rows->test, largest, 1 + growth / 100);
-	if (!(shortfall > 1))
-		return;
-	/* The variance of a ratio follows the harmonic mean of its two counts. */
-	double needed = SAMPLES_MARGIN * shortfall * 2 / (1 / (double)old + 1 / (double)new);
-	cli_remark(
-		reasons,
-		"too few samples to see a growth of %g%% even in the largest row: about %s samples of %s are needed on each side, and there are %s and %s; record for longer or at a higher rate",
-		growth, group_digits(round_up(needed)).text, event, group_digits(old).text,
-		group_digits(new).text);
+	if (shortfall > 1)
+		cli_remark(reasons,
+			   "too few samples to see a growth of %g%% even in the largest row: %s",
+			   growth, advise_samples(&rows->test, event, shortfall).text);
+	check_suspect(rows, request, event, growth, reasons);
 }
 
 bool gate_check_emptiness(const struct comparison *comparison, double limit, struct text *reasons)

@@ -161,13 +161,23 @@ static bool is_nearly_all(const struct noise_test *test, const struct change *ch
 	return change->sides[side].weight > (1 - SMALLEST_STEADY) * test->whole.sides[side].weight;
 }
 
+/* The new / old that an unchanged row may have, on the side of `direction`. */
+static double null_ratio(const struct noise_test *test, int direction)
+{
+	return test->has_steady ? speed_of(test) : pow(test->drift, direction);
+}
+
+static double null_variance(const struct noise_test *test)
+{
+	return test->scatter + (test->has_steady ? ratio_variance(&test->steady) : 0);
+}
+
 bool noise_is_exceeded(const struct noise_test *test, const struct change *change)
 {
 	int direction = direction_from(test, change, speed_of(test));
 	if (!direction)
 		return false;
-	double ratio = test->has_steady ? speed_of(test) : pow(test->drift, direction);
-	double variance = test->scatter + (test->has_steady ? ratio_variance(&test->steady) : 0);
+	double ratio = null_ratio(test, direction), variance = null_variance(test);
 	if (!is_nearly_all(test, change, OLD) || !is_nearly_all(test, change, NEW))
 		return is_unlikely(test, direction * deviations(test, change, ratio, variance));
 	/* The total has one verdict in every view. Its steady part cannot differ from itself. */
@@ -178,6 +188,34 @@ bool noise_is_exceeded(const struct noise_test *test, const struct change *chang
 	       is_unlikely(&of_functions, direction * deviations(test, &rest, ratio, variance));
 }
 
+double noise_critical_score(const struct noise_test *test)
+{
+	double low = 0, high = 10;
+	while (high - low > 0.01)
+		*(is_unlikely(test, (low + high) / 2) ? &high : &low) = (low + high) / 2;
+	return high;
+}
+
+double noise_growth_score(const struct noise_test *test, const struct change *row)
+{
+	return direction_from(test, row, speed_of(test)) > 0
+		       ? fmax(deviations(test, row, null_ratio(test, 1), null_variance(test)), 0)
+		       : 0;
+}
+
+double noise_chance_of_growth(const struct noise_test *test, const struct change *row,
+			      double factor, double score)
+{
+	if (!noise_can_tell(row))
+		return 0;
+	double weight = (row->sides[OLD].weight + row->sides[NEW].weight / speed_of(test)) / 2;
+	double variance = (sample_size(test, row, OLD) + sample_size(test, row, NEW)) / weight;
+	double least =
+		1 + (test->tolerance - 1) * SMALLEST_ROW * test->whole.sides[OLD].weight / weight;
+	double to_limit = log(fmax(factor, least)) / sqrt(variance + null_variance(test));
+	return erfc(fmax(score, to_limit) / M_SQRT2) / 2;
+}
+
 double noise_shortfall(const struct noise_test *test, const struct change *row, double factor)
 {
 	double weight = fmax(row->sides[OLD].weight, row->sides[NEW].weight);
@@ -186,11 +224,9 @@ double noise_shortfall(const struct noise_test *test, const struct change *row, 
 	struct change rest = without(test->whole, row);
 	if (test->drift > 1)
 		variance += is_in_both(&rest) ? fmin(ratio_variance(&rest), variance) : variance;
-	double low = 0, high = 10; /* around the fewest standard deviations that are marked */
-	while (high - low > 0.01)
-		*(is_unlikely(test, (low + high) / 2) ? &high : &low) = (low + high) / 2;
 	double samples = (double)row->sides[OLD].samples + (double)row->sides[NEW].samples;
-	return fmax(variance * pow(high / log(factor), 2), FEWEST_SAMPLES / samples);
+	return fmax(variance * pow(noise_critical_score(test) / log(factor), 2),
+		    FEWEST_SAMPLES / samples);
 }
 
 bool noise_rival(const struct noise_test *test, struct noise_test *rival)

@@ -24,6 +24,13 @@ struct error *noise_test_make(const struct diff_tree *tree, size_t event,
 /* Whether it has enough samples to be tested at all. */
 bool noise_can_tell(const struct change *change);
 bool noise_is_exceeded(const struct noise_test *test, const struct change *change);
+/* The z-score from which a row is marked, after the Bonferroni correction. */
+double noise_critical_score(const struct noise_test *test);
+/* The z-score of a row's net growth; 0 if it did not grow, or by too little ever to be marked. */
+double noise_growth_score(const struct noise_test *test, const struct change *row);
+/* The chance that an unchanged row of this size grows by the factor, with at least this z-score. */
+double noise_chance_of_growth(const struct noise_test *test, const struct change *row,
+			      double factor, double score);
 /*
  * How many times its samples a row needs for a growth by the factor to be marked as often as not.
  * Both sides must have samples. Scatter is left out, because more samples do not lessen it.

@@ -118,15 +118,6 @@ static void print_tree_name(FILE *out, size_t depth, const char *name)
 	line_end(&line);
 }
 
-static const char *name_of(const struct diff_request *request, const struct diff_function *function)
-{
-	if (function->name && (request->keys & DIFF_SYMBOL))
-		return function->name;
-	if (function->name && (request->keys & (DIFF_IMAGE | DIFF_MODULE)))
-		return request->keys & DIFF_IMAGE ? function->image : function->module;
-	return function->app ? function->app : "[all]";
-}
-
 static void print_heading(const struct diff_report *diff, const struct compared_event *event,
 			  const struct noise_test *test)
 {
@@ -197,7 +188,7 @@ static void print_event(const struct diff_report *diff, const struct compared_ev
 		print_change(out, unit, &rows->test, &row->change);
 		if (request->as_tree)
 			print_tree_name(out, call_node_at(&diff->tree.calls, row->node)->depth,
-					name_of(request, row->function));
+					diff_row_name(request, row->function));
 		else
 			print_names(out, keys, row->function);
 	}
@@ -320,10 +311,10 @@ static struct error *list_failures(const struct diff_view *view)
 	for (size_t event = 0; event < view->events.count; event++) {
 		const struct diff_rows *rows = &view->events.items[event];
 		vector_for_each(row, &rows->rows)
-			check_growth(view, name_of(diff->request, row->function), event,
+			check_growth(view, diff_row_name(diff->request, row->function), event,
 				     &row->change, &failures);
 		vector_for_each(row, &rows->hidden)
-			check_growth(view, name_of(diff->request, row->function), event,
+			check_growth(view, diff_row_name(diff->request, row->function), event,
 				     &row->change, &failures);
 		if (!rows->rows.count && !rows->hidden.count)
 			return error_new(
@@ -343,9 +334,8 @@ static struct error *list_failures(const struct diff_view *view)
 	TRY(gate_check_runs(&diff->comparison, diff->request->fail_above, &diff->obstacles));
 	/* A growth that was found had samples enough. */
 	for (size_t event = 0; event < view->events.count && !failures; event++)
-		gate_check_power(&view->events.items[event],
-				 diff->comparison.events.items[event].name,
-				 diff->request->fail_above, &diff->obstacles);
+		gate_check_power(&view->events.items[event], diff->request,
+				 diff->comparison.events.items[event].name, &diff->obstacles);
 	TRY(text_check(&diff->obstacles));
 	return text_check(&diff->failure);
 }

@@ -414,3 +414,35 @@ EOF
 	run -1 opreport --diff old.db new.db
 	run -1 opreport --diff old.db old.db --fail-above 10 image:nothing
 }
+
+@test "--fail-above names a small row that probably grew, and the samples that would prove it" {
+	flat old 3600 100
+	flat new 3600 139
+	run -3 opreport --diff old.db new.db --fail-above 20
+	assert_contains "$output" "f2 seems to have grown by more than 20%"
+	[[ ${output//,/} =~ about\ ([0-9]+)\ samples\ of\ cpu-clock\ are\ needed ]]
+	local n=$((BASH_REMATCH[1] / 37))
+	run -3 opreport --diff old.db new.db --fail-above 20 -t 10
+	run -0 opreport --diff old.db new.db --fail-above 50
+	run -0 opreport --diff new.db old.db --fail-above 20
+	flat old $((n * 36)) $n
+	flat new $((n * 36)) $((n * 125 / 100))
+	run -2 opreport --diff old.db new.db --fail-above 20
+	# One of twenty such rows grows this much by chance.
+	flat old 3600 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100
+	flat new 3600 130 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100 100
+	run -0 opreport --diff old.db new.db --fail-above 20
+}
+
+@test "--fail-above judges lost records by the weight that is missing" {
+	local lose="INSERT INTO loss(run, slice, cpu, cause, count) VALUES (1, 0, 0, 'lost',"
+	local cover="UPDATE event SET time_enabled = 7e10, time_running = 7e10, sampled = 7e10, counted"
+	flat old 40000 30000
+	# Many light samples of short tasks were lost, which had 1% of the time.
+	side new "$lose 9000); $cover = 707e8" <<<$'40000|app|f1\n30000|app|f2'
+	run -0 opreport --diff old.db new.db --fail-above 10
+	# Among many light samples, a few heavy ones were lost, which had 13% of it.
+	side new "$lose 9000); $cover = 79e9" <<<$'400000|app|f1|cpu-clock|40000000000\n30000|app|f2'
+	run -3 opreport --diff old.db new.db --fail-above 10
+	assert_contains "$output" "lost 9000 records"
+}
