@@ -92,7 +92,7 @@ void listing_sum_up_sources(const struct listing *listing)
 					  .text
 				: "--search-dirs and --base-dirs say where sources are now");
 	if (listing->has_refused_source)
-		cli_say("if the binary is gone and you trust the profile, --search-dirs=/ shows the files that are named as sources are");
+		cli_say("if the binary is gone or the files are private, and you trust the profile, --search-dirs=/ shows the files that are named as sources are");
 }
 
 const char *listing_check_source(struct listing *listing, const struct source_text *text,

@@ -2,7 +2,9 @@
 
 #include <sys/utsname.h>
 
+#include "lib/base/clock.h"
 #include "lib/symbolize/symbolize.h"
+#include "lib/symbols/elf/elf_file.h"
 #include "lib/symbols/find/source_identity.h"
 
 struct named_source {
@@ -10,7 +12,11 @@ struct named_source {
 		uint64_t image;
 		const char *path; /* NULL in the entry for the image itself */
 	} key;
-	bool has_lines;
+	/* The rest is of the entry for the image. */
+	struct debug_facts {
+		bool has_lines; /* the debug data of the build that ran is here, and whole */
+		bool was_here;  /* and was on this machine when the profile was recorded */
+	} facts;
 };
 
 void source_proofs_deinit(struct source_proofs *proofs)
@@ -61,8 +67,28 @@ static struct error *note_named(const struct source_claim *claim, const char *pa
 	return NULL;
 }
 
+static const struct run *run_of(const struct source_claim *claim)
+{
+	return &claim->profile->runs.items[claim->profile->images.items[claim->image].run];
+}
+
+static bool is_of_this_host(const struct run *run)
+{
+	struct utsname system;
+	return !uname(&system) && same_text(run->host, system.nodename);
+}
+
+/* A file that came with the profile has a ctime after the recording, and no archive can set that.
+ */
+static bool predates_run(const struct elf_file *file, const struct run *run)
+{
+	uint64_t end = run->started + run->duration;
+	return !file || (timespec_nanoseconds(file->status.st_ctim) <= end &&
+			 end <= clock_read(CLOCK_REALTIME));
+}
+
 static struct error *read_named_files(const struct source_claim *claim, struct finder *finder,
-				      bool *has_lines)
+				      struct debug_facts *facts)
 {
 	const struct image *image = &claim->profile->images.items[claim->image];
 	struct binary_request request;
@@ -78,13 +104,15 @@ static struct error *read_named_files(const struct source_claim *claim, struct f
 		TRY(note_named(claim, query->file));
 	vector_for_each(call, &lookup.inlined)
 		TRY(note_named(claim, call->file));
-	*has_lines = binary->has_lines && !lookup.failure && !lookup.missing_part;
+	const struct run *run = run_of(claim);
+	facts->has_lines = binary->has_lines && !lookup.failure && !lookup.missing_part;
+	facts->was_here = binary->has_lines && is_of_this_host(run) &&
+			  predates_run(binary->main, run) && predates_run(binary->debug, run);
 	return NULL;
 }
 
-/* `can_tell` is whether the debug data of the build that ran is here, and whole. */
 static struct error *ask_binary(const struct source_claim *claim, struct finder *finder,
-				bool *is_named, bool *can_tell)
+				bool *is_named, struct debug_facts *facts)
 {
 	struct source_proofs *proofs = claim->proofs;
 	if (!proofs->named.key_size)
@@ -92,12 +120,11 @@ static struct error *ask_binary(const struct source_claim *claim, struct finder 
 	struct named_key key = {claim->image, NULL};
 	struct named_source *image = table_find(&proofs->named, &key);
 	if (!image) {
-		bool has_lines = false;
-		TRY(read_named_files(claim, finder, &has_lines));
+		TRY(read_named_files(claim, finder, facts));
 		TRY_ALLOC(image = table_upsert(&proofs->named, &key, NULL));
-		image->has_lines = has_lines;
+		image->facts = *facts;
 	}
-	*can_tell = image->has_lines;
+	*facts = image->facts;
 	TRY_ALLOC(key.path = pool_intern(&proofs->strings, claim->path));
 	*is_named = table_find(&proofs->named, &key);
 	return NULL;
@@ -107,11 +134,8 @@ static struct error *ask_binary(const struct source_claim *claim, struct finder 
 static bool is_sealed(const struct source_claim *claim)
 {
 	const struct profile *profile = claim->profile;
-	struct utsname system;
 	/* Clones of a machine can share its id. */
-	if (uname(&system) ||
-	    !same_text(profile->runs.items[profile->images.items[claim->image].run].host,
-		       system.nodename))
+	if (!is_of_this_host(run_of(claim)))
 		return false;
 	struct md5 seal = source_seal(claim->path);
 	profile_for_each(file, &profile->source_files) {
@@ -127,6 +151,19 @@ static bool is_readable_by_all(int fd)
 	return !fstat(fd, &status) && (status.st_mode & S_IROTH);
 }
 
+/* Whether every folder above it lets everyone pass. */
+static bool is_reachable_by_all(int fd)
+{
+	struct path path = path_absolute(path_of_fd(fd).text);
+	for (char *slash; (slash = strrchr(path.text, '/')) && slash > path.text;) {
+		struct stat status;
+		*slash = '\0';
+		if (stat(path.text, &status) || !(status.st_mode & S_IXOTH))
+			return false;
+	}
+	return true;
+}
+
 static struct error *find_evidence(const struct source_claim *claim, struct finder *finder,
 				   const struct source_candidate *file, bool has_the_sum,
 				   bool *is_source)
@@ -137,10 +174,16 @@ static struct error *find_evidence(const struct source_claim *claim, struct find
 	/* A binary can come with the profile, so its word alone must not reach a key. */
 	if (*is_source || (!has_usual_name && !has_the_sum))
 		return NULL;
-	bool is_named = claim->lookup, can_tell = false;
-	if (!is_named)
-		TRY(ask_binary(claim, finder, &is_named, &can_tell));
-	*is_source = is_named || (!can_tell && file->is_in_given_folder);
+	bool is_open = has_the_sum || file->is_in_given_folder ||
+		       (is_readable_by_all(file->fd) && is_reachable_by_all(file->fd));
+	bool is_named = false;
+	struct debug_facts facts = {0};
+	if (!claim->lookup || !is_open)
+		TRY(ask_binary(claim, finder, &is_named, &facts));
+	/* One's own builds often lie under a private home folder. */
+	is_open |= facts.was_here && is_readable_by_all(file->fd);
+	*is_source =
+		is_named || claim->lookup ? is_open : !facts.has_lines && file->is_in_given_folder;
 	return NULL;
 }
 

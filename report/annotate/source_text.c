@@ -50,9 +50,20 @@ static const char *without_prefix(const struct source_search *search, const char
 	return path;
 }
 
-static bool may_climb(const char *path)
+/* By real paths, because a link or a ".." in the folder can lead out of it. */
+static bool lies_under(const char *folder, int fd)
 {
-	return starts_with(path, "../") || strstr(path, "/../");
+	struct path root = path_absolute(folder), real = path_absolute(path_of_fd(fd).text);
+	return !strcmp(root.text, "/") || path_below(root.text, real.text);
+}
+
+static bool lies_in_given_folder(const struct source_search *search, int fd)
+{
+	vector_for_each(folder, &search->folders) {
+		if (lies_under(*folder, fd))
+			return true;
+	}
+	return *or_empty(search->finder->root) && lies_under(search->finder->root, fd);
 }
 
 /* Sets where the file was found. */
@@ -60,7 +71,6 @@ static int open_source(const struct source_search *search, const char *path, str
 		       struct source_candidate *file)
 {
 	const char *rest = without_prefix(search, path);
-	file->is_in_given_folder = !may_climb(rest);
 	vector_for_each(folder, &search->folders) {
 		struct path root = path_absolute(*folder);
 		*found = path_absolute(path_format("%s/%s", root.text, rest).text);
@@ -70,8 +80,6 @@ static int open_source(const struct source_search *search, const char *path, str
 			return fd;
 	}
 	file->is_in_archive = search->finder->is_archive;
-	file->is_in_given_folder =
-		*or_empty(search->finder->root) && *path == '/' && !may_climb(path);
 	int fd = finder_open_source(search->finder, path);
 	bool is_in_this_folder = fd >= 0 && *path != '/' && !search->finder->is_archive;
 	int cause = errno;
@@ -118,6 +126,7 @@ static struct error *load(const struct source_search *search, const struct sourc
 		file.size += (size_t)length;
 	text->failure = length < 0 ? errno : 0;
 	*size = file.size;
+	file.is_in_given_folder = lies_in_given_folder(search, *fd);
 	if (!text->failure)
 		TRY(source_judge(claim, search->finder, &file, &text->verdict));
 	if (text->verdict == SOURCE_REFUSED)

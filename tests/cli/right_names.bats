@@ -251,3 +251,37 @@ assert_kept_secret() {
 		block:block_rq_issue form of a tracepoint
 	EOF
 }
+
+@test "a binary's word alone reaches no private file" {
+	need_tools objdump
+	mkdir private
+	write_program private/app.c hot
+	echo '/* TOKEN */' >>private/app.c
+	chmod 700 private
+	chmod 644 private/app.c
+	cc -O1 -g -o app "$PWD/private/app.c"
+	record ./app
+	assert_hidden() {
+		rm -rf saved
+		opannotate -s -x "$@" >listing 2>&1
+		assert_contains "$(<listing)" "nothing shows that it is this code's source"
+		assert_lacks "$(opannotate -sa -x "$@" 2>&1)" "sink += i"
+		oparchive -x -o saved --sources
+		assert_equal "$(grep -rl TOKEN listing saved)" ""
+	}
+	chmod 600 private/app.c
+	assert_contains "$(opannotate -s -x)" TOKEN
+	# As in a file of format 1.
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET md5 = NULL, seal = NULL"
+	assert_hidden
+	assert_contains "$(opannotate -s -x --search-dirs private)" TOKEN
+	mkdir given
+	ln -s ../private/app.c given
+	assert_hidden --search-dirs given --base-dirs "$PWD/private"
+	chmod 644 private/app.c
+	assert_contains "$(opannotate -s -x)" TOKEN
+	# The binary now arrives after the recording, as one from elsewhere does.
+	cp -p app copy
+	mv copy app
+	assert_hidden
+}
