@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/parse.h"
 #include "report/common/labels.h"
@@ -159,6 +160,34 @@ double running_percent(const struct report_column *column)
 	return column->time_enabled
 		       ? 100.0 * (double)column->time_running / (double)column->time_enabled
 		       : 100;
+}
+
+uint64_t column_nominal_period(const struct report *report, size_t index)
+{
+	const struct report_column *column = &report->selection->columns.items[index];
+	const struct event *event = column_event(report, index);
+	if (column->has_off_cpu || (!event->period && !event->is_clock))
+		return 0;
+	if (event->period)
+		return event->period;
+	/* perf_swevent_init_hrtimer turns a clock's frequency into this period. */
+	if (event->frequency && event->frequency <= SECOND)
+		return SECOND / event->frequency;
+	return (uint64_t)fmin(fmax(column->mean_weight, 1), 0x1p63);
+}
+
+static uint64_t nearest_units(uint64_t weight, uint64_t unit)
+{
+	return weight / unit + (weight % unit >= unit - unit / 2);
+}
+
+uint64_t round_next(struct cumulative_rounding *rounding, uint64_t weight)
+{
+	if (!rounding->unit)
+		return weight;
+	uint64_t before = nearest_units(rounding->sum, rounding->unit);
+	rounding->sum += weight;
+	return nearest_units(rounding->sum, rounding->unit) - before;
 }
 
 /* By how much whole units would misstate the event's weight, in the light places and in the others.

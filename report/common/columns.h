@@ -42,13 +42,18 @@ static inline bool column_is_time(const struct report *report, size_t column)
 	return column_event(report, column)->is_clock || column_has_off_cpu(report, column);
 }
 
-/* Samples can stand for their weights only if all weigh the same. */
-static inline bool column_has_equal_samples(const struct report *report, size_t column)
-{
-	const struct event *event = column_event(report, column);
-	return !column_has_off_cpu(report, column) && (event->period || event->is_clock) &&
-	       !report->selection->columns.items[column].is_uneven;
-}
+/*
+ * The weight of one nominal sample: the period that was asked for. Exports count in these, so that
+ * their unit is the same whether or not the recorder varied the period. It is 0 for a column with
+ * off-CPU time, and for a counter that was sampled at a frequency.
+ */
+uint64_t column_nominal_period(const struct report *report, size_t column);
+
+/* Rounds a series of weights to whole units, so that any run of them adds up to within one unit. */
+struct cumulative_rounding {
+	uint64_t unit, sum; /* a unit of 0 leaves the weights as they are */
+};
+uint64_t round_next(struct cumulative_rounding *rounding, uint64_t weight);
 
 /*
  * For a format that has only whole counts: the weight that 1 stands for, or 0 if the column's

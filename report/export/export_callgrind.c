@@ -20,13 +20,22 @@ struct namesakes {
 	uint32_t count;
 };
 
+/* Each series of costs is rounded on its own. A function's lines are consecutive in each. */
+enum cost_series {
+	SELF_COSTS,
+	CALL_COSTS,
+	TOTAL_COSTS,
+	COST_SERIES
+};
+
 struct writer {
 	struct report *report;
 	struct call_graph graph;
 	/* Each kind of name is numbered on its own, and spelt out only once. */
 	struct table objects, files, functions;
 	struct table namesakes;
-	const char *file; /* of the lines being written */
+	const char *file;                             /* of the lines being written */
+	VECTOR(struct cumulative_rounding) roundings; /* by column, then by series */
 };
 
 static void writer_deinit(struct writer *writer)
@@ -36,6 +45,7 @@ static void writer_deinit(struct writer *writer)
 	table_deinit(&writer->files);
 	table_deinit(&writer->functions);
 	table_deinit(&writer->namesakes);
+	vector_free(&writer->roundings);
 }
 
 static struct error *write_name(struct writer *writer, const char *tag, struct table *names,
@@ -109,12 +119,14 @@ static void write_position(const struct writer *writer, const struct graph_funct
 	fprintf(writer->report->out, "0x%" PRIx64 " %d", base + address, line > 0 ? line : 0);
 }
 
-static void write_costs(const struct writer *writer, const struct cell *cells, uint64_t probed_time)
+static void write_costs(struct writer *writer, enum cost_series series, const struct cell *cells,
+			uint64_t probed_time)
 {
 	const struct report *report = writer->report;
 	for (size_t i = 0; i < report->totals.count; i++)
 		fprintf(report->out, " %" PRIu64,
-			column_has_equal_samples(report, i) ? cells[i].count : cells[i].weight);
+			round_next(&writer->roundings.items[i * COST_SERIES + series],
+				   cells[i].weight));
 	if (writer->graph.has_timings || !report->totals.count)
 		fprintf(report->out, " %" PRIu64, probed_time);
 	fputc('\n', report->out);
@@ -154,9 +166,9 @@ static struct error *write_header(struct writer *writer)
 			: "samples, as no calls were counted");
 	struct text events DEINIT(text_deinit) = {0};
 	for (size_t i = 0; i < report->totals.count; i++) {
-		const char *unit = column_has_equal_samples(report, i) ? "samples"
-				   : column_is_time(report, i)         ? "nanoseconds"
-								       : "events";
+		const char *unit = column_nominal_period(report, i) ? "samples"
+				   : column_is_time(report, i)      ? "nanoseconds"
+								    : "events";
 		TRY(add_event(writer, column_name(report, i), unit, &events));
 	}
 	if (writer->graph.has_timings || !report->totals.count)
@@ -182,7 +194,7 @@ static struct error *write_arc(struct writer *writer, const struct graph_arc *ar
 	write_position(writer, callee, symbol->address, symbol->line);
 	fputc('\n', writer->report->out);
 	write_position(writer, graph_function_at(graph, site->function), site->address, site->line);
-	write_costs(writer, grouping_cells(&graph->arcs, arc), arc->probed_time);
+	write_costs(writer, CALL_COSTS, grouping_cells(&graph->arcs, arc), arc->probed_time);
 	return NULL;
 }
 
@@ -227,7 +239,7 @@ static struct error *write_place(struct writer *writer, const struct graph_locat
 	const char *file = place->key.file ? place->key.file : own_file;
 	TRY(switch_file(writer, strcmp(file, own_file) ? "fi" : "fe", file));
 	write_position(writer, function, place->key.address, place->key.line);
-	write_costs(writer, grouping_cells(&graph->places, place), place->probed_time);
+	write_costs(writer, SELF_COSTS, grouping_cells(&graph->places, place), place->probed_time);
 	return NULL;
 }
 
@@ -245,6 +257,9 @@ struct error *export_callgrind(struct report *report)
 	TRY(grouping_sort(&graph->places, compare_places, NULL));
 	TRY(grouping_sort(&graph->arcs, compare_arcs, graph));
 	TRY(count_namesakes(&writer));
+	TRY(vector_extend_to(&writer.roundings, report->totals.count * COST_SERIES));
+	for (size_t i = 0; i < writer.roundings.count; i++)
+		writer.roundings.items[i].unit = column_nominal_period(report, i / COST_SERIES);
 	TRY(write_header(&writer));
 	/* A flat profile does not say that its application called each function. */
 	bool shows_apps = count_runs_with_stacks(report->profile) || graph->has_timings;
@@ -270,6 +285,6 @@ struct error *export_callgrind(struct report *report)
 		}
 	}
 	fputs("\ntotals:", report->out);
-	write_costs(&writer, report->totals.items, probed_time);
+	write_costs(&writer, TOTAL_COSTS, report->totals.items, probed_time);
 	return NULL;
 }

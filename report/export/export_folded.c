@@ -1,7 +1,7 @@
 /* Folded stacks, as flame graph tools read them: "app;root;...;leaf count". */
 #include <inttypes.h>
 
-#include "lib/cli/cli.h"
+#include "lib/base/escape.h"
 #include "report/aggregate/call_tree.h"
 #include "report/common/labels.h"
 #include "report/export/exporters.h"
@@ -74,12 +74,11 @@ static int compare_names(const void *left, const void *right, const void *contex
 	return strcmp(name_of(context, left)->key, name_of(context, right)->key);
 }
 
-/* A line's width in a flame graph is its number, so samples do only if all weigh the same. */
-static uint64_t measure(const struct report *report, struct cell cell)
+static uint64_t measure(const struct report *report, struct cumulative_rounding *rounding,
+			struct cell cell)
 {
-	if (column_has_off_cpu(report, 0))
-		return (cell.weight + 500) / 1000;
-	return column_has_equal_samples(report, 0) ? cell.count : cell.weight;
+	return column_has_off_cpu(report, 0) ? (cell.weight + 500) / 1000
+					     : round_next(rounding, cell.weight);
 }
 
 struct error *export_folded(struct report *report)
@@ -92,10 +91,9 @@ struct error *export_folded(struct report *report)
 	};
 	TRY(call_tree_build(&folder.tree, report->selection, true, find_name, &folder));
 	TRY(call_tree_link(&folder.tree, compare_names, &folder));
-	const struct report_column *column = report->selection->columns.items;
-	if (report->totals.count && column->is_uneven && !column->has_off_cpu &&
-	    column_is_time(report, 0))
-		cli_say("the samples differ in weight, so the numbers are nanoseconds");
+	/* A subtree's lines are consecutive, so its sum is right to within one too. */
+	struct cumulative_rounding rounding = {
+		.unit = report->totals.count ? column_nominal_period(report, 0) : 0};
 	struct text path DEINIT(text_deinit) = {0}; /* with a semicolon after each name */
 	for (struct call_walk walk = {0}; call_tree_step(&folder.tree, &walk);) {
 		const struct folded_name *name =
@@ -107,7 +105,7 @@ struct error *export_folded(struct report *report)
 		text_add_bytes(&path, name->key, name->length);
 		text_add_bytes(&path, ";", 1);
 		TRY(text_check(&path));
-		uint64_t number = measure(report, *call_self(&folder.tree, walk.node));
+		uint64_t number = measure(report, &rounding, *call_self(&folder.tree, walk.node));
 		if (!number)
 			continue;
 		fwrite(path.data, 1, path.length - 1, report->out);

@@ -32,11 +32,10 @@ static struct error *write_functions(struct report *report, const struct call_gr
 	return NULL;
 }
 
-static uint64_t measure(const struct report *report, size_t column, struct cell cell)
+static struct cumulative_rounding rounding_of(const struct report *report, size_t column)
 {
-	return column_has_equal_samples(report, column) && !column_is_time(report, column)
-		       ? cell.count
-		       : cell.weight;
+	return (struct cumulative_rounding){
+		.unit = column_is_time(report, column) ? 0 : column_nominal_period(report, column)};
 }
 
 static struct error *write_stacks(struct report *report, const struct call_graph *graph,
@@ -44,6 +43,7 @@ static struct error *write_stacks(struct report *report, const struct call_graph
 {
 	struct text path DEINIT(text_deinit) = {0}; /* with a comma after each number */
 	struct text weights DEINIT(text_deinit) = {0};
+	struct cumulative_rounding rounding = rounding_of(report, column);
 	fputs(",\"samples\":[", report->out);
 	for (struct call_walk walk = {0}; call_tree_step(&graph->tree, &walk);) {
 		uint32_t function = graph_location_of_node(graph, walk.node)->key.function;
@@ -54,7 +54,7 @@ static struct error *write_stacks(struct report *report, const struct call_graph
 		text_add(&path, "%" PRIu32 ",", function);
 		TRY(text_check(&path));
 		uint64_t weight =
-			measure(report, column, call_self(&graph->tree, walk.node)[column]);
+			round_next(&rounding, call_self(&graph->tree, walk.node)[column].weight);
 		if (!weight)
 			continue;
 		fputs(weights.length ? ",\n[" : "\n[", report->out);
@@ -70,16 +70,17 @@ static struct error *write_profile(struct report *report, const struct call_grap
 				   size_t column)
 {
 	bool is_time = column_is_time(report, column);
+	struct cumulative_rounding total = rounding_of(report, column);
 	const char *name = column_name(report, column);
 	if (name && !is_time)
 		name = pool_format(&report->strings, "%s (%s)", name,
-				   column_has_equal_samples(report, column) ? "samples" : "events");
+				   total.unit ? "samples" : "events");
 	TRY_ALLOC(name);
 	fprintf(report->out, "%s\n{\"type\":\"sampled\",\"name\":", column ? "," : "");
 	put_json(report->out, name);
 	fprintf(report->out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64,
 		is_time ? "nanoseconds" : "none",
-		measure(report, column, report->totals.items[column]));
+		round_next(&total, report->totals.items[column].weight));
 	TRY(write_stacks(report, graph, column));
 	fputc('}', report->out);
 	return NULL;

@@ -68,18 +68,21 @@ def pprof(data):
 
 
 def callgrind(data):
-    """Each function's own cost, and the cost of each pair of caller and callee."""
+    """Each function's own cost, the cost of each pair of caller and callee, and for both how
+    many separately rounded parts they have."""
+    parts = Counter()
     names, current, own, calls, in_call = {}, {}, Counter(), Counter(), False
     for line in data.decode().splitlines():
         if found := re.match(r"(c?fn)=\((\d+)\) ?(.*)", line):
             name = re.sub(r" \(\S+\+0x\w+\)$", "", found[3])
             current[found[1]] = names.setdefault(found[2], name)
+            parts[current["fn"] if found[1] == "fn" else (current["fn"], current["cfn"])] += 1
         elif line.startswith("0x") and in_call:
             calls[current["fn"], current["cfn"]] += int(line.split()[2])
         elif line.startswith("0x"):
             own[current["fn"]] += int(line.split()[2])
         in_call = line.startswith("calls=")
-    return +own, +calls
+    return +own, +calls, parts
 
 
 def svg(data):

@@ -115,3 +115,19 @@ assert_folded() {
 	assert_contains "$(opexport --diff old.db --format=svg --drift 0 --tolerance 50)" "+40.0%, within noise"
 	run -1 opexport --drift 0
 }
+
+@test "folded stacks and callgrind count nominal periods, also if samples differ in weight" {
+	make_stacks <<-'EOF'
+		4|app|main;brief;a|cpu-clock|400000
+		4|app|main;brief;b|cpu-clock|400000
+		4|app|main;brief;c|cpu-clock|400000
+		4|app|main;brief;d|cpu-clock|400000
+		4|app|main;brief;e|cpu-clock|400000
+		7|app|main;long|cpu-clock
+	EOF
+	assert_equal "$(opexport 2>&1)" $'app;main;brief;b 1\napp;main;brief;d 1\napp;main;long 7'
+	assert_contains "$(opexport --format=callgrind)" "cpu-clock (samples)" "totals: 9"
+	sqlite3 oprofile_data/current.db "UPDATE event SET is_clock = 0"
+	assert_equal "$(opexport --format=speedscope | jq -c '.profiles[0] | [.name, .endValue, (.weights | add)]')" \
+		'["cpu-clock (samples)",9,9]'
+}

@@ -194,7 +194,7 @@ class Case:
         wrong = {
             key: (got[key], wanted[key])
             for key in {*got, *wanted}
-            if abs(got[key] - wanted[key]) > slack
+            if abs(got[key] - wanted[key]) > (slack[key] if isinstance(slack, dict) else slack)
         }
         self.expect(not wrong, f"got, and wanted: {wrong}")
 
@@ -372,18 +372,21 @@ def check_exports(case):
 
     weights, counts = case.stacks(), case.stacks("count")
     has_waits = "off-cpu" in case.events
-    measures = weights if has_waits or "cpu-clock" in case.events else counts
+    is_clock = "cpu-clock" in case.events and not has_waits
+    unit = 1
+    if is_clock and case.samples:
+        query = "SELECT period FROM event WHERE id = ?"
+        unit = db.execute(query, (case.samples[0]["event_id"],)).fetchone()[0]
+
+    def in_units(amounts, size=unit):
+        return Counter({key: each / size for key, each in amounts.items()})
+
+    measures = weights if has_waits or is_clock else counts
     stacks = parse.folded(export("folded"))
     case.says_filters(case.errors)
-    # A window may hold only samples of one weight, which are then counted.
-    if "--to" in case.words and not has_waits and "nanoseconds" not in case.errors:
-        case.expect(len({each["weight"] / each["count"] for each in case.samples}) == 1, stacks)
-        measures = counts
-    case.equal(
-        stacks,
-        Counter({path: each / 1000 for path, each in weights.items()}) if has_waits else measures,
-        0.5,
-    )
+    if is_clock:  # rounded cumulatively, so no subtree is off by more than one
+        case.equal(prefixes_of(stacks), in_units(prefixes_of(weights)), 1)
+    case.equal(stacks, in_units(measures, 1000 if has_waits else unit), 1 if is_clock else 0.5)
 
     data = export("speedscope")
     case.equal(parse.speedscope(data), weights if "cpu-clock" in case.events else measures)
@@ -396,8 +399,9 @@ def check_exports(case):
     case.equal(parse.clickhouse(export("clickhouse")), case.stacks(from_focus=False))
 
     data = export("callgrind")
-    own, calls = parse.callgrind(data)
-    case.equal(own, own_of(measures))
+    own, calls, roundings = parse.callgrind(data)
+    slack = roundings if is_clock else 0
+    case.equal(own, in_units(own_of(measures)), slack)
     case.says_filters(data.decode())
     if case.events != ("CPU_CLK_UNHALTED",):  # of recursive calls, only the outermost has a cost
         wanted = Counter()
@@ -409,7 +413,7 @@ def check_exports(case):
                 wanted[path[path.index(callee) - 1][0], callee[0]] += each[
                     "weight" if measures is weights else "count"
                 ]
-        case.equal(calls, wanted)
+        case.equal(calls, in_units(wanted), slack)
 
     data, total = export("svg"), sum(weights.values())
     case.equal(
