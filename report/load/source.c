@@ -107,7 +107,6 @@ static struct error *add_folder(const struct profile_spec *spec, const struct se
 	TRY(list_databases(folder, place->strings, &paths));
 	if (!paths.count)
 		return refuse_folder(folder);
-	size_t earlier = 0;
 	vector_for_each(path, &paths) {
 		const char *name = base_name(*path);
 		if ((periods_only && !is_period(name)) || is_excluded_file(spec, name))
@@ -115,12 +114,8 @@ static struct error *add_folder(const struct profile_spec *spec, const struct se
 		if (paths.count > 1 && !strcmp(name, PREVIOUS_SESSION DBFILE_SUFFIX))
 			cli_say("%s is counted too; --session-dir %s reads only the last recording",
 				*path, folder);
-		earlier += dbfile_earlier_number(name) != 0;
 		TRY(add_source(place, *path, paths.count > 1 ? PART_OPTIONAL : 0));
 	}
-	if (earlier)
-		cli_say("%zu earlier recording%s of %s %s counted too", earlier, plural(earlier),
-			folder, earlier == 1 ? "is" : "are");
 	return vector_push(place->folders, folder);
 }
 

@@ -111,7 +111,7 @@ struct error *show_sessions(const struct query *query)
 	struct pool strings DEINIT(pool_deinit) = {0};
 	string_list paths CLEANUP_VECTOR = {0};
 	if (!access(folder, F_OK) || errno != ENOENT)
-		TRY(list_databases(folder, &strings, &paths));
+		TRY(list_all_databases(folder, &strings, &paths));
 	if (!paths.count)
 		return error_new("there are no recordings in %s; make one with operf, or name "
 				 "another folder with --session-dir",

@@ -140,3 +140,13 @@ fail_late() {
 	assert_contains "$(<report.txt)" write
 	bounded optime -q --syscalls --format=json true | jq -e '.rows | length > 0'
 }
+
+@test "a folder as an argument leaves its earlier recordings out, unless they are named" {
+	local i
+	for i in 1 2 3 4; do record true "$i"; done
+	targets() { opreport --info "$@" | grep -o 'true [0-9]' | sort -u | xargs; }
+	assert_equal "$(targets oprofile_data)" "true 3 true 4"
+	assert_equal "$(targets oprofile_data oprofile_data/earlier-1.db)" "true 1 true 3 true 4"
+	opimport oprofile_data --db all.db
+	assert_equal "$(targets all.db)" "true 3 true 4"
+}

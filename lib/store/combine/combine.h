@@ -42,8 +42,10 @@ struct error *combination_load(struct combination *combination, struct profile *
 
 bool are_one_run(const struct run *left, const struct run *right);
 
-/* The databases in a folder, by name. Their paths are added to the list. */
+/* Adds the paths that a folder stands for, by name. Its earlier-N.db are unrelated recordings. */
 struct error *list_databases(const char *folder, struct pool *strings, string_list *paths);
+/* The same with those. */
+struct error *list_all_databases(const char *folder, struct pool *strings, string_list *paths);
 bool has_databases(const char *folder);
 
 /* The second since 1970 that a slice of a run stands for. */
