@@ -146,8 +146,8 @@ libreport_a_SOURCES = \
 	report/load/targets.c report/load/targets.h \
 	report/load/unify.c report/load/unify.h \
 	report/load/window.c report/load/window.h \
-	report/opreport_options.c report/opreport_options.h \
-	report/opreport_validate.c \
+	report/options/opreport_options.c report/options/opreport_options.h \
+	report/options/opreport_validate.c \
 	report/print/grid.c report/print/grid.h \
 	report/print/header.c report/print/header.h \
 	report/print/layout.c report/print/layout.h \
@@ -425,7 +425,7 @@ PAGE_FILES = \
 	report/page/table.js \
 	report/page/table_views.js \
 	report/page/tabs.js \
-	report/page/tally.js \
+	report/page/aggregate.js \
 	report/page/timeline.js \
 	report/page/tree.js \
 	report/page/main.js

@@ -5,7 +5,7 @@
 #include "report/common/scope.h"
 #include "report/compare/gate.h"
 #include "report/compare/view_diff.h"
-#include "report/opreport_options.h"
+#include "report/options/opreport_options.h"
 #include "report/print/header.h"
 #include "report/views/by_keys.h"
 #include "report/views/sessions.h"

@@ -413,8 +413,6 @@ static struct error *store_file(struct symbolizer *symbolizer, struct named_imag
 	return NULL;
 }
 
-typedef VECTOR(row_id) id_list;
-
 /* ids.items[n] is the row of the call at place n, so the first is 0. */
 static struct error *store_inlined_calls(struct symbolizer *symbolizer, struct named_image *image,
 					 const struct line_lookup *lookup, id_list *ids)

@@ -8,7 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "lib/base/vector.h"
 #include "lib/store/call_model.h"
+
+typedef VECTOR(row_id) id_list;
 
 /* A number that may be missing, as it is in a zeroed row. */
 struct optional_i32 {

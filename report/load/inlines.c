@@ -1,5 +1,7 @@
 #include "report/load/inlines.h"
 
+#include "lib/base/table.h"
+#include "lib/base/text.h"
 #include "lib/symbols/elf/demangle.h"
 
 /* Far beyond what a compiler does. It bounds how much a damaged file can be made to grow. */

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_LOAD_INLINES_H
 #define OPLITE_REPORT_LOAD_INLINES_H
 
-#include "report/select/selection.h"
+#include "lib/store/read/profile.h"
 
 /*
  * Gives each inlined call a frame, and each clone of a function that function's symbol. The stacks

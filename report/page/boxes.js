@@ -3,52 +3,52 @@
 import { noAmount, sizeOf } from "./amounts.js";
 
 /** @import {Amount} from "./amounts.js" */
-/** @import {Tally} from "./tally.js" */
+/** @import {Aggregate} from "./aggregate.js" */
 
 /** @typedef {{func: number, amount: Amount, self?: Amount, expand: () => Seed[]}} Seed */
 
 /**
- * @param {Tally} tally
+ * @param {Aggregate} aggregate
  * @param {number} node
  * @returns {Seed}
  */
-function calleeSeed(tally, node) {
+function calleeSeed(aggregate, node) {
 	return {
-		func: tally.tree.func[node],
-		amount: node ? tally.judged(tally.total.at(node), "nodes", node) : tally.whole,
-		self: tally.self.at(node),
+		func: aggregate.tree.func[node],
+		amount: node ? aggregate.judged(aggregate.total.at(node), "nodes", node) : aggregate.whole,
+		self: aggregate.self.at(node),
 		expand: () =>
-			tally.tree
+			aggregate.tree
 				.childrenOf(node)
-				.filter((child) => tally.total.has(child))
-				.map((child) => calleeSeed(tally, child)),
+				.filter((child) => aggregate.total.has(child))
+				.map((child) => calleeSeed(aggregate, child)),
 	};
 }
 
 /**
  * Groups stacks by the function that each has reached on its way from leaf to root.
- * @param {Tally} tally
+ * @param {Aggregate} aggregate
  * @param {number[]} leaves
  * @param {number[]} reached
  * @returns {Seed[]}
  */
-function callerSeeds(tally, leaves, reached) {
-	const { func, parent } = tally.tree;
+function callerSeeds(aggregate, leaves, reached) {
+	const { func, parent } = aggregate.tree;
 	/** @type {Map<number, {amount: Amount, leaves: number[], next: number[]}>} */
 	const groups = new Map();
 	reached.forEach((node, i) => {
 		if (!node) return;
 		let group = groups.get(func[node]);
 		if (!group) groups.set(func[node], (group = { amount: noAmount(), leaves: [], next: [] }));
-		tally.self.addTo(leaves[i], group.amount);
+		aggregate.self.addTo(leaves[i], group.amount);
 		group.leaves.push(leaves[i]);
 		group.next.push(parent[node]);
 	});
-	const { functions } = tally.data;
+	const { functions } = aggregate.data;
 	return Array.from(groups, ([id, group]) => ({
 		func: id,
 		amount: group.amount,
-		expand: () => callerSeeds(tally, group.leaves, group.next),
+		expand: () => callerSeeds(aggregate, group.leaves, group.next),
 	})).sort((a, b) => (functions[a.func].name < functions[b.func].name ? -1 : 1));
 }
 
@@ -111,21 +111,21 @@ export class Box {
 }
 
 /**
- * @param {Tally} tally
+ * @param {Aggregate} aggregate
  * @param {{inverted: boolean, widestFirst: boolean}} options
  */
-export function rootBox(tally, { inverted, widestFirst }) {
+export function rootBox(aggregate, { inverted, widestFirst }) {
 	const expand = () => {
 		const leaves = [];
-		for (let node = 1; node < tally.tree.length; node++) {
-			if (tally.self.has(node)) leaves.push(node);
+		for (let node = 1; node < aggregate.tree.length; node++) {
+			if (aggregate.self.has(node)) leaves.push(node);
 		}
-		const seeds = callerSeeds(tally, leaves, leaves);
-		for (const { amount, func } of seeds) tally.judged(amount, "functionSelf", func);
+		const seeds = callerSeeds(aggregate, leaves, leaves);
+		for (const { amount, func } of seeds) aggregate.judged(amount, "functionSelf", func);
 		return seeds;
 	};
 	return new Box(
-		inverted ? { func: -1, amount: tally.whole, expand } : calleeSeed(tally, 0),
+		inverted ? { func: -1, amount: aggregate.whole, expand } : calleeSeed(aggregate, 0),
 		null,
 		0,
 		widestFirst,

@@ -26,7 +26,7 @@ export function shareBar(model, amount, longest, kind) {
 			signOf(change) + formatWeight(Math.abs(change), model.event),
 		);
 	}
-	const bar = make("span", `bar ${kind}`, formatShare(amount.weight, model.tally.whole.weight));
+	const bar = make("span", `bar ${kind}`, formatShare(amount.weight, model.aggregate.whole.weight));
 	bar.style.setProperty("--share", `${(100 * amount.weight) / longest.weight || 0}%`);
 	return bar;
 }
@@ -45,7 +45,7 @@ export function amountColumns(model, title, amountOf, placeOf) {
 		title: model.compares ? `${title} change` : title,
 		style: "share",
 		value: (row) => amountOf(row).weight - amountOf(row).oldWeight,
-		cell: (row) => [shareBar(model, amountOf(row), model.tally.whole, placeOf(row).kind)],
+		cell: (row) => [shareBar(model, amountOf(row), model.aggregate.whole, placeOf(row).kind)],
 	};
 	/** @type {(title: string, value: (amount: Amount) => number, text: (amount: Amount) => string) => Column<Row>} */
 	const number = (heading, value, text) => ({

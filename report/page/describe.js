@@ -12,9 +12,9 @@ import { swatch } from "./palette.js";
  * @param {Model} model
  * @param {Amount} amount
  */
-export function describeAmount({ compares, event, tally, hasDrift }, amount) {
+export function describeAmount({ compares, event, aggregate, hasDrift }, amount) {
 	if (!compares)
-		return `${formatShare(amount.weight, tally.whole.weight)} (${formatAmount(amount, event)})`;
+		return `${formatShare(amount.weight, aggregate.whole.weight)} (${formatAmount(amount, event)})`;
 	if (!amount.count && !amount.oldCount) return "none";
 	const cause = hasDrift ? ", taken for drift and noise" : ", within noise";
 	const noise = amount.isMarked === false ? cause : "";

@@ -28,8 +28,8 @@ export class Details {
 	}
 
 	render() {
-		const { tally, search, chosen } = this.#model;
-		const sources = [tally, search, chosen];
+		const { aggregate, search, chosen } = this.#model;
+		const sources = [aggregate, search, chosen];
 		if (this.#panel.hidden || sources.every((source, i) => source === this.#sources[i])) return;
 		this.#sources = sources;
 		const hadFocus = this.#panel.contains(document.activeElement);
@@ -48,7 +48,7 @@ export class Details {
 
 	#hottest() {
 		const model = this.#model;
-		const entries = model.tally
+		const entries = model.aggregate
 			.functions()
 			.filter(
 				({ id, self }) =>
@@ -68,7 +68,7 @@ export class Details {
 		const model = this.#model;
 		const back = make("button", "link", model.search ? "‹ Matches" : "‹ All functions");
 		back.onclick = () => model.choose(-1);
-		const cost = model.tally.frames().find(({ id }) => id === func);
+		const cost = model.aggregate.frames().find(({ id }) => id === func);
 		if (!cost)
 			return [
 				back,
@@ -81,7 +81,7 @@ export class Details {
 			parts.push(make("p", "note", "To see callers and callees, record with operf -g."));
 		} else {
 			for (const relation of /** @type {const} */ (["callers", "callees"])) {
-				const entries = model.tally
+				const entries = model.aggregate
 					.relatives(func, relation)
 					.map(({ id, amount }) => this.#entry(id, amount));
 				if (entries.length)
@@ -95,7 +95,7 @@ export class Details {
 					);
 			}
 		}
-		const lines = model.tally
+		const lines = model.aggregate
 			.lines()
 			.filter(({ id }) => model.data.lines[id].func === func)
 			.map(({ id, amount }) => ({ label: lineLabel(model, id), func, amount }));

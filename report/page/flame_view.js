@@ -25,7 +25,7 @@ export class FlameView {
 	/** @type {{from: Extent, began: number} | null} */
 	#motion = null;
 	#model;
-	#tally;
+	#aggregate;
 	#root;
 	#zoom;
 	#cursor;
@@ -33,8 +33,8 @@ export class FlameView {
 	/** @param {Model} model */
 	constructor(model) {
 		this.#model = model;
-		this.#tally = model.tally;
-		this.#root = this.#zoom = this.#cursor = rootBox(model.tally, this.#options);
+		this.#aggregate = model.aggregate;
+		this.#root = this.#zoom = this.#cursor = rootBox(model.aggregate, this.#options);
 		const kinds = ["user", "kernel", "module", "recorder", "idle"].filter((kind) =>
 			model.data.places.some((place) => place.kind === kind),
 		);
@@ -68,7 +68,7 @@ export class FlameView {
 	}
 
 	render() {
-		if (this.#tally !== this.#model.tally) this.#rebuild();
+		if (this.#aggregate !== this.#model.aggregate) this.#rebuild();
 		this.#draw();
 	}
 
@@ -93,8 +93,8 @@ export class FlameView {
 	}
 
 	#rebuild() {
-		this.#tally = this.#model.tally;
-		this.#root = rootBox(this.#tally, this.#options);
+		this.#aggregate = this.#model.aggregate;
+		this.#root = rootBox(this.#aggregate, this.#options);
 		this.#zoom = this.#root.counterpartOf(this.#zoom);
 		this.#cursor = this.#root.counterpartOf(this.#cursor);
 		this.#hovered = this.#motion = null;

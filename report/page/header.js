@@ -111,33 +111,33 @@ export class Header {
 	matches() {
 		const model = this.#model;
 		const costs = model.search
-			? model.tally.frames().filter(({ id }) => model.isFound(id))
+			? model.aggregate.frames().filter(({ id }) => model.isFound(id))
 			: [];
 		return costs.sort((a, b) => sizeOf(b.total) - sizeOf(a.total)).map(({ id }) => id);
 	}
 
 	#summary() {
 		const model = this.#model;
-		const { data, event, tally } = model;
+		const { data, event, aggregate } = model;
 		if (model.compares) {
 			const drift = formatChange({ weight: model.pace, oldWeight: 1 });
 			const note = model.hasDrift ? `; colours allow for a drift of ${drift}` : "";
-			return `${event.name}: ${describeAmount(model, tally.whole)}${note}`;
+			return `${event.name}: ${describeAmount(model, aggregate.whole)}${note}`;
 		}
 		const { duration } = data.recordings[0];
 		const length = duration ? `; recorded for ${formatTime(duration)}` : "";
 		if (data.rows.node.length)
-			return `${event.name}: ${formatAmount(tally.whole, event)}${length}`;
+			return `${event.name}: ${formatAmount(aggregate.whole, event)}${length}`;
 		return `${data.calls.length ? "Call timings" : "No samples"}${length}`;
 	}
 
 	#found() {
-		const { search, tally, compares, data } = this.#model;
+		const { search, aggregate, compares, data } = this.#model;
 		if (!search || !data.rows.node.length) return "";
 		if (!search.pattern) return "bad regex";
-		const amount = search.amountIn(tally);
+		const amount = search.amountIn(aggregate);
 		if (!amount.count && !amount.oldCount) return "no match";
-		return `${counted(this.matches().length, "name")}, ${compares ? formatChange(amount) : formatShare(amount.weight, tally.whole.weight)}`;
+		return `${counted(this.matches().length, "name")}, ${compares ? formatChange(amount) : formatShare(amount.weight, aggregate.whole.weight)}`;
 	}
 
 	render() {

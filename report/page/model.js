@@ -1,11 +1,11 @@
 // What the reader has chosen, and all that follows from it. The views show this and change it.
 
 import { Search } from "./search.js";
-import { Tally } from "./tally.js";
+import { Aggregate } from "./aggregate.js";
 import { Tree } from "./tree.js";
 
 /** @import {Place, ProfileData} from "./data.js" */
-/** @import {Filter} from "./tally.js" */
+/** @import {Filter} from "./aggregate.js" */
 
 /** @type {Place} */
 const NO_PLACE = { name: "", kind: "other" };
@@ -29,7 +29,7 @@ export class Model {
 			scope: "all",
 			range: null,
 		};
-		this.tally = new Tally(data, this.tree, this.filter);
+		this.aggregate = new Aggregate(data, this.tree, this.filter);
 	}
 
 	get event() {
@@ -62,7 +62,7 @@ export class Model {
 	/** @param {Partial<Filter>} change */
 	setFilter(change) {
 		this.filter = { ...this.filter, ...change };
-		this.tally = new Tally(this.data, this.tree, this.filter);
+		this.aggregate = new Aggregate(this.data, this.tree, this.filter);
 		this.onChange();
 	}
 

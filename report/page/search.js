@@ -3,7 +3,7 @@
 import { noAmount } from "./amounts.js";
 
 /** @import {ProfileData} from "./data.js" */
-/** @import {Tally} from "./tally.js" */
+/** @import {Aggregate} from "./aggregate.js" */
 /** @import {Tree} from "./tree.js" */
 
 /**
@@ -54,11 +54,11 @@ export class Search {
 		return name.toLowerCase() === this.text.toLowerCase();
 	}
 
-	/** @param {Tally} tally */
-	amountIn(tally) {
+	/** @param {Aggregate} aggregate */
+	amountIn(aggregate) {
 		const amount = noAmount();
 		for (let node = 1; node < this.stacks.length; node++) {
-			if (this.stacks[node]) tally.self.addTo(node, amount);
+			if (this.stacks[node]) aggregate.self.addTo(node, amount);
 		}
 		return amount;
 	}

@@ -8,7 +8,7 @@ import { SortedTable } from "./table.js";
 /** @import {Place} from "./data.js" */
 /** @import {Model} from "./model.js" */
 /** @import {Column} from "./table.js" */
-/** @import {Cost, Sum} from "./tally.js" */
+/** @import {Cost, Sum} from "./aggregate.js" */
 /** @import {View} from "./tabs.js" */
 
 /**
@@ -32,16 +32,16 @@ import { SortedTable } from "./table.js";
 export function tableView(model, parent, plan) {
 	/** @type {SortedTable<Row> | undefined} */
 	let table;
-	/** @type {Partial<Pick<Model, "event" | "tally" | "search">>} */
+	/** @type {Partial<Pick<Model, "event" | "aggregate" | "search">>} */
 	let shown = {};
 	const render = () => {
-		const { event, tally, search } = model;
+		const { event, aggregate, search } = model;
 		if (!table || event?.unit !== shown.event?.unit) {
 			parent.replaceChildren();
 			table = new SortedTable(parent, plan.columns(), plan.open);
 			if (plan.isChosen) table.isChosen = plan.isChosen;
 		}
-		if (tally !== shown.tally || search !== shown.search) {
+		if (aggregate !== shown.aggregate || search !== shown.search) {
 			const rows = plan.rows();
 			table.show(
 				rows,
@@ -50,7 +50,7 @@ export function tableView(model, parent, plan) {
 					: `Nothing here ${search ? "matches the search" : "passes the filters"}.`,
 			);
 		}
-		shown = { event, tally, search };
+		shown = { event, aggregate, search };
 		table.markChosen();
 	};
 	return { render, focus: () => table?.focus() };
@@ -76,7 +76,7 @@ export function functionsView(model) {
 			nameColumn("Function", (/** @type {Cost} */ cost) => model.nameOf(cost.id)),
 			placeColumn(placeOf),
 		],
-		rows: () => model.tally.functions().filter(({ id }) => model.isFound(id)),
+		rows: () => model.aggregate.functions().filter(({ id }) => model.isFound(id)),
 		open: ({ id }) => model.choose(id),
 		isChosen: ({ id }) => id === model.chosen,
 	});
@@ -92,7 +92,7 @@ export function modulesView(model, listFunctions) {
 		const found = new Set(
 			model.data.functions.filter((_, id) => model.isFound(id)).map(({ place }) => place),
 		);
-		return model.tally
+		return model.aggregate
 			.places()
 			.filter((cost) => found.has(cost.id) || model.search?.matches(placeOf(cost).name));
 	};
@@ -131,7 +131,7 @@ export function linesView(model) {
 			placeColumn(placeOf),
 		],
 		rows: () =>
-			model.tally
+			model.aggregate
 				.lines()
 				.filter(
 					(sum) =>
@@ -141,9 +141,9 @@ export function linesView(model) {
 		open: (sum) => model.choose(funcOf(sum)),
 		isChosen: (sum) => funcOf(sum) === model.chosen,
 		note: () => {
-			const { weight } = model.tally.byLine.at(0);
+			const { weight } = model.aggregate.byLine.at(0);
 			return weight
-				? `${formatShare(weight, model.tally.whole.weight)} is in code with no line information.`
+				? `${formatShare(weight, model.aggregate.whole.weight)} is in code with no line information.`
 				: "";
 		},
 	});

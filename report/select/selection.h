@@ -24,8 +24,6 @@ enum axis {
 	AXIS_FREQUENCY = 4096,     /* whether a period was asked for as such, or as a frequency */
 };
 
-typedef VECTOR(row_id) id_list;
-
 struct selection_options {
 	const struct profile_spec *spec;
 	uint64_t first_slice, end_slice;

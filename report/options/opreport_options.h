@@ -1,6 +1,6 @@
 /* opreport's command line. */
-#ifndef OPLITE_REPORT_OPREPORT_OPTIONS_H
-#define OPLITE_REPORT_OPREPORT_OPTIONS_H
+#ifndef OPLITE_REPORT_OPTIONS_OPREPORT_OPTIONS_H
+#define OPLITE_REPORT_OPTIONS_OPREPORT_OPTIONS_H
 
 #include "report/common/query.h"
 #include "report/compare/diff_rows.h"

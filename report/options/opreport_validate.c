@@ -1,5 +1,5 @@
 /* Which view opreport's options ask for, whether they fit it, and what it needs selected. */
-#include "report/opreport_options.h"
+#include "report/options/opreport_options.h"
 #include "report/views/by_keys.h"
 
 #define DEFAULT_TREE_THRESHOLD 0.5

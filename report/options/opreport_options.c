@@ -1,4 +1,4 @@
-#include "report/opreport_options.h"
+#include "report/options/opreport_options.h"
 
 #include "lib/base/parse.h"
 #include "lib/cli/cli.h"

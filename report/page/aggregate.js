@@ -17,7 +17,7 @@ import { Amounts } from "./amounts.js";
  * @typedef {{id: number, self: Amount, total: Amount}} Cost
  */
 
-export class Tally {
+export class Aggregate {
 	/** @type {Cost[] | undefined} */
 	#functions;
 	/** @type {Map<MarkList, Set<number>>} */
