@@ -71,8 +71,8 @@ libbase_a_SOURCES = \
 	lib/base/text.c lib/base/text.h \
 	lib/base/vector.c lib/base/vector.h \
 	lib/base/work_queue.c lib/base/work_queue.h \
-	lib/cli/call_keys.c lib/cli/call_keys.h \
 	lib/cli/cli.c lib/cli/cli.h \
+	lib/cli/group_keys.c lib/cli/group_keys.h \
 	lib/cli/moment.c lib/cli/moment.h \
 	lib/cli/row_writer.c lib/cli/row_writer.h \
 	lib/cli/status_line.c lib/cli/status_line.h \

@@ -81,7 +81,7 @@ static struct error *set_objdump_options(struct opannotate_options *options, con
 static struct error *set_merged(const char *text, unsigned *merged)
 {
 	TRY(parse_merge(text, merged));
-	return *merged != ~0U && (*merged & AXIS_LIBRARY)
+	return *merged != ~0U && (*merged & BY_APP)
 		       ? error_new(
 				 "libraries are always merged here; choose from cpu, tid, tgid, unitmask, all")
 		       : NULL;
@@ -238,7 +238,7 @@ static struct error *run(struct opannotate_options *options)
 	struct selection selection DEINIT(selection_deinit) = {0};
 	/* Unlike a report, this reads the machine's files anyway, so they may improve names. */
 	query->finder.looks_again = true;
-	query->selected.needed |= AXIS_WAITING;
+	query->selected.needed |= BY_OFF_CPU;
 	TRY(query_load(query, options->listed.assembly ? NEED_FUNCTIONS : NEED_LINES, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));
 	profile_release_files(&profile);

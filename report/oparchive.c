@@ -73,7 +73,7 @@ static struct error *run(struct oparchive_options *options)
 	struct query *query = &options->query;
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
-	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID;
+	query->selected.merged = BY_CPU | BY_THREAD | BY_PID;
 	TRY(query_load(query, NEED_FUNCTIONS, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));
 	if (!selection.groups.count && selection.profile_has_samples)

@@ -138,13 +138,12 @@ static struct error *run(struct opexport_options *options)
 	const struct export_format *format = options->format;
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
-	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
-	query->selected.needed = format->axes;
+	query->selected.merged = BY_CPU | BY_THREAD | BY_PID | BY_FREQUENCY;
+	query->selected.needed = format->keys;
 	TRY(query_load(query, format->names, &profile));
 	/* A task and a CPU together tell a hybrid machine's kinds of core apart. */
 	profile_for_each(cpu, &profile.cpus)
-		query->selected.needed |=
-			cpu->core_kind && (format->axes & AXIS_TASK) ? AXIS_CPU : 0;
+		query->selected.needed |= cpu->core_kind && (format->keys & BY_TASK) ? BY_CPU : 0;
 	TRY(select_samples(&profile, query, &selection));
 	if (!format->selects_again)
 		profile_release_files(&profile);

@@ -151,8 +151,8 @@ static struct error *run(struct opgprof_options *options)
 	struct query *query = &options->query;
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
-	query->selected.merged = AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
-	query->selected.needed = AXIS_WAITING;
+	query->selected.merged = BY_CPU | BY_THREAD | BY_PID | BY_FREQUENCY;
+	query->selected.needed = BY_OFF_CPU;
 	TRY(query_load(query, NEED_FUNCTIONS, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));
 	profile_release_files(&profile);

@@ -50,9 +50,9 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
 	if (is_flat && need != NEED_LINES && !query->shown.details && !options->as_xml &&
 	    !uses_stacks(options, profile))
-		query->selected.needed |= AXIS_FUNCTION_ONLY;
+		query->selected.detail = LEAF_FUNCTIONS;
 	if (options->view == VIEW_INFO)
-		query->selected.needed |= info_axes(profile);
+		query->selected.needed |= info_keys(profile);
 	return NULL;
 }
 

@@ -13,44 +13,44 @@
 #define MOST_UNITS 0x1p31
 
 enum {
-	VARIES_BY_EVENT = AXIS_UNIT_MASK
+	VARIES_BY_EVENT = BY_UNIT_MASK
 };
 
 struct error *parse_merge(const char *text, unsigned *merged)
 {
 	static const char *const names[] = {"cpu", "tid", "tgid", "unitmask", "lib", "all", NULL};
-	static const unsigned axes[] = {AXIS_CPU,       AXIS_TID,     AXIS_TID | AXIS_PID,
-					AXIS_UNIT_MASK, AXIS_LIBRARY, ~0U};
+	static const unsigned keys[] = {BY_CPU,       BY_THREAD, BY_THREAD | BY_PID,
+					BY_UNIT_MASK, BY_APP,    ~0U};
 	int_list chosen CLEANUP_VECTOR = {0};
 	TRY(parse_choices(text, names, "thing to merge", &chosen));
 	*merged = 0;
 	vector_for_each(index, &chosen)
-		*merged |= axes[*index];
+		*merged |= keys[*index];
 	return NULL;
 }
 
-unsigned varying_axes(const struct selection *selection)
+unsigned varying_keys(const struct selection *selection)
 {
-	unsigned axes = 0;
+	unsigned keys = 0;
 	vector_for_each(column, &selection->columns) {
 		const struct column_key *key = &column->key,
 					*first = &selection->columns.items[0].key;
-		axes |= (key->event != first->event ? VARIES_BY_EVENT : 0) |
-			(key->pid != first->pid ? AXIS_PID : 0) |
-			(key->tid != first->tid ? AXIS_TID : 0) |
-			(key->cpu != first->cpu ? AXIS_CPU : 0);
+		keys |= (key->event != first->event ? VARIES_BY_EVENT : 0) |
+			(key->pid != first->pid ? BY_PID : 0) |
+			(key->tid != first->tid ? BY_THREAD : 0) |
+			(key->cpu != first->cpu ? BY_CPU : 0);
 	}
-	return axes;
+	return keys;
 }
 
 struct error *check_columns(const struct selection *selection)
 {
-	unsigned axes = varying_axes(selection);
-	bool by_thread = axes & (AXIS_PID | AXIS_TID);
-	if (by_thread && (axes & AXIS_CPU))
+	unsigned keys = varying_keys(selection);
+	bool by_thread = keys & (BY_PID | BY_THREAD);
+	if (by_thread && (keys & BY_CPU))
 		return error_new("columns can be by thread or by CPU, not both; add --merge=cpu or "
 				 "--merge=tgid, or use --by=thread,cpu");
-	if ((axes & VARIES_BY_EVENT) && axes != VARIES_BY_EVENT)
+	if ((keys & VARIES_BY_EVENT) && keys != VARIES_BY_EVENT)
 		return error_new(
 			"columns can be by event or by %s, not both; add --merge=%s, or choose "
 			"one with event:NAME",

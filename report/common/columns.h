@@ -4,11 +4,11 @@
 
 #include "report/common/report.h"
 
-/* The list of --merge, as axes. */
+/* The list of --merge, as keys. */
 struct error *parse_merge(const char *text, unsigned *merged);
 
-/* Those along which the columns differ. AXIS_UNIT_MASK stands for any difference of event. */
-unsigned varying_axes(const struct selection *selection);
+/* Those along which the columns differ. BY_UNIT_MASK stands for any difference of event. */
+unsigned varying_keys(const struct selection *selection);
 /* As text, columns can differ by event, by thread or by CPU, but by only one of these. */
 struct error *check_columns(const struct selection *selection);
 /* Different events cannot be added up. The holder is the output, such as "a gmon.out". */

@@ -33,7 +33,7 @@ struct view_options {
 	double threshold;
 	enum sort_key sort[SORT_KEYS];
 	uint64_t top; /* rows under each module; 0 for all */
-	int by[MAX_BY_KEYS];
+	const struct by_key *by[MAX_BY_KEYS];
 	size_t by_count;
 	const char *ratio; /* "A/B", or NULL */
 };

@@ -146,7 +146,7 @@ static struct error *copy_query(const struct query *from, struct query *to)
 	to->spec = (struct profile_spec){0};
 	to->selected.spec = &to->spec;
 	to->selected.included_symbols = to->selected.excluded_symbols = (string_list){0};
-	to->selected.merged |= AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
+	to->selected.merged |= BY_CPU | BY_THREAD | BY_PID | BY_FREQUENCY;
 	TRY(copy_list(&from->selected.included_symbols, &to->selected.included_symbols));
 	TRY(copy_list(&from->selected.excluded_symbols, &to->selected.excluded_symbols));
 	return copy_list(&from->spec.databases, &to->spec.databases);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 struct group {
-	struct group_key {
+	struct row_labels {
 		const char *app, *image, *module, *name;
 	} key;
 	struct diff_row row;
@@ -96,10 +96,10 @@ static struct error *add_to_group(const struct row_maker *maker, struct table *g
 				  unsigned keys, struct call_walk walk)
 {
 	const struct diff_function *function = diff_function_at(maker->tree, walk.node);
-	struct group_key key = {keys & DIFF_APP ? function->key.app : NULL,
-				keys & DIFF_IMAGE ? function->key.image : NULL,
-				keys & DIFF_MODULE ? function->module : NULL,
-				keys & DIFF_SYMBOL ? function->key.name : NULL};
+	struct row_labels key = {keys & BY_APP ? function->key.app : NULL,
+				 keys & BY_IMAGE ? function->key.image : NULL,
+				 keys & BY_MODULE ? function->module : NULL,
+				 keys & BY_SYMBOL ? function->key.name : NULL};
 	struct group *group = table_upsert(groups, &key, NULL);
 	TRY_ALLOC(group);
 	if (!group->row.function || function->side == NEW)
@@ -151,9 +151,9 @@ struct error *diff_rows_make(struct diff_rows *rows, struct diff_tree *tree,
 
 const char *diff_row_name(const struct diff_request *request, const struct diff_function *function)
 {
-	if (function->name && (request->keys & DIFF_SYMBOL))
+	if (function->name && (request->keys & BY_SYMBOL))
 		return function->name;
-	if (function->name && (request->keys & (DIFF_IMAGE | DIFF_MODULE)))
-		return request->keys & DIFF_IMAGE ? function->image : function->module;
+	if (function->name && (request->keys & (BY_IMAGE | BY_MODULE)))
+		return request->keys & BY_IMAGE ? function->image : function->module;
 	return function->app ? function->app : "[all]";
 }

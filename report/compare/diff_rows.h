@@ -4,15 +4,6 @@
 
 #include "report/compare/noise.h"
 
-/* What tells rows apart. */
-enum diff_key {
-	DIFF_APP = 1,
-	DIFF_IMAGE = 2,
-	DIFF_MODULE = 4,
-	DIFF_SYMBOL = 8,
-	DIFF_FUNCTION = DIFF_APP | DIFF_IMAGE | DIFF_MODULE | DIFF_SYMBOL
-};
-
 struct diff_row {
 	const struct diff_function *function; /* any of those that it adds up */
 	struct change change;
@@ -26,7 +17,7 @@ struct diff_rows {
 };
 
 struct diff_request {
-	unsigned keys; /* of enum diff_key */
+	unsigned keys; /* of enum group_key */
 	bool as_tree;
 
 	double fail_above; /* negative for never */

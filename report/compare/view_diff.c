@@ -86,13 +86,13 @@ static void print_change(FILE *out, struct unit unit, const struct noise_test *t
 /* As in -l, a function's image and application are shown only if they could be others. */
 static unsigned shown_keys(const struct diff_request *request, const struct diff_rows *rows)
 {
-	if (request->keys != DIFF_FUNCTION)
+	if (request->keys != BY_FUNCTION)
 		return request->keys;
-	unsigned keys = DIFF_SYMBOL;
+	unsigned keys = BY_SYMBOL;
 	vector_for_each(row, &rows->rows) {
 		const struct stable_key *key = &row->function->key;
-		keys |= (key->image != key->app ? DIFF_IMAGE : 0) |
-			(key->app != rows->rows.items[0].function->key.app ? DIFF_APP : 0);
+		keys |= (key->image != key->app ? BY_IMAGE : 0) |
+			(key->app != rows->rows.items[0].function->key.app ? BY_APP : 0);
 	}
 	return keys;
 }
@@ -100,13 +100,13 @@ static unsigned shown_keys(const struct diff_request *request, const struct diff
 static void print_names(FILE *out, unsigned keys, const struct diff_function *names)
 {
 	struct line line = {out, 1};
-	if (keys & DIFF_MODULE)
+	if (keys & BY_MODULE)
 		line_cell(&line, names->module, NAME_WIDTH);
-	if (keys & DIFF_IMAGE)
+	if (keys & BY_IMAGE)
 		line_cell(&line, names->image, NAME_WIDTH);
-	if (keys & DIFF_APP)
+	if (keys & BY_APP)
 		line_cell(&line, names->app ? names->app : "-", NAME_WIDTH);
-	if (keys & DIFF_SYMBOL)
+	if (keys & BY_SYMBOL)
 		line_cell(&line, names->name, 0);
 	line_end(&line);
 }
@@ -226,10 +226,10 @@ static void write_event(const struct diff_report *diff, struct row_writer *write
 	write_summary(writer, event, "steady", &rows->test, &rows->test.steady);
 	vector_for_each(row, &rows->rows) {
 		write_change(writer, event, "row", &rows->test, &row->change);
-		row_writer_text(writer, keys & DIFF_APP ? row->function->app : NULL);
-		row_writer_text(writer, keys & DIFF_IMAGE ? row->function->image : NULL);
-		row_writer_text(writer, keys & DIFF_MODULE ? row->function->module : NULL);
-		row_writer_text(writer, keys & DIFF_SYMBOL ? row->function->name : NULL);
+		row_writer_text(writer, keys & BY_APP ? row->function->app : NULL);
+		row_writer_text(writer, keys & BY_IMAGE ? row->function->image : NULL);
+		row_writer_text(writer, keys & BY_MODULE ? row->function->module : NULL);
+		row_writer_text(writer, keys & BY_SYMBOL ? row->function->name : NULL);
 		if (!diff->request->as_tree)
 			continue;
 		const struct call_node *node = call_node_at(&diff->tree.calls, row->node);

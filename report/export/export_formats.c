@@ -17,7 +17,7 @@ static const struct export_format formats[] = {
 	 {"*.html", "*.htm"},
 	 export_html,
 	 NEED_LINES,
-	 AXIS_TASK | AXIS_TIME,
+	 BY_TASK | BY_TIME,
 	 .shows_timings = true,
 	 .selects_again = true,
 	 .write_diff = export_html_diff},
@@ -38,7 +38,7 @@ static const struct export_format formats[] = {
 	 {NULL},
 	 export_clickhouse,
 	 NEED_FUNCTIONS,
-	 .axes = AXIS_TASK | AXIS_MINUTE | AXIS_WAITING,
+	 .keys = BY_TASK | BY_MINUTE | BY_OFF_CPU,
 	 .lacks_heading = true},
 };
 

@@ -9,9 +9,10 @@ struct export_format {
 	const char *file_names[4]; /* patterns by which -o chooses it */
 	struct error *(*write)(struct report *report);
 	enum name_need names;
-	unsigned axes;  /* of enum axis: what the hits keep apart; the columns are only events */
-	bool one_event; /* it has room for no more */
-	bool is_binary; /* so it is kept from a terminal */
+	unsigned
+		keys; /* of enum group_key: what the hits keep apart; the columns are only events */
+	bool one_event;     /* it has room for no more */
+	bool is_binary;     /* so it is kept from a terminal */
 	bool shows_timings; /* so a profile from optime is not empty to it */
 	bool lacks_heading; /* so its scope goes to stderr */
 	bool selects_again; /* so the profile's files must stay open */

@@ -9,7 +9,7 @@
 static const struct scope {
 	const char *name;
 	unsigned keys;
-} scopes[] = {{"all", 0}, {"program", CALLS_PER_APP}, {"process", CALLS_PER_PROCESS}};
+} scopes[] = {{"all", 0}, {"program", BY_APP}, {"process", BY_PID}};
 
 static struct error *write_call(struct web_page *page, FILE *out, struct calls_view *view,
 				const struct timing_row *row)

@@ -28,8 +28,8 @@ static struct error *write_recording(struct web_page *page, FILE *out, struct re
 	TRY(begin_named(page, out, side, text_string(&title)));
 	/* The page's own selection adds the waits to the clock, which --info keeps apart. */
 	struct selection_options selected = *report.selection->options;
-	selected.needed = info_axes(profile);
-	selected.merged &= ~(unsigned)AXIS_FREQUENCY;
+	selected.needed = info_keys(profile);
+	selected.merged &= ~(unsigned)BY_FREQUENCY;
 	selected.needs_squares = false;
 	struct selection selection DEINIT(selection_deinit) = {0};
 	TRY(selection_make(profile, &selected, &selection));

@@ -32,7 +32,7 @@ static struct error *check_combination(const struct opreport_options *options)
 		return error_new("--top needs --modules; in other views, use --threshold");
 	if (shown->ratio && view == VIEW_INFO)
 		return error_new("--ratio is a column, and --info has none");
-	if (selected->own_code_only && selected->merged != ~0U && (selected->merged & AXIS_LIBRARY))
+	if (selected->own_code_only && selected->merged != ~0U && (selected->merged & BY_APP))
 		return error_new("-x leaves no libraries for --merge=lib; choose one");
 	return NULL;
 }
@@ -41,21 +41,17 @@ static struct error *choose_diff_keys(struct opreport_options *options)
 {
 	const struct view_options *shown = &options->query.shown;
 	unsigned *keys = &options->diff.keys;
-	*keys = options->view == VIEW_MODULES ? DIFF_MODULE : DIFF_FUNCTION;
+	*keys = options->view == VIEW_MODULES ? BY_MODULE : BY_FUNCTION;
 	options->diff.as_tree = options->view == VIEW_TREE;
 	if (options->view != VIEW_BY)
 		return NULL;
-	static const unsigned of_key[MAX_BY_KEYS] = {[BY_APP] = DIFF_APP,
-						     [BY_IMAGE] = DIFF_IMAGE,
-						     [BY_MODULE] = DIFF_MODULE,
-						     [BY_SYMBOL] = DIFF_SYMBOL};
 	*keys = 0;
 	for (size_t i = 0; i < shown->by_count; i++) {
-		if (!of_key[shown->by[i]])
+		if (!(shown->by[i]->key & BY_FUNCTION))
 			return error_new(
 				"--diff matches by app, image, module and symbol, which outlast a rebuild and a run; it cannot match by %s",
-				by_key_name(shown->by[i]));
-		*keys |= of_key[shown->by[i]];
+				shown->by[i]->name);
+		*keys |= shown->by[i]->key;
 	}
 	return NULL;
 }
@@ -127,8 +123,8 @@ static struct error *set_up_xml(struct opreport_options *options)
 	if (options->has_sort)
 		cli_say("warning: --xml has an order of its own, so --sort is ignored");
 	/* The schema has no process without threads. */
-	if (options->query.selected.merged & AXIS_TID)
-		options->query.selected.merged |= AXIS_PID;
+	if (options->query.selected.merged & BY_THREAD)
+		options->query.selected.merged |= BY_PID;
 	shown->long_names = true;
 	options->xml.query = &options->query;
 	options->xml.operands = options->operands;
@@ -200,11 +196,11 @@ struct error *opreport_options_validate(struct opreport_options *options)
 	selected->lists_choose_rows =
 		options->view == VIEW_CALLGRAPH || options->view == VIEW_INCLUSIVE ||
 		(options->view == VIEW_SYMBOLS && options->compares && !options->is_differential);
-	shown->merge_libraries = selected->merged & AXIS_LIBRARY;
+	shown->merge_libraries = selected->merged & BY_APP;
 	if (options->view == VIEW_INFO || shown->ratio) {
-		selected->merged |= AXIS_CPU | AXIS_TID | AXIS_PID;
-		selected->needed |= AXIS_WAITING;
+		selected->merged |= BY_CPU | BY_THREAD | BY_PID;
+		selected->needed |= BY_OFF_CPU;
 	}
-	by_axes(shown, &selected->needed, &selected->merged);
+	by_prepare_selection(shown, selected);
 	return NULL;
 }

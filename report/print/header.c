@@ -95,13 +95,13 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 			print_event(report, column);
 	}
 	print_scope(report, scope);
-	unsigned axes = varying_axes(selection);
+	unsigned keys = varying_keys(selection);
 	vector_for_each(column, &selection->columns) {
-		if (axes & AXIS_CPU)
+		if (keys & BY_CPU)
 			fprintf(out, "Samples on CPU %d\n", column->key.cpu);
-		else if (axes & AXIS_TID)
+		else if (keys & BY_THREAD)
 			fprintf(out, "Processes with a thread ID of %d\n", column->key.tid);
-		else if (axes & AXIS_PID)
+		else if (keys & BY_PID)
 			fprintf(out, "Processes with a thread group ID of %d\n", column->key.pid);
 	}
 	if (!report->options->ratio)
@@ -120,12 +120,12 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 struct path column_title(const struct selection *selection, const struct report_column *column)
 {
 	const struct event *event = &selection->profile->events.items[column->key.event];
-	unsigned axes = varying_axes(selection);
-	if (axes & AXIS_CPU)
+	unsigned keys = varying_keys(selection);
+	if (keys & BY_CPU)
 		return path_format("cpu:%d", column->key.cpu);
-	if (axes & AXIS_TID)
+	if (keys & BY_THREAD)
 		return path_format("tid:%d", column->key.tid);
-	if (axes & AXIS_PID)
+	if (keys & BY_PID)
 		return path_format("tgid:%d", column->key.pid);
 	if (column->has_off_cpu || (!event->period && !event->frequency))
 		return path_format("%.100s", event_label(selection, column->key.event));

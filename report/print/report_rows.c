@@ -63,11 +63,11 @@ struct row_writer report_rows(const struct report *report)
 				    .no_titles = report->options->no_header};
 	unsigned split = report->selection->split;
 	row_writer_add_columns(&writer, "event");
-	if (split & AXIS_PID)
+	if (split & BY_PID)
 		row_writer_add_columns(&writer, "pid");
-	if (split & AXIS_TID)
+	if (split & BY_THREAD)
 		row_writer_add_columns(&writer, "tid");
-	if (split & AXIS_CPU)
+	if (split & BY_CPU)
 		row_writer_add_columns(&writer, "cpu");
 	row_writer_add_columns(&writer, "samples", "weight", "percent");
 	if (selection_has_off_cpu(report->selection))
@@ -94,11 +94,11 @@ void report_rows_cell(const struct report *report, struct row_writer *writer,
 	const struct column_key *key = &report->selection->columns.items[column].key;
 	unsigned split = report->selection->split;
 	row_writer_text(writer, event_label(report->selection, key->event));
-	if (split & AXIS_PID)
+	if (split & BY_PID)
 		row_writer_id(writer, key->pid);
-	if (split & AXIS_TID)
+	if (split & BY_THREAD)
 		row_writer_id(writer, key->tid);
-	if (split & AXIS_CPU)
+	if (split & BY_CPU)
 		row_writer_id(writer, key->cpu);
 	row_writer_number(writer, cells[column].count);
 	row_writer_number(writer, cells[column].weight);

@@ -31,7 +31,7 @@ struct selector {
 	VECTOR(struct app_choice) apps;
 	VECTOR(unsigned) image_matches;
 	VECTOR(bool) wanted_symbols;
-	id_list host_runs, stand_in_stacks; /* empty unless an axis calls for them */
+	id_list host_runs, stand_in_stacks; /* empty unless the options call for them */
 	struct table columns;
 };
 
@@ -59,11 +59,11 @@ static bool shares_column(const struct event *a, const struct event *b, unsigned
 {
 	/* A stand-in's period follows the CPU's speed, which varies from run to run. */
 	bool same_rate =
-		(a->frequency == b->frequency || (a->period && (merged & AXIS_FREQUENCY))) &&
+		(a->frequency == b->frequency || (a->period && (merged & BY_FREQUENCY))) &&
 		(a->period == b->period || (a->stands_for && a->requested == b->requested));
-	bool same_mask = (merged & AXIS_UNIT_MASK) ||
+	bool same_mask = (merged & BY_UNIT_MASK) ||
 			 (a->unit_mask == b->unit_mask && a->mask_name == b->mask_name);
-	bool are_twins = a->run == b->run && !(merged & AXIS_UNIT_MASK) && a != b;
+	bool are_twins = a->run == b->run && !(merged & BY_UNIT_MASK) && a != b;
 	bool same_unit = a->scale == b->scale && a->unit == b->unit;
 	return a->name == b->name && same_rate && same_mask && same_unit &&
 	       a->kernel == b->kernel && a->user == b->user && !are_twins;
@@ -88,8 +88,8 @@ static struct error *choose_events(struct selector *selector)
 		if (!*column)
 			TRY(vector_push(&firsts, *column = id));
 		const struct run *run = &profile->runs.items[event->run];
-		selector->selection->split |= (run->separate_cpu ? AXIS_CPU : 0) |
-					      (run->separate_thread ? AXIS_TID | AXIS_PID : 0);
+		selector->selection->split |= (run->separate_cpu ? BY_CPU : 0) |
+					      (run->separate_thread ? BY_THREAD | BY_PID : 0);
 	}
 	selector->selection->split &= ~selector->options->merged;
 	selector->selection->any_event_matches = firsts.count > 0;
@@ -214,7 +214,7 @@ static struct error *find_host_runs(struct selector *selector)
 static struct error *find_stand_in_stacks(struct selector *selector)
 {
 	const struct profile *profile = selector->profile;
-	bool by_function = selector->options->needed & AXIS_FUNCTION_ONLY;
+	bool by_function = selector->options->detail == LEAF_FUNCTIONS;
 	size_t by_image = 4 * profile->images.count;
 	id_list firsts CLEANUP_VECTOR = {0};
 	TRY(vector_extend_to(&firsts, by_image + 2 * profile->symbols.count));
@@ -239,8 +239,8 @@ static struct error *find_stand_in_stacks(struct selector *selector)
 static uint32_t slice_of(const struct selector *selector, const struct sample *sample)
 {
 	const struct profile *profile = selector->profile;
-	if (!(selector->options->needed & AXIS_MINUTE))
-		return selector->options->needed & AXIS_TIME ? (uint32_t)sample->slice : 0;
+	if (!(selector->options->needed & BY_MINUTE))
+		return selector->options->needed & BY_TIME ? (uint32_t)sample->slice : 0;
 	const struct run *run = &profile->runs.items[profile->events.items[sample->event].run];
 	uint64_t into_minute = slice_to_clock(run, sample->slice) % 60;
 	return (uint32_t)(sample->slice < run->first_slice + into_minute
@@ -272,8 +272,8 @@ static struct column_key column_of(const struct selector *selector, const struct
 	const struct task *task = &selector->profile->tasks.items[sample->task];
 	unsigned split = selector->selection->split;
 	return (struct column_key){
-		selector->event_columns.items[sample->event], split & AXIS_PID ? task->pid : ANY,
-		split & AXIS_TID ? task->tid : ANY, split & AXIS_CPU ? sample->cpu : ANY};
+		selector->event_columns.items[sample->event], split & BY_PID ? task->pid : ANY,
+		split & BY_THREAD ? task->tid : ANY, split & BY_CPU ? sample->cpu : ANY};
 }
 
 /*
@@ -327,7 +327,7 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	row_id kept = stand_ins->count ? stand_ins->items[stack] : stack;
 	unsigned needed = selector->options->needed;
 	/* Stand-ins are few, so they stay in the cache. */
-	stack = needed & AXIS_FUNCTION_ONLY ? kept : stack;
+	stack = selector->options->detail == LEAF_FUNCTIONS ? kept : stack;
 	const struct stack *stacks = selector->profile->stacks.items;
 	if (!is_wanted(selector, sample, stacks[stack].frame,
 		       stacks[caller ? caller : stack].frame))
@@ -344,10 +344,9 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	struct sample_group_key key = {.column = table_index(&selector->columns, column),
 				       .app = selector->apps.items[sample->app].same_as,
 				       .stack = kept,
-				       .run = needed & AXIS_HOST ? selector->host_runs.items[run]
-								 : 0,
-				       .task = needed & AXIS_TASK ? sample->task : 0,
-				       .cpu = needed & AXIS_CPU ? sample->cpu : 0,
+				       .run = needed & BY_HOST ? selector->host_runs.items[run] : 0,
+				       .task = needed & BY_TASK ? sample->task : 0,
+				       .cpu = needed & BY_CPU ? sample->cpu : 0,
 				       .slice = slice_of(selector, sample)};
 	struct sample_group *group = table_upsert(&selection->groups, &key, NULL);
 	TRY_ALLOC(group);
@@ -485,12 +484,12 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 							    .columns =
 								    TABLE_OF(struct report_column)};
 	TRY(choose_events(&selector));
-	if (!(options->needed & AXIS_WAITING))
+	if (!(options->needed & BY_OFF_CPU))
 		join_waits(&selector);
 	TRY(choose_code(&selector));
-	if (options->needed & AXIS_HOST)
+	if (options->needed & BY_HOST)
 		TRY(find_host_runs(&selector));
-	if ((options->needed & (AXIS_IMAGE_ONLY | AXIS_FUNCTION_ONLY)) && !options->focus)
+	if (options->detail != WHOLE_STACKS && !options->focus)
 		TRY(find_stand_in_stacks(&selector));
 	find_unmatched(selection, &options->included_symbols);
 	find_unmatched(selection, &options->excluded_symbols);
@@ -498,9 +497,8 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	bool has_window = options->first_slice || options->end_slice != UINT64_MAX;
 	struct profile_scan scan = {
 		.detailed = selection->split || options->needs_squares ||
-			    (options->needed &
-			     ~(AXIS_WAITING | AXIS_HOST | AXIS_IMAGE_ONLY | AXIS_FUNCTION_ONLY)) ||
-			    has_window || spec->cpus.count || spec->tids.count || spec->pids.count,
+			    (options->needed & ~(BY_OFF_CPU | BY_HOST)) || has_window ||
+			    spec->cpus.count || spec->tids.count || spec->pids.count,
 		.first_slice = options->first_slice,
 		.end_slice = options->end_slice,
 		.on_sample = add_sample,

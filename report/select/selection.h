@@ -3,25 +3,16 @@
 #ifndef OPLITE_REPORT_SELECTION_H
 #define OPLITE_REPORT_SELECTION_H
 
+#include "lib/cli/group_keys.h"
 #include "lib/store/read/coverage.h"
 #include "lib/store/read/profile.h"
 #include "report/load/spec.h"
 
-/* What --merge joins, and what a view needs kept apart. */
-enum axis {
-	AXIS_CPU = 1,
-	AXIS_TID = 2,
-	AXIS_PID = 4,
-	AXIS_UNIT_MASK = 8,
-	AXIS_LIBRARY = 16,
-	AXIS_TASK = 32,
-	AXIS_TIME = 64,
-	AXIS_WAITING = 128, /* waits have their own column, and do not join the clock's */
-	AXIS_HOST = 256,
-	AXIS_MINUTE = 512, /* as AXIS_TIME, but a hit's slice is its run's first in that minute */
-	AXIS_IMAGE_ONLY = 1024, /* a hit's stack may be any that ends in the same image and mode */
-	AXIS_FUNCTION_ONLY = 2048, /* or in the same function too */
-	AXIS_FREQUENCY = 4096,     /* whether a period was asked for as such, or as a frequency */
+/* How much of a stack a view reads. Stacks that agree in that much share one sample group. */
+enum stack_detail {
+	WHOLE_STACKS,
+	LEAF_FUNCTIONS, /* the innermost frame's function, image and mode */
+	LEAF_IMAGES     /* its image and mode */
 };
 
 struct selection_options {
@@ -32,9 +23,11 @@ struct selection_options {
 	const char *focus;      /* a function that must be on the stack; may be NULL */
 	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
 	bool own_code_only;
-	bool skips_recorder;     /* whose work would count as a change between two profiles */
-	bool needs_squares;      /* see struct hit; it makes the scan a detailed one */
-	unsigned merged, needed; /* of enum axis */
+	bool skips_recorder; /* whose work would count as a change between two profiles */
+	bool needs_squares;  /* see struct hit; it makes the scan a detailed one */
+	unsigned merged;     /* group keys that make no columns, as with --merge */
+	unsigned needed;     /* group keys that the sample groups keep apart */
+	enum stack_detail detail;
 };
 
 struct cell {
@@ -91,7 +84,7 @@ struct selection {
 	VECTOR(struct selected_pair) pairs; /* the same two frames may come again */
 	/* For each stack, its outermost call of the function in focus, or 0. Empty without one. */
 	id_list focus_calls;
-	unsigned split; /* the axes along which columns were made */
+	unsigned split; /* the keys along which columns were made */
 	bool profile_has_samples, any_event_matches;
 	/* The time that was read, and all of its samples, selected or not. */
 	uint64_t first_slice, end_slice, all_samples;

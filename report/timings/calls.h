@@ -9,7 +9,7 @@ struct calls_request {
 	bool is_wanted;
 	bool as_trace, with_histogram;
 	enum call_detail detail;
-	unsigned keys; /* of enum calls_key */
+	unsigned keys; /* of enum group_key */
 };
 
 enum call_option {

@@ -68,15 +68,13 @@ struct key_cells timing_row_keys(const struct calls_view *view, const struct tim
 		unsigned keys;
 		struct key_cell cell;
 	} all[MAX_KEY_CELLS] = {
-		{CALLS_PER_CPU, {"cpu", .is_number = true, .number = row->key.cpu}},
-		{CALLS_PER_PROCESS | CALLS_PER_THREAD,
-		 {"pid", .is_number = true, .number = row->key.pid}},
-		{CALLS_PER_THREAD, {"tid", .is_number = true, .number = row->key.tid}},
-		{CALLS_PER_APP | CALLS_PER_PROCESS, {"app", .text = row->key.app}},
-		{CALLS_PER_THREAD,
-		 {"comm", .text = view->report.profile->tasks.items[row->task].comm}},
-		{CALLS_PER_CGROUP, {"cgroup", .text = row->key.cgroup}},
-		{CALLS_PER_HOST, {"host", .text = row->key.host}},
+		{BY_CPU, {"cpu", .is_number = true, .number = row->key.cpu}},
+		{BY_PID | BY_THREAD, {"pid", .is_number = true, .number = row->key.pid}},
+		{BY_THREAD, {"tid", .is_number = true, .number = row->key.tid}},
+		{BY_APP | BY_PID, {"app", .text = row->key.app}},
+		{BY_THREAD, {"comm", .text = view->report.profile->tasks.items[row->task].comm}},
+		{BY_CGROUP, {"cgroup", .text = row->key.cgroup}},
+		{BY_HOST, {"host", .text = row->key.host}},
 	};
 	struct key_cells cells = {0};
 	for (size_t i = 0; i < MAX_KEY_CELLS; i++) {

@@ -191,12 +191,12 @@ static struct error *place_timing(struct grouper *grouper, const struct timing *
 	unsigned keys = grouper->rows->keys;
 	const struct run *run = &profile->runs.items[task->run];
 	struct timing_row_key key = {
-		.app = keys & (CALLS_PER_APP | CALLS_PER_PROCESS) ? app->name : NULL,
-		.cgroup = keys & CALLS_PER_CGROUP ? task->cgroup : NULL,
-		.host = keys & CALLS_PER_HOST ? run->host : NULL,
-		.pid = keys & (CALLS_PER_PROCESS | CALLS_PER_THREAD) ? task->pid : -1,
-		.tid = keys & CALLS_PER_THREAD ? task->tid : -1,
-		.cpu = keys & CALLS_PER_CPU ? timing->cpu : -1,
+		.app = keys & (BY_APP | BY_PID) ? app->name : NULL,
+		.cgroup = keys & BY_CGROUP ? task->cgroup : NULL,
+		.host = keys & BY_HOST ? run->host : NULL,
+		.pid = keys & (BY_PID | BY_THREAD) ? task->pid : -1,
+		.tid = keys & BY_THREAD ? task->tid : -1,
+		.cpu = keys & BY_CPU ? timing->cpu : -1,
 		.is_tail_call = grouper->detail == CALLS_BY_SITE && timing->is_tail_call,
 	};
 	struct timing_row *row;
@@ -313,9 +313,8 @@ struct error *timing_rows_make(const struct profile *profile,
 		.profile = profile, .rows = TABLE_OF(struct timing_row), .keys = keys};
 	/* One number on two hosts is two processes. */
 	profile_for_each(run, &profile->runs) {
-		if (run->host != profile->runs.items[1].host &&
-		    (keys & (CALLS_PER_PROCESS | CALLS_PER_THREAD)))
-			rows->keys |= CALLS_PER_HOST;
+		if (run->host != profile->runs.items[1].host && (keys & (BY_PID | BY_THREAD)))
+			rows->keys |= BY_HOST;
 	}
 	struct grouper grouper DEINIT(grouper_deinit) = {
 		profile, options, detail, rows, TABLE_OF(struct same_site), {0}};

@@ -2,7 +2,7 @@
 #ifndef OPLITE_REPORT_TIMING_ROWS_H
 #define OPLITE_REPORT_TIMING_ROWS_H
 
-#include "lib/cli/call_keys.h"
+#include "lib/cli/group_keys.h"
 #include "report/select/selection.h"
 
 enum {

@@ -63,9 +63,8 @@ static struct error *select_samples(const struct feed *feed, struct part *part,
 				    struct feed_request wanted, uint64_t end_slice)
 {
 	part->options = feed->query->selected;
-	part->options.merged = AXIS_CPU | AXIS_TID | AXIS_PID;
-	part->options.needed =
-		wanted.window ? AXIS_TASK | AXIS_TIME : wanted.needs_tasks * AXIS_TASK;
+	part->options.merged = BY_CPU | BY_THREAD | BY_PID;
+	part->options.needed = wanted.window ? BY_TASK | BY_TIME : wanted.needs_tasks * BY_TASK;
 	if (wanted.window)
 		part->options.first_slice = slice_before_end(part, wanted.window);
 	if (end_slice < part->options.end_slice)

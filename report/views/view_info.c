@@ -287,13 +287,13 @@ static struct error *add_up_cores(struct info *info)
 	return NULL;
 }
 
-unsigned info_axes(const struct profile *profile)
+unsigned info_keys(const struct profile *profile)
 {
 	profile_for_each(cpu, &profile->cpus) {
 		if (cpu->core_kind)
-			return AXIS_WAITING | AXIS_CPU | AXIS_TASK;
+			return BY_OFF_CPU | BY_CPU | BY_TASK;
 	}
-	return AXIS_WAITING;
+	return BY_OFF_CPU;
 }
 
 struct error *view_info(struct report *report)

@@ -13,6 +13,6 @@ struct error *view_modules(struct report *report);
 struct error *view_by(struct report *report);
 struct error *view_info(struct report *report);
 /* What its selection must keep apart. */
-unsigned info_axes(const struct profile *profile);
+unsigned info_keys(const struct profile *profile);
 
 #endif

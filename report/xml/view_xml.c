@@ -323,7 +323,7 @@ struct error *view_xml(struct report *report, const struct xml_request *request,
 		       : flat_rows_build(&view.flat, report));
 	TRY(vector_extend_to(&view.sums, report->totals.count));
 	TRY(xml_write_header(report, request, &view.classes, &view.units));
-	TRY(report->selection->split & AXIS_TID ? write_processes(&view) : write_binaries(&view));
+	TRY(report->selection->split & BY_THREAD ? write_processes(&view) : write_binaries(&view));
 	TRY(xml_write_tables(&view, &request->query->finder));
 	fputs("</profile>\n", view.out);
 	return NULL;
