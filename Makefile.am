@@ -138,6 +138,7 @@ libreport_a_SOURCES = \
 	report/export/page_data.c report/export/page_data.h \
 	report/export/page_json.c \
 	report/export/protobuf.h \
+	report/load/function_key.h \
 	report/load/function_names.c report/load/function_names.h \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \

@@ -4,11 +4,10 @@
 
 #include "lib/base/text.h"
 #include "report/common/report.h"
+#include "report/load/function_key.h"
 
 struct symbol_row {
-	struct symbol_key {
-		row_id app, image, symbol;
-	} key;
+	struct symbol_key key;
 	const char *name, *location, *image, *app, *file;
 	int32_t line;
 	uint64_t address;

@@ -12,7 +12,7 @@
 struct local_function {
 	struct symbol_key key;
 	const struct frame *frame; /* any of its own; NULL for an application */
-	struct stable_key stable;
+	struct function_key stable;
 	const char *label; /* with `lasting.name`, NULL for code that has no name */
 	double weight;
 	uint32_t matched;
@@ -95,7 +95,7 @@ static struct error *describe(struct matcher *matcher, enum side side,
 {
 	struct pool *strings = &matcher->tree->strings;
 	struct report *report = &matcher->comparison->sides[side].report;
-	struct stable_key *stable = &function->stable;
+	struct function_key *stable = &function->stable;
 	struct text text DEINIT(text_deinit) = {0};
 	stable_app_name(&report->profile->apps.items[function->key.app], &text);
 	TRY(take_text(strings, &text, &stable->app));
@@ -177,7 +177,7 @@ static struct error *match_function(struct matcher *matcher, enum side side,
 				    struct local_function *local)
 {
 	const struct report *report = &matcher->comparison->sides[side].report;
-	struct stable_key key = local->stable;
+	struct function_key key = local->stable;
 	key.app =
 		report->options->merge_libraries ? NULL : file_match_name(&matcher->files, key.app);
 	if (key.image)

@@ -30,9 +30,7 @@ static inline void change_add(struct change *sum, const struct change *part)
 
 /* A function; or at depth 0 an application, which has no image, module or name. */
 struct diff_function {
-	struct stable_key {
-		const char *app, *image, *name;
-	} key;
+	struct function_key key; /* the app, image and name, as stable_names.h gives them */
 	/* Labels, interned, from the new profile if that has it. With --merge=lib there is no app.
 	 */
 	const char *app, *image, *module, *name;

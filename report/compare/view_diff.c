@@ -90,7 +90,7 @@ static unsigned shown_keys(const struct diff_request *request, const struct diff
 		return request->keys;
 	unsigned keys = BY_SYMBOL;
 	vector_for_each(row, &rows->rows) {
-		const struct stable_key *key = &row->function->key;
+		const struct function_key *key = &row->function->key;
 		keys |= (key->image != key->app ? BY_IMAGE : 0) |
 			(key->app != rows->rows.items[0].function->key.app ? BY_APP : 0);
 	}

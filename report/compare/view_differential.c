@@ -120,8 +120,8 @@ static void choose_rows(struct differential *view)
 		for (size_t i = 0; i < view->events; i++)
 			is_wanted |= fabs(change_in_share(view, row, i)) >=
 				     view->diff->options->threshold;
-		const struct stable_key *key = &function_of(view, row)->key;
-		const struct stable_key *first = &function_of(view, symbol_row_at(rows, 0))->key;
+		const struct function_key *key = &function_of(view, row)->key;
+		const struct function_key *first = &function_of(view, symbol_row_at(rows, 0))->key;
 		rows->shows_app |= key->app ? key->app != first->app : key->image != first->image;
 		if (!is_wanted)
 			continue;

@@ -128,7 +128,7 @@ static struct colour colour_of(const struct picture *picture, uint32_t node)
 	if (!node)
 		return grey;
 	/* Neighbours differ a little, and a name has the same shade in every picture. */
-	const struct flame_function_key *function = flame_function_at(&picture->flame, node);
+	const struct flame_frame_key *function = flame_function_at(&picture->flame, node);
 	double shade = (double)(hash_bytes(0, function->name, strlen(function->name)) % 32) / 100;
 	return blend(kind_colours[flame_location_at(&picture->flame, function->place)->kind], white,
 		     shade);
@@ -175,7 +175,7 @@ static void put_amount(const struct picture *picture, uint32_t node)
 static void put_box(const struct picture *picture, const struct box *box)
 {
 	FILE *out = picture->out;
-	const struct flame_function_key *function =
+	const struct flame_frame_key *function =
 		box->node ? flame_function_at(&picture->flame, box->node) : NULL;
 	const char *name = function ? function->name : "all";
 	uint32_t top = HEADING_HEIGHT + (picture->rows - 1 - box->row) * ROW_HEIGHT;

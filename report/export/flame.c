@@ -29,7 +29,7 @@ struct flame flame_of(bool is_flat)
 {
 	return (struct flame){
 		.places = TABLE_OF(struct flame_location),
-		.functions = TABLE_OF(struct flame_function),
+		.functions = TABLE_OF(struct flame_frame),
 		.tree = {.nodes = {.rows = TABLE_OF(struct call_node), .columns = 1}},
 		.is_flat = is_flat,
 	};
@@ -76,7 +76,7 @@ struct error *flame_find(struct flame *flame, struct flame_label label, uint32_t
 	TRY_ALLOC(place.name = visible_copy(&flame->strings, place.name));
 	const void *row = table_upsert(&flame->places, &place, NULL);
 	TRY_ALLOC(row);
-	struct flame_function_key key = {
+	struct flame_frame_key key = {
 		label.role == ROLE_IMAGE ? place.name : visible_copy(&flame->strings, label.name),
 		table_index(&flame->places, row), label.role, label.symbol};
 	TRY_ALLOC(key.name && (row = table_upsert(&flame->functions, &key, NULL)));
@@ -145,8 +145,8 @@ static int compare_names(const void *left, const void *right, const void *contex
 {
 	const struct flame *flame = context;
 	const struct call_key *a = left, *b = right;
-	const struct flame_function_key *first = table_at(&flame->functions, a->function);
-	const struct flame_function_key *second = table_at(&flame->functions, b->function);
+	const struct flame_frame_key *first = table_at(&flame->functions, a->function);
+	const struct flame_frame_key *second = table_at(&flame->functions, b->function);
 	int order = strcmp(first->name, second->name);
 	return order ? order : COMPARE(a->function, b->function);
 }

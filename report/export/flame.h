@@ -30,8 +30,9 @@ enum flame_role {
 	ROLE_FUNCTION
 };
 
-struct flame_function {
-	struct flame_function_key {
+/* What a box stands for: an application, an image or a function. */
+struct flame_frame {
+	struct flame_frame_key {
 		const char *name;
 		uint32_t place, role;
 		uint64_t symbol; /* tells namesakes apart */
@@ -63,8 +64,8 @@ struct error *flame_add(struct flame *flame, struct report *report, id_list *end
 /* Puts each node's children in the order of their names. */
 struct error *flame_link(struct flame *flame);
 
-static inline const struct flame_function_key *flame_function_at(const struct flame *flame,
-								 uint32_t node)
+static inline const struct flame_frame_key *flame_function_at(const struct flame *flame,
+							      uint32_t node)
 {
 	return table_at(&flame->functions, call_node_at(&flame->tree, node)->key.function);
 }

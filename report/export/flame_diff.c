@@ -118,7 +118,7 @@ struct error *flame_diff_mark_groups(const struct flame_diff *diff, size_t event
 	struct group_change *groups CLEANUP(free) = calloc(count, sizeof(*groups));
 	TRY_ALLOC(groups);
 	for (struct call_walk walk = {0}; call_tree_step(&flame->tree, &walk);) {
-		const struct flame_function_key *function = flame_function_at(flame, walk.node);
+		const struct flame_frame_key *function = flame_function_at(flame, walk.node);
 		if (by == PER_PLACE && function->role != ROLE_FUNCTION)
 			continue;
 		const struct flame_change *change = flame_diff_at(diff, walk.node, event);

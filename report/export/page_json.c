@@ -64,7 +64,7 @@ static struct error *write_names(struct web_page *page, FILE *out)
 	}
 	fputs("],\n\"functions\":[", out);
 	for (size_t i = 0; i < page->flame.functions.count; i++) {
-		const struct flame_function_key *function = table_at(&page->flame.functions, i);
+		const struct flame_frame_key *function = table_at(&page->flame.functions, i);
 		TRY(begin_named(page, out, i, function->name));
 		fprintf(out, ",\"place\":%" PRIu32 ",\"role\":\"%s\"}", function->place,
 			role_names[function->role]);

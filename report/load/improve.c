@@ -5,6 +5,7 @@
 #include "lib/symbolize/symbolize.h"
 #include "lib/symbols/elf/symbol_versions.h"
 #include "lib/symbols/find/guess.h"
+#include "report/load/function_key.h"
 
 /* A perf.data may have no build ids. The user's word and the segments then have to do. */
 static struct error *adopt_unverified(struct profile *profile, struct image *image,
@@ -73,10 +74,7 @@ static bool could_improve(const struct image *image, const struct finder *finder
 }
 
 struct function_lines {
-	struct function_key {
-		const char *section;
-		uint64_t address, image;
-	} key;
+	struct function_key key;
 	bool has_line;
 };
 
@@ -90,7 +88,9 @@ static struct error *reopen_mixed_images(struct profile *profile)
 		if (image->lines != LINES_STORED)
 			continue;
 		bool is_new, has_line = symbol->file != 0;
-		struct function_key key = {symbol->section, symbol->address, symbol->image};
+		struct function_key key = {.section = symbol->section,
+					   .address = symbol->address,
+					   .image_id = symbol->image};
 		struct function_lines *function = table_upsert(&functions, &key, &is_new);
 		TRY_ALLOC(function);
 		if (!is_new && function->has_line != has_line)

@@ -3,6 +3,7 @@
 #include "lib/base/table.h"
 #include "lib/base/text.h"
 #include "lib/symbols/elf/demangle.h"
+#include "report/load/function_key.h"
 
 /* Far beyond what a compiler does. It bounds how much a damaged file can be made to grow. */
 enum {
@@ -10,10 +11,7 @@ enum {
 };
 
 struct source_function {
-	struct function_key {
-		const char *name;
-		uint64_t image;
-	} key;
+	struct function_key key;
 	row_id symbol;
 	bool is_ambiguous;
 };
@@ -48,8 +46,9 @@ static struct error *find_function(struct expansion *work, struct symbol model, 
 	size_t length = source_name_length(model.name);
 	bool has_suffix = model.name[length];
 	TRY_ALLOC(model.name = pool_intern_bytes(&profile->strings, model.name, length));
-	struct source_function *function = table_upsert(
-		&work->functions, &(struct function_key){model.name, model.image}, NULL);
+	struct source_function *function =
+		table_upsert(&work->functions,
+			     &(struct function_key){model.name, .image_id = model.image}, NULL);
 	TRY_ALLOC(function);
 	if (!function->symbol) {
 		struct text readable DEINIT(text_deinit) = {0};
@@ -85,7 +84,8 @@ static struct error *list_functions(struct expansion *work)
 		if (is_clone(profile, symbol))
 			continue;
 		struct source_function *function = table_upsert(
-			&work->functions, &(struct function_key){symbol->name, frame->image}, NULL);
+			&work->functions,
+			&(struct function_key){symbol->name, .image_id = frame->image}, NULL);
 		TRY_ALLOC(function);
 		function->is_ambiguous |= function->symbol != 0;
 		function->symbol = function->is_ambiguous ? 0 : frame->symbol;

@@ -1,5 +1,7 @@
 #include "report/load/unify.h"
 
+#include "report/load/function_key.h"
+
 struct same_image {
 	struct image_identity {
 		const char *name, *build_id;
@@ -10,10 +12,7 @@ struct same_image {
 };
 
 struct same_symbol {
-	struct symbol_identity {
-		const char *section, *name;
-		uint64_t image, address;
-	} key;
+	struct function_key key;
 	row_id id;
 };
 
@@ -31,7 +30,10 @@ static struct error *unify_symbol(struct profile *profile, struct table *symbols
 				  struct frame *frame)
 {
 	const struct symbol *symbol = &profile->symbols.items[frame->symbol];
-	struct symbol_identity key = {symbol->section, symbol->name, frame->image, symbol->address};
+	struct function_key key = {.name = symbol->name,
+				   .section = symbol->section,
+				   .address = symbol->address,
+				   .image_id = frame->image};
 	struct same_symbol *same = table_upsert(symbols, &key, NULL);
 	TRY_ALLOC(same);
 	same->id = same->id ? same->id : frame->symbol;

@@ -20,13 +20,13 @@ static struct error *identify(struct functions *functions, const struct profile 
 						      .profile = profile};
 	const struct image *image = &profile->images.items[frame->image];
 	struct function_key key = {.name = symbol_label(&report, frame->image, frame->symbol),
-				   .module = mode == MODE_USER ? image_label(&report, frame->image)
-							       : image_module_label(image, mode),
+				   .image = mode == MODE_USER ? image_label(&report, frame->image)
+							      : image_module_label(image, mode),
 				   .build_id = image->build_id,
 				   .address = profile->symbols.items[frame->symbol].address};
 	TRY_ALLOC(key.name);
 	TRY(pool_adopt(&functions->strings, &key.name));
-	TRY(pool_adopt(&functions->strings, &key.module));
+	TRY(pool_adopt(&functions->strings, &key.image));
 	TRY(pool_adopt(&functions->strings, &key.build_id));
 	const struct function *function = table_upsert(&functions->all, &key, NULL);
 	TRY_ALLOC(function);

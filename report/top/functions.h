@@ -2,15 +2,12 @@
 #ifndef OPLITE_REPORT_TOP_FUNCTIONS_H
 #define OPLITE_REPORT_TOP_FUNCTIONS_H
 
+#include "report/load/function_key.h"
 #include "report/top/feed.h"
 
 struct function {
-	struct function_key {
-		const char *name;
-		const char *module; /* a program, library or kernel module, or such as [kernel] */
-		const char *build_id;
-		uint64_t address;
-	} key;
+	/* Its image is a program, library or kernel module, or such as [kernel]. */
+	struct function_key key;
 };
 
 struct functions {

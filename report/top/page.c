@@ -106,7 +106,7 @@ static struct error *count_stack(struct tally *tally)
 	if (request->scope.function)
 		return count_in_function(tally);
 	vector_for_each(step, &tally->steps) {
-		const char *module = function_at(maker->functions, step->function)->module;
+		const char *module = function_at(maker->functions, step->function)->image;
 		if (request->scope.module && module != request->scope.module)
 			continue;
 		TRY(count(tally,
@@ -196,7 +196,7 @@ static struct error *list_row(struct page_maker *maker, struct row row)
 			function_at(maker->functions, (row_id)row.key.number);
 		row.is_heading = row.key.text != NULL;
 		row.name = function->name;
-		row.beside = function->module;
+		row.beside = function->image;
 	}
 	bool is_shown = row.is_heading || row_matches(&row, maker->request->search);
 	return is_shown ? vector_push(&maker->page->rows, row) : NULL;
