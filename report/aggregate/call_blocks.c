@@ -74,7 +74,7 @@ static struct error *add_pairs(struct call_blocks *blocks)
 	return NULL;
 }
 
-static enum relation place_in_block(const struct arc_key *arc)
+static enum relation rank_in_block(const struct arc_key *arc)
 {
 	return arc->relation == SELF ? CALLEE : arc->relation;
 }
@@ -85,7 +85,7 @@ static int compare_arcs(const void *left, const void *right, const void *context
 	const struct call_blocks *blocks = context;
 	const struct arc_key *a = left, *b = right;
 	int order = COMPARE(a->owner, b->owner);
-	order = order ? order : COMPARE(place_in_block(a), place_in_block(b));
+	order = order ? order : COMPARE(rank_in_block(a), rank_in_block(b));
 	order = order ? order
 		      : grouping_compare_heat(&blocks->arcs, a, b) *
 				(a->relation == CALLER ? -1 : 1);

@@ -73,8 +73,9 @@ static struct error *find_node(struct builder *builder, struct stack_key key, ui
 	return NULL;
 }
 
-struct error *call_tree_place(struct call_tree *tree, const struct selection *selection,
-			      bool from_focus, function_finder *find, void *context, id_list *ends)
+struct error *call_tree_add_stacks(struct call_tree *tree, const struct selection *selection,
+				   bool from_focus, function_finder *find, void *context,
+				   id_list *ends)
 {
 	struct builder builder DEINIT(builder_deinit) = {
 		.tree = tree,
@@ -107,7 +108,7 @@ struct error *call_tree_build(struct call_tree *tree, const struct selection *se
 			      bool from_focus, function_finder *find, void *context)
 {
 	id_list ends CLEANUP_VECTOR = {0};
-	TRY(call_tree_place(tree, selection, from_focus, find, context, &ends));
+	TRY(call_tree_add_stacks(tree, selection, from_focus, find, context, &ends));
 	for (size_t i = 0; i < ends.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);
 		cell_add(&call_self(tree, ends.items[i])[group->key.column], group->cell);

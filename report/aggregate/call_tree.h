@@ -37,8 +37,9 @@ typedef struct error *function_finder(void *context, row_id app, const struct fr
 struct error *call_tree_build(struct call_tree *tree, const struct selection *selection,
 			      bool from_focus, function_finder *find, void *context);
 /* Its first step: adds the nodes, but no samples, and lists the node at which each hit ends. */
-struct error *call_tree_place(struct call_tree *tree, const struct selection *selection,
-			      bool from_focus, function_finder *find, void *context, id_list *ends);
+struct error *call_tree_add_stacks(struct call_tree *tree, const struct selection *selection,
+				   bool from_focus, function_finder *find, void *context,
+				   id_list *ends);
 /* Its last step: works out the totals from the nodes' own samples. */
 void call_tree_add_up(struct call_tree *tree);
 /* With a struct symbol_rows for context: a row's index, or an application's id (0 if merged). */

@@ -17,8 +17,8 @@ static struct error *add_group(struct flat_rows *flat, const struct sample_group
 		grouping_add(&flat->rows.symbols, &symbol_row_at(&flat->rows, index)->key, group));
 	if (!report->options->details)
 		return NULL;
-	struct detail_key place = {frame->section, base + frame->address, index};
-	struct detail_row *detail = grouping_add(&flat->details, &place, group);
+	struct detail_key key = {frame->section, base + frame->address, index};
+	struct detail_row *detail = grouping_add(&flat->details, &key, group);
 	TRY_ALLOC(detail);
 	if (frame->file) {
 		detail->file = frame->file;

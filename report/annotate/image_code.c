@@ -52,10 +52,10 @@ struct error *image_code_open(const struct profile *profile, row_id id, struct f
 }
 
 struct code_range function_range(const struct binary *binary, const struct symbol *symbol,
-				 uint64_t last_hit)
+				 uint64_t last_sampled)
 {
 	/* A symbol from kallsyms, or the last of a stripped file, may have no size. */
 	uint64_t end = symbol->address + symbol->size, base = binary->text_start;
 	return (struct code_range){.start = {symbol->section, base + symbol->address},
-				   .end = base + (end > last_hit ? end : last_hit + 1)};
+				   .end = base + (end > last_sampled ? end : last_sampled + 1)};
 }

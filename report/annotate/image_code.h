@@ -13,6 +13,6 @@ struct error *image_code_open(const struct profile *profile, row_id image, struc
 			      struct binary **binary);
 /* Where a function is in that file. `last_hit` is the highest of its sampled addresses. */
 struct code_range function_range(const struct binary *binary, const struct symbol *symbol,
-				 uint64_t last_hit);
+				 uint64_t last_sampled);
 
 #endif

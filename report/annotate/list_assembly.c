@@ -25,7 +25,8 @@ struct assembly_view {
 	row_id image;
 	struct binary *binary;
 	struct disassembly code;
-	struct line_lookup places; /* a query for each line of the code, if the source is shown */
+	struct line_lookup
+		source_lines; /* a query for each line of the code, if the source is shown */
 	struct table sources;
 	struct status_line status;
 	size_t ranges_begun;
@@ -39,7 +40,7 @@ static void assembly_view_deinit(struct assembly_view *view)
 {
 	binary_close(view->binary);
 	disassembly_deinit(&view->code);
-	line_lookup_deinit(&view->places);
+	line_lookup_deinit(&view->source_lines);
 	for (size_t i = 0; i < view->sources.count; i++)
 		source_text_deinit(&((struct known_source *)table_at(&view->sources, i))->text);
 	table_deinit(&view->sources);
@@ -87,35 +88,36 @@ static void show_progress(void *context)
 					 .text);
 }
 
-static struct error *find_places(struct assembly_view *view)
+static struct error *find_source_lines(struct assembly_view *view)
 {
 	bool has_sections = binary_code(view->binary).is_relocatable;
 	vector_for_each(line, &view->code.lines)
-		TRY(vector_push(&view->places.queries,
+		TRY(vector_push(&view->source_lines.queries,
 				(struct line_query){.at = {has_sections ? line->section : NULL,
 							   line->address}}));
 	if (!view->binary->has_lines)
 		cli_say("warning: %s has no debug data, so it is shown without its source",
 			view->binary->path);
-	return binary_find_lines(view->binary, &view->places, &view->code.strings);
+	return binary_find_lines(view->binary, &view->source_lines, &view->code.strings);
 }
 
-static struct error *add_source_rows(struct assembly_view *view, const struct line_query *place)
+static struct error *add_source_rows(struct assembly_view *view, const struct line_query *location)
 {
 	bool is_new;
-	struct known_source *source = table_upsert(&view->sources, &place->file, &is_new);
+	struct known_source *source = table_upsert(&view->sources, &location->file, &is_new);
 	TRY_ALLOC(source);
 	if (is_new) {
 		struct source_claim claim = {view->listing->report->profile, view->image,
-					     place->file, &view->places, &view->listing->proofs};
+					     location->file, &view->source_lines,
+					     &view->listing->proofs};
 		TRY(source_text_read(&view->listing->options->search, &claim, &source->text));
 		listing_check_source(view->listing, &source->text, view->image, view->binary);
 	}
-	size_t line = (size_t)place->line, first = line;
+	size_t line = (size_t)location->line, first = line;
 	struct listing_row row = {.is_heading = true, .is_aside = true};
 	if (line > source->text.lines.count) {
 		TRY_ALLOC(row.text = pool_format(&view->code.strings, "%s:%zu",
-						 base_name(place->file), line));
+						 base_name(location->file), line));
 		return vector_push(&view->rows, row);
 	}
 	while (first > source->furthest + 1 && line - first < LEAD_IN &&
@@ -130,7 +132,7 @@ static struct error *add_source_rows(struct assembly_view *view, const struct li
 }
 
 /* Gives each sample to the instruction that holds its address. */
-static struct error *place_samples(struct assembly_view *view, const struct code_range *range)
+static struct error *assign_samples(struct assembly_view *view, const struct code_range *range)
 {
 	const struct annotated_function *function = range->tag;
 	const struct grouping *addresses = &view->listing->annotation->addresses;
@@ -151,18 +153,19 @@ static struct error *place_samples(struct assembly_view *view, const struct code
 static struct error *make_rows(struct assembly_view *view, const struct code_range *range)
 {
 	size_t columns = view->listing->report->totals.count;
-	TRY(place_samples(view, range));
+	TRY(assign_samples(view, range));
 	view->rows.count = 0;
 	for (size_t i = 0; i < view->sources.count; i++)
 		((struct known_source *)table_at(&view->sources, i))->furthest = 0;
 	const struct line_query *last = NULL;
 	for (size_t i = 0; i < range->count; i++) {
-		const struct line_query *place =
-			view->places.queries.count ? &view->places.queries.items[range->first + i]
-						   : NULL;
-		if (place && place->file &&
-		    (!last || place->file != last->file || place->line != last->line))
-			TRY(add_source_rows(view, last = place));
+		const struct line_query *location =
+			view->source_lines.queries.count
+				? &view->source_lines.queries.items[range->first + i]
+				: NULL;
+		if (location && location->file &&
+		    (!last || location->file != last->file || location->line != last->line))
+			TRY(add_source_rows(view, last = location));
 		struct listing_row row = {.text = view->code.lines.items[range->first + i].text};
 		for (size_t column = 0; column < columns; column++) {
 			if (view->cells.items[i * columns + column].count)
@@ -233,7 +236,7 @@ static struct error *list_image(struct assembly_view *view)
 	if (error)
 		return error_wrap(error, "cannot disassemble %s", view->binary->path);
 	if (listing->options->source)
-		TRY(find_places(view));
+		TRY(find_source_lines(view));
 	TRY(listing_print_preamble(listing));
 	print_plain(view, "");
 	print_plain(view, path_format("%s:     file format %s", view->binary->path,

@@ -7,7 +7,7 @@
 #include "lib/symbols/elf/unlinked_jumps.h"
 
 struct relocation {
-	uint64_t place;
+	uint64_t site;
 	struct path type, symbol;
 	int64_t addend;
 };
@@ -19,7 +19,7 @@ static bool parse_relocation(const char *line, struct relocation *relocation)
 	if (!symbol)
 		return false;
 	const char *plus = strstr(symbol, "+0x"), *addend = plus ? plus : strstr(symbol, "-0x");
-	relocation->place = strtoull(line, NULL, 16);
+	relocation->site = strtoull(line, NULL, 16);
 	relocation->type = path_format("%.*s", (int)(symbol - type - 2), type + 2);
 	symbol++;
 	relocation->symbol = path_format(
@@ -63,7 +63,7 @@ void relocation_apply(const struct binary *binary, const char *instruction, cons
 	 * for that. */
 	unsigned machine = binary_code(binary).machine;
 	uint64_t offset = (uint64_t)relocation.addend,
-		 shown = strtoull(digits, NULL, 16) - relocation.place;
+		 shown = strtoull(digits, NULL, 16) - relocation.site;
 	if (machine == EM_X86_64)
 		offset += shown % UNLINKED_JUMP_DISTANCE;
 	else if (machine == EM_386)

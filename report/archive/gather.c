@@ -58,8 +58,8 @@ static struct error *list_path(const struct gatherer *work, const char *path)
 }
 
 /* A program goes where it ran, wherever it was found. A packed file is stored unpacked. */
-static struct path place_of(const struct gatherer *work, const struct image *image,
-			    const struct binary_file *file)
+static struct path destination_of(const struct gatherer *work, const struct image *image,
+				  const struct binary_file *file)
 {
 	if (file->has_code && image->kind == IMAGE_FILE && *image->path == '/')
 		return path_format("%s", image->path);
@@ -76,13 +76,13 @@ static struct error *add_binary_file(struct gatherer *work, const struct image *
 	TRY(note_path(work, file->path, &is_new));
 	if (!is_new || !archive)
 		return is_new ? list_path(work, file->path) : NULL;
-	struct path place = place_of(work, image, file);
+	struct path destination = destination_of(work, image, file);
 	/* Two builds may have had one path. A report finds either by its name and id. */
-	if (archive_has_other(archive, place.text, file->fd))
-		place = path_format(
-			"%s/.build-%s/%s", path_parent(place.text).text,
+	if (archive_has_other(archive, destination.text, file->fd))
+		destination = path_format(
+			"%s/.build-%s/%s", path_parent(destination.text).text,
 			image->build_id + (build_id_is_hash(image->build_id) ? strlen("hash:") : 0),
-			base_name(place.text));
+			base_name(destination.text));
 	/* What was unpacked has no time or permissions of its own. */
 	const char *inner = path_below(or_empty(work->job->finder->root), file->path);
 	int original CLEANUP(close) =
@@ -90,7 +90,7 @@ static struct error *add_binary_file(struct gatherer *work, const struct image *
 	struct stat status;
 	if (fstat(original < 0 ? file->fd : original, &status))
 		return error_os(errno, "cannot examine %s", file->path);
-	return archive_copy(archive, place.text, file->fd, &status);
+	return archive_copy(archive, destination.text, file->fd, &status);
 }
 
 static void explain_absence(const struct image *image, const struct binary *binary)

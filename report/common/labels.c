@@ -28,12 +28,12 @@ const char *function_label(struct report *report, const struct symbol *row)
 
 const char *symbol_label(struct report *report, row_id image, row_id symbol)
 {
-	const struct image *place = &report->profile->images.items[image];
+	const struct image *row = &report->profile->images.items[image];
 	if (symbol)
 		return function_label(report, &report->profile->symbols.items[symbol]);
-	if (place->kind == IMAGE_MODULE && *place->path != '/')
-		return pool_format(&report->strings, "/%s", place->path);
-	return place->path;
+	if (row->kind == IMAGE_MODULE && *row->path != '/')
+		return pool_format(&report->strings, "/%s", row->path);
+	return row->path;
 }
 
 const char *image_module_label(const struct image *image, enum cpu_mode mode)

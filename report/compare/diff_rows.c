@@ -129,7 +129,7 @@ static struct error *list_groups(struct row_maker *maker, unsigned keys)
 			&maker->comparison->sides[row->function->side].selection;
 		maker->rows->test.rows += noise_can_tell(&row->change);
 		if (selection->options->lists_choose_rows &&
-		    !selection_wants_symbol(selection, row->function->place.symbol))
+		    !selection_wants_symbol(selection, row->function->ids.symbol))
 			continue;
 		TRY(is_large_enough(maker, &row->change) ? vector_push(&maker->rows->rows, *row)
 							 : vector_push(&maker->rows->hidden, *row));

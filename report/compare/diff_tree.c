@@ -116,7 +116,8 @@ static struct error *read_side(struct matcher *matcher, enum side side)
 	*local = (struct local_tree){.functions = TABLE_OF(struct local_function),
 				     .calls = CALL_TREE_OF(selection)};
 	id_list ends CLEANUP_VECTOR = {0};
-	TRY(call_tree_place(&local->calls, selection, true, find_local, &local->functions, &ends));
+	TRY(call_tree_add_stacks(&local->calls, selection, true, find_local, &local->functions,
+				 &ends));
 	TRY(vector_extend_to(&local->squares, local->calls.nodes.cells.count));
 	for (size_t i = 0; i < ends.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);
@@ -188,7 +189,7 @@ static struct error *match_function(struct matcher *matcher, enum side side,
 	TRY_ALLOC(function);
 	local->matched = table_index(&matcher->tree->functions, function);
 	function->side = side;
-	function->place = local->key;
+	function->ids = local->key;
 	return label(&matcher->tree->strings, report, local, function);
 }
 

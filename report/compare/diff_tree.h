@@ -35,8 +35,8 @@ struct diff_function {
 	 */
 	const char *app, *image, *module, *name;
 	enum cpu_mode mode;
-	enum side side;          /* where the labels are from, */
-	struct symbol_key place; /* and its rows there */
+	enum side side;        /* where the labels are from, */
+	struct symbol_key ids; /* and its rows there */
 };
 
 struct diff_tree {

@@ -75,7 +75,7 @@ static struct error *add_row(struct differential *view, uint32_t index)
 	TRY_ALLOC(row);
 	const struct diff_function *function = function_of(view, row);
 	TRY(symbol_row_describe(row, &diff->comparison.sides[function->side].report,
-				function->place));
+				function->ids));
 	row->name = function->name;
 	row->image = function->image;
 	row->app = function->app ? function->app : function->image;

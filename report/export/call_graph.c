@@ -5,7 +5,7 @@
 void call_graph_deinit(struct call_graph *graph)
 {
 	table_deinit(&graph->functions);
-	grouping_deinit(&graph->places);
+	grouping_deinit(&graph->locations);
 	call_tree_deinit(&graph->tree);
 	grouping_deinit(&graph->arcs);
 }
@@ -21,34 +21,35 @@ static struct error *find_function(struct call_graph *graph, row_id app, const s
 	return NULL;
 }
 
-static struct error *add_place(struct call_graph *graph, struct place_key key, uint32_t *index)
+static struct error *add_location(struct call_graph *graph, struct location_key key,
+				  uint32_t *index)
 {
-	const struct graph_location *place = grouping_add_cells(&graph->places, &key, NULL);
-	TRY_ALLOC(place);
-	*index = table_index(&graph->places.rows, place);
+	const struct graph_location *location = grouping_add_cells(&graph->locations, &key, NULL);
+	TRY_ALLOC(location);
+	*index = table_index(&graph->locations.rows, location);
 	return NULL;
 }
 
-static struct error *find_only_place(void *context, row_id app, const struct frame *frame,
-				     uint32_t *index)
+static struct error *find_only_location(void *context, row_id app, const struct frame *frame,
+					uint32_t *index)
 {
-	struct place_key key = {0};
+	struct location_key key = {0};
 	TRY(find_function(context, app, frame, &key.function));
-	return add_place(context, key, index);
+	return add_location(context, key, index);
 }
 
-static struct error *find_place(void *context, row_id app, const struct frame *frame,
-				uint32_t *index)
+static struct error *find_location(void *context, row_id app, const struct frame *frame,
+				   uint32_t *index)
 {
 	if (!frame)
-		return find_only_place(context, app, frame, index);
+		return find_only_location(context, app, frame, index);
 	struct call_graph *graph = context;
 	const struct profile *profile = graph->selection->profile;
-	struct place_key key = {.address = frame->address,
-				.file = profile->source_files.items[frame->file].path,
-				.line = frame->line > 0 ? frame->line : 0};
+	struct location_key key = {.address = frame->address,
+				   .file = profile->source_files.items[frame->file].path,
+				   .line = frame->line > 0 ? frame->line : 0};
 	TRY(find_function(graph, app, frame, &key.function));
-	TRY(add_place(graph, key, index));
+	TRY(add_location(graph, key, index));
 	if (!graph->selection->options->moved_stacks.count)
 		graph_location_at(graph, *index)->inlining = frame->inlining;
 	return NULL;
@@ -57,7 +58,7 @@ static struct error *find_place(void *context, row_id app, const struct frame *f
 struct error *call_graph_build(struct call_graph *graph, bool by_address)
 {
 	TRY(call_tree_build(&graph->tree, graph->selection, true,
-			    by_address ? find_place : find_only_place, graph));
+			    by_address ? find_location : find_only_location, graph));
 	return call_tree_link(&graph->tree, NULL, NULL);
 }
 
@@ -76,11 +77,11 @@ static struct error *add_sampled_arcs(struct call_graph *graph)
 		const struct call_node *node = call_node_at(tree, walk.node);
 		if (!node->depth)
 			continue;
-		struct place_key place = graph_location_of_node(graph, walk.node)->key;
-		struct graph_function *callee = graph_function_at(graph, place.function);
+		struct location_key location = graph_location_of_node(graph, walk.node)->key;
+		struct graph_function *callee = graph_function_at(graph, location.function);
 		const struct cell *total = call_total(tree, walk.node);
 		struct graph_arc_key key = {call_node_at(tree, node->key.parent)->key.function,
-					    place.function};
+					    location.function};
 		struct graph_arc *arc =
 			grouping_add_cells(&graph->arcs, &key, callee->open_calls ? NULL : total);
 		TRY_ALLOC(arc);
@@ -94,7 +95,8 @@ static struct error *add_sampled_arcs(struct call_graph *graph)
 			arc->samples += most_samples(total, tree->nodes.columns);
 			arc->weight += total->weight;
 		}
-		TRY_ALLOC(grouping_add_cells(&graph->places, &place, call_self(tree, walk.node)));
+		TRY_ALLOC(grouping_add_cells(&graph->locations, &location,
+					     call_self(tree, walk.node)));
 	}
 	return NULL;
 }
@@ -104,8 +106,8 @@ static struct error *add_pair(struct call_graph *graph, const struct selected_pa
 	const struct frame *frames = graph->selection->profile->frames.items;
 	struct graph_arc_key key;
 	uint32_t callee;
-	TRY(find_place(graph, pair->app, &frames[pair->caller], &key.place));
-	TRY(find_place(graph, pair->app, &frames[pair->callee], &callee));
+	TRY(find_location(graph, pair->app, &frames[pair->caller], &key.location));
+	TRY(find_location(graph, pair->app, &frames[pair->callee], &callee));
 	key.callee = graph_location_at(graph, callee)->key.function;
 	struct sample_group group = {.key.column = pair->column, .cell = pair->cell};
 	struct graph_arc *arc = grouping_add(&graph->arcs, &key, &group);
@@ -144,8 +146,8 @@ static struct error *add_timing(struct call_graph *graph, const struct timing *t
 	row_id site = profile->stacks.items[stack].parent;
 	uint32_t entry;
 	struct graph_arc_key key;
-	TRY(find_place(graph, app, top_frame(profile, stack), &entry));
-	TRY(find_place(graph, app, site ? top_frame(profile, site) : NULL, &key.place));
+	TRY(find_location(graph, app, top_frame(profile, stack), &entry));
+	TRY(find_location(graph, app, site ? top_frame(profile, site) : NULL, &key.location));
 	graph_location_at(graph, entry)->probed_time += timing->self;
 	key.callee = graph_location_at(graph, entry)->key.function;
 	graph_function_at(graph, key.callee)->is_probed = graph->has_timings = true;

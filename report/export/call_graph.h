@@ -14,7 +14,7 @@ struct graph_function {
 };
 
 struct graph_location {
-	struct place_key {
+	struct location_key {
 		uint64_t address;
 		const char *file; /* may be NULL */
 		int32_t line;
@@ -26,7 +26,7 @@ struct graph_location {
 
 struct graph_arc {
 	struct graph_arc_key {
-		uint32_t place, callee;
+		uint32_t location, callee;
 	} key;
 	uint64_t samples; /* those with this call on their stack, of the event that has most */
 	uint64_t weight;  /* of those, in the first column */
@@ -37,8 +37,8 @@ struct graph_arc {
 struct call_graph {
 	const struct selection *selection;
 	struct table functions;
-	struct grouping places; /* their cells are the samples that fell there */
-	struct call_tree tree;  /* of places */
+	struct grouping locations; /* their cells are the samples that fell there */
+	struct call_tree tree;     /* of places */
 	/* Their cells count a recursive function's outermost call only, so they add up. */
 	struct grouping arcs;
 	bool has_timings;
@@ -47,7 +47,7 @@ struct call_graph {
 #define CALL_GRAPH_OF(chosen)                                                                      \
 	((struct call_graph){.selection = (chosen),                                                \
 			     .functions = TABLE_OF(struct graph_function),                         \
-			     .places = GROUPING_OF(struct graph_location, chosen),                 \
+			     .locations = GROUPING_OF(struct graph_location, chosen),              \
 			     .tree = CALL_TREE_OF(chosen),                                         \
 			     .arcs = GROUPING_OF(struct graph_arc, chosen)})
 void call_graph_deinit(struct call_graph *graph);
@@ -66,7 +66,7 @@ static inline struct graph_function *graph_function_at(const struct call_graph *
 static inline struct graph_location *graph_location_at(const struct call_graph *graph,
 						       uint32_t index)
 {
-	return table_at(&graph->places.rows, index);
+	return table_at(&graph->locations.rows, index);
 }
 
 static inline struct graph_location *graph_location_of_node(const struct call_graph *graph,

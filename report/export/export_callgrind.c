@@ -183,7 +183,7 @@ static struct error *write_arc(struct writer *writer, const struct graph_arc *ar
 	const struct profile *profile = writer->report->profile;
 	const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
 	const struct symbol *symbol = &profile->symbols.items[callee->key.symbol];
-	const struct place_key *site = &graph_location_at(graph, arc->key.place)->key;
+	const struct location_key *site = &graph_location_at(graph, arc->key.location)->key;
 	TRY(write_name(writer, "cob", &writer->objects, object_of(profile, callee)));
 	if (strcmp(file_of(profile, callee), writer->file) != 0)
 		TRY(write_name(writer, "cfi", &writer->files, file_of(profile, callee)));
@@ -215,10 +215,10 @@ static struct error *begin_function(struct writer *writer, const struct graph_fu
 	return write_name(writer, "fn", &writer->functions, name_of(writer, function));
 }
 
-static int compare_places(const void *left, const void *right, const void *context)
+static int compare_locations(const void *left, const void *right, const void *context)
 {
 	(void)context;
-	const struct place_key *a = left, *b = right;
+	const struct location_key *a = left, *b = right;
 	int order = COMPARE(a->function, b->function);
 	order = order ? order : COMPARE(a->address, b->address);
 	return order ? order : COMPARE((const char *)a, (const char *)b);
@@ -227,19 +227,20 @@ static int compare_places(const void *left, const void *right, const void *conte
 static int compare_arcs(const void *left, const void *right, const void *context)
 {
 	const struct graph_arc_key *a = left, *b = right;
-	return compare_places(graph_location_at(context, a->place),
-			      graph_location_at(context, b->place), NULL);
+	return compare_locations(graph_location_at(context, a->location),
+				 graph_location_at(context, b->location), NULL);
 }
 
-static struct error *write_place(struct writer *writer, const struct graph_location *place)
+static struct error *write_location(struct writer *writer, const struct graph_location *location)
 {
 	const struct call_graph *graph = &writer->graph;
-	const struct graph_function *function = graph_function_at(graph, place->key.function);
+	const struct graph_function *function = graph_function_at(graph, location->key.function);
 	const char *own_file = file_of(writer->report->profile, function);
-	const char *file = place->key.file ? place->key.file : own_file;
+	const char *file = location->key.file ? location->key.file : own_file;
 	TRY(switch_file(writer, strcmp(file, own_file) ? "fi" : "fe", file));
-	write_position(writer, function, place->key.address, place->key.line);
-	write_costs(writer, SELF_COSTS, grouping_cells(&graph->places, place), place->probed_time);
+	write_position(writer, function, location->key.address, location->key.line);
+	write_costs(writer, SELF_COSTS, grouping_cells(&graph->locations, location),
+		    location->probed_time);
 	return NULL;
 }
 
@@ -254,7 +255,7 @@ struct error *export_callgrind(struct report *report)
 	struct call_graph *graph = &writer.graph;
 	TRY(call_graph_build(graph, true));
 	TRY(call_graph_add_arcs(graph));
-	TRY(grouping_sort(&graph->places, compare_places, NULL));
+	TRY(grouping_sort(&graph->locations, compare_locations, NULL));
 	TRY(grouping_sort(&graph->arcs, compare_arcs, graph));
 	TRY(count_namesakes(&writer));
 	TRY(vector_extend_to(&writer.roundings, report->totals.count * COST_SERIES));
@@ -266,19 +267,19 @@ struct error *export_callgrind(struct report *report)
 	const struct graph_function *current = NULL;
 	uint64_t probed_time = 0;
 	size_t next_arc = 0;
-	vector_for_each(row, &graph->places.order) {
-		const struct graph_location *place = *row;
+	vector_for_each(row, &graph->locations.order) {
+		const struct graph_location *location = *row;
 		const struct graph_function *function =
-			graph_function_at(graph, place->key.function);
+			graph_function_at(graph, location->key.function);
 		bool is_shown = shows_apps || !function->key.app;
 		if (is_shown && function != current)
 			TRY(begin_function(&writer, current = function));
 		if (is_shown)
-			TRY(write_place(&writer, place));
-		probed_time += place->probed_time;
+			TRY(write_location(&writer, location));
+		probed_time += location->probed_time;
 		for (; next_arc < graph->arcs.order.count; next_arc++) {
 			const struct graph_arc *arc = graph->arcs.order.items[next_arc];
-			if (graph_location_at(graph, arc->key.place) != place)
+			if (graph_location_at(graph, arc->key.location) != location)
 				break;
 			if (is_shown)
 				TRY(write_arc(&writer, arc));

@@ -19,14 +19,14 @@ struct named_location {
 
 struct folder {
 	struct report *report;
-	struct table names, places;
+	struct table names, locations;
 	struct call_tree tree;
 };
 
 static void folder_deinit(struct folder *folder)
 {
 	table_deinit(&folder->names);
-	table_deinit(&folder->places);
+	table_deinit(&folder->locations);
 	call_tree_deinit(&folder->tree);
 }
 
@@ -49,8 +49,8 @@ static struct error *find_name(void *context, row_id app, const struct frame *fr
 	struct symbol_key key = frame ? (struct symbol_key){0, frame->image, frame->symbol}
 				      : (struct symbol_key){app, 0, 0};
 	bool is_new;
-	struct named_location *place = table_upsert(&folder->places, &key, &is_new);
-	TRY_ALLOC(place);
+	struct named_location *location = table_upsert(&folder->locations, &key, &is_new);
+	TRY_ALLOC(location);
 	if (is_new) {
 		const char *label = frame ? symbol_label(folder->report, key.image, key.symbol)
 					  : app_label(folder->report, app);
@@ -58,9 +58,9 @@ static struct error *find_name(void *context, row_id app, const struct frame *fr
 		struct folded_name *name = table_upsert(&folder->names, &label, NULL);
 		TRY_ALLOC(name);
 		name->length = strlen(label);
-		place->name = table_index(&folder->names, name);
+		location->name = table_index(&folder->names, name);
 	}
-	*function = place->name;
+	*function = location->name;
 	return NULL;
 }
 
@@ -86,7 +86,7 @@ struct error *export_folded(struct report *report)
 	struct folder folder DEINIT(folder_deinit) = {
 		.report = report,
 		.names = TABLE_OF(struct folded_name),
-		.places = TABLE_OF(struct named_location),
+		.locations = TABLE_OF(struct named_location),
 		.tree = CALL_TREE_OF(report->selection),
 	};
 	TRY(call_tree_build(&folder.tree, report->selection, true, find_name, &folder));

@@ -155,14 +155,14 @@ static struct error *add_line(struct writer *writer, struct pprof_function funct
 }
 
 /* The innermost inlined function first, and the symbol's own last. */
-static struct error *add_lines(struct writer *writer, const struct graph_location *place,
+static struct error *add_lines(struct writer *writer, const struct graph_location *location,
 			       const struct graph_function *function)
 {
 	const struct profile *profile = writer->report->profile;
 	bool demangles = writer->report->options->demangling != DEMANGLE_NONE;
-	const char *file = place->key.file;
-	int line = place->key.line;
-	row_id next = place->inlining;
+	const char *file = location->key.file;
+	int line = location->key.line;
+	row_id next = location->inlining;
 	for (int depth = 0; next && depth < MAX_INLINED_CALLS; depth++) {
 		const struct inlining *call = &profile->inlinings.items[next];
 		const char *name = demangles && call->demangled ? call->demangled : call->name;
@@ -181,10 +181,10 @@ static struct error *add_lines(struct writer *writer, const struct graph_locatio
 
 static struct error *write_locations(struct writer *writer)
 {
-	for (uint32_t i = 0; i < writer->graph.places.rows.count; i++) {
-		const struct graph_location *place = graph_location_at(&writer->graph, i);
+	for (uint32_t i = 0; i < writer->graph.locations.rows.count; i++) {
+		const struct graph_location *location = graph_location_at(&writer->graph, i);
 		const struct graph_function *function =
-			graph_function_at(&writer->graph, place->key.function);
+			graph_function_at(&writer->graph, location->key.function);
 		row_id image = function->key.image;
 		if (function->key.app)
 			continue;
@@ -193,8 +193,8 @@ static struct error *write_locations(struct writer *writer)
 		protobuf_number(&writer->message, LOCATION_MAPPING, image);
 		protobuf_number(&writer->message, LOCATION_ADDRESS,
 				writer->report->profile->images.items[image].base +
-					place->key.address);
-		TRY(add_lines(writer, place, function));
+					location->key.address);
+		TRY(add_lines(writer, location, function));
 		TRY(end_message(writer, PROFILE_LOCATION));
 	}
 	return NULL;

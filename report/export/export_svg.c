@@ -130,8 +130,8 @@ static struct colour colour_of(const struct picture *picture, uint32_t node)
 	/* Neighbours differ a little, and a name has the same shade in every picture. */
 	const struct flame_frame_key *function = flame_function_at(&picture->flame, node);
 	double shade = (double)(hash_bytes(0, function->name, strlen(function->name)) % 32) / 100;
-	return blend(kind_colours[flame_location_at(&picture->flame, function->place)->kind], white,
-		     shade);
+	return blend(kind_colours[flame_location_at(&picture->flame, function->location)->kind],
+		     white, shade);
 }
 
 static void put_fill(FILE *out, struct colour colour)
@@ -183,7 +183,8 @@ static void put_box(const struct picture *picture, const struct box *box)
 	put_xml(out, name, SIZE_MAX);
 	if (function && function->role == ROLE_FUNCTION) {
 		fputs(" in ", out);
-		put_xml(out, flame_location_at(&picture->flame, function->place)->name, SIZE_MAX);
+		put_xml(out, flame_location_at(&picture->flame, function->location)->name,
+			SIZE_MAX);
 	}
 	fputs(" (", out);
 	put_amount(picture, box->node);
@@ -218,7 +219,7 @@ static void put_legend(const struct picture *picture)
 		return;
 	}
 	bool is_used[FLAME_KINDS] = {0};
-	for (uint32_t i = 0; i < picture->flame.places.count; i++)
+	for (uint32_t i = 0; i < picture->flame.locations.count; i++)
 		is_used[flame_location_at(&picture->flame, i)->kind] = true;
 	for (int kind = FLAME_OTHER; kind--;) {
 		if (is_used[kind])

@@ -28,7 +28,7 @@ static void symbolizer_deinit(struct symbolizer *symbolizer)
 struct flame flame_of(bool is_flat)
 {
 	return (struct flame){
-		.places = TABLE_OF(struct flame_location),
+		.locations = TABLE_OF(struct flame_location),
 		.functions = TABLE_OF(struct flame_frame),
 		.tree = {.nodes = {.rows = TABLE_OF(struct call_node), .columns = 1}},
 		.is_flat = is_flat,
@@ -38,7 +38,7 @@ struct flame flame_of(bool is_flat)
 void flame_deinit(struct flame *flame)
 {
 	pool_deinit(&flame->strings);
-	table_deinit(&flame->places);
+	table_deinit(&flame->locations);
 	table_deinit(&flame->functions);
 	call_tree_deinit(&flame->tree);
 }
@@ -51,7 +51,7 @@ enum flame_unit flame_unit_of(const struct selection *selection, size_t column)
 	return selection->profile->events.items[row->key.event].is_clock ? UNIT_CLOCK : UNIT_EVENTS;
 }
 
-static struct flame_location_key place_of(const struct flame_label *label)
+static struct flame_location_key location_of(const struct flame_label *label)
 {
 	if (label->role == ROLE_APP)
 		return (struct flame_location_key){"application", FLAME_OTHER};
@@ -72,13 +72,14 @@ static struct flame_location_key place_of(const struct flame_label *label)
 
 struct error *flame_find(struct flame *flame, struct flame_label label, uint32_t *function)
 {
-	struct flame_location_key place = place_of(&label);
-	TRY_ALLOC(place.name = visible_copy(&flame->strings, place.name));
-	const void *row = table_upsert(&flame->places, &place, NULL);
+	struct flame_location_key location = location_of(&label);
+	TRY_ALLOC(location.name = visible_copy(&flame->strings, location.name));
+	const void *row = table_upsert(&flame->locations, &location, NULL);
 	TRY_ALLOC(row);
 	struct flame_frame_key key = {
-		label.role == ROLE_IMAGE ? place.name : visible_copy(&flame->strings, label.name),
-		table_index(&flame->places, row), label.role, label.symbol};
+		label.role == ROLE_IMAGE ? location.name
+					 : visible_copy(&flame->strings, label.name),
+		table_index(&flame->locations, row), label.role, label.symbol};
 	TRY_ALLOC(key.name && (row = table_upsert(&flame->functions, &key, NULL)));
 	*function = table_index(&flame->functions, row);
 	return NULL;
@@ -127,8 +128,8 @@ struct error *flame_add(struct flame *flame, struct report *report, id_list *end
 	struct symbolizer symbolizer DEINIT(symbolizer_deinit) = {flame, report,
 								  TABLE_OF(struct known_code)};
 	if (!flame->is_flat)
-		return call_tree_place(&flame->tree, report->selection, true, find_function,
-				       &symbolizer, ends);
+		return call_tree_add_stacks(&flame->tree, report->selection, true, find_function,
+					    &symbolizer, ends);
 	selection_for_each(group, report->selection) {
 		uint32_t node = 0, function;
 		for (enum flame_role role = ROLE_APP; role <= ROLE_FUNCTION; role++) {

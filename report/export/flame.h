@@ -34,14 +34,14 @@ enum flame_role {
 struct flame_frame {
 	struct flame_frame_key {
 		const char *name;
-		uint32_t place, role;
+		uint32_t location, role;
 		uint64_t symbol; /* tells namesakes apart */
 	} key;
 };
 
 struct flame {
 	struct pool strings;
-	struct table places, functions;
+	struct table locations, functions;
 	struct call_tree tree; /* with one column, for its user to fill */
 	bool is_flat;
 };
@@ -71,9 +71,9 @@ static inline const struct flame_frame_key *flame_function_at(const struct flame
 }
 
 static inline const struct flame_location_key *flame_location_at(const struct flame *flame,
-								 uint32_t place)
+								 uint32_t location)
 {
-	return table_at(&flame->places, place);
+	return table_at(&flame->locations, location);
 }
 
 /* What a column's weights are: events, or else nanoseconds. */

@@ -39,7 +39,7 @@ static struct error *find_levels(struct flame *flame, const struct comparison *c
 	TRY(flame_find(flame, (struct flame_label){ROLE_APP, .name = function->app},
 		       &levels->functions[ROLE_APP]));
 	const struct image *image =
-		&comparison->sides[function->side].profile.images.items[function->place.image];
+		&comparison->sides[function->side].profile.images.items[function->ids.image];
 	for (enum flame_role role = flame->is_flat ? ROLE_IMAGE : ROLE_FUNCTION;
 	     function->name && role <= ROLE_FUNCTION; role++) {
 		struct flame_label label = {role,  function->name, function->image,
@@ -114,17 +114,17 @@ struct error *flame_diff_mark_groups(const struct flame_diff *diff, size_t event
 				     enum flame_grouping by, id_list *own, id_list *total)
 {
 	const struct flame *flame = diff->flame;
-	uint32_t count = by == PER_PLACE ? flame->places.count : flame->functions.count;
+	uint32_t count = by == PER_LOCATION ? flame->locations.count : flame->functions.count;
 	struct group_change *groups CLEANUP(free) = calloc(count, sizeof(*groups));
 	TRY_ALLOC(groups);
 	for (struct call_walk walk = {0}; call_tree_step(&flame->tree, &walk);) {
 		const struct flame_frame_key *function = flame_function_at(flame, walk.node);
-		if (by == PER_PLACE && function->role != ROLE_FUNCTION)
+		if (by == PER_LOCATION && function->role != ROLE_FUNCTION)
 			continue;
 		const struct flame_change *change = flame_diff_at(diff, walk.node, event);
 		struct group_change *group =
-			&groups[by == PER_PLACE ? function->place
-						: table_index(&flame->functions, function)];
+			&groups[by == PER_LOCATION ? function->location
+						   : table_index(&flame->functions, function)];
 		if (!walk.leaving)
 			change_add(&group->own, &change->own);
 		if (!walk.leaving && !group->open_calls)

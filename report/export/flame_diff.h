@@ -33,7 +33,7 @@ struct cell cell_of_amount(const struct amount *amount);
 
 enum flame_grouping {
 	PER_FUNCTION,
-	PER_PLACE
+	PER_LOCATION
 };
 /* Lists those whose own samples changed by more than noise, and those whose totals did. */
 struct error *flame_diff_mark_groups(const struct flame_diff *diff, size_t event,

@@ -130,9 +130,9 @@ static struct error *scale_bins(struct gmon *gmon, const struct report_column *c
 	return NULL;
 }
 
-static uint64_t amount_at(const struct call_graph *graph, const struct graph_location *place)
+static uint64_t amount_at(const struct call_graph *graph, const struct graph_location *location)
 {
-	const struct cell *cell = grouping_cells(&graph->places, place);
+	const struct cell *cell = grouping_cells(&graph->locations, location);
 	return graph->selection->columns.items[0].is_uneven ? cell->weight : cell->count;
 }
 
@@ -142,29 +142,29 @@ static struct error *add_bins(struct gmon *gmon, const struct call_graph *graph)
 	double *amounts CLEANUP(free) = calloc(graph->functions.count + 1, sizeof(*amounts));
 	TRY_ALLOC(amounts);
 	double total = 0;
-	for (uint32_t i = 0; i < graph->places.rows.count; i++) {
-		const struct graph_location *place = graph_location_at(graph, i);
-		struct gmon_home home = gmon->homes.items[place->key.function];
-		uint64_t samples = grouping_cells(&graph->places, place)->count;
+	for (uint32_t i = 0; i < graph->locations.rows.count; i++) {
+		const struct graph_location *location = graph_location_at(graph, i);
+		struct gmon_home home = gmon->homes.items[location->key.function];
+		uint64_t samples = grouping_cells(&graph->locations, location)->count;
 		gmon->unnamed += home.kind == HOME_UNNAMED ? samples : 0;
 		if (home.kind == HOME_ORPHAN && samples) {
 			gmon->orphaned += samples;
-			gmon->orphan = graph_function_at(graph, place->key.function)->key.symbol;
+			gmon->orphan = graph_function_at(graph, location->key.function)->key.symbol;
 		}
 		if (!is_written(home))
 			continue;
-		amounts[place->key.function] += (double)amount_at(graph, place);
-		total += (double)amount_at(graph, place);
+		amounts[location->key.function] += (double)amount_at(graph, location);
+		total += (double)amount_at(graph, location);
 	}
-	for (uint32_t i = 0; i < graph->places.rows.count; i++) {
-		const struct graph_location *place = graph_location_at(graph, i);
-		uint64_t amount = amount_at(graph, place);
-		double of_function = amounts[place->key.function];
-		row_id symbol = graph_function_at(graph, place->key.function)->key.symbol;
-		struct gmon_home home = gmon->homes.items[place->key.function];
+	for (uint32_t i = 0; i < graph->locations.rows.count; i++) {
+		const struct graph_location *location = graph_location_at(graph, i);
+		uint64_t amount = amount_at(graph, location);
+		double of_function = amounts[location->key.function];
+		row_id symbol = graph_function_at(graph, location->key.function)->key.symbol;
+		struct gmon_home home = gmon->homes.items[location->key.function];
 		uint64_t address =
 			bin_address(gmon, &profile->symbols.items[symbol],
-				    home.kind == HOME_ORIGIN ? home.entry : place->key.address);
+				    home.kind == HOME_ORIGIN ? home.entry : location->key.address);
 		if (amount && of_function > 0 && 100 * of_function >= gmon->threshold * total)
 			TRY(vector_push(&gmon->bins, (struct gmon_bin){address, amount}));
 	}
@@ -187,13 +187,13 @@ struct error *gmon_fill(struct gmon *gmon, const struct call_graph *graph)
 	gmon->rate = 1;
 	TRY(find_homes(gmon, graph));
 	uint64_t unit = 0;
-	if (graph->places.columns) {
+	if (graph->locations.columns) {
 		unit = counting_unit(graph->selection, graph->selection->columns.items);
 		TRY(add_bins(gmon, graph));
 	}
 	for (size_t i = 0; i < graph->arcs.rows.count; i++) {
 		const struct graph_arc *arc = table_at(&graph->arcs.rows, i);
-		const struct place_key *site = &graph_location_at(graph, arc->key.place)->key;
+		const struct location_key *site = &graph_location_at(graph, arc->key.location)->key;
 		const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
 		uint64_t count = count_calls(graph, arc, unit);
 		struct gmon_home from = gmon->homes.items[site->function],

@@ -6,10 +6,10 @@
 #include "report/export/page_data.h"
 #include "report/timings/calls.h"
 
-static const struct scope {
+static const struct call_grouping {
 	const char *name;
 	unsigned keys;
-} scopes[] = {{"all", 0}, {"program", BY_APP}, {"process", BY_PID}};
+} groupings[] = {{"all", 0}, {"program", BY_APP}, {"process", BY_PID}};
 
 static struct error *write_call(struct web_page *page, FILE *out, struct calls_view *view,
 				const struct timing_row *row)
@@ -50,15 +50,17 @@ struct error *page_write_calls(struct web_page *page, FILE *out)
 {
 	const struct report *report = page->reports[0];
 	size_t written = 0;
-	for (const struct scope *scope = scopes; scope < scopes + ARRAY_LENGTH(scopes); scope++) {
+	for (const struct call_grouping *grouping = groupings;
+	     grouping < groupings + ARRAY_LENGTH(groupings); grouping++) {
 		struct calls_view view DEINIT(calls_view_deinit) = {
 			.report = {.options = report->options, .profile = report->profile}};
-		TRY(timing_rows_make(report->profile, report->selection->options, scope->keys,
+		TRY(timing_rows_make(report->profile, report->selection->options, grouping->keys,
 				     CALLS_BY_FUNCTION, &view.rows));
-		if (!scope->keys)
+		if (!grouping->keys)
 			list_call_warnings(&view, &page->warnings);
 		vector_for_each(row, &view.rows.sorted) {
-			fprintf(out, "%s\n{\"scope\":\"%s\",", json_comma(written++), scope->name);
+			fprintf(out, "%s\n{\"scope\":\"%s\",", json_comma(written++),
+				grouping->name);
 			TRY(write_call(page, out, &view, *row));
 			fputc('}', out);
 		}

@@ -57,16 +57,16 @@ static struct error *write_names(struct web_page *page, FILE *out)
 		fprintf(out, ",\"unit\":\"%s\"}", unit_names[page->events.items[i].unit]);
 	}
 	fputs("],\n\"places\":[", out);
-	for (uint32_t i = 0; i < page->flame.places.count; i++) {
-		const struct flame_location_key *place = flame_location_at(&page->flame, i);
-		TRY(begin_named(page, out, i, place->name));
-		fprintf(out, ",\"kind\":\"%s\"}", flame_kind_names[place->kind]);
+	for (uint32_t i = 0; i < page->flame.locations.count; i++) {
+		const struct flame_location_key *location = flame_location_at(&page->flame, i);
+		TRY(begin_named(page, out, i, location->name));
+		fprintf(out, ",\"kind\":\"%s\"}", flame_kind_names[location->kind]);
 	}
 	fputs("],\n\"functions\":[", out);
 	for (size_t i = 0; i < page->flame.functions.count; i++) {
 		const struct flame_frame_key *function = table_at(&page->flame.functions, i);
 		TRY(begin_named(page, out, i, function->name));
-		fprintf(out, ",\"place\":%" PRIu32 ",\"role\":\"%s\"}", function->place,
+		fprintf(out, ",\"place\":%" PRIu32 ",\"role\":\"%s\"}", function->location,
 			role_names[function->role]);
 	}
 	fputs("],\n\"lines\":[", out);
@@ -140,7 +140,7 @@ static struct error *write_marks(const struct web_page *page, FILE *out, const u
 				 size_t event)
 {
 	static const char *const names[][2] = {[PER_FUNCTION] = {"functionSelf", "functionTotal"},
-					       [PER_PLACE] = {"placeSelf", "placeTotal"}};
+					       [PER_LOCATION] = {"placeSelf", "placeTotal"}};
 	fprintf(out, "%s{\"pace\":%.6g,\"whole\":%s", json_comma(event),
 		flame_diff_pace(&page->diff, event),
 		flame_diff_at(&page->diff, 0, event)->is_marked ? "true" : "false");
@@ -150,7 +150,7 @@ static struct error *write_marks(const struct web_page *page, FILE *out, const u
 			TRY(vector_push(&nodes, numbers[node]));
 	}
 	write_list(out, "nodes", &nodes);
-	for (enum flame_grouping by = PER_FUNCTION; by <= PER_PLACE; by++) {
+	for (enum flame_grouping by = PER_FUNCTION; by <= PER_LOCATION; by++) {
 		id_list own CLEANUP_VECTOR = {0}, total CLEANUP_VECTOR = {0};
 		TRY(flame_diff_mark_groups(&page->diff, event, by, &own, &total));
 		write_list(out, names[by][0], &own);

@@ -15,7 +15,7 @@ struct source {
 };
 
 /* A session folder, and the list that its sessions are added to. */
-struct sessions {
+struct session_search {
 	const char *archive; /* that the folder is in; may be NULL */
 	const char *folder;
 	struct pool *strings;
@@ -29,21 +29,22 @@ static bool is_folder(const char *path)
 	return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
-static struct error *add_source(const struct sessions *place, const char *path, unsigned flags)
+static struct error *add_source(const struct session_search *search, const char *path,
+				unsigned flags)
 {
-	const char *real = pool_intern(place->strings, path_absolute(path).text);
+	const char *real = pool_intern(search->strings, path_absolute(path).text);
 	TRY_ALLOC(real);
-	TRY(pool_adopt(place->strings, &path));
-	struct source *source = table_upsert(place->sources, &real, NULL);
+	TRY(pool_adopt(search->strings, &path));
+	struct source *source = table_upsert(search->sources, &real, NULL);
 	TRY_ALLOC(source);
 	if (!source->path || !(flags & PART_OPTIONAL))
 		*source = (struct source){real, path, flags};
 	return NULL;
 }
 
-static struct error *add_once(const struct sessions *place, const char *path)
+static struct error *add_once(const struct session_search *search, const char *path)
 {
-	return add_source(place, path, place->archive ? PART_ARCHIVED : 0);
+	return add_source(search, path, search->archive ? PART_ARCHIVED : 0);
 }
 
 static bool is_excluded(const struct profile_spec *spec, const char *session)
@@ -60,10 +61,10 @@ static bool is_period(const char *name)
 	return dbfile_is_rotated_name(name) || !strcmp(name, CURRENT_SESSION DBFILE_SUFFIX);
 }
 
-static size_t count_rotated_files(const struct sessions *place)
+static size_t count_rotated_files(const struct session_search *search)
 {
 	string_list paths CLEANUP_VECTOR = {0};
-	error_free(list_databases(place->folder, place->strings, &paths));
+	error_free(list_databases(search->folder, search->strings, &paths));
 	size_t count = 0;
 	vector_for_each(path, &paths)
 		count += dbfile_is_rotated_name(base_name(*path));
@@ -100,11 +101,12 @@ static bool is_excluded_file(const struct profile_spec *spec, const char *name)
 }
 
 /* A recorder may be deleting its old files meanwhile, so none of them is essential. */
-static struct error *add_folder(const struct profile_spec *spec, const struct sessions *place,
-				const char *folder, bool periods_only)
+static struct error *add_folder(const struct profile_spec *spec,
+				const struct session_search *search, const char *folder,
+				bool periods_only)
 {
 	string_list paths CLEANUP_VECTOR = {0};
-	TRY(list_databases(folder, place->strings, &paths));
+	TRY(list_databases(folder, search->strings, &paths));
 	if (!paths.count)
 		return refuse_folder(folder);
 	vector_for_each(path, &paths) {
@@ -114,32 +116,32 @@ static struct error *add_folder(const struct profile_spec *spec, const struct se
 		if (paths.count > 1 && !strcmp(name, PREVIOUS_SESSION DBFILE_SUFFIX))
 			cli_say("%s is counted too; --session-dir %s reads only the last recording",
 				*path, folder);
-		TRY(add_source(place, *path, paths.count > 1 ? PART_OPTIONAL : 0));
+		TRY(add_source(search, *path, paths.count > 1 ? PART_OPTIONAL : 0));
 	}
-	return vector_push(place->folders, folder);
+	return vector_push(search->folders, folder);
 }
 
 /* What was current.db when its folder was listed may have had another name when that was opened. */
 static struct error *add_newly_rotated(const struct profile_spec *spec,
-				       const struct sessions *place)
+				       const struct session_search *search)
 {
 	string_list paths CLEANUP_VECTOR = {0};
-	vector_for_each(folder, place->folders)
-		TRY(list_databases(*folder, place->strings, &paths));
-	place->folders->count = 0;
+	vector_for_each(folder, search->folders)
+		TRY(list_databases(*folder, search->strings, &paths));
+	search->folders->count = 0;
 	vector_for_each(path, &paths) {
 		const char *name = base_name(*path);
 		if (dbfile_is_rotated_name(name) && !is_excluded_file(spec, name))
-			TRY(add_source(place, *path, PART_OPTIONAL));
+			TRY(add_source(search, *path, PART_OPTIONAL));
 	}
 	return NULL;
 }
 
-static struct path locate(const struct sessions *place, const char *name, const char *suffix)
+static struct path locate(const struct session_search *search, const char *name, const char *suffix)
 {
-	struct path path = path_format("%s%s%s%s", place->folder,
-				       ends_with(place->folder, "/") ? "" : "/", name, suffix);
-	return place->archive ? confined_path(place->archive, path.text) : path;
+	struct path path = path_format("%s%s%s%s", search->folder,
+				       ends_with(search->folder, "/") ? "" : "/", name, suffix);
+	return search->archive ? confined_path(search->archive, path.text) : path;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -148,18 +150,18 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Ours, and then OProfile's. */
-static struct error *list_sessions(const struct sessions *place, string_list *names)
+static struct error *list_sessions(const struct session_search *search, string_list *names)
 {
 	for (int pass = 0; pass < 2; pass++) {
 		const char *inner = pass ? OPROFILE_SAMPLES "/" : "";
-		DIR *listing CLEANUP(closedir) = opendir(locate(place, inner, "").text);
+		DIR *listing CLEANUP(closedir) = opendir(locate(search, inner, "").text);
 		for (const struct dirent *entry; listing && (entry = readdir(listing));) {
 			const char *name = entry->d_name;
-			if (*name == '.' || !(pass ? is_folder(locate(place, inner, name).text)
+			if (*name == '.' || !(pass ? is_folder(locate(search, inner, name).text)
 						   : ends_with(name, DBFILE_SUFFIX)))
 				continue;
 			size_t length = strlen(name) - (pass ? 0 : strlen(DBFILE_SUFFIX));
-			TRY_ALLOC(name = pool_intern_bytes(place->strings, name, length));
+			TRY_ALLOC(name = pool_intern_bytes(search->strings, name, length));
 			TRY(vector_push(names, name));
 		}
 	}
@@ -167,10 +169,10 @@ static struct error *list_sessions(const struct sessions *place, string_list *na
 	return NULL;
 }
 
-static struct error *no_such_session(const struct sessions *place, const char *path)
+static struct error *no_such_session(const struct session_search *search, const char *path)
 {
 	string_list names CLEANUP_VECTOR = {0};
-	TRY(list_sessions(place, &names));
+	TRY(list_sessions(search, &names));
 	struct text found DEINIT(text_deinit) = {0};
 	for (size_t i = 0; i < names.count && found.length < 200; i++) {
 		if (!i || names.items[i] != names.items[i - 1])
@@ -178,49 +180,50 @@ static struct error *no_such_session(const struct sessions *place, const char *p
 	}
 	if (found.length)
 		return error_new("there is no %s; that folder has %s", path, found.data);
-	if (place->archive)
+	if (search->archive)
 		return error_new(
 			"%s is no archive, as it has no profile in %s; name the folder that "
 			"oparchive wrote",
-			place->archive, place->folder + 1);
+			search->archive, search->folder + 1);
 	return error_new("there is no %s; record a profile with operf, or name one with "
 			 "--session-dir or --db",
 			 path);
 }
 
-static struct error *add_session_at(struct sessions place, const char *name)
+static struct error *add_session_at(struct session_search search, const char *name)
 {
 	bool is_whole = ends_with(name, DBFILE_SUFFIX) || !access(name, F_OK);
 	struct path path = path_format("%s%s", name, is_whole ? "" : DBFILE_SUFFIX);
 	struct path parent = path_parent(path.text);
-	place.archive = NULL;
-	place.folder = parent.text;
+	search.archive = NULL;
+	search.folder = parent.text;
 	if (access(path.text, F_OK) && errno == ENOENT)
-		return no_such_session(&place, path.text);
-	return add_once(&place, path.text);
+		return no_such_session(&search, path.text);
+	return add_once(&search, path.text);
 }
 
-static struct error *add_session(const struct sessions *place, const char *name)
+static struct error *add_session(const struct session_search *search, const char *name)
 {
 	if (*name == '.' || *name == '/')
-		return add_session_at(*place, name);
-	struct path ours = locate(place, name, ends_with(name, DBFILE_SUFFIX) ? "" : DBFILE_SUFFIX);
+		return add_session_at(*search, name);
+	struct path ours =
+		locate(search, name, ends_with(name, DBFILE_SUFFIX) ? "" : DBFILE_SUFFIX);
 	if (!access(ours.text, F_OK) || errno != ENOENT)
-		return add_once(place, ours.text);
-	struct path old = locate(place, OPROFILE_SAMPLES "/", name);
-	return !access(old.text, F_OK) || errno == EACCES ? add_once(place, old.text)
-							  : no_such_session(place, ours.text);
+		return add_once(search, ours.text);
+	struct path old = locate(search, OPROFILE_SAMPLES "/", name);
+	return !access(old.text, F_OK) || errno == EACCES ? add_once(search, old.text)
+							  : no_such_session(search, ours.text);
 }
 
 /* An archive of one session needs no name for it. */
 static struct error *add_default_session(const struct profile_spec *spec,
-					 const struct sessions *place)
+					 const struct session_search *search)
 {
 	string_list names CLEANUP_VECTOR = {0};
-	if (place->archive)
-		TRY(list_sessions(place, &names));
+	if (search->archive)
+		TRY(list_sessions(search, &names));
 	const char *name = names.count == 1 ? names.items[0] : CURRENT_SESSION;
-	return is_excluded(spec, name) ? NULL : add_session(place, name);
+	return is_excluded(spec, name) ? NULL : add_session(search, name);
 }
 
 const char *default_session_folder(void)
@@ -232,41 +235,42 @@ const char *default_session_folder(void)
 }
 
 static struct error *find_sources(const struct profile_spec *spec, const char *session_dir,
-				  bool by_clock, struct sessions place)
+				  bool by_clock, struct session_search search)
 {
 	vector_for_each(path, &spec->databases) {
 		TRY(is_folder(*path) && !oprofile_is_session(*path)
-			    ? add_folder(spec, &place, *path, false)
-			    : add_once(&place, *path));
+			    ? add_folder(spec, &search, *path, false)
+			    : add_once(&search, *path));
 	}
 	if (spec->databases.count && !spec->sessions.count)
 		return NULL;
-	place.archive = spec->archive;
-	place.folder = spec->archive ? SYSTEM_SESSION_FOLDER
-		       : session_dir ? session_dir
-				     : default_session_folder();
-	if (!spec->archive && !access(place.folder, F_OK) && !is_folder(place.folder))
-		return error_new("%s is not a folder; a database is named with --db", place.folder);
+	search.archive = spec->archive;
+	search.folder = spec->archive ? SYSTEM_SESSION_FOLDER
+			: session_dir ? session_dir
+				      : default_session_folder();
+	if (!spec->archive && !access(search.folder, F_OK) && !is_folder(search.folder))
+		return error_new("%s is not a folder; a database is named with --db",
+				 search.folder);
 	vector_for_each(session, &spec->sessions) {
 		if (!is_excluded(spec, *session))
-			TRY(add_session(&place, *session));
+			TRY(add_session(&search, *session));
 	}
 	if (spec->sessions.count)
 		return NULL;
 	if (spec->archive)
-		return add_default_session(spec, &place);
-	size_t rotated = count_rotated_files(&place);
-	bool has_current = !access(locate(&place, CURRENT_SESSION, DBFILE_SUFFIX).text, F_OK);
+		return add_default_session(spec, &search);
+	size_t rotated = count_rotated_files(&search);
+	bool has_current = !access(locate(&search, CURRENT_SESSION, DBFILE_SUFFIX).text, F_OK);
 	TRY(check_meant_no_folder(spec,
 				  has_current || rotated ||
-					  is_folder(locate(&place, OPROFILE_SAMPLES, "").text)));
+					  is_folder(locate(&search, OPROFILE_SAMPLES, "").text)));
 	/* A rotating recorder that has stopped leaves no current session. */
 	if (rotated && (by_clock || !has_current))
-		return add_folder(spec, &place, place.folder, true);
+		return add_folder(spec, &search, search.folder, true);
 	if (rotated)
 		cli_say("%s finished file%s not read; add --from -1h, or name the folder as an argument",
 			group_digits(rotated).text, rotated == 1 ? " is" : "s are");
-	return add_default_session(spec, &place);
+	return add_default_session(spec, &search);
 }
 
 static bool is_oprofile_session(const struct source *source)
@@ -292,9 +296,9 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 	bool by_clock = window_is_on_clock(window);
 	bool omits_trace = profile->omits_trace;
 	string_list folders CLEANUP_VECTOR = {0};
-	struct sessions place = {
+	struct session_search search = {
 		.strings = &combination.strings, .sources = &sources, .folders = &folders};
-	TRY(find_sources(spec, session_dir, by_clock, place));
+	TRY(find_sources(spec, session_dir, by_clock, search));
 	if (!sources.count)
 		return error_new("session-exclude: leaves no session to read");
 	for (size_t i = 0; i < sources.count; i++) {
@@ -304,7 +308,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 		TRY(is_part ? combination_add_file(&combination, source->path, flags)
 			    : read_source(source, finder, profile));
 		if (i + 1 == sources.count)
-			TRY(add_newly_rotated(spec, &place));
+			TRY(add_newly_rotated(spec, &search));
 		if (is_part)
 			continue;
 		/* The runs of one plain file follow each other, with no gaps. */

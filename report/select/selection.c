@@ -337,8 +337,8 @@ static struct error *add_sample(void *context, const struct sample *sample)
 		selection->recorder_samples += sample->count;
 		return NULL;
 	}
-	struct column_key place = column_of(selector, sample);
-	struct report_column *column = table_upsert(&selector->columns, &place, NULL);
+	struct column_key column_key = column_of(selector, sample);
+	struct report_column *column = table_upsert(&selector->columns, &column_key, NULL);
 	TRY_ALLOC(column);
 	row_id run = selector->profile->events.items[sample->event].run;
 	struct sample_group_key key = {.column = table_index(&selector->columns, column),
@@ -372,8 +372,8 @@ static struct error *add_pair(struct selector *selector, const struct pair *pair
 				.cpu = pair->cpu};
 	uint64_t slice = profile->runs.items[event->run].first_slice;
 	row_id callee = profile->frames.items[pair->callee].symbol;
-	struct column_key place = column_of(selector, &sample);
-	const struct report_column *column = table_find(&selector->columns, &place);
+	struct column_key column_key = column_of(selector, &sample);
+	const struct report_column *column = table_find(&selector->columns, &column_key);
 	if (!column || slice < options->first_slice || slice >= options->end_slice ||
 	    !is_wanted(selector, &sample, pair->callee, pair->callee) ||
 	    (options->focus && !symbol_is_called(&profile->symbols.items[callee], options->focus)))
@@ -453,20 +453,21 @@ static struct error *order_columns(struct selector *selector)
 	}
 	vector_sort_with(&selection->columns, compare_columns, profile);
 
-	VECTOR(uint32_t) places CLEANUP_VECTOR = {0};
-	TRY(vector_extend_to(&places, selection->columns.count));
+	VECTOR(uint32_t) new_indexes CLEANUP_VECTOR = {0};
+	TRY(vector_extend_to(&new_indexes, selection->columns.count));
 	for (uint32_t i = 0; i < selection->columns.count; i++) {
 		const void *found =
 			table_find(&selector->columns, &selection->columns.items[i].key);
-		places.items[table_index(&selector->columns, found)] = i;
+		new_indexes.items[table_index(&selector->columns, found)] = i;
 	}
 	/* From here on the hits are only walked through, so their keys may change. */
-	for (size_t i = 0; places.count && i < selection->groups.count; i++) {
+	for (size_t i = 0; new_indexes.count && i < selection->groups.count; i++) {
 		struct sample_group *group = table_at(&selection->groups, i);
-		group->key.column = places.items[group->key.column];
+		group->key.column = new_indexes.items[group->key.column];
 	}
-	for (size_t i = 0; places.count && i < selection->pairs.count; i++)
-		selection->pairs.items[i].column = places.items[selection->pairs.items[i].column];
+	for (size_t i = 0; new_indexes.count && i < selection->pairs.count; i++)
+		selection->pairs.items[i].column =
+			new_indexes.items[selection->pairs.items[i].column];
 	return NULL;
 }
 

@@ -39,13 +39,13 @@ const char *caller_label(struct report *report, row_id id)
 
 const char *site_label(struct report *report, const struct timing_row *row)
 {
-	const struct frame *frame = &report->profile->frames.items[row->key.place];
+	const struct frame *frame = &report->profile->frames.items[row->key.position];
 	const struct image *image = &report->profile->images.items[frame->image];
 	if (row->key.is_tail_call)
 		return "(tail call)";
 	if (frame->file)
 		return line_label(report, frame->file, frame->line);
-	if (!row->key.place || image->kind == IMAGE_UNKNOWN)
+	if (!row->key.position || image->kind == IMAGE_UNKNOWN)
 		return "";
 	/* The return address, as a debugger's backtrace shows it. */
 	const struct symbol *symbol = &report->profile->symbols.items[frame->symbol];

@@ -56,11 +56,11 @@ static struct error *write_names(struct calls_view *view, struct row_writer *wri
 	row_writer_text(writer, probe_name_label(report, probe));
 	switch (view->detail) {
 	case CALLS_BY_SITE:
-		row_writer_text(writer, caller_label(report, row->key.place));
+		row_writer_text(writer, caller_label(report, row->key.position));
 		row_writer_text(writer, site_label(report, row));
 		return NULL;
 	case CALLS_BY_STACK:
-		return write_stack(report, writer, row->key.place);
+		return write_stack(report, writer, row->key.position);
 	case CALLS_BY_LINE:
 		row_writer_text(writer, report->options->long_names
 						? probe->file

@@ -139,7 +139,7 @@ static void add_names(struct calls_table *table, const struct timing_row *row)
 		name = pool_format(&report->strings, "%s (%s)", name, source);
 	grid_add(grid, name);
 	if (view->detail == CALLS_BY_SITE) {
-		grid_add(grid, caller_label(report, row->key.place));
+		grid_add(grid, caller_label(report, row->key.position));
 		grid_add(grid, site_label(report, row));
 	} else if (view->detail == CALLS_BY_LINE) {
 		grid_add(grid, source);
@@ -153,13 +153,13 @@ static struct error *print_callers(struct report *report, row_id stack)
 		row_id id = profile->stacks.items[stack].frame;
 		const struct frame *frame = &profile->frames.items[id];
 		const char *name = caller_label(report, id),
-			   *place = frame->file ? line_label(report, frame->file, frame->line)
-						: image_label(report, frame->image);
-		TRY_ALLOC(name && place);
+			   *position = frame->file ? line_label(report, frame->file, frame->line)
+						   : image_label(report, frame->image);
+		TRY_ALLOC(name && position);
 		fputs("        ", report->out);
 		put_visible(report->out, name);
 		fputs("  ", report->out);
-		put_visible(report->out, place);
+		put_visible(report->out, position);
 		fputc('\n', report->out);
 	}
 	return NULL;
@@ -182,7 +182,7 @@ struct error *print_calls(struct calls_view *view)
 	for (size_t i = 0; i < table.shown.count; i++) {
 		grid_print_row(&table.grid, i + 1, out);
 		if (view->detail == CALLS_BY_STACK)
-			TRY(print_callers(&view->report, table.shown.items[i]->key.place));
+			TRY(print_callers(&view->report, table.shown.items[i]->key.position));
 		if (view->request->with_histogram)
 			TRY(print_histogram(table.shown.items[i], out));
 	}

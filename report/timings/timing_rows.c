@@ -14,7 +14,7 @@ struct same_probe {
 struct same_site {
 	struct site_identity {
 		const char *section, *file;
-		uint64_t image, place, line;
+		uint64_t image, position, line;
 	} key;
 	row_id id;
 };
@@ -108,10 +108,11 @@ static struct error *find_row(struct grouper *grouper, row_id probe_id, struct t
 	return NULL;
 }
 
-static struct error *find_place(struct grouper *grouper, const struct timing *timing, row_id *place)
+static struct error *find_position(struct grouper *grouper, const struct timing *timing,
+				   row_id *position)
 {
 	const struct profile *profile = grouper->profile;
-	*place = grouper->detail == CALLS_BY_STACK ? timing->stack : 0;
+	*position = grouper->detail == CALLS_BY_STACK ? timing->stack : 0;
 	if (grouper->detail != CALLS_BY_SITE)
 		return NULL;
 	/* A system call's stack runs on into the kernel, and is made by its last user frame. */
@@ -130,7 +131,7 @@ static struct error *find_place(struct grouper *grouper, const struct timing *ti
 		(uint64_t)frame->line};
 	struct same_site *same = table_upsert(&grouper->sites, &key, NULL);
 	TRY_ALLOC(same);
-	*place = same->id = same->id ? same->id : id;
+	*position = same->id = same->id ? same->id : id;
 	return NULL;
 }
 
@@ -177,7 +178,7 @@ static bool is_in_focus(const struct grouper *grouper, const struct timing *timi
 	return !focus;
 }
 
-static struct error *place_timing(struct grouper *grouper, const struct timing *timing)
+static struct error *assign_timing(struct grouper *grouper, const struct timing *timing)
 {
 	const struct profile *profile = grouper->profile;
 	const struct profile_spec *spec = grouper->options->spec;
@@ -200,7 +201,7 @@ static struct error *place_timing(struct grouper *grouper, const struct timing *
 		.is_tail_call = grouper->detail == CALLS_BY_SITE && timing->is_tail_call,
 	};
 	struct timing_row *row;
-	TRY(find_place(grouper, timing, &key.place));
+	TRY(find_position(grouper, timing, &key.position));
 	TRY(find_row(grouper, timing->probe, key, &row));
 	row->task = timing->task;
 	add_timing(&row->sum, timing);
@@ -231,8 +232,8 @@ static struct error *add_uncalled(struct grouper *grouper)
 
 static struct timing_row *row_of(const struct timing_rows *rows, row_id timing)
 {
-	row_id place = rows->row_of_timing.items[timing];
-	return place ? table_at(&rows->rows, place - 1) : NULL;
+	row_id position = rows->row_of_timing.items[timing];
+	return position ? table_at(&rows->rows, position - 1) : NULL;
 }
 
 static int compare_buckets(const void *left, const void *right)
@@ -321,7 +322,7 @@ struct error *timing_rows_make(const struct profile *profile,
 	TRY(choose_probes(&grouper));
 	TRY(vector_extend_to(&rows->row_of_timing, profile->timings.count));
 	profile_for_each(timing, &profile->timings)
-		TRY(place_timing(&grouper, timing));
+		TRY(assign_timing(&grouper, timing));
 	if (!keys && !options->focus && !options->own_code_only &&
 	    (detail == CALLS_BY_FUNCTION || detail == CALLS_BY_LINE))
 		TRY(add_uncalled(&grouper));

@@ -22,8 +22,8 @@ struct timing_row {
 		/* By the keys of --by; otherwise NULL or -1. */
 		const char *app, *cgroup, *host;
 		int32_t pid, tid, cpu;
-		row_id probe; /* the first of those that are the same place in any run */
-		row_id place; /* the first frame of its call site, or its stack */
+		row_id probe;    /* the first of those that are the same place in any run */
+		row_id position; /* the first frame of its call site, or its stack */
 		uint32_t is_tail_call;
 	} key;
 	row_id task; /* the last that made such a call */

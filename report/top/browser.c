@@ -77,16 +77,16 @@ static struct error *make_page(struct browser *browser)
 
 void browser_move_to(struct browser *browser, size_t row)
 {
-	struct position *place = browser_position(browser);
+	struct position *position = browser_position(browser);
 	size_t count = browser->page.rows.count;
 	if (!count)
 		return;
-	place->cursor = row < count ? row : count - 1;
-	place->anchor = browser->page.rows.items[place->cursor].key;
+	position->cursor = row < count ? row : count - 1;
+	position->anchor = browser->page.rows.items[position->cursor].key;
 	/* The top of a list and the end of the output are places to stay at. */
-	enum view view = place->request.view;
-	place->is_anchored =
-		view == VIEW_OUTPUT ? place->cursor + 1 < count : place->cursor || !is_list(view);
+	enum view view = position->request.view;
+	position->is_anchored = view == VIEW_OUTPUT ? position->cursor + 1 < count
+						    : position->cursor || !is_list(view);
 }
 
 static size_t starting_row(const struct page *page, enum view view)
@@ -103,16 +103,17 @@ static size_t starting_row(const struct page *page, enum view view)
 
 static void find_cursor(struct browser *browser)
 {
-	struct position *place = browser_position(browser);
+	struct position *position = browser_position(browser);
 	const struct page *page = &browser->page;
-	size_t row = place->is_anchored ? place->cursor : starting_row(page, place->request.view);
-	for (size_t i = 0; place->is_anchored && i < page->rows.count; i++) {
-		if (!memcmp(&page->rows.items[i].key, &place->anchor, sizeof(place->anchor)))
+	size_t row = position->is_anchored ? position->cursor
+					   : starting_row(page, position->request.view);
+	for (size_t i = 0; position->is_anchored && i < page->rows.count; i++) {
+		if (!memcmp(&page->rows.items[i].key, &position->anchor, sizeof(position->anchor)))
 			row = i;
 	}
 	size_t half = browser_visible_rows(browser) / 2;
-	if (!place->is_anchored && is_code(place->request.view))
-		place->top = row > half ? row - half : 0;
+	if (!position->is_anchored && is_code(position->request.view))
+		position->top = row > half ? row - half : 0;
 	browser_move_to(browser, row);
 }
 
@@ -121,7 +122,7 @@ struct error *browser_update(struct browser *browser, bool *has_changed)
 	const struct page_request *request = &browser_position(browser)->request;
 	struct feed_request wanted = {.window = browser->shows_window ? browser->window : 0,
 				      .needs_tasks = request->view == VIEW_PROCESSES ||
-						     request->scope.program,
+						     request->filter.program,
 				      .is_frozen = browser->is_paused};
 	if (feed_is_due(&browser->feed, wanted)) {
 		error_free(browser->trouble);

@@ -37,7 +37,7 @@ void code_cache_deinit(struct code_cache *cache)
 	error_free(cache->no_binary);
 	error_free(cache->no_code);
 	disassembly_deinit(&cache->code);
-	line_lookup_deinit(&cache->places);
+	line_lookup_deinit(&cache->source_lines);
 	vector_for_each(source, &cache->sources)
 		source_text_deinit(&source->text);
 	vector_free(&cache->sources);
@@ -62,8 +62,9 @@ static struct error *find_source(struct code_view *view, const char *path,
 		at++;
 	if (at == cache->sources.count) {
 		TRY(vector_push(&cache->sources, (struct cached_source){.path = path}));
-		struct source_claim claim = {view->maker->place.profile, view->maker->place.image,
-					     path, lookup, &cache->proofs};
+		struct source_claim claim = {view->maker->location.profile,
+					     view->maker->location.image, path, lookup,
+					     &cache->proofs};
 		TRY(source_text_read(view->search, &claim, &cache->sources.items[at].text));
 	}
 	*text = &cache->sources.items[at].text;
@@ -104,7 +105,7 @@ static struct error *read_instructions(struct code_view *view)
 	static const string_list no_options;
 	struct code_cache *cache = view->cache;
 	const struct symbol *symbol = view->symbol;
-	if (!view->maker->place.symbol || same_text(symbol->section, WHOLE_MODULE_SECTION))
+	if (!view->maker->location.symbol || same_text(symbol->section, WHOLE_MODULE_SECTION))
 		return error_new("no function is known at these addresses");
 	if (cache->no_binary)
 		return error_copy(cache->no_binary);
@@ -120,9 +121,9 @@ static struct error *read_instructions(struct code_view *view)
 	if (!cache->code.lines.count)
 		return error_new("objdump showed no instructions of %s", cache->binary->path);
 	vector_for_each(line, &cache->code.lines)
-		TRY(vector_push(&cache->places.queries,
+		TRY(vector_push(&cache->source_lines.queries,
 				(struct line_query){.at = {range.start.section, line->address}}));
-	return binary_find_lines(cache->binary, &cache->places, &cache->code.strings);
+	return binary_find_lines(cache->binary, &cache->source_lines, &cache->code.strings);
 }
 
 static bool has_instructions(struct code_view *view)
@@ -194,16 +195,16 @@ static struct error *list_instructions(struct code_view *view)
 	const struct line_query *last = NULL;
 	for (size_t i = 0, next = 0; i < cache->code.lines.count; i++) {
 		const struct code_line *line = &cache->code.lines.items[i];
-		const struct line_query *place = &cache->places.queries.items[i];
-		if (place->file &&
-		    (!last || place->file != last->file || place->line != last->line)) {
+		const struct line_query *location = &cache->source_lines.queries.items[i];
+		if (location->file &&
+		    (!last || location->file != last->file || location->line != last->line)) {
 			const struct source_text *text;
-			TRY(find_source(view, place->file, &cache->places, &text));
-			TRY(add_line(view, place->file, text, place->line, true));
+			TRY(find_source(view, location->file, &cache->source_lines, &text));
+			TRY(add_line(view, location->file, text, location->line, true));
 			struct row *source = &page->rows.items[page->rows.count - 1];
 			source->key = (struct row_key){"", i};
 			source->name += strspn(source->name, " \t");
-			last = place;
+			last = location;
 		}
 		const char *text = line->is_remark ? line->text : strchr(line->text, '\t');
 		struct row row = {.key.number = i, .name = text + strspn(text, "\t")};
@@ -282,10 +283,10 @@ static struct error *list_source(struct code_view *view)
 	vector_for_each(spot, &view->spots) {
 		if (!spot->file && cache->binary && cache->binary->has_lines &&
 		    has_instructions(view)) {
-			const struct line_query *place =
-				&cache->places.queries.items[instruction_of(cache, spot)];
-			spot->file = place->file;
-			spot->line = place->line;
+			const struct line_query *location =
+				&cache->source_lines.queries.items[instruction_of(cache, spot)];
+			spot->file = location->file;
+			spot->line = location->line;
 		}
 		has_lines |= spot->file != NULL;
 	}
@@ -295,8 +296,8 @@ static struct error *list_source(struct code_view *view)
 			cache->no_binary
 				? cache->no_binary->message
 				: "no source lines; build with -g, or name the debug data with --image-path");
-	if (!view->own_file && cache->places.queries.count)
-		view->own_file = cache->places.queries.items[0].file;
+	if (!view->own_file && cache->source_lines.queries.count)
+		view->own_file = cache->source_lines.queries.items[0].file;
 	vector_sort_with(&view->spots, compare_lines, view->own_file);
 	size_t next = 0;
 	while (next < view->spots.count && view->spots.items[next].file)
@@ -310,20 +311,20 @@ static struct error *list_source(struct code_view *view)
 struct error *code_page_make(struct page_maker *maker, struct code_cache *cache,
 			     const struct source_search *search)
 {
-	const struct profile *profile = maker->place.profile;
+	const struct profile *profile = maker->location.profile;
 	if (!maker->spots.count)
 		return NULL;
-	const struct symbol *symbol = &profile->symbols.items[maker->place.symbol];
+	const struct symbol *symbol = &profile->symbols.items[maker->location.symbol];
 	struct code_view view DEINIT(code_view_deinit) = {
 		maker, cache, search, symbol,
 		.own_file = profile->source_files.items[symbol->file].path};
 	for (size_t i = 0; i < maker->spots.count; i++)
 		TRY(vector_push(&view.spots, *(struct spot *)table_at(&maker->spots, i)));
 	vector_sort(&view.spots, compare_addresses);
-	if (cache->function != maker->request->scope.function) {
+	if (cache->function != maker->request->filter.function) {
 		code_cache_deinit(cache);
-		cache->function = maker->request->scope.function;
-		cache->no_binary = image_code_open(profile, maker->place.image,
+		cache->function = maker->request->filter.function;
+		cache->no_binary = image_code_open(profile, maker->location.image,
 						   &maker->feed->query->finder, &cache->binary);
 	}
 	return maker->request->view == VIEW_SOURCE ? list_source(&view) : list_instructions(&view);

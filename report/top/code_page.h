@@ -13,7 +13,7 @@ struct code_cache {
 	struct binary *binary;
 	struct error *no_binary, *no_code;
 	struct disassembly code;
-	struct line_lookup places; /* a query for each line of the code */
+	struct line_lookup source_lines; /* a query for each line of the code */
 	VECTOR(struct cached_source) sources;
 	struct source_proofs proofs;
 };

@@ -101,9 +101,9 @@ static void draw_title(const struct browser *browser)
 			     span.text, group_digits(page->all.count).text, plural(page->all.count),
 			     or_empty(page->event))
 			 .text);
-	struct text scope DEINIT(text_deinit) = {0};
-	scope_describe(&feed->newest->profile, chosen, RUNS_OF_SAMPLES, &scope);
-	remarks_for_each(line, &scope)
+	struct text filter DEINIT(text_deinit) = {0};
+	scope_describe(&feed->newest->profile, chosen, RUNS_OF_SAMPLES, &filter);
+	remarks_for_each(line, &filter)
 		pen_text(&pen, LOOK_ACCENT, path_format("%s  ", line).text);
 	pen_text(&pen, LOOK_FAINT, or_empty(last_run(&feed->newest->profile)->target));
 }
@@ -111,7 +111,7 @@ static void draw_title(const struct browser *browser)
 static void draw_tabs(const struct browser *browser)
 {
 	const struct page_request *request = &browser_position(browser)->request;
-	const struct scope *scope = &request->scope;
+	const struct page_filter *filter = &request->filter;
 	struct pen pen = line_pen(1);
 	enum view first;
 	size_t count = browser_tabs(browser, &first);
@@ -122,38 +122,39 @@ static void draw_tabs(const struct browser *browser)
 				 path_format(is_shown ? "[%s]" : " %s ", views[view].tab).text);
 	}
 	struct text where DEINIT(text_deinit) = {0};
-	if (scope->function)
+	if (filter->function)
 		text_add(&where, " %.2f%% in %s",
 			 cell_percent(browser->page.whole, browser->page.all),
-			 function_at(&browser->functions, scope->function)->name);
-	else if (scope->module)
-		text_add(&where, " in %s", scope->module);
-	if (scope->program)
-		text_add(&where, " of %s (pid %d)", scope->program, scope->pid);
+			 function_at(&browser->functions, filter->function)->name);
+	else if (filter->module)
+		text_add(&where, " in %s", filter->module);
+	if (filter->program)
+		text_add(&where, " of %s (pid %d)", filter->program, filter->pid);
 	pen_text(&pen, LOOK_ACCENT, text_string(&where));
 }
 
 static struct columns choose_columns(const struct browser *browser)
 {
-	const struct position *place = browser_position(browser);
+	const struct position *position = browser_position(browser);
 	const struct page *page = &browser->page;
-	enum view view = place->request.view;
+	enum view view = position->request.view;
 	int width = terminal_width();
 	if (view >= VIEW_OUTPUT)
 		return (struct columns){0};
 	bool has_total = page->has_stacks && view != VIEW_PROCESSES;
 	struct columns columns = {
-		.by_total = has_total && (is_code(view) || place->request.order == ORDER_TOTAL),
+		.by_total = has_total && (is_code(view) || position->request.order == ORDER_TOTAL),
 		.count = width >= WIDTH_FOR_COUNT,
 		.bar = width >= WIDTH_FOR_BAR && is_list(view),
 		.beside = text_columns(views[view].beside)};
 	columns.total = has_total && (columns.by_total || width >= WIDTH_FOR_TOTAL);
 	columns.self = !columns.by_total || width >= WIDTH_FOR_TOTAL;
-	size_t end = place->top + browser_visible_rows(browser);
+	size_t end = position->top + browser_visible_rows(browser);
 	for (size_t i = 0; i < page->rows.count; i++) {
 		const struct row *row = &page->rows.items[i];
 		uint64_t weight = columns.by_total ? row->total.weight : row->self.weight;
-		int beside = i >= place->top && i < end ? text_columns(or_empty(row->beside)) : 0;
+		int beside =
+			i >= position->top && i < end ? text_columns(or_empty(row->beside)) : 0;
 		columns.largest = weight > columns.largest ? weight : columns.largest;
 		columns.beside = beside > columns.beside ? beside : columns.beside;
 	}
@@ -221,11 +222,12 @@ static void draw_share(struct pen *pen, struct cell cell, struct cell whole, boo
 static void draw_row(const struct browser *browser, const struct columns *columns, size_t index,
 		     int y)
 {
-	const struct position *place = browser_position(browser);
+	const struct position *position = browser_position(browser);
 	const struct page *page = &browser->page;
 	const struct row *row = &page->rows.items[index];
-	enum view view = place->request.view;
-	bool is_cursor = index == place->cursor && (view < VIEW_OUTPUT || *place->request.search);
+	enum view view = position->request.view;
+	bool is_cursor =
+		index == position->cursor && (view < VIEW_OUTPUT || *position->request.search);
 	enum style plain = is_cursor ? LOOK_CURSOR : LOOK_PLAIN;
 	struct cell counted = columns->by_total ? row->total : row->self;
 	struct pen pen = line_pen(y);
@@ -251,12 +253,12 @@ static void draw_row(const struct browser *browser, const struct columns *column
 	pen_fill(&pen, plain, bar_end);
 	draw_beside(&pen, is_cursor ? plain : LOOK_FAINT, or_empty(row->beside), columns->beside,
 		    view);
-	if (!row->is_heading && place->request.scope.function && view != VIEW_SOURCE)
+	if (!row->is_heading && position->request.filter.function && view != VIEW_SOURCE)
 		pen_text(&pen, plain,
 			 view == VIEW_CALLERS   ? "<- "
 			 : view == VIEW_CALLEES ? "-> "
 						: "  ");
-	pen.skip = place->shift;
+	pen.skip = position->shift;
 	enum style heading = is_code(view) ? LOOK_ACCENT : LOOK_STRONG;
 	pen_text(&pen, row->is_heading && !is_cursor ? heading : plain, row->name);
 	pen_fill(&pen, plain, pen.end);
@@ -281,19 +283,19 @@ static const char *why_empty(const struct browser *browser)
 
 static void draw_rows(const struct browser *browser, int y)
 {
-	struct position *place = browser_position(browser);
+	struct position *position = browser_position(browser);
 	size_t count = browser->page.rows.count, room = browser_visible_rows(browser);
-	if (place->top + room > count)
-		place->top = count > room ? count - room : 0;
-	if (place->cursor < place->top)
-		place->top = place->cursor;
-	if (count && place->cursor >= place->top + room)
-		place->top = place->cursor - room + 1;
+	if (position->top + room > count)
+		position->top = count > room ? count - room : 0;
+	if (position->cursor < position->top)
+		position->top = position->cursor;
+	if (count && position->cursor >= position->top + room)
+		position->top = position->cursor - room + 1;
 	struct columns columns = choose_columns(browser);
 	if (terminal_height() >= HEIGHT_FOR_ALL)
 		draw_headings(browser, &columns, y++);
-	for (size_t i = 0; i < room && place->top + i < count; i++)
-		draw_row(browser, &columns, place->top + i, y + (int)i);
+	for (size_t i = 0; i < room && position->top + i < count; i++)
+		draw_row(browser, &columns, position->top + i, y + (int)i);
 	if (!count)
 		pen_text(&(struct pen){y, 1, terminal_width(), 0}, LOOK_PLAIN, why_empty(browser));
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "lib/base/clock.h"
+#include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
 #include "report/common/quality_warnings.h"
 
@@ -14,23 +15,23 @@ enum {
 #define SHORTEST_RELOAD (3 * SECOND)
 #define LONGEST_ROTATION_GAP (2 * SECOND)
 
-static void parts_free(struct part *part)
+static void feed_files_free(struct feed_file *file)
 {
-	while (part) {
-		struct part *earlier = part->earlier;
-		selection_deinit(&part->selection);
-		profile_deinit(&part->profile);
-		vector_free(&part->symbol_functions);
-		vector_free(&part->image_functions);
-		free(part);
-		part = earlier;
+	while (file) {
+		struct feed_file *earlier = file->earlier;
+		selection_deinit(&file->selection);
+		profile_deinit(&file->profile);
+		vector_free(&file->symbol_functions);
+		vector_free(&file->image_functions);
+		free(file);
+		file = earlier;
 	}
 }
-DEFINE_CLEANUP(struct part *, parts_free)
+DEFINE_CLEANUP(struct feed_file *, feed_files_free)
 
 void feed_deinit(struct feed *feed)
 {
-	parts_free(TAKE(feed->newest));
+	feed_files_free(TAKE(feed->newest));
 	text_deinit(&feed->warnings);
 }
 
@@ -46,51 +47,51 @@ static ino_t inode_of(const char *path)
 	return stat(path, &status) ? 0 : status.st_ino;
 }
 
-static uint64_t whole_seconds(const struct part *part)
+static uint64_t whole_seconds(const struct feed_file *file)
 {
-	return last_run(&part->profile)->duration / SECOND;
+	return last_run(&file->profile)->duration / SECOND;
 }
 
 /* The slice that is this many seconds before the end of the last run, or else its first. */
-static uint64_t slice_before_end(const struct part *part, uint64_t seconds)
+static uint64_t slice_before_end(const struct feed_file *file, uint64_t seconds)
 {
-	uint64_t length = whole_seconds(part);
-	return last_run(&part->profile)->first_slice + (length > seconds ? length - seconds : 0);
+	uint64_t length = whole_seconds(file);
+	return last_run(&file->profile)->first_slice + (length > seconds ? length - seconds : 0);
 }
 
 /* Ends the read transaction too. */
-static struct error *select_samples(const struct feed *feed, struct part *part,
+static struct error *select_samples(const struct feed *feed, struct feed_file *file,
 				    struct feed_request wanted, uint64_t end_slice)
 {
-	part->options = feed->query->selected;
-	part->options.merged = BY_CPU | BY_THREAD | BY_PID;
-	part->options.needed = wanted.window ? BY_TASK | BY_TIME : wanted.needs_tasks * BY_TASK;
+	file->options = feed->query->selected;
+	file->options.merged = BY_CPU | BY_THREAD | BY_PID;
+	file->options.needed = wanted.window ? BY_TASK | BY_TIME : wanted.needs_tasks * BY_TASK;
 	if (wanted.window)
-		part->options.first_slice = slice_before_end(part, wanted.window);
-	if (end_slice < part->options.end_slice)
-		part->options.end_slice = end_slice;
+		file->options.first_slice = slice_before_end(file, wanted.window);
+	if (end_slice < file->options.end_slice)
+		file->options.end_slice = end_slice;
 	struct selection selection;
-	struct error *error = selection_make(&part->profile, &part->options, &selection);
-	profile_release_files(&part->profile);
-	selection_deinit(error ? &selection : &part->selection);
+	struct error *error = selection_make(&file->profile, &file->options, &selection);
+	profile_release_files(&file->profile);
+	selection_deinit(error ? &selection : &file->selection);
 	if (!error)
-		part->selection = selection;
+		file->selection = selection;
 	return error;
 }
 
 /* A NULL path is for what the query names. Free the result even if this fails. */
-static struct error *load_part(struct feed *feed, const char *path, struct part **result)
+static struct error *load_file(struct feed *feed, const char *path, struct feed_file **result)
 {
-	struct part *part = *result = calloc(1, sizeof(*part));
-	TRY_ALLOC(part);
+	struct feed_file *file = *result = calloc(1, sizeof(*file));
+	TRY_ALLOC(file);
 	uint64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	part->inode = inode_of(path ? path : feed->path.text);
-	TRY(path ? profile_add_file(&part->profile, path)
-		 : query_load(feed->query, NEED_FUNCTIONS, &part->profile));
-	if (part->profile.events.count <= 1)
+	file->inode = inode_of(path ? path : feed->path.text);
+	TRY(path ? profile_add_file(&file->profile, path)
+		 : query_load(feed->query, NEED_FUNCTIONS, &file->profile));
+	if (file->profile.events.count <= 1)
 		return error_new(
 			"this profile has call timings and no samples; opreport --calls shows them");
-	part->reload_at = monotonic_now() + SHORTEST_RELOAD +
+	file->reload_at = monotonic_now() + SHORTEST_RELOAD +
 			  REST_AFTER_RELOAD * (clock_read(CLOCK_PROCESS_CPUTIME_ID) - began);
 	return NULL;
 }
@@ -98,53 +99,52 @@ static struct error *load_part(struct feed *feed, const char *path, struct part 
 /* Where the file that we last read is now, as a rotation renames it. Empty if it is gone. */
 static struct path find_renamed(const struct feed *feed)
 {
-	struct path folder = path_parent(feed->path.text);
-	DIR *listing CLEANUP(closedir) = opendir(folder.text);
-	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-		struct path path = path_format("%s/%s", folder.text, entry->d_name);
-		if (ends_with(path.text, DBFILE_SUFFIX) &&
-		    inode_of(path.text) == feed->newest->inode)
-			return path;
+	struct pool strings DEINIT(pool_deinit) = {0};
+	string_list paths CLEANUP_VECTOR = {0};
+	error_free(list_all_databases(path_parent(feed->path.text).text, &strings, &paths));
+	vector_for_each(path, &paths) {
+		if (inode_of(*path) == feed->newest->inode)
+			return path_format("%s", *path);
 	}
 	return (struct path){0};
 }
 
-static bool is_same_run(const struct part *a, const struct part *b)
+static bool is_same_run(const struct feed_file *a, const struct feed_file *b)
 {
 	return last_run(&a->profile)->started == last_run(&b->profile)->started;
 }
 
-static void make_newest(struct feed *feed, struct part *part)
+static void make_newest(struct feed *feed, struct feed_file *file)
 {
-	struct part *old = feed->newest;
-	if (old && is_same_run(old, part))
-		part->earlier = TAKE(old->earlier);
-	parts_free(old);
-	feed->newest = part;
+	struct feed_file *old = feed->newest;
+	if (old && is_same_run(old, file))
+		file->earlier = TAKE(old->earlier);
+	feed_files_free(old);
+	feed->newest = file;
 }
 
 static struct error *reload(struct feed *feed, const char *path, struct feed_request wanted)
 {
-	struct part *part CLEANUP(parts_free) = NULL;
-	TRY(load_part(feed, path, &part));
-	bool keeps_end = wanted.is_frozen && feed->newest && is_same_run(feed->newest, part);
+	struct feed_file *file CLEANUP(feed_files_free) = NULL;
+	TRY(load_file(feed, path, &file));
+	bool keeps_end = wanted.is_frozen && feed->newest && is_same_run(feed->newest, file);
 	if (keeps_end)
-		part->profile.runs.items[part->profile.runs.count - 1].duration =
+		file->profile.runs.items[file->profile.runs.count - 1].duration =
 			last_run(&feed->newest->profile)->duration;
-	TRY(select_samples(feed, part, wanted, keeps_end ? feed->end_slice : UINT64_MAX));
-	make_newest(feed, TAKE(part));
+	TRY(select_samples(feed, file, wanted, keeps_end ? feed->end_slice : UINT64_MAX));
+	make_newest(feed, TAKE(file));
 	return NULL;
 }
 
 static struct error *catch_up(struct feed *feed, struct feed_request wanted)
 {
-	struct part *part = feed->newest;
-	uint64_t started = last_run(&part->profile)->started;
-	struct error *problem CLEANUP(error_free) = profile_catch_up(&part->profile);
-	if (!problem && last_run(&part->profile)->started == started)
-		return select_samples(feed, part, wanted, UINT64_MAX);
+	struct feed_file *file = feed->newest;
+	uint64_t started = last_run(&file->profile)->started;
+	struct error *problem CLEANUP(error_free) = profile_catch_up(&file->profile);
+	if (!problem && last_run(&file->profile)->started == started)
+		return select_samples(feed, file, wanted, UINT64_MAX);
 	/* The file was swapped under us, so its rows may be mixed with another's. */
-	parts_free(TAKE(feed->newest));
+	feed_files_free(TAKE(feed->newest));
 	return reload(feed, feed->path.text, wanted);
 }
 
@@ -168,35 +168,36 @@ static struct error *follow(struct feed *feed, struct feed_request wanted)
 }
 
 /* The rotated file that began last before this part did. Empty if there is none. */
-static struct path find_earlier(const struct feed *feed, const struct part *part)
+static struct path find_earlier(const struct feed *feed, const struct feed_file *file)
 {
-	struct short_text own = dbfile_rotated_name(last_run(&part->profile)->started), best = {""};
-	struct path folder = path_parent(feed->path.text);
-	DIR *listing CLEANUP(closedir) = *feed->path.text ? opendir(folder.text) : NULL;
-	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-		const char *name = entry->d_name;
-		if (dbfile_is_rotated_name(name) && strcmp(name, own.text) < 0 &&
-		    strcmp(name, best.text) > 0)
-			snprintf(best.text, sizeof(best.text), "%.*s", (int)sizeof(best.text) - 1,
-				 name);
+	struct short_text own = dbfile_rotated_name(last_run(&file->profile)->started);
+	struct pool strings DEINIT(pool_deinit) = {0};
+	string_list paths CLEANUP_VECTOR = {0};
+	if (*feed->path.text)
+		error_free(list_databases(path_parent(feed->path.text).text, &strings, &paths));
+	const char *latest = ""; /* rotated names sort by time */
+	vector_for_each(path, &paths) {
+		const char *name = base_name(*path);
+		if (dbfile_is_rotated_name(name) && strcmp(name, own.text) < 0)
+			latest = *path;
 	}
-	return *best.text ? path_format("%s/%s", folder.text, best.text) : (struct path){0};
+	return path_format("%s", latest);
 }
 
-static struct error *load_earlier(struct feed *feed, struct part *later)
+static struct error *load_earlier(struct feed *feed, struct feed_file *later)
 {
 	struct path path = find_earlier(feed, later);
-	struct part *part CLEANUP(parts_free) = NULL;
+	struct feed_file *file CLEANUP(feed_files_free) = NULL;
 	if (!*path.text)
 		return NULL;
-	TRY(load_part(feed, path.text, &part));
-	const struct run *run = last_run(&part->profile);
+	TRY(load_file(feed, path.text, &file));
+	const struct run *run = last_run(&file->profile);
 	uint64_t end = run->started + run->duration, start = last_run(&later->profile)->started;
 	if (run->started >= start ||
 	    (start > end ? start - end : end - start) > LONGEST_ROTATION_GAP)
 		return NULL;
-	TRY(select_samples(feed, part, feed->wanted, UINT64_MAX));
-	later->earlier = TAKE(part);
+	TRY(select_samples(feed, file, feed->wanted, UINT64_MAX));
+	later->earlier = TAKE(file);
 	return NULL;
 }
 
@@ -205,18 +206,18 @@ static void fit_window(struct feed *feed)
 {
 	uint64_t left = feed->wanted.window;
 	feed->span = 0;
-	feed_for_each(part, feed) {
-		uint64_t length = (last_run(&part->profile)->duration + SECOND / 2) / SECOND;
+	feed_for_each(file, feed) {
+		uint64_t length = (last_run(&file->profile)->duration + SECOND / 2) / SECOND;
 		uint64_t share = length < left ? length : left;
-		part->first_shown = left ? slice_before_end(part, left) : 0;
+		file->first_shown = left ? slice_before_end(file, left) : 0;
 		feed->span += share * SECOND;
 		left -= share;
 		/* If that file has been deleted, the window is just shorter. */
-		if (left && !part->earlier && !part->sought_earlier)
-			error_free(load_earlier(feed, part));
-		part->sought_earlier = left > 0;
+		if (left && !file->earlier && !file->sought_earlier)
+			error_free(load_earlier(feed, file));
+		file->sought_earlier = left > 0;
 		if (!left)
-			parts_free(TAKE(part->earlier));
+			feed_files_free(TAKE(file->earlier));
 	}
 	if (!feed->wanted.window) {
 		profile_for_each(run, &feed->newest->profile.runs)

@@ -5,12 +5,13 @@
 #include "report/common/query.h"
 
 /* One profile in memory. Its files are open only while it is being read. */
-struct part {
+struct feed_file {
 	struct profile profile;
 	struct selection_options options;
 	struct selection selection;
 	uint64_t first_shown; /* hits of earlier slices have left the window */
-	struct part *earlier; /* the period before a rotation, while the window reaches into it */
+	struct feed_file
+		*earlier; /* the period before a rotation, while the window reaches into it */
 	bool sought_earlier;
 	ino_t inode;
 	uint64_t reload_at;
@@ -28,7 +29,7 @@ struct feed {
 	struct query *query;
 	struct path path; /* where a recorder writes or may come to; may be empty */
 
-	struct part *newest; /* NULL until there is something to read */
+	struct feed_file *newest; /* NULL until there is something to read */
 	bool is_live;
 	struct feed_request wanted; /* what was last read */
 	uint64_t span;              /* the length of recording that it covers */
@@ -44,8 +45,8 @@ bool feed_is_due(struct feed *feed, struct feed_request wanted);
 /* After an error the feed still has its last samples, or none, and can be read again. */
 struct error *feed_read(struct feed *feed, struct feed_request wanted);
 
-#define feed_for_each(part, feed)                                                                  \
-	for (struct part * (part) = (feed)->newest; (part); (part) = (part)->earlier)
+#define feed_for_each(file, feed)                                                                  \
+	for (struct feed_file * (file) = (feed)->newest; (file); (file) = (file)->earlier)
 
 static inline const struct run *last_run(const struct profile *profile)
 {

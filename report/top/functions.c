@@ -34,19 +34,19 @@ static struct error *identify(struct functions *functions, const struct profile 
 	return NULL;
 }
 
-struct error *function_of(struct functions *functions, struct part *part,
+struct error *function_of(struct functions *functions, struct feed_file *file,
 			  const struct sample_group *group, const struct frame *frame, row_id *id)
 {
-	const struct profile *profile = &part->profile;
+	const struct profile *profile = &file->profile;
 	enum cpu_mode mode = sample_mode(&profile->apps.items[group->key.app],
 					 &profile->images.items[frame->image], frame);
 	/* A part remembers the answer for each symbol, in its own mode and those set apart. */
-	id_list *known = frame->symbol ? &part->symbol_functions : &part->image_functions;
+	id_list *known = frame->symbol ? &file->symbol_functions : &file->image_functions;
 	size_t apart = mode == MODE_IDLE ? 1 : mode == MODE_RECORDER ? 2 : 0;
-	size_t place = 3 * (size_t)(frame->symbol ? frame->symbol : frame->image) + apart;
-	TRY(vector_extend_to(known, place + 1));
-	if (!known->items[place])
-		TRY(identify(functions, profile, frame, mode, &known->items[place]));
-	*id = known->items[place];
+	size_t slot = 3 * (size_t)(frame->symbol ? frame->symbol : frame->image) + apart;
+	TRY(vector_extend_to(known, slot + 1));
+	if (!known->items[slot])
+		TRY(identify(functions, profile, frame, mode, &known->items[slot]));
+	*id = known->items[slot];
 	return NULL;
 }

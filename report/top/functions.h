@@ -19,7 +19,7 @@ struct functions {
 void functions_init(struct functions *functions, const struct view_options *shown);
 void functions_deinit(struct functions *functions);
 /* The function of one frame of a hit's stack. Ids count from 1. */
-struct error *function_of(struct functions *functions, struct part *part,
+struct error *function_of(struct functions *functions, struct feed_file *file,
 			  const struct sample_group *group, const struct frame *frame, row_id *id);
 
 static inline const struct function_key *function_at(const struct functions *functions, row_id id)

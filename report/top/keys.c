@@ -10,29 +10,30 @@ enum {
 size_t browser_tabs(const struct browser *browser, enum view *first)
 {
 	const struct page_request *request = &browser_position(browser)->request;
-	const struct scope *scope = &request->scope;
+	const struct page_filter *filter = &request->filter;
 	if (request->view >= VIEW_OUTPUT) {
 		*first = request->view;
 		return 1;
 	}
-	*first = scope->function ? VIEW_CALLERS : VIEW_FUNCTIONS;
-	return scope->function ? 4 : scope->module ? 1 : scope->program ? 2 : 3;
+	*first = filter->function ? VIEW_CALLERS : VIEW_FUNCTIONS;
+	return filter->function ? 4 : filter->module ? 1 : filter->program ? 2 : 3;
 }
 
-static struct position new_place(const struct browser *browser, enum view view, struct scope scope)
+static struct position new_position(const struct browser *browser, enum view view,
+				    struct page_filter filter)
 {
 	const struct page_request *from = &browser_position(browser)->request;
 	enum order order = from->order;
-	if (!from->scope.function != !scope.function)
+	if (!from->filter.function != !filter.function)
 		order = ORDER_TOTAL;
-	return (struct position){.request = {.view = view, .scope = scope, .order = order}};
+	return (struct position){.request = {.view = view, .filter = filter, .order = order}};
 }
 
-static struct error *go_down(struct browser *browser, enum view view, struct scope scope)
+static struct error *go_down(struct browser *browser, enum view view, struct page_filter filter)
 {
-	struct position place = new_place(browser, view, scope);
+	struct position position = new_position(browser, view, filter);
 	browser->is_stale = true;
-	return vector_push(&browser->trail, place);
+	return vector_push(&browser->trail, position);
 }
 
 static void go_back(struct browser *browser)
@@ -47,23 +48,24 @@ static void go_back(struct browser *browser)
 
 static void choose_tab(struct browser *browser, int key)
 {
-	struct position *place = browser_position(browser);
+	struct position *position = browser_position(browser);
 	enum view first;
-	size_t count = browser_tabs(browser, &first), tab = place->request.view - first;
+	size_t count = browser_tabs(browser, &first), tab = position->request.view - first;
 	tab = key == PRESSED_TAB        ? (tab + 1) % count
 	      : key == PRESSED_BACK_TAB ? (tab + count - 1) % count
 					: (size_t)(key - '1');
 	if (tab < count)
-		*place = new_place(browser, (enum view)(first + tab), place->request.scope);
+		*position =
+			new_position(browser, (enum view)(first + tab), position->request.filter);
 	browser->is_stale = true;
 }
 
 /* Only a function has code: the one under the cursor, or the one whose code is shown. */
 static struct error *show_code(struct browser *browser, enum view view)
 {
-	struct position *place = browser_position(browser);
-	struct scope scope = place->request.scope;
-	enum view from = place->request.view;
+	struct position *position = browser_position(browser);
+	struct page_filter filter = position->request.filter;
+	enum view from = position->request.view;
 	if (is_code(from)) {
 		choose_tab(browser, '1' + (int)view - VIEW_CALLERS);
 		return NULL;
@@ -71,8 +73,8 @@ static struct error *show_code(struct browser *browser, enum view view)
 	if (!is_list(from) || from == VIEW_MODULES || from == VIEW_PROCESSES ||
 	    !browser->page.rows.count)
 		return NULL;
-	scope.function = (row_id)browser->page.rows.items[place->cursor].key.number;
-	return go_down(browser, view, scope);
+	filter.function = (row_id)browser->page.rows.items[position->cursor].key.number;
+	return go_down(browser, view, filter);
 }
 
 /* Its source if there is any, or else its instructions. */
@@ -85,34 +87,34 @@ static struct error *show_best_code(struct browser *browser)
 
 static struct error *enter(struct browser *browser)
 {
-	const struct position *place = browser_position(browser);
-	enum view view = place->request.view;
+	const struct position *position = browser_position(browser);
+	enum view view = position->request.view;
 	if (!browser->page.rows.count || !is_list(view))
 		return view == VIEW_SOURCE ? show_code(browser, VIEW_ASSEMBLY) : NULL;
-	const struct row *row = &browser->page.rows.items[place->cursor];
-	struct scope scope = place->request.scope;
+	const struct row *row = &browser->page.rows.items[position->cursor];
+	struct page_filter filter = position->request.filter;
 	if (view == VIEW_PROCESSES) {
-		scope.program = row->key.text;
-		scope.pid = (int32_t)row->key.number;
+		filter.program = row->key.text;
+		filter.pid = (int32_t)row->key.number;
 	} else if (view == VIEW_MODULES) {
-		scope.module = row->key.text;
+		filter.module = row->key.text;
 	} else if (row->is_heading || !browser->page.has_stacks) {
 		return show_best_code(browser);
 	} else {
-		scope.function = (row_id)row->key.number;
+		filter.function = (row_id)row->key.number;
 		view = view == VIEW_CALLEES ? view : VIEW_CALLERS;
 	}
-	return go_down(browser, scope.function ? view : VIEW_FUNCTIONS, scope);
+	return go_down(browser, filter.function ? view : VIEW_FUNCTIONS, filter);
 }
 
 /* Looks from the row that is `offset` away, and goes round the ends. */
 static void find_next(struct browser *browser, size_t offset, bool is_forward)
 {
-	const struct position *place = browser_position(browser);
-	const char *search = place->request.search;
+	const struct position *position = browser_position(browser);
+	const char *search = position->request.search;
 	size_t count = browser->page.rows.count;
 	for (size_t i = offset; i < count; i++) {
-		size_t at = (place->cursor + (is_forward ? i : count - i)) % count;
+		size_t at = (position->cursor + (is_forward ? i : count - i)) % count;
 		const struct row *row = &browser->page.rows.items[at];
 		if (*search ? row_matches(row, search) : row->total.count > 0) {
 			browser_move_to(browser, at);
@@ -123,8 +125,8 @@ static void find_next(struct browser *browser, size_t offset, bool is_forward)
 
 static void type(struct browser *browser, int key)
 {
-	struct position *place = browser_position(browser);
-	char *search = place->request.search;
+	struct position *position = browser_position(browser);
+	char *search = position->request.search;
 	size_t length = strlen(search);
 	browser->is_typing = key != PRESSED_ENTER && key != PRESSED_ESCAPE;
 	if (key == PRESSED_ENTER)
@@ -138,8 +140,8 @@ static void type(struct browser *browser, int key)
 		search[length++] = (char)key;
 	}
 	search[length] = '\0';
-	if (is_list(place->request.view)) {
-		place->is_anchored = false;
+	if (is_list(position->request.view)) {
+		position->is_anchored = false;
 		browser->is_stale = true;
 	} else if (length) {
 		find_next(browser, 0, true);
@@ -148,18 +150,19 @@ static void type(struct browser *browser, int key)
 
 static void move_by(struct browser *browser, size_t rows, bool is_down)
 {
-	struct position *place = browser_position(browser);
+	struct position *position = browser_position(browser);
 	/* Help has no cursor to see, so it scrolls at once. */
-	if (place->request.view >= VIEW_OUTPUT)
-		place->cursor = place->top + (is_down ? browser_visible_rows(browser) - 1 : 0);
-	browser_move_to(browser, is_down                ? place->cursor + rows
-				 : place->cursor > rows ? place->cursor - rows
-							: 0);
+	if (position->request.view >= VIEW_OUTPUT)
+		position->cursor =
+			position->top + (is_down ? browser_visible_rows(browser) - 1 : 0);
+	browser_move_to(browser, is_down                   ? position->cursor + rows
+				 : position->cursor > rows ? position->cursor - rows
+							   : 0);
 }
 
 static bool press_to_move(struct browser *browser, int key)
 {
-	struct position *place = browser_position(browser);
+	struct position *position = browser_position(browser);
 	switch (key) {
 	case PRESSED_UP:
 	case PRESSED_DOWN:
@@ -174,10 +177,10 @@ static bool press_to_move(struct browser *browser, int key)
 		browser_move_to(browser, key == PRESSED_END ? SIZE_MAX : 0);
 		return true;
 	case PRESSED_LEFT:
-		place->shift -= place->shift ? SHIFT_STEP : 0;
+		position->shift -= position->shift ? SHIFT_STEP : 0;
 		return true;
 	case PRESSED_RIGHT:
-		place->shift += place->shift < LONGEST_SHIFT ? SHIFT_STEP : 0;
+		position->shift += position->shift < LONGEST_SHIFT ? SHIFT_STEP : 0;
 		return true;
 	default:
 		return key == PRESSED_OTHER;
@@ -189,18 +192,18 @@ static struct error *toggle_text(struct browser *browser, enum view view)
 	enum view from = browser_position(browser)->request.view;
 	browser->trail.count -= from >= VIEW_OUTPUT;
 	browser->is_stale = true;
-	return from == view ? NULL : go_down(browser, view, (struct scope){0});
+	return from == view ? NULL : go_down(browser, view, (struct page_filter){0});
 }
 
 static void sort_next(struct browser *browser)
 {
-	struct position *place = browser_position(browser);
-	if (!is_list(place->request.view))
+	struct position *position = browser_position(browser);
+	if (!is_list(position->request.view))
 		return;
-	bool has_total = browser->page.has_stacks && place->request.view != VIEW_PROCESSES;
-	enum order *order = &place->request.order;
+	bool has_total = browser->page.has_stacks && position->request.view != VIEW_PROCESSES;
+	enum order *order = &position->request.order;
 	*order = *order == ORDER_SELF && !has_total ? ORDER_NAME : (*order + 1) % ORDERS;
-	place->is_anchored = false;
+	position->is_anchored = false;
 }
 
 static void press_to_change(struct browser *browser, int key)

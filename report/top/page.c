@@ -11,18 +11,18 @@ struct step {
 	row_id function;
 };
 
-struct tally {
+struct aggregator {
 	struct page_maker *maker;
 	struct table *rows;
-	struct part *part;
+	struct feed_file *file;
 	const struct sample_group *group;
 	uint64_t group_number;
 	VECTOR(struct step) steps; /* of the hit, from where it fell outwards */
 };
 
-static void tally_deinit(struct tally *tally)
+static void aggregator_deinit(struct aggregator *aggregator)
 {
-	vector_free(&tally->steps);
+	vector_free(&aggregator->steps);
 }
 
 void page_deinit(struct page *page)
@@ -37,136 +37,138 @@ bool row_matches(const struct row *row, const char *search)
 	return strcasestr(row->name, search) || strcasestr(or_empty(row->beside), search);
 }
 
-static struct error *count(struct tally *tally, struct row_key key, bool is_self)
+static struct error *count(struct aggregator *aggregator, struct row_key key, bool is_self)
 {
-	struct row *row = table_upsert(tally->rows, &key, NULL);
+	struct row *row = table_upsert(aggregator->rows, &key, NULL);
 	TRY_ALLOC(row);
 	if (is_self)
-		cell_add(&row->self, tally->group->cell);
-	if (row->last_hit != tally->group_number)
-		cell_add(&row->total, tally->group->cell);
-	row->last_hit = tally->group_number;
+		cell_add(&row->self, aggregator->group->cell);
+	if (row->last_group != aggregator->group_number)
+		cell_add(&row->total, aggregator->group->cell);
+	row->last_group = aggregator->group_number;
 	return NULL;
 }
 
-static struct error *count_spot(struct tally *tally, const struct frame *frame, bool is_self)
+static struct error *count_spot(struct aggregator *aggregator, const struct frame *frame,
+				bool is_self)
 {
-	const struct profile *profile = &tally->part->profile;
-	struct page_maker *maker = tally->maker;
+	const struct profile *profile = &aggregator->file->profile;
+	struct page_maker *maker = aggregator->maker;
 	struct row_key key = {.number = frame->address};
-	TRY(count(tally, key, is_self));
-	struct spot *spot = table_find(tally->rows, &key);
+	TRY(count(aggregator, key, is_self));
+	struct spot *spot = table_find(aggregator->rows, &key);
 	if (!spot->file && frame->file) {
 		spot->file = profile->source_files.items[frame->file].path;
 		spot->line = frame->line;
 	}
-	if (!maker->place.profile)
-		maker->place = (struct code_location){profile, frame->image, frame->symbol};
+	if (!maker->location.profile)
+		maker->location = (struct code_location){profile, frame->image, frame->symbol};
 	return NULL;
 }
 
-static struct error *count_in_function(struct tally *tally)
+static struct error *count_in_function(struct aggregator *aggregator)
 {
-	const struct page_request *request = tally->maker->request;
-	const struct step *steps = tally->steps.items;
+	const struct page_request *request = aggregator->maker->request;
+	const struct step *steps = aggregator->steps.items;
 	bool is_inside = false;
-	for (size_t i = 0; i < tally->steps.count; i++) {
-		if (steps[i].function != request->scope.function)
+	for (size_t i = 0; i < aggregator->steps.count; i++) {
+		if (steps[i].function != request->filter.function)
 			continue;
 		is_inside = true;
 		if (is_code(request->view)) {
-			TRY(count_spot(tally, steps[i].frame, !i));
+			TRY(count_spot(aggregator, steps[i].frame, !i));
 			continue;
 		}
 		/* The function itself is told from a recursive call by its text. */
-		TRY(count(tally, (struct row_key){"", steps[i].function}, !i));
-		if (request->view == VIEW_CALLERS && i + 1 < tally->steps.count)
-			TRY(count(tally, (struct row_key){NULL, steps[i + 1].function}, !i));
+		TRY(count(aggregator, (struct row_key){"", steps[i].function}, !i));
+		if (request->view == VIEW_CALLERS && i + 1 < aggregator->steps.count)
+			TRY(count(aggregator, (struct row_key){NULL, steps[i + 1].function}, !i));
 		if (request->view == VIEW_CALLEES && i)
-			TRY(count(tally, (struct row_key){NULL, steps[i - 1].function}, i == 1));
+			TRY(count(aggregator, (struct row_key){NULL, steps[i - 1].function},
+				  i == 1));
 	}
 	if (is_inside)
-		cell_add(&tally->maker->page->whole, tally->group->cell);
+		cell_add(&aggregator->maker->page->whole, aggregator->group->cell);
 	return NULL;
 }
 
-static struct error *count_stack(struct tally *tally)
+static struct error *count_stack(struct aggregator *aggregator)
 {
-	struct page_maker *maker = tally->maker;
+	struct page_maker *maker = aggregator->maker;
 	const struct page_request *request = maker->request;
-	const struct profile *profile = &tally->part->profile;
-	tally->steps.count = 0;
-	for (row_id id = tally->group->key.stack; id && tally->steps.count < MAX_DEPTH;
+	const struct profile *profile = &aggregator->file->profile;
+	aggregator->steps.count = 0;
+	for (row_id id = aggregator->group->key.stack; id && aggregator->steps.count < MAX_DEPTH;
 	     id = profile->stacks.items[id].parent) {
 		struct step step = {&profile->frames.items[profile->stacks.items[id].frame], 0};
-		TRY(function_of(maker->functions, tally->part, tally->group, step.frame,
+		TRY(function_of(maker->functions, aggregator->file, aggregator->group, step.frame,
 				&step.function));
-		TRY(vector_push(&tally->steps, step));
+		TRY(vector_push(&aggregator->steps, step));
 	}
-	if (request->scope.function)
-		return count_in_function(tally);
-	vector_for_each(step, &tally->steps) {
+	if (request->filter.function)
+		return count_in_function(aggregator);
+	vector_for_each(step, &aggregator->steps) {
 		const char *module = function_at(maker->functions, step->function)->image;
-		if (request->scope.module && module != request->scope.module)
+		if (request->filter.module && module != request->filter.module)
 			continue;
-		TRY(count(tally,
+		TRY(count(aggregator,
 			  request->view == VIEW_MODULES ? (struct row_key){module, 0}
 							: (struct row_key){NULL, step->function},
-			  step == tally->steps.items));
+			  step == aggregator->steps.items));
 	}
 	return NULL;
 }
 
-static struct error *count_group(struct tally *tally)
+static struct error *count_group(struct aggregator *aggregator)
 {
-	struct page_maker *maker = tally->maker;
-	const struct scope *scope = &maker->request->scope;
-	const struct profile *profile = &tally->part->profile;
-	const struct sample_group *group = tally->group;
+	struct page_maker *maker = aggregator->maker;
+	const struct page_filter *filter = &maker->request->filter;
+	const struct profile *profile = &aggregator->file->profile;
+	const struct sample_group *group = aggregator->group;
 	const struct app *app = &profile->apps.items[group->key.app];
 	const char *program = maker->functions->shown->long_names ? app->path : app->name;
 	int32_t pid = profile->tasks.items[group->key.task].pid;
 	cell_add(&maker->page->all, group->cell);
 	maker->page->has_stacks |= profile->stacks.items[group->key.stack].parent != 0;
-	if (scope->program && (pid != scope->pid || !same_text(program, scope->program)))
+	if (filter->program && (pid != filter->pid || !same_text(program, filter->program)))
 		return NULL;
 	if (maker->request->view != VIEW_PROCESSES)
-		return count_stack(tally);
+		return count_stack(aggregator);
 	TRY(pool_adopt(&maker->functions->strings, &program));
-	return count(tally, (struct row_key){program, (uint32_t)pid}, true);
+	return count(aggregator, (struct row_key){program, (uint32_t)pid}, true);
 }
 
 /* The order of the columns changes with their samples, but that of the events does not. */
-static size_t find_column(const struct selection *selection, size_t place)
+static size_t find_column(const struct selection *selection, size_t rank)
 {
 	for (size_t i = 0; i < selection->columns.count; i++) {
 		size_t before = 0;
 		vector_for_each(other, &selection->columns)
 			before += other->key.event < selection->columns.items[i].key.event;
-		if (before == place % selection->columns.count)
+		if (before == rank % selection->columns.count)
 			return i;
 	}
 	return SIZE_MAX;
 }
 
-static struct error *count_part(struct tally *tally, struct part *part)
+static struct error *count_file(struct aggregator *aggregator, struct feed_file *file)
 {
-	struct page *page = tally->maker->page;
-	const struct selection *selection = &part->selection;
-	size_t index = find_column(selection, tally->maker->event);
+	struct page *page = aggregator->maker->page;
+	const struct selection *selection = &file->selection;
+	size_t index = find_column(selection, aggregator->maker->event);
 	if (index == SIZE_MAX)
 		return NULL;
 	const struct report_column *column = &selection->columns.items[index];
 	TRY_ALLOC(page->event =
 			  pool_intern(&page->strings, event_label(selection, column->key.event)));
 	page->shows_time = column->has_off_cpu;
-	tally->part = part;
+	aggregator->file = file;
 	selection_for_each(group, selection) {
-		if (group->key.column != index || group->key.slice < part->first_shown)
+		if (group->key.column != index || group->key.slice < file->first_shown)
 			continue;
-		tally->group = group;
-		tally->group_number++;
-		TRY(count_group(tally));
+		aggregator->group = group;
+		aggregator->group_number++;
+		TRY(count_group(aggregator));
 	}
 	return NULL;
 }
@@ -208,16 +210,16 @@ struct error *page_make(struct page_maker *maker)
 	struct page *page = maker->page;
 	struct table rows DEINIT(table_deinit) = TABLE_OF(struct row);
 	maker->spots = (struct table){.key_size = rows.key_size, .entry_size = sizeof(struct spot)};
-	struct tally tally DEINIT(tally_deinit) = {
+	struct aggregator aggregator DEINIT(aggregator_deinit) = {
 		.maker = maker, .rows = is_code(request->view) ? &maker->spots : &rows};
-	feed_for_each(part, maker->feed)
-		TRY(count_part(&tally, part));
-	if (!request->scope.function)
+	feed_for_each(file, maker->feed)
+		TRY(count_file(&aggregator, file));
+	if (!request->filter.function)
 		page->whole = page->all;
 	for (size_t i = 0; i < rows.count; i++)
 		TRY(list_row(maker, *(struct row *)table_at(&rows, i)));
 	vector_sort_with(&page->rows, compare_rows, &request->order);
-	if (request->scope.function && rows.count && !page->has_stacks)
+	if (request->filter.function && rows.count && !page->has_stacks)
 		page->remark = "This profile has no call stacks; recording with -g gives them.";
 	return NULL;
 }

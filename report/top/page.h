@@ -25,7 +25,7 @@ enum order {
 };
 
 /* Its strings are those of `struct functions`. What is zero leaves nothing out. */
-struct scope {
+struct page_filter {
 	const char *program, *module;
 	int32_t pid; /* counts only with a program */
 	row_id function;
@@ -43,7 +43,7 @@ struct row {
 	const char *name, *beside;
 	struct cell self, total;
 	bool is_heading;
-	uint64_t last_hit; /* so that a recursive call counts once */
+	uint64_t last_group; /* so that a recursive call counts once */
 };
 
 enum {
@@ -52,7 +52,7 @@ enum {
 
 struct page_request {
 	enum view view;
-	struct scope scope;
+	struct page_filter filter;
 	enum order order;
 	char search[SEARCH_SIZE];
 };
@@ -88,7 +88,7 @@ struct page_maker {
 	struct page *page;
 	/* For the views of code, what page_make leaves to code_page.h. */
 	struct table spots;
-	struct code_location place;
+	struct code_location location;
 };
 
 void page_deinit(struct page *page);

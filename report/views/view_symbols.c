@@ -63,17 +63,17 @@ static struct error *print_rows(struct symbol_view *view)
 
 static void write_row(const struct symbol_view *view, struct row_writer *writer,
 		      const struct symbol_row *row, const struct cell *cells,
-		      const struct detail_row *place)
+		      const struct detail_row *detail)
 {
 	const struct report *report = view->report;
 	for (size_t column = 0; column < report->totals.count; column++) {
 		if (!report_rows_counts(report, writer, cells, report->totals.items, column))
 			continue;
 		write_symbol_names(writer, &view->flat.rows, row);
-		row_writer_text(writer, place->key.section);
-		row_writer_hex(writer, place->key.address);
-		row_writer_text(writer, file_label(report, place->file));
-		row_writer_number_or_empty(writer, place->file, (uint32_t)place->line);
+		row_writer_text(writer, detail->key.section);
+		row_writer_hex(writer, detail->key.address);
+		row_writer_text(writer, file_label(report, detail->file));
+		row_writer_number_or_empty(writer, detail->file, (uint32_t)detail->line);
 		row_writer_text(writer, report->profile->symbols.items[row->key.symbol].aliases);
 	}
 }

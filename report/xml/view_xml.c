@@ -119,12 +119,12 @@ static struct error *add_details(struct xml_view *view, const struct symbol_row 
 {
 	uint32_t first = symbol->details;
 	for (size_t i = 0; i < row->detail_count; i++) {
-		const struct detail_row *place =
+		const struct detail_row *address =
 			view->flat.details.order.items[row->first_detail + i];
 		vector_for_each(column, &view->columns) {
 			struct xml_detail detail = {table_index(&view->symbols, symbol),
-						    symbol->details, (size_t)*column, place};
-			if (!grouping_cells(&view->flat.details, place)[*column].count)
+						    symbol->details, (size_t)*column, address};
+			if (!grouping_cells(&view->flat.details, address)[*column].count)
 				continue;
 			TRY(vector_push(&view->details, detail));
 			symbol->details++;

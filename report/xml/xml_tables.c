@@ -23,8 +23,8 @@ void xml_write_count(const struct xml_view *view, size_t class, uint64_t count)
 		fprintf(view->out, "<count>\n%" PRIu64 "</count>\n", count);
 }
 
-static void write_place(const struct xml_view *view, const char *file, const char *usual_file,
-			int line)
+static void write_source_position(const struct xml_view *view, const char *file,
+				  const char *usual_file, int line)
 {
 	if (!file || !view->report->options->show_lines)
 		return;
@@ -46,7 +46,7 @@ static void write_symbol_table(const struct xml_view *view)
 			((struct xml_symbol *)table_at(&view->symbols, id))->row;
 		fprintf(view->out, "<symboldata  id=\"%zu\" ", id);
 		xml_attribute(view->out, "name", row->name);
-		write_place(view, row->file, NULL, row->line);
+		write_source_position(view, row->file, NULL, row->line);
 		fprintf(view->out, "  startingaddr=\"%0*" PRIx64 "\"/>\n", address_width(view),
 			row->address);
 	}
@@ -70,8 +70,9 @@ static void write_detail_table(struct xml_view *view)
 			fprintf(view->out, "<symboldetails  id=\"%u\">\n", detail->symbol);
 		fprintf(view->out, "<detaildata  id=\"%u\"  vmaoffset=\"%0*" PRIx64 "\"",
 			detail->id, address_width(view), row->key.address);
-		write_place(view, view->report->profile->source_files.items[row->file].path,
-			    symbol->row->file, row->line);
+		write_source_position(view,
+				      view->report->profile->source_files.items[row->file].path,
+				      symbol->row->file, row->line);
 		fputs(">\n", view->out);
 		xml_write_count(
 			view, xml_class_of(view, detail->column),
