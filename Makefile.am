@@ -481,16 +481,18 @@ if HAVE_CMOCKA
 check_PROGRAMS += unit-tests
 endif
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
-unit_tests_LDADD = $(RECORDER_LIBS) $(CMOCKA_LIBS)
+unit_tests_LDADD = libreport.a $(RECORDER_LIBS) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/test_containers.c \
 	tests/unit/test_counts.c \
 	tests/unit/test_event_spec.c \
 	tests/unit/test_negotiate.c \
+	tests/unit/test_noise.c \
 	tests/unit/test_pipeline.c \
 	tests/unit/test_pmu.c \
 	tests/unit/test_ring.c \
+	tests/unit/test_selection.c \
 	tests/unit/test_spaces.c \
 	tests/unit/test_symbols.c \
 	tests/unit/test_text.c \
