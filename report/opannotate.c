@@ -236,7 +236,7 @@ static struct error *run(struct opannotate_options *options)
 	struct query *query = &options->query;
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
-	/* Unlike a report, this reads the machine's files anyway, so they may improve names. */
+	/* Annotation opens the binaries anyway, so it also symbolizes from them. */
 	query->finder.looks_again = true;
 	query->selected.needed |= BY_OFF_CPU;
 	TRY(query_load(query, options->listed.assembly ? NEED_FUNCTIONS : NEED_LINES, &profile));

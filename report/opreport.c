@@ -78,7 +78,7 @@ static struct error *show(const struct opreport_options *options, const struct s
 	if (options->view != VIEW_INFO)
 		TRY(warn(options, selection));
 	TRY(query_open_output(&options->query, &report.out));
-	/* The layouts of CSV and XML have no room for it. */
+	/* CSV and XML have no room for the scope, so it goes to stderr. */
 	if (selection->groups.count && !options->query.shown.no_header &&
 	    (options->as_xml || options->query.shown.format == FORMAT_CSV))
 		scope_of_selection(selection, NULL);

@@ -72,7 +72,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_BASE_DIRS, "base-dirs", "DIR,...", "first take these off the front of the path"},
 };
 
-/* operf judges the value. */
+/* Forwards an option to operf, which validates its value. */
 static struct error *pass_on(struct options *options, int id, const char *value)
 {
 	const struct cli_option *option = option_table;
@@ -251,7 +251,7 @@ static struct error *start_recording(struct browser *browser, struct options *op
 	return NULL;
 }
 
-/* When our own recording is over, all of it is of more use than its last seconds. */
+/* Once optop's own recorder has ended, the view widens from the last seconds to the whole run. */
 static void watch_recorder(struct browser *browser)
 {
 	bool was_running = browser->recorder.pid;

@@ -53,7 +53,7 @@ static struct error *add_pair_end(struct call_blocks *blocks, const struct selec
 {
 	struct sample_group group = {.key.column = pair->column, .cell = pair->cell};
 	TRY_ALLOC(grouping_add(&blocks->arcs, &key, &group));
-	/* A function that only calls has a block too. */
+	/* A caller with no samples of its own gets a block too. */
 	TRY_ALLOC(grouping_add_cells(&blocks->arcs,
 				     &(struct arc_key){key.owner, key.owner, FUNCTION}, NULL));
 	TRY_ALLOC(grouping_add_cells(&blocks->arcs, &(struct arc_key){key.owner, key.owner, SELF},

@@ -4,7 +4,7 @@
 
 #include "report/aggregate/call_tree.h"
 
-/* In the order of a block, but for a function's own row, which stands among its callees. */
+/* In print order, except that the function's [self] row is sorted among its callees. */
 enum relation {
 	CALLER,
 	FUNCTION,

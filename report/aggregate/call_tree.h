@@ -1,6 +1,9 @@
 /*
- * The selected stacks as a tree of functions, with each application at the top of its own. Stacks
- * may be of any depth, so nothing here recurses, or walks a stack once for each of its samples.
+ * report/aggregate adds a selection's sample groups up into function rows, call trees and caller
+ * and callee blocks. It reads only the selection and the profile, and prints nothing.
+ *
+ * This is the call tree, with each application at the root of its stacks. Stacks may be of any
+ * depth, so nothing here recurses, or walks a stack once for each of its samples.
  */
 #ifndef OPLITE_REPORT_CALL_TREE_H
 #define OPLITE_REPORT_CALL_TREE_H
@@ -30,17 +33,20 @@ struct call_tree {
 	((struct call_tree){.nodes = GROUPING_OF(struct call_node, selection)})
 void call_tree_deinit(struct call_tree *tree);
 
-/* Gives the same number to what is one function. Without a frame, it is for the application. */
+/* Maps a frame to its function's number. A NULL frame stands for the application. */
 typedef struct error *function_finder(void *context, row_id app, const struct frame *frame,
 				      uint32_t *function);
 /* `from_focus` leaves out the callers of the function in focus, if there is one. */
 struct error *call_tree_build(struct call_tree *tree, const struct selection *selection,
 			      bool from_focus, function_finder *find, void *context);
-/* Its first step: adds the nodes, but no samples, and lists the node at which each hit ends. */
+/*
+ * The first step of call_tree_build: adds the nodes without samples, and lists each sample group's
+ * leaf node.
+ */
 struct error *call_tree_add_stacks(struct call_tree *tree, const struct selection *selection,
 				   bool from_focus, function_finder *find, void *context,
 				   id_list *ends);
-/* Its last step: works out the totals from the nodes' own samples. */
+/* The last step of call_tree_build: computes inclusive totals from the nodes' self samples. */
 void call_tree_add_up(struct call_tree *tree);
 /* With a struct symbol_rows for context: a row's index, or an application's id (0 if merged). */
 function_finder call_tree_find_row;

@@ -1,4 +1,9 @@
-/* A selection's samples by function and address, and by source file and line. It prints nothing. */
+/*
+ * report/annotate shows source and disassembly with their samples. It may read binaries and source
+ * files, run objdump, and write under --output-dir.
+ *
+ * This file groups a selection's samples by function and address, and by source file and line.
+ */
 #ifndef OPLITE_REPORT_ANNOTATION_H
 #define OPLITE_REPORT_ANNOTATION_H
 

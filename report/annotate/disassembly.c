@@ -14,7 +14,10 @@
 
 enum {
 	LONGEST_INSTRUCTION = 15,
-	/* Starting objdump takes about as long as this much code does, and more for each symbol. */
+	/*
+	 * The cost of starting objdump, in bytes of code that it could disassemble in that time. It
+	 * grows with the symbol table.
+	 */
 	START_COST = 12000,
 	START_COST_PER_SYMBOL = 4
 };
@@ -150,7 +153,7 @@ static struct error *make_options(struct run_of_ranges *run, uint64_t end, strin
 	struct disassembly *disassembly = run->disassembly;
 	struct code_address start = run->ranges[0]->start;
 	struct pool *strings = &disassembly->strings;
-	/* A debug link could lead out of an archive, and we have the names already. */
+	/* objdump must not follow .gnu_debuglink, which could lead out of an archive. */
 	const char *words[] = {
 		"-d",
 		"--disassemble-zeroes",
@@ -160,7 +163,7 @@ static struct error *make_options(struct run_of_ranges *run, uint64_t end, strin
 		pool_format(strings, "--stop-address=0x%" PRIx64,
 			    end > UINT64_MAX - LONGEST_INSTRUCTION ? end
 								   : end + LONGEST_INSTRUCTION),
-		/* Only its relocations say what a module calls. */
+		/* A module's call targets are known only from its relocations. */
 		"--reloc",
 		pool_format(strings, "--section=%s", or_empty(start.section)),
 	};
@@ -206,7 +209,10 @@ static int compare_ranges(const void *left, const void *right)
 	return order ? order : COMPARE(a->address, b->address);
 }
 
-/* Data between functions can put objdump out of step with the next one's instructions. */
+/*
+ * Data between functions can desynchronize objdump's linear sweep from the next function's
+ * instructions.
+ */
 static bool is_in_step(const struct disassembly *disassembly, const struct code_range *range)
 {
 	return range->count &&

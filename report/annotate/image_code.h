@@ -11,7 +11,7 @@
  */
 struct error *image_code_open(const struct profile *profile, row_id image, struct finder *finder,
 			      struct binary **binary);
-/* Where a function is in that file. `last_hit` is the highest of its sampled addresses. */
+/* A function's range in that file. `last_sampled` is the highest of its sampled addresses. */
 struct code_range function_range(const struct binary *binary, const struct symbol *symbol,
 				 uint64_t last_sampled);
 

@@ -121,7 +121,10 @@ const char *listing_check_source(struct listing *listing, const struct source_te
 		return "The file differs from the one that was compiled: lines may have moved";
 	}
 	uint64_t built = binary ? binary_code(binary).modified : UINT64_MAX;
-	/* A copy of a binary looks newer than it is, but it was built before it ran. */
+	/*
+	 * A copied binary has a later mtime than its build, so the run's start bounds the build
+	 * time.
+	 */
 	const struct run *run = &profile->runs.items[row->run];
 	uint64_t ended = run->started + run->duration;
 	/* An archive that was copied without its times has none to go by. */
@@ -207,7 +210,7 @@ static void choose_hot_rows(const struct listing *listing, const listing_rows *r
 		if (heading != SIZE_MAX)
 			shown[heading] = true;
 	}
-	/* A mark for one missing row would save nothing. */
+	/* An ellipsis for a single omitted row would save nothing. */
 	for (size_t i = 1; i + 1 < rows->count; i++)
 		shown[i] |= shown[i - 1] && shown[i + 1];
 }

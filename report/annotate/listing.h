@@ -55,7 +55,7 @@ void listing_find_hot_percent(struct listing *listing, const struct grouping *sp
 /* Whether a file or function passes --threshold and --hot. */
 bool listing_wants(const struct listing *listing, const struct cell *cells,
 		   const struct grouping *spots, struct row_span span);
-/* For when none did. */
+/* Says why no file or function passed. */
 void listing_explain_nothing(const struct listing *listing, const struct grouping *owners,
 			     const char *what);
 /*

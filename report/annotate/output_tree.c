@@ -4,7 +4,7 @@
 
 #include "lib/base/confined.h"
 
-/* Absolute, and with no "." or "..", of which the last stays at the top as it does in /. */
+/* Makes the path absolute and resolves "." and ".." lexically; ".." at the root stays there. */
 static struct path normalise(const char *path)
 {
 	struct path parts = path_format("%s", path), result = {0};
@@ -51,7 +51,7 @@ struct error *output_tree_create(const char *top, const char *path, const char *
 		return error_new(
 			"%s is in the way, and is not an earlier output; remove it, or name another folder",
 			shown->text);
-	/* Writing into the old file would also write to its other names. */
+	/* Unlinked first, because writing into the old file would also change its hard links. */
 	if (unlinkat(folder, name, 0) && errno != ENOENT)
 		return error_os(errno, "cannot replace %s", shown->text);
 	int fd CLEANUP(close) = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -59,8 +59,10 @@ void relocation_apply(const struct binary *binary, const char *instruction, cons
 	const char *digits = open - 1;
 	while (digits > instruction && isxdigit((unsigned char)digits[-1]))
 		digits--;
-	/* x86 counts from the instruction's end, which is the false target, and the addend allows
-	 * for that. */
+	/*
+	 * An x86 PC-relative operand counts from the instruction's end, which objdump shows as the
+	 * target. The addend allows for that.
+	 */
 	unsigned machine = binary_code(binary).machine;
 	uint64_t offset = (uint64_t)relocation.addend,
 		 shown = strtoull(digits, NULL, 16) - relocation.site;

@@ -1,4 +1,5 @@
-/* A module is not linked, so objdump shows a false target, and the true one on a line of its own.
+/*
+ * A module is not linked, so objdump shows a false target, and the true one on a line of its own.
  */
 #ifndef OPLITE_REPORT_RELOCATION_H
 #define OPLITE_REPORT_RELOCATION_H

@@ -78,7 +78,8 @@ static bool is_of_this_host(const struct run *run)
 	return !uname(&system) && same_text(run->host, system.nodename);
 }
 
-/* A file that came with the profile has a ctime after the recording, and no archive can set that.
+/*
+ * A file that came with the profile has a ctime after the recording, and no archive can set that.
  */
 static bool predates_run(const struct elf_file *file, const struct run *run)
 {

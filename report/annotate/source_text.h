@@ -33,7 +33,8 @@ struct source_text {
 /* Start from a zeroed one. A file that is missing or refused is no error. */
 struct error *source_text_read(const struct source_search *search, const struct source_claim *claim,
 			       struct source_text *text);
-/* The same, but it gives the file, open at its start, and not its lines. `fd` is -1 on a failure.
+/*
+ * The same, but it gives the file, open at its start, and not its lines. `fd` is -1 on a failure.
  */
 struct error *source_text_open(const struct source_search *search, const struct source_claim *claim,
 			       struct source_text *text, int *fd);

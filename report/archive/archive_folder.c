@@ -21,7 +21,7 @@ void archive_folder_close(struct archive_folder *archive)
 	status_line_clear(&archive->status);
 }
 
-/* These wait while there is a draft, so that none is left behind. */
+/* These signals are blocked while a temporary file exists, so that none is left behind. */
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 static void hold_signals(struct archive_draft *draft)

@@ -57,7 +57,10 @@ static struct error *list_path(const struct gatherer *work, const char *path)
 	return NULL;
 }
 
-/* A program goes where it ran, wherever it was found. A packed file is stored unpacked. */
+/*
+ * A binary is archived under its recorded path, wherever it was found. A compressed file is stored
+ * decompressed.
+ */
 static struct path destination_of(const struct gatherer *work, const struct image *image,
 				  const struct binary_file *file)
 {
@@ -83,7 +86,7 @@ static struct error *add_binary_file(struct gatherer *work, const struct image *
 			"%s/.build-%s/%s", path_parent(destination.text).text,
 			image->build_id + (build_id_is_hash(image->build_id) ? strlen("hash:") : 0),
 			base_name(destination.text));
-	/* What was unpacked has no time or permissions of its own. */
+	/* A decompressed copy has no time or permissions, so it takes the original's. */
 	const char *inner = path_below(or_empty(work->job->finder->root), file->path);
 	int original CLEANUP(close) =
 		inner ? finder_open_source(work->job->finder, inner) : open_regular(file->path);
@@ -175,7 +178,7 @@ static struct error *add_sources(struct gatherer *work)
 	return NULL;
 }
 
-/* Its names are stored while its binaries are there to give them. */
+/* Converts an OProfile session to a database, symbolizing it while its binaries are at hand. */
 static struct error *convert_session(const struct gathering *job, const char *folder,
 				     const struct archive_draft *draft)
 {

@@ -1,4 +1,7 @@
-/* Puts in an archive what its profile needs: binaries, debug files, sources and the databases. */
+/*
+ * report/archive implements oparchive: it copies a profile's binaries, debug files, sources and
+ * databases. It writes only under the archive's folder.
+ */
 #ifndef OPLITE_REPORT_GATHER_H
 #define OPLITE_REPORT_GATHER_H
 

@@ -109,7 +109,7 @@ static struct error *find_event_column(const struct selection *selection, const 
 			 selection->columns.count == 1 ? "is only" : "are", text_string(&known));
 }
 
-/* Its ratio would read as 0, where in truth nothing is known. */
+/* An event that multiplexing never scheduled would give a false ratio of 0. */
 static struct error *check_was_scheduled(const struct selection *selection, size_t index)
 {
 	const struct report_column *column = &selection->columns.items[index];
@@ -190,7 +190,9 @@ uint64_t round_next(struct cumulative_rounding *rounding, uint64_t weight)
 	return nearest_units(rounding->sum, rounding->unit) - before;
 }
 
-/* By how much whole units would misstate the event's weight, in the light places and in the others.
+/*
+ * The weight that rounding to `unit` would misstate: groups below one unit, plus the net error of
+ * the rest.
  */
 static double rounding_error(const struct selection *selection, row_id event, uint64_t unit)
 {
@@ -225,7 +227,7 @@ uint64_t cell_in_units(struct cell cell, uint64_t unit)
 	return (uint64_t)fmin(fmax(round((double)cell.weight / (double)unit), 1), 0x1p63);
 }
 
-/* An event that had to share its counter saw only that share of what happened. */
+/* Scales a multiplexed event by time_enabled / time_running. */
 static double scaled_weight(const struct report *report, const struct cell *cells, size_t column)
 {
 	const struct report_column *info = &report->selection->columns.items[column];

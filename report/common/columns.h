@@ -7,7 +7,7 @@
 /* The list of --merge, as keys. */
 struct error *parse_merge(const char *text, unsigned *merged);
 
-/* Those along which the columns differ. BY_UNIT_MASK stands for any difference of event. */
+/* The group keys in which the columns differ. BY_UNIT_MASK stands for any difference of event. */
 unsigned varying_keys(const struct selection *selection);
 /* As text, columns can differ by event, by thread or by CPU, but by only one of these. */
 struct error *check_columns(const struct selection *selection);
@@ -19,7 +19,7 @@ double running_percent(const struct report_column *column);
 
 /* Finds the two columns of --ratio. */
 struct error *find_ratio_columns(struct report *report);
-/* Of those two, in one row; NAN if it has none of the second. */
+/* The --ratio of one row; NAN if its denominator is 0. */
 double cells_ratio(const struct report *report, const struct cell *cells);
 
 /* Its event's label, with a number after it if an earlier column has the same. */
@@ -30,7 +30,7 @@ static inline const struct event *column_event(const struct report *report, size
 	return &report->profile->events.items[report->selection->columns.items[column].key.event];
 }
 
-/* If so, it is shown as times and not as samples. */
+/* Such a column is shown as times and not as samples. */
 static inline bool column_has_off_cpu(const struct report *report, size_t column)
 {
 	return report->selection->columns.items[column].has_off_cpu;

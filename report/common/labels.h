@@ -4,7 +4,7 @@
 
 #include "report/common/report.h"
 
-/* The column in which a clock and the waits are added up. */
+/* The column that adds a clock's samples and off-CPU time. */
 #define WALL_TIME_NAME "wall-time"
 
 const char *app_label(const struct report *report, row_id app);

@@ -1,4 +1,4 @@
-/* How far a report can be believed: what was lost, and what has no name. */
+/* A report's caveats: lost records, truncated stacks and unsymbolized code. */
 #ifndef OPLITE_REPORT_COMMON_QUALITY_WARNINGS_H
 #define OPLITE_REPORT_COMMON_QUALITY_WARNINGS_H
 
@@ -12,7 +12,7 @@ struct unnamed_image {
 };
 
 struct quality {
-	/* Of all the time that was read, as a loss is no one function's. */
+	/* Over the whole time window, because a lost record belongs to no function. */
 	uint64_t losses[LOSS_CAUSES], throttled_time;
 	/* Of the selection. */
 	uint64_t samples, unnamed;
@@ -28,7 +28,7 @@ struct path unnamed_remedy(const struct image *image);
 /* "finished", "being recorded" or "unfinished". */
 const char *run_state(const struct profile *profile, const struct run *run);
 size_t count_runs_with_stacks(const struct profile *profile);
-/* Whatever is bad enough to change what a reader concludes. `remarks` is as in cli_remark. */
+/* Lists the caveats that could change a reader's conclusion. `remarks` is as in cli_remark. */
 struct error *quality_list_warnings(const struct selection *selection, bool shows_names,
 				    bool uses_stacks, struct text *remarks);
 
@@ -42,7 +42,7 @@ static inline struct error *quality_warn(const struct selection *selection, bool
 /* For a report that shows source lines, if most samples have none. */
 void quality_warn_of_lines(const struct selection *selection);
 
-/* The part of that which holds for any view: unfinished runs, and their own warnings. */
+/* Only the caveats that hold for any view: unfinished runs, and the recorder's stored warnings. */
 void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks);
 
 #endif

@@ -48,7 +48,7 @@ enum {
 	{'V', "verbose", "LIST", "say which files are tried (any LIST)"}
 /* clang-format on */
 
-/* How fine the names are that a view shows. */
+/* How much symbolization a view needs. */
 enum name_need {
 	NEED_IMAGES,
 	NEED_FUNCTIONS,
@@ -64,7 +64,8 @@ struct query {
 	const char *session_dir, *output_file, *image_path;
 	struct path root, vmlinux;
 	bool shows_inlines, shows_trace;
-	bool hides_arguments; /* of every command, as the output is made to be passed on */
+	bool hides_arguments; /* strips commands' arguments, because an export is made to be passed
+				 on */
 	uint64_t debuginfod_limit;
 };
 

@@ -1,4 +1,7 @@
-/* What every view and export of one profile starts from. */
+/*
+ * report/common holds what every view and export starts from: the query, the columns, labels and
+ * caveats. It may load and select samples, and writes only messages to stderr.
+ */
 #ifndef OPLITE_REPORT_COMMON_REPORT_H
 #define OPLITE_REPORT_COMMON_REPORT_H
 

@@ -55,7 +55,7 @@ static struct short_text clock_of(const struct profile *profile, uint64_t slice)
 	return format_clock(slice_to_clock(&profile->runs.items[1], slice));
 }
 
-/* Of runs that lie on one clock. OProfile keeps no times, so with its sessions this is false. */
+/* Describes the time that the runs span. False for OProfile's sessions, which store no times. */
 static bool describe_span(const struct profile *profile, const struct selection_options *selected,
 			  struct text *lines)
 {

@@ -22,13 +22,13 @@ void scope_describe_runs(const struct profile *profile, const struct selection_o
 			 unsigned kinds, struct text *lines);
 void scope_describe_filters(const struct profile *profile, const struct selection_options *selected,
 			    struct text *lines);
-/* Both. */
+/* The runs and the filters. */
 void scope_describe(const struct profile *profile, const struct selection_options *selected,
 		    unsigned kinds, struct text *lines);
-/* The events that shared a counter. `is_scaled` is whether the report makes up for that. */
+/* Names the multiplexed events. `is_scaled` is whether the report scales their counts up. */
 void scope_describe_multiplexing(const struct selection *selection, bool is_scaled,
 				 struct text *lines);
-/* Both of those, for a report of samples as they were measured. */
+/* Runs, filters and multiplexing, for a report of unscaled samples. */
 void scope_of_selection(const struct selection *selection, struct text *lines);
 
 /* Writes the lines as a JSON list of strings. */

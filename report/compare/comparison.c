@@ -166,7 +166,8 @@ static struct error *load_side(struct compared_profile *side, const struct query
 	return query_load(&side->query, need, &side->profile);
 }
 
-/* So that -i, -e and --focus find a function on both sides, whatever clones each build made of it.
+/*
+ * So that -i, -e and --focus find a function on both sides, whatever clones each build made of it.
  */
 static struct error *alias_clones(struct profile *profile)
 {
@@ -180,7 +181,10 @@ static struct error *alias_clones(struct profile *profile)
 	return NULL;
 }
 
-/* The totals mix light samples with heavy ones, and so would understate the noise. */
+/*
+ * The stored totals mix samples of different weights, which would understate the variance, so this
+ * scans again in detail.
+ */
 static struct error *weigh_samples(struct compared_profile *side)
 {
 	vector_for_each(column, &side->selection.columns)

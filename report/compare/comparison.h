@@ -1,4 +1,9 @@
-/* An old and a new profile, loaded with one query, and the events that they have in common. */
+/*
+ * report/compare matches two profiles by name, tests their differences against sampling noise, and
+ * implements --diff and its gate. It loads both profiles itself.
+ *
+ * A comparison is an old and a new profile, loaded with one query, and the events that they share.
+ */
 #ifndef OPLITE_REPORT_COMPARISON_H
 #define OPLITE_REPORT_COMPARISON_H
 

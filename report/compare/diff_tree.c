@@ -13,7 +13,7 @@ struct local_function {
 	struct symbol_key key;
 	const struct frame *frame; /* any of its own; NULL for an application */
 	struct function_key stable;
-	const char *label; /* with `lasting.name`, NULL for code that has no name */
+	const char *label; /* like `stable.name`, NULL for code that has no name */
 	double weight;
 	uint32_t matched;
 };

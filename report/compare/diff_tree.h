@@ -31,7 +31,8 @@ static inline void change_add(struct change *sum, const struct change *part)
 /* A function; or at depth 0 an application, which has no image, module or name. */
 struct diff_function {
 	struct function_key key; /* the app, image and name, as stable_names.h gives them */
-	/* Labels, interned, from the new profile if that has it. With --merge=lib there is no app.
+	/*
+	 * Labels, interned, from the new profile if that has it. With --merge=lib there is no app.
 	 */
 	const char *app, *image, *module, *name;
 	enum cpu_mode mode;

@@ -9,7 +9,7 @@
 #define SAMPLES_MARGIN 1.25
 /* With --tolerance 0 and --fail-above 0, no number of samples would do. In percent. */
 #define SMALLEST_GROWTH 1.0
-/* A mark takes at least this many standard deviations. */
+/* The lowest z-score at which a row is ever marked. */
 #define FEWEST_DEVIATIONS 2.8
 /* How often two runs of the same code may be refused because one row seems to have grown. */
 #define FALSE_SUSPICION_CHANCE 0.05

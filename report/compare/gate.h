@@ -12,8 +12,10 @@
 /* The two sides did not do the same work, or the new side's was not all recorded. */
 struct error *gate_check_runs(const struct comparison *comparison, double limit,
 			      struct text *reasons);
-/* Even the largest row lacks the samples to show such a growth, or a row that seems to have it
- * does. */
+/*
+ * Even the largest row lacks the samples to show such a growth, or a row that seems to have it
+ * does.
+ */
 void gate_check_power(const struct diff_rows *rows, const struct diff_request *request,
 		      const char *event, struct text *reasons);
 /* After comparison_load has failed: whether that was for want of samples. */

@@ -2,19 +2,30 @@
 
 #include <math.h>
 
-/* The chance of any false mark in a whole report, which its rows and events share. */
+/*
+ * The family-wise error rate of a report. A Bonferroni correction divides it among the rows and
+ * events.
+ */
 #define FALSE_MARK_CHANCE 0.01
-/* Shared machines differ this much. Where one function is all, speed cannot be told from code. */
+/*
+ * The percent by which a shared machine's speed may drift. If one function is the whole profile,
+ * drift cannot be told from a change of code, so less is allowed.
+ */
 #define DEFAULT_DRIFT 50.0
 #define ONE_FUNCTION_DRIFT 5.0
-/* That of a quiet machine. It makes the steady functions likelier to be those that changed least.
+/*
+ * A quiet machine's drift. As a prior, it favours the functions that changed least as the steady
+ * ones.
  */
 #define USUAL_DRIFT 0.02
 /* Two thirds of normal deviates are within this. */
 #define TWO_THIRDS_WITHIN 0.967
 /* In standard deviations. */
 #define CLEAR_MISFIT 3.5
-/* With this, four functions that grew by 20% together outvote one that stayed as it was. */
+/*
+ * The log-likelihood penalty for misfits. With it, four functions that grew by 20% together outvote
+ * one that did not change.
+ */
 #define MISFIT_COST 5.0
 /* A smaller part of the whole cannot show the machine's speed. */
 #define SMALLEST_STEADY 0.03
@@ -50,7 +61,7 @@ static bool is_in_both(const struct change *change)
 	return change->sides[OLD].weight > 0 && change->sides[NEW].weight > 0;
 }
 
-/* Of the logarithm of the ratio. */
+/* The variance of log(new / old), by the delta method. */
 static double ratio_variance(const struct change *change)
 {
 	const struct amount *old = &change->sides[OLD], *new = &change->sides[NEW];
@@ -91,7 +102,10 @@ static double mean_weight(const struct amount *amount)
 	return amount->samples && amount->weight > 0 ? amount->weight / (double)amount->samples : 1;
 }
 
-/* What one sample stands for. Where there is none, the other side and the two rates tell. */
+/*
+ * The effective weight of one sample. A side with none borrows the other's, scaled by the two
+ * rates.
+ */
 static double sample_size(const struct noise_test *test, const struct change *change,
 			  enum side side)
 {
@@ -280,7 +294,10 @@ static double score(const struct noise_test *test, const struct group *group)
 	       log1p(pow(log(ratio_of(sum)) / USUAL_DRIFT, 2));
 }
 
-/* Once the speed has changed at all, as good a fit at a higher speed cannot be ruled out. */
+/*
+ * Finds a group that fits as well as the steady one but implies a faster machine. That is ambiguous
+ * only if the speed seems to have changed.
+ */
 static void find_rival(struct noise_test *test, const struct group *groups, size_t count,
 		       const struct group *steady)
 {
@@ -338,9 +355,9 @@ static int compare_numbers(const void *left, const void *right)
 }
 
 /*
- * A program has phases, and a machine's speed changes between them, so functions differ by more
- * than sampling explains. This finds the least extra variance that makes two thirds of them
- * ordinary.
+ * Estimates overdispersion. A program has phases, and a machine's speed changes between them, so
+ * functions differ by more than sampling explains. This is the least extra variance that puts two
+ * thirds of them within TWO_THIRDS_WITHIN deviations.
  */
 static double measure_scatter(const struct change *functions, size_t count)
 {

@@ -321,7 +321,10 @@ static struct error *list_failures(const struct diff_view *view)
 				"--fail-above has nothing to check: no sampled function passes -i and -e");
 		if (!hides_functions(diff))
 			check_growth(view, "the total", event, &rows->test.whole, &failures);
-		/* A gate that passes this should not do so in silence. */
+		/*
+		 * Growth that is put down to the machine's speed passes the gate, so it gets a
+		 * warning.
+		 */
 		if (rows->test.has_steady &&
 		    change_percent(&rows->test.steady) >
 			    fmax(diff->request->fail_above,

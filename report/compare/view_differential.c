@@ -1,4 +1,5 @@
-/* OProfile's differential profile: the new profile's -l, with the change in each function's share.
+/*
+ * OProfile's differential profile: the new profile's -l, with the change in each function's share.
  */
 #include <math.h>
 

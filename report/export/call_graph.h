@@ -1,6 +1,6 @@
 /*
- * The selected stacks as functions, places in them, and calls from a place to a function. It is
- * what other profilers' formats hold. An application is a function too, above its own stacks.
+ * The selected stacks as functions, locations in them, and calls from a location to a function, as
+ * other profilers' formats hold them. An application is a function too, above its own stacks.
  */
 #ifndef OPLITE_REPORT_CALL_GRAPH_H
 #define OPLITE_REPORT_CALL_GRAPH_H
@@ -38,7 +38,7 @@ struct call_graph {
 	const struct selection *selection;
 	struct table functions;
 	struct grouping locations; /* their cells are the samples that fell there */
-	struct call_tree tree;     /* of places */
+	struct call_tree tree;     /* of locations */
 	/* Their cells count a recursive function's outermost call only, so they add up. */
 	struct grouping arcs;
 	bool has_timings;
@@ -52,9 +52,9 @@ struct call_graph {
 			     .arcs = GROUPING_OF(struct graph_arc, chosen)})
 void call_graph_deinit(struct call_graph *graph);
 
-/* Makes the functions and the tree. Without `by_address`, a function has one place. */
+/* Makes the functions and the tree. Without `by_address`, a function has one location. */
 struct error *call_graph_build(struct call_graph *graph, bool by_address);
-/* Then adds the places' samples, and the arcs of stacks, OProfile's pairs and call timings. */
+/* Then adds the locations' samples, and the arcs of stacks, OProfile's pairs and call timings. */
 struct error *call_graph_add_arcs(struct call_graph *graph);
 
 static inline struct graph_function *graph_function_at(const struct call_graph *graph,

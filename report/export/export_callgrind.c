@@ -12,7 +12,7 @@
 
 #define NO_FILE "???"
 
-/* Readers tell functions apart by these, and not by address. */
+/* Callgrind's readers identify a function by object, file and name, and not by address. */
 struct namesakes {
 	struct {
 		const char *object, *file, *name;
@@ -188,7 +188,7 @@ static struct error *write_arc(struct writer *writer, const struct graph_arc *ar
 	if (strcmp(file_of(profile, callee), writer->file) != 0)
 		TRY(write_name(writer, "cfi", &writer->files, file_of(profile, callee)));
 	TRY(write_name(writer, "cfn", &writer->functions, name_of(writer, callee)));
-	/* After no calls, callgrind_annotate would take the cost for the caller's own. */
+	/* With calls=0, callgrind_annotate would take the cost for the caller's own. */
 	uint64_t calls = graph_arc_calls(graph, arc);
 	fprintf(writer->report->out, "calls=%" PRIu64 " ", calls ? calls : 1);
 	write_position(writer, callee, symbol->address, symbol->line);

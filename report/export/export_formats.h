@@ -9,8 +9,8 @@ struct export_format {
 	const char *file_names[4]; /* patterns by which -o chooses it */
 	struct error *(*write)(struct report *report);
 	enum name_need names;
-	unsigned
-		keys; /* of enum group_key: what the hits keep apart; the columns are only events */
+	unsigned keys; /* of enum group_key: what the sample groups keep apart; the columns are only
+			  events */
 	bool one_event;     /* it has room for no more */
 	bool is_binary;     /* so it is kept from a terminal */
 	bool shows_timings; /* so a profile from optime is not empty to it */

@@ -1,4 +1,8 @@
-/* The writers of opexport's formats. Each is in a file of its own. */
+/*
+ * report/export writes opexport's formats and gmon.out, each from its own file. An exporter reads a
+ * struct report and writes to its stream. To add one, declare it here and give it a row in
+ * export_formats.c.
+ */
 #ifndef OPLITE_REPORT_EXPORTERS_H
 #define OPLITE_REPORT_EXPORTERS_H
 

@@ -59,7 +59,10 @@ struct flame flame_of(bool is_flat);
 void flame_deinit(struct flame *flame);
 /* Finds or adds a function. */
 struct error *flame_find(struct flame *flame, struct flame_label label, uint32_t *function);
-/* Adds a report's stacks, but not their samples, and lists the node at which each hit ends. */
+/*
+ * Adds a report's stacks, but not their samples, and lists the node at which each sample group
+ * ends.
+ */
 struct error *flame_add(struct flame *flame, struct report *report, id_list *ends);
 /* Puts each node's children in the order of their names. */
 struct error *flame_link(struct flame *flame);

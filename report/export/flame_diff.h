@@ -27,7 +27,7 @@ static inline struct flame_change *flame_diff_at(const struct flame_diff *diff, 
 	return &diff->changes.items[node * diff->tests.count + event];
 }
 
-/* New over old for what did not change, which marks and colours allow for. */
+/* The steady functions' new / old, which stands for the machine's speed in marks and colours. */
 double flame_diff_pace(const struct flame_diff *diff, size_t event);
 struct cell cell_of_amount(const struct amount *amount);
 

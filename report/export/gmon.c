@@ -28,7 +28,8 @@ static uint64_t bin_address(const struct gmon *gmon, const struct symbol *symbol
 	return (address - is_last) & ~(uint64_t)(BYTES_PER_BIN - 1);
 }
 
-/* How much of a name comes before the first suffix that makes gprof pass over it; 0 if none does.
+/*
+ * How much of a name comes before the first suffix that makes gprof pass over it; 0 if none does.
  */
 static size_t stem_length(const char *name)
 {

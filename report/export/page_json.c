@@ -26,7 +26,9 @@ static struct error *write_recording(struct web_page *page, FILE *out, struct re
 	struct text title DEINIT(text_deinit) = {0};
 	add_profile_title(profile, &title);
 	TRY(begin_named(page, out, side, text_string(&title)));
-	/* The page's own selection adds the waits to the clock, which --info keeps apart. */
+	/*
+	 * Selects again, because the page adds off-CPU time to the clock and --info keeps it apart.
+	 */
 	struct selection_options selected = *report.selection->options;
 	selected.needed = info_keys(profile);
 	selected.merged &= ~(unsigned)BY_FREQUENCY;
@@ -135,7 +137,7 @@ static void write_list(FILE *out, const char *name, const id_list *list)
 	fputc(']', out);
 }
 
-/* The noise test has its one home in C, so the page gets only the verdicts. */
+/* The noise test runs only in C, so the page gets its verdicts. */
 static struct error *write_marks(const struct web_page *page, FILE *out, const uint32_t *numbers,
 				 size_t event)
 {

@@ -7,7 +7,10 @@
 #include "lib/symbols/find/guess.h"
 #include "report/load/function_key.h"
 
-/* A perf.data may have no build ids. The user's word and the segments then have to do. */
+/*
+ * A perf.data may have no build ids. A file that the user gave is then accepted if its segments fit
+ * the mapping.
+ */
 static struct error *adopt_unverified(struct profile *profile, struct image *image,
 				      struct finder *finder, struct binary_request *request)
 {
@@ -78,7 +81,9 @@ struct function_lines {
 	bool has_line;
 };
 
-/* Like images of several files are one by now. If only some had lines, a function is there twice.
+/*
+ * After unify_images, a function has two symbols if only some runs stored its lines. Such an
+ * image's lines are read again.
  */
 static struct error *reopen_mixed_images(struct profile *profile)
 {
@@ -179,7 +184,7 @@ struct error *improve_names(struct profile *profile, struct finder *finder, bool
 	struct ranking ranking DEINIT(ranking_deinit) = {.profile = profile};
 	for (row_id id = 1; id < profile->images.count; id++)
 		TRY(vector_push(&ranking.images, (struct image_heat){id, 0}));
-	/* The time for downloads may run out, so it goes to the hottest images first. */
+	/* debuginfod has a time limit, so the hottest images are fetched first. */
 	if (finder->debuginfod)
 		TRY(profile_scan(profile, &(struct profile_scan){.on_sample = add_heat,
 								 .context = &ranking}));

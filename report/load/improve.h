@@ -1,4 +1,4 @@
-/* Better names and lines from files given at report time. Only the copy in memory changes. */
+/* Symbolizes again, with files given at report time. Only the profile in memory changes. */
 #ifndef OPLITE_REPORT_LOAD_IMPROVE_H
 #define OPLITE_REPORT_LOAD_IMPROVE_H
 

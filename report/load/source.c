@@ -100,7 +100,7 @@ static bool is_excluded_file(const struct profile_spec *spec, const char *name)
 	return is_excluded(spec, path_format("%.*s", length, name).text);
 }
 
-/* A recorder may be deleting its old files meanwhile, so none of them is essential. */
+/* A recorder may be deleting its old files meanwhile, so each is PART_OPTIONAL. */
 static struct error *add_folder(const struct profile_spec *spec,
 				const struct session_search *search, const char *folder,
 				bool periods_only)
@@ -121,7 +121,10 @@ static struct error *add_folder(const struct profile_spec *spec,
 	return vector_push(search->folders, folder);
 }
 
-/* What was current.db when its folder was listed may have had another name when that was opened. */
+/*
+ * A rotation may have renamed current.db between listing and opening, so the folders are listed
+ * again.
+ */
 static struct error *add_newly_rotated(const struct profile_spec *spec,
 				       const struct session_search *search)
 {
@@ -149,7 +152,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* Ours, and then OProfile's. */
+/* Lists oplite's sessions, and then OProfile's. */
 static struct error *list_sessions(const struct session_search *search, string_list *names)
 {
 	for (int pass = 0; pass < 2; pass++) {

@@ -1,5 +1,8 @@
-/* Finds and opens the databases, or OProfile's sessions, that a report is about. For every report
- * command. */
+/*
+ * report/load turns a profile specification into a profile in memory: it finds and opens the
+ * databases or OProfile sessions, then unifies and symbolizes their images. It may read databases,
+ * binaries and debug files, and changes none of them.
+ */
 #ifndef OPLITE_REPORT_LOAD_SOURCE_H
 #define OPLITE_REPORT_LOAD_SOURCE_H
 

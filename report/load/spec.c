@@ -53,7 +53,8 @@ static struct error *set_words(struct profile_spec *spec, const char *value, str
 	return parse_list(&spec->strings, value, list);
 }
 
-/* A path from the current folder is matched both as typed and as the recorder would have seen it.
+/*
+ * A path from the current folder is matched both as typed and as the recorder would have seen it.
  */
 static struct error *add_patterns(struct profile_spec *spec, const char *value, string_list *list)
 {
@@ -132,7 +133,8 @@ static struct error *add_tagged(struct profile_spec *spec, enum tag tag, const c
 	}
 }
 
-/* Any file that cannot be an image is taken for one, so that a bad database gets its own message.
+/*
+ * Any file that cannot be an image is taken for one, so that a bad database gets its own message.
  */
 static bool names_database(const char *word)
 {

@@ -6,7 +6,7 @@ enum {
 	MAX_TITLE_TARGETS = 3
 };
 
-/* Of the first word of a command that text_add_shell_word quoted. */
+/* The length of the first word of a command that text_add_shell_word quoted. */
 static size_t word_length(const char *command)
 {
 	const char *at = command;
@@ -36,7 +36,10 @@ static const char *find_command(const struct run *run, const char *end)
 {
 	static const char *const attached[] = {"cgroup ",    "the whole system", "process ",
 					       "processes ", "thread ",          "threads "};
-	/* A program may be called "process", but then the recorder's command line ends alike. */
+	/*
+	 * Tells a command named "process" from a --pid target: only a command also ends the
+	 * recorder's command line.
+	 */
 	size_t length = (size_t)(end - run->target), whole = strlen(run->command_line);
 	if (whole > length && run->command_line[whole - length - 1] == ' ' &&
 	    !memcmp(run->command_line + whole - length, run->target, length))

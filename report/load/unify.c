@@ -16,7 +16,7 @@ struct same_symbol {
 	row_id id;
 };
 
-/* A kernel or module is the same whether or not its file was found. */
+/* A kernel or module has one identity, whether or not its file was found. */
 static struct image_identity identify(const struct image *image)
 {
 	const char *name = image->kind == IMAGE_KERNEL && image->build_id ? NULL

@@ -1,4 +1,6 @@
-/* Each run has its own rows for an image and its symbols. This makes frames share the best one. */
+/*
+ * Each run has its own image and symbol rows. This points all frames at the best symbolized copy.
+ */
 #ifndef OPLITE_REPORT_LOAD_UNIFY_H
 #define OPLITE_REPORT_LOAD_UNIFY_H
 

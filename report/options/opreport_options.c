@@ -229,7 +229,7 @@ struct error *opreport_options_parse(struct opreport_options *options, int argc,
 	options->compared = DEFAULT_COMPARISON_OPTIONS;
 	options->diff.fail_above = -1;
 	TRY(parse_sort("", shown));
-	/* Before parsing puts the words in another order. */
+	/* Saved first, because getopt_long permutes argv. */
 	text_add(&options->xml.title, "opreport");
 	for (int i = 1; i < argc; i++)
 		text_add_item(&options->xml.title, " ", argv[i]);

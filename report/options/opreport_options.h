@@ -1,4 +1,7 @@
-/* opreport's command line. */
+/*
+ * report/options parses and validates opreport's command line, and chooses the view. It loads no
+ * samples.
+ */
 #ifndef OPLITE_REPORT_OPTIONS_OPREPORT_OPTIONS_H
 #define OPLITE_REPORT_OPTIONS_OPREPORT_OPTIONS_H
 

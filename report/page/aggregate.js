@@ -53,7 +53,7 @@ export class Aggregate {
 	}
 
 	/**
-	 * Gives an amount the noise test's verdict, in a comparison.
+	 * Attaches the noise test's verdict to an amount, in a comparison.
 	 * @param {Amount} amount
 	 * @param {MarkList} list
 	 * @param {number} id

@@ -15,7 +15,7 @@ export function noAmount() {
 }
 
 /**
- * Both sides of a comparison count, so that what has gone still shows.
+ * Uses both sides of a comparison, so that a function that is gone still has a width.
  * @param {Amount} amount
  */
 export function sizeOf(amount) {

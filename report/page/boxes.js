@@ -1,4 +1,4 @@
-// The boxes of a flame graph, either way up. Their children are worked out only when first seen.
+// The boxes of a flame graph, normal or inverted. Children are computed lazily.
 
 import { noAmount, sizeOf } from "./amounts.js";
 
@@ -72,7 +72,8 @@ export class Box {
 		this.start = start;
 		this.widestFirst = widestFirst;
 		/**
-		 * The callers in an inverted graph are not tested, and go by the function that they lead to.
+		 * The noise test does not cover an inverted graph's callers, so they inherit their leaf
+		 * function's mark.
 		 * @type {boolean | undefined}
 		 */
 		this.isMarked = seed.amount.isMarked ?? parent?.isMarked;
@@ -93,7 +94,7 @@ export class Box {
 	}
 
 	/**
-	 * The box at the same path as one of another graph, or the last that there is on the way.
+	 * The box at the same path as a box of another graph, or else its deepest existing ancestor.
 	 * @param {Box} other
 	 */
 	counterpartOf(other) {

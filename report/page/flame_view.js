@@ -139,7 +139,7 @@ export class FlameView {
 		this.#model.choose(box.func);
 	}
 
-	/** Above the zoomed box, that is the one on the way to it. */
+	/** Above the zoomed box, this gives the child on the path to that box. */
 	#widestChild() {
 		const children = (this.#rows[this.#cursor.depth + 1] ?? []).map(({ box }) => box);
 		return children
@@ -181,7 +181,7 @@ export class FlameView {
 		const { func, seed } = this.#cursor;
 		const name = make("b", "", this.#model.nameOf(func));
 		const text = ` ${describeAmount(this.#model, seed.amount)}`;
-		// A screen reader speaks at every change.
+		// A screen reader announces every write to a live region, so equal text is not rewritten.
 		if (byId("frame").textContent !== name.textContent + text)
 			byId("frame").replaceChildren(name, text);
 		findAs("zoom-out", HTMLButtonElement).disabled = this.#zoom === this.#root;

@@ -64,7 +64,7 @@ export function formatWeight(weight, event) {
 }
 
 /**
- * A wait is one sample however long it is, so wall time is given only as time.
+ * An off-CPU interval is one sample whatever its length, so wall time has no sample count.
  * @param {Pick<Amount, "weight" | "count">} amount
  * @param {ProfileEvent} event
  */

@@ -26,7 +26,7 @@ function startOfBar(bar, perOctave) {
 }
 
 /**
- * One that holds all these rows, with an octave to spare at each end.
+ * A scale that holds all these rows, with an octave to spare at each end.
  * @param {CallRow[]} rows
  * @param {number} mostBars
  * @returns {TimeScale}

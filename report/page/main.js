@@ -1,4 +1,5 @@
-// Puts the page together, and gives it the keys that work everywhere.
+// report/page is the script of opexport's HTML page. It reads only the data embedded in the page,
+// and makes no request. This module assembles the views and binds the global keys.
 
 import { callsView } from "./calls_view.js";
 import { unpackData } from "./data.js";

@@ -40,7 +40,7 @@ export class Timeline {
 	#totals = [];
 	/** @type {Float64Array[]} */
 	#weights = [];
-	/** What the weights were worked out from. @type {unknown[]} */
+	/** The inputs of the cached weights. @type {unknown[]} */
 	#sources = [];
 	/** The two ends of the range: where it was begun, and the one that moves. */
 	#anchor = 0;

@@ -64,8 +64,8 @@ static void print_cpu(const struct profile *profile, FILE *out)
 }
 
 /*
- * Scripts skip OProfile's header by its number of lines. So what OProfile could also have been
- * asked for goes on the end of the last event's line.
+ * Scripts skip OProfile's header by its number of lines, so a scope that OProfile could also have
+ * had is appended to the last event's line.
  */
 static void print_scope(const struct report *report, const struct text *given)
 {

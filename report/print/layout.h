@@ -1,4 +1,9 @@
-/* The pieces that every text table is made of, in OProfile's layout. */
+/*
+ * report/print lays out what views share: OProfile's text columns and header, and rows of CSV or
+ * JSON. It writes to the report's stream and chooses no samples.
+ *
+ * These are the pieces of every text table.
+ */
 #ifndef OPLITE_REPORT_PRINT_LAYOUT_H
 #define OPLITE_REPORT_PRINT_LAYOUT_H
 

@@ -4,8 +4,10 @@
 
 #include "report/common/report.h"
 
-/* A sheet has a row for each cell that has samples: the counts come first, then the view's own
- * columns. */
+/*
+ * The row writer gets a row for each cell that has samples: the counts come first, then the view's
+ * own columns.
+ */
 struct row_writer report_rows(const struct report *report);
 void report_rows_begin(const struct report *report, struct row_writer *writer, const char *view);
 void report_rows_cell(const struct report *report, struct row_writer *writer,
@@ -20,7 +22,7 @@ void report_rows_self(const struct report *report, struct row_writer *writer,
 void write_scope_member(const struct report *report);
 void report_rows_end(struct row_writer *writer);
 
-/* One row for each event. `part` is as in struct sheet. */
+/* One row for each event. `part` is as in struct row_writer. */
 void write_events_rows(const struct report *report, const char *part);
 
 #endif

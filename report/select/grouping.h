@@ -1,4 +1,6 @@
-/* Adds hits up into rows, by any key. Each row has a cell for each column of the report. */
+/*
+ * Adds sample groups up into rows, by any key. Each row has a cell for each column of the report.
+ */
 #ifndef OPLITE_REPORT_SELECT_GROUPING_H
 #define OPLITE_REPORT_SELECT_GROUPING_H
 

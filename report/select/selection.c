@@ -57,7 +57,10 @@ void selection_deinit(struct selection *selection)
 
 static bool shares_column(const struct event *a, const struct event *b, unsigned merged)
 {
-	/* A stand-in's period follows the CPU's speed, which varies from run to run. */
+	/*
+	 * A timer that replaced cycles has a period derived from the CPU's speed, which varies
+	 * between runs.
+	 */
 	bool same_rate =
 		(a->frequency == b->frequency || (a->period && (merged & BY_FREQUENCY))) &&
 		(a->period == b->period || (a->stands_for && a->requested == b->requested));
@@ -96,7 +99,7 @@ static struct error *choose_events(struct selector *selector)
 	return NULL;
 }
 
-/* A run's waits join its clock, as the two add up to wall time. */
+/* Puts a run's off-CPU event in its clock's column, because the two add up to wall time. */
 static void join_waits(struct selector *selector)
 {
 	const struct profile *profile = selector->profile;
@@ -208,8 +211,8 @@ static struct error *find_host_runs(struct selector *selector)
 }
 
 /*
- * Otherwise a day by the second would need a hit for nearly every sample, and a list of functions
- * one for each address.
+ * Maps each stack to the first with the same leaf image or function. Otherwise --by=time would need
+ * a sample group for nearly every sample, and -l one for each address.
  */
 static struct error *find_stand_in_stacks(struct selector *selector)
 {
@@ -326,7 +329,7 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	const id_list *stand_ins = &selector->stand_in_stacks;
 	row_id kept = stand_ins->count ? stand_ins->items[stack] : stack;
 	unsigned needed = selector->options->needed;
-	/* Stand-ins are few, so they stay in the cache. */
+	/* There are few stand-in stacks, so their frames stay in the CPU's cache. */
 	stack = selector->options->detail == LEAF_FUNCTIONS ? kept : stack;
 	const struct stack *stacks = selector->profile->stacks.items;
 	if (!is_wanted(selector, sample, stacks[stack].frame,
@@ -360,7 +363,10 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	return NULL;
 }
 
-/* A pair is chosen as a sample in its callee would be. A function in focus must be that callee. */
+/*
+ * An OProfile call pair is filtered as a sample in its callee would be. With --focus, the callee
+ * must be that function.
+ */
 static struct error *add_pair(struct selector *selector, const struct pair *pair)
 {
 	const struct profile *profile = selector->profile;
@@ -386,7 +392,8 @@ static struct error *add_pair(struct selector *selector, const struct pair *pair
 	return vector_push(&selector->selection->pairs, chosen);
 }
 
-/* OProfile's order, but an event with no samples goes last, as rows are sorted by the first column.
+/*
+ * OProfile's order, but an event with no samples goes last, as rows are sorted by the first column.
  */
 static int compare_columns(const void *left, const void *right, void *context)
 {
@@ -460,7 +467,7 @@ static struct error *order_columns(struct selector *selector)
 			table_find(&selector->columns, &selection->columns.items[i].key);
 		new_indexes.items[table_index(&selector->columns, found)] = i;
 	}
-	/* From here on the hits are only walked through, so their keys may change. */
+	/* The groups are never looked up by hash again, so their keys may change. */
 	for (size_t i = 0; new_indexes.count && i < selection->groups.count; i++) {
 		struct sample_group *group = table_at(&selection->groups, i);
 		group->key.column = new_indexes.items[group->key.column];

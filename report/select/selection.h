@@ -1,4 +1,6 @@
-/* The samples that a report is about, added up as far as its view allows, and sorted into columns.
+/*
+ * report/select scans a loaded profile, applies the filters, and adds the samples up into sample
+ * groups, as coarsely as the view allows. It reads only the profile, and prints nothing.
  */
 #ifndef OPLITE_REPORT_SELECTION_H
 #define OPLITE_REPORT_SELECTION_H
@@ -23,8 +25,9 @@ struct selection_options {
 	const char *focus;      /* a function that must be on the stack; may be NULL */
 	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
 	bool own_code_only;
-	bool skips_recorder; /* whose work would count as a change between two profiles */
-	bool needs_squares;  /* see struct hit; it makes the scan a detailed one */
+	bool skips_recorder; /* the recorder's own work would count as a change between two profiles
+			      */
+	bool needs_squares;  /* see sample_group.squares; it makes the scan a detailed one */
 	unsigned merged;     /* group keys that make no columns, as with --merge */
 	unsigned needed;     /* group keys that the sample groups keep apart */
 	enum stack_detail detail;
@@ -69,7 +72,7 @@ struct sample_group {
 	double squares;
 };
 
-/* What a profile of OProfile's has in the place of stacks. */
+/* A caller and callee pair, which OProfile records instead of stacks. */
 struct selected_pair {
 	uint32_t column;
 	row_id app, caller, callee; /* the last two are frames */

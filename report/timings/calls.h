@@ -1,4 +1,7 @@
-/* opreport's views of what optime recorded. */
+/*
+ * report/timings groups and prints the call timings that optime recorded. It reads only the loaded
+ * profile.
+ */
 #ifndef OPLITE_REPORT_CALLS_H
 #define OPLITE_REPORT_CALLS_H
 

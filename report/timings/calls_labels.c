@@ -84,7 +84,7 @@ struct key_cells timing_row_keys(const struct calls_view *view, const struct tim
 	return cells;
 }
 
-/* One call site's time includes deeper calls of the function; the function's counts those once. */
+/* A call site's time includes recursive calls, whereas a function's row counts those once. */
 void timing_row_times(const struct calls_view *view, const struct timing_row *row,
 		      uint64_t times[CALL_TIMES])
 {

@@ -75,7 +75,7 @@ static void warn_of_untimed(struct calls_view *view, struct text *warnings)
 	vector_for_each(each, &view->rows.sorted) {
 		const struct timing_row *row = *each;
 		const struct probe *probe = timing_row_probe(view, row);
-		/* The exec that starts a command is under way before anything can watch it. */
+		/* The execve that starts a command is entered before the probes are enabled. */
 		bool is_first_exec = probe->kind == PROBE_SYSCALL &&
 				     !strcmp(probe->name, "execve") &&
 				     row->sum.calls == row->sum.timed + 1;

@@ -124,7 +124,7 @@ static struct error *find_position(struct grouper *grouper, const struct timing 
 		caller = profile->stacks.items[caller].parent;
 	row_id id = profile->stacks.items[caller].frame;
 	const struct frame *frame = &profile->frames.items[id];
-	/* The compiler can make several calls of one in the source. */
+	/* The compiler can duplicate a call, so a call site is identified by its source line. */
 	struct site_identity key = {
 		frame->section, profile->source_files.items[frame->file].path, frame->image,
 		frame->file ? profile->symbols.items[frame->symbol].address : frame->address,
@@ -135,7 +135,7 @@ static struct error *find_position(struct grouper *grouper, const struct timing 
 	return NULL;
 }
 
-/* The times of a damaged file may be anything, so they stop at the top and never wrap. */
+/* A saturating add, because a damaged file's times may be anything. */
 static void add_to(uint64_t *sum, uint64_t value)
 {
 	if (__builtin_add_overflow(*sum, value, sum))
@@ -312,7 +312,7 @@ struct error *timing_rows_make(const struct profile *profile,
 {
 	*rows = (struct timing_rows){
 		.profile = profile, .rows = TABLE_OF(struct timing_row), .keys = keys};
-	/* One number on two hosts is two processes. */
+	/* The same pid on two hosts is two processes. */
 	profile_for_each(run, &profile->runs) {
 		if (run->host != profile->runs.items[1].host && (keys & (BY_PID | BY_THREAD)))
 			rows->keys |= BY_HOST;

@@ -22,7 +22,7 @@ struct timing_row {
 		/* By the keys of --by; otherwise NULL or -1. */
 		const char *app, *cgroup, *host;
 		int32_t pid, tid, cpu;
-		row_id probe;    /* the first of those that are the same place in any run */
+		row_id probe;    /* the first probe, of any run, at the same code */
 		row_id position; /* the first frame of its call site, or its stack */
 		uint32_t is_tail_call;
 	} key;
@@ -32,15 +32,15 @@ struct timing_row {
 	VECTOR(struct bucket) buckets; /* in order, and each once */
 	VECTOR(struct counter) counters;
 	uint64_t only_counted; /* the calls of probes that were never to be timed */
-	const char *untimed;   /* why */
+	const char *untimed;   /* the reason for only_counted */
 	bool is_exact;         /* no hit was lost or missed */
 };
 
 struct timing_rows {
 	const struct profile *profile;
-	struct table rows;     /* in the order of their first timings, until they are sorted */
-	id_list same_probes;   /* for each probe, the first of its place; 0 if it is not wanted */
-	id_list row_of_timing; /* the index plus 1; 0 if it is not wanted */
+	struct table rows;   /* in the order of their first timings, until they are sorted */
+	id_list same_probes; /* for each probe, the first at the same code; 0 if it is not wanted */
+	id_list row_of_timing;              /* the index plus 1; 0 if it is not wanted */
 	VECTOR(struct timing_row *) sorted; /* the longest first; lines in their file's order */
 	unsigned keys;      /* those that were asked for, and the host if pids need it */
 	string_list events; /* that were counted */

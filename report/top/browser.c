@@ -37,7 +37,7 @@ static struct error *add_text(struct page *page, const char *text)
 		size_t length = strcspn(text, "\n"), end = length;
 		while (end && text[end - 1] == '\r')
 			end--;
-		/* Of a line that rewrites itself, as for progress, the last state. */
+		/* Of a progress line that uses carriage returns, only the last state is kept. */
 		const char *rewrite = memrchr(text, '\r', end),
 			   *start = rewrite ? rewrite + 1 : text;
 		struct row row = {
@@ -83,7 +83,10 @@ void browser_move_to(struct browser *browser, size_t row)
 		return;
 	position->cursor = row < count ? row : count - 1;
 	position->anchor = browser->page.rows.items[position->cursor].key;
-	/* The top of a list and the end of the output are places to stay at. */
+	/*
+	 * A cursor at the top of a list or the end of the output stays there, and does not follow
+	 * its row.
+	 */
 	enum view view = position->request.view;
 	position->is_anchored = view == VIEW_OUTPUT ? position->cursor + 1 < count
 						    : position->cursor || !is_list(view);

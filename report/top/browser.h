@@ -1,4 +1,9 @@
-/* What optop is showing, and the way that led there. */
+/*
+ * report/top is optop: it follows a recording, builds pages of rows and draws them. Only this
+ * folder uses ncurses, and it may start operf.
+ *
+ * The browser holds what is shown, and the trail of views that led there.
+ */
 #ifndef OPLITE_REPORT_TOP_BROWSER_H
 #define OPLITE_REPORT_TOP_BROWSER_H
 

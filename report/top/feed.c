@@ -7,7 +7,7 @@
 #include "lib/store/dbfile.h"
 #include "report/common/quality_warnings.h"
 
-/* A piece of work is put off for this many times as long as it took, which bounds its share. */
+/* A read or reload waits this many times its own CPU time, which bounds optop's load. */
 enum {
 	REST_AFTER_READ = 20,
 	REST_AFTER_RELOAD = 100
@@ -143,7 +143,7 @@ static struct error *catch_up(struct feed *feed, struct feed_request wanted)
 	struct error *problem CLEANUP(error_free) = profile_catch_up(&file->profile);
 	if (!problem && last_run(&file->profile)->started == started)
 		return select_samples(feed, file, wanted, UINT64_MAX);
-	/* The file was swapped under us, so its rows may be mixed with another's. */
+	/* A rotation replaced the file during the read, so its rows may be mixed with another's. */
 	feed_files_free(TAKE(feed->newest));
 	return reload(feed, feed->path.text, wanted);
 }
@@ -167,7 +167,7 @@ static struct error *follow(struct feed *feed, struct feed_request wanted)
 	return reload(feed, path, wanted);
 }
 
-/* The rotated file that began last before this part did. Empty if there is none. */
+/* The rotated file that began last before this one did. Empty if there is none. */
 static struct path find_earlier(const struct feed *feed, const struct feed_file *file)
 {
 	struct short_text own = dbfile_rotated_name(last_run(&file->profile)->started);
@@ -201,7 +201,7 @@ static struct error *load_earlier(struct feed *feed, struct feed_file *later)
 	return NULL;
 }
 
-/* Shares the window out among the parts, and lets go of those that it has left behind. */
+/* Divides the time window among the files, and frees those that lie before it. */
 static void fit_window(struct feed *feed)
 {
 	uint64_t left = feed->wanted.window;

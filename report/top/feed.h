@@ -9,7 +9,7 @@ struct feed_file {
 	struct profile profile;
 	struct selection_options options;
 	struct selection selection;
-	uint64_t first_shown; /* hits of earlier slices have left the window */
+	uint64_t first_shown; /* sample groups of earlier slices have left the window */
 	struct feed_file
 		*earlier; /* the period before a rotation, while the window reaches into it */
 	bool sought_earlier;

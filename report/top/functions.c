@@ -40,7 +40,9 @@ struct error *function_of(struct functions *functions, struct feed_file *file,
 	const struct profile *profile = &file->profile;
 	enum cpu_mode mode = sample_mode(&profile->apps.items[group->key.app],
 					 &profile->images.items[frame->image], frame);
-	/* A part remembers the answer for each symbol, in its own mode and those set apart. */
+	/*
+	 * Each file caches the id for each symbol three times: in its own mode, idle and recorder.
+	 */
 	id_list *known = frame->symbol ? &file->symbol_functions : &file->image_functions;
 	size_t apart = mode == MODE_IDLE ? 1 : mode == MODE_RECORDER ? 2 : 0;
 	size_t slot = 3 * (size_t)(frame->symbol ? frame->symbol : frame->image) + apart;

@@ -18,7 +18,7 @@ struct functions {
 
 void functions_init(struct functions *functions, const struct view_options *shown);
 void functions_deinit(struct functions *functions);
-/* The function of one frame of a hit's stack. Ids count from 1. */
+/* The function of one frame of a sample group's stack. Ids count from 1. */
 struct error *function_of(struct functions *functions, struct feed_file *file,
 			  const struct sample_group *group, const struct frame *frame, row_id *id);
 

@@ -17,7 +17,7 @@ struct aggregator {
 	struct feed_file *file;
 	const struct sample_group *group;
 	uint64_t group_number;
-	VECTOR(struct step) steps; /* of the hit, from where it fell outwards */
+	VECTOR(struct step) steps; /* of the sample group, from where it fell outwards */
 };
 
 static void aggregator_deinit(struct aggregator *aggregator)
@@ -79,7 +79,10 @@ static struct error *count_in_function(struct aggregator *aggregator)
 			TRY(count_spot(aggregator, steps[i].frame, !i));
 			continue;
 		}
-		/* The function itself is told from a recursive call by its text. */
+		/*
+		 * The function's own row has an empty text in its key, which tells it from a
+		 * recursive call's.
+		 */
 		TRY(count(aggregator, (struct row_key){"", steps[i].function}, !i));
 		if (request->view == VIEW_CALLERS && i + 1 < aggregator->steps.count)
 			TRY(count(aggregator, (struct row_key){NULL, steps[i + 1].function}, !i));

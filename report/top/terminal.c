@@ -267,7 +267,7 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 	}
 	if (fits || pen->y < 0 || pen->end <= origin)
 		return;
-	/* The mark of a cut takes the place of a whole character, which may be a wide one. */
+	/* The ellipsis replaces a whole character, which may be a double-width one. */
 	pen->x = pen->x < pen->end ? pen->x : last;
 	put_character(pen, MB_CUR_MAX > 1 ? L'\u2026' : L'~', 1);
 	pen_fill(pen, style, pen->end);

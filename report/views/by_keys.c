@@ -210,7 +210,7 @@ void by_add_implied_keys(struct view_options *options, const struct profile *pro
 		add_key_after(options, BY_INNER_PID, BY_PID);
 	if (profile->is_on_clock)
 		add_key_after(options, BY_CLOCK, BY_TIME);
-	/* One number on two hosts is two processes. */
+	/* The same pid on two hosts is two processes. */
 	profile_for_each(run, &profile->runs) {
 		if (run->host != profile->runs.items[1].host &&
 		    (has_key(options, BY_PID) || has_key(options, BY_THREAD)))

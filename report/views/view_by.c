@@ -42,8 +42,10 @@ static struct error *add_group(struct by_view *view, const struct sample_group *
 	}
 	struct key_value *row = grouping_add(&view->rows, key, group);
 	TRY_ALLOC(row);
-	/* A process that ran several programs is called after the one that most of its samples are
-	 * in. */
+	/*
+	 * A process that ran several programs is named after the one with most samples, by a
+	 * Boyer-Moore majority vote.
+	 */
 	struct vote *vote = (struct vote *)(row + options->by_count);
 	const char *name = app_label(view->report, group->key.app);
 	if (name == vote->name)

@@ -1,4 +1,4 @@
-/* --info: what was recorded, where and how, and how far to trust it. */
+/* --info: what was recorded, where and how, and with which caveats. */
 #include <inttypes.h>
 #include <stdarg.h>
 

@@ -179,7 +179,7 @@ static struct error *show_rows(struct module_view *view, const void *const *rows
 		       : NULL;
 }
 
-/* What runs from here on was not called by the code that it stopped. */
+/* The frames below an interrupt entry were not called by the code that was interrupted. */
 static bool is_interrupt_entry(const struct symbol *symbol)
 {
 	static const char *const prefixes[] = {

@@ -6,7 +6,7 @@
 #include "report/print/symbol_columns.h"
 #include "report/views/views.h"
 
-/* Some samples on their way up their stack. */
+/* A cursor that walks one node's samples from the leaf towards the root. */
 struct climber {
 	uint32_t origin, at; /* in the tree of calls */
 	uint32_t reached;    /* in the tree of callers */

@@ -1,4 +1,8 @@
-/* opreport's views of one profile. Each is in a file of its own. */
+/*
+ * report/views holds opreport's views of one profile, each in its own file. A view reads a struct
+ * report and writes to its stream. To add one, declare it here, and list it in enum view and in
+ * report/opreport.c.
+ */
 #ifndef OPLITE_REPORT_VIEWS_H
 #define OPLITE_REPORT_VIEWS_H
 

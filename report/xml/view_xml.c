@@ -181,7 +181,8 @@ static struct error *write_symbols(struct xml_view *view, struct span span, bool
 	return NULL;
 }
 
-/* The rows from `first` on that are of one application, or of one image in it. Paths are interned.
+/*
+ * The rows from `first` on that are of one application, or of one image in it. Paths are interned.
  */
 static struct span span_from(const struct xml_view *view, size_t first, bool of_image)
 {

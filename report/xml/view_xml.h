@@ -1,4 +1,7 @@
-/* --xml: -l, -d or -c in OProfile's schema, version 3.1. */
+/*
+ * report/xml writes -l, -d or -c in OProfile's XML schema, version 3.1. It may read binaries, for
+ * the bytes table.
+ */
 #ifndef OPLITE_REPORT_XML_VIEW_XML_H
 #define OPLITE_REPORT_XML_VIEW_XML_H
 

@@ -117,7 +117,7 @@ static struct error *write_bytes(const struct xml_view *view, const struct binar
 	return NULL;
 }
 
-/* Of the functions whose file is at hand, as the build that ran. */
+/* Writes the code of each function whose binary is here and is the build that ran. */
 static struct error *write_bytes_table(const struct xml_view *view, struct finder *finder)
 {
 	const struct profile *profile = view->report->profile;

@@ -1,4 +1,5 @@
-/* What follows the counts in --xml, which refer to it: functions, their addresses and their code.
+/*
+ * What follows the counts in --xml, which refer to it: functions, their addresses and their code.
  */
 #ifndef OPLITE_REPORT_XML_XML_TABLES_H
 #define OPLITE_REPORT_XML_XML_TABLES_H
