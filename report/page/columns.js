@@ -26,7 +26,11 @@ export function shareBar(model, amount, longest, kind) {
 			signOf(change) + formatWeight(Math.abs(change), model.event),
 		);
 	}
-	const bar = make("span", `bar ${kind}`, formatShare(amount.weight, model.aggregate.whole.weight));
+	const bar = make(
+		"span",
+		`bar ${kind}`,
+		formatShare(amount.weight, model.aggregate.whole.weight),
+	);
 	bar.style.setProperty("--share", `${(100 * amount.weight) / longest.weight || 0}%`);
 	return bar;
 }
