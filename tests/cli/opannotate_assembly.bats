@@ -187,6 +187,6 @@ sample_each() {
 	need_tools aarch64-linux-gnu-gcc
 	aarch64-linux-gnu-gcc -O2 -g -Wl,--build-id -o lines "$BIN/lines.c"
 	sample_each lines two_lines
-	run -0 opannotate -sa
+	run -0 opannotate -sa --search-dirs "$BIN"
 	assert_contains "$output" elf64-littleaarch64 HEAVY x0
 }
