@@ -71,8 +71,8 @@ libbase_a_SOURCES = \
 	lib/base/text.c lib/base/text.h \
 	lib/base/vector.c lib/base/vector.h \
 	lib/base/work_queue.c lib/base/work_queue.h \
-	lib/cli/call_keys.c lib/cli/call_keys.h \
 	lib/cli/cli.c lib/cli/cli.h \
+	lib/cli/group_keys.c lib/cli/group_keys.h \
 	lib/cli/moment.c lib/cli/moment.h \
 	lib/cli/row_writer.c lib/cli/row_writer.h \
 	lib/cli/status_line.c lib/cli/status_line.h \
@@ -138,6 +138,7 @@ libreport_a_SOURCES = \
 	report/export/page_data.c report/export/page_data.h \
 	report/export/page_json.c \
 	report/export/protobuf.h \
+	report/load/function_key.h \
 	report/load/function_names.c report/load/function_names.h \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \
@@ -146,8 +147,8 @@ libreport_a_SOURCES = \
 	report/load/targets.c report/load/targets.h \
 	report/load/unify.c report/load/unify.h \
 	report/load/window.c report/load/window.h \
-	report/opreport_options.c report/opreport_options.h \
-	report/opreport_validate.c \
+	report/options/opreport_options.c report/options/opreport_options.h \
+	report/options/opreport_validate.c \
 	report/print/grid.c report/print/grid.h \
 	report/print/header.c report/print/header.h \
 	report/print/layout.c report/print/layout.h \
@@ -437,7 +438,7 @@ PAGE_FILES = \
 	report/page/table.js \
 	report/page/table_views.js \
 	report/page/tabs.js \
-	report/page/tally.js \
+	report/page/aggregate.js \
 	report/page/timeline.js \
 	report/page/tree.js \
 	report/page/main.js
@@ -492,7 +493,7 @@ if HAVE_CMOCKA
 check_PROGRAMS += unit-tests
 endif
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
-unit_tests_LDADD = $(RECORDER_LIBS) $(CMOCKA_LIBS)
+unit_tests_LDADD = libreport.a $(RECORDER_LIBS) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/test_calls.c \
@@ -500,9 +501,11 @@ unit_tests_SOURCES = \
 	tests/unit/test_counts.c \
 	tests/unit/test_event_spec.c \
 	tests/unit/test_negotiate.c \
+	tests/unit/test_noise.c \
 	tests/unit/test_pipeline.c \
 	tests/unit/test_pmu.c \
 	tests/unit/test_ring.c \
+	tests/unit/test_selection.c \
 	tests/unit/test_spaces.c \
 	tests/unit/test_symbols.c \
 	tests/unit/test_text.c \

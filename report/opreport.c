@@ -5,7 +5,7 @@
 #include "report/common/scope.h"
 #include "report/compare/gate.h"
 #include "report/compare/view_diff.h"
-#include "report/opreport_options.h"
+#include "report/options/opreport_options.h"
 #include "report/print/header.h"
 #include "report/views/by_keys.h"
 #include "report/views/sessions.h"
@@ -50,9 +50,9 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
 	if (is_flat && need != NEED_LINES && !query->shown.details && !options->as_xml &&
 	    !uses_stacks(options, profile))
-		query->selected.needed |= AXIS_FUNCTION_ONLY;
+		query->selected.detail = LEAF_FUNCTIONS;
 	if (options->view == VIEW_INFO)
-		query->selected.needed |= info_axes(profile);
+		query->selected.needed |= info_keys(profile);
 	return NULL;
 }
 
@@ -78,7 +78,7 @@ static struct error *show(const struct opreport_options *options, const struct s
 	if (options->view != VIEW_INFO)
 		TRY(warn(options, selection));
 	TRY(query_open_output(&options->query, &report.out));
-	/* The layouts of CSV and XML have no room for it. */
+	/* CSV and XML have no room for the scope, so it goes to stderr. */
 	if (selection->groups.count && !options->query.shown.no_header &&
 	    (options->as_xml || options->query.shown.format == FORMAT_CSV))
 		scope_of_selection(selection, NULL);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/parse.h"
 #include "report/common/labels.h"
@@ -12,44 +13,44 @@
 #define MOST_UNITS 0x1p31
 
 enum {
-	VARIES_BY_EVENT = AXIS_UNIT_MASK
+	VARIES_BY_EVENT = BY_UNIT_MASK
 };
 
 struct error *parse_merge(const char *text, unsigned *merged)
 {
 	static const char *const names[] = {"cpu", "tid", "tgid", "unitmask", "lib", "all", NULL};
-	static const unsigned axes[] = {AXIS_CPU,       AXIS_TID,     AXIS_TID | AXIS_PID,
-					AXIS_UNIT_MASK, AXIS_LIBRARY, ~0U};
+	static const unsigned keys[] = {BY_CPU,       BY_THREAD, BY_THREAD | BY_PID,
+					BY_UNIT_MASK, BY_APP,    ~0U};
 	int_list chosen CLEANUP_VECTOR = {0};
 	TRY(parse_choices(text, names, "thing to merge", &chosen));
 	*merged = 0;
 	vector_for_each(index, &chosen)
-		*merged |= axes[*index];
+		*merged |= keys[*index];
 	return NULL;
 }
 
-unsigned varying_axes(const struct selection *selection)
+unsigned varying_keys(const struct selection *selection)
 {
-	unsigned axes = 0;
+	unsigned keys = 0;
 	vector_for_each(column, &selection->columns) {
 		const struct column_key *key = &column->key,
 					*first = &selection->columns.items[0].key;
-		axes |= (key->event != first->event ? VARIES_BY_EVENT : 0) |
-			(key->pid != first->pid ? AXIS_PID : 0) |
-			(key->tid != first->tid ? AXIS_TID : 0) |
-			(key->cpu != first->cpu ? AXIS_CPU : 0);
+		keys |= (key->event != first->event ? VARIES_BY_EVENT : 0) |
+			(key->pid != first->pid ? BY_PID : 0) |
+			(key->tid != first->tid ? BY_THREAD : 0) |
+			(key->cpu != first->cpu ? BY_CPU : 0);
 	}
-	return axes;
+	return keys;
 }
 
 struct error *check_columns(const struct selection *selection)
 {
-	unsigned axes = varying_axes(selection);
-	bool by_thread = axes & (AXIS_PID | AXIS_TID);
-	if (by_thread && (axes & AXIS_CPU))
+	unsigned keys = varying_keys(selection);
+	bool by_thread = keys & (BY_PID | BY_THREAD);
+	if (by_thread && (keys & BY_CPU))
 		return error_new("columns can be by thread or by CPU, not both; add --merge=cpu or "
 				 "--merge=tgid, or use --by=thread,cpu");
-	if ((axes & VARIES_BY_EVENT) && axes != VARIES_BY_EVENT)
+	if ((keys & VARIES_BY_EVENT) && keys != VARIES_BY_EVENT)
 		return error_new(
 			"columns can be by event or by %s, not both; add --merge=%s, or choose "
 			"one with event:NAME",
@@ -108,7 +109,7 @@ static struct error *find_event_column(const struct selection *selection, const 
 			 selection->columns.count == 1 ? "is only" : "are", text_string(&known));
 }
 
-/* Its ratio would read as 0, where in truth nothing is known. */
+/* An event that multiplexing never scheduled would give a false ratio of 0. */
 static struct error *check_was_scheduled(const struct selection *selection, size_t index)
 {
 	const struct report_column *column = &selection->columns.items[index];
@@ -161,7 +162,37 @@ double running_percent(const struct report_column *column)
 		       : 100;
 }
 
-/* By how much whole units would misstate the event's weight, in the light places and in the others.
+uint64_t column_nominal_period(const struct report *report, size_t index)
+{
+	const struct report_column *column = &report->selection->columns.items[index];
+	const struct event *event = column_event(report, index);
+	if (column->has_off_cpu || (!event->period && !event->is_clock))
+		return 0;
+	if (event->period)
+		return event->period;
+	/* perf_swevent_init_hrtimer turns a clock's frequency into this period. */
+	if (event->frequency && event->frequency <= SECOND)
+		return SECOND / event->frequency;
+	return (uint64_t)fmin(fmax(column->mean_weight, 1), 0x1p63);
+}
+
+static uint64_t nearest_units(uint64_t weight, uint64_t unit)
+{
+	return weight / unit + (weight % unit >= unit - unit / 2);
+}
+
+uint64_t round_next(struct cumulative_rounding *rounding, uint64_t weight)
+{
+	if (!rounding->unit)
+		return weight;
+	uint64_t before = nearest_units(rounding->sum, rounding->unit);
+	rounding->sum += weight;
+	return nearest_units(rounding->sum, rounding->unit) - before;
+}
+
+/*
+ * The weight that rounding to `unit` would misstate: groups below one unit, plus the net error of
+ * the rest.
  */
 static double rounding_error(const struct selection *selection, row_id event, uint64_t unit)
 {
@@ -196,7 +227,7 @@ uint64_t cell_in_units(struct cell cell, uint64_t unit)
 	return (uint64_t)fmin(fmax(round((double)cell.weight / (double)unit), 1), 0x1p63);
 }
 
-/* An event that had to share its counter saw only that share of what happened. */
+/* Scales a multiplexed event by time_enabled / time_running. */
 static double scaled_weight(const struct report *report, const struct cell *cells, size_t column)
 {
 	const struct report_column *info = &report->selection->columns.items[column];

@@ -4,11 +4,11 @@
 
 #include "report/common/report.h"
 
-/* The list of --merge, as axes. */
+/* The list of --merge, as keys. */
 struct error *parse_merge(const char *text, unsigned *merged);
 
-/* Those along which the columns differ. AXIS_UNIT_MASK stands for any difference of event. */
-unsigned varying_axes(const struct selection *selection);
+/* The group keys in which the columns differ. BY_UNIT_MASK stands for any difference of event. */
+unsigned varying_keys(const struct selection *selection);
 /* As text, columns can differ by event, by thread or by CPU, but by only one of these. */
 struct error *check_columns(const struct selection *selection);
 /* Different events cannot be added up. The holder is the output, such as "a gmon.out". */
@@ -19,7 +19,7 @@ double running_percent(const struct report_column *column);
 
 /* Finds the two columns of --ratio. */
 struct error *find_ratio_columns(struct report *report);
-/* Of those two, in one row; NAN if it has none of the second. */
+/* The --ratio of one row; NAN if its denominator is 0. */
 double cells_ratio(const struct report *report, const struct cell *cells);
 
 /* Its event's label, with a number after it if an earlier column has the same. */
@@ -30,7 +30,7 @@ static inline const struct event *column_event(const struct report *report, size
 	return &report->profile->events.items[report->selection->columns.items[column].key.event];
 }
 
-/* If so, it is shown as times and not as samples. */
+/* Such a column is shown as times and not as samples. */
 static inline bool column_has_off_cpu(const struct report *report, size_t column)
 {
 	return report->selection->columns.items[column].has_off_cpu;
@@ -42,13 +42,18 @@ static inline bool column_is_time(const struct report *report, size_t column)
 	return column_event(report, column)->is_clock || column_has_off_cpu(report, column);
 }
 
-/* Samples can stand for their weights only if all weigh the same. */
-static inline bool column_has_equal_samples(const struct report *report, size_t column)
-{
-	const struct event *event = column_event(report, column);
-	return !column_has_off_cpu(report, column) && (event->period || event->is_clock) &&
-	       !report->selection->columns.items[column].is_uneven;
-}
+/*
+ * The weight of one nominal sample: the period that was asked for. Exports count in these, so that
+ * their unit is the same whether or not the recorder varied the period. It is 0 for a column with
+ * off-CPU time, and for a counter that was sampled at a frequency.
+ */
+uint64_t column_nominal_period(const struct report *report, size_t column);
+
+/* Rounds a series of weights to whole units, so that any run of them adds up to within one unit. */
+struct cumulative_rounding {
+	uint64_t unit, sum; /* a unit of 0 leaves the weights as they are */
+};
+uint64_t round_next(struct cumulative_rounding *rounding, uint64_t weight);
 
 /*
  * For a format that has only whole counts: the weight that 1 stands for, or 0 if the column's

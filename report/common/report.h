@@ -1,4 +1,7 @@
-/* What every view and export of one profile starts from. */
+/*
+ * report/common holds what every view and export starts from: the query, the columns, labels and
+ * caveats. It may load and select samples, and writes only messages to stderr.
+ */
 #ifndef OPLITE_REPORT_COMMON_REPORT_H
 #define OPLITE_REPORT_COMMON_REPORT_H
 
@@ -33,7 +36,7 @@ struct view_options {
 	double threshold;
 	enum sort_key sort[SORT_KEYS];
 	uint64_t top; /* rows under each module; 0 for all */
-	int by[MAX_BY_KEYS];
+	const struct by_key *by[MAX_BY_KEYS];
 	size_t by_count;
 	const char *ratio; /* "A/B", or NULL */
 };

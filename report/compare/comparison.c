@@ -146,7 +146,7 @@ static struct error *copy_query(const struct query *from, struct query *to)
 	to->spec = (struct profile_spec){0};
 	to->selected.spec = &to->spec;
 	to->selected.included_symbols = to->selected.excluded_symbols = (string_list){0};
-	to->selected.merged |= AXIS_CPU | AXIS_TID | AXIS_PID | AXIS_FREQUENCY;
+	to->selected.merged |= BY_CPU | BY_THREAD | BY_PID | BY_FREQUENCY;
 	TRY(copy_list(&from->selected.included_symbols, &to->selected.included_symbols));
 	TRY(copy_list(&from->selected.excluded_symbols, &to->selected.excluded_symbols));
 	return copy_list(&from->spec.databases, &to->spec.databases);
@@ -166,7 +166,8 @@ static struct error *load_side(struct compared_profile *side, const struct query
 	return query_load(&side->query, need, &side->profile);
 }
 
-/* So that -i, -e and --focus find a function on both sides, whatever clones each build made of it.
+/*
+ * So that -i, -e and --focus find a function on both sides, whatever clones each build made of it.
  */
 static struct error *alias_clones(struct profile *profile)
 {
@@ -180,7 +181,10 @@ static struct error *alias_clones(struct profile *profile)
 	return NULL;
 }
 
-/* The totals mix light samples with heavy ones, and so would understate the noise. */
+/*
+ * The stored totals mix samples of different weights, which would understate the variance, so this
+ * scans again in detail.
+ */
 static struct error *weigh_samples(struct compared_profile *side)
 {
 	vector_for_each(column, &side->selection.columns)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 struct group {
-	struct group_key {
+	struct row_labels {
 		const char *app, *image, *module, *name;
 	} key;
 	struct diff_row row;
@@ -96,10 +96,10 @@ static struct error *add_to_group(const struct row_maker *maker, struct table *g
 				  unsigned keys, struct call_walk walk)
 {
 	const struct diff_function *function = diff_function_at(maker->tree, walk.node);
-	struct group_key key = {keys & DIFF_APP ? function->key.app : NULL,
-				keys & DIFF_IMAGE ? function->key.image : NULL,
-				keys & DIFF_MODULE ? function->module : NULL,
-				keys & DIFF_SYMBOL ? function->key.name : NULL};
+	struct row_labels key = {keys & BY_APP ? function->key.app : NULL,
+				 keys & BY_IMAGE ? function->key.image : NULL,
+				 keys & BY_MODULE ? function->module : NULL,
+				 keys & BY_SYMBOL ? function->key.name : NULL};
 	struct group *group = table_upsert(groups, &key, NULL);
 	TRY_ALLOC(group);
 	if (!group->row.function || function->side == NEW)
@@ -129,7 +129,7 @@ static struct error *list_groups(struct row_maker *maker, unsigned keys)
 			&maker->comparison->sides[row->function->side].selection;
 		maker->rows->test.rows += noise_can_tell(&row->change);
 		if (selection->options->lists_choose_rows &&
-		    !selection_wants_symbol(selection, row->function->place.symbol))
+		    !selection_wants_symbol(selection, row->function->ids.symbol))
 			continue;
 		TRY(is_large_enough(maker, &row->change) ? vector_push(&maker->rows->rows, *row)
 							 : vector_push(&maker->rows->hidden, *row));
@@ -147,4 +147,13 @@ struct error *diff_rows_make(struct diff_rows *rows, struct diff_tree *tree,
 	TRY(noise_test_make(tree, event, comparison->options.limits, &rows->test));
 	rows->test.rows = 0;
 	return request->as_tree ? list_nodes(&maker) : list_groups(&maker, request->keys);
+}
+
+const char *diff_row_name(const struct diff_request *request, const struct diff_function *function)
+{
+	if (function->name && (request->keys & BY_SYMBOL))
+		return function->name;
+	if (function->name && (request->keys & (BY_IMAGE | BY_MODULE)))
+		return request->keys & BY_IMAGE ? function->image : function->module;
+	return function->app ? function->app : "[all]";
 }

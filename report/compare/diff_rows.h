@@ -4,15 +4,6 @@
 
 #include "report/compare/noise.h"
 
-/* What tells rows apart. */
-enum diff_key {
-	DIFF_APP = 1,
-	DIFF_IMAGE = 2,
-	DIFF_MODULE = 4,
-	DIFF_SYMBOL = 8,
-	DIFF_FUNCTION = DIFF_APP | DIFF_IMAGE | DIFF_MODULE | DIFF_SYMBOL
-};
-
 struct diff_row {
 	const struct diff_function *function; /* any of those that it adds up */
 	struct change change;
@@ -26,7 +17,7 @@ struct diff_rows {
 };
 
 struct diff_request {
-	unsigned keys; /* of enum diff_key */
+	unsigned keys; /* of enum group_key */
 	bool as_tree;
 
 	double fail_above; /* negative for never */
@@ -36,6 +27,8 @@ struct diff_request {
 struct error *diff_rows_make(struct diff_rows *rows, struct diff_tree *tree,
 			     const struct comparison *comparison,
 			     const struct diff_request *request, size_t event);
+/* What a row is called in a message or a tree. */
+const char *diff_row_name(const struct diff_request *request, const struct diff_function *function);
 
 static inline void diff_rows_deinit(struct diff_rows *rows)
 {

@@ -12,8 +12,8 @@
 struct local_function {
 	struct symbol_key key;
 	const struct frame *frame; /* any of its own; NULL for an application */
-	struct stable_key stable;
-	const char *label; /* with `lasting.name`, NULL for code that has no name */
+	struct function_key stable;
+	const char *label; /* like `stable.name`, NULL for code that has no name */
 	double weight;
 	uint32_t matched;
 };
@@ -95,7 +95,7 @@ static struct error *describe(struct matcher *matcher, enum side side,
 {
 	struct pool *strings = &matcher->tree->strings;
 	struct report *report = &matcher->comparison->sides[side].report;
-	struct stable_key *stable = &function->stable;
+	struct function_key *stable = &function->stable;
 	struct text text DEINIT(text_deinit) = {0};
 	stable_app_name(&report->profile->apps.items[function->key.app], &text);
 	TRY(take_text(strings, &text, &stable->app));
@@ -116,7 +116,8 @@ static struct error *read_side(struct matcher *matcher, enum side side)
 	*local = (struct local_tree){.functions = TABLE_OF(struct local_function),
 				     .calls = CALL_TREE_OF(selection)};
 	id_list ends CLEANUP_VECTOR = {0};
-	TRY(call_tree_place(&local->calls, selection, true, find_local, &local->functions, &ends));
+	TRY(call_tree_add_stacks(&local->calls, selection, true, find_local, &local->functions,
+				 &ends));
 	TRY(vector_extend_to(&local->squares, local->calls.nodes.cells.count));
 	for (size_t i = 0; i < ends.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);
@@ -177,7 +178,7 @@ static struct error *match_function(struct matcher *matcher, enum side side,
 				    struct local_function *local)
 {
 	const struct report *report = &matcher->comparison->sides[side].report;
-	struct stable_key key = local->stable;
+	struct function_key key = local->stable;
 	key.app =
 		report->options->merge_libraries ? NULL : file_match_name(&matcher->files, key.app);
 	if (key.image)
@@ -188,7 +189,7 @@ static struct error *match_function(struct matcher *matcher, enum side side,
 	TRY_ALLOC(function);
 	local->matched = table_index(&matcher->tree->functions, function);
 	function->side = side;
-	function->place = local->key;
+	function->ids = local->key;
 	return label(&matcher->tree->strings, report, local, function);
 }
 

@@ -30,15 +30,14 @@ static inline void change_add(struct change *sum, const struct change *part)
 
 /* A function; or at depth 0 an application, which has no image, module or name. */
 struct diff_function {
-	struct stable_key {
-		const char *app, *image, *name;
-	} key;
-	/* Labels, interned, from the new profile if that has it. With --merge=lib there is no app.
+	struct function_key key; /* the app, image and name, as stable_names.h gives them */
+	/*
+	 * Labels, interned, from the new profile if that has it. With --merge=lib there is no app.
 	 */
 	const char *app, *image, *module, *name;
 	enum cpu_mode mode;
-	enum side side;          /* where the labels are from, */
-	struct symbol_key place; /* and its rows there */
+	enum side side;        /* where the labels are from, */
+	struct symbol_key ids; /* and its rows there */
 };
 
 struct diff_tree {

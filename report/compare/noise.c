@@ -2,19 +2,30 @@
 
 #include <math.h>
 
-/* The chance of any false mark in a whole report, which its rows and events share. */
+/*
+ * The family-wise error rate of a report. A Bonferroni correction divides it among the rows and
+ * events.
+ */
 #define FALSE_MARK_CHANCE 0.01
-/* Shared machines differ this much. Where one function is all, speed cannot be told from code. */
+/*
+ * The percent by which a shared machine's speed may drift. If one function is the whole profile,
+ * drift cannot be told from a change of code, so less is allowed.
+ */
 #define DEFAULT_DRIFT 50.0
 #define ONE_FUNCTION_DRIFT 5.0
-/* That of a quiet machine. It makes the steady functions likelier to be those that changed least.
+/*
+ * A quiet machine's drift. As a prior, it favours the functions that changed least as the steady
+ * ones.
  */
 #define USUAL_DRIFT 0.02
 /* Two thirds of normal deviates are within this. */
 #define TWO_THIRDS_WITHIN 0.967
 /* In standard deviations. */
 #define CLEAR_MISFIT 3.5
-/* With this, four functions that grew by 20% together outvote one that stayed as it was. */
+/*
+ * The log-likelihood penalty for misfits. With it, four functions that grew by 20% together outvote
+ * one that did not change.
+ */
 #define MISFIT_COST 5.0
 /* A smaller part of the whole cannot show the machine's speed. */
 #define SMALLEST_STEADY 0.03
@@ -50,7 +61,7 @@ static bool is_in_both(const struct change *change)
 	return change->sides[OLD].weight > 0 && change->sides[NEW].weight > 0;
 }
 
-/* Of the logarithm of the ratio. */
+/* The variance of log(new / old), by the delta method. */
 static double ratio_variance(const struct change *change)
 {
 	const struct amount *old = &change->sides[OLD], *new = &change->sides[NEW];
@@ -91,7 +102,10 @@ static double mean_weight(const struct amount *amount)
 	return amount->samples && amount->weight > 0 ? amount->weight / (double)amount->samples : 1;
 }
 
-/* What one sample stands for. Where there is none, the other side and the two rates tell. */
+/*
+ * The effective weight of one sample. A side with none borrows the other's, scaled by the two
+ * rates.
+ */
 static double sample_size(const struct noise_test *test, const struct change *change,
 			  enum side side)
 {
@@ -161,13 +175,23 @@ static bool is_nearly_all(const struct noise_test *test, const struct change *ch
 	return change->sides[side].weight > (1 - SMALLEST_STEADY) * test->whole.sides[side].weight;
 }
 
+/* The new / old that an unchanged row may have, on the side of `direction`. */
+static double null_ratio(const struct noise_test *test, int direction)
+{
+	return test->has_steady ? speed_of(test) : pow(test->drift, direction);
+}
+
+static double null_variance(const struct noise_test *test)
+{
+	return test->scatter + (test->has_steady ? ratio_variance(&test->steady) : 0);
+}
+
 bool noise_is_exceeded(const struct noise_test *test, const struct change *change)
 {
 	int direction = direction_from(test, change, speed_of(test));
 	if (!direction)
 		return false;
-	double ratio = test->has_steady ? speed_of(test) : pow(test->drift, direction);
-	double variance = test->scatter + (test->has_steady ? ratio_variance(&test->steady) : 0);
+	double ratio = null_ratio(test, direction), variance = null_variance(test);
 	if (!is_nearly_all(test, change, OLD) || !is_nearly_all(test, change, NEW))
 		return is_unlikely(test, direction * deviations(test, change, ratio, variance));
 	/* The total has one verdict in every view. Its steady part cannot differ from itself. */
@@ -178,6 +202,34 @@ bool noise_is_exceeded(const struct noise_test *test, const struct change *chang
 	       is_unlikely(&of_functions, direction * deviations(test, &rest, ratio, variance));
 }
 
+double noise_critical_score(const struct noise_test *test)
+{
+	double low = 0, high = 10;
+	while (high - low > 0.01)
+		*(is_unlikely(test, (low + high) / 2) ? &high : &low) = (low + high) / 2;
+	return high;
+}
+
+double noise_growth_score(const struct noise_test *test, const struct change *row)
+{
+	return direction_from(test, row, speed_of(test)) > 0
+		       ? fmax(deviations(test, row, null_ratio(test, 1), null_variance(test)), 0)
+		       : 0;
+}
+
+double noise_chance_of_growth(const struct noise_test *test, const struct change *row,
+			      double factor, double score)
+{
+	if (!noise_can_tell(row))
+		return 0;
+	double weight = (row->sides[OLD].weight + row->sides[NEW].weight / speed_of(test)) / 2;
+	double variance = (sample_size(test, row, OLD) + sample_size(test, row, NEW)) / weight;
+	double least =
+		1 + (test->tolerance - 1) * SMALLEST_ROW * test->whole.sides[OLD].weight / weight;
+	double to_limit = log(fmax(factor, least)) / sqrt(variance + null_variance(test));
+	return erfc(fmax(score, to_limit) / M_SQRT2) / 2;
+}
+
 double noise_shortfall(const struct noise_test *test, const struct change *row, double factor)
 {
 	double weight = fmax(row->sides[OLD].weight, row->sides[NEW].weight);
@@ -186,11 +238,9 @@ double noise_shortfall(const struct noise_test *test, const struct change *row, 
 	struct change rest = without(test->whole, row);
 	if (test->drift > 1)
 		variance += is_in_both(&rest) ? fmin(ratio_variance(&rest), variance) : variance;
-	double low = 0, high = 10; /* around the fewest standard deviations that are marked */
-	while (high - low > 0.01)
-		*(is_unlikely(test, (low + high) / 2) ? &high : &low) = (low + high) / 2;
 	double samples = (double)row->sides[OLD].samples + (double)row->sides[NEW].samples;
-	return fmax(variance * pow(high / log(factor), 2), FEWEST_SAMPLES / samples);
+	return fmax(variance * pow(noise_critical_score(test) / log(factor), 2),
+		    FEWEST_SAMPLES / samples);
 }
 
 bool noise_rival(const struct noise_test *test, struct noise_test *rival)
@@ -244,7 +294,10 @@ static double score(const struct noise_test *test, const struct group *group)
 	       log1p(pow(log(ratio_of(sum)) / USUAL_DRIFT, 2));
 }
 
-/* Once the speed has changed at all, as good a fit at a higher speed cannot be ruled out. */
+/*
+ * Finds a group that fits as well as the steady one but implies a faster machine. That is ambiguous
+ * only if the speed seems to have changed.
+ */
 static void find_rival(struct noise_test *test, const struct group *groups, size_t count,
 		       const struct group *steady)
 {
@@ -302,9 +355,9 @@ static int compare_numbers(const void *left, const void *right)
 }
 
 /*
- * A program has phases, and a machine's speed changes between them, so functions differ by more
- * than sampling explains. This finds the least extra variance that makes two thirds of them
- * ordinary.
+ * Estimates overdispersion. A program has phases, and a machine's speed changes between them, so
+ * functions differ by more than sampling explains. This is the least extra variance that puts two
+ * thirds of them within TWO_THIRDS_WITHIN deviations.
  */
 static double measure_scatter(const struct change *functions, size_t count)
 {

@@ -86,13 +86,13 @@ static void print_change(FILE *out, struct unit unit, const struct noise_test *t
 /* As in -l, a function's image and application are shown only if they could be others. */
 static unsigned shown_keys(const struct diff_request *request, const struct diff_rows *rows)
 {
-	if (request->keys != DIFF_FUNCTION)
+	if (request->keys != BY_FUNCTION)
 		return request->keys;
-	unsigned keys = DIFF_SYMBOL;
+	unsigned keys = BY_SYMBOL;
 	vector_for_each(row, &rows->rows) {
-		const struct stable_key *key = &row->function->key;
-		keys |= (key->image != key->app ? DIFF_IMAGE : 0) |
-			(key->app != rows->rows.items[0].function->key.app ? DIFF_APP : 0);
+		const struct function_key *key = &row->function->key;
+		keys |= (key->image != key->app ? BY_IMAGE : 0) |
+			(key->app != rows->rows.items[0].function->key.app ? BY_APP : 0);
 	}
 	return keys;
 }
@@ -100,13 +100,13 @@ static unsigned shown_keys(const struct diff_request *request, const struct diff
 static void print_names(FILE *out, unsigned keys, const struct diff_function *names)
 {
 	struct line line = {out, 1};
-	if (keys & DIFF_MODULE)
+	if (keys & BY_MODULE)
 		line_cell(&line, names->module, NAME_WIDTH);
-	if (keys & DIFF_IMAGE)
+	if (keys & BY_IMAGE)
 		line_cell(&line, names->image, NAME_WIDTH);
-	if (keys & DIFF_APP)
+	if (keys & BY_APP)
 		line_cell(&line, names->app ? names->app : "-", NAME_WIDTH);
-	if (keys & DIFF_SYMBOL)
+	if (keys & BY_SYMBOL)
 		line_cell(&line, names->name, 0);
 	line_end(&line);
 }
@@ -116,15 +116,6 @@ static void print_tree_name(FILE *out, size_t depth, const char *name)
 	struct line line = {out, 1 + 2 * depth};
 	line_cell(&line, name, 0);
 	line_end(&line);
-}
-
-static const char *name_of(const struct diff_request *request, const struct diff_function *function)
-{
-	if (function->name && (request->keys & DIFF_SYMBOL))
-		return function->name;
-	if (function->name && (request->keys & (DIFF_IMAGE | DIFF_MODULE)))
-		return request->keys & DIFF_IMAGE ? function->image : function->module;
-	return function->app ? function->app : "[all]";
 }
 
 static void print_heading(const struct diff_report *diff, const struct compared_event *event,
@@ -197,7 +188,7 @@ static void print_event(const struct diff_report *diff, const struct compared_ev
 		print_change(out, unit, &rows->test, &row->change);
 		if (request->as_tree)
 			print_tree_name(out, call_node_at(&diff->tree.calls, row->node)->depth,
-					name_of(request, row->function));
+					diff_row_name(request, row->function));
 		else
 			print_names(out, keys, row->function);
 	}
@@ -235,10 +226,10 @@ static void write_event(const struct diff_report *diff, struct row_writer *write
 	write_summary(writer, event, "steady", &rows->test, &rows->test.steady);
 	vector_for_each(row, &rows->rows) {
 		write_change(writer, event, "row", &rows->test, &row->change);
-		row_writer_text(writer, keys & DIFF_APP ? row->function->app : NULL);
-		row_writer_text(writer, keys & DIFF_IMAGE ? row->function->image : NULL);
-		row_writer_text(writer, keys & DIFF_MODULE ? row->function->module : NULL);
-		row_writer_text(writer, keys & DIFF_SYMBOL ? row->function->name : NULL);
+		row_writer_text(writer, keys & BY_APP ? row->function->app : NULL);
+		row_writer_text(writer, keys & BY_IMAGE ? row->function->image : NULL);
+		row_writer_text(writer, keys & BY_MODULE ? row->function->module : NULL);
+		row_writer_text(writer, keys & BY_SYMBOL ? row->function->name : NULL);
 		if (!diff->request->as_tree)
 			continue;
 		const struct call_node *node = call_node_at(&diff->tree.calls, row->node);
@@ -320,17 +311,20 @@ static struct error *list_failures(const struct diff_view *view)
 	for (size_t event = 0; event < view->events.count; event++) {
 		const struct diff_rows *rows = &view->events.items[event];
 		vector_for_each(row, &rows->rows)
-			check_growth(view, name_of(diff->request, row->function), event,
+			check_growth(view, diff_row_name(diff->request, row->function), event,
 				     &row->change, &failures);
 		vector_for_each(row, &rows->hidden)
-			check_growth(view, name_of(diff->request, row->function), event,
+			check_growth(view, diff_row_name(diff->request, row->function), event,
 				     &row->change, &failures);
 		if (!rows->rows.count && !rows->hidden.count)
 			return error_new(
 				"--fail-above has nothing to check: no sampled function passes -i and -e");
 		if (!hides_functions(diff))
 			check_growth(view, "the total", event, &rows->test.whole, &failures);
-		/* A gate that passes this should not do so in silence. */
+		/*
+		 * Growth that is put down to the machine's speed passes the gate, so it gets a
+		 * warning.
+		 */
 		if (rows->test.has_steady &&
 		    change_percent(&rows->test.steady) >
 			    fmax(diff->request->fail_above,
@@ -343,9 +337,8 @@ static struct error *list_failures(const struct diff_view *view)
 	TRY(gate_check_runs(&diff->comparison, diff->request->fail_above, &diff->obstacles));
 	/* A growth that was found had samples enough. */
 	for (size_t event = 0; event < view->events.count && !failures; event++)
-		gate_check_power(&view->events.items[event],
-				 diff->comparison.events.items[event].name,
-				 diff->request->fail_above, &diff->obstacles);
+		gate_check_power(&view->events.items[event], diff->request,
+				 diff->comparison.events.items[event].name, &diff->obstacles);
 	TRY(text_check(&diff->obstacles));
 	return text_check(&diff->failure);
 }

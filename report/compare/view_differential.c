@@ -1,4 +1,5 @@
-/* OProfile's differential profile: the new profile's -l, with the change in each function's share.
+/*
+ * OProfile's differential profile: the new profile's -l, with the change in each function's share.
  */
 #include <math.h>
 
@@ -75,7 +76,7 @@ static struct error *add_row(struct differential *view, uint32_t index)
 	TRY_ALLOC(row);
 	const struct diff_function *function = function_of(view, row);
 	TRY(symbol_row_describe(row, &diff->comparison.sides[function->side].report,
-				function->place));
+				function->ids));
 	row->name = function->name;
 	row->image = function->image;
 	row->app = function->app ? function->app : function->image;
@@ -120,8 +121,8 @@ static void choose_rows(struct differential *view)
 		for (size_t i = 0; i < view->events; i++)
 			is_wanted |= fabs(change_in_share(view, row, i)) >=
 				     view->diff->options->threshold;
-		const struct stable_key *key = &function_of(view, row)->key;
-		const struct stable_key *first = &function_of(view, symbol_row_at(rows, 0))->key;
+		const struct function_key *key = &function_of(view, row)->key;
+		const struct function_key *first = &function_of(view, symbol_row_at(rows, 0))->key;
 		rows->shows_app |= key->app ? key->app != first->app : key->image != first->image;
 		if (!is_wanted)
 			continue;

@@ -12,12 +12,20 @@
 
 #define NO_FILE "???"
 
-/* Readers tell functions apart by these, and not by address. */
+/* Callgrind's readers identify a function by object, file and name, and not by address. */
 struct namesakes {
 	struct {
 		const char *object, *file, *name;
 	} key;
 	uint32_t count;
+};
+
+/* Each series of costs is rounded on its own. A function's lines are consecutive in each. */
+enum cost_series {
+	SELF_COSTS,
+	CALL_COSTS,
+	TOTAL_COSTS,
+	COST_SERIES
 };
 
 struct writer {
@@ -26,7 +34,8 @@ struct writer {
 	/* Each kind of name is numbered on its own, and spelt out only once. */
 	struct table objects, files, functions;
 	struct table namesakes;
-	const char *file; /* of the lines being written */
+	const char *file;                             /* of the lines being written */
+	VECTOR(struct cumulative_rounding) roundings; /* by column, then by series */
 };
 
 static void writer_deinit(struct writer *writer)
@@ -36,6 +45,7 @@ static void writer_deinit(struct writer *writer)
 	table_deinit(&writer->files);
 	table_deinit(&writer->functions);
 	table_deinit(&writer->namesakes);
+	vector_free(&writer->roundings);
 }
 
 static struct error *write_name(struct writer *writer, const char *tag, struct table *names,
@@ -109,12 +119,14 @@ static void write_position(const struct writer *writer, const struct graph_funct
 	fprintf(writer->report->out, "0x%" PRIx64 " %d", base + address, line > 0 ? line : 0);
 }
 
-static void write_costs(const struct writer *writer, const struct cell *cells, uint64_t probed_time)
+static void write_costs(struct writer *writer, enum cost_series series, const struct cell *cells,
+			uint64_t probed_time)
 {
 	const struct report *report = writer->report;
 	for (size_t i = 0; i < report->totals.count; i++)
 		fprintf(report->out, " %" PRIu64,
-			column_has_equal_samples(report, i) ? cells[i].count : cells[i].weight);
+			round_next(&writer->roundings.items[i * COST_SERIES + series],
+				   cells[i].weight));
 	if (writer->graph.has_timings || !report->totals.count)
 		fprintf(report->out, " %" PRIu64, probed_time);
 	fputc('\n', report->out);
@@ -154,9 +166,9 @@ static struct error *write_header(struct writer *writer)
 			: "samples, as no calls were counted");
 	struct text events DEINIT(text_deinit) = {0};
 	for (size_t i = 0; i < report->totals.count; i++) {
-		const char *unit = column_has_equal_samples(report, i) ? "samples"
-				   : column_is_time(report, i)         ? "nanoseconds"
-								       : "events";
+		const char *unit = column_nominal_period(report, i) ? "samples"
+				   : column_is_time(report, i)      ? "nanoseconds"
+								    : "events";
 		TRY(add_event(writer, column_name(report, i), unit, &events));
 	}
 	if (writer->graph.has_timings || !report->totals.count)
@@ -171,18 +183,18 @@ static struct error *write_arc(struct writer *writer, const struct graph_arc *ar
 	const struct profile *profile = writer->report->profile;
 	const struct graph_function *callee = graph_function_at(graph, arc->key.callee);
 	const struct symbol *symbol = &profile->symbols.items[callee->key.symbol];
-	const struct place_key *site = &graph_location_at(graph, arc->key.place)->key;
+	const struct location_key *site = &graph_location_at(graph, arc->key.location)->key;
 	TRY(write_name(writer, "cob", &writer->objects, object_of(profile, callee)));
 	if (strcmp(file_of(profile, callee), writer->file) != 0)
 		TRY(write_name(writer, "cfi", &writer->files, file_of(profile, callee)));
 	TRY(write_name(writer, "cfn", &writer->functions, name_of(writer, callee)));
-	/* After no calls, callgrind_annotate would take the cost for the caller's own. */
+	/* With calls=0, callgrind_annotate would take the cost for the caller's own. */
 	uint64_t calls = graph_arc_calls(graph, arc);
 	fprintf(writer->report->out, "calls=%" PRIu64 " ", calls ? calls : 1);
 	write_position(writer, callee, symbol->address, symbol->line);
 	fputc('\n', writer->report->out);
 	write_position(writer, graph_function_at(graph, site->function), site->address, site->line);
-	write_costs(writer, grouping_cells(&graph->arcs, arc), arc->probed_time);
+	write_costs(writer, CALL_COSTS, grouping_cells(&graph->arcs, arc), arc->probed_time);
 	return NULL;
 }
 
@@ -203,10 +215,10 @@ static struct error *begin_function(struct writer *writer, const struct graph_fu
 	return write_name(writer, "fn", &writer->functions, name_of(writer, function));
 }
 
-static int compare_places(const void *left, const void *right, const void *context)
+static int compare_locations(const void *left, const void *right, const void *context)
 {
 	(void)context;
-	const struct place_key *a = left, *b = right;
+	const struct location_key *a = left, *b = right;
 	int order = COMPARE(a->function, b->function);
 	order = order ? order : COMPARE(a->address, b->address);
 	return order ? order : COMPARE((const char *)a, (const char *)b);
@@ -215,19 +227,20 @@ static int compare_places(const void *left, const void *right, const void *conte
 static int compare_arcs(const void *left, const void *right, const void *context)
 {
 	const struct graph_arc_key *a = left, *b = right;
-	return compare_places(graph_location_at(context, a->place),
-			      graph_location_at(context, b->place), NULL);
+	return compare_locations(graph_location_at(context, a->location),
+				 graph_location_at(context, b->location), NULL);
 }
 
-static struct error *write_place(struct writer *writer, const struct graph_location *place)
+static struct error *write_location(struct writer *writer, const struct graph_location *location)
 {
 	const struct call_graph *graph = &writer->graph;
-	const struct graph_function *function = graph_function_at(graph, place->key.function);
+	const struct graph_function *function = graph_function_at(graph, location->key.function);
 	const char *own_file = file_of(writer->report->profile, function);
-	const char *file = place->key.file ? place->key.file : own_file;
+	const char *file = location->key.file ? location->key.file : own_file;
 	TRY(switch_file(writer, strcmp(file, own_file) ? "fi" : "fe", file));
-	write_position(writer, function, place->key.address, place->key.line);
-	write_costs(writer, grouping_cells(&graph->places, place), place->probed_time);
+	write_position(writer, function, location->key.address, location->key.line);
+	write_costs(writer, SELF_COSTS, grouping_cells(&graph->locations, location),
+		    location->probed_time);
 	return NULL;
 }
 
@@ -242,34 +255,37 @@ struct error *export_callgrind(struct report *report)
 	struct call_graph *graph = &writer.graph;
 	TRY(call_graph_build(graph, true));
 	TRY(call_graph_add_arcs(graph));
-	TRY(grouping_sort(&graph->places, compare_places, NULL));
+	TRY(grouping_sort(&graph->locations, compare_locations, NULL));
 	TRY(grouping_sort(&graph->arcs, compare_arcs, graph));
 	TRY(count_namesakes(&writer));
+	TRY(vector_extend_to(&writer.roundings, report->totals.count * COST_SERIES));
+	for (size_t i = 0; i < writer.roundings.count; i++)
+		writer.roundings.items[i].unit = column_nominal_period(report, i / COST_SERIES);
 	TRY(write_header(&writer));
 	/* A flat profile does not say that its application called each function. */
 	bool shows_apps = count_runs_with_stacks(report->profile) || graph->has_timings;
 	const struct graph_function *current = NULL;
 	uint64_t probed_time = 0;
 	size_t next_arc = 0;
-	vector_for_each(row, &graph->places.order) {
-		const struct graph_location *place = *row;
+	vector_for_each(row, &graph->locations.order) {
+		const struct graph_location *location = *row;
 		const struct graph_function *function =
-			graph_function_at(graph, place->key.function);
+			graph_function_at(graph, location->key.function);
 		bool is_shown = shows_apps || !function->key.app;
 		if (is_shown && function != current)
 			TRY(begin_function(&writer, current = function));
 		if (is_shown)
-			TRY(write_place(&writer, place));
-		probed_time += place->probed_time;
+			TRY(write_location(&writer, location));
+		probed_time += location->probed_time;
 		for (; next_arc < graph->arcs.order.count; next_arc++) {
 			const struct graph_arc *arc = graph->arcs.order.items[next_arc];
-			if (graph_location_at(graph, arc->key.place) != place)
+			if (graph_location_at(graph, arc->key.location) != location)
 				break;
 			if (is_shown)
 				TRY(write_arc(&writer, arc));
 		}
 	}
 	fputs("\ntotals:", report->out);
-	write_costs(&writer, report->totals.items, probed_time);
+	write_costs(&writer, TOTAL_COSTS, report->totals.items, probed_time);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 /* Folded stacks, as flame graph tools read them: "app;root;...;leaf count". */
 #include <inttypes.h>
 
-#include "lib/cli/cli.h"
+#include "lib/base/escape.h"
 #include "report/aggregate/call_tree.h"
 #include "report/common/labels.h"
 #include "report/export/exporters.h"
@@ -19,14 +19,14 @@ struct named_location {
 
 struct folder {
 	struct report *report;
-	struct table names, places;
+	struct table names, locations;
 	struct call_tree tree;
 };
 
 static void folder_deinit(struct folder *folder)
 {
 	table_deinit(&folder->names);
-	table_deinit(&folder->places);
+	table_deinit(&folder->locations);
 	call_tree_deinit(&folder->tree);
 }
 
@@ -49,8 +49,8 @@ static struct error *find_name(void *context, row_id app, const struct frame *fr
 	struct symbol_key key = frame ? (struct symbol_key){0, frame->image, frame->symbol}
 				      : (struct symbol_key){app, 0, 0};
 	bool is_new;
-	struct named_location *place = table_upsert(&folder->places, &key, &is_new);
-	TRY_ALLOC(place);
+	struct named_location *location = table_upsert(&folder->locations, &key, &is_new);
+	TRY_ALLOC(location);
 	if (is_new) {
 		const char *label = frame ? symbol_label(folder->report, key.image, key.symbol)
 					  : app_label(folder->report, app);
@@ -58,9 +58,9 @@ static struct error *find_name(void *context, row_id app, const struct frame *fr
 		struct folded_name *name = table_upsert(&folder->names, &label, NULL);
 		TRY_ALLOC(name);
 		name->length = strlen(label);
-		place->name = table_index(&folder->names, name);
+		location->name = table_index(&folder->names, name);
 	}
-	*function = place->name;
+	*function = location->name;
 	return NULL;
 }
 
@@ -74,12 +74,11 @@ static int compare_names(const void *left, const void *right, const void *contex
 	return strcmp(name_of(context, left)->key, name_of(context, right)->key);
 }
 
-/* A line's width in a flame graph is its number, so samples do only if all weigh the same. */
-static uint64_t measure(const struct report *report, struct cell cell)
+static uint64_t measure(const struct report *report, struct cumulative_rounding *rounding,
+			struct cell cell)
 {
-	if (column_has_off_cpu(report, 0))
-		return (cell.weight + 500) / 1000;
-	return column_has_equal_samples(report, 0) ? cell.count : cell.weight;
+	return column_has_off_cpu(report, 0) ? (cell.weight + 500) / 1000
+					     : round_next(rounding, cell.weight);
 }
 
 struct error *export_folded(struct report *report)
@@ -87,15 +86,14 @@ struct error *export_folded(struct report *report)
 	struct folder folder DEINIT(folder_deinit) = {
 		.report = report,
 		.names = TABLE_OF(struct folded_name),
-		.places = TABLE_OF(struct named_location),
+		.locations = TABLE_OF(struct named_location),
 		.tree = CALL_TREE_OF(report->selection),
 	};
 	TRY(call_tree_build(&folder.tree, report->selection, true, find_name, &folder));
 	TRY(call_tree_link(&folder.tree, compare_names, &folder));
-	const struct report_column *column = report->selection->columns.items;
-	if (report->totals.count && column->is_uneven && !column->has_off_cpu &&
-	    column_is_time(report, 0))
-		cli_say("the samples differ in weight, so the numbers are nanoseconds");
+	/* A subtree's lines are consecutive, so its sum is right to within one too. */
+	struct cumulative_rounding rounding = {
+		.unit = report->totals.count ? column_nominal_period(report, 0) : 0};
 	struct text path DEINIT(text_deinit) = {0}; /* with a semicolon after each name */
 	for (struct call_walk walk = {0}; call_tree_step(&folder.tree, &walk);) {
 		const struct folded_name *name =
@@ -107,7 +105,7 @@ struct error *export_folded(struct report *report)
 		text_add_bytes(&path, name->key, name->length);
 		text_add_bytes(&path, ";", 1);
 		TRY(text_check(&path));
-		uint64_t number = measure(report, *call_self(&folder.tree, walk.node));
+		uint64_t number = measure(report, &rounding, *call_self(&folder.tree, walk.node));
 		if (!number)
 			continue;
 		fwrite(path.data, 1, path.length - 1, report->out);

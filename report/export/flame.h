@@ -30,17 +30,18 @@ enum flame_role {
 	ROLE_FUNCTION
 };
 
-struct flame_function {
-	struct flame_function_key {
+/* What a box stands for: an application, an image or a function. */
+struct flame_frame {
+	struct flame_frame_key {
 		const char *name;
-		uint32_t place, role;
+		uint32_t location, role;
 		uint64_t symbol; /* tells namesakes apart */
 	} key;
 };
 
 struct flame {
 	struct pool strings;
-	struct table places, functions;
+	struct table locations, functions;
 	struct call_tree tree; /* with one column, for its user to fill */
 	bool is_flat;
 };
@@ -58,21 +59,24 @@ struct flame flame_of(bool is_flat);
 void flame_deinit(struct flame *flame);
 /* Finds or adds a function. */
 struct error *flame_find(struct flame *flame, struct flame_label label, uint32_t *function);
-/* Adds a report's stacks, but not their samples, and lists the node at which each hit ends. */
+/*
+ * Adds a report's stacks, but not their samples, and lists the node at which each sample group
+ * ends.
+ */
 struct error *flame_add(struct flame *flame, struct report *report, id_list *ends);
 /* Puts each node's children in the order of their names. */
 struct error *flame_link(struct flame *flame);
 
-static inline const struct flame_function_key *flame_function_at(const struct flame *flame,
-								 uint32_t node)
+static inline const struct flame_frame_key *flame_function_at(const struct flame *flame,
+							      uint32_t node)
 {
 	return table_at(&flame->functions, call_node_at(&flame->tree, node)->key.function);
 }
 
 static inline const struct flame_location_key *flame_location_at(const struct flame *flame,
-								 uint32_t place)
+								 uint32_t location)
 {
-	return table_at(&flame->places, place);
+	return table_at(&flame->locations, location);
 }
 
 /* What a column's weights are: events, or else nanoseconds. */

@@ -5,8 +5,12 @@
 #include "lib/symbolize/symbolize.h"
 #include "lib/symbols/elf/symbol_versions.h"
 #include "lib/symbols/find/guess.h"
+#include "report/load/function_key.h"
 
-/* A perf.data may have no build ids. The user's word and the segments then have to do. */
+/*
+ * A perf.data may have no build ids. A file that the user gave is then accepted if its segments fit
+ * the mapping.
+ */
 static struct error *adopt_unverified(struct profile *profile, struct image *image,
 				      struct finder *finder, struct binary_request *request)
 {
@@ -73,14 +77,13 @@ static bool could_improve(const struct image *image, const struct finder *finder
 }
 
 struct function_lines {
-	struct function_key {
-		const char *section;
-		uint64_t address, image;
-	} key;
+	struct function_key key;
 	bool has_line;
 };
 
-/* Like images of several files are one by now. If only some had lines, a function is there twice.
+/*
+ * After unify_images, a function has two symbols if only some runs stored its lines. Such an
+ * image's lines are read again.
  */
 static struct error *reopen_mixed_images(struct profile *profile)
 {
@@ -90,7 +93,9 @@ static struct error *reopen_mixed_images(struct profile *profile)
 		if (image->lines != LINES_STORED)
 			continue;
 		bool is_new, has_line = symbol->file != 0;
-		struct function_key key = {symbol->section, symbol->address, symbol->image};
+		struct function_key key = {.section = symbol->section,
+					   .address = symbol->address,
+					   .image_id = symbol->image};
 		struct function_lines *function = table_upsert(&functions, &key, &is_new);
 		TRY_ALLOC(function);
 		if (!is_new && function->has_line != has_line)
@@ -179,7 +184,7 @@ struct error *improve_names(struct profile *profile, struct finder *finder, bool
 	struct ranking ranking DEINIT(ranking_deinit) = {.profile = profile};
 	for (row_id id = 1; id < profile->images.count; id++)
 		TRY(vector_push(&ranking.images, (struct image_heat){id, 0}));
-	/* The time for downloads may run out, so it goes to the hottest images first. */
+	/* debuginfod has a time limit, so the hottest images are fetched first. */
 	if (finder->debuginfod)
 		TRY(profile_scan(profile, &(struct profile_scan){.on_sample = add_heat,
 								 .context = &ranking}));

@@ -25,7 +25,7 @@ export class FlameView {
 	/** @type {{from: Extent, began: number} | null} */
 	#motion = null;
 	#model;
-	#tally;
+	#aggregate;
 	#root;
 	#zoom;
 	#cursor;
@@ -33,8 +33,8 @@ export class FlameView {
 	/** @param {Model} model */
 	constructor(model) {
 		this.#model = model;
-		this.#tally = model.tally;
-		this.#root = this.#zoom = this.#cursor = rootBox(model.tally, this.#options);
+		this.#aggregate = model.aggregate;
+		this.#root = this.#zoom = this.#cursor = rootBox(model.aggregate, this.#options);
 		const kinds = ["user", "kernel", "module", "recorder", "idle"].filter((kind) =>
 			model.data.places.some((place) => place.kind === kind),
 		);
@@ -68,7 +68,7 @@ export class FlameView {
 	}
 
 	render() {
-		if (this.#tally !== this.#model.tally) this.#rebuild();
+		if (this.#aggregate !== this.#model.aggregate) this.#rebuild();
 		this.#draw();
 	}
 
@@ -93,8 +93,8 @@ export class FlameView {
 	}
 
 	#rebuild() {
-		this.#tally = this.#model.tally;
-		this.#root = rootBox(this.#tally, this.#options);
+		this.#aggregate = this.#model.aggregate;
+		this.#root = rootBox(this.#aggregate, this.#options);
 		this.#zoom = this.#root.counterpartOf(this.#zoom);
 		this.#cursor = this.#root.counterpartOf(this.#cursor);
 		this.#hovered = this.#motion = null;
@@ -139,7 +139,7 @@ export class FlameView {
 		this.#model.choose(box.func);
 	}
 
-	/** Above the zoomed box, that is the one on the way to it. */
+	/** Above the zoomed box, this gives the child on the path to that box. */
 	#widestChild() {
 		const children = (this.#rows[this.#cursor.depth + 1] ?? []).map(({ box }) => box);
 		return children
@@ -181,7 +181,7 @@ export class FlameView {
 		const { func, seed } = this.#cursor;
 		const name = make("b", "", this.#model.nameOf(func));
 		const text = ` ${describeAmount(this.#model, seed.amount)}`;
-		// A screen reader speaks at every change.
+		// A screen reader announces every write to a live region, so equal text is not rewritten.
 		if (byId("frame").textContent !== name.textContent + text)
 			byId("frame").replaceChildren(name, text);
 		findAs("zoom-out", HTMLButtonElement).disabled = this.#zoom === this.#root;

@@ -16,7 +16,7 @@ struct first_with_name {
 
 /* What is known of all the samples of the events that share a column. */
 struct event_tally {
-	uint64_t samples, first_weight;
+	uint64_t samples, weight, first_weight;
 	bool is_uneven;
 	struct cell selected;
 };
@@ -31,7 +31,7 @@ struct selector {
 	VECTOR(struct app_choice) apps;
 	VECTOR(unsigned) image_matches;
 	VECTOR(bool) wanted_symbols;
-	id_list host_runs, stand_in_stacks; /* empty unless an axis calls for them */
+	id_list host_runs, stand_in_stacks; /* empty unless the options call for them */
 	struct table columns;
 };
 
@@ -57,13 +57,16 @@ void selection_deinit(struct selection *selection)
 
 static bool shares_column(const struct event *a, const struct event *b, unsigned merged)
 {
-	/* A stand-in's period follows the CPU's speed, which varies from run to run. */
+	/*
+	 * A timer that replaced cycles has a period derived from the CPU's speed, which varies
+	 * between runs.
+	 */
 	bool same_rate =
-		(a->frequency == b->frequency || (a->period && (merged & AXIS_FREQUENCY))) &&
+		(a->frequency == b->frequency || (a->period && (merged & BY_FREQUENCY))) &&
 		(a->period == b->period || (a->stands_for && a->requested == b->requested));
-	bool same_mask = (merged & AXIS_UNIT_MASK) ||
+	bool same_mask = (merged & BY_UNIT_MASK) ||
 			 (a->unit_mask == b->unit_mask && a->mask_name == b->mask_name);
-	bool are_twins = a->run == b->run && !(merged & AXIS_UNIT_MASK) && a != b;
+	bool are_twins = a->run == b->run && !(merged & BY_UNIT_MASK) && a != b;
 	bool same_unit = a->scale == b->scale && a->unit == b->unit;
 	return a->name == b->name && same_rate && same_mask && same_unit &&
 	       a->kernel == b->kernel && a->user == b->user && !are_twins;
@@ -88,15 +91,15 @@ static struct error *choose_events(struct selector *selector)
 		if (!*column)
 			TRY(vector_push(&firsts, *column = id));
 		const struct run *run = &profile->runs.items[event->run];
-		selector->selection->split |= (run->separate_cpu ? AXIS_CPU : 0) |
-					      (run->separate_thread ? AXIS_TID | AXIS_PID : 0);
+		selector->selection->split |= (run->separate_cpu ? BY_CPU : 0) |
+					      (run->separate_thread ? BY_THREAD | BY_PID : 0);
 	}
 	selector->selection->split &= ~selector->options->merged;
 	selector->selection->any_event_matches = firsts.count > 0;
 	return NULL;
 }
 
-/* A run's waits join its clock, as the two add up to wall time. */
+/* Puts a run's off-CPU event in its clock's column, because the two add up to wall time. */
 static void join_waits(struct selector *selector)
 {
 	const struct profile *profile = selector->profile;
@@ -208,13 +211,13 @@ static struct error *find_host_runs(struct selector *selector)
 }
 
 /*
- * Otherwise a day by the second would need a hit for nearly every sample, and a list of functions
- * one for each address.
+ * Maps each stack to the first with the same leaf image or function. Otherwise --by=time would need
+ * a sample group for nearly every sample, and -l one for each address.
  */
 static struct error *find_stand_in_stacks(struct selector *selector)
 {
 	const struct profile *profile = selector->profile;
-	bool by_function = selector->options->needed & AXIS_FUNCTION_ONLY;
+	bool by_function = selector->options->detail == LEAF_FUNCTIONS;
 	size_t by_image = 4 * profile->images.count;
 	id_list firsts CLEANUP_VECTOR = {0};
 	TRY(vector_extend_to(&firsts, by_image + 2 * profile->symbols.count));
@@ -239,8 +242,8 @@ static struct error *find_stand_in_stacks(struct selector *selector)
 static uint32_t slice_of(const struct selector *selector, const struct sample *sample)
 {
 	const struct profile *profile = selector->profile;
-	if (!(selector->options->needed & AXIS_MINUTE))
-		return selector->options->needed & AXIS_TIME ? (uint32_t)sample->slice : 0;
+	if (!(selector->options->needed & BY_MINUTE))
+		return selector->options->needed & BY_TIME ? (uint32_t)sample->slice : 0;
 	const struct run *run = &profile->runs.items[profile->events.items[sample->event].run];
 	uint64_t into_minute = slice_to_clock(run, sample->slice) % 60;
 	return (uint32_t)(sample->slice < run->first_slice + into_minute
@@ -248,21 +251,23 @@ static uint32_t slice_of(const struct selector *selector, const struct sample *s
 				  : sample->slice - into_minute);
 }
 
-static bool is_wanted(const struct selector *selector, const struct sample *sample, row_id frame_id)
+/* The filter on images tests `owner_id`, which differs from the sample's frame only for a wait. */
+static bool is_wanted(const struct selector *selector, const struct sample *sample, row_id frame_id,
+		      row_id owner_id)
 {
 	const struct profile *profile = selector->profile;
 	const struct profile_spec *spec = selector->options->spec;
 	if (!spec_wants_task(spec, &profile->tasks.items[sample->task], sample->cpu))
 		return false;
-	const struct frame *frame = &profile->frames.items[frame_id];
+	row_id image = profile->frames.items[owner_id].image;
 	/* A wait whose stack never reaches the program's own code is still the program's. */
 	if (selector->options->own_code_only && !profile->events.items[sample->event].is_off_cpu &&
-	    profile->images.items[frame->image].path != profile->apps.items[sample->app].path)
+	    profile->images.items[image].path != profile->apps.items[sample->app].path)
 		return false;
 	return selector->event_columns.items[sample->event] &&
-	       selector->wanted_symbols.items[frame->symbol] &&
+	       selector->wanted_symbols.items[profile->frames.items[frame_id].symbol] &&
 	       spec_wants_matches(spec, selector->apps.items[sample->app].matches,
-				  selector->image_matches.items[frame->image]);
+				  selector->image_matches.items[image]);
 }
 
 static struct column_key column_of(const struct selector *selector, const struct sample *sample)
@@ -270,8 +275,8 @@ static struct column_key column_of(const struct selector *selector, const struct
 	const struct task *task = &selector->profile->tasks.items[sample->task];
 	unsigned split = selector->selection->split;
 	return (struct column_key){
-		selector->event_columns.items[sample->event], split & AXIS_PID ? task->pid : ANY,
-		split & AXIS_TID ? task->tid : ANY, split & AXIS_CPU ? sample->cpu : ANY};
+		selector->event_columns.items[sample->event], split & BY_PID ? task->pid : ANY,
+		split & BY_THREAD ? task->tid : ANY, split & BY_CPU ? sample->cpu : ANY};
 }
 
 /*
@@ -297,6 +302,7 @@ static void tally_sample(struct event_tally *tally, const struct sample *sample)
 	if (!tally->samples && sample->count)
 		tally->first_weight = sample->weight / sample->count;
 	tally->samples += sample->count;
+	tally->weight += sample->weight;
 	tally->is_uneven |= sample->weight != sample->count * tally->first_weight;
 }
 
@@ -311,34 +317,39 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	tally_sample(tally, sample);
 	const id_list *moved = &selector->options->moved_stacks;
 	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
-	if (selector->profile->events.items[sample->event].is_off_cpu) {
-		row_id caller = find_waiting_caller(selector, sample->app, stack);
-		stack = caller ? caller : stack;
-	}
+	const row_id *focus_calls = selection->focus_calls.items;
+	if (focus_calls && !focus_calls[stack])
+		return NULL;
+	row_id caller = selector->profile->events.items[sample->event].is_off_cpu
+				? find_waiting_caller(selector, sample->app, stack)
+				: 0;
+	/* A wait's stack is never cut above the function in focus, at which the views start. */
+	if (caller)
+		stack = focus_calls && !focus_calls[caller] ? focus_calls[stack] : caller;
 	const id_list *stand_ins = &selector->stand_in_stacks;
 	row_id kept = stand_ins->count ? stand_ins->items[stack] : stack;
 	unsigned needed = selector->options->needed;
-	/* Stand-ins are few, so they stay in the cache. */
-	stack = needed & AXIS_FUNCTION_ONLY ? kept : stack;
-	if ((selector->options->focus && !selection->focus_calls.items[stack]) ||
-	    !is_wanted(selector, sample, selector->profile->stacks.items[stack].frame))
+	/* There are few stand-in stacks, so their frames stay in the CPU's cache. */
+	stack = selector->options->detail == LEAF_FUNCTIONS ? kept : stack;
+	const struct stack *stacks = selector->profile->stacks.items;
+	if (!is_wanted(selector, sample, stacks[stack].frame,
+		       stacks[caller ? caller : stack].frame))
 		return NULL;
 	if (selector->options->skips_recorder &&
 	    selector->profile->apps.items[sample->app].kind == APP_RECORDER) {
 		selection->recorder_samples += sample->count;
 		return NULL;
 	}
-	struct column_key place = column_of(selector, sample);
-	struct report_column *column = table_upsert(&selector->columns, &place, NULL);
+	struct column_key column_key = column_of(selector, sample);
+	struct report_column *column = table_upsert(&selector->columns, &column_key, NULL);
 	TRY_ALLOC(column);
 	row_id run = selector->profile->events.items[sample->event].run;
 	struct sample_group_key key = {.column = table_index(&selector->columns, column),
 				       .app = selector->apps.items[sample->app].same_as,
 				       .stack = kept,
-				       .run = needed & AXIS_HOST ? selector->host_runs.items[run]
-								 : 0,
-				       .task = needed & AXIS_TASK ? sample->task : 0,
-				       .cpu = needed & AXIS_CPU ? sample->cpu : 0,
+				       .run = needed & BY_HOST ? selector->host_runs.items[run] : 0,
+				       .task = needed & BY_TASK ? sample->task : 0,
+				       .cpu = needed & BY_CPU ? sample->cpu : 0,
 				       .slice = slice_of(selector, sample)};
 	struct sample_group *group = table_upsert(&selection->groups, &key, NULL);
 	TRY_ALLOC(group);
@@ -352,7 +363,10 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	return NULL;
 }
 
-/* A pair is chosen as a sample in its callee would be. A function in focus must be that callee. */
+/*
+ * An OProfile call pair is filtered as a sample in its callee would be. With --focus, the callee
+ * must be that function.
+ */
 static struct error *add_pair(struct selector *selector, const struct pair *pair)
 {
 	const struct profile *profile = selector->profile;
@@ -364,10 +378,10 @@ static struct error *add_pair(struct selector *selector, const struct pair *pair
 				.cpu = pair->cpu};
 	uint64_t slice = profile->runs.items[event->run].first_slice;
 	row_id callee = profile->frames.items[pair->callee].symbol;
-	struct column_key place = column_of(selector, &sample);
-	const struct report_column *column = table_find(&selector->columns, &place);
+	struct column_key column_key = column_of(selector, &sample);
+	const struct report_column *column = table_find(&selector->columns, &column_key);
 	if (!column || slice < options->first_slice || slice >= options->end_slice ||
-	    !is_wanted(selector, &sample, pair->callee) ||
+	    !is_wanted(selector, &sample, pair->callee, pair->callee) ||
 	    (options->focus && !symbol_is_called(&profile->symbols.items[callee], options->focus)))
 		return NULL;
 	struct selected_pair chosen = {table_index(&selector->columns, column),
@@ -378,7 +392,8 @@ static struct error *add_pair(struct selector *selector, const struct pair *pair
 	return vector_push(&selector->selection->pairs, chosen);
 }
 
-/* OProfile's order, but an event with no samples goes last, as rows are sorted by the first column.
+/*
+ * OProfile's order, but an event with no samples goes last, as rows are sorted by the first column.
  */
 static int compare_columns(const void *left, const void *right, void *context)
 {
@@ -435,6 +450,7 @@ static struct error *order_columns(struct selector *selector)
 		}
 		const struct event_tally *tally = &selector->tallies.items[column.key.event];
 		column.all_samples = tally->samples;
+		column.all_weight = tally->weight;
 		column.is_uneven = tally->is_uneven;
 		column.mean_weight =
 			tally->selected.weight && tally->selected.count
@@ -444,20 +460,21 @@ static struct error *order_columns(struct selector *selector)
 	}
 	vector_sort_with(&selection->columns, compare_columns, profile);
 
-	VECTOR(uint32_t) places CLEANUP_VECTOR = {0};
-	TRY(vector_extend_to(&places, selection->columns.count));
+	VECTOR(uint32_t) new_indexes CLEANUP_VECTOR = {0};
+	TRY(vector_extend_to(&new_indexes, selection->columns.count));
 	for (uint32_t i = 0; i < selection->columns.count; i++) {
 		const void *found =
 			table_find(&selector->columns, &selection->columns.items[i].key);
-		places.items[table_index(&selector->columns, found)] = i;
+		new_indexes.items[table_index(&selector->columns, found)] = i;
 	}
-	/* From here on the hits are only walked through, so their keys may change. */
-	for (size_t i = 0; places.count && i < selection->groups.count; i++) {
+	/* The groups are never looked up by hash again, so their keys may change. */
+	for (size_t i = 0; new_indexes.count && i < selection->groups.count; i++) {
 		struct sample_group *group = table_at(&selection->groups, i);
-		group->key.column = places.items[group->key.column];
+		group->key.column = new_indexes.items[group->key.column];
 	}
-	for (size_t i = 0; places.count && i < selection->pairs.count; i++)
-		selection->pairs.items[i].column = places.items[selection->pairs.items[i].column];
+	for (size_t i = 0; new_indexes.count && i < selection->pairs.count; i++)
+		selection->pairs.items[i].column =
+			new_indexes.items[selection->pairs.items[i].column];
 	return NULL;
 }
 
@@ -475,12 +492,12 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 							    .columns =
 								    TABLE_OF(struct report_column)};
 	TRY(choose_events(&selector));
-	if (!(options->needed & AXIS_WAITING))
+	if (!(options->needed & BY_OFF_CPU))
 		join_waits(&selector);
 	TRY(choose_code(&selector));
-	if (options->needed & AXIS_HOST)
+	if (options->needed & BY_HOST)
 		TRY(find_host_runs(&selector));
-	if ((options->needed & (AXIS_IMAGE_ONLY | AXIS_FUNCTION_ONLY)) && !options->focus)
+	if (options->detail != WHOLE_STACKS && !options->focus)
 		TRY(find_stand_in_stacks(&selector));
 	find_unmatched(selection, &options->included_symbols);
 	find_unmatched(selection, &options->excluded_symbols);
@@ -488,9 +505,8 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	bool has_window = options->first_slice || options->end_slice != UINT64_MAX;
 	struct profile_scan scan = {
 		.detailed = selection->split || options->needs_squares ||
-			    (options->needed &
-			     ~(AXIS_WAITING | AXIS_HOST | AXIS_IMAGE_ONLY | AXIS_FUNCTION_ONLY)) ||
-			    has_window || spec->cpus.count || spec->tids.count || spec->pids.count,
+			    (options->needed & ~(BY_OFF_CPU | BY_HOST)) || has_window ||
+			    spec->cpus.count || spec->tids.count || spec->pids.count,
 		.first_slice = options->first_slice,
 		.end_slice = options->end_slice,
 		.on_sample = add_sample,

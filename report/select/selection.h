@@ -1,30 +1,21 @@
-/* The samples that a report is about, added up as far as its view allows, and sorted into columns.
+/*
+ * report/select scans a loaded profile, applies the filters, and adds the samples up into sample
+ * groups, as coarsely as the view allows. It reads only the profile, and prints nothing.
  */
 #ifndef OPLITE_REPORT_SELECTION_H
 #define OPLITE_REPORT_SELECTION_H
 
+#include "lib/cli/group_keys.h"
 #include "lib/store/read/coverage.h"
 #include "lib/store/read/profile.h"
 #include "report/load/spec.h"
 
-/* What --merge joins, and what a view needs kept apart. */
-enum axis {
-	AXIS_CPU = 1,
-	AXIS_TID = 2,
-	AXIS_PID = 4,
-	AXIS_UNIT_MASK = 8,
-	AXIS_LIBRARY = 16,
-	AXIS_TASK = 32,
-	AXIS_TIME = 64,
-	AXIS_WAITING = 128, /* waits have their own column, and do not join the clock's */
-	AXIS_HOST = 256,
-	AXIS_MINUTE = 512, /* as AXIS_TIME, but a hit's slice is its run's first in that minute */
-	AXIS_IMAGE_ONLY = 1024, /* a hit's stack may be any that ends in the same image and mode */
-	AXIS_FUNCTION_ONLY = 2048, /* or in the same function too */
-	AXIS_FREQUENCY = 4096,     /* whether a period was asked for as such, or as a frequency */
+/* How much of a stack a view reads. Stacks that agree in that much share one sample group. */
+enum stack_detail {
+	WHOLE_STACKS,
+	LEAF_FUNCTIONS, /* the innermost frame's function, image and mode */
+	LEAF_IMAGES     /* its image and mode */
 };
-
-typedef VECTOR(row_id) id_list;
 
 struct selection_options {
 	const struct profile_spec *spec;
@@ -34,9 +25,12 @@ struct selection_options {
 	const char *focus;      /* a function that must be on the stack; may be NULL */
 	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
 	bool own_code_only;
-	bool skips_recorder;     /* whose work would count as a change between two profiles */
-	bool needs_squares;      /* see struct hit; it makes the scan a detailed one */
-	unsigned merged, needed; /* of enum axis */
+	bool skips_recorder; /* the recorder's own work would count as a change between two profiles
+			      */
+	bool needs_squares;  /* see sample_group.squares; it makes the scan a detailed one */
+	unsigned merged;     /* group keys that make no columns, as with --merge */
+	unsigned needed;     /* group keys that the sample groups keep apart */
+	enum stack_detail detail;
 };
 
 struct cell {
@@ -57,7 +51,7 @@ struct report_column {
 	uint64_t time_enabled, time_running;
 	struct coverage coverage; /* of its event's whole runs, whatever is selected */
 	/* Of its event, in all the time that was read, whether selected or not. */
-	uint64_t all_samples;
+	uint64_t all_samples, all_weight;
 	bool is_uneven;     /* samples differ in weight, so their counts are no measure */
 	double mean_weight; /* of its event's selected samples, in all of its columns */
 	bool has_off_cpu;   /* so its weight is time, which is shown instead of the samples */
@@ -78,7 +72,7 @@ struct sample_group {
 	double squares;
 };
 
-/* What a profile of OProfile's has in the place of stacks. */
+/* A caller and callee pair, which OProfile records instead of stacks. */
 struct selected_pair {
 	uint32_t column;
 	row_id app, caller, callee; /* the last two are frames */
@@ -93,7 +87,7 @@ struct selection {
 	VECTOR(struct selected_pair) pairs; /* the same two frames may come again */
 	/* For each stack, its outermost call of the function in focus, or 0. Empty without one. */
 	id_list focus_calls;
-	unsigned split; /* the axes along which columns were made */
+	unsigned split; /* the keys along which columns were made */
 	bool profile_has_samples, any_event_matches;
 	/* The time that was read, and all of its samples, selected or not. */
 	uint64_t first_slice, end_slice, all_samples;

@@ -1,4 +1,7 @@
-/* opreport's views of what optime recorded. */
+/*
+ * report/timings groups and prints the call timings that optime recorded. It reads only the loaded
+ * profile.
+ */
 #ifndef OPLITE_REPORT_CALLS_H
 #define OPLITE_REPORT_CALLS_H
 
@@ -9,7 +12,7 @@ struct calls_request {
 	bool is_wanted;
 	bool as_trace, with_histogram;
 	enum call_detail detail;
-	unsigned keys; /* of enum calls_key */
+	unsigned keys; /* of enum group_key */
 };
 
 enum call_option {

@@ -39,13 +39,13 @@ const char *caller_label(struct report *report, row_id id)
 
 const char *site_label(struct report *report, const struct timing_row *row)
 {
-	const struct frame *frame = &report->profile->frames.items[row->key.place];
+	const struct frame *frame = &report->profile->frames.items[row->key.position];
 	const struct image *image = &report->profile->images.items[frame->image];
 	if (row->key.is_tail_call)
 		return "(tail call)";
 	if (frame->file)
 		return line_label(report, frame->file, frame->line);
-	if (!row->key.place || image->kind == IMAGE_UNKNOWN)
+	if (!row->key.position || image->kind == IMAGE_UNKNOWN)
 		return "";
 	/* The return address, as a debugger's backtrace shows it. */
 	const struct symbol *symbol = &report->profile->symbols.items[frame->symbol];
@@ -68,15 +68,13 @@ struct key_cells timing_row_keys(const struct calls_view *view, const struct tim
 		unsigned keys;
 		struct key_cell cell;
 	} all[MAX_KEY_CELLS] = {
-		{CALLS_PER_CPU, {"cpu", .is_number = true, .number = row->key.cpu}},
-		{CALLS_PER_PROCESS | CALLS_PER_THREAD,
-		 {"pid", .is_number = true, .number = row->key.pid}},
-		{CALLS_PER_THREAD, {"tid", .is_number = true, .number = row->key.tid}},
-		{CALLS_PER_APP | CALLS_PER_PROCESS, {"app", .text = row->key.app}},
-		{CALLS_PER_THREAD,
-		 {"comm", .text = view->report.profile->tasks.items[row->task].comm}},
-		{CALLS_PER_CGROUP, {"cgroup", .text = row->key.cgroup}},
-		{CALLS_PER_HOST, {"host", .text = row->key.host}},
+		{BY_CPU, {"cpu", .is_number = true, .number = row->key.cpu}},
+		{BY_PID | BY_THREAD, {"pid", .is_number = true, .number = row->key.pid}},
+		{BY_THREAD, {"tid", .is_number = true, .number = row->key.tid}},
+		{BY_APP | BY_PID, {"app", .text = row->key.app}},
+		{BY_THREAD, {"comm", .text = view->report.profile->tasks.items[row->task].comm}},
+		{BY_CGROUP, {"cgroup", .text = row->key.cgroup}},
+		{BY_HOST, {"host", .text = row->key.host}},
 	};
 	struct key_cells cells = {0};
 	for (size_t i = 0; i < MAX_KEY_CELLS; i++) {
@@ -86,7 +84,7 @@ struct key_cells timing_row_keys(const struct calls_view *view, const struct tim
 	return cells;
 }
 
-/* One call site's time includes deeper calls of the function; the function's counts those once. */
+/* A call site's time includes recursive calls, whereas a function's row counts those once. */
 void timing_row_times(const struct calls_view *view, const struct timing_row *row,
 		      uint64_t times[CALL_TIMES])
 {

@@ -14,7 +14,7 @@ struct same_probe {
 struct same_site {
 	struct site_identity {
 		const char *section, *file;
-		uint64_t image, place, line;
+		uint64_t image, position, line;
 	} key;
 	row_id id;
 };
@@ -108,10 +108,11 @@ static struct error *find_row(struct grouper *grouper, row_id probe_id, struct t
 	return NULL;
 }
 
-static struct error *find_place(struct grouper *grouper, const struct timing *timing, row_id *place)
+static struct error *find_position(struct grouper *grouper, const struct timing *timing,
+				   row_id *position)
 {
 	const struct profile *profile = grouper->profile;
-	*place = grouper->detail == CALLS_BY_STACK ? timing->stack : 0;
+	*position = grouper->detail == CALLS_BY_STACK ? timing->stack : 0;
 	if (grouper->detail != CALLS_BY_SITE)
 		return NULL;
 	/* A system call's stack runs on into the kernel, and is made by its last user frame. */
@@ -123,18 +124,18 @@ static struct error *find_place(struct grouper *grouper, const struct timing *ti
 		caller = profile->stacks.items[caller].parent;
 	row_id id = profile->stacks.items[caller].frame;
 	const struct frame *frame = &profile->frames.items[id];
-	/* The compiler can make several calls of one in the source. */
+	/* The compiler can duplicate a call, so a call site is identified by its source line. */
 	struct site_identity key = {
 		frame->section, profile->source_files.items[frame->file].path, frame->image,
 		frame->file ? profile->symbols.items[frame->symbol].address : frame->address,
 		(uint64_t)frame->line};
 	struct same_site *same = table_upsert(&grouper->sites, &key, NULL);
 	TRY_ALLOC(same);
-	*place = same->id = same->id ? same->id : id;
+	*position = same->id = same->id ? same->id : id;
 	return NULL;
 }
 
-/* The times of a damaged file may be anything, so they stop at the top and never wrap. */
+/* A saturating add, because a damaged file's times may be anything. */
 static void add_to(uint64_t *sum, uint64_t value)
 {
 	if (__builtin_add_overflow(*sum, value, sum))
@@ -177,7 +178,7 @@ static bool is_in_focus(const struct grouper *grouper, const struct timing *timi
 	return !focus;
 }
 
-static struct error *place_timing(struct grouper *grouper, const struct timing *timing)
+static struct error *assign_timing(struct grouper *grouper, const struct timing *timing)
 {
 	const struct profile *profile = grouper->profile;
 	const struct profile_spec *spec = grouper->options->spec;
@@ -191,16 +192,16 @@ static struct error *place_timing(struct grouper *grouper, const struct timing *
 	unsigned keys = grouper->rows->keys;
 	const struct run *run = &profile->runs.items[task->run];
 	struct timing_row_key key = {
-		.app = keys & (CALLS_PER_APP | CALLS_PER_PROCESS) ? app->name : NULL,
-		.cgroup = keys & CALLS_PER_CGROUP ? task->cgroup : NULL,
-		.host = keys & CALLS_PER_HOST ? run->host : NULL,
-		.pid = keys & (CALLS_PER_PROCESS | CALLS_PER_THREAD) ? task->pid : -1,
-		.tid = keys & CALLS_PER_THREAD ? task->tid : -1,
-		.cpu = keys & CALLS_PER_CPU ? timing->cpu : -1,
+		.app = keys & (BY_APP | BY_PID) ? app->name : NULL,
+		.cgroup = keys & BY_CGROUP ? task->cgroup : NULL,
+		.host = keys & BY_HOST ? run->host : NULL,
+		.pid = keys & (BY_PID | BY_THREAD) ? task->pid : -1,
+		.tid = keys & BY_THREAD ? task->tid : -1,
+		.cpu = keys & BY_CPU ? timing->cpu : -1,
 		.is_tail_call = grouper->detail == CALLS_BY_SITE && timing->is_tail_call,
 	};
 	struct timing_row *row;
-	TRY(find_place(grouper, timing, &key.place));
+	TRY(find_position(grouper, timing, &key.position));
 	TRY(find_row(grouper, timing->probe, key, &row));
 	row->task = timing->task;
 	add_timing(&row->sum, timing);
@@ -231,8 +232,8 @@ static struct error *add_uncalled(struct grouper *grouper)
 
 static struct timing_row *row_of(const struct timing_rows *rows, row_id timing)
 {
-	row_id place = rows->row_of_timing.items[timing];
-	return place ? table_at(&rows->rows, place - 1) : NULL;
+	row_id position = rows->row_of_timing.items[timing];
+	return position ? table_at(&rows->rows, position - 1) : NULL;
 }
 
 static int compare_buckets(const void *left, const void *right)
@@ -311,18 +312,17 @@ struct error *timing_rows_make(const struct profile *profile,
 {
 	*rows = (struct timing_rows){
 		.profile = profile, .rows = TABLE_OF(struct timing_row), .keys = keys};
-	/* One number on two hosts is two processes. */
+	/* The same pid on two hosts is two processes. */
 	profile_for_each(run, &profile->runs) {
-		if (run->host != profile->runs.items[1].host &&
-		    (keys & (CALLS_PER_PROCESS | CALLS_PER_THREAD)))
-			rows->keys |= CALLS_PER_HOST;
+		if (run->host != profile->runs.items[1].host && (keys & (BY_PID | BY_THREAD)))
+			rows->keys |= BY_HOST;
 	}
 	struct grouper grouper DEINIT(grouper_deinit) = {
 		profile, options, detail, rows, TABLE_OF(struct same_site), {0}};
 	TRY(choose_probes(&grouper));
 	TRY(vector_extend_to(&rows->row_of_timing, profile->timings.count));
 	profile_for_each(timing, &profile->timings)
-		TRY(place_timing(&grouper, timing));
+		TRY(assign_timing(&grouper, timing));
 	if (!keys && !options->focus && !options->own_code_only &&
 	    (detail == CALLS_BY_FUNCTION || detail == CALLS_BY_LINE))
 		TRY(add_uncalled(&grouper));

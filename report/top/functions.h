@@ -2,15 +2,12 @@
 #ifndef OPLITE_REPORT_TOP_FUNCTIONS_H
 #define OPLITE_REPORT_TOP_FUNCTIONS_H
 
+#include "report/load/function_key.h"
 #include "report/top/feed.h"
 
 struct function {
-	struct function_key {
-		const char *name;
-		const char *module; /* a program, library or kernel module, or such as [kernel] */
-		const char *build_id;
-		uint64_t address;
-	} key;
+	/* Its image is a program, library or kernel module, or such as [kernel]. */
+	struct function_key key;
 };
 
 struct functions {
@@ -21,8 +18,8 @@ struct functions {
 
 void functions_init(struct functions *functions, const struct view_options *shown);
 void functions_deinit(struct functions *functions);
-/* The function of one frame of a hit's stack. Ids count from 1. */
-struct error *function_of(struct functions *functions, struct part *part,
+/* The function of one frame of a sample group's stack. Ids count from 1. */
+struct error *function_of(struct functions *functions, struct feed_file *file,
 			  const struct sample_group *group, const struct frame *frame, row_id *id);
 
 static inline const struct function_key *function_at(const struct functions *functions, row_id id)

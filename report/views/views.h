@@ -1,4 +1,8 @@
-/* opreport's views of one profile. Each is in a file of its own. */
+/*
+ * report/views holds opreport's views of one profile, each in its own file. A view reads a struct
+ * report and writes to its stream. To add one, declare it here, and list it in enum view and in
+ * report/opreport.c.
+ */
 #ifndef OPLITE_REPORT_VIEWS_H
 #define OPLITE_REPORT_VIEWS_H
 
@@ -13,6 +17,6 @@ struct error *view_modules(struct report *report);
 struct error *view_by(struct report *report);
 struct error *view_info(struct report *report);
 /* What its selection must keep apart. */
-unsigned info_axes(const struct profile *profile);
+unsigned info_keys(const struct profile *profile);
 
 #endif

@@ -119,12 +119,12 @@ static struct error *add_details(struct xml_view *view, const struct symbol_row 
 {
 	uint32_t first = symbol->details;
 	for (size_t i = 0; i < row->detail_count; i++) {
-		const struct detail_row *place =
+		const struct detail_row *address =
 			view->flat.details.order.items[row->first_detail + i];
 		vector_for_each(column, &view->columns) {
 			struct xml_detail detail = {table_index(&view->symbols, symbol),
-						    symbol->details, (size_t)*column, place};
-			if (!grouping_cells(&view->flat.details, place)[*column].count)
+						    symbol->details, (size_t)*column, address};
+			if (!grouping_cells(&view->flat.details, address)[*column].count)
 				continue;
 			TRY(vector_push(&view->details, detail));
 			symbol->details++;
@@ -181,7 +181,8 @@ static struct error *write_symbols(struct xml_view *view, struct span span, bool
 	return NULL;
 }
 
-/* The rows from `first` on that are of one application, or of one image in it. Paths are interned.
+/*
+ * The rows from `first` on that are of one application, or of one image in it. Paths are interned.
  */
 static struct span span_from(const struct xml_view *view, size_t first, bool of_image)
 {
@@ -323,7 +324,7 @@ struct error *view_xml(struct report *report, const struct xml_request *request,
 		       : flat_rows_build(&view.flat, report));
 	TRY(vector_extend_to(&view.sums, report->totals.count));
 	TRY(xml_write_header(report, request, &view.classes, &view.units));
-	TRY(report->selection->split & AXIS_TID ? write_processes(&view) : write_binaries(&view));
+	TRY(report->selection->split & BY_THREAD ? write_processes(&view) : write_binaries(&view));
 	TRY(xml_write_tables(&view, &request->query->finder));
 	fputs("</profile>\n", view.out);
 	return NULL;

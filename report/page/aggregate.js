@@ -17,7 +17,7 @@ import { Amounts } from "./amounts.js";
  * @typedef {{id: number, self: Amount, total: Amount}} Cost
  */
 
-export class Tally {
+export class Aggregate {
 	/** @type {Cost[] | undefined} */
 	#functions;
 	/** @type {Map<MarkList, Set<number>>} */
@@ -53,7 +53,7 @@ export class Tally {
 	}
 
 	/**
-	 * Gives an amount the noise test's verdict, in a comparison.
+	 * Attaches the noise test's verdict to an amount, in a comparison.
 	 * @param {Amount} amount
 	 * @param {MarkList} list
 	 * @param {number} id

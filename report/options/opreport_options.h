@@ -1,6 +1,9 @@
-/* opreport's command line. */
-#ifndef OPLITE_REPORT_OPREPORT_OPTIONS_H
-#define OPLITE_REPORT_OPREPORT_OPTIONS_H
+/*
+ * report/options parses and validates opreport's command line, and chooses the view. It loads no
+ * samples.
+ */
+#ifndef OPLITE_REPORT_OPTIONS_OPREPORT_OPTIONS_H
+#define OPLITE_REPORT_OPTIONS_OPREPORT_OPTIONS_H
 
 #include "report/common/query.h"
 #include "report/compare/diff_rows.h"
