@@ -75,7 +75,7 @@ static void check_coverage(const struct comparison *comparison, const struct com
 		&comparison->sides[OLD].selection.columns.items[event->columns[OLD]].coverage;
 	const struct coverage *new =
 		&comparison->sides[NEW].selection.columns.items[event->columns[NEW]].coverage;
-	if (old->counted && *coverage_warning(new).text &&
+	if (coverage_is_complete(old) && *coverage_warning(new).text &&
 	    coverage_percent(old) > (1 + growth / 100) * coverage_percent(new))
 		cli_remark(
 			reasons,

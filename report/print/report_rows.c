@@ -39,10 +39,10 @@ void write_events_rows(const struct report *report, const char *part)
 		row_writer_number(&writer, total.count);
 		row_writer_number(&writer, total.weight);
 		const struct coverage *coverage = &column->coverage;
-		row_writer_number_or_empty(&writer, coverage->counted, coverage->counted);
-		row_writer_decimal(&writer, coverage->counted ? coverage_percent(coverage) : NAN,
-				   2);
-		row_writer_number_or_empty(&writer, coverage->unseen_kernel_time,
+		bool is_complete = coverage_is_complete(coverage);
+		row_writer_number_or_empty(&writer, is_complete, coverage->counted);
+		row_writer_decimal(&writer, is_complete ? coverage_percent(coverage) : NAN, 2);
+		row_writer_number_or_empty(&writer, is_complete && coverage->unseen_kernel_time,
 					   coverage->unseen_kernel_time);
 	}
 	row_writer_end(&writer);

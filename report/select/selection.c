@@ -18,6 +18,7 @@ struct first_with_name {
 struct event_tally {
 	uint64_t samples, first_weight;
 	bool is_uneven;
+	bool has_own_samples; /* set for each event, and not only a column's */
 	struct cell selected;
 };
 
@@ -309,6 +310,7 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	struct event_tally *tally =
 		&selector->tallies.items[selector->event_columns.items[sample->event]];
 	tally_sample(tally, sample);
+	selector->tallies.items[sample->event].has_own_samples = true;
 	const id_list *moved = &selector->options->moved_stacks;
 	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
 	if (selector->profile->events.items[sample->event].is_off_cpu) {
@@ -431,7 +433,9 @@ static struct error *order_columns(struct selector *selector)
 				continue;
 			column.time_enabled += event->time_enabled;
 			column.time_running += event->time_running;
-			coverage_add(&column.coverage, event);
+			row_id id = profile_id_of(event, &profile->events);
+			if (event->counted || selector->tallies.items[id].has_own_samples)
+				coverage_add(&column.coverage, event);
 		}
 		const struct event_tally *tally = &selector->tallies.items[column.key.event];
 		column.all_samples = tally->samples;

@@ -112,6 +112,16 @@ assert_true_shares() {
 	assert_contains "$(opreport --info)" "Coverage" "of CPU time"
 }
 
+@test "coverage says which runs it is of, when one has no count" {
+	record "$BIN/short_tasks" 600 400 30
+	record --append "$BIN/short_tasks" 600 400 30
+	assert_lacks "$(opreport --info)" "no count"
+	# As release 1.0 left it.
+	sqlite3 oprofile_data/current.db 'UPDATE event SET counted = 0, sampled = 0 WHERE run = 1'
+	assert_contains "$(opreport --info)" "of CPU time in 1 of the 2 runs (the other has no count)"
+	assert_equal "$(opreport --info --format=json | jq -c '.events[0] | [.counted, .covered_percent]')" "[null,null]"
+}
+
 @test "the process that holds the fine events ends with the recorder, however that ends" {
 	local holder
 	start_recorder operf -e cpu-clock sleep 2

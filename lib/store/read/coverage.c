@@ -12,6 +12,8 @@ enum {
 
 void coverage_add(struct coverage *coverage, const struct event *event)
 {
+	coverage->runs++;
+	coverage->uncounted_runs += !event->counted;
 	if (!event->counted)
 		return;
 	coverage->event = *event;
@@ -19,6 +21,11 @@ void coverage_add(struct coverage *coverage, const struct event *event)
 	coverage->sampled += event->sampled;
 	coverage->cpu_time += event->time_enabled;
 	coverage->unseen_kernel_time += event->unseen_kernel_time;
+}
+
+bool coverage_is_complete(const struct coverage *coverage)
+{
+	return coverage->counted && !coverage->uncounted_runs;
 }
 
 static double percent_of(uint64_t part, uint64_t whole)
@@ -46,6 +53,11 @@ struct path coverage_describe(const struct coverage *coverage)
 			? path_format("%s of CPU time", format_duration(coverage->counted).text)
 			: path_format("%s %.100s events%s", group_digits(coverage->counted).text,
 				      event->name, event->kernel ? "" : " in user mode");
+	size_t uncounted = coverage->uncounted_runs;
+	if (uncounted)
+		whole = path_format("%s in %zu of the %zu runs (%s no count)", whole.text,
+				    coverage->runs - uncounted, coverage->runs,
+				    uncounted == 1 ? "the other has" : "the others have");
 	struct path rest = {""};
 	if (coverage->unseen_kernel_time)
 		rest = path_format(

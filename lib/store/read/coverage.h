@@ -9,10 +9,13 @@
 struct coverage {
 	struct event event; /* the last that was added */
 	uint64_t counted, sampled, cpu_time, unseen_kernel_time;
+	size_t runs, uncounted_runs; /* the sums leave out the latter, such as those of format 1 */
 };
 
 void coverage_add(struct coverage *coverage, const struct event *event);
-/* From 0 to 100. Only if something was counted. */
+/* Whether there is a count, and it spans every run, so that a figure needs no qualification. */
+bool coverage_is_complete(const struct coverage *coverage);
+/* From 0 to 100, of the runs that have a count. Only if something was counted. */
 double coverage_percent(const struct coverage *coverage);
 /* "97% of the 1.2 s of CPU time", and what is known of the rest. */
 struct path coverage_describe(const struct coverage *coverage);
