@@ -53,6 +53,7 @@ optop_SOURCES = \
 
 libbase_a_SOURCES = \
 	lib/base/build_id.c lib/base/build_id.h \
+	lib/base/bus_guard.c lib/base/bus_guard.h \
 	lib/base/cleanup.h \
 	lib/base/clock.h \
 	lib/base/command_names.c lib/base/command_names.h \
@@ -219,6 +220,7 @@ libstore_a_SOURCES = \
 	lib/store/read/row_reader.c \
 	lib/store/read/scan.c \
 	lib/store/schema.c lib/store/schema.h \
+	lib/store/shm_guard.c lib/store/shm_guard.h \
 	lib/store/write/count_writer.c lib/store/write/count_writer.h \
 	lib/store/write/row_inserter.c lib/store/write/row_inserter.h \
 	lib/store/write/seal.c lib/store/write/seal.h \
@@ -242,7 +244,6 @@ libsymbols_a_SOURCES = \
 	lib/symbols/elf/arch.h \
 	lib/symbols/elf/arch_arm64.c \
 	lib/symbols/elf/arch_x86.c \
-	lib/symbols/elf/bus_guard.c lib/symbols/elf/bus_guard.h \
 	lib/symbols/elf/cfi_index.c lib/symbols/elf/cfi_index.h \
 	lib/symbols/elf/code_identity.c lib/symbols/elf/code_identity.h \
 	lib/symbols/elf/decompress.c lib/symbols/elf/decompress.h \

@@ -63,6 +63,7 @@ struct error *work_queue_open(const struct queue_worker *worker, struct work_que
 	};
 	sigset_t all, before;
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS); /* see bus_guard.h */
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	int cause = pthread_create(&queue->thread, NULL, work, queue);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -5,6 +5,7 @@
 
 #include "config.h"
 #include "lib/store/schema.h"
+#include "lib/store/shm_guard.h"
 
 enum {
 	BUSY_WAIT_MS = 5000,
@@ -32,7 +33,9 @@ struct error *connection_open(struct connection *connection, const char *locatio
 	/* Its statistics take a lock at each allocation. This works only the first time. */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	TRY_ALLOC(connection->name = strdup(name));
-	if (sqlite3_open_v2(location, &connection->db, flags | SQLITE_OPEN_NOMUTEX, NULL))
+	TRY_ALLOC(connection->guard = shm_guard_create());
+	if (sqlite3_open_v2(location, &connection->db, flags | SQLITE_OPEN_NOMUTEX,
+			    shm_guard_vfs_name(connection->guard)))
 		return explain_failed_open(connection, location);
 	/* A stranger's file may hide any query in a view or trigger, so none is ever run. */
 	sqlite3 *db = connection->db;
@@ -70,6 +73,7 @@ struct error *connection_open_to_write(struct connection *connection, const char
 void connection_close(struct connection *connection)
 {
 	sqlite3_close_v2(connection->db);
+	shm_guard_destroy(connection->guard);
 	free(connection->name);
 	*connection = (struct connection){0};
 }
@@ -88,6 +92,10 @@ struct error *connection_overfull(const struct connection *connection)
 struct error *connection_error(const struct connection *connection)
 {
 	int last_errno = errno;
+	if (shm_guard_has_fired(connection->guard))
+		return error_new(
+			"cannot use %s, as another program truncated its -shm file; leave that file alone while the profile is open",
+			connection->name);
 	const char *message = sqlite3_errmsg(connection->db);
 	int cause = connection->db ? sqlite3_system_errno(connection->db) : 0;
 	switch (sqlite3_errcode(connection->db)) {

@@ -9,6 +9,7 @@
 
 struct connection {
 	sqlite3 *db;
+	struct shm_guard *guard;
 	char *name; /* for messages */
 	int64_t steps_left;
 	int format; /* the file's, once connection_check_format has passed it */

@@ -1,6 +1,7 @@
 #include "lib/store/write/wal.h"
 
 #include "lib/base/clock.h"
+#include "lib/store/shm_guard.h"
 
 /* What a power cut can take, beyond what a kill does. A sync for each commit would cost more. */
 #define SYNC_INTERVAL (5 * SECOND)
@@ -19,8 +20,10 @@ static struct error *sync_files(const struct connection *connection)
 				 file_of(connection, SQLITE_FCNTL_JOURNAL_POINTER)};
 	for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
 		if (files[i] && files[i]->pMethods->xSync(files[i], SQLITE_SYNC_NORMAL))
-			return error_os(errno ? errno : EIO, "cannot write to %s",
-					connection->name);
+			return shm_guard_has_fired(connection->guard)
+				       ? connection_error(connection)
+				       : error_os(errno ? errno : EIO, "cannot write to %s",
+						  connection->name);
 	}
 	return NULL;
 }

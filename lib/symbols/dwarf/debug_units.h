@@ -4,8 +4,8 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "lib/base/bus_guard.h"
 #include "lib/symbols/dwarf/debug_sections.h"
-#include "lib/symbols/elf/bus_guard.h"
 #include "lib/symbols/find/binary.h"
 
 struct unit_range {

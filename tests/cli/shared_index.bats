@@ -1,0 +1,50 @@
+#!/usr/bin/env bats
+# Another program truncates the WAL index (the -shm file), which SQLite has mapped.
+
+# shellcheck source=tests/cli/helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+start_recording() {
+	DB=t.db
+	start sh -c 'while :; do :; done'
+	start_recorder operf "${TIMER[@]}" --db t.db --pid $!
+	wait_until has_committed 1
+}
+
+# assert_recorder_survives SIZE...: the file is given each size in turn
+assert_recorder_survives() {
+	local committed size
+	start_recording
+	committed=$(count_where 1)
+	freeze "$RECORDER"
+	for size; do
+		truncate --size "$size" t.db-shm
+	done
+	kill -CONT "$RECORDER"
+	finish "$RECORDER" 4
+	assert_contains "$(<recorder.err)" "another program truncated its -shm file"
+	assert_equal "$(sql 'PRAGMA integrity_check')" ok
+	(($(count_where 1) >= committed))
+	opreport --db t.db
+}
+
+@test "a recorder whose index is emptied ends with an error, and keeps what it had committed" {
+	assert_recorder_survives 0
+}
+
+@test "so does one whose index keeps its header" {
+	assert_recorder_survives 200
+}
+
+@test "so does one whose index is extended again, so that no access faults" {
+	assert_recorder_survives 0 32768
+}
+
+@test "a report whose index is emptied ends with an error" {
+	build truncate.so truncate_on_map.c -shared -fPIC
+	start_recording
+	freeze "$RECORDER"
+	run -1 bounded env LD_PRELOAD="$PWD/truncate.so" ASAN_OPTIONS=verify_asan_link_order=0 \
+		TRUNCATED=t.db-shm opreport --db t.db
+	assert_contains "$output" "another program truncated its -shm file"
+}
