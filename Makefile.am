@@ -13,8 +13,8 @@ noinst_LIBRARIES = libbase.a libstore.a libsymbols.a liboprofile.a libglue.a lib
 	libreport.a
 
 PROFILE_LIBS = liboprofile.a libsymbols.a libstore.a libbase.a $(ELFUTILS_LIBS) $(SQLITE_LIBS) \
-	$(MD_LIBS) $(OPTIONAL_LIBS) -lm
-RECORDER_LIBS = libdaemon.a libglue.a $(PROFILE_LIBS) $(PFM_LIBS)
+	$(MD_LIBS) $(ZYDIS_LIBS) $(OPTIONAL_LIBS) -lm
+RECORDER_LIBS = libdaemon.a libglue.a $(PROFILE_LIBS) $(PFM_LIBS) $(TRACEEVENT_LIBS)
 
 operf_SOURCES = daemon/operf.c
 operf_LDADD = $(RECORDER_LIBS)
@@ -181,6 +181,7 @@ libreport_a_SOURCES = \
 	report/xml/xml_tables.c report/xml/xml_tables.h
 
 libglue_a_SOURCES = \
+	lib/tracefs/format.c lib/tracefs/format.h \
 	lib/tracefs/tracepoint.c lib/tracefs/tracepoint.h \
 	libpfm-glue/aliases.c \
 	libpfm-glue/breakpoint.c \
@@ -486,6 +487,7 @@ unit_tests_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/test_containers.c \
 	tests/unit/test_counts.c \
+	tests/unit/test_decoders.c \
 	tests/unit/test_event_spec.c \
 	tests/unit/test_negotiate.c \
 	tests/unit/test_pipeline.c \

@@ -26,6 +26,15 @@ PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [],
 PKG_CHECK_MODULES([MD], [libmd], [], [AC_MSG_ERROR([libmd is needed (Debian: libmd-dev)])])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
 	[AC_MSG_ERROR([libpfm4 is needed (Debian: libpfm4-dev)])])
+PKG_CHECK_MODULES([TRACEEVENT], [libtraceevent], [],
+	[AC_MSG_ERROR([libtraceevent is needed (Debian: libtraceevent-dev)])])
+dnl Only an x86-64 machine decodes x86 code. ZydisDecoderDecodeOperands came with version 4.
+AC_CHECK_DECL([__x86_64__], [
+	AC_CHECK_HEADER([Zydis/Zydis.h],
+		[AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeOperands], [ZYDIS_LIBS=-lZydis])])
+	AS_IF([test -z "$ZYDIS_LIBS"],
+		[AC_MSG_ERROR([Zydis 4 or later is needed (Debian: libzydis-dev)])])])
+AC_SUBST([ZYDIS_LIBS])
 
 AC_SEARCH_LIBS([dlopen], [dl])
 

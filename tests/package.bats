@@ -40,7 +40,7 @@ make_in_root() {
 	use_tarball
 	assert_all_is_there "${COMMANDS[@]:0:11}"
 	assert_equal "$(readelf -d "$ROOT"/bin/*{operf,opreport,opexport} | sed -n 's/.*NEEDED.*\[lib\([a-z0-9]*\).*/\1/p' |
-		grep -vx 'c\|m\|dl\|pthread' | sort -u | xargs)" "dw elf md pfm sqlite3 z"
+		grep -vx 'c\|m\|dl\|pthread' | sort -u | xargs)" "dw elf md pfm sqlite3 traceevent z"
 }
 
 @test "with a prefix, the commands work beside OProfile's" {

@@ -8,6 +8,7 @@
 #include "daemon/probes/attach/session.h"
 #include "daemon/target/proc.h"
 #include "lib/base/machine.h"
+#include "lib/tracefs/format.h"
 
 /* After this many looks, any thread that is still new has an attached thread for its parent. */
 enum {

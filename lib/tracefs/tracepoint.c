@@ -101,23 +101,6 @@ struct error *tracepoint_find(const char *name, struct tracepoint *tracepoint)
 	return NULL;
 }
 
-struct error *tracepoint_field_offset(const struct tracepoint *tracepoint, const char *field,
-				      uint32_t *offset)
-{
-	int tracefs CLEANUP(close) = -1;
-	TRY(tracefs_open(&tracefs));
-	struct path file = path_format("events/%s/format", tracepoint->name);
-	*strchrnul(file.text, ':') = '/';
-	struct text format DEINIT(text_deinit) = {0};
-	TRY(read_file(tracefs_path(tracefs, file.text).text, &format));
-	struct path label = path_format(" %s;\toffset:", field);
-	const char *found = strstr(format.data, label.text);
-	if (!found)
-		return error_new("%s has no field %s", tracepoint->name, field);
-	*offset = (uint32_t)strtoul(found + strlen(label.text), NULL, 10);
-	return NULL;
-}
-
 struct error *tracepoint_for_each(struct error *(*visit)(void *context, const char *name),
 				  void *context)
 {

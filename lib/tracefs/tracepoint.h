@@ -1,4 +1,7 @@
-/* Tracepoints by name. If tracefs is not mounted, root gets a mount that no one else sees. */
+/*
+ * lib/tracefs finds the kernel's tracepoints and reads their formats. It writes nothing to tracefs.
+ * If that is not mounted, root gets a detached mount, which no other process sees.
+ */
 #ifndef OPLITE_TRACEFS_TRACEPOINT_H
 #define OPLITE_TRACEFS_TRACEPOINT_H
 
@@ -22,9 +25,6 @@ struct error *tracefs_check_probe_syntax(int tracefs);
 /* "subsystem:name", in any case. */
 struct error *tracepoint_find(const char *name, struct tracepoint *tracepoint);
 bool tracepoint_subsystem_exists(const char *name);
-/* Where a field lies in the tracepoint's raw record. */
-struct error *tracepoint_field_offset(const struct tracepoint *tracepoint, const char *field,
-				      uint32_t *offset);
 struct error *tracepoint_for_each(struct error *(*visit)(void *context, const char *name),
 				  void *context);
 

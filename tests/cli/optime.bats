@@ -102,7 +102,6 @@ has_no_probes() {
 }
 
 @test "tail calls, a loop to a function's start and longjmp are told apart, by each method" {
-	need_tools objdump
 	local method
 	for method in --exits=return-address --exits=instructions; do
 		time_calls -f "$ODD_FUNCTIONS" "$method" "$BIN/timed" tail 3 loops 4 escapes 5
@@ -138,7 +137,6 @@ has_no_probes() {
 }
 
 @test "functions that jump to each other are counted, and a jump that is not taken is no call" {
-	need_tools objdump
 	local method
 	for method in --exits=auto --count-only; do
 		time_calls -f ping "$method" "$BIN/timed" ping 100
@@ -150,7 +148,7 @@ has_no_probes() {
 }
 
 @test "a C program survives exceptions of a plugin or of a library's own runtime, and signal stacks" {
-	need_tools c++ objdump
+	need_tools c++
 	need_probes
 	cat >thrower.cpp <<-'END'
 		extern "C" int catches(void (*through)(void (*)(void)))
@@ -206,17 +204,15 @@ has_no_probes() {
 	assert_contains "$(opreport --calls 2>&1)" "app was replaced"
 }
 
-@test "exceptions pass through a probed function, with objdump or without" {
-	need_tools c++ objdump
+@test "exceptions pass through a probed function, which needs no other program" {
+	need_tools c++
 	need_probes
 	COMPILER=c++ build throws throws.cpp -g
 	assert_equal "$(time_calls -f rows::Parser::parse --args ./throws)" "caught 5"
 	assert_equal "$(calls "calls, timed, min_ns + 0 >= 2000000" 'rows::*')" "10|5|1"
 	assert_contains "$(opreport --trace)" "rows::Parser::parse(this=0x" ", index=4) = 4   "
-	[[ $(uname -m) == x86_64 ]] || return 0
 	assert_equal "$(bounded env PATH="$OPLITE_BUILD" optime -q -f parse ./throws)" "caught 5"
-	assert_equal "$(calls "calls, timed" 'rows::*')" "10|0"
-	assert_contains "$(opreport --calls 2>&1)" "may throw exceptions" "binutils"
+	assert_equal "$(calls "calls, timed" 'rows::*')" "10|5"
 }
 
 @test "a program that switches stacks, or that runs under seccomp, goes on as it would" {

@@ -14,6 +14,7 @@
 
 #define UNIT_SUITES(X)                                                                             \
 	X(containers)                                                                              \
+	X(decoders)                                                                                \
 	X(counts) X(text) X(event_spec) X(pmu) X(negotiate) X(symbols) X(ring) X(spaces) X(pipeline)
 
 #define DECLARE_SUITE(name) int run_##name##_tests(void);

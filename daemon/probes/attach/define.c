@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/probes/plan/advice.h"
-#include "lib/tracefs/tracepoint.h"
+#include "lib/tracefs/format.h"
 
 /* Each call in progress, in any task, takes one of its return probe's instances. */
 enum {

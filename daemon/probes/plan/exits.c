@@ -103,18 +103,6 @@ static struct error *follow(struct code_scan *scan, size_t index, struct instruc
 			   (struct code_exit){at.address, at.kind != INSTRUCTION_RETURN});
 }
 
-static struct error *disassemble(struct code_scan *scan, size_t first, size_t end)
-{
-	struct code_piece *pieces CLEANUP(free) = calloc(end - first, sizeof(*pieces));
-	TRY_ALLOC(pieces);
-	for (size_t i = first; i < end; i++)
-		pieces[i - first] = ((struct scanned_code *)table_at(&scan->code, i))->piece;
-	struct error *error = scan->image->arch->disassemble(pieces, end - first);
-	for (size_t i = first; i < end; i++)
-		((struct scanned_code *)table_at(&scan->code, i))->piece = pieces[i - first];
-	return error;
-}
-
 /* Hand-written code can end in constants, which may look like a return. */
 static uint64_t find_data(const struct scanned_code *code)
 {
@@ -131,17 +119,15 @@ struct error *code_scan_run(struct code_scan *scan)
 {
 	if (scan->code.count)
 		TRY(unwind_table_open(scan->image->fd, &scan->unwind));
-	for (size_t first = 0, end; first < (end = scan->code.count); first = end) {
-		TRY(disassemble(scan, first, end));
-		for (size_t i = first; i < end; i++) {
-			struct scanned_code *code = table_at(&scan->code, i);
-			struct code_piece piece = code->piece;
-			code->is_read = true;
-			uint64_t data = find_data(code);
-			vector_for_each(instruction, &piece.instructions) {
-				if (instruction->address < data)
-					TRY(follow(scan, i, *instruction));
-			}
+	/* Following a jump adds to the table, and may move its entries. */
+	for (size_t i = 0; i < scan->code.count; i++) {
+		struct scanned_code *code = table_at(&scan->code, i);
+		TRY(scan->image->arch->disassemble(scan->image->arch, &code->piece));
+		struct code_piece piece = code->piece;
+		uint64_t data = find_data(code);
+		vector_for_each(instruction, &piece.instructions) {
+			if (instruction->address < data)
+				TRY(follow(scan, i, *instruction));
 		}
 	}
 	return NULL;
@@ -161,7 +147,7 @@ struct error *code_scan_ways_out(struct code_scan *scan, uint64_t address, struc
 	while (waiting.count) {
 		struct scanned_code *code =
 			table_find(&scan->code, &waiting.items[--waiting.count]);
-		if (!code || !code->is_read || code->is_invalid) {
+		if (!code || code->is_invalid) {
 			ways->exits.count = 0;
 			return NULL;
 		}
@@ -184,7 +170,7 @@ struct error *code_scan_ways_out(struct code_scan *scan, uint64_t address, struc
 uint64_t code_scan_first_probeable(const struct code_scan *scan, uint64_t address)
 {
 	const struct scanned_code *code = table_find(&scan->code, &address);
-	if (!code || !code->is_read || code->is_invalid)
+	if (!code || code->is_invalid)
 		return 0;
 	uint64_t first = 0;
 	vector_for_each(at, &code->piece.instructions) {

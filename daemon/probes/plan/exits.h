@@ -17,7 +17,7 @@ struct scanned_code {
 	uint64_t size;
 	unsigned char *bytes;
 	struct code_piece piece;
-	bool is_read, is_invalid;
+	bool is_invalid;
 	VECTOR(struct code_exit) exits;
 	VECTOR(uint64_t) continuations; /* its cold parts and tail calls */
 	VECTOR(uint64_t) entered; /* the functions that it jumps to the start of, perhaps itself */
@@ -46,7 +46,7 @@ void code_scan_deinit(struct code_scan *scan);
 /* The first bytes at an address. */
 struct cursor code_scan_peek(const struct scope_image *image, uint64_t address,
 			     unsigned char (*buffer)[48]);
-/* Queues a function, so that all are disassembled at once. */
+/* Queues a function. code_scan_run then disassembles those and all that they jump to. */
 struct error *code_scan_add(struct code_scan *scan, uint64_t address, uint64_t size);
 struct error *code_scan_run(struct code_scan *scan);
 struct error *code_scan_ways_out(struct code_scan *scan, uint64_t address, struct ways_out *ways);

@@ -18,7 +18,6 @@ struct placement {
 	struct scope_image *image;
 	int fd; /* the plan's own */
 	struct code_scan scan;
-	const char *scan_problem;
 	size_t line_sites;
 	struct table entries; /* the addresses of the functions */
 };
@@ -71,13 +70,7 @@ static struct error *scan_code(struct placement *placement, const match_list *fu
 		if (!placement->image->traits.is_go)
 			TRY(code_scan_add(&placement->scan, address, function->size));
 	}
-	struct error *error CLEANUP(error_free) = code_scan_run(&placement->scan);
-	if (error)
-		TRY_ALLOC(placement->scan_problem = pool_format(
-				  &placement->plan->strings,
-				  "%s; with binutils installed, its return instructions are probed",
-				  error->message));
-	return NULL;
+	return code_scan_run(&placement->scan);
 }
 
 static struct error *place_exits(struct placement *placement, const struct ways_out *ways)
@@ -111,7 +104,7 @@ static struct error *follow_code(struct placement *placement, const struct match
 		if (needs_exits && ways.exits.count)
 			probe->ending = ENDING_INSTRUCTIONS;
 	}
-	probe->may_loop = ways.loops || placement->scan_problem;
+	probe->may_loop = ways.loops;
 	if (probe->ending != ENDING_INSTRUCTIONS)
 		return NULL;
 	const char *hazard = return_probe_hazard(placement->scope, function);
@@ -127,11 +120,7 @@ static struct error *follow_code(struct placement *placement, const struct match
 	if (ways.exits.count)
 		return place_exits(placement, &ways);
 	probe->ending = hazard ? ENDING_UNSEEN : ENDING_RETURN_PROBE;
-	if (hazard && placement->scan_problem)
-		TRY_ALLOC(probe->row.untimed =
-				  pool_format(&placement->plan->strings, "%s, and we %s", hazard,
-					      placement->scan_problem));
-	else if (hazard)
+	if (hazard)
 		probe->row.untimed = "it has no return instruction that can be probed";
 	return NULL;
 }
@@ -143,7 +132,7 @@ static uint64_t entry_address(const struct placement *placement, const struct ma
 	unsigned char bytes[48];
 	if (placement->image->traits.is_go)
 		address += placement->image->arch->go_prologue_size(
-			code_scan_peek(placement->image, address, &bytes));
+			placement->image->arch, code_scan_peek(placement->image, address, &bytes));
 	if (can_probe_at(placement, address))
 		return address;
 	return placement->scan.code.count ? code_scan_first_probeable(&placement->scan, address)
@@ -163,7 +152,8 @@ static struct error *place_function(struct placement *placement, const struct ma
 	unsigned char bytes[48];
 	probe->is_stepped =
 		!probe->row.in_kernel &&
-		!probe->arch->is_emulated(code_scan_peek(placement->image, entry.address, &bytes));
+		!probe->arch->is_emulated(probe->arch,
+					  code_scan_peek(placement->image, entry.address, &bytes));
 	probe->ending = choose_ending(placement, function);
 	if (probe->ending == ENDING_UNSEEN || placement->plan->request->count_only)
 		probe->row.untimed =

@@ -1,6 +1,6 @@
 /* The names and types of system calls' parameters. */
 #include "daemon/probes/plan/syscalls.h"
-#include "lib/tracefs/tracepoint.h"
+#include "lib/tracefs/format.h"
 
 static struct parameter parameter_of(const char *type, uint8_t place)
 {
@@ -14,22 +14,19 @@ static struct parameter parameter_of(const char *type, uint8_t place)
 				  sizeof(uint64_t), place};
 }
 
-/* After the number, a line such as "field:const char * filename; offset:24; ..." for each
- * parameter. */
-static struct error *read_signature(char *format, struct pool *strings, struct signature *signature)
+/* The parameters follow the number. Strings that the kernel copies for some calls come last. */
+static struct error *read_signature(const struct tracepoint_format *format, struct pool *strings,
+				    struct signature *signature)
 {
-	char *at = strstr(format, "__syscall_nr;");
-	signature->is_known = at != NULL;
+	const struct tracepoint_field *field = tracepoint_format_find(format, "__syscall_nr");
+	const struct tracepoint_field *end = format->fields.items + format->fields.count;
+	signature->is_known = field != NULL;
 	signature->result = (struct parameter){.size = sizeof(uint64_t)};
-	while (at && (at = strstr(at, "field:")) && signature->count < SYSCALL_ARGUMENTS) {
-		at += strlen("field:");
-		char *type = strsep(&at, ";"), *name = strrchr(type, ' ');
-		if (!name || starts_with(type, "__data_loc"))
-			break;
-		*name = '\0';
+	while (field && ++field < end && field->layout == FIELD_SCALAR &&
+	       signature->count < SYSCALL_ARGUMENTS) {
 		struct parameter *parameter = &signature->parameters[signature->count];
-		*parameter = parameter_of(type, signature->count++);
-		TRY_ALLOC(parameter->name = pool_intern(strings, name + 1));
+		*parameter = parameter_of(field->type, signature->count++);
+		TRY_ALLOC(parameter->name = pool_intern(strings, field->name));
 	}
 	return NULL;
 }
@@ -56,12 +53,14 @@ struct error *syscalls_read_signatures(struct plan *plan)
 		if (!syscall_name(i))
 			continue;
 		TRY(vector_extend_to(&plan->syscall_signatures, (size_t)i + 1));
-		char format[4096];
-		struct path file = path_format("events/syscalls/sys_enter_%s/format",
-					       kernel_name(syscall_name(i)));
-		if (read_small_file(tracefs_path(tracefs, file.text).text, format, sizeof(format)) >
-		    0)
-			TRY(read_signature(format, &plan->strings,
+		struct tracepoint_format format DEINIT(tracepoint_format_deinit) = {0};
+		struct path name =
+			path_format("syscalls:sys_enter_%s", kernel_name(syscall_name(i)));
+		/* A call that has no tracepoint shows its arguments as plain numbers. */
+		struct error *error CLEANUP(error_free) =
+			tracepoint_format_read(tracefs, name.text, &format);
+		if (!error)
+			TRY(read_signature(&format, &plan->strings,
 					   &plan->syscall_signatures.items[i]));
 	}
 	return NULL;

@@ -48,14 +48,14 @@ struct call_arch {
 					     */
 	bool result_address_is_argument;    /* for a structure that is returned in memory */
 
-	/* Fills in each piece's instructions. */
-	struct error *(*disassemble)(struct code_piece *pieces, size_t count);
+	/* Fills in the piece's instructions. */
+	struct error *(*disassemble)(const struct call_arch *arch, struct code_piece *piece);
 	/* Whether the kernel can run this instruction rightly while a uprobe is on it. */
-	bool (*can_probe)(struct cursor code);
+	bool (*can_probe)(const struct call_arch *arch, struct cursor code);
 	/* Whether it does so without a second trap. */
-	bool (*is_emulated)(struct cursor code);
+	bool (*is_emulated)(const struct call_arch *arch, struct cursor code);
 	/* How far into a Go function its test for room on the stack ends; 0 if it has none. */
-	size_t (*go_prologue_size)(struct cursor code);
+	size_t (*go_prologue_size)(const struct call_arch *arch, struct cursor code);
 
 	/* To measure probes on; NULL unless we run on this kind of CPU. See STUB_SPACING. */
 	const char *stubs;

@@ -36,16 +36,15 @@ static struct instruction decode(uint64_t address, uint32_t word, uint32_t befor
 	return found;
 }
 
-static struct error *disassemble(struct code_piece *pieces, size_t count)
+static struct error *disassemble(const struct call_arch *arch, struct code_piece *piece)
 {
-	for (struct code_piece *piece = pieces; piece < pieces + count; piece++) {
-		struct cursor bytes = piece->bytes;
-		uint32_t before = 0;
-		for (uint64_t at = piece->address; cursor_left(&bytes) >= 4; at += 4) {
-			uint32_t word = cursor_u32(&bytes);
-			TRY(vector_push(&piece->instructions, decode(at, word, before)));
-			before = word;
-		}
+	(void)arch;
+	struct cursor bytes = piece->bytes;
+	uint32_t before = 0;
+	for (uint64_t at = piece->address; cursor_left(&bytes) >= 4; at += 4) {
+		uint32_t word = cursor_u32(&bytes);
+		TRY(vector_push(&piece->instructions, decode(at, word, before)));
+		before = word;
 	}
 	return NULL;
 }
@@ -58,8 +57,9 @@ static bool is_steppable_hint(unsigned number)
 }
 
 /* What arm_probe_decode_insn, in Linux 6.12's arch/arm64/kernel/probes/decode-insn.c, accepts. */
-static bool can_probe(struct cursor code)
+static bool can_probe(const struct call_arch *arch, struct cursor code)
 {
+	(void)arch;
 	static const struct {
 		uint32_t mask, value;
 	} refused[] = {
@@ -83,16 +83,18 @@ static bool can_probe(struct cursor code)
 	return !code.failed && (!is_hint || is_steppable_hint((word >> 5) & 127));
 }
 
-static bool is_emulated(struct cursor code)
+static bool is_emulated(const struct call_arch *arch, struct cursor code)
 {
+	(void)arch;
 	uint32_t word = cursor_u32(&code);
 	bool is_address = (word & 0x1f000000) == 0x10000000;
 	return is_address || decode(0, word, 0).kind != INSTRUCTION_OTHER;
 }
 
 /* It loads the goroutine's limit from 16(R28), compares, and branches if lower or the same. */
-static size_t go_prologue_size(struct cursor code)
+static size_t go_prologue_size(const struct call_arch *arch, struct cursor code)
 {
+	(void)arch;
 	if (cursor_u32(&code) != 0xf9400b90)
 		return 0;
 	for (size_t size = 8; size <= 32; size += 4) {

@@ -1,151 +1,161 @@
-/* A probe inside an instruction would wreck its program, so lengths are left to objdump. */
+/* x86-64 and i386. Zydis decodes their code, which only an x86-64 machine ever has to probe. */
 #include <elf.h>
-#include <sys/mman.h>
 
-#include "lib/base/file.h"
-#include "lib/base/subprocess.h"
 #include "lib/symbols/calls/call_arch.h"
 
-/* So many NOPs follow each piece that a misread instruction cannot reach into the next. */
-enum {
-	PADDING = 16,
-	NOP = 0x90
+#ifdef __x86_64__
+#include <Zydis/Zydis.h>
+
+struct decoded {
+	ZydisDecodedInstruction is;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static const char *skip_prefixes(const char *text)
+/* Takes one instruction. If there is no valid one, it takes a byte and leaves *decoded zeroed. */
+static bool decode(const struct call_arch *arch, struct cursor *code, struct decoded *decoded)
 {
-	static const char *const prefixes[] = {"rep ", "repz ",   "bnd ",    "cs ",
-					       "ds ",  "data16 ", "addr32 ", "rex.W "};
-	for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++) {
-		if (starts_with(text, prefixes[i]))
-			return skip_prefixes(text + strlen(prefixes[i]));
+	bool is_64_bit = arch->word_size == 8;
+	ZydisDecoder decoder;
+	ZydisDecoderInit(&decoder,
+			 is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
+			 is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+	bool is_valid = ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code->at, cursor_left(code),
+							    &decoded->is, decoded->operands));
+	if (!is_valid)
+		*decoded = (struct decoded){0};
+	cursor_bytes(code, is_valid ? decoded->is.length : 1);
+	return is_valid;
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wanted)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == wanted;
+}
+
+/*
+ * Compilers mark a switch's jump NOTRACK under CET. Otherwise it indexes a table of addresses, or
+ * the instruction before has added a base to an entry from a table of offsets.
+ */
+static bool is_switch(const struct decoded *jump, const struct decoded *before)
+{
+	const ZydisDecodedOperand *target = &jump->operands[0];
+	if (jump->is.attributes & ZYDIS_ATTRIB_HAS_NOTRACK)
+		return true;
+	if (target->type == ZYDIS_OPERAND_TYPE_MEMORY)
+		return target->mem.index && !target->mem.base;
+	return before->is.mnemonic == ZYDIS_MNEMONIC_ADD &&
+	       is_register(&before->operands[0], target->reg.value);
+}
+
+/* The target of a direct jump or call, or a RIP-relative access to memory, which LEA is not. */
+static bool is_relative(const ZydisDecodedOperand *operand)
+{
+	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return operand->imm.is_relative;
+	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+	       operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && operand->mem.base == ZYDIS_REGISTER_RIP;
+}
+
+static struct instruction classify(uint64_t address, const struct decoded *decoded,
+				   const struct decoded *before)
+{
+	const ZydisDecodedInstruction *is = &decoded->is;
+	struct instruction found = {.address = address};
+	const ZydisDecodedOperand *relative = NULL;
+	for (size_t i = 0; i < is->operand_count_visible; i++) {
+		if (is_relative(&decoded->operands[i]))
+			relative = &decoded->operands[i];
 	}
-	return text;
+	if (relative)
+		ZydisCalcAbsoluteAddress(is, relative, address, &found.target);
+	bool is_direct = relative && relative->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	bool is_near = is->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR;
+	if (is->mnemonic == ZYDIS_MNEMONIC_INVALID)
+		found.kind = INSTRUCTION_INVALID;
+	else if (is->mnemonic == ZYDIS_MNEMONIC_RET && is_near)
+		found.kind = INSTRUCTION_RETURN;
+	else if (is->mnemonic == ZYDIS_MNEMONIC_JMP && is_direct)
+		found.kind = INSTRUCTION_JUMP;
+	else if (is->mnemonic == ZYDIS_MNEMONIC_JMP && is_near)
+		found.kind =
+			is_switch(decoded, before) ? INSTRUCTION_OTHER : INSTRUCTION_INDIRECT_JUMP;
+	else if (is->meta.category == ZYDIS_CATEGORY_COND_BR && is_direct)
+		found.kind = INSTRUCTION_BRANCH;
+	else if (relative && !is_direct)
+		found.kind = INSTRUCTION_LOAD;
+	return found;
 }
 
-/* By a table of addresses, or one of offsets that the instruction before added a base to. */
-static bool is_switch(const char *operand, const char *before)
+static struct error *disassemble(const struct call_arch *arch, struct code_piece *piece)
 {
-	const char *sum = strrchr(before, ',');
-	return strstr(operand, "(,%") ||
-	       (starts_with(before, "add") && sum && !strcmp(sum + 1, operand + 1));
-}
-
-/* A target is still an offset in what objdump was given. `notrack jmp` is always a switch. */
-static struct instruction classify(const char *text, const char *before)
-{
-	text = skip_prefixes(text);
-	const char *operand = text + strcspn(text, " ");
-	operand += strspn(operand, " ");
-	if (strstr(text, "(bad)") || starts_with(text, ".byte"))
-		return (struct instruction){.kind = INSTRUCTION_INVALID};
-	if (starts_with(text, "ret"))
-		return (struct instruction){.kind = INSTRUCTION_RETURN};
-	const char *place = strstr(text, "# 0x");
-	if (place && *text != 'j' && !starts_with(text, "lea"))
-		return (struct instruction){.target = strtoull(place + 2, NULL, 16),
-					    .kind = INSTRUCTION_LOAD};
-	if (*text != 'j' || (*operand == '*' && is_switch(operand, before)))
-		return (struct instruction){.kind = INSTRUCTION_OTHER};
-	if (*operand == '*')
-		return (struct instruction){.kind = INSTRUCTION_INDIRECT_JUMP};
-	return (struct instruction){.target = strtoull(operand, NULL, 16),
-				    .kind = starts_with(text, "jmp") ? INSTRUCTION_JUMP
-								     : INSTRUCTION_BRANCH};
-}
-
-/* "  1a:\tjmp    0x40" */
-static struct error *read_listing(char *listing, struct code_piece *piece, size_t count)
-{
-	const struct code_piece *end = piece + count;
-	uint64_t start = 0;
-	const char *before = "";
-	for (char *line, *text; (line = strsep(&listing, "\n"));) {
-		uint64_t offset = strtoull(line, &text, 16);
-		if (text == line || !starts_with(text, ":\t"))
-			continue;
-		for (; piece < end && offset >= start + cursor_left(&piece->bytes) + PADDING;
-		     piece++)
-			start += cursor_left(&piece->bytes) + PADDING;
-		if (piece == end || offset >= start + cursor_left(&piece->bytes))
-			continue;
-		struct instruction found = classify(text = trim(text + 2), before);
-		found.address = piece->address + (offset - start);
-		found.target = piece->address + (uint64_t)(int32_t)(found.target - start);
-		TRY(vector_push(&piece->instructions, found));
-		before = text;
+	struct decoded decoded, before = {0};
+	for (struct cursor code = piece->bytes; cursor_left(&code); before = decoded) {
+		uint64_t address = piece->address + (uint64_t)(code.at - piece->bytes.at);
+		decode(arch, &code, &decoded);
+		TRY(vector_push(&piece->instructions, classify(address, &decoded, &before)));
 	}
 	return NULL;
 }
 
-static struct error *disassemble_as(const char *machine, struct code_piece *pieces, size_t count)
-{
-	int code CLEANUP(close) = memfd_create("code", MFD_CLOEXEC);
-	if (code < 0)
-		return error_os(errno, "cannot make a file for objdump");
-	char padding[PADDING];
-	memset(padding, NOP, sizeof(padding));
-	for (const struct code_piece *piece = pieces; piece < pieces + count; piece++) {
-		TRY(write_fully(code, piece->bytes.at, cursor_left(&piece->bytes)));
-		TRY(write_fully(code, padding, sizeof(padding)));
-	}
-	const char *argv[] = {
-		objdump_name("objdump"), "-Dz", "-bbinary", machine, "--no-show-raw-insn",
-		"/proc/self/fd/0",       NULL};
-	struct text listing DEINIT(text_deinit) = {0};
-	TRY(subprocess_output(argv, code, &listing));
-	return read_listing(listing.data, pieces, count);
-}
-
-static struct error *disassemble_64(struct code_piece *pieces, size_t count)
-{
-	return disassemble_as("-mi386:x86-64", pieces, count);
-}
-
-static struct error *disassemble_32(struct code_piece *pieces, size_t count)
-{
-	return disassemble_as("-mi386", pieces, count);
-}
-
 /*
- * The kernel refuses LOCK, most segment prefixes and traps. It looks up a VEX or EVEX opcode as if
- * it were a plain one, and so can take a vector instruction for a jump and emulate that.
+ * In arch/x86/kernel/uprobes.c, is_prefix_bad refuses LOCK and the ES, CS, SS and DS prefixes, and
+ * uprobe_init_insn the traps. branch_setup_xol_ops looks up a VEX or EVEX opcode as if it were a
+ * legacy one, and so can take a vector instruction for a jump and emulate that.
  */
-static bool can_probe(struct cursor code)
+static bool can_probe(const struct call_arch *arch, struct cursor code)
 {
-	uint8_t first = cursor_u8(&code);
-	while (first == 0x66 && !code.failed)
-		first = cursor_u8(&code);
-	static const uint8_t refused[] = {0xf0, 0x26, 0x2e, 0x36, 0x3e, 0xcc,
-					  0xcd, 0xf4, 0xc4, 0xc5, 0x62};
-	return !code.failed && !memchr(refused, first, sizeof(refused));
+	static const uint8_t bad_prefixes[] = {0xf0, 0x26, 0x2e, 0x36, 0x3e};
+	struct decoded decoded;
+	const ZydisDecodedInstruction *is = &decoded.is;
+	if (!decode(arch, &code, &decoded) || is->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+		return false;
+	for (size_t i = 0; i < is->raw.prefix_count; i++) {
+		if (memchr(bad_prefixes, is->raw.prefixes[i].value, sizeof(bad_prefixes)))
+			return false;
+	}
+	return is->mnemonic != ZYDIS_MNEMONIC_INT3 && is->mnemonic != ZYDIS_MNEMONIC_INT &&
+	       is->mnemonic != ZYDIS_MNEMONIC_HLT;
 }
 
-/* Pushes of a register, calls and jumps. */
-static bool is_emulated(struct cursor code)
+/* branch_setup_xol_ops takes direct calls and jumps, and push_setup_xol_ops a push of a register.
+ */
+static bool is_emulated(const struct call_arch *arch, struct cursor code)
 {
-	uint8_t first = cursor_u8(&code);
-	if (first == 0x41)
-		return (cursor_u8(&code) & 0xf8) == 0x50;
-	return (first & 0xf8) == 0x50 || (first & 0xf0) == 0x70 || first == 0xe8 || first == 0xe9 ||
-	       first == 0xeb;
+	struct decoded decoded;
+	const ZydisDecodedInstruction *is = &decoded.is;
+	if (!decode(arch, &code, &decoded))
+		return false;
+	if (is->mnemonic == ZYDIS_MNEMONIC_PUSH)
+		return (is->opcode & 0xf8) == 0x50 &&
+		       (is->length == 1 || (is->length == 2 && is->raw.prefixes[0].value == 0x41));
+	bool is_counted_loop = (is->opcode & 0xfc) == 0xe0; /* LOOP and JRCXZ */
+	return is->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE && is->raw.imm[0].is_relative &&
+	       !is->raw.prefix_count && !is_counted_loop;
 }
 
-/* It compares SP, or R12 for a large frame, with 16(R14), and jumps if below or equal. */
-static size_t go_prologue_size(struct cursor code)
+/* It compares RSP, or R12 for a large frame, with g.stackguard0, and jumps if below or equal. */
+static size_t go_prologue_size(const struct call_arch *arch, struct cursor code)
 {
-	for (size_t at = 0; at < 24 && at + 6 <= cursor_left(&code); at++) {
-		const unsigned char *bytes = code.at + at;
-		if ((bytes[0] & 0xfb) != 0x49 || memcmp(bytes + 1, "\x3b\x66\x10", 3) != 0)
+	enum {
+		LATEST_COMPARISON = 24,
+		STACKGUARD0 = 16 /* in the goroutine's g, which R14 points to */
+	};
+	const unsigned char *start = code.at;
+	struct decoded decoded;
+	const ZydisDecodedOperand *value = &decoded.operands[0], *limit = &decoded.operands[1];
+	while (code.at - start < LATEST_COMPARISON && decode(arch, &code, &decoded)) {
+		if (decoded.is.mnemonic != ZYDIS_MNEMONIC_CMP ||
+		    !(is_register(value, ZYDIS_REGISTER_RSP) ||
+		      is_register(value, ZYDIS_REGISTER_R12)) ||
+		    limit->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+		    limit->mem.base != ZYDIS_REGISTER_R14 || limit->mem.disp.value != STACKGUARD0)
 			continue;
-		return bytes[4] == 0x76                       ? at + 6
-		       : bytes[4] == 0x0f && bytes[5] == 0x86 ? at + 10
-							      : 0;
+		decode(arch, &code, &decoded);
+		return decoded.is.mnemonic == ZYDIS_MNEMONIC_JBE ? (size_t)(code.at - start) : 0;
 	}
 	return 0;
 }
 
-#ifdef __x86_64__
 __asm__(".pushsection .text; .balign 16; oplite_stubs: .rept 3;"
 	"endbr64; push %rbp; pop %rbp; ret; .balign 16;"
 	"endbr64; mov %eax, %eax; ret; .balign 16;"
@@ -156,6 +166,10 @@ extern const char oplite_stubs[] __attribute__((visibility("hidden")));
 const struct call_arch call_arch_x86_64 = {
 #ifdef __x86_64__
 	.stubs = oplite_stubs,
+	.disassemble = disassemble,
+	.can_probe = can_probe,
+	.is_emulated = is_emulated,
+	.go_prologue_size = go_prologue_size,
 #endif
 	.stub_return = 6,
 	.getppid_function = "__x64_sys_getppid",
@@ -168,10 +182,6 @@ const struct call_arch call_arch_x86_64 = {
 	.argument_count = 6,
 	.dwarf_arguments = {5, 4, 1, 2, 8, 9},
 	.result_address_is_argument = true,
-	.disassemble = disassemble_64,
-	.can_probe = can_probe,
-	.is_emulated = is_emulated,
-	.go_prologue_size = go_prologue_size,
 };
 
 const struct call_arch call_arch_i386 = {
@@ -183,8 +193,10 @@ const struct call_arch call_arch_i386 = {
 	.arguments = {"+4(%sp)", "+8(%sp)", "+12(%sp)", "+16(%sp)", "+20(%sp)", "+24(%sp)"},
 	.argument_count = 6,
 	.result_address_is_argument = true,
-	.disassemble = disassemble_32,
+#ifdef __x86_64__
+	.disassemble = disassemble,
 	.can_probe = can_probe,
 	.is_emulated = is_emulated,
 	.go_prologue_size = go_prologue_size,
+#endif
 };
