@@ -234,6 +234,9 @@ libsymbols_a_SOURCES = \
 	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
 	lib/symbols/calls/call_arch_arm64.c \
 	lib/symbols/calls/call_arch_x86.c \
+	lib/symbols/calls/decoder.h \
+	lib/symbols/calls/decoder_arm64.c \
+	lib/symbols/calls/decoder_x86.c \
 	lib/symbols/calls/function_info.c lib/symbols/calls/function_info.h \
 	lib/symbols/calls/signature.c lib/symbols/calls/signature.h \
 	lib/symbols/calls/traits.c lib/symbols/calls/traits.h \

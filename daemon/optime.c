@@ -270,7 +270,8 @@ static struct error *show_report(const struct options *all)
 int main(int argc, char **argv)
 {
 	struct options options DEINIT(options_deinit) = {
-		.recorder = {.argv = argv, .probes = &options.probes}};
+		.recorder = {.argv = argv, .probes = &options.probes},
+		.probes.decoder = &native_instruction_decoder};
 	struct cli_result parsed;
 	struct error *error = cli_parse(&optime, argc, argv, &options, &parsed);
 	if (!error && !parsed.answered)

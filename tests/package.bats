@@ -43,6 +43,12 @@ make_in_root() {
 		grep -vx 'c\|m\|dl\|pthread' | sort -u | xargs)" "dw elf md pfm sqlite3 traceevent z"
 }
 
+@test "only optime loads Zydis, and no report libtraceevent" {
+	use_tarball
+	[[ $(uname -m) != x86_64 ]] || assert_equal "$(grep -l libZydis "$ROOT"/bin/*)" "$ROOT/bin/oplite-optime"
+	assert_equal "$(cd "$ROOT/bin" && grep -l libtraceevent.so ./* | xargs)" "./oplite-operf ./oplite-ophelp ./oplite-optime"
+}
+
 @test "with a prefix, the commands work beside OProfile's" {
 	need_perf_events
 	use_tarball

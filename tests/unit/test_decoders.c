@@ -1,16 +1,18 @@
 /* What probes are placed by: x86 instructions and tracepoint formats. */
-#include "lib/symbols/calls/call_arch.h"
+#include "lib/symbols/calls/decoder.h"
 #include "lib/tracefs/format.h"
 #include "tests/unit/unit.h"
 
 #define BYTES(string) cursor_over(string, sizeof(string) - 1)
 
 #ifdef __x86_64__
+static const struct instruction_decoder *const decoder = &native_instruction_decoder;
+
 static void assert_last_is(const struct call_arch *arch, struct cursor code, size_t count,
 			   enum instruction_kind kind, uint64_t target)
 {
 	struct code_piece piece = {.address = 0x1000, .bytes = code};
-	assert_ok(arch->disassemble(arch, &piece));
+	assert_ok(decoder->disassemble(arch, &piece));
 	assert_int_equal(piece.instructions.count, count);
 	assert_int_equal(piece.instructions.items[count - 1].kind, kind);
 	if (target)
@@ -46,26 +48,26 @@ static void x86_probes_go_only_where_the_kernel_is_right(void **state)
 {
 	(void)state;
 	const struct call_arch *arch = &call_arch_x86_64;
-	assert_true(arch->can_probe(arch, BYTES("\xf3\x0f\x1e\xfa")));
-	assert_true(arch->can_probe(arch, BYTES("\x64\x8b\x00")));
-	assert_false(arch->can_probe(arch, BYTES("\xf0\xff\x07")));
-	assert_false(arch->can_probe(arch, BYTES("\x64\xf0\xff\x07")));
-	assert_false(arch->can_probe(arch, BYTES("\xc5\xf8\x77")));
-	assert_false(arch->can_probe(arch, BYTES("\xcc")));
-	assert_false(arch->can_probe(arch, BYTES("")));
-	assert_true(arch->is_emulated(arch, BYTES("\x55")));
-	assert_true(arch->is_emulated(arch, BYTES("\x41\x57")));
-	assert_true(arch->is_emulated(arch, BYTES("\xe9\0\0\0\0")));
-	assert_true(arch->is_emulated(arch, BYTES("\x74\x02")));
-	assert_false(arch->is_emulated(arch, BYTES("\xe2\x02")));
-	assert_false(arch->is_emulated(arch, BYTES("\xff\xe0")));
-	assert_false(arch->is_emulated(arch, BYTES("\xc3")));
-	assert_int_equal(arch->go_prologue_size(arch, BYTES("\x49\x3b\x66\x10\x76\x20")), 6);
+	assert_true(decoder->can_probe(arch, BYTES("\xf3\x0f\x1e\xfa")));
+	assert_true(decoder->can_probe(arch, BYTES("\x64\x8b\x00")));
+	assert_false(decoder->can_probe(arch, BYTES("\xf0\xff\x07")));
+	assert_false(decoder->can_probe(arch, BYTES("\x64\xf0\xff\x07")));
+	assert_false(decoder->can_probe(arch, BYTES("\xc5\xf8\x77")));
+	assert_false(decoder->can_probe(arch, BYTES("\xcc")));
+	assert_false(decoder->can_probe(arch, BYTES("")));
+	assert_true(decoder->is_emulated(arch, BYTES("\x55")));
+	assert_true(decoder->is_emulated(arch, BYTES("\x41\x57")));
+	assert_true(decoder->is_emulated(arch, BYTES("\xe9\0\0\0\0")));
+	assert_true(decoder->is_emulated(arch, BYTES("\x74\x02")));
+	assert_false(decoder->is_emulated(arch, BYTES("\xe2\x02")));
+	assert_false(decoder->is_emulated(arch, BYTES("\xff\xe0")));
+	assert_false(decoder->is_emulated(arch, BYTES("\xc3")));
+	assert_int_equal(decoder->go_prologue_size(arch, BYTES("\x49\x3b\x66\x10\x76\x20")), 6);
 	assert_int_equal(
-		arch->go_prologue_size(
+		decoder->go_prologue_size(
 			arch, BYTES("\x4c\x8d\x64\x24\xc8\x4d\x3b\x66\x10\x0f\x86\0\1\0\0")),
 		15);
-	assert_int_equal(arch->go_prologue_size(arch, BYTES("\x55\xc3")), 0);
+	assert_int_equal(decoder->go_prologue_size(arch, BYTES("\x55\xc3")), 0);
 }
 #endif
 

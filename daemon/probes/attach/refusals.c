@@ -38,7 +38,7 @@ static struct error *collect_specimens(struct trial *trial)
 			continue;
 		struct cursor code = cursor_over(found.code, CODE_SIZE);
 		found.key = opcode_of(code);
-		if (site->arch->is_emulated(site->arch, code) ||
+		if (trial->plan->request->decoder->is_emulated(site->arch, code) ||
 		    table_find(&trial->specimens, &found.key))
 			continue;
 		struct specimen *added = table_upsert(&trial->specimens, &found.key, NULL);

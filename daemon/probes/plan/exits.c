@@ -122,7 +122,7 @@ struct error *code_scan_run(struct code_scan *scan)
 	/* Following a jump adds to the table, and may move its entries. */
 	for (size_t i = 0; i < scan->code.count; i++) {
 		struct scanned_code *code = table_at(&scan->code, i);
-		TRY(scan->image->arch->disassemble(scan->image->arch, &code->piece));
+		TRY(scan->plan->request->decoder->disassemble(scan->image->arch, &code->piece));
 		struct code_piece piece = code->piece;
 		uint64_t data = find_data(code);
 		vector_for_each(instruction, &piece.instructions) {

@@ -131,7 +131,7 @@ static uint64_t entry_address(const struct placement *placement, const struct ma
 	uint64_t address = function->key.at.address;
 	unsigned char bytes[48];
 	if (placement->image->traits.is_go)
-		address += placement->image->arch->go_prologue_size(
+		address += placement->plan->request->decoder->go_prologue_size(
 			placement->image->arch, code_scan_peek(placement->image, address, &bytes));
 	if (can_probe_at(placement, address))
 		return address;
@@ -152,8 +152,8 @@ static struct error *place_function(struct placement *placement, const struct ma
 	unsigned char bytes[48];
 	probe->is_stepped =
 		!probe->row.in_kernel &&
-		!probe->arch->is_emulated(probe->arch,
-					  code_scan_peek(placement->image, entry.address, &bytes));
+		!placement->plan->request->decoder->is_emulated(
+			probe->arch, code_scan_peek(placement->image, entry.address, &bytes));
 	probe->ending = choose_ending(placement, function);
 	if (probe->ending == ENDING_UNSEEN || placement->plan->request->count_only)
 		probe->row.untimed =

@@ -41,7 +41,7 @@ void plan_restart(struct plan *plan)
 
 bool plan_can_probe(const struct plan *plan, const struct call_arch *arch, struct cursor code)
 {
-	return arch->can_probe(arch, code) &&
+	return plan->request->decoder->can_probe(arch, code) &&
 	       (arch != call_arch_native() ||
 		!table_find(&plan->refused_opcodes, &(opcode){opcode_of(code)}));
 }

@@ -2,6 +2,7 @@
 #ifndef OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 #define OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 
+#include "lib/symbols/calls/decoder.h"
 #include "libpfm-glue/event.h"
 
 /* How the end of a call to a user function is seen. */
@@ -30,6 +31,8 @@ struct probe_request {
 	uint64_t trace_limit; /* how many calls are kept one by one */
 	uint64_t slower_than;
 	struct event_list counters;
+	/* Given by the command, so that those which set no probes do not load its library. */
+	const struct instruction_decoder *decoder;
 };
 
 #endif
