@@ -64,6 +64,7 @@ libbase_a_SOURCES = \
 	lib/base/file.c lib/base/file.h \
 	lib/base/machine.c lib/base/machine.h \
 	lib/base/md5.c lib/base/md5.h \
+	lib/base/message.c lib/base/message.h \
 	lib/base/parse.c lib/base/parse.h \
 	lib/base/pool.c lib/base/pool.h \
 	lib/base/radix.c lib/base/radix.h \

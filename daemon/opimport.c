@@ -100,6 +100,7 @@ static struct error *complete(struct options *all, char **operands)
 		return error_new("--db and --session-dir both say where to write; choose one");
 	if (!strcmp(operands[0], "-") && isatty(STDIN_FILENO))
 		return error_new("standard input is a terminal; name a file, or pipe one in");
+	options->finder.sink = &cli_sink;
 	const char *home = getenv("HOME");
 	all->cache = path_format("%s/.debug", or_empty(home));
 	options->cache = home ? all->cache.text : NULL;

@@ -117,7 +117,7 @@ static struct error *rewrite(struct output_options where, char *const *paths, bo
 	where.rewrites = true;
 	struct output output DEINIT(output_close) = OUTPUT_NONE;
 	TRY(output_claim(&output, &where));
-	struct combination combination DEINIT(combination_deinit) = {0};
+	struct combination combination DEINIT(combination_deinit) = {.sink = &cli_sink};
 	TRY(combination_add_file(&combination, output.shown.text, 0));
 	TRY(add_paths(&combination, paths));
 	return write_merged(&combination, &output, &where, 0, quiet);
@@ -125,7 +125,7 @@ static struct error *rewrite(struct output_options where, char *const *paths, bo
 
 struct error *merge_import(const struct output_options *where, char *const *paths, bool quiet)
 {
-	struct combination combination DEINIT(combination_deinit) = {0};
+	struct combination combination DEINIT(combination_deinit) = {.sink = &cli_sink};
 	TRY(add_paths(&combination, paths));
 	struct path target = output_path(where);
 	struct overlap overlap = {0};

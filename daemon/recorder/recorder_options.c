@@ -52,6 +52,7 @@ struct error *recorder_on_option(struct recorder_options *options, int id, const
 		options->quiet |= id == 'q';
 		options->output.quiet |= id == 'q';
 		options->finder.verbose |= id == 'V';
+		options->finder.sink = &cli_sink;
 		options->exit_with_command |= id == OPTION_EXIT_WITH_COMMAND;
 		return NULL;
 	}

@@ -8,6 +8,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/cli/status_line.h"
 
 enum {
 	HELP_COLUMN = 31,
@@ -232,6 +233,28 @@ void cli_say(const char *format, ...)
 	free(line);
 	free(message);
 }
+
+static void say_for_library(void *context, const char *text)
+{
+	(void)context;
+	cli_say("%s", text);
+}
+
+static bool show_library_progress(void *context, const char *text)
+{
+	(void)context;
+	struct status_line line = status_line_create();
+	line.next_update = 0;
+	line.shown = !text;
+	char *visible CLEANUP(free) = text ? visible_string(text) : NULL;
+	if (!text)
+		status_line_clear(&line);
+	else if (visible && status_line_is_due(&line))
+		status_line_show(&line, visible);
+	return line.shown;
+}
+
+const struct message_sink cli_sink = {say_for_library, show_library_progress, NULL};
 
 void cli_remark(struct text *remarks, const char *format, ...)
 {

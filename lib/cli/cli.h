@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "lib/base/error.h"
+#include "lib/base/message.h"
 #include "lib/base/text.h"
 
 /* Ids from here on have no short form; a smaller id is the option's letter. */
@@ -49,6 +50,8 @@ struct error *cli_parse(const struct cli_command *command, int argc, char **argv
 
 /* One line on stderr after the program's name, with untrusted text made visible. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Gives library code's messages to cli_say, and its progress to a status line. */
+extern const struct message_sink cli_sink;
 /* Adds such a line to `remarks`, where a NUL ends each. If that is NULL, says it at once. */
 void cli_remark(struct text *remarks, const char *format, ...) PRINTF_LIKE(2, 3);
 #define remarks_for_each(line, remarks)                                                            \

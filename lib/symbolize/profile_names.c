@@ -1,6 +1,5 @@
 #include "lib/symbolize/profile_names.h"
 
-#include "lib/cli/cli.h"
 #include "lib/symbolize/symbolize.h"
 #include "lib/symbols/dwarf/lines.h"
 #include "lib/symbols/elf/demangle.h"
@@ -111,8 +110,9 @@ static struct error *add_lines(struct improvement *work)
 	}
 	TRY(binary_find_lines(work->binary, &lookup, &profile->strings));
 	if (lookup.missing_part)
-		cli_say("warning: %s may lack lines and inlined functions, as %s was not found",
-			work->image->name, lookup.missing_part);
+		sink_say(work->binary->sink,
+			 "warning: %s may lack lines and inlined functions, as %s was not found",
+			 work->image->name, lookup.missing_part);
 	row_id before = (row_id)profile->inlinings.count - 1;
 	TRY(add_inlinings(profile, &lookup, before));
 	vector_for_each(query, &lookup.queries) {

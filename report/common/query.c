@@ -24,7 +24,8 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 	if (query->shows_inlines)
 		need = NEED_LINES;
 	if (need != NEED_IMAGES)
-		TRY(debuginfod_open(query->debuginfod_limit, &query->finder.debuginfod));
+		TRY(debuginfod_open(query->debuginfod_limit, query->finder.sink,
+				    &query->finder.debuginfod));
 	TRY(improve_names(profile, &query->finder, need == NEED_LINES));
 	TRY(unify_images(profile));
 	return query->shows_inlines ? expand_inlines(profile, &query->selected.moved_stacks) : NULL;

@@ -10,6 +10,7 @@ void query_init(struct query *query)
 	query->shown.demangling = DEMANGLE_NORMAL;
 	query->selected = (struct selection_options){.spec = &query->spec, .end_slice = UINT64_MAX};
 	query->window = WHOLE_WINDOW;
+	query->finder.sink = &cli_sink;
 	query->debuginfod_limit = DEFAULT_DEBUGINFOD_LIMIT;
 }
 

@@ -292,7 +292,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 			  const struct window *window, struct finder *finder,
 			  struct profile *profile)
 {
-	struct combination combination DEINIT(combination_deinit) = {0};
+	struct combination combination DEINIT(combination_deinit) = {.sink = finder->sink};
 	struct table sources DEINIT(table_deinit) = TABLE_OF(struct source);
 	bool by_clock = window_is_on_clock(window);
 	bool omits_trace = profile->omits_trace;

@@ -1,6 +1,5 @@
 #include "lib/store/combine/combine.h"
 
-#include "lib/cli/status_line.h"
 #include "lib/store/combine/parts.h"
 #include "lib/store/dbfile.h"
 
@@ -20,7 +19,7 @@ static struct error *begin_part(struct combination *combination, const char *pat
 				struct part **part)
 {
 	if (!combination->parts)
-		TRY_ALLOC(combination->parts = part_list_create());
+		TRY_ALLOC(combination->parts = part_list_create(combination->sink));
 	struct part_list *list = combination->parts;
 	TRY(pool_adopt(&list->paths, &path));
 	TRY(vector_push(&list->parts, (struct part){.path = path, .flags = flags}));
@@ -69,7 +68,8 @@ struct error *combination_add_file(struct combination *combination, const char *
 {
 	struct part *part;
 	TRY(begin_part(combination, path, flags, &part));
-	return skip_bad_part(part, look_at(combination, part), "a file is left out");
+	return skip_bad_part(combination->parts, part, look_at(combination, part),
+			     "a file is left out");
 }
 
 struct error *combination_add_profile(struct combination *combination, struct profile *profile)
@@ -171,7 +171,7 @@ struct error *combination_load(struct combination *combination, struct profile *
 	STORE_TABLES(ADD_PLACEHOLDER)
 	drop_repeats(combination);
 	uint64_t origin = combination_origin(combination);
-	struct status_line status DEINIT(status_line_clear) = status_line_create();
+	struct progress progress DEINIT(progress_clear) = progress_start(list->sink);
 	size_t next_run = 0;
 	vector_for_each(part, &list->parts) {
 		size_t first_run = next_run;
@@ -181,17 +181,14 @@ struct error *combination_load(struct combination *combination, struct profile *
 			part_close(part);
 			continue;
 		}
-		if (profile->files.count > MAX_OPEN_PARTS && status_line_is_due(&status))
-			status_line_show(&status,
-					 path_format("reading file %zu of %zu",
-						     (size_t)(part - list->parts.items) + 1,
-						     list->parts.count)
-						 .text);
+		if (profile->files.count > MAX_OPEN_PARTS && progress_is_due(&progress))
+			progress_show(&progress, "reading file %zu of %zu",
+				      (size_t)(part - list->parts.items) + 1, list->parts.count);
 		bool stays_open = part->open || profile->files.count < MAX_OPEN_PARTS;
 		struct error *error = part_open(part);
 		if (error) {
-			status_line_clear(&status);
-			TRY(skip_bad_part(part, error, "a file is left out"));
+			progress_clear(&progress);
+			TRY(skip_bad_part(list, part, error, "a file is left out"));
 			continue;
 		}
 		TRY(join_part(&list->joiner, part, &combination->runs.items[first_run], origin));

@@ -7,6 +7,7 @@
 #define OPLITE_STORE_COMBINE_COMBINE_H
 
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/store/read/profile.h"
 
 enum part_flags {
@@ -22,8 +23,9 @@ struct found_run {
 	bool is_growing, is_unwanted;
 };
 
-/* Start from a zeroed one. */
+/* Set the sink of a zeroed one. It must outlive the profile that is loaded. */
 struct combination {
+	const struct message_sink *sink;
 	struct pool strings;
 	VECTOR(struct found_run) runs;
 	struct part_list *parts;

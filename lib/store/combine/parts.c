@@ -1,8 +1,6 @@
 #include "lib/store/combine/parts.h"
 
 #include "lib/base/file.h"
-#include "lib/cli/cli.h"
-#include "lib/cli/status_line.h"
 #include "lib/store/combine/combine.h"
 
 static struct error *has_changed(const struct part *part)
@@ -40,13 +38,14 @@ void part_close(struct part *part)
 	id_maps_shrink(&part->maps);
 }
 
-struct error *skip_bad_part(const struct part *part, struct error *error, const char *consequence)
+struct error *skip_bad_part(const struct part_list *list, const struct part *part,
+			    struct error *error, const char *consequence)
 {
 	/* Other failures than the file's own would hit every file alike. */
 	if (!error || !(part->flags & PART_OPTIONAL) || error == &no_memory ||
 	    error->errnum == EMFILE || error->errnum == ENFILE)
 		return error;
-	cli_say("warning: %s: %s", consequence, error->message);
+	sink_say(list->sink, "warning: %s: %s", consequence, error->message);
 	error_free(error);
 	return NULL;
 }
@@ -140,23 +139,20 @@ static struct error *scan_parts(struct profile_parts *methods, const struct prof
 {
 	struct part_list *list = (struct part_list *)methods;
 	struct relay relay = {.scan = scan, .whole = list->joiner.whole};
-	struct status_line status DEINIT(status_line_clear) = status_line_create();
+	struct progress progress DEINIT(progress_clear) = progress_start(list->sink);
 	vector_for_each(part, &list->parts) {
 		if (!part->maps.of[TABLE_RUN].count)
 			continue;
-		if (!part->open && status_line_is_due(&status))
-			status_line_show(&status,
-					 path_format("adding up file %zu of %zu",
-						     (size_t)(part - list->parts.items) + 1,
-						     list->parts.count)
-						 .text);
+		if (!part->open && progress_is_due(&progress))
+			progress_show(&progress, "adding up file %zu of %zu",
+				      (size_t)(part - list->parts.items) + 1, list->parts.count);
 		struct error *error = scan_part(list, part, &relay);
 		if (!error || relay.reader_failed) {
 			TRY(error);
 			continue;
 		}
-		status_line_clear(&status);
-		TRY(skip_bad_part(part, error,
+		progress_clear(&progress);
+		TRY(skip_bad_part(list, part, error,
 				  relay.has_relayed ? "a file is counted only in part"
 						    : "a file is left out"));
 	}
@@ -182,10 +178,10 @@ static void release_parts(struct profile_parts *methods)
 	part_list_free((struct part_list *)methods);
 }
 
-struct part_list *part_list_create(void)
+struct part_list *part_list_create(const struct message_sink *sink)
 {
 	struct part_list *list = calloc(1, sizeof(*list));
 	if (list)
-		list->methods = (struct profile_parts){scan_parts, release_parts};
+		*list = (struct part_list){{scan_parts, release_parts}, .sink = sink};
 	return list;
 }

@@ -2,6 +2,7 @@
 #ifndef OPLITE_STORE_COMBINE_PARTS_H
 #define OPLITE_STORE_COMBINE_PARTS_H
 
+#include "lib/base/message.h"
 #include "lib/store/combine/join.h"
 
 struct part {
@@ -16,18 +17,20 @@ struct part {
 
 struct part_list {
 	struct profile_parts methods;
+	const struct message_sink *sink;
 	struct pool paths;
 	struct joiner joiner;
 	VECTOR(struct part) parts;
 };
 
 /* NULL if out of memory. */
-struct part_list *part_list_create(void);
+struct part_list *part_list_create(const struct message_sink *sink);
 void part_list_free(struct part_list *list);
 
 struct error *part_open(struct part *part);
 void part_close(struct part *part);
 /* Turns an optional part's error into a warning, which ends with the consequence. */
-struct error *skip_bad_part(const struct part *part, struct error *error, const char *consequence);
+struct error *skip_bad_part(const struct part_list *list, const struct part *part,
+			    struct error *error, const char *consequence);
 
 #endif

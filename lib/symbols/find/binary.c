@@ -139,6 +139,7 @@ struct error *binary_open(struct finder *finder, const struct binary_request *re
 		      &binary->refusal));
 	if (lacks_names || binary->names != BINARY_SYMBOL_TABLE)
 		binary->problem = binary->refusal;
+	binary->sink = finder->sink;
 	*result = TAKE(binary);
 	return NULL;
 }

@@ -53,6 +53,7 @@ struct binary {
 	struct symtab symbols;
 	VECTOR(struct segment) segments;
 	struct elf_file *main, *debug;
+	const struct message_sink *sink; /* its finder's */
 };
 
 /*

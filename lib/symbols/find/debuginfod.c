@@ -2,10 +2,8 @@
 
 #include "config.h"
 #include "lib/base/clock.h"
-#include "lib/base/escape.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/cli/cli.h"
 
 #ifdef HAVE_DEBUGINFOD
 #include <dlfcn.h>
@@ -13,6 +11,7 @@
 #endif
 
 struct debuginfod {
+	const struct message_sink *sink;
 	uint64_t limit, spent;
 	bool has_given_up;
 #ifdef HAVE_DEBUGINFOD
@@ -21,24 +20,25 @@ struct debuginfod {
 	__typeof__(debuginfod_find_debuginfo) *find[2]; /* by part */
 	const char *name;
 	uint64_t started;
-	bool shows_progress;
+	struct progress progress;
 #endif
 };
 
-struct error *debuginfod_open(uint64_t limit, struct debuginfod **servers)
+struct error *debuginfod_open(uint64_t limit, const struct message_sink *sink,
+			      struct debuginfod **servers)
 {
 	const char *urls = or_empty(getenv("DEBUGINFOD_URLS"));
 	if (!limit || !urls[strspn(urls, " ")])
 		return NULL;
 	TRY_ALLOC(*servers = calloc(1, sizeof(**servers)));
 	(*servers)->limit = limit;
+	(*servers)->sink = sink;
 	return NULL;
 }
 
 #ifdef HAVE_DEBUGINFOD
 
 #define LIBRARY "libdebuginfod.so.1"
-#define CLEAR_LINE "\r\033[K"
 
 static bool is_out_of_time(const struct debuginfod *servers)
 {
@@ -52,14 +52,12 @@ static int on_progress(debuginfod_client *client, long done, long size)
 	__typeof__(debuginfod_get_user_data) *get_data =
 		dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
 	struct debuginfod *fetching = get_data(client);
-	if (isatty(STDERR_FILENO)) {
-		fetching->shows_progress = true;
-		fputs(CLEAR_LINE "Downloading debug data for ", stderr);
-		put_visible(stderr, fetching->name);
-		if (size > 0 && done >= 0)
-			fprintf(stderr, ": %s of %s", format_size((uint64_t)done).text,
-				format_size((uint64_t)size).text);
-	}
+	struct message amount = {""};
+	if (size > 0 && done >= 0)
+		amount = message_format(": %s of %s", format_size((uint64_t)done).text,
+					format_size((uint64_t)size).text);
+	progress_show(&fetching->progress, "Downloading debug data for %s%s", fetching->name,
+		      amount.text);
 	return is_out_of_time(fetching);
 }
 
@@ -118,23 +116,25 @@ char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_part part, co
 		       const char *name)
 {
 	if (!servers->has_given_up && !servers->client && !load_library(servers)) {
-		cli_say("warning: DEBUGINFOD_URLS is not used, as " LIBRARY " cannot be loaded");
+		sink_say(servers->sink,
+			 "warning: DEBUGINFOD_URLS is not used, as " LIBRARY " cannot be loaded");
 		servers->has_given_up = true;
 	}
 	if (servers->has_given_up)
 		return NULL;
 	servers->name = name;
+	servers->progress = progress_start(servers->sink);
 	servers->started = monotonic_now();
 	char *path = NULL;
 	int fd CLEANUP(close) =
 		servers->find[part](servers->client, (const unsigned char *)build_id, 0, &path);
-	if (servers->shows_progress)
-		fputs(CLEAR_LINE, stderr);
-	servers->shows_progress = false;
+	progress_clear(&servers->progress);
 	servers->has_given_up = is_out_of_time(servers);
 	servers->spent += monotonic_now() - servers->started;
 	if (servers->has_given_up)
-		cli_say("warning: gave up on debuginfod at %s after %s, so names may be missing; --debuginfod-limit allows longer",
+		sink_say(
+			servers->sink,
+			"warning: gave up on debuginfod at %s after %s, so names may be missing; --debuginfod-limit allows longer",
 			name, format_duration(servers->limit).text);
 	if (servers->has_given_up && fd < 0)
 		forget_miss(part, build_id);
@@ -155,7 +155,9 @@ char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_part part, co
 {
 	(void)part, (void)build_id, (void)name;
 	if (!servers->has_given_up)
-		cli_say("warning: DEBUGINFOD_URLS is not used, as this oplite was built without debuginfod");
+		sink_say(
+			servers->sink,
+			"warning: DEBUGINFOD_URLS is not used, as this oplite was built without debuginfod");
 	servers->has_given_up = true;
 	return NULL;
 }

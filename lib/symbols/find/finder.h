@@ -15,7 +15,8 @@ struct finder {
 	const char *vmlinux; /* may be NULL */
 	bool looks_again;    /* for what the recorder did not find, even if no place is given */
 	bool verbose;        /* say why each candidate was taken or refused */
-	struct debuginfod *debuginfod; /* asked last, and closed with the finder; may be NULL */
+	const struct message_sink *sink; /* for that, and for warnings about the binaries found */
+	struct debuginfod *debuginfod;   /* asked last, and closed with the finder; may be NULL */
 
 	struct pool strings;
 	VECTOR(struct folder_listing) listings;

@@ -1,7 +1,6 @@
 #include "lib/symbols/find/search.h"
 
 #include "lib/base/cursor.h"
-#include "lib/cli/cli.h"
 #include "lib/symbolize/symbolize.h"
 #include "lib/symbols/elf/foreign.h"
 
@@ -99,10 +98,10 @@ static void consider(struct search *search, const char *path, const uint32_t *cr
 		text_add(&search->refusal, "%s was not used: %s", path, refusal->message);
 	bool taken = file && !refusal && take_if_useful(search, &file);
 	if (search->finder->verbose)
-		cli_say("%s: %s", path,
-			refusal ? refusal->message
-			: taken ? "used"
-				: "adds nothing");
+		sink_say(search->finder->sink, "%s: %s", path,
+			 refusal ? refusal->message
+			 : taken ? "used"
+				 : "adds nothing");
 }
 
 static void consider_rooted(struct search *search, const char *path, const uint32_t *crc)
@@ -269,7 +268,8 @@ static void consider_download(struct search *search, enum debuginfod_part part)
 	if (path)
 		consider(search, path, NULL);
 	else if (search->finder->verbose)
-		cli_say("debuginfod gave nothing for %s (id %s)", name, search->wanted.text);
+		sink_say(search->finder->sink, "debuginfod gave nothing for %s (id %s)", name,
+			 search->wanted.text);
 }
 
 static void search_servers(struct search *search)
