@@ -414,7 +414,7 @@ static void say_coverage(const struct recorder *recorder, bool only_warnings)
 {
 	for (size_t i = 0; i < recorder->options->events.events.count; i++) {
 		struct coverage coverage = coverage_of(recorder, i);
-		struct path warning = coverage_warning(&coverage);
+		struct message warning = coverage_warning(&coverage);
 		if (*warning.text)
 			cli_say("warning: %s", warning.text);
 		else if (!only_warnings && !i && coverage.counted)

@@ -294,7 +294,7 @@ static struct error *store_image_once(struct symbolizer *symbolizer, struct name
 	    (image->row.kind == IMAGE_KERNEL || image->row.kind == IMAGE_MODULE))
 		cli_say("warning: %s", image->row.problem);
 	if (image->is_unverified) {
-		struct path text = guess_describe_unverified(image->row.path);
+		struct message text = guess_describe_unverified(image->row.path);
 		cli_say("warning: %s", text.text);
 		TRY(store_put(symbolizer->options.store,
 			      (&(struct note){symbolizer->options.run, text.text, true}),

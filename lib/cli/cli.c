@@ -38,7 +38,7 @@ static void print_option(const struct cli_option *option, int letter)
 	if (!option->help)
 		return;
 	if (!option->name) {
-		print_words(path_format("\n%s:\n", option->help).text);
+		print_words(message_format("\n%s:\n", option->help).text);
 		return;
 	}
 	int width = letter < CLI_LONG_ONLY ? printf("  -%c, ", letter) : printf("      ");
@@ -55,7 +55,7 @@ static void print_option(const struct cli_option *option, int letter)
 
 static void print_help(const struct cli_command *command)
 {
-	print_words(path_format("Usage: %s\n\n%s\n", command->usage, command->summary).text);
+	print_words(message_format("Usage: %s\n\n%s\n", command->usage, command->summary).text);
 	for (size_t i = 0; i < command->option_count; i++)
 		print_option(&command->options[i], command->options[i].id);
 	print_option(&common_options[0], 'h');

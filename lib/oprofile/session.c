@@ -112,9 +112,9 @@ static struct error *read_statistic(struct session *session, const char *name, i
 		return NULL;
 	}
 	return session_rows_note(&session->rows, !strstr(name, "bt_"),
-				 path_format("OProfile left out %s %s (%.100s)",
-					     group_digits(number).text, describe_omission(name),
-					     name)
+				 message_format("OProfile left out %s %s (%.100s)",
+						group_digits(number).text, describe_omission(name),
+						name)
 					 .text);
 }
 
@@ -172,8 +172,9 @@ static struct error *add_omissions(struct session *session)
 	if (session->skipped)
 		TRY(session_rows_note(
 			rows, true,
-			path_format("skipped what is no regular sample file: %.2000s%s",
-				    session->first_skipped, session->skipped > 1 ? " and more" : "")
+			message_format("skipped what is no regular sample file: %.2000s%s",
+				       session->first_skipped,
+				       session->skipped > 1 ? " and more" : "")
 				.text));
 	const struct loss losses[] = {
 		{rows->run, .cpu = NOT_SEPARATED, .cause = LOSS_OVERFLOW, .count = session->lost},

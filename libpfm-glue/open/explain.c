@@ -50,7 +50,7 @@ static struct error *explain_refusal(int errnum, const struct open_attempt *atte
 			return paranoid_too_high("watching whole CPUs", level, 0);
 		if (wants_kernel && level > 1)
 			return paranoid_too_high(
-				path_format("%s, in kernel mode,", attempt->event->text).text,
+				message_format("%s, in kernel mode,", attempt->event->text).text,
 				level, 1);
 		if (nothing_opens && level > 2)
 			return paranoid_too_high("any profiling", level, 2);
@@ -179,8 +179,8 @@ struct error *explain_open_failure(int errnum, const struct open_attempt *attemp
 }
 
 /* validate_group tries a group on an empty PMU, so one that opens may still never fit. */
-struct path explain_unscheduled(const struct event_list *list, const struct event_spec *event,
-				uint64_t waited)
+struct message explain_unscheduled(const struct event_list *list, const struct event_spec *event,
+				   uint64_t waited)
 {
 	size_t members = 0, rivals = 0;
 	vector_for_each(other, &list->events) {
@@ -188,26 +188,28 @@ struct path explain_unscheduled(const struct event_list *list, const struct even
 		*(is_member ? &members : &rivals) += event_is_hardware(other);
 	}
 	if (rivals && waited < UNSCHEDULED_AFTER)
-		return path_format("the target ended before its turn came; ask for fewer events at "
-				   "once, or run for longer");
+		return message_format(
+			"the target ended before its turn came; ask for fewer events at "
+			"once, or run for longer");
 	bool has_watchdog = kernel_setting("nmi_watchdog", 0) > 0;
 	const char *watchdog = "'sudo sysctl kernel.nmi_watchdog=0'";
 	const char *others = "such as a system-wide operf or perf";
 	if (members > 1 && has_watchdog)
-		return path_format(
+		return message_format(
 			"its group needs %zu counters at once, and the NMI watchdog holds "
 			"one; split the group, run %s, or stop any other user of the counters, %s",
 			members, watchdog, others);
 	if (members > 1)
-		return path_format("its group needs %zu counters at once, and another user of the "
-				   "counters, %s, holds some; split the group, or stop that",
-				   members, others);
+		return message_format(
+			"its group needs %zu counters at once, and another user of the "
+			"counters, %s, holds some; split the group, or stop that",
+			members, others);
 	if (event->precision)
-		return path_format("another user of the counters, %s, holds the one that its "
-				   "precision needs; write :precise=0, or stop that",
-				   others);
-	return path_format("another user of the counters, %s, holds all that it can use; stop "
-			   "that%s%s",
-			   others, has_watchdog ? ", or free the NMI watchdog's with " : "",
-			   has_watchdog ? watchdog : "");
+		return message_format("another user of the counters, %s, holds the one that its "
+				      "precision needs; write :precise=0, or stop that",
+				      others);
+	return message_format("another user of the counters, %s, holds all that it can use; stop "
+			      "that%s%s",
+			      others, has_watchdog ? ", or free the NMI watchdog's with " : "",
+			      has_watchdog ? watchdog : "");
 }

@@ -6,6 +6,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/message.h"
 #include "libpfm-glue/open/trial.h"
 #include "libpfm-glue/pmu.h"
 
@@ -67,7 +68,7 @@ struct open_attempt {
 /* Names the cause of a failed perf_event_open, and the smallest fix. */
 MAKES_ERROR struct error *explain_open_failure(int errnum, const struct open_attempt *attempt);
 /* Why an event of the list has had no counter in `waited` nanoseconds, with the fix. */
-struct path explain_unscheduled(const struct event_list *list, const struct event_spec *event,
-				uint64_t waited);
+struct message explain_unscheduled(const struct event_list *list, const struct event_spec *event,
+				   uint64_t waited);
 
 #endif

@@ -246,7 +246,7 @@ static void warn_of_losses(const struct selection *selection, const struct quali
 				remarks,
 				"warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
-		struct path low = coverage_warning(&column->coverage);
+		struct message low = coverage_warning(&column->coverage);
 		if (*low.text && is_first_of_its_event(selection, column))
 			cli_remark(remarks, "warning: %s", low.text);
 	}

@@ -16,7 +16,7 @@ static struct error *adopt_unverified(struct profile *profile, struct image *ima
 	if (!*path.text)
 		return NULL;
 	TRY_ALLOC(request->build_id = image->build_id = pool_intern(&profile->strings, id.text));
-	struct path warning = guess_describe_unverified(image->path);
+	struct message warning = guess_describe_unverified(image->path);
 	struct note note = {image->run, warning.text, true};
 	TRY(pool_adopt(&profile->strings, &note.text));
 	return vector_push(&profile->notes, note);

@@ -112,8 +112,9 @@ struct error *plan_list(struct plan *plan, const struct target *target, struct f
 		fprintf(out, "%*s", width < 24 ? (int)(25 - width) : 1, "");
 		put_visible(out, probe_label(row));
 		if (row->file)
-			put_visible(out,
-				    path_format("  %s:%d", base_name(row->file), row->line).text);
+			put_visible(
+				out,
+				message_format("  %s:%d", base_name(row->file), row->line).text);
 		if (row->untimed)
 			fprintf(out, "  (%s)", row->untimed);
 		else if (probe->may_be_cut_short)

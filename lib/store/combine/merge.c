@@ -1,6 +1,7 @@
 #include "lib/store/combine/merge.h"
 
 #include "lib/base/file.h"
+#include "lib/base/message.h"
 #include "lib/store/combine/join.h"
 #include "lib/store/schema.h"
 
@@ -67,14 +68,14 @@ static struct error *put_rows(struct merger *merger, row_id first_run)
 			row_id run = file->first[TABLE_RUN] + i;
 			if (!same_text(file->path, merger->rewritten))
 				TRY(put_note(merger, run,
-					     path_format("merged from %s", file->path).text,
+					     message_format("merged from %s", file->path).text,
 					     false));
 			if (!profile->runs.items[run].finished)
 				TRY(put_note(
 					merger, run,
-					path_format("%s was unfinished when it was merged, and "
-						    "ends early",
-						    file->path)
+					message_format("%s was unfinished when it was merged, and "
+						       "ends early",
+						       file->path)
 						.text,
 					true));
 		}

@@ -45,33 +45,34 @@ static double unseen_percent(const struct coverage *coverage)
 }
 
 /* A timer counts the time in every mode, whichever it samples; other events count only theirs. */
-struct path coverage_describe(const struct coverage *coverage)
+struct message coverage_describe(const struct coverage *coverage)
 {
 	const struct event *event = &coverage->event;
-	struct path whole =
+	struct message whole =
 		event->is_clock
-			? path_format("%s of CPU time", format_duration(coverage->counted).text)
-			: path_format("%s %.100s events%s", group_digits(coverage->counted).text,
-				      event->name, event->kernel ? "" : " in user mode");
+			? message_format("%s of CPU time", format_duration(coverage->counted).text)
+			: message_format("%s %.100s events%s", group_digits(coverage->counted).text,
+					 event->name, event->kernel ? "" : " in user mode");
 	size_t uncounted = coverage->uncounted_runs;
 	if (uncounted)
-		whole = path_format("%s in %zu of the %zu runs (%s no count)", whole.text,
-				    coverage->runs - uncounted, coverage->runs,
-				    uncounted == 1 ? "the other has" : "the others have");
-	struct path rest = {""};
+		whole = message_format("%s in %zu of the %zu runs (%s no count)", whole.text,
+				       coverage->runs - uncounted, coverage->runs,
+				       uncounted == 1 ? "the other has" : "the others have");
+	struct message rest = {""};
 	if (coverage->unseen_kernel_time)
-		rest = path_format(
+		rest = message_format(
 			"; about %.0f%% of the CPU time (%s) was in the kernel, which %s",
 			unseen_percent(coverage),
 			format_duration(coverage->unseen_kernel_time).text,
 			event->kernel_refused ? "this user may not sample" : "was left out");
 	else if (event->is_clock && event->kernel != event->user)
-		rest = path_format("; time in %s is not sampled",
-				   event->user ? "the kernel" : "user mode");
-	return path_format("%.0f%% of the %s%s", coverage_percent(coverage), whole.text, rest.text);
+		rest = message_format("; time in %s is not sampled",
+				      event->user ? "the kernel" : "user mode");
+	return message_format("%.0f%% of the %s%s", coverage_percent(coverage), whole.text,
+			      rest.text);
 }
 
-struct path coverage_warning(const struct coverage *coverage)
+struct message coverage_warning(const struct coverage *coverage)
 {
 	const struct event *event = &coverage->event;
 	bool is_by_choice =
@@ -79,15 +80,15 @@ struct path coverage_warning(const struct coverage *coverage)
 	if (!coverage->counted || is_by_choice || coverage->cpu_time < LEAST_CPU_TIME ||
 	    coverage->counted / LEAST_PERIODS < event->period ||
 	    (!event->is_clock && !coverage->sampled))
-		return (struct path){""};
+		return (struct message){""};
 	double missing = 100 - coverage_percent(coverage);
 	double unseen = event->kernel_refused ? unseen_percent(coverage) : 0;
 	if (missing <= 100 - LOW_PERCENT && unseen <= 100 - LOW_PERCENT)
-		return (struct path){""};
+		return (struct message){""};
 	bool blames_kernel =
 		event->kernel_refused &&
 		(2 * unseen >= missing || (event->is_clock && !coverage->unseen_kernel_time));
-	return path_format(
+	return message_format(
 		"the samples cover %s; %s", coverage_describe(coverage).text,
 		blames_kernel ? "record with sudo to see the kernel's part"
 			      : "unless samples were lost or throttled, the rest is in threads and "

@@ -2,7 +2,7 @@
 #ifndef OPLITE_STORE_READ_COVERAGE_H
 #define OPLITE_STORE_READ_COVERAGE_H
 
-#include "lib/base/file.h"
+#include "lib/base/message.h"
 #include "lib/store/model.h"
 
 /* Of one event, over any number of runs. A zeroed one is unknown. */
@@ -18,8 +18,8 @@ bool coverage_is_complete(const struct coverage *coverage);
 /* From 0 to 100, of the runs that have a count. Only if something was counted. */
 double coverage_percent(const struct coverage *coverage);
 /* "97% of the 1.2 s of CPU time", and what is known of the rest. */
-struct path coverage_describe(const struct coverage *coverage);
+struct message coverage_describe(const struct coverage *coverage);
 /* Empty unless so much is missing, and not by the user's choice, that shares may be wrong. */
-struct path coverage_warning(const struct coverage *coverage);
+struct message coverage_warning(const struct coverage *coverage);
 
 #endif

@@ -81,28 +81,28 @@ struct error *guess_build(struct finder *finder, const struct binary_request *re
 	*guess = (struct guess){.is_worrying = best.evidence && (modified || best.is_ambiguous)};
 	if (!best.evidence) {
 		if (!request->module)
-			guess->caveat =
-				path_format("%s was not found; name its folder with --image-path",
-					    request->path);
+			guess->caveat = message_format(
+				"%s was not found; name its folder with --image-path",
+				request->path);
 	} else if (best.evidence == IS_UNPROVED && !modified) {
-		guess->caveat = path_format(
+		guess->caveat = message_format(
 			"%s is not used, as nothing shows that it is the build that ran; if it is, give --root=/",
 			best.path.text);
 	} else if (best.evidence == IS_UNPROVED) {
 		guess->caveat =
-			path_format("%s has been written to since it was recorded, so its names "
-				    "are not used; name a folder that has the recorded build "
-				    "with --image-path (its own, if it is only a copy)",
-				    best.path.text);
+			message_format("%s has been written to since it was recorded, so its names "
+				       "are not used; name a folder that has the recorded build "
+				       "with --image-path (its own, if it is only a copy)",
+				       best.path.text);
 	} else if (best.is_ambiguous) {
 		guess->caveat =
-			path_format("several builds of %s were found, so none is used; give "
-				    "--image-path only the folder of the recorded one",
-				    name.text);
+			message_format("several builds of %s were found, so none is used; give "
+				       "--image-path only the folder of the recorded one",
+				       name.text);
 	} else {
 		guess->build_id = best.build_id;
 		if (!best.has_the_time)
-			guess->caveat = path_format(
+			guess->caveat = message_format(
 				"%s %s, so its names are right only if it is the "
 				"build that ran",
 				best.path.text,
@@ -137,9 +137,9 @@ struct error *guess_by_mapping(struct finder *finder, const struct binary_reques
 	return NULL;
 }
 
-struct path guess_describe_unverified(const char *path)
+struct message guess_describe_unverified(const char *path)
 {
-	return path_format(
+	return message_format(
 		"the names of %.2000s are unverified: the recording has no build id for it, so only its segments were checked",
 		path);
 }

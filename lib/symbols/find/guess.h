@@ -6,8 +6,8 @@
 
 struct guess {
 	struct build_id build_id; /* empty if no file will do */
-	struct path caveat; /* why there is none, or why it may be wrong; empty if it is sure */
-	bool is_worrying;   /* there is a sign of another build, and not just a lack of proof */
+	struct message caveat; /* why there is none, or why it may be wrong; empty if it is sure */
+	bool is_worrying;      /* there is a sign of another build, and not just a lack of proof */
 };
 
 /*
@@ -24,6 +24,6 @@ struct error *guess_build(struct finder *finder, const struct binary_request *re
 struct error *guess_by_mapping(struct finder *finder, const struct binary_request *request,
 			       struct path *path, struct build_id *id);
 /* The warning that goes with such a file. */
-struct path guess_describe_unverified(const char *path);
+struct message guess_describe_unverified(const char *path);
 
 #endif
