@@ -2,12 +2,13 @@
 
 #include "config.h"
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
+#include "lib/base/parse.h"
 #include "lib/base/text.h"
 
 #ifdef HAVE_DEBUGINFOD
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <inttypes.h>
 #endif
 
 struct debuginfod {
@@ -20,6 +21,7 @@ struct debuginfod {
 	__typeof__(debuginfod_find_debuginfo) *find[2]; /* by part */
 	const char *name;
 	uint64_t started;
+	uint64_t users_maxtime; /* in seconds; 0 for none */
 	struct progress progress;
 #endif
 };
@@ -40,10 +42,8 @@ struct error *debuginfod_open(uint64_t limit, const struct message_sink *sink,
 
 #define LIBRARY "libdebuginfod.so.1"
 
-static bool is_out_of_time(const struct debuginfod *servers)
-{
-	return servers->spent + (monotonic_now() - servers->started) >= servers->limit;
-}
+/* How far past the limit a library that ignores DEBUGINFOD_MAXTIME may go. */
+#define GRACE (3 * SECOND)
 
 /* Called about once a second even while a server is silent. Non-zero ends the download. */
 static int on_progress(debuginfod_client *client, long done, long size)
@@ -58,7 +58,8 @@ static int on_progress(debuginfod_client *client, long done, long size)
 					format_size((uint64_t)size).text);
 	progress_show(&fetching->progress, "Downloading debug data for %s%s", fetching->name,
 		      amount.text);
-	return is_out_of_time(fetching);
+	uint64_t spent = fetching->spent + (monotonic_now() - fetching->started);
+	return spent > GRACE && spent - GRACE >= fetching->limit;
 }
 
 /* Only now, as it brings in libcurl and some thirty other libraries. They are never unloaded. */
@@ -80,36 +81,36 @@ static bool load_library(struct debuginfod *servers)
 		return false;
 	set_data(servers->client, servers);
 	set_progress(servers->client, on_progress);
+	if (!parse_unsigned(or_empty(getenv("DEBUGINFOD_MAXTIME")), &servers->users_maxtime))
+		servers->users_maxtime = 0;
 	/* Each retry of a download that we ended would overrun the limit by another second. */
 	setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
 	return true;
 }
 
-/* As debuginfod-client-config(7) gives it. */
-static struct path cache_folder(void)
+static void put_maxtime(uint64_t seconds)
 {
-	const char *chosen = getenv("DEBUGINFOD_CACHE_PATH"), *caches = getenv("XDG_CACHE_HOME");
-	const char *home = or_empty(getenv("HOME"));
-	struct path old = path_format("%s/.debuginfod_client_cache", home);
-	if (chosen)
-		return path_format("%s", chosen);
-	if (!access(old.text, F_OK))
-		return old;
-	return caches && *caches ? path_format("%s/debuginfod_client", caches)
-				 : path_format("%s/.cache/debuginfod_client", home);
+	setenv("DEBUGINFOD_MAXTIME", message_format("%" PRIu64, seconds).text, true);
 }
 
 /*
- * The library marks a download that we ended with an empty file, as if no server had it. For ten
- * minutes, a longer limit would then be of no use.
+ * The library caches a download that on_progress ends as a miss, so that for ten minutes a longer
+ * limit would be of no use. One that runs into DEBUGINFOD_MAXTIME (elfutils 0.186) is not cached.
+ * That counts whole seconds, and 0 is no limit. Gives false if the user's own value is shorter.
  */
-static void forget_miss(enum debuginfod_part part, const char *build_id)
+static bool set_maxtime(const struct debuginfod *servers)
 {
-	struct path mark = path_format("%s/%s/%s", cache_folder().text, build_id,
-				       part == DEBUGINFOD_DEBUG_FILE ? "debuginfo" : "executable");
-	struct stat status;
-	if (!lstat(mark.text, &status) && S_ISREG(status.st_mode) && !status.st_size)
-		unlink(mark.text);
+	uint64_t seconds = (servers->limit - servers->spent) / SECOND;
+	seconds = seconds ? seconds : 1;
+	bool is_ours = !servers->users_maxtime || seconds <= servers->users_maxtime;
+	put_maxtime(is_ours ? seconds : servers->users_maxtime);
+	return is_ours;
+}
+
+/* Or the next client, such as that of the other side of a comparison, would take ours for it. */
+static void restore_maxtime(const struct debuginfod *servers)
+{
+	put_maxtime(servers->users_maxtime);
 }
 
 char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_part part, const char *build_id,
@@ -125,19 +126,19 @@ char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_part part, co
 	servers->name = name;
 	servers->progress = progress_start(servers->sink);
 	servers->started = monotonic_now();
+	bool has_our_limit = set_maxtime(servers);
 	char *path = NULL;
 	int fd CLEANUP(close) =
 		servers->find[part](servers->client, (const unsigned char *)build_id, 0, &path);
 	progress_clear(&servers->progress);
-	servers->has_given_up = is_out_of_time(servers);
+	restore_maxtime(servers);
 	servers->spent += monotonic_now() - servers->started;
+	servers->has_given_up = servers->spent >= servers->limit || (fd == -ETIME && has_our_limit);
 	if (servers->has_given_up)
 		sink_say(
 			servers->sink,
 			"warning: gave up on debuginfod at %s after %s, so names may be missing; --debuginfod-limit allows longer",
 			name, format_duration(servers->limit).text);
-	if (servers->has_given_up && fd < 0)
-		forget_miss(part, build_id);
 	return fd >= 0 ? path : NULL;
 }
 
