@@ -261,7 +261,6 @@ libsymbols_a_SOURCES = \
 	lib/symbols/elf/stubs.c \
 	lib/symbols/elf/symbol_versions.c lib/symbols/elf/symbol_versions.h \
 	lib/symbols/elf/symtab.c lib/symbols/elf/symtab.h \
-	lib/symbols/elf/unlinked_jumps.c lib/symbols/elf/unlinked_jumps.h \
 	lib/symbols/elf/unwind_rule.c lib/symbols/elf/unwind_rule.h \
 	lib/symbols/find/binary.c lib/symbols/find/binary.h \
 	lib/symbols/find/binary_files.c lib/symbols/find/binary_files.h \
@@ -270,6 +269,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/guess.c lib/symbols/find/guess.h \
 	lib/symbols/find/search.c lib/symbols/find/search.h \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
+	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \

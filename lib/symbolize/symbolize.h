@@ -5,9 +5,6 @@
 #include "lib/store/model.h"
 #include "lib/symbols/find/binary.h"
 
-/* OProfile's name for a kernel whose addresses were hidden. */
-#define HIDDEN_KERNEL_NAME "no-vmlinux"
-
 /* False for a kind of image that has no file. */
 bool symbolize_request(const struct image *image, const char *release,
 		       struct binary_request *request);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/symbols/elf/demangle.h"
-#include "lib/symbols/elf/unlinked_jumps.h"
+#include "lib/symbols/find/unlinked_jumps.h"
 #include "report/annotate/objdump.h"
 #include "report/annotate/relocation.h"
 

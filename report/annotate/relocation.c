@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
-#include "lib/symbols/elf/unlinked_jumps.h"
+#include "lib/symbols/find/unlinked_jumps.h"
 
 struct relocation {
 	uint64_t place;

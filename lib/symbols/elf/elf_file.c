@@ -9,7 +9,6 @@
 #include "lib/base/table.h"
 #include "lib/symbols/elf/decompress.h"
 #include "lib/symbols/elf/foreign.h"
-#include "lib/symbols/find/binary.h"
 
 enum {
 	MAX_NOTE_BYTES = 1 << 16,
@@ -114,7 +113,7 @@ Elf *elf_begin_untrusted(int fd)
 	return elf_kind(elf) == ELF_K_ELF && !has_packed_names(elf) ? TAKE(elf) : NULL;
 }
 
-struct build_id binary_read_build_id(int fd)
+struct build_id elf_read_build_id(int fd)
 {
 	Elf *elf CLEANUP(elf_end) = elf_begin_untrusted(fd);
 	return elf ? read_build_id(elf) : (struct build_id){0};

@@ -58,6 +58,8 @@ struct error *elf_file_copy(const struct elf_file *file, int *fd);
 void elf_file_drop_data(struct elf_file *file);
 /* Where the open file is now, with no link in the path. */
 struct path elf_file_real_path(const struct elf_file *file);
+/* The GNU build id of an open file; empty if it has none. */
+struct build_id elf_read_build_id(int fd);
 /* Whether it has been written to since it was opened. */
 bool elf_file_has_changed(const struct elf_file *file);
 struct build_id elf_file_content_hash(const struct elf_file *file);

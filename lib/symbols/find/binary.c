@@ -242,3 +242,8 @@ struct error *binary_check_vmlinux(const char *path, const char *build_id, const
 			path);
 	return NULL;
 }
+
+struct build_id binary_read_build_id(int fd)
+{
+	return elf_read_build_id(fd);
+}

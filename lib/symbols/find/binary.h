@@ -8,6 +8,9 @@
 #include "lib/symbols/elf/symtab.h"
 #include "lib/symbols/find/finder.h"
 
+/* OProfile's name for a kernel whose addresses were hidden. */
+#define HIDDEN_KERNEL_NAME "no-vmlinux"
+
 enum binary_kind {
 	BINARY_PROGRAM,
 	BINARY_VDSO,

@@ -1,7 +1,6 @@
 #include "lib/symbols/find/search.h"
 
 #include "lib/base/cursor.h"
-#include "lib/symbolize/symbolize.h"
 #include "lib/symbols/elf/foreign.h"
 
 enum {

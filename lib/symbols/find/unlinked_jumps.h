@@ -1,7 +1,7 @@
 /* In a module, a jump that awaits its relocation seems to lead to itself or the next instruction.
  */
-#ifndef OPLITE_SYMBOLS_ELF_UNLINKED_JUMPS_H
-#define OPLITE_SYMBOLS_ELF_UNLINKED_JUMPS_H
+#ifndef OPLITE_SYMBOLS_FIND_UNLINKED_JUMPS_H
+#define OPLITE_SYMBOLS_FIND_UNLINKED_JUMPS_H
 
 #include "lib/symbols/find/binary.h"
 

@@ -1,4 +1,4 @@
-#include "lib/symbols/elf/unlinked_jumps.h"
+#include "lib/symbols/find/unlinked_jumps.h"
 
 #include <endian.h>
 
