@@ -18,16 +18,6 @@ enum {
 	FEWEST_AMBIGUOUS_MINUTES = 100
 };
 
-static uint64_t unit_bytes(const char *unit)
-{
-	static const char letters[] = "KMGT";
-	const char *letter = *unit ? strchr(letters, toupper((unsigned char)*unit)) : NULL;
-	if (!letter || !strcmp(unit, "m") ||
-	    (unit[1] && strcasecmp(unit + 1, "b") != 0 && strcasecmp(unit + 1, "ib") != 0))
-		return 0;
-	return UINT64_C(1024) << 10 * (letter - letters);
-}
-
 static struct error *parse_limit(const char *text, double ambiguous_from, struct limit *limit)
 {
 	struct path copy = path_format("%s", text);
@@ -42,9 +32,9 @@ static struct error *parse_limit(const char *text, double ambiguous_from, struct
 	if (has_number && !strcmp(unit, "m") && number >= ambiguous_from)
 		return error_new("'%s' is ambiguous; write %gmin for a time, or %gM for a size",
 				 text, number, number);
-	double bytes = number * (double)unit_bytes(unit);
-	if (bytes >= 1 && bytes < 1e18) {
-		limit->size = (uint64_t)bytes;
+	uint64_t bytes;
+	if (strcmp(unit, "m") != 0 && parse_size(text, &bytes) && bytes) {
+		limit->size = bytes;
 		return NULL;
 	}
 	struct error *no_time CLEANUP(error_free) = parse_positive_duration(text, &limit->time);

@@ -62,17 +62,10 @@ static struct error *skip_present(struct combination *combination, const char *p
 	struct profile present DEINIT(profile_deinit) = {0};
 	TRY(profile_peek_at_file(&present, path, false));
 	vector_for_each(found, &combination->runs) {
-		bool is_longer = true;
-		profile_for_each(run, &present.runs) {
-			if (!are_one_run(run, &found->run))
-				continue;
-			found->is_unwanted = true;
-			is_longer &= found->run.duration == run->duration
-					     ? found->run.finished && !run->finished
-					     : found->run.duration > run->duration;
-		}
+		enum run_presence presence = profile_find_run(&present, &found->run);
+		found->is_unwanted |= presence != RUN_ABSENT;
 		overlap->skipped += found->is_unwanted;
-		overlap->has_grown |= found->is_unwanted && is_longer;
+		overlap->has_grown |= presence == RUN_PRESENT_IN_PART;
 	}
 	return NULL;
 }

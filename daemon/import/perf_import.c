@@ -63,11 +63,7 @@ static bool is_imported_already(const struct import *import)
 	struct error *error CLEANUP(error_free) =
 		profile_peek_at_file(&present, output_path(where).text, false);
 	struct run own = perf_rows_run(&import->source);
-	for (size_t id = 1; !error && id < present.runs.count; id++) {
-		if (are_one_run(&present.runs.items[id], &own))
-			return true;
-	}
-	return false;
+	return !error && profile_find_run(&present, &own) != RUN_ABSENT;
 }
 
 static struct error *start(struct import *import, const struct output_options *where)

@@ -33,14 +33,8 @@ struct error *stack_options_parse_method(const char *text, struct stack_options 
 
 struct error *stack_options_parse_size(const char *text, struct stack_options *options)
 {
-	struct path digits = path_format("%s", text);
-	char *unit = strpbrk(digits.text, "kK");
-	bool in_kib = unit && (!unit[1] || !strcasecmp(unit, "kb") || !strcasecmp(unit, "kib"));
-	if (in_kib)
-		*unit = '\0';
 	uint64_t size;
-	if (!parse_unsigned(digits.text, &size) || size > UINT16_MAX + 1 ||
-	    (size *= in_kib ? 1024 : 1) < MIN_STACK_SIZE || size > UINT16_MAX + 1)
+	if (!parse_size(text, &size) || size < MIN_STACK_SIZE || size > UINT16_MAX + 1)
 		return error_new("'%s' is not a size from %d bytes to 64K", text, MIN_STACK_SIZE);
 	options->size = size < MAX_STACK_SIZE ? (uint32_t)size / 8 * 8 : MAX_STACK_SIZE;
 	return NULL;

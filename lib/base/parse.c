@@ -54,6 +54,24 @@ struct error *parse_in_range(const char *text, uint64_t min, uint64_t max, uint6
 	return error_new("'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text, min, max);
 }
 
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const char letters[] = "KMGT";
+	if (parse_unsigned(text, bytes))
+		return true;
+	char *end;
+	double number = strtod(text, &end);
+	const char *unit = skip_space(end);
+	const char *letter = *unit ? strchr(letters, toupper((unsigned char)*unit++)) : NULL;
+	unit += !strncasecmp(unit, "ib", 2) ? 2 : !strncasecmp(unit, "b", 1);
+	if (end == text || !letter || *skip_space(unit))
+		return false;
+	number *= (double)(UINT64_C(1024) << 10 * (letter - letters));
+	bool fits = number >= 0 && number < 1e18;
+	*bytes = fits ? (uint64_t)number : 0;
+	return fits;
+}
+
 static double unit_nanoseconds(const char *name, size_t length)
 {
 	static const struct {

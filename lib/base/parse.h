@@ -15,6 +15,8 @@ struct error *parse_in_range(const char *text, uint64_t min, uint64_t max, uint6
 /* "10", "1.5s", "200 ms", "2min", "1h30m". A bare number is seconds. */
 struct error *parse_duration(const char *text, uint64_t *nanoseconds);
 struct error *parse_positive_duration(const char *text, uint64_t *nanoseconds);
+/* "512", "1.5M", "8 KiB". A bare number is bytes, and the units are powers of 1024, in any case. */
+bool parse_size(const char *text, uint64_t *bytes);
 struct error *parse_path(const char *text, const char **path);
 /* "20" or "20%", from 0 to 100. */
 struct error *parse_percent(const char *text, double *percent);

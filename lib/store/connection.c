@@ -155,6 +155,16 @@ struct error *connection_get_number(const struct connection *connection, const c
 	return NULL;
 }
 
+struct error *connection_get_last_id(const struct connection *connection, const char *table,
+				     int64_t *id)
+{
+	char sql[64];
+	snprintf(sql, sizeof(sql), "SELECT max(id) FROM %s", table);
+	TRY(connection_get_number(connection, sql, id));
+	return *id < 0 || *id > INT32_MAX ? connection_damaged(connection, "an id is out of range")
+					  : NULL;
+}
+
 struct error *connection_is_in_wal(const struct connection *connection, bool *is_in_wal)
 {
 	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;

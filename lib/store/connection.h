@@ -46,6 +46,9 @@ struct error *connection_visit(const struct connection *connection, const char *
 /* The first value of a query's first row, or 0. */
 struct error *connection_get_number(const struct connection *connection, const char *sql,
 				    int64_t *number);
+/* 0 for an empty table. It fits in a row_id. */
+struct error *connection_get_last_id(const struct connection *connection, const char *table,
+				     int64_t *id);
 struct error *connection_is_in_wal(const struct connection *connection, bool *is_in_wal);
 /*
  * From now, queries may together take no longer than reading this many bytes a few times. Pages can

@@ -36,7 +36,7 @@ static void a_symbol_never_stretches_over_a_gap(void **state)
 	assert_ok(symtab_add_unwind_range(&table, 0x120, 0x20));
 	assert_ok(symtab_add_unwind_range(&table, 0x300, 0x20));
 	assert_ok(symtab_add_unwind_range(&table, 0x480, 0x20));
-	symtab_finish(&table);
+	assert_ok(symtab_finish(&table));
 	static const struct {
 		uint64_t address;
 		const char *name;
@@ -57,7 +57,7 @@ static void the_chosen_alias_does_not_depend_on_order(void **state)
 		struct symtab table DEINIT(symtab_deinit) = {0};
 		for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 			add(&table, names[(first + i) % ARRAY_LENGTH(names)], 0x100, 0x10, 0);
-		symtab_finish(&table);
+		assert_ok(symtab_finish(&table));
 		struct symtab_match match;
 		struct text aliases DEINIT(text_deinit) = {0};
 		assert_true(symtab_find(&table, (struct code_address){NULL, 0x104}, &match));

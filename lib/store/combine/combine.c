@@ -97,6 +97,20 @@ bool are_one_run(const struct run *left, const struct run *right)
 	       same_text(left->command_line, right->command_line);
 }
 
+enum run_presence profile_find_run(const struct profile *profile, const struct run *run)
+{
+	enum run_presence presence = RUN_ABSENT;
+	profile_for_each(copy, &profile->runs) {
+		if (!are_one_run(copy, run))
+			continue;
+		if (copy->duration == run->duration ? copy->finished || !run->finished
+						    : copy->duration > run->duration)
+			return RUN_PRESENT;
+		presence = RUN_PRESENT_IN_PART;
+	}
+	return presence;
+}
+
 /* By start, and the best copy of a run before the others. */
 static int compare_copies(const void *left, const void *right)
 {

@@ -43,6 +43,13 @@ uint64_t combination_origin(const struct combination *combination);
 struct error *combination_load(struct combination *combination, struct profile *profile);
 
 bool are_one_run(const struct run *left, const struct run *right);
+enum run_presence {
+	RUN_ABSENT,
+	RUN_PRESENT,
+	RUN_PRESENT_IN_PART /* every copy there is shorter, as it was still being recorded */
+};
+/* Whether a profile, of which the runs are enough, already has a copy of this one. */
+enum run_presence profile_find_run(const struct profile *profile, const struct run *run);
 
 /* The databases in a folder, by name. Their paths are added to the list. */
 struct error *list_databases(const char *folder, struct pool *strings, string_list *paths);

@@ -30,11 +30,9 @@ struct error *count_writer_init(struct count_writer *writer, const struct connec
 			       "INSERT INTO total(id, event, app, counts) VALUES(?, ?, ?, ?)",
 			       &writer->add_total));
 	TRY(connection_prepare(connection, "DELETE FROM total WHERE id > ?", &writer->drop_totals));
-	TRY(connection_get_number(connection, "SELECT max(id) FROM total", &writer->last_total));
+	TRY(connection_get_last_id(connection, "total", &writer->last_total));
 	writer->settled_total = writer->last_total;
-	return writer->last_total > INT32_MAX
-		       ? connection_damaged(connection, "an id is out of range")
-		       : NULL;
+	return NULL;
 }
 
 void count_writer_deinit(struct count_writer *writer)

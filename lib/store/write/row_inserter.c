@@ -11,12 +11,8 @@ struct error *row_inserter_init(struct row_inserter *writer, const struct connec
 {
 	writer->connection = connection;
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-		char query[64];
 		int64_t last;
-		snprintf(query, sizeof(query), "SELECT max(id) FROM %s", table_layouts[table].name);
-		TRY(connection_get_number(connection, query, &last));
-		if (last < 0 || last > INT32_MAX)
-			return connection_damaged(connection, "an id is out of range");
+		TRY(connection_get_last_id(connection, table_layouts[table].name, &last));
 		writer->tables[table].last_id = (row_id)last;
 	}
 	return NULL;

@@ -99,12 +99,6 @@ static int compare_entries(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : compare_names(a, b);
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct address_range *a = left, *b = right;
-	return COMPARE(a->start, b->start);
-}
-
 static void drop_inner_labels(struct symtab *table)
 {
 	size_t kept = 0;
@@ -130,10 +124,10 @@ static void bound_unsized(struct symtab *table, struct symtab_entry *entry, uint
 		entry->end = next_symbol;
 }
 
-static void sort_entries(struct symtab *table)
+struct error *symtab_sort(struct symtab *table)
 {
-	if (!radix_sort_vector(&table->entries, start))
-		vector_sort(&table->entries, compare_entries);
+	TRY_ALLOC(radix_sort_vector(&table->unwind_ranges, start));
+	TRY_ALLOC(radix_sort_vector(&table->entries, start));
 	struct symtab_entry *entries = table->entries.items;
 	for (size_t first = 0, end = 0; first < table->entries.count; first = end) {
 		while (end < table->entries.count && entries[end].start == entries[first].start)
@@ -141,13 +135,12 @@ static void sort_entries(struct symtab *table)
 		if (end - first > 1)
 			qsort(entries + first, end - first, sizeof(*entries), compare_entries);
 	}
+	return NULL;
 }
 
-void symtab_finish(struct symtab *table)
+struct error *symtab_finish(struct symtab *table)
 {
-	if (!radix_sort_vector(&table->unwind_ranges, start))
-		vector_sort(&table->unwind_ranges, compare_ranges);
-	sort_entries(table);
+	TRY(symtab_sort(table));
 	drop_inner_labels(table);
 	uint64_t next_symbol = UINT64_MAX;
 	for (size_t i = table->entries.count; i--;) {
@@ -157,6 +150,7 @@ void symtab_finish(struct symtab *table)
 		if (i && entry[-1].start != entry->start)
 			next_symbol = entry->start;
 	}
+	return NULL;
 }
 
 /* Of the first `count` entries, the preferred one among those at the highest address. */

@@ -63,8 +63,10 @@ void symtab_deinit(struct symtab *table);
 struct error *symtab_add(struct symtab *table, const struct symtab_input *symbol);
 /* The extent of a function according to its unwind data. */
 struct error *symtab_add_unwind_range(struct symtab *table, uint64_t start, uint64_t size);
-/* Call before any look-up, and again after adding more. */
-void symtab_finish(struct symtab *table);
+/* Enough to find what starts at an address, while more symbols are still to be added. */
+struct error *symtab_sort(struct symtab *table);
+/* Call once, after the last is added: sorts them, and gives an end to those without a size. */
+struct error *symtab_finish(struct symtab *table);
 
 /* False if nothing is known about the address, not even a neighbour below it. */
 bool symtab_find(const struct symtab *table, struct code_address at, struct symtab_match *match);

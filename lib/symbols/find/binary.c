@@ -71,11 +71,11 @@ static struct error *load(struct binary *binary, enum binary_kind kind)
 	if (in_user_space) {
 		TRY(read_segments(binary));
 		TRY(elf_add_unwind_ranges(binary->main, table));
-		symtab_finish(table);
+		TRY(symtab_sort(table));
 		TRY(kind == BINARY_VDSO ? elf_add_jump_targets(binary->main, table)
 					: elf_add_plt_stubs(binary->main, table));
 	}
-	symtab_finish(table);
+	TRY(symtab_finish(table));
 	elf_file_drop_data(binary->main);
 	elf_file_drop_data(binary->debug);
 	return NULL;

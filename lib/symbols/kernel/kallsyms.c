@@ -56,7 +56,7 @@ static struct error *add_core_symbol(struct kallsyms *kallsyms, const struct mod
 }
 
 /* Names that share _stext's address may come before it, so this waits until all are read. */
-static void make_core_relative(struct kallsyms *kallsyms)
+static struct error *make_core_relative(struct kallsyms *kallsyms)
 {
 	size_t kept = 0;
 	vector_for_each(entry, &kallsyms->core.entries) {
@@ -67,7 +67,7 @@ static void make_core_relative(struct kallsyms *kallsyms)
 		kallsyms->core.entries.items[kept++] = *entry;
 	}
 	kallsyms->core.entries.count = kept;
-	symtab_finish(&kallsyms->core);
+	return symtab_finish(&kallsyms->core);
 }
 
 static struct error *read_list(FILE *file, struct kallsyms *kallsyms, bool wants_modules)
@@ -95,7 +95,7 @@ static struct error *read_list(FILE *file, struct kallsyms *kallsyms, bool wants
 	}
 	if (!kallsyms->text_start || kallsyms->text_end <= kallsyms->text_start)
 		kallsyms->text_start = kallsyms->text_end = 0;
-	make_core_relative(kallsyms);
+	TRY(make_core_relative(kallsyms));
 	return NULL;
 }
 
@@ -164,8 +164,7 @@ struct error *kallsyms_module_symbols(const struct kallsyms *kallsyms,
 			TRY(symtab_add(table, &input));
 		}
 	}
-	symtab_finish(table);
-	return NULL;
+	return symtab_finish(table);
 }
 
 const char *kallsyms_hidden_remedy(void)
