@@ -183,6 +183,10 @@ static struct error *add_samples(struct session_rows *rows, const struct sample_
 					    &frame->stack));
 		sample.stack = frame->stack;
 		sample.count = count;
+		/* profile_scan refuses a weight that is too large. */
+		if (__builtin_mul_overflow(count, rows->profile->events.items[sample.event].period,
+					   &sample.weight))
+			sample.weight = UINT64_MAX;
 		TRY(profile_add_sample(rows->profile, sample));
 	}
 	return NULL;

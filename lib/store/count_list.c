@@ -17,12 +17,12 @@ void count_list_add(struct count_list *list, struct stack_count entry)
 {
 	char separator = list->length ? ',' : '[';
 	char *out = list->text + (list->length ? list->length - 1 : 0);
-	if (entry.count == 1 && !entry.weight) {
+	if (entry.count == 1 && !entry.has_weight) {
 		out = put_number(out, separator, entry.stack);
 	} else {
 		*out++ = separator;
 		out = put_number(put_number(out, '[', entry.stack), ',', entry.count);
-		out = entry.weight ? put_number(out, ',', entry.weight) : out;
+		out = entry.has_weight ? put_number(out, ',', entry.weight) : out;
 		*out++ = ']';
 	}
 	*out++ = ']';
@@ -57,9 +57,12 @@ enum list_step count_list_next(struct list_reader *reader, struct stack_count *e
 	*entry = (struct stack_count){.count = 1};
 	bool is_array = skip(&at, '[');
 	bool is_valid = take_number(&at, &entry->stack);
-	if (is_valid && is_array)
-		is_valid = skip(&at, ',') && take_number(&at, &entry->count) &&
-			   (!skip(&at, ',') || take_number(&at, &entry->weight)) && skip(&at, ']');
+	if (is_valid && is_array) {
+		is_valid = skip(&at, ',') && take_number(&at, &entry->count);
+		entry->has_weight = is_valid && skip(&at, ',');
+		is_valid = is_valid && (!entry->has_weight || take_number(&at, &entry->weight)) &&
+			   skip(&at, ']');
+	}
 	*reader = (struct list_reader){at, true};
 	return is_valid ? LIST_ENTRY : LIST_MALFORMED;
 }

@@ -13,7 +13,8 @@
 
 struct stack_count {
 	uint64_t stack, count;
-	uint64_t weight; /* 0 if it is left out */
+	uint64_t weight;
+	bool has_weight; /* false if the list leaves it out */
 };
 
 enum {

@@ -17,16 +17,18 @@ static void a_list_reads_back_as_it_was_written(void **state)
 		size_t count = 0;
 		for (; list.length < COUNT_LIST_FULL; count++) {
 			uint64_t form = random_below(&seed, 4);
-			written[count] = (struct stack_count){of_any_length(&seed),
-							      form & 1 ? of_any_length(&seed) : 1,
-							      form & 2 ? of_any_length(&seed) : 0};
+			written[count] = (struct stack_count){
+				of_any_length(&seed), form & 1 ? of_any_length(&seed) : 1,
+				form & 2 ? of_any_length(&seed) : 0, form & 2};
 			count_list_add(&list, written[count]);
 		}
 		assert_true(list.length < sizeof(list.text));
 		struct list_reader reader = {.at = list.text};
 		for (size_t i = 0; i < count; i++) {
 			assert_int_equal(count_list_next(&reader, &read), LIST_ENTRY);
-			assert_memory_equal(&read, &written[i], sizeof(read));
+			assert_memory_equal(&read, &written[i],
+					    offsetof(struct stack_count, has_weight) +
+						    sizeof(bool));
 		}
 		assert_int_equal(count_list_next(&reader, &read), LIST_END);
 	}
@@ -36,10 +38,11 @@ static void a_list_is_the_shortest_json(void **state)
 {
 	(void)state;
 	struct count_list list = {0};
-	count_list_add(&list, (struct stack_count){7, 1, 0});
-	count_list_add(&list, (struct stack_count){80, 2, 0});
-	count_list_add(&list, (struct stack_count){9, 1, 500});
-	assert_string_equal(list.text, "[7,[80,2],[9,1,500]]");
+	count_list_add(&list, (struct stack_count){7, 1, 0, false});
+	count_list_add(&list, (struct stack_count){80, 2, 0, false});
+	count_list_add(&list, (struct stack_count){9, 1, 500, true});
+	count_list_add(&list, (struct stack_count){10, 1, 0, true});
+	assert_string_equal(list.text, "[7,[80,2],[9,1,500],[10,1,0]]");
 }
 
 struct item {

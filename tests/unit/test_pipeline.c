@@ -110,6 +110,7 @@ static struct record *sample(struct replay *replay, uint64_t time, int pid, uint
 {
 	struct record record = at(time, RECORD_SAMPLE, pid, pid);
 	record.sample.address = address;
+	record.sample.period = PERIOD;
 	record.sample.mode = address >> 63 ? MODE_KERNEL : MODE_USER;
 	assert_ok(record_batch_add(&replay->records, record, NULL));
 	return &replay->records.all.items[replay->records.all.count - 1];

@@ -21,13 +21,10 @@ static struct error *scan_memory(struct scan_state *state, const struct profile_
 	if (scan->detailed && (scan->first_slice || !scan->end_slice))
 		return NULL;
 	vector_for_each(kept, &file->samples) {
-		struct sample sample = *kept;
-		uint64_t period = state->profile->events.items[sample.event].period;
-		if (__builtin_mul_overflow(sample.count, period, &sample.weight) ||
-		    !fits_in_sums(state, &sample))
+		if (!fits_in_sums(state, kept))
 			return error_new("%s is damaged (its counts are impossibly large)",
 					 file->path);
-		TRY(scan->on_sample(scan->context, &sample));
+		TRY(scan->on_sample(scan->context, kept));
 	}
 	return NULL;
 }
@@ -66,7 +63,7 @@ static struct error *scan_list(struct scan_state *state, const struct profile_fi
 		sample.stack = resolve(file, TABLE_STACK, (int64_t)entry.stack);
 		sample.count = entry.count;
 		sample.weight = entry.weight;
-		if ((!entry.weight &&
+		if ((!entry.has_weight &&
 		     __builtin_mul_overflow(entry.count, period, &sample.weight)) ||
 		    !sample.stack || !sample.count || !fits_in_sums(state, &sample))
 			return impossible_sample(file);

@@ -61,8 +61,7 @@ static uint64_t usual_weight(const struct count_writer *writer, row_id event, ui
 static struct error *queue(struct count_writer *writer, uint64_t owner, row_id event,
 			   struct stack_count entry)
 {
-	if (entry.weight == usual_weight(writer, event, entry.count))
-		entry.weight = 0;
+	entry.has_weight = entry.weight != usual_weight(writer, event, entry.count);
 	TRY(sorter_add(&writer->sorter, owner, writer->queued.count));
 	return vector_push(&writer->queued, entry);
 }
@@ -74,11 +73,10 @@ struct error *count_writer_queue(struct count_writer *writer, row_id context,
 	struct total *total = table_upsert(&writer->totals, &key, NULL);
 	TRY_ALLOC(total);
 	total->count += sample->count;
-	total->weight += sample->weight ? sample->weight
-					: usual_weight(writer, sample->event, sample->count);
+	total->weight += sample->weight;
 	writer->untotalled++;
 	return queue(writer, context, sample->event,
-		     (struct stack_count){sample->stack, sample->count, sample->weight});
+		     (struct stack_count){sample->stack, sample->count, .weight = sample->weight});
 }
 
 /* Binds the three columns before `counts`, and gives the statement. */
@@ -149,7 +147,8 @@ struct error *count_writer_write_totals(struct count_writer *writer)
 		const struct total *total = table_at(&writer->totals, i);
 		TRY(queue(writer, (uint64_t)total->key.event << 32 | total->key.app,
 			  total->key.event,
-			  (struct stack_count){total->key.stack, total->count, total->weight}));
+			  (struct stack_count){total->key.stack, total->count,
+					       .weight = total->weight}));
 	}
 	if (writer->queued.count)
 		TRY(write_queue(writer, start_total));

@@ -27,7 +27,7 @@ struct error *store_begin_run(struct store *store, const struct run *run, row_id
 #define ROW_TABLE(id, type, member) , struct type : (id)
 struct error *store_put_row(struct store *store, enum table_id table, const void *row, row_id *id);
 
-/* Slices count from 0 in each run and never go back. A weight of 0 means count times period. */
+/* Slices count from 0 in each run and never go back. */
 struct error *store_add_samples(struct store *store, uint64_t slice, const struct sample *samples,
 				size_t count);
 struct error *store_add_loss(struct store *store, struct loss loss);
