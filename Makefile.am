@@ -56,7 +56,6 @@ libbase_a_SOURCES = \
 	lib/base/bus_guard.c lib/base/bus_guard.h \
 	lib/base/cleanup.h \
 	lib/base/clock.h \
-	lib/base/command_names.c lib/base/command_names.h \
 	lib/base/confined.c lib/base/confined.h \
 	lib/base/cursor.h \
 	lib/base/error.c lib/base/error.h \

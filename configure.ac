@@ -81,5 +81,15 @@ AS_IF([test "x$enable_sanitizers" = xyes],
 	[CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
 AC_SUBST([CHECK_CFLAGS])
 
+dnl Advice to run plain "opreport" would start OProfile's, where ours has a prefix. So messages name
+dnl commands by macros. program_transform_name has each $ doubled, for make.
+name_transform=`printf '%s\n' "$program_transform_name" | $SED 's/\$\$/$/g'`
+m4_foreach_w([COMMAND], [ocount opannotate oparchive operf opexport opgprof ophelp opimport opreport
+			 opship optime optop], [
+	installed_name=`echo COMMAND | $SED "$name_transform"`
+	AS_CASE([$installed_name], ['' | *[[!A-Za-z0-9._+-]]*],
+		[AC_MSG_ERROR(["$installed_name" cannot name a command; use letters, digits and ._+-])])
+	AC_DEFINE_UNQUOTED(m4_toupper(COMMAND), ["$installed_name"], [The command's installed name.])])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -144,10 +144,10 @@ struct error *alias_encode(struct pool *strings, const char *name, struct event_
 	const struct alias *alias = find_alias(name, &spelling);
 	enum cpu_family family = pfm_cpu_family();
 	if (!alias || !encode_target(strings, alias->on[family], event))
-		return error_new(
-			"%s has no counterpart that libpfm4 knows on this CPU; ophelp lists "
-			"what there is",
-			spelling);
+		return error_new("%s has no counterpart that libpfm4 knows on this CPU; " OPHELP
+				 " lists "
+				 "what there is",
+				 spelling);
 	if (family == FAMILY_INTEL && !strcmp(spelling, "RETIRED_UOPS"))
 		TRY(fit_uops_to_atoms(event));
 	bool has_mask = event->code.type == PERF_TYPE_RAW && family != FAMILY_ARM;

@@ -18,16 +18,18 @@ struct error *event_name_explain_unknown(const char *name)
 	struct text nearest DEINIT(text_deinit) = {0};
 	catalog_suggest(&catalog, name, &nearest);
 	if (nearest.length)
-		return error_new("no event is called %s; did you mean %s? ophelp lists them all",
+		return error_new("no event is called %s; did you mean %s? " OPHELP
+				 " lists them all",
 				 name, nearest.data);
 	const char *cpu, *description;
 	if (!catalog_cpu_type(&cpu, &description))
 		return error_new("no event is called %s, and libpfm4 does not know this CPU's own "
-				 "events; ophelp lists what there is, and cpu/event=N,umask=N/ or "
+				 "events; " OPHELP
+				 " lists what there is, and cpu/event=N,umask=N/ or "
 				 "rNNNN gives any other",
 				 name);
-	return error_new("no event is called %s on this CPU (%s); try ophelp --search WORD", name,
-			 cpu);
+	return error_new("no event is called %s on this CPU (%s); try " OPHELP " --search WORD",
+			 name, cpu);
 }
 
 static struct error *refuse_masks(const struct event_spec *event, const struct event_masks *masks)

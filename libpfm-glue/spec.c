@@ -454,7 +454,7 @@ static struct error *add_matches(struct event_list *list, const char *text, enum
 	TRY(tracepoint_for_each(add_if_matching, &expansion));
 	return expansion.matches
 		       ? NULL
-		       : error_new("no tracepoint matches %s; ophelp --tracepoints lists them",
+		       : error_new("no tracepoint matches %s; " OPHELP " --tracepoints lists them",
 				   pattern.text);
 }
 
@@ -500,7 +500,7 @@ static struct error *add_each(struct event_list *list, char *items, const char *
 struct error *event_list_parse(struct event_list *list, const char *text, enum event_use use)
 {
 	if (!text[strspn(text, " \t\n\v\f\r,{}")])
-		return error_new("no event is named; ophelp lists them");
+		return error_new("no event is named; " OPHELP " lists them");
 	char *copy CLEANUP(free) = strdup(text);
 	TRY_ALLOC(copy);
 	for (char *rest = copy; rest;) {

@@ -76,7 +76,7 @@ MAKES_ERROR static struct error *unknown_term(const struct encoding *encoding, c
 	vector_for_each(name, &fields)
 		text_add(&known, "%s, ", *name);
 	return error_new("%s has no event or term called %s; its terms are %sconfig, name, period "
-			 "and freq, and 'ophelp --search %s/' lists its events",
+			 "and freq, and '" OPHELP " --search %s/' lists its events",
 			 pmu->name, term, text_string(&known), pmu->family);
 }
 

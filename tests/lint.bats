@@ -63,6 +63,16 @@ need_version_14() {
 	done
 }
 
+@test "help and messages name the commands by configure's macros, which follow --program-prefix" {
+	local names='ocount|opannotate|oparchive|operf|opexport|opgprof|ophelp|opimport|opreport|opship|optime|optop'
+	# SQL, and notes that are stored in a profile, keep the plain names.
+	local stored='/(schema|frame_resolver|unwind_chain|offline|event_watch)\.c$' file
+	assert_equal "$(find "${SOURCE[@]}" -name '*.[ch]' | grep -vE "$stored" | while read -r file; do
+		grep -vE '^\s*/?\*' "$file" | grep -oE '"([^"\\]|\\.)*"' | grep ' ' |
+			grep -E "[^[:alnum:]_./-]($names)[^[:alnum:]_./-]" | sed "s|^|$file: |"
+	done)" ""
+}
+
 @test "each library and folder is included only where it belongs" {
 	local pattern home
 	while read -r home pattern; do

@@ -3,15 +3,13 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "lib/base/command_names.h"
-
 const struct error no_memory = {ENOMEM, "out of memory"};
 
 PRINTF_LIKE(3, 0)
 static struct error *error_build(int errnum, const char *cause, const char *format, va_list args)
 {
-	char *context = NULL, *renamed CLEANUP(free) = rename_commands(format);
-	if (vasprintf(&context, renamed ? renamed : format, args) < 0)
+	char *context = NULL;
+	if (vasprintf(&context, format, args) < 0)
 		return error_no_memory();
 	size_t size = strlen(context) + (cause ? strlen(cause) + 2 : 0) + 1;
 	struct error *error = malloc(sizeof(*error) + size);

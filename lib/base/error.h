@@ -2,6 +2,8 @@
 #ifndef OPLITE_BASE_ERROR_H
 #define OPLITE_BASE_ERROR_H
 
+/* For OPERF, OPREPORT and so on: the names that configure gave the commands, for use in advice. */
+#include "config.h"
 #include "lib/base/cleanup.h"
 
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))

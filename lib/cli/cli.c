@@ -4,7 +4,6 @@
 #include <stdarg.h>
 
 #include "config.h"
-#include "lib/base/command_names.h"
 #include "lib/base/escape.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -27,25 +26,18 @@ static bool needs_value(const struct cli_option *option)
 	return option->argument && *option->argument != '[';
 }
 
-static void print_words(const char *words)
-{
-	char *renamed CLEANUP(free) = rename_commands(words);
-	fputs(renamed ? renamed : words, stdout);
-}
-
 static void print_option(const struct cli_option *option, int letter)
 {
 	if (!option->help)
 		return;
 	if (!option->name) {
-		print_words(message_format("\n%s:\n", option->help).text);
+		printf("\n%s:\n", option->help);
 		return;
 	}
 	int width = letter < CLI_LONG_ONLY ? printf("  -%c, ", letter) : printf("      ");
 	width += printf("--%s%s%s", option->name, needs_value(option) ? " " : "",
 			or_empty(option->argument));
-	char *renamed CLEANUP(free) = rename_commands(option->help);
-	for (const char *line = renamed ? renamed : option->help; *line; width = 0) {
+	for (const char *line = option->help; *line; width = 0) {
 		int length = (int)strcspn(line, "\n");
 		printf("%*s%.*s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", length,
 		       line);
@@ -55,15 +47,15 @@ static void print_option(const struct cli_option *option, int letter)
 
 static void print_help(const struct cli_command *command)
 {
-	print_words(message_format("Usage: %s\n\n%s\n", command->usage, command->summary).text);
+	printf("Usage: %s\n\n%s\n", command->usage, command->summary);
 	for (size_t i = 0; i < command->option_count; i++)
 		print_option(&command->options[i], command->options[i].id);
 	print_option(&common_options[0], 'h');
 	print_option(&common_options[2], 'v');
 	putchar('\n');
-	print_words(or_empty(command->epilogue));
+	fputs(or_empty(command->epilogue), stdout);
 	printf("%sThe manual page %s(1) has the details.\n", command->epilogue ? "\n\n" : "",
-	       command_name(command->name).text);
+	       command->name);
 }
 
 static const struct cli_option *find_option(const struct cli_command *command, int id)
@@ -112,8 +104,7 @@ static struct error *unknown_option(const struct cli_command *command, const cha
 	if (known)
 		return error_new("--%s takes no value", known->name);
 	if (optopt && optopt < CLI_LONG_ONLY)
-		return error_new("unknown option -%c; see %s --help", optopt,
-				 command_name(command->name).text);
+		return error_new("unknown option -%c; see %s --help", optopt, command->name);
 
 	int length = (int)strcspn(word, "=");
 	for (const struct cli_hint *hint = command->hints; hint && hint->option; hint++) {
@@ -131,8 +122,7 @@ static struct error *unknown_option(const struct cli_command *command, const cha
 	}
 	if (matches.length)
 		return error_new("%.*s could mean %s", length, word, matches.data);
-	return error_new("unknown option %.*s; see %s --help", length, word,
-			 command_name(command->name).text);
+	return error_new("unknown option %.*s; see %s --help", length, word, command->name);
 }
 
 /* A shell expands ~ only at the start of a word, so not in --option=~/x. */
@@ -199,7 +189,7 @@ struct error *cli_parse(const struct cli_command *command, int argc, char **argv
 		if (id == ID_HELP || id == 'h' || help_letter) {
 			print_help(command);
 		} else if (id == ID_VERSION || id == 'v') {
-			printf("%s: " PACKAGE_STRING "\n", command_name(command->name).text);
+			printf("%s: " PACKAGE_STRING "\n", command->name);
 		} else {
 			TRY(apply_option(command, id, argv, context));
 			continue;
@@ -213,10 +203,10 @@ struct error *cli_parse(const struct cli_command *command, int argc, char **argv
 
 void cli_say(const char *format, ...)
 {
-	char *message = NULL, *renamed CLEANUP(free) = rename_commands(format);
+	char *message = NULL;
 	va_list args;
 	va_start(args, format);
-	int length = vasprintf(&message, renamed ? renamed : format, args);
+	int length = vasprintf(&message, format, args);
 	va_end(args);
 	if (length < 0)
 		return;
@@ -258,10 +248,10 @@ const struct message_sink cli_sink = {say_for_library, show_library_progress, NU
 
 void cli_remark(struct text *remarks, const char *format, ...)
 {
-	char *message = NULL, *renamed CLEANUP(free) = rename_commands(format);
+	char *message = NULL;
 	va_list args;
 	va_start(args, format);
-	int length = vasprintf(&message, renamed ? renamed : format, args);
+	int length = vasprintf(&message, format, args);
 	va_end(args);
 	char *visible CLEANUP(free) = length < 0 || !remarks ? NULL : visible_string(message);
 	if (visible)

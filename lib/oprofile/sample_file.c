@@ -15,7 +15,7 @@ enum {
 	NODE_SIZE = 16
 };
 
-/* Kept out of the formats, where it would be given our prefix. */
+/* OProfile's command, and so not OPIMPORT. */
 static const char their_importer[] = "opimport";
 
 static uint32_t next_u32(struct cursor *cursor)

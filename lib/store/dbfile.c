@@ -55,11 +55,11 @@ struct error *dbfile_check_header(const struct dbfile_header *header, const char
 				  bool has_log)
 {
 	if (header->kind == DBFILE_EMPTY)
-		return error_new("%s is empty; record a profile with operf", name);
+		return error_new("%s is empty; record a profile with " OPERF, name);
 	if (header->is_perf_data)
-		return error_new(
-			"%s is perf's recording, not an oplite profile; opimport converts it",
-			name);
+		return error_new("%s is perf's recording, not an oplite profile; " OPIMPORT
+				 " converts it",
+				 name);
 	if (header->kind == DBFILE_FOREIGN &&
 	    (ends_with(name, ".gz") || ends_with(name, ".xz") || ends_with(name, ".zst")))
 		return error_new(

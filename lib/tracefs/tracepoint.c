@@ -55,9 +55,8 @@ struct error *tracefs_check_probe_syntax(int tracefs)
 		return error_new("this kernel cannot probe functions, as it was built without "
 				 "CONFIG_UPROBE_EVENTS and CONFIG_KPROBE_EVENTS");
 	if (!strstr(text_string(&manual), "\\imm-value"))
-		return error_new(
-			"probing functions needs Linux 5.4 or later; optime --syscalls and "
-			"operf work on this kernel");
+		return error_new("probing functions needs Linux 5.4 or later; " OPTIME
+				 " --syscalls and " OPERF " work on this kernel");
 	return NULL;
 }
 
@@ -94,7 +93,8 @@ struct error *tracepoint_find(const char *name, struct tracepoint *tracepoint)
 	    descend(&path, name + length + 1, strlen(name + length + 1)))
 		id = read_number_or(path_format("%s/id", path.text).text, -1);
 	if (id < 0)
-		return error_new("this kernel has no such tracepoint; try ophelp --search WORD");
+		return error_new("this kernel has no such tracepoint; try " OPHELP
+				 " --search WORD");
 	tracepoint->id = (uint64_t)id;
 	snprintf(tracepoint->name, sizeof(tracepoint->name), "%s", path.text + start);
 	tracepoint->name[length] = ':';

@@ -95,8 +95,8 @@ static struct error *explain_device(int errnum, const struct event_spec *event)
 	attr.disabled = 1;
 	int fd CLEANUP(close) = perf_open(&attr, 0, -1, -1, 0);
 	if (fd >= 0 && (event->period || event->frequency))
-		return error_new("%s can be counted but not sampled; use ocount", event->text);
-	return error_os(errnum, "its PMU refuses %s (ophelp lists what opens)", event->text);
+		return error_new("%s can be counted but not sampled; use " OCOUNT, event->text);
+	return error_os(errnum, "its PMU refuses %s (" OPHELP " lists what opens)", event->text);
 }
 
 static struct error *explain_unsupported(int errnum, const struct open_attempt *attempt)
@@ -122,10 +122,12 @@ static struct error *explain_unsupported(int errnum, const struct open_attempt *
 		return error_new("%s cannot be in that group; leave out the braces", event->text);
 	bool is_package_wide = pmu_is_package_wide(&pmus, event->code.type);
 	if ((errnum == EOPNOTSUPP || is_package_wide) && (event->period || event->frequency))
-		return error_new("%s can be counted but not sampled here; try ocount", event->text);
+		return error_new("%s can be counted but not sampled here; try " OCOUNT,
+				 event->text);
 	if (is_of_device)
 		return explain_device(errnum, event);
-	return error_os(errnum, "this CPU or kernel does not support %s (ophelp lists what opens)",
+	return error_os(errnum,
+			"this CPU or kernel does not support %s (" OPHELP " lists what opens)",
 			event->text);
 }
 
@@ -193,7 +195,7 @@ struct message explain_unscheduled(const struct event_list *list, const struct e
 			"once, or run for longer");
 	bool has_watchdog = kernel_setting("nmi_watchdog", 0) > 0;
 	const char *watchdog = "'sudo sysctl kernel.nmi_watchdog=0'";
-	const char *others = "such as a system-wide operf or perf";
+	const char *others = "such as a system-wide " OPERF " or perf";
 	if (members > 1 && has_watchdog)
 		return message_format(
 			"its group needs %zu counters at once, and the NMI watchdog holds "

@@ -131,7 +131,7 @@ static struct error *check_package_event(struct event_list *list, const struct e
 {
 	if (use == EVENT_SAMPLING && (!host->whole_cpus || event->pmu_family))
 		return error_new(
-			"%s counts for a whole package, not for a task; count it with ocount",
+			"%s counts for a whole package, not for a task; count it with " OCOUNT,
 			event->text);
 	vector_for_each(other, &list->events) {
 		if (event->group && other->group == event->group &&

@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "lib/base/command_names.h"
 #include "lib/base/escape.h"
 #include "lib/store/dbfile.h"
 
@@ -131,7 +130,8 @@ struct error *own_recorder_explain(const struct own_recorder *recorder)
 {
 	char *copy CLEANUP(free) = strdup(text_string(&recorder->tail));
 	TRY_ALLOC(copy);
-	struct path speaker = path_format("%s: ", command_name("operf").text);
+	struct path speaker =
+		path_format("%s: ", base_name(sibling_program("optop", "operf").text));
 	bool is_ours = false;
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
 		is_ours |= strstr(line, speaker.text) || starts_with(line, "optop: ");

@@ -1,6 +1,5 @@
 #include "daemon/probes/plan/advice.h"
 
-#include "lib/base/command_names.h"
 #include "lib/base/parse.h"
 #include "lib/cli/suggest.h"
 #include "lib/tracefs/tracepoint.h"
@@ -156,7 +155,7 @@ struct error *check_pattern_form(const struct pattern *pattern)
 	    !starts_with(name, "type:"))
 		return error_new(
 			"%s has the form of a tracepoint, and not of a function; count it with '%s -e %s', or see where it fires with '%s -g -e %s'",
-			name, command_name("ocount").text, name, command_name("operf").text, name);
+			name, OCOUNT, name, OPERF, name);
 	return NULL;
 }
 

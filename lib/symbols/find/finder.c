@@ -80,7 +80,7 @@ struct error *finder_set_archive(struct finder *finder, const char *folder)
 	if (stat(folder, &status))
 		return error_os(errno, "cannot open the archive %s", folder);
 	if (!S_ISDIR(status.st_mode))
-		return error_new("%s is not a folder; an archive is the folder that oparchive "
+		return error_new("%s is not a folder; an archive is the folder that " OPARCHIVE " "
 				 "wrote, so unpack it first if it is packed",
 				 folder);
 	if (!strcmp(folder, "/"))
