@@ -50,7 +50,7 @@ struct error *event_list_add_off_cpu(struct event_list *list)
 
 /*
  * A thread can fault half a million times a second, and no ring holds that many stacks. A frequency
- * would do worse than a count, as the kernel's period lags behind each burst and skews the weights.
+ * would do worse than a count, as perf_adjust_period lags behind each burst and skews the weights.
  */
 struct error *event_list_limit_faults(struct event_list *list)
 {
@@ -193,8 +193,10 @@ struct perf_event_attr event_attr(const struct event_spec *event)
 		.precise_ip = event->precision > 0 ? (unsigned)event->precision & 3 : 0,
 	};
 	event_code_apply(&event->code, &attr);
-	/* The kernel would make a timer's frequency a fixed period too, and then repeat it in each
-	 * sample. */
+	/*
+	 * perf_swevent_init_hrtimer would turn a timer's frequency into a fixed period anyway, and
+	 * each sample would then carry that period.
+	 */
 	if (event->frequency && event_is_clock(event)) {
 		attr.sample_period = SECOND / event->frequency;
 	} else if (event->frequency) {

@@ -1,4 +1,7 @@
-/* From the text of --events to what perf_event_open needs. doc/events.md has the grammar. */
+/*
+ * libpfm-glue turns the text of --events into a perf_event_attr, by libpfm4, sysfs and tracefs. It
+ * is the only user of libpfm4, and leaves opening events to open/. doc/events.md has the grammar.
+ */
 #ifndef OPLITE_GLUE_EVENT_H
 #define OPLITE_GLUE_EVENT_H
 
@@ -23,7 +26,7 @@ enum {
 enum {
 	FAULTS_PER_STACK = 31
 };
-/* The kernel's timer events silently use this for any shorter period. */
+/* perf_swevent_start_hrtimer silently raises any shorter period of a timer to this. */
 enum {
 	MIN_CLOCK_PERIOD = 10000
 };
@@ -65,7 +68,7 @@ struct event_spec {
 	bool is_cycles;
 	bool has_pebs;      /* Intel documents it as a precise event */
 	bool outruns_limit; /* a timer that the kernel will throttle */
-	bool is_off_cpu;    /* its samples are context switches, from which waits are timed */
+	bool is_off_cpu;    /* its samples are context switches, which time off-CPU intervals */
 	bool from_wildcard;
 	bool is_renamed; /* by name= */
 	uint64_t min_period;

@@ -1,4 +1,7 @@
-/* ophelp --doctor: tries each thing that profiling needs, and says how to get what is missing. */
+/*
+ * daemon/help is ophelp's output: the event list, and --doctor, which tries each thing that
+ * profiling needs and says how to get what is missing. It may open events, but changes no setting.
+ */
 #ifndef OPLITE_DAEMON_HELP_DOCTOR_H
 #define OPLITE_DAEMON_HELP_DOCTOR_H
 

@@ -54,7 +54,10 @@ static bool matches(const struct listing *listing, const struct catalog_entry *e
 
 static const char *find_obstacle(const struct listing *listing, struct event_spec event)
 {
-	/* Closing a tracepoint takes tens of milliseconds, and all that are listed open. */
+	/*
+	 * A listed tracepoint always opens, so none is tried. Closing one takes tens of
+	 * milliseconds, as perf_trace_event_unreg waits for an RCU grace period.
+	 */
 	if (!listing->options->for_this_machine || event.code.type == PERF_TYPE_TRACEPOINT)
 		return NULL;
 	event.precision = 0;

@@ -1,4 +1,9 @@
-/* Errors that carry their context up to the command, which prints them. NULL means success. */
+/*
+ * lib/base has what every folder needs: errors, containers, text, files and threads. It knows
+ * nothing of profiles, and never prints or exits.
+ *
+ * An error carries its context up to the command, which prints it. NULL means success.
+ */
 #ifndef OPLITE_BASE_ERROR_H
 #define OPLITE_BASE_ERROR_H
 

@@ -17,11 +17,11 @@ struct queue_worker {
 	size_t capacity; /* in the unit of work_queue_send's `size` */
 };
 
-/* The worker starts with all signals blocked. */
+/* The worker starts with all signals but SIGBUS blocked. */
 struct error *work_queue_open(const struct queue_worker *worker, struct work_queue **queue);
 bool work_queue_is_full(struct work_queue *queue);
 bool work_queue_has_failed(struct work_queue *queue);
-/* Takes the message, and waits while the channel is full. Fails if the worker has. */
+/* Takes the message, and waits while the queue is full. Fails if the worker has failed. */
 struct error *work_queue_send(struct work_queue *queue, void *message, size_t size);
 /* Waits for the worker to finish what was sent, and gives its error. Accepts NULL. */
 struct error *work_queue_close(struct work_queue *queue);

@@ -157,7 +157,7 @@ static struct error *apply_option(const struct cli_command *command, int id, cha
 	if (id == ':')
 		return error_new("--%s needs a value: --%s %s", option->name, option->name,
 				 option->argument);
-	/* It would be taken for an image. */
+	/* "--option choice" would leave the choice as an operand, which names an image. */
 	if (!command->runs_command && !optarg && is_optional_choice(option, argv[optind]) &&
 	    access(argv[optind], F_OK))
 		return error_new("write --%s=%s, with no space", option->name, argv[optind]);

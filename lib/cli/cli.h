@@ -1,4 +1,7 @@
-/* What all the commands share: options from one table, --help, messages and the output file. */
+/*
+ * lib/cli has what the commands share: options from one table, --help, messages, dates and CSV or
+ * JSON rows. It is the only folder of lib/ that prints.
+ */
 #ifndef OPLITE_CLI_CLI_H
 #define OPLITE_CLI_CLI_H
 

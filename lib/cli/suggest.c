@@ -40,7 +40,7 @@ void suggestions_consider(struct suggestions *all, const char *name, size_t leng
 	bool is_part = inside && inside + typed_length <= name + length;
 	if (!is_part && distance > (typed_length < 6 ? 2 : typed_length / 3))
 		return;
-	/* A name that holds the word ranks after a slip of two letters. */
+	/* A name that contains the word ranks just after one at an edit distance of 2. */
 	struct suggestion candidate = {name, length,
 				       is_part && distance > 2 ? 200 + distance : distance * 100};
 	for (int i = 0; i < MAX_SUGGESTIONS && candidate.name; i++) {

@@ -1,4 +1,7 @@
-/* Reads what OProfile recorded, and changes nothing of it. */
+/*
+ * lib/oprofile reads OProfile's sample files into a profile in memory, and symbolizes them. It
+ * writes no file.
+ */
 #ifndef OPLITE_OPROFILE_SESSION_H
 #define OPLITE_OPROFILE_SESSION_H
 

@@ -6,9 +6,9 @@
 #include <time.h>
 
 /*
- * Whether the session was written here since the running kernel started. No copy can keep a file's
- * change time (ctime), so that is so if a local disk shows those of the sample files, from `oldest`
- * to `newest`, inside a recording that operf.log dates after the boot.
+ * Whether the session was recorded on this machine since it booted. A copy cannot keep a file's
+ * ctime. So it was if the sample files are on a local disk, and their ctimes (`oldest` to `newest`)
+ * fall within a recording that operf.log dates after the boot.
  */
 bool session_is_of_this_boot(const char *folder, time_t oldest, time_t newest);
 

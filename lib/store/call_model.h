@@ -14,7 +14,7 @@ enum probe_kind {
 };
 extern const char *const probe_kind_names[];
 
-/* A place that was watched. It has a row even if it was never reached. */
+/* A probed function, line or system call. It has a row even if it was never hit. */
 struct probe {
 	row_id run;
 	enum probe_kind kind;
@@ -25,7 +25,7 @@ struct probe {
 	const char *image, *image_path, *module;
 	uint64_t address;    /* as a frame's is; for a system call, its number */
 	const char *untimed; /* why only its entries were counted; NULL if it was timed */
-	uint64_t missed;     /* hits that the kernel passed over */
+	uint64_t missed;     /* hits that the kernel skipped (nmissed) */
 	/* What probing adds to a call, and the part of that which lies within the call's times. */
 	uint64_t cost, inner_cost;
 	bool in_kernel;

@@ -10,7 +10,7 @@
 enum {
 	BUSY_WAIT_MS = 5000,
 	MAX_VALUE_BYTES = 1 << 24,
-	/* Of SQLite's virtual machine. Our queries take about one. */
+	/* Steps of SQLite's virtual machine for each byte of a file. Our queries take about one. */
 	STEPS_PER_BYTE = 8,
 	STEPS_PER_CHECK = 10000,
 	MAX_DEFAULT_BYTES = 64
@@ -30,7 +30,10 @@ static struct error *explain_failed_open(const struct connection *connection, co
 struct error *connection_open(struct connection *connection, const char *location, int flags,
 			      const char *name)
 {
-	/* Its statistics take a lock at each allocation. This works only the first time. */
+	/*
+	 * SQLite's memory statistics take a lock at each allocation. Only the first call has an
+	 * effect.
+	 */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	TRY_ALLOC(connection->name = strdup(name));
 	TRY_ALLOC(connection->guard = shm_guard_create());
@@ -49,7 +52,9 @@ struct error *connection_open(struct connection *connection, const char *locatio
 	return connection_run(connection, "PRAGMA cell_size_check = ON");
 }
 
-/* vboxsf, 9p without a cache and FUSE with direct_io cannot. */
+/*
+ * The WAL index needs MAP_SHARED, which vboxsf, 9p without a cache and FUSE with direct_io refuse.
+ */
 static bool can_map_shared(const char *path)
 {
 	int fd CLEANUP(close) = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);

@@ -51,8 +51,8 @@ struct error *connection_get_last_id(const struct connection *connection, const 
 				     int64_t *id);
 struct error *connection_is_in_wal(const struct connection *connection, bool *is_in_wal);
 /*
- * From now, queries may together take no longer than reading this many bytes a few times. Pages can
- * be made to share their children, so that a small file seems to have endless rows.
+ * Limits all further queries to a few passes over this many bytes. In a crafted file, B-tree pages
+ * can share their children, so that a small file seems to have endless rows.
  */
 void connection_set_step_limit(struct connection *connection, uint64_t bytes);
 /* Refuses a table whose values would have to be computed. */

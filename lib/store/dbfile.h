@@ -42,7 +42,7 @@ bool dbfile_is_locked(int fd);
 /* The file that a recorder is writing in the local session folder, or else the system's. */
 bool dbfile_find_recording(struct path *path);
 
-/* The name of a finished period, such as 20240131T235900.250Z.db: its start in UTC. */
+/* The name of a rotated file, such as 20240131T235900.250Z.db: its start in UTC. */
 struct short_text dbfile_rotated_name(uint64_t started);
 bool dbfile_is_rotated_name(const char *name);
 

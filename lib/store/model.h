@@ -1,6 +1,8 @@
 /*
- * The rows of a profile, as the recorder writes them and the reports read them. Ids count from 1
- * in each table, and 0 means none. doc/database.md describes the views over these tables.
+ * lib/store owns the database format, and is the only user of SQLite. It opens no binary.
+ *
+ * These are the rows of a profile, as the recorder writes them and the reports read them. Ids count
+ * from 1 in each table, and 0 means none. doc/database.md describes the views over these tables.
  */
 #ifndef OPLITE_STORE_MODEL_H
 #define OPLITE_STORE_MODEL_H
@@ -41,7 +43,7 @@ struct run {
 	bool finished, separate_thread, separate_cpu;
 	enum run_origin origin;
 	bool is_merged;  /* copied here by opimport, so it need not follow the run before it */
-	bool is_rotated; /* one period of a recording with --rotate */
+	bool is_rotated; /* one file of a recording with --rotate */
 	struct optional_i32 exit_status; /* of the command, if there was one */
 	bool was_stopped; /* the recording ended before its command, which so has no status */
 };
@@ -64,7 +66,7 @@ struct event {
 	uint64_t frequency; /* samples a second; 0 if a period was asked for */
 	bool kernel, user;
 	bool is_clock; /* its unit is the nanosecond */
-	/* A sample is one wait, or its part in one slice, and weighs its nanoseconds. */
+	/* A sample is one off-CPU interval, or its part in one slice. Its weight is nanoseconds. */
 	bool is_off_cpu;
 	int32_t precision;
 	uint64_t type, config;
@@ -91,8 +93,8 @@ enum loss_cause {
 	LOSS_OVERFLOW,  /* the kernel had no room for a record */
 	LOSS_DROPPED,   /* the kernel or the PMU discarded a sample for another reason */
 	LOSS_THROTTLED, /* the kernel paused an event for sampling too fast */
-	LOSS_LATE,      /* stored without a place: its mappings had changed before it arrived */
-	LOSS_UNMAPPED,  /* stored without a place: no known mapping held its address */
+	LOSS_LATE,      /* an unknown frame: its mappings had changed before it arrived */
+	LOSS_UNMAPPED,  /* an unknown frame: no known mapping held its address */
 	/* Samples whose stack stops short of its thread's start, and so has TRUNCATED_NAME for a
 	 * root. */
 	LOSS_STACK_TOO_LARGE,   /* it went on beyond the bytes that were copied */
@@ -246,7 +248,7 @@ struct task {
 	int32_t inner_pid; /* in its own pid namespace, if that is another; else 0 */
 };
 
-/* Folds three columns of every sample into one small one. */
+/* A sample's event, task and CPU, stored once and referred to by id. */
 struct context {
 	row_id event, task;
 	int32_t cpu;

@@ -26,7 +26,7 @@ const char *const app_kind_names[] = {"program", "kernel thread", "idle",
 				      "unknown", "recorder",      NULL};
 const char *const probe_kind_names[] = {"function", "line", "syscall", NULL};
 
-/* The values that came after their column did. */
+/* Enum values that are newer than their column, with the format that brought each. */
 static const struct {
 	const char *const *names;
 	unsigned choice;

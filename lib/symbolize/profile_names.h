@@ -1,4 +1,4 @@
-/* Names the frames of one image of a profile that is in memory. */
+/* Symbolizes the frames of one image of a profile that is in memory. */
 #ifndef OPLITE_SYMBOLIZE_PROFILE_NAMES_H
 #define OPLITE_SYMBOLIZE_PROFILE_NAMES_H
 

@@ -1,4 +1,7 @@
-/* From a binary to a profile's rows. The recorder and the reports name code by these same rules. */
+/*
+ * lib/symbolize turns a binary's symbols and lines into a profile's rows, so that the recorder's
+ * symbolizer and the reports follow the same rules. It works in memory, and writes no database.
+ */
 #ifndef OPLITE_SYMBOLIZE_SYMBOLIZE_H
 #define OPLITE_SYMBOLIZE_SYMBOLIZE_H
 

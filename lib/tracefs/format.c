@@ -10,7 +10,7 @@ void tracepoint_format_deinit(struct tracepoint_format *format)
 	pool_deinit(&format->strings);
 }
 
-/* By the type, as libtraceevent before 1.5 has no flag for __rel_loc. */
+/* By the type, as older versions of libtraceevent have no flag for __rel_loc. */
 static enum field_layout layout_of(const struct tep_format_field *field)
 {
 	return starts_with(field->type, "__rel_loc")    ? FIELD_REL_LOC

@@ -134,7 +134,10 @@ static int try_on(const struct perf_host *host, const struct pmu *core,
 	 * auxiliary event. */
 	if ((cause == EINVAL || cause == ENODATA) && count == 1 && host->leader)
 		return try_on(host, core, (struct event_spec[]){*host->leader, *events}, 2);
-	/* Arm's driver takes no PMU in the config before Linux 6.6, and finds it by the CPU. */
+	/*
+	 * Before Linux 6.6 armpmu_event_init takes no extended type in the config, and goes by the
+	 * CPU.
+	 */
 	bool has_changed = false;
 	for (size_t i = 0; cause == ENOENT && i < present; i++)
 		has_changed |= pmu_drop_extended_type(&attrs[i]);

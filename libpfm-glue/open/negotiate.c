@@ -221,7 +221,10 @@ static struct error *negotiate(struct event_list *list, struct event_spec *event
 			       enum event_use use, const struct perf_host *host)
 {
 	TRY(limit_frequency(list, event, host));
-	/* Closing a tracepoint waits for RCU, and one shows what hundreds of others would. */
+	/*
+	 * Closing a tracepoint waits for RCU (perf_trace_event_unreg), so only one match of a
+	 * wildcard is tried.
+	 */
 	if (event->from_wildcard && event > list->events.items && event[-1].from_wildcard)
 		return NULL;
 	if (pmu_is_package_wide(host->pmus, event->code.type))

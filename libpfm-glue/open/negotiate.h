@@ -1,4 +1,7 @@
-/* Finds out what this kernel and user allow, and explains what they do not. */
+/*
+ * libpfm-glue/open finds out what this kernel and user allow, adapts events to that, and explains
+ * what perf_event_open refuses. It opens events for trial, and changes no setting.
+ */
 #ifndef OPLITE_GLUE_OPEN_NEGOTIATE_H
 #define OPLITE_GLUE_OPEN_NEGOTIATE_H
 
@@ -10,10 +13,10 @@
 #include "libpfm-glue/open/trial.h"
 #include "libpfm-glue/pmu.h"
 
-/* Multiplexed events move up by one at each tick, so by now each has had its turn. */
+/* perf_rotate_context moves multiplexed events up by one at each tick, so by now each has run. */
 #define UNSCHEDULED_AFTER (250 * MILLISECOND)
 
-/* With the control page, the 516 KiB that a kernel lets any user lock for each CPU. */
+/* With the control page, the 516 KiB that any user may lock for each CPU (perf_event_mlock_kb). */
 enum {
 	DEFAULT_RING_BYTES = 512 * 1024
 };

@@ -149,7 +149,10 @@ struct error *check_pattern_form(const struct pattern *pattern)
 	if (colon && parse_unsigned(colon + 1, &number))
 		return error_new(
 			"%s is a line, and not a function; name its function, with --lines", name);
-	/* C++ and Rust have two colons, and Go's own names with one begin in these ways. */
+	/*
+	 * One colon suggests a tracepoint. C++ and Rust names have two, and Go's begin "go:" or
+	 * "type:".
+	 */
 	if (colon && colon > name && colon == name + strspn(name, word) && colon[1] &&
 	    !colon[1 + strspn(colon + 1, word)] && !starts_with(name, "go:") &&
 	    !starts_with(name, "type:"))
@@ -205,7 +208,7 @@ bool traceable_has(const struct traceable *traceable, const char *name)
 
 void traceable_suggest(const struct traceable *traceable, const char *name, struct text *text)
 {
-	/* What is forbidden is often the inner part of a function that is not. */
+	/* A function that kprobes refuse, such as __foo, often has a wrapper that they accept. */
 	struct suggestions nearest = {.typed = name + strspn(name, "_")};
 	for (size_t i = 0; i < traceable->names.count; i++) {
 		const struct traceable_name *entry = table_at(&traceable->names, i);

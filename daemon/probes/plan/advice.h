@@ -12,7 +12,7 @@ struct error *explain_offset(const char *function, size_t length);
 /* Adds "a, b and c", in the form in which they are typed. */
 void add_function_names(const string_list *symbols, struct text *text);
 
-/* The kernel functions that have a hook for tracing. A zeroed one has not been read. */
+/* The functions in ftrace's available_filter_functions. A zeroed one has not been read. */
 struct traceable {
 	struct text list;
 	struct table names;

@@ -60,7 +60,10 @@ static bool can_probe(const struct code_scan *scan, uint64_t address)
 			      code_scan_peek(scan->image, address, &bytes));
 }
 
-/* A jump from within a frame is no tail call, but an interpreter's dispatch: too hot to probe. */
+/*
+ * Whether the CFI shows a stack frame here. An indirect jump with a frame is no tail call, but
+ * something like an interpreter's dispatch, which is too hot to probe.
+ */
 static bool has_frame(const struct code_scan *scan, uint64_t address)
 {
 	const struct unwind_arch *arch = native_unwind_arch(scan->image->arch->word_size == 4);
@@ -166,7 +169,10 @@ struct error *code_scan_ways_out(struct code_scan *scan, uint64_t address, struc
 	return NULL;
 }
 
-/* What cannot be probed (vector, atomic, literal load, hint) leaves the stack as it was. */
+/*
+ * The entry probe may skip instructions that uprobes refuse (vector, atomic, literal load, hint),
+ * because none of those moves the stack pointer.
+ */
 uint64_t code_scan_first_probeable(const struct code_scan *scan, uint64_t address)
 {
 	const struct scanned_code *code = table_find(&scan->code, &address);

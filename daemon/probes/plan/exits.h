@@ -24,7 +24,7 @@ struct scanned_code {
 	uint32_t visit;
 };
 
-/* Set the image of a zeroed one, with its symbols read. */
+/* Set `plan` and `image` in a zeroed one. The image's symbols must have been read. */
 struct code_scan {
 	const struct plan *plan;
 	const struct scope_image *image;
@@ -33,7 +33,7 @@ struct code_scan {
 	uint32_t visits;
 };
 
-/* Of a function and all that it jumps to. */
+/* The exits of a function, and of all the code that it jumps to. */
 struct ways_out {
 	bool loops;                     /* its own code jumps to its start */
 	VECTOR(struct code_exit) exits; /* none if some of the code cannot be read or probed */

@@ -62,7 +62,7 @@ static struct path script_interpreter(const char *path)
 	return missing ? (struct path){0} : file;
 }
 
-/* A file that is only looked at must not get to choose what runs. */
+/* With --list, a file's PT_INTERP or DT_AUDIT must not make us run code of its choice. */
 static bool may_run_loader(const struct scope *scope, const struct traits *traits)
 {
 	const char *loader = traits->interpreter;

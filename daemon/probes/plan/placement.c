@@ -44,12 +44,14 @@ static bool can_probe_at(const struct placement *placement, uint64_t address)
 			      code_scan_peek(placement->image, address, &bytes));
 }
 
-/* A swapped return address would also cut short the stacks of calls within the call. */
+/* A uretprobe replaces the return address, which also truncates the stacks of nested calls. */
 static enum ending choose_ending(const struct placement *placement, const struct match *function)
 {
 	const struct probe_request *request = placement->plan->request;
-	/* The kernel's code is not scanned, so only a return probe shows that one jumped to
-	 * another. */
+	/*
+	 * Kernel code is not disassembled, so only a kretprobe reveals a tail call between two
+	 * probed functions.
+	 */
 	if (placement->fd < 0 && placement->plan->kernel_functions > 1)
 		return ENDING_RETURN_PROBE;
 	if (request->count_only || placement->image->traits.is_go)
@@ -94,8 +96,9 @@ static struct error *follow_code(struct placement *placement, const struct match
 		TRY_ALLOC(table_upsert(&placement->plan->jumps, &(struct jump_key){number, *entry},
 				       NULL));
 		/*
-		 * Even to count, we must see a function end if it may jump to a probed one. And one
-		 * that comes round to itself would soon use up the kernel's 64 return probes.
+		 * Even to count calls, a function that may tail-call a probed one needs its exits
+		 * probed. So does one that jumps to its own entry, which would soon exceed the
+		 * kernel's limit of 64 nested uretprobes (MAX_URETPROBE_DEPTH).
 		 */
 		bool needs_exits = probe->ending == ENDING_UNSEEN
 					   ? table_find(&placement->entries, entry) != NULL
@@ -110,7 +113,7 @@ static struct error *follow_code(struct placement *placement, const struct match
 	const char *hazard = return_probe_hazard(placement->scope, function);
 	vector_for_each(exit, &ways.exits)
 		probe->may_be_cut_short |= exit->is_jump;
-	/* A true time matters more than the backtraces of the calls within. */
+	/* Prefer a uretprobe's exact time to the backtraces of nested calls, which it truncates. */
 	if (probe->may_be_cut_short && !hazard && !placement->plan->request->exits &&
 	    !probe->row.untimed && !probe->may_loop) {
 		probe->may_be_cut_short = false;

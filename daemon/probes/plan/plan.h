@@ -1,4 +1,7 @@
-/* What is to be watched, and the places in the code where probes go for that. */
+/*
+ * daemon/probes/plan turns optime's patterns into a plan: the functions to time, and the sites
+ * where their uprobes and kprobes go. It reads binaries, /proc and tracefs, and sets no probe.
+ */
 #ifndef OPLITE_DAEMON_PROBES_PLAN_PLAN_H
 #define OPLITE_DAEMON_PROBES_PLAN_PLAN_H
 
@@ -17,14 +20,14 @@ struct planned_probe {
 	struct probe row; /* `parent` is a probe's number */
 	const struct call_arch *arch;
 	bool is_refused;       /* by the kernel, so it gets no row */
-	bool is_stepped;       /* its first instruction costs a second trap */
+	bool is_stepped;       /* the kernel single-steps its entry, a second trap */
 	bool may_loop;         /* to its first instruction, which is no new call */
 	bool may_be_cut_short; /* by a jump that cannot be followed */
 	enum ending ending;
 	struct signature signature;
 };
 
-/* Each is one kind of record, from one event of the kernel's. They are enabled in this order. */
+/* Each kind of hit comes from one tracepoint. They are enabled in this order. */
 enum hit_kind {
 	HIT_USER_RETURN,
 	HIT_KERNEL_RETURN,
@@ -38,11 +41,12 @@ enum hit_kind {
 };
 
 /*
- * A hit's `event` is its channel. With counters, each probe is opened a second time in a group with
- * them, and those hits are paired apart: calls then stay exact while the counters take turns.
+ * A hit's `event` is its hit_kind. With counters, each probe is opened a second time in a group
+ * with them, and those hits are paired separately, so that calls stay exact while the counters are
+ * multiplexed.
  */
 enum {
-	COUNTED_KINDS = HIT_KINDS,      /* added to the channel */
+	COUNTED_KINDS = HIT_KINDS,      /* added to the kind */
 	COUNTED_SWITCH = 2 * HIT_KINDS, /* the counters as a thread leaves a CPU */
 };
 
@@ -71,7 +75,7 @@ struct site {
 	enum site_exit exit;
 };
 
-/* A function that can go on into the one at an address with no call, as its code shows. */
+/* A tail call: the probed function can jump to the function at this address. */
 struct plan_jump {
 	struct jump_key {
 		uint64_t from, to; /* a probe's number, and an address */
@@ -102,7 +106,7 @@ struct plan {
 	struct table refused_opcodes; /* of native code; see refusals.h */
 	struct probe syscall;         /* what the rows of all system calls have in common */
 	VECTOR(struct signature) syscall_signatures; /* by number, if arguments are wanted */
-	uint64_t kernel_trampoline; /* where return probes make kernel functions return to */
+	uint64_t kernel_trampoline; /* the return address that kretprobes substitute */
 	size_t kernel_functions;
 	VECTOR(struct probed_file) files;
 	string_list notes;   /* each way in which the result falls short of what was asked */

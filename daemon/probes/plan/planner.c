@@ -25,7 +25,10 @@ static struct error *find_matches(struct plan *plan, struct scope *scope, struct
 	return NULL;
 }
 
-/* Setting and removing a kernel probe stops every CPU for a moment, so those have a lower limit. */
+/*
+ * Arming or disarming a kprobe patches kernel text and interrupts every CPU (text_poke_sync on
+ * x86), so kernel functions have a lower limit.
+ */
 static struct error *check_number(const struct plan *plan, const struct table *matches,
 				  bool in_kernel)
 {

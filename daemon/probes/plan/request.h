@@ -8,7 +8,7 @@
 /* How the end of a call to a user function is seen. */
 enum exit_method {
 	EXITS_AUTO,
-	EXITS_RETURN_ADDRESS, /* the kernel swaps it for a trampoline's */
+	EXITS_RETURN_ADDRESS, /* a uretprobe, which replaces it */
 	EXITS_INSTRUCTIONS,   /* probes on each instruction that leaves */
 };
 

@@ -20,8 +20,9 @@ const char *function_hazard(const struct match *function)
 }
 
 /*
- * From Linux 6.11 the trampoline on x86-64 makes a system call of its own, which seccomp filters
- * refused until 6.14. A program can install one at any time, so its state now proves nothing.
+ * From Linux 6.11 the x86-64 trampoline makes the uretprobe system call
+ * (arch/x86/kernel/uprobes.c), which seccomp filters refused until 6.14. A program can install a
+ * filter at any time, so its present state proves nothing.
  */
 static bool trampoline_meets_seccomp(void)
 {

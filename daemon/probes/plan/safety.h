@@ -1,4 +1,4 @@
-/* Whether a user function's return address can be swapped with no harm to its program. */
+/* Whether a uretprobe, which replaces the return address on the stack, is safe in a function. */
 #ifndef OPLITE_DAEMON_PROBES_PLAN_SAFETY_H
 #define OPLITE_DAEMON_PROBES_PLAN_SAFETY_H
 

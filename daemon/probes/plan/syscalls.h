@@ -6,8 +6,7 @@
 
 /* The number may have SYSCALL_OF_32_BITS. NULL for one that is newer than the headers. */
 const char *syscall_name(uint32_t number);
-/* Not the two that never return, which strace leaves out too, nor those that probes themselves
- * make. */
+/* False for exit and exit_group, which strace -c omits too, and for those that uprobes make. */
 bool syscall_is_listed(uint32_t number);
 
 /* syscall_signatures.c. From each one's tracepoint, where the kernel has those. */

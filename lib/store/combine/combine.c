@@ -3,7 +3,7 @@
 #include "lib/store/combine/parts.h"
 #include "lib/store/dbfile.h"
 
-/* Beside those that are being recorded, which would not read the same twice. */
+/* Files that are being recorded stay open as well, because a second read would differ. */
 enum {
 	MAX_OPEN_PARTS = 8
 };
@@ -57,7 +57,10 @@ static struct error *look_at(struct combination *combination, struct part *part)
 	TRY(profile_peek_at_file(&runs, part->path, part->flags & PART_ARCHIVED));
 	if (runs.runs.count > 1 && !runs.files.items[0].being_recorded)
 		return note_runs(combination, part, &runs);
-	/* Now, before it grows or is rotated away. This also explains a file that has no runs. */
+	/*
+	 * Open it now, before it grows or is rotated. This also gives the error for a file with no
+	 * runs.
+	 */
 	profile_release_files(&runs);
 	TRY(part_open(part));
 	return note_runs(combination, part, part->open);

@@ -1,7 +1,7 @@
 /*
- * Any number of databases as one profile, whose slices are the seconds since the earliest run
- * started. Name the files, choose among their runs, and then load. Only a few files stay open;
- * the others are read again for each scan.
+ * lib/store/combine presents any number of databases as one profile, whose slices are the seconds
+ * since the earliest run started. Name the files, choose among their runs, and then load. Only a
+ * few files stay open; the others are read again for each scan. It never changes those files.
  */
 #ifndef OPLITE_STORE_COMBINE_COMBINE_H
 #define OPLITE_STORE_COMBINE_COMBINE_H

@@ -115,7 +115,9 @@ static struct error *share_row(struct joiner *joiner, enum table_id table, const
 		key.image_key.kernel_release = run->kernel_release;
 		key.image_key.architecture = run->architecture;
 	}
-	/* Each machine has its own, and like code is stored once all the same. */
+	/*
+	 * A source seal differs on each machine, and must not keep equal files from sharing a row.
+	 */
 	if (table == TABLE_SOURCE_FILE)
 		key.source_files.seal = NULL;
 	bool is_new = false;

@@ -41,7 +41,10 @@ void part_close(struct part *part)
 struct error *skip_bad_part(const struct part_list *list, const struct part *part,
 			    struct error *error, const char *consequence)
 {
-	/* Other failures than the file's own would hit every file alike. */
+	/*
+	 * Running out of memory or descriptors is not this file's fault, and would hit the rest
+	 * too.
+	 */
 	if (!error || !(part->flags & PART_OPTIONAL) || error == &no_memory ||
 	    error->errnum == EMFILE || error->errnum == ENFILE)
 		return error;

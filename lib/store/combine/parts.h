@@ -9,7 +9,7 @@ struct part {
 	const char *path;     /* in the list's pool */
 	unsigned flags;       /* of enum part_flags */
 	struct profile *open; /* NULL while it is closed */
-	/* What tells a file from one that has taken its name. */
+	/* These detect that another file has been renamed to this path. */
 	size_t run_count;
 	uint64_t last_start;
 	struct id_maps maps; /* empty if none of it is in the whole */

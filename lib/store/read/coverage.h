@@ -1,4 +1,4 @@
-/* How much of what the target did its samples stand for, in the words of recorder and reports. */
+/* Coverage: the samples' total weight as a share of the event's count, and how it is worded. */
 #ifndef OPLITE_STORE_READ_COVERAGE_H
 #define OPLITE_STORE_READ_COVERAGE_H
 

@@ -35,7 +35,7 @@ static struct error *open_file(struct profile_file *file, bool is_archived)
 	struct dbfile_header header = dbfile_read_header(fd);
 	file->being_recorded = dbfile_is_locked(fd);
 	file->is_archived = is_archived;
-	close_fd(&fd); /* later, this would drop SQLite's locks */
+	close_fd(&fd); /* once SQLite has the file open, a close would drop its POSIX locks */
 
 	struct path real = path_absolute(file->path);
 	struct stat log = {0};

@@ -1,6 +1,7 @@
 /*
- * One or more databases read as one profile. Everything but the samples is loaded, with every id
- * checked, so `items[id]` is always safe; `items[0]` is a zeroed placeholder.
+ * lib/store/read loads one or more databases as a profile, through read-only connections.
+ * Everything but the samples is loaded, with every id checked, so `items[id]` is always safe;
+ * `items[0]` is a zeroed placeholder.
  */
 #ifndef OPLITE_STORE_READ_PROFILE_H
 #define OPLITE_STORE_READ_PROFILE_H
@@ -56,7 +57,7 @@ struct error *profile_catch_up(struct profile *profile);
 
 /*
  * Between these two, the rows and samples of one run are added as if they came from a file. Their
- * strings must be the profile's own. A sample has no slice, and weighs its event's period.
+ * strings must be the profile's own. A sample has no slice.
  */
 struct error *profile_begin_memory(struct profile *profile, const char *path);
 void profile_end_memory(struct profile *profile);
@@ -69,7 +70,7 @@ struct error *profile_add_sample(struct profile *profile, struct sample sample);
  */
 struct error *profile_copy_file(const struct profile_file *file, const char *path,
 				const char *name);
-/* Lets a recorder tidy its file while a report is still being printed. */
+/* Ends the read transactions, so that a recorder can checkpoint while a report is printed. */
 void profile_release_files(struct profile *profile);
 void profile_deinit(struct profile *profile);
 

@@ -83,7 +83,7 @@ static struct error *read_row(void *context, sqlite3_value **values)
 			return profile_bad_value(file, layout->name, column->name);
 		if (column->type != COLUMN_TEXT || !*(const char **)field)
 			continue;
-		/* Rows can be made to share the pages of one long text. */
+		/* In a crafted file, many rows can share the overflow pages of one long text. */
 		reader->text_bytes += (uint64_t)sqlite3_value_bytes(values[i + 1]);
 		if (reader->text_bytes > most_bytes(file))
 			return profile_bad_value(file, layout->name, column->name);

@@ -79,7 +79,7 @@ static struct error *scan_query(struct scan_state *state, const struct profile_f
 	while ((status = sqlite3_step(query)) == SQLITE_ROW) {
 		struct sample owner = owner_of_row(state->profile, file, query, is_total);
 		const char *list = (const char *)sqlite3_column_text(query, 2);
-		/* Rows can be made to share the pages of one long text. */
+		/* In a crafted file, many rows can share the overflow pages of one long text. */
 		state->text_bytes += (uint64_t)sqlite3_column_bytes(query, 2);
 		if (state->text_bytes > most_bytes(file))
 			return connection_overfull(&file->source->connection);

@@ -1,14 +1,15 @@
 #include "lib/store/write/count_writer.h"
 
 /*
- * Readers add the newer slices to the totals, so those are rewritten only when that would save them
- * much: their time then follows the number of stacks, and the writer's the number of samples.
+ * A reader adds the slices after totals_until to the totals. So the totals are rewritten only when
+ * that saves readers much work, which keeps reading proportional to the stacks and writing to the
+ * samples.
  */
 enum {
 	ENTRIES_PER_TOTAL = 4,
 	SLICES_PER_TOTALS = 60,
 	ENTRIES_PER_TOTALS = 1000000,
-	/* More are written once and forgotten, to bound the memory. */
+	/* Beyond this many, the totals are written a last time and dropped from memory. */
 	MAX_KEPT_TOTALS = 400000
 };
 

@@ -1,4 +1,4 @@
-/* Makes a file that nobody writes any more into one that needs no sidecar. */
+/* Takes a finished file out of WAL mode, so that it needs no -wal or -shm file. */
 #ifndef OPLITE_STORE_WRITE_SEAL_H
 #define OPLITE_STORE_WRITE_SEAL_H
 
@@ -13,9 +13,9 @@ struct file_history {
 };
 
 struct error *store_read_history(const char *path, const char *name, struct file_history *history);
-/* Folds its log in, which a reader can prevent. */
+/* Checkpoints and removes the WAL. An open reader can prevent that. */
 struct error *store_seal(const char *path, const char *name, bool *is_sealed);
-/* The way round such a reader. `copy_path` is an empty file. */
+/* For when a reader does: makes a sealed copy in `copy_path`, an empty file. */
 struct error *store_seal_copy(const char *path, const char *name, const char *copy_path);
 
 #endif

@@ -3,7 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/store/shm_guard.h"
 
-/* What a power cut can take, beyond what a kill does. A sync for each commit would cost more. */
+/* A power cut loses at most this much more than a kill. An fsync for each commit costs too much. */
 #define SYNC_INTERVAL (5 * SECOND)
 
 static sqlite3_file *file_of(const struct connection *connection, int which)
@@ -60,14 +60,14 @@ struct error *wal_commit(struct wal *wal, const struct connection *connection, b
 			       : NULL;
 	TRY(connection_run(connection, "COMMIT"));
 	*has_committed = true;
-	/* Not at the very start, which a command is waiting for. */
+	/* Skip the fsync at the first commit, which the profiled command is waiting for. */
 	if (!wal->next_sync) {
 		wal->next_sync = 1;
 	} else if (monotonic_now() >= wal->next_sync) {
 		wal->next_sync = monotonic_now() + SYNC_INTERVAL;
 		TRY(sync_files(connection));
 	}
-	/* This waits a few seconds for readers, as a report is soon gone. */
+	/* A TRUNCATE checkpoint waits up to the busy timeout, which is enough for most reports. */
 	int status = has_reached(connection, MAX_LOG_MIB)
 			     ? sqlite3_wal_checkpoint_v2(connection->db, NULL,
 							 SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL)

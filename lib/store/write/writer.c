@@ -22,7 +22,7 @@ struct store {
 	row_id run_id;
 	struct table contexts;
 	struct wal log;
-	VECTOR(struct loss) dropped;   /* by event, while the log is full */
+	VECTOR(struct loss) dropped;   /* by event, while the WAL is full */
 	uint64_t accounted, committed; /* samples, whether stored or counted as missing */
 	bool has_begun;
 	bool owes_journal_mode; /* we turned WAL on, and have committed nothing since */

@@ -1,4 +1,7 @@
-/* Writes one run to a database. Nothing is visible to readers until it is committed. */
+/*
+ * lib/store/write adds one run at a time to a database, in WAL mode. Readers see nothing until it
+ * is committed. Naming, locking and rotating the file are the caller's business.
+ */
 #ifndef OPLITE_STORE_WRITE_WRITER_H
 #define OPLITE_STORE_WRITE_WRITER_H
 
@@ -40,16 +43,16 @@ struct error *store_end_run(struct store *store, uint64_t duration);
 struct error *store_commit(struct store *store, uint64_t duration);
 /* Marks the run finished, and commits. */
 struct error *store_commit_finished(struct store *store, uint64_t duration);
-/* After that: leaves one file with no sidecar, unless a reader is in the way. */
+/* After that: checkpoints and removes the WAL, unless a reader prevents it. */
 struct error *store_leave_log(struct store *store);
-/* Before closing a file that was renamed, as its log was not. What is uncommitted is dropped. */
+/* Checkpoints a file that was renamed without its WAL. What is uncommitted is dropped. */
 struct error *store_empty_log(struct store *store);
 /* Both of these. */
 struct error *store_finish(struct store *store, uint64_t duration);
 
-/* The tasks and stacks so far get no more samples, so what is kept of them can go. */
+/* For compaction: the tasks and stacks so far get no more samples, so their caches are freed. */
 void store_reset_id_cache(struct store *store);
-/* Of the file once its log is folded in. */
+/* Of the file once its WAL is checkpointed. */
 struct error *store_size(const struct store *store, uint64_t *bytes);
 /* Since it was opened, with those that its losses count as missing. */
 uint64_t store_committed_samples(const struct store *store);

@@ -1,4 +1,7 @@
-/* How functions are called on one kind of CPU: the ABI, as probe events see it. */
+/*
+ * lib/symbols/calls has what probing needs to know of a binary: its calling convention (this
+ * header), instructions and parameters. It reads files, and touches no process.
+ */
 #ifndef OPLITE_SYMBOLS_CALLS_CALL_ARCH_H
 #define OPLITE_SYMBOLS_CALLS_CALL_ARCH_H
 
@@ -9,11 +12,13 @@ enum {
 	MAX_ARGUMENTS = 8
 };
 
-/* Functions that do nothing. The first instruction of the even ones is emulated, and of the odd
- * ones not. */
+/*
+ * Empty functions on which the cost of a probe is measured. The kernel emulates the first
+ * instruction of the even ones, and single-steps that of the odd ones.
+ */
 enum {
 	STUB_SPACING = 16,
-	STUB_ENTRY = 4 /* after the mark of an indirect call's target */
+	STUB_ENTRY = 4 /* after the ENDBR64 or BTI */
 };
 
 struct call_arch {

@@ -31,9 +31,9 @@ struct instruction_decoder {
 	struct error *(*disassemble)(const struct call_arch *arch, struct code_piece *piece);
 	/* Whether the kernel can run this instruction rightly while a uprobe is on it. */
 	bool (*can_probe)(const struct call_arch *arch, struct cursor code);
-	/* Whether it does so without a second trap. */
+	/* Whether the kernel emulates it, and so needs no single-step trap. */
 	bool (*is_emulated)(const struct call_arch *arch, struct cursor code);
-	/* How far into a Go function its test for room on the stack ends; 0 if it has none. */
+	/* The size of a Go function's stack-growth check; 0 if it has none. */
 	size_t (*go_prologue_size)(const struct call_arch *arch, struct cursor code);
 };
 

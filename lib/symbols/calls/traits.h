@@ -11,7 +11,7 @@ struct traits {
 	bool is_go;
 	bool walks_stacks;  /* for exceptions or backtraces, or switches between them */
 	bool has_handlers;  /* for exceptions; glibc has some for its own use */
-	bool names_auditor; /* a library that its loader runs even to list the others */
+	bool names_auditor; /* DT_AUDIT, whose code the loader runs even for --list */
 	bool loads_libraries;
 	bool starts_programs;
 	VECTOR(uint64_t) resolvers; /* the addresses of its IFUNC symbols */

@@ -99,7 +99,8 @@ static struct error *open_linked(struct debug_units *units, const struct elf_fil
 {
 	TRY(debug_sections_open(file, units->needs_locations, &units->sections));
 	units->dwarf = dwarf_begin_elf(units->sections.elf, DWARF_C_READ, NULL);
-	/* libdw looks for .dwo and .dwp files beside the file, and an image in memory is nowhere.
+	/*
+	 * libdw looks for .dwo and .dwp files beside the file, and an image in memory has no path.
 	 */
 	if (units->dwarf && units->sections.image && !file->skips_split_units &&
 	    has_split_units(units)) {
@@ -223,7 +224,9 @@ static const struct unit_range *find_range(const struct debug_units *units, uint
 		       : NULL;
 }
 
-/* libdw searches for a shared part unless it is given one, so a confined file stands for its own.
+/*
+ * libdw searches for a dwz alternate file unless dwarf_setalt gave it one. A confined file must
+ * cause no search, so it is made its own alternate.
  */
 static void set_shared_part(const struct debug_units *units)
 {

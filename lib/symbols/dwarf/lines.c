@@ -32,7 +32,7 @@ bool binary_lines_suit_recorder(const struct binary *binary)
 	const struct elf_file *file = debug_units_file(binary);
 	if (!file || !elf_file_has_modest_dwarf(file))
 		return false;
-	/* libdw maps a module and a shared part, whatever it is asked. */
+	/* libdw maps a module and a dwz alternate file, even when it is asked to read them. */
 	Elf *elf CLEANUP(elf_end) = file->is_guarded ? elf_file_begin_dwarf(file) : NULL;
 	return !elf || (file->header.e_type != ET_REL &&
 			!elf_find_section(elf, ".gnu_debugaltlink", &(struct elf_section){0}));
@@ -242,7 +242,7 @@ static struct error *check_shared_part(const struct reader *reader, struct line_
 	const void *wanted, *found;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(reader->units.dwarf, &name, &wanted);
 	Dwarf *shared = size > 0 ? dwarf_getalt(reader->units.dwarf) : NULL;
-	/* libdw takes whatever has the path. */
+	/* libdw opens the .gnu_debugaltlink path without checking the build id. */
 	*is_wrong = shared && (dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found) != size ||
 			       memcmp(wanted, found, (size_t)size) != 0);
 	if (size > 0 && (!shared || *is_wrong))

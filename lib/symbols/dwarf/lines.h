@@ -1,4 +1,7 @@
-/* Source lines from DWARF, looked up in batches so that its memory is held only briefly. */
+/*
+ * lib/symbols/dwarf reads source lines and inlined calls through libdw. Addresses are looked up in
+ * batches, so that libdw's memory is held only briefly. It only reads files.
+ */
 #ifndef OPLITE_SYMBOLS_DWARF_LINES_H
 #define OPLITE_SYMBOLS_DWARF_LINES_H
 

@@ -95,7 +95,10 @@ static Elf *begin_reading(int fd)
 	return elf_begin(fd, ELF_C_READ, NULL);
 }
 
-/* No linker writes them. libelf would unpack one whole, and if that failed, again for each name. */
+/*
+ * No linker compresses a string table. libelf would decompress one whole, and if that failed, again
+ * for each name.
+ */
 static bool has_packed_names(Elf *elf)
 {
 	GElf_Shdr header;

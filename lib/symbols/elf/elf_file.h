@@ -1,4 +1,7 @@
-/* An open ELF file. Private to lib/symbols. */
+/*
+ * lib/symbols/elf reads one ELF file: its symbols, PLT stubs, CFI index and compressed data. It
+ * searches for no file, and trusts nothing in one. This header is private to lib/symbols.
+ */
 #ifndef OPLITE_SYMBOLS_ELF_ELF_FILE_H
 #define OPLITE_SYMBOLS_ELF_ELF_FILE_H
 
@@ -19,7 +22,7 @@ struct elf_file {
 	bool has_symtab, has_dwarf;
 	bool has_code;   /* false for a separate debug file */
 	bool is_foreign; /* see user_is_foreign */
-	bool is_guarded; /* foreign, and in a recorder's hands */
+	bool is_guarded; /* another user's file, which a recorder is reading */
 	/* From an archive, or foreign: libdw must not look for the files that its debug data names.
 	 */
 	bool is_confined, skips_split_units;

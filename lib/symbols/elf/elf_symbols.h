@@ -14,7 +14,7 @@ struct error *elf_add_mini_debug_symbols(const struct elf_file *file, struct sym
 /* eh_frame.c */
 struct error *elf_add_unwind_ranges(const struct elf_file *file, struct symtab *table);
 
-/* stubs.c. Both look names up in the table, so it must be finished before, and again after. */
+/* stubs.c. Both look names up in the table, so call symtab_sort first. */
 struct error *elf_add_plt_stubs(const struct elf_file *file, struct symtab *table);
 /* A vDSO's exports are often a jump to a stripped function, which then gets their name. */
 struct error *elf_add_jump_targets(const struct elf_file *file, struct symtab *table);

@@ -4,11 +4,11 @@
 
 #include "lib/base/file.h"
 
-/* Neither we, root nor sudo's caller, who can have operf run any command anyway. */
+/* True unless the user is us, root or sudo's caller, who can have operf run any command anyway. */
 bool user_is_foreign(uid_t user);
 /* As open_regular, but a foreign user's link leads only to that user's own file, or gives EPERM. */
 int open_through_safe_links(const char *path);
-/* Holes cost their maker nothing, however long they take to read or much memory they fill. */
+/* A sparse file costs its maker nothing, but would take us long to read or fill our memory. */
 bool file_has_vast_holes(int fd);
 
 #endif

@@ -1,4 +1,7 @@
-/* The functions of one image, by address. A symbol never reaches further than can be shown. */
+/*
+ * The functions of one image, by address. A symbol with no size ends at its FDE's end, if it has
+ * one.
+ */
 #ifndef OPLITE_SYMBOLS_ELF_SYMTAB_H
 #define OPLITE_SYMBOLS_ELF_SYMTAB_H
 

@@ -1,4 +1,8 @@
-/* A program, library, kernel or module, with the best names that its files can give. */
+/*
+ * lib/symbols/find finds the files of a program, library, kernel or module by build id, and opens
+ * them with the best symbols that they have. It reads folders, and asks debuginfod if it is given a
+ * client.
+ */
 #ifndef OPLITE_SYMBOLS_FIND_BINARY_H
 #define OPLITE_SYMBOLS_FIND_BINARY_H
 

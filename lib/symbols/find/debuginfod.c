@@ -48,7 +48,7 @@ struct error *debuginfod_open(uint64_t limit, const struct message_sink *sink,
 /* Called about once a second even while a server is silent. Non-zero ends the download. */
 static int on_progress(debuginfod_client *client, long done, long size)
 {
-	/* A callback has only the client to go by, so it must look up even the way to its data. */
+	/* The callback gets only the client, so it must find debuginfod_get_user_data by dlsym. */
 	__typeof__(debuginfod_get_user_data) *get_data =
 		dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
 	struct debuginfod *fetching = get_data(client);
@@ -62,7 +62,9 @@ static int on_progress(debuginfod_client *client, long done, long size)
 	return spent > GRACE && spent - GRACE >= fetching->limit;
 }
 
-/* Only now, as it brings in libcurl and some thirty other libraries. They are never unloaded. */
+/*
+ * Loaded on first use, as it brings in libcurl and some thirty other libraries. They stay loaded.
+ */
 static bool load_library(struct debuginfod *servers)
 {
 	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
@@ -107,7 +109,9 @@ static bool set_maxtime(const struct debuginfod *servers)
 	return is_ours;
 }
 
-/* Or the next client, such as that of the other side of a comparison, would take ours for it. */
+/*
+ * Otherwise the next client, as for the other side of --diff, would take our value for the user's.
+ */
 static void restore_maxtime(const struct debuginfod *servers)
 {
 	put_maxtime(servers->users_maxtime);

@@ -11,7 +11,7 @@ struct search {
 	struct build_id wanted;
 	struct elf_file *main;  /* has the code; may be given before the search */
 	struct elf_file *debug; /* has DWARF or symbols that the main file lacks */
-	bool is_shared_part;    /* of other files' DWARF, so one file is all that there is */
+	bool is_shared_part;    /* a dwz alternate file, which has no debug file of its own */
 	struct text refusal;    /* about the first file that had the right name but was no use */
 };
 

@@ -1,4 +1,7 @@
-/* The two kinds of file in which a JIT compiler names its code. Both may still be growing. */
+/*
+ * lib/symbols/jit parses perf maps and jitdump files, in which a JIT compiler names its code. The
+ * caller opens them, and both may still be growing.
+ */
 #ifndef OPLITE_SYMBOLS_JIT_JIT_FILES_H
 #define OPLITE_SYMBOLS_JIT_JIT_FILES_H
 

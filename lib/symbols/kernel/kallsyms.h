@@ -1,4 +1,7 @@
-/* The running kernel's own list of its functions, as of one moment. */
+/*
+ * lib/symbols/kernel reads the running kernel's symbols and modules from /proc and /sys. It writes
+ * only its cache of /proc/kallsyms.
+ */
 #ifndef OPLITE_SYMBOLS_KERNEL_KALLSYMS_H
 #define OPLITE_SYMBOLS_KERNEL_KALLSYMS_H
 

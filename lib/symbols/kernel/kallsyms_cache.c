@@ -117,7 +117,10 @@ struct error *kallsyms_read_core(const char *path, const char *cache, const char
 				 struct kallsyms *kallsyms)
 {
 	struct path identity = path_format(CACHE_FORMAT " %s", boot);
-	/* The list is still asked where the kernel is, and so whether we may know that. */
+	/*
+	 * _stext is still read from /proc/kallsyms, so that kptr_restrict applies to a cached list
+	 * too.
+	 */
 	kallsyms->text_start = kallsyms_find(path, "_stext");
 	if (kallsyms->text_start && load(cache, identity.text, kallsyms))
 		return NULL;
@@ -158,7 +161,9 @@ static int open_cache_folder(void)
 	return enter_own_folder(caches, "oplite");
 }
 
-/* Such a module may have no file that we can find, and its names go from the list when it does. */
+/*
+ * An out-of-tree module may have no file that we can find, and kallsyms forgets it once it unloads.
+ */
 static bool has_had_out_of_tree_module(void)
 {
 	enum {

@@ -104,7 +104,7 @@ static int compare_sections(const void *left, const void *right)
 	return COMPARE(a->start, b->start);
 }
 
-/* The data sections have served once they have shown where the code ends. */
+/* The data sections were needed only to bound the code sections. */
 static void keep_code(struct loaded_module *module)
 {
 	vector_sort(&module->sections, compare_sections);
@@ -121,7 +121,10 @@ static void keep_code(struct loaded_module *module)
 	module->sections.count = kept;
 }
 
-/* While a module loads, its listed size includes init code that lies somewhere else. */
+/*
+ * While a module loads, its size in /proc/modules (module_total_size) includes init code that lies
+ * elsewhere.
+ */
 static struct error *add_whole_module(struct loaded_module *module)
 {
 	long long size =

@@ -2,6 +2,8 @@
  * The length of an x86 instruction, and what it does to the general registers, by the opcode maps
  * of Intel's manual (volume 2, appendix A). Vector instructions are taken to change none: they
  * never write the registers that a frame is found by.
+ *
+ * Zydis is not used here: it takes three times as long, and every recorder would have to load it.
  */
 #include "lib/symbols/unwind/unwind_scan.h"
 

@@ -172,7 +172,10 @@ struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct un
 	if (thread_starts_in_go(&table->starts, address))
 		return (struct unwind_rule){.kind = RULE_ROOT, .is_go = true};
 	struct unwind_rule rule = described_rule(table, address);
-	/* The kernel copies nothing below the SP, where OpenSSL's SHA-2 for AVX2 keeps its CFA. */
+	/*
+	 * PERF_SAMPLE_STACK_USER starts at the SP (perf_output_sample_ustack), and OpenSSL's SHA-2
+	 * for AVX2 keeps its CFA below that.
+	 */
 	struct unwind_value cfa = rule.registers[UNWIND_SP];
 	if (cfa.base == UNWIND_SP && cfa.loads && cfa.offset < 0)
 		return (struct unwind_rule){.kind = RULE_MISSING};

@@ -1,4 +1,7 @@
-/* Reduces a binary's call frame information to a rule for one address. For one thread at a time. */
+/*
+ * lib/symbols/unwind reduces a binary's CFI, or failing that its machine code, to an unwind rule
+ * for one address. It reads files, and never a process. A table is for one thread at a time.
+ */
 #ifndef OPLITE_SYMBOLS_UNWIND_UNWIND_TABLE_H
 #define OPLITE_SYMBOLS_UNWIND_UNWIND_TABLE_H
 
