@@ -230,6 +230,7 @@ libstore_a_SOURCES = \
 
 libsymbols_a_SOURCES = \
 	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
+	lib/symbolize/symbol_versions.c lib/symbolize/symbol_versions.h \
 	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
 	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
 	lib/symbols/calls/call_arch_arm64.c \
@@ -258,7 +259,6 @@ libsymbols_a_SOURCES = \
 	lib/symbols/elf/foreign.c lib/symbols/elf/foreign.h \
 	lib/symbols/elf/segment_reader.c lib/symbols/elf/segment_reader.h \
 	lib/symbols/elf/stubs.c \
-	lib/symbols/elf/symbol_versions.c lib/symbols/elf/symbol_versions.h \
 	lib/symbols/elf/symtab.c lib/symbols/elf/symtab.h \
 	lib/symbols/elf/unwind_rule.c lib/symbols/elf/unwind_rule.h \
 	lib/symbols/find/binary.c lib/symbols/find/binary.h \

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "lib/symbolize/symbol_versions.h"
 #include "lib/symbols/elf/demangle.h"
-#include "lib/symbols/elf/symbol_versions.h"
 
 #define UNREAD_LINES "its source lines cannot be read: "
 

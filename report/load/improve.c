@@ -2,8 +2,8 @@
 
 #include "lib/cli/cli.h"
 #include "lib/symbolize/profile_names.h"
+#include "lib/symbolize/symbol_versions.h"
 #include "lib/symbolize/symbolize.h"
-#include "lib/symbols/elf/symbol_versions.h"
 #include "lib/symbols/find/guess.h"
 
 /* A perf.data may have no build ids. The user's word and the segments then have to do. */

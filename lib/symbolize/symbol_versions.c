@@ -1,4 +1,4 @@
-#include "lib/symbols/elf/symbol_versions.h"
+#include "lib/symbolize/symbol_versions.h"
 
 #include "lib/base/text.h"
 

@@ -1,6 +1,6 @@
 /* A symbol's version, as in memcpy@GLIBC_2.2.5, is shown only to tell two functions apart. */
-#ifndef OPLITE_SYMBOLS_ELF_SYMBOL_VERSIONS_H
-#define OPLITE_SYMBOLS_ELF_SYMBOL_VERSIONS_H
+#ifndef OPLITE_SYMBOLIZE_SYMBOL_VERSIONS_H
+#define OPLITE_SYMBOLIZE_SYMBOL_VERSIONS_H
 
 #include "lib/store/read/profile.h"
 
