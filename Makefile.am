@@ -13,8 +13,8 @@ noinst_LIBRARIES = libbase.a libstore.a libsymbols.a liboprofile.a libglue.a lib
 	libreport.a
 
 PROFILE_LIBS = liboprofile.a libsymbols.a libstore.a libbase.a $(ELFUTILS_LIBS) $(SQLITE_LIBS) \
-	$(MD_LIBS) $(OPTIONAL_LIBS) -lm
-RECORDER_LIBS = libdaemon.a libglue.a $(PROFILE_LIBS) $(PFM_LIBS)
+	$(MD_LIBS) $(ZYDIS_LIBS) $(OPTIONAL_LIBS) -lm
+RECORDER_LIBS = libdaemon.a libglue.a $(PROFILE_LIBS) $(PFM_LIBS) $(TRACEEVENT_LIBS)
 
 operf_SOURCES = daemon/operf.c
 operf_LDADD = $(RECORDER_LIBS)
@@ -53,9 +53,9 @@ optop_SOURCES = \
 
 libbase_a_SOURCES = \
 	lib/base/build_id.c lib/base/build_id.h \
+	lib/base/bus_guard.c lib/base/bus_guard.h \
 	lib/base/cleanup.h \
 	lib/base/clock.h \
-	lib/base/command_names.c lib/base/command_names.h \
 	lib/base/confined.c lib/base/confined.h \
 	lib/base/cursor.h \
 	lib/base/error.c lib/base/error.h \
@@ -63,6 +63,7 @@ libbase_a_SOURCES = \
 	lib/base/file.c lib/base/file.h \
 	lib/base/machine.c lib/base/machine.h \
 	lib/base/md5.c lib/base/md5.h \
+	lib/base/message.c lib/base/message.h \
 	lib/base/parse.c lib/base/parse.h \
 	lib/base/pool.c lib/base/pool.h \
 	lib/base/radix.c lib/base/radix.h \
@@ -181,6 +182,7 @@ libreport_a_SOURCES = \
 	report/xml/xml_tables.c report/xml/xml_tables.h
 
 libglue_a_SOURCES = \
+	lib/tracefs/format.c lib/tracefs/format.h \
 	lib/tracefs/tracepoint.c lib/tracefs/tracepoint.h \
 	libpfm-glue/aliases.c \
 	libpfm-glue/breakpoint.c \
@@ -220,6 +222,7 @@ libstore_a_SOURCES = \
 	lib/store/read/row_reader.c \
 	lib/store/read/scan.c \
 	lib/store/schema.c lib/store/schema.h \
+	lib/store/shm_guard.c lib/store/shm_guard.h \
 	lib/store/write/count_writer.c lib/store/write/count_writer.h \
 	lib/store/write/row_inserter.c lib/store/write/row_inserter.h \
 	lib/store/write/seal.c lib/store/write/seal.h \
@@ -228,10 +231,14 @@ libstore_a_SOURCES = \
 
 libsymbols_a_SOURCES = \
 	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
+	lib/symbolize/symbol_versions.c lib/symbolize/symbol_versions.h \
 	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
 	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
 	lib/symbols/calls/call_arch_arm64.c \
 	lib/symbols/calls/call_arch_x86.c \
+	lib/symbols/calls/decoder.h \
+	lib/symbols/calls/decoder_arm64.c \
+	lib/symbols/calls/decoder_x86.c \
 	lib/symbols/calls/function_info.c lib/symbols/calls/function_info.h \
 	lib/symbols/calls/signature.c lib/symbols/calls/signature.h \
 	lib/symbols/calls/traits.c lib/symbols/calls/traits.h \
@@ -243,7 +250,6 @@ libsymbols_a_SOURCES = \
 	lib/symbols/elf/arch.h \
 	lib/symbols/elf/arch_arm64.c \
 	lib/symbols/elf/arch_x86.c \
-	lib/symbols/elf/bus_guard.c lib/symbols/elf/bus_guard.h \
 	lib/symbols/elf/cfi_index.c lib/symbols/elf/cfi_index.h \
 	lib/symbols/elf/code_identity.c lib/symbols/elf/code_identity.h \
 	lib/symbols/elf/decompress.c lib/symbols/elf/decompress.h \
@@ -254,9 +260,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/elf/foreign.c lib/symbols/elf/foreign.h \
 	lib/symbols/elf/segment_reader.c lib/symbols/elf/segment_reader.h \
 	lib/symbols/elf/stubs.c \
-	lib/symbols/elf/symbol_versions.c lib/symbols/elf/symbol_versions.h \
 	lib/symbols/elf/symtab.c lib/symbols/elf/symtab.h \
-	lib/symbols/elf/unlinked_jumps.c lib/symbols/elf/unlinked_jumps.h \
 	lib/symbols/elf/unwind_rule.c lib/symbols/elf/unwind_rule.h \
 	lib/symbols/find/binary.c lib/symbols/find/binary.h \
 	lib/symbols/find/binary_files.c lib/symbols/find/binary_files.h \
@@ -265,6 +269,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/guess.c lib/symbols/find/guess.h \
 	lib/symbols/find/search.c lib/symbols/find/search.h \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
+	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
@@ -499,6 +504,7 @@ unit_tests_SOURCES = \
 	tests/unit/test_calls.c \
 	tests/unit/test_containers.c \
 	tests/unit/test_counts.c \
+	tests/unit/test_decoders.c \
 	tests/unit/test_event_spec.c \
 	tests/unit/test_negotiate.c \
 	tests/unit/test_noise.c \

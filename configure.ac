@@ -26,6 +26,15 @@ PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [],
 PKG_CHECK_MODULES([MD], [libmd], [], [AC_MSG_ERROR([libmd is needed (Debian: libmd-dev)])])
 AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
 	[AC_MSG_ERROR([libpfm4 is needed (Debian: libpfm4-dev)])])
+PKG_CHECK_MODULES([TRACEEVENT], [libtraceevent], [],
+	[AC_MSG_ERROR([libtraceevent is needed (Debian: libtraceevent-dev)])])
+dnl Only an x86-64 machine decodes x86 code. ZydisDecoderDecodeOperands came with version 4.
+AC_CHECK_DECL([__x86_64__], [
+	AC_CHECK_HEADER([Zydis/Zydis.h],
+		[AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeOperands], [ZYDIS_LIBS=-lZydis])])
+	AS_IF([test -z "$ZYDIS_LIBS"],
+		[AC_MSG_ERROR([Zydis 4 or later is needed (Debian: libzydis-dev)])])])
+AC_SUBST([ZYDIS_LIBS])
 
 AC_SEARCH_LIBS([dlopen], [dl])
 
@@ -81,6 +90,16 @@ AS_IF([test "x$enable_sanitizers" = xyes], [
 	LDFLAGS="$LDFLAGS -static-libasan -static-libubsan -fsanitize=address,undefined"
 	AC_LINK_IFELSE([AC_LANG_PROGRAM()], [], [LDFLAGS=$plain_LDFLAGS])])
 AC_SUBST([CHECK_CFLAGS])
+
+dnl Advice to run plain "opreport" would start OProfile's, where ours has a prefix. So messages name
+dnl commands by macros. program_transform_name has each $ doubled, for make.
+name_transform=`printf '%s\n' "$program_transform_name" | $SED 's/\$\$/$/g'`
+m4_foreach_w([COMMAND], [ocount opannotate oparchive operf opexport opgprof ophelp opimport opreport
+			 opship optime optop], [
+	installed_name=`echo COMMAND | $SED "$name_transform"`
+	AS_CASE([$installed_name], ['' | *[[!A-Za-z0-9._+-]]*],
+		[AC_MSG_ERROR(["$installed_name" cannot name a command; use letters, digits and ._+-])])
+	AC_DEFINE_UNQUOTED(m4_toupper(COMMAND), ["$installed_name"], [The command's installed name.])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

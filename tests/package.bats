@@ -40,7 +40,13 @@ make_in_root() {
 	use_tarball
 	assert_all_is_there "${COMMANDS[@]:0:11}"
 	assert_equal "$(readelf -d "$ROOT"/bin/*{operf,opreport,opexport} | sed -n 's/.*NEEDED.*\[lib\([a-z0-9]*\).*/\1/p' |
-		grep -vx 'c\|m\|dl\|pthread' | sort -u | xargs)" "dw elf md pfm sqlite3 z"
+		grep -vx 'c\|m\|dl\|pthread' | sort -u | xargs)" "dw elf md pfm sqlite3 traceevent z"
+}
+
+@test "only optime loads Zydis, and no report libtraceevent" {
+	use_tarball
+	[[ $(uname -m) != x86_64 ]] || assert_equal "$(grep -l libZydis "$ROOT"/bin/*)" "$ROOT/bin/oplite-optime"
+	assert_equal "$(cd "$ROOT/bin" && grep -l libtraceevent.so ./* | xargs)" "./oplite-operf ./oplite-ophelp ./oplite-optime"
 }
 
 @test "with a prefix, the commands work beside OProfile's" {

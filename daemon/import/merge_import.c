@@ -62,17 +62,10 @@ static struct error *skip_present(struct combination *combination, const char *p
 	struct profile present DEINIT(profile_deinit) = {0};
 	TRY(profile_peek_at_file(&present, path, false));
 	vector_for_each(found, &combination->runs) {
-		bool is_longer = true;
-		profile_for_each(run, &present.runs) {
-			if (!are_one_run(run, &found->run))
-				continue;
-			found->is_unwanted = true;
-			is_longer &= found->run.duration == run->duration
-					     ? found->run.finished && !run->finished
-					     : found->run.duration > run->duration;
-		}
+		enum run_presence presence = profile_find_run(&present, &found->run);
+		found->is_unwanted |= presence != RUN_ABSENT;
 		overlap->skipped += found->is_unwanted;
-		overlap->has_grown |= found->is_unwanted && is_longer;
+		overlap->has_grown |= presence == RUN_PRESENT_IN_PART;
 	}
 	return NULL;
 }
@@ -117,7 +110,7 @@ static struct error *rewrite(struct output_options where, char *const *paths, bo
 	where.rewrites = true;
 	struct output output DEINIT(output_close) = OUTPUT_NONE;
 	TRY(output_claim(&output, &where));
-	struct combination combination DEINIT(combination_deinit) = {0};
+	struct combination combination DEINIT(combination_deinit) = {.sink = &cli_sink};
 	TRY(combination_add_file(&combination, output.shown.text, 0));
 	TRY(add_paths(&combination, paths));
 	return write_merged(&combination, &output, &where, 0, quiet);
@@ -125,7 +118,7 @@ static struct error *rewrite(struct output_options where, char *const *paths, bo
 
 struct error *merge_import(const struct output_options *where, char *const *paths, bool quiet)
 {
-	struct combination combination DEINIT(combination_deinit) = {0};
+	struct combination combination DEINIT(combination_deinit) = {.sink = &cli_sink};
 	TRY(add_paths(&combination, paths));
 	struct path target = output_path(where);
 	struct overlap overlap = {0};

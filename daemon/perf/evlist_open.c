@@ -5,6 +5,7 @@
 #include "daemon/perf/stack_options.h"
 #include "daemon/target/proc.h"
 #include "lib/base/machine.h"
+#include "lib/tracefs/format.h"
 
 /* After this many scans, any thread that is still new has an attached thread for its parent. */
 enum {

@@ -25,10 +25,10 @@ const struct cli_hint perf_option_hints[] = {
 };
 
 static const struct habit subcommands[] = {
-	{"record", "leave it out, as in 'operf -g COMMAND'"},
-	{"report", "run opreport"},
-	{"annotate", "run opannotate"},
-	{"list", "run ophelp"},
+	{"record", "leave it out, as in '" OPERF " -g COMMAND'"},
+	{"report", "run " OPREPORT},
+	{"annotate", "run " OPANNOTATE},
+	{"list", "run " OPHELP},
 };
 
 struct error *perf_habit_of_count(struct error *error, bool has_c)
@@ -58,8 +58,8 @@ struct error *perf_habit_of_command(char **operands, bool has_c)
 			"-c is --separate-cpu here, and takes no count; write -e cycles:%s", word);
 	for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
 		if (!strcmp(word, subcommands[i].word))
-			return error_new("'%s' is perf's subcommand, and operf has none; %s", word,
-					 subcommands[i].advice);
+			return error_new("'%s' is perf's subcommand, and " OPERF " has none; %s",
+					 word, subcommands[i].advice);
 	}
 	return NULL;
 }

@@ -83,7 +83,7 @@ static void say_coverage(const struct sampler *sampler, bool only_warnings)
 		struct event row = sampler_event_row(sampler, i, &sampler->reported[i]);
 		struct coverage coverage = {0};
 		coverage_add(&coverage, &row);
-		struct path warning = coverage_warning(&coverage);
+		struct message warning = coverage_warning(&coverage);
 		if (*warning.text)
 			cli_say("warning: %s", warning.text);
 		else if (!only_warnings && !i && coverage.counted)
@@ -110,7 +110,7 @@ static void say_next_step(const struct recorder_options *options, const struct e
 	if (kinds_of_column > 1)
 		text_add(&next, " --merge=%s", events->events.count > 1 ? "cpu,tgid" : "cpu");
 	add_output_option(&next, &options->output);
-	cli_say("next, run: opreport %s", text_string(&next));
+	cli_say("next, run: " OPREPORT " %s", text_string(&next));
 }
 
 static void conclude(const struct recorder_mode *mode, bool only_warnings)

@@ -1,10 +1,14 @@
-/* What all the commands share: options from one table, --help, messages and the output file. */
+/*
+ * lib/cli has what the commands share: options from one table, --help, messages, dates and CSV or
+ * JSON rows. It is the only folder of lib/ that prints.
+ */
 #ifndef OPLITE_CLI_CLI_H
 #define OPLITE_CLI_CLI_H
 
 #include <stdbool.h>
 
 #include "lib/base/error.h"
+#include "lib/base/message.h"
 #include "lib/base/text.h"
 
 /* Ids from here on have no short form; a smaller id is the option's letter. */
@@ -49,6 +53,8 @@ struct error *cli_parse(const struct cli_command *command, int argc, char **argv
 
 /* One line on stderr after the program's name, with untrusted text made visible. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Gives library code's messages to cli_say, and its progress to a status line. */
+extern const struct message_sink cli_sink;
 /* Adds such a line to `remarks`, where a NUL ends each. If that is NULL, says it at once. */
 void cli_remark(struct text *remarks, const char *format, ...) PRINTF_LIKE(2, 3);
 #define remarks_for_each(line, remarks)                                                            \

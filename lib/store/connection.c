@@ -5,11 +5,12 @@
 
 #include "config.h"
 #include "lib/store/schema.h"
+#include "lib/store/shm_guard.h"
 
 enum {
 	BUSY_WAIT_MS = 5000,
 	MAX_VALUE_BYTES = 1 << 24,
-	/* Of SQLite's virtual machine. Our queries take about one. */
+	/* Steps of SQLite's virtual machine for each byte of a file. Our queries take about one. */
 	STEPS_PER_BYTE = 8,
 	STEPS_PER_CHECK = 10000,
 	MAX_DEFAULT_BYTES = 64
@@ -29,10 +30,15 @@ static struct error *explain_failed_open(const struct connection *connection, co
 struct error *connection_open(struct connection *connection, const char *location, int flags,
 			      const char *name)
 {
-	/* Its statistics take a lock at each allocation. This works only the first time. */
+	/*
+	 * SQLite's memory statistics take a lock at each allocation. Only the first call has an
+	 * effect.
+	 */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	TRY_ALLOC(connection->name = strdup(name));
-	if (sqlite3_open_v2(location, &connection->db, flags | SQLITE_OPEN_NOMUTEX, NULL))
+	TRY_ALLOC(connection->guard = shm_guard_create());
+	if (sqlite3_open_v2(location, &connection->db, flags | SQLITE_OPEN_NOMUTEX,
+			    shm_guard_vfs_name(connection->guard)))
 		return explain_failed_open(connection, location);
 	/* A stranger's file may hide any query in a view or trigger, so none is ever run. */
 	sqlite3 *db = connection->db;
@@ -46,7 +52,9 @@ struct error *connection_open(struct connection *connection, const char *locatio
 	return connection_run(connection, "PRAGMA cell_size_check = ON");
 }
 
-/* vboxsf, 9p without a cache and FUSE with direct_io cannot. */
+/*
+ * The WAL index needs MAP_SHARED, which vboxsf, 9p without a cache and FUSE with direct_io refuse.
+ */
 static bool can_map_shared(const char *path)
 {
 	int fd CLEANUP(close) = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -70,6 +78,7 @@ struct error *connection_open_to_write(struct connection *connection, const char
 void connection_close(struct connection *connection)
 {
 	sqlite3_close_v2(connection->db);
+	shm_guard_destroy(connection->guard);
 	free(connection->name);
 	*connection = (struct connection){0};
 }
@@ -88,6 +97,10 @@ struct error *connection_overfull(const struct connection *connection)
 struct error *connection_error(const struct connection *connection)
 {
 	int last_errno = errno;
+	if (shm_guard_has_fired(connection->guard))
+		return error_new(
+			"cannot use %s, as another program truncated its -shm file; leave that file alone while the profile is open",
+			connection->name);
 	const char *message = sqlite3_errmsg(connection->db);
 	int cause = connection->db ? sqlite3_system_errno(connection->db) : 0;
 	switch (sqlite3_errcode(connection->db)) {
@@ -145,6 +158,16 @@ struct error *connection_get_number(const struct connection *connection, const c
 		return connection_error(connection);
 	*number = status == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
 	return NULL;
+}
+
+struct error *connection_get_last_id(const struct connection *connection, const char *table,
+				     int64_t *id)
+{
+	char sql[64];
+	snprintf(sql, sizeof(sql), "SELECT max(id) FROM %s", table);
+	TRY(connection_get_number(connection, sql, id));
+	return *id < 0 || *id > INT32_MAX ? connection_damaged(connection, "an id is out of range")
+					  : NULL;
 }
 
 struct error *connection_is_in_wal(const struct connection *connection, bool *is_in_wal)

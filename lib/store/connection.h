@@ -9,6 +9,7 @@
 
 struct connection {
 	sqlite3 *db;
+	struct shm_guard *guard;
 	char *name; /* for messages */
 	int64_t steps_left;
 	int format; /* the file's, once connection_check_format has passed it */
@@ -45,10 +46,13 @@ struct error *connection_visit(const struct connection *connection, const char *
 /* The first value of a query's first row, or 0. */
 struct error *connection_get_number(const struct connection *connection, const char *sql,
 				    int64_t *number);
+/* 0 for an empty table. It fits in a row_id. */
+struct error *connection_get_last_id(const struct connection *connection, const char *table,
+				     int64_t *id);
 struct error *connection_is_in_wal(const struct connection *connection, bool *is_in_wal);
 /*
- * From now, queries may together take no longer than reading this many bytes a few times. Pages can
- * be made to share their children, so that a small file seems to have endless rows.
+ * Limits all further queries to a few passes over this many bytes. In a crafted file, B-tree pages
+ * can share their children, so that a small file seems to have endless rows.
  */
 void connection_set_step_limit(struct connection *connection, uint64_t bytes);
 /* Refuses a table whose values would have to be computed. */

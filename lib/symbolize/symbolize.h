@@ -1,12 +1,12 @@
-/* From a binary to a profile's rows. The recorder and the reports name code by these same rules. */
+/*
+ * lib/symbolize turns a binary's symbols and lines into a profile's rows, so that the recorder's
+ * symbolizer and the reports follow the same rules. It works in memory, and writes no database.
+ */
 #ifndef OPLITE_SYMBOLIZE_SYMBOLIZE_H
 #define OPLITE_SYMBOLIZE_SYMBOLIZE_H
 
 #include "lib/store/model.h"
 #include "lib/symbols/find/binary.h"
-
-/* OProfile's name for a kernel whose addresses were hidden. */
-#define HIDDEN_KERNEL_NAME "no-vmlinux"
 
 /* False for a kind of image that has no file. */
 bool symbolize_request(const struct image *image, const char *release,

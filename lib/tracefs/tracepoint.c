@@ -55,9 +55,8 @@ struct error *tracefs_check_probe_syntax(int tracefs)
 		return error_new("this kernel cannot probe functions, as it was built without "
 				 "CONFIG_UPROBE_EVENTS and CONFIG_KPROBE_EVENTS");
 	if (!strstr(text_string(&manual), "\\imm-value"))
-		return error_new(
-			"probing functions needs Linux 5.4 or later; optime --syscalls and "
-			"operf work on this kernel");
+		return error_new("probing functions needs Linux 5.4 or later; " OPTIME
+				 " --syscalls and " OPERF " work on this kernel");
 	return NULL;
 }
 
@@ -94,27 +93,11 @@ struct error *tracepoint_find(const char *name, struct tracepoint *tracepoint)
 	    descend(&path, name + length + 1, strlen(name + length + 1)))
 		id = read_number_or(path_format("%s/id", path.text).text, -1);
 	if (id < 0)
-		return error_new("this kernel has no such tracepoint; try ophelp --search WORD");
+		return error_new("this kernel has no such tracepoint; try " OPHELP
+				 " --search WORD");
 	tracepoint->id = (uint64_t)id;
 	snprintf(tracepoint->name, sizeof(tracepoint->name), "%s", path.text + start);
 	tracepoint->name[length] = ':';
-	return NULL;
-}
-
-struct error *tracepoint_field_offset(const struct tracepoint *tracepoint, const char *field,
-				      uint32_t *offset)
-{
-	int tracefs CLEANUP(close) = -1;
-	TRY(tracefs_open(&tracefs));
-	struct path file = path_format("events/%s/format", tracepoint->name);
-	*strchrnul(file.text, ':') = '/';
-	struct text format DEINIT(text_deinit) = {0};
-	TRY(read_file(tracefs_path(tracefs, file.text).text, &format));
-	struct path label = path_format(" %s;\toffset:", field);
-	const char *found = strstr(format.data, label.text);
-	if (!found)
-		return error_new("%s has no field %s", tracepoint->name, field);
-	*offset = (uint32_t)strtoul(found + strlen(label.text), NULL, 10);
 	return NULL;
 }
 

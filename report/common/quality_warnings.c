@@ -200,10 +200,11 @@ static void warn_of_stacks(const struct profile *profile, const struct quality *
 	if (profile->pairs.count > 1)
 		cli_remark(
 			remarks,
-			"OProfile recorded pairs of caller and callee, not stacks, so only opreport -c and opgprof show callers");
+			"OProfile recorded pairs of caller and callee, not stacks, so only " OPREPORT
+			" -c and " OPGPROF " show callers");
 	else if (with_stacks < profile->runs.count - 1)
 		cli_remark(remarks,
-			   "%s no call stacks, so callers are unknown; record with operf -g",
+			   "%s no call stacks, so callers are unknown; record with " OPERF " -g",
 			   with_stacks ? "some of these recordings have" : "this profile has");
 	if (quality->cut_percent > WORRYING_CUT)
 		cli_remark(
@@ -246,7 +247,7 @@ static void warn_of_losses(const struct selection *selection, const struct quali
 				remarks,
 				"warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
-		struct path low = coverage_warning(&column->coverage);
+		struct message low = coverage_warning(&column->coverage);
 		if (*low.text && is_first_of_its_event(selection, column))
 			cli_remark(remarks, "warning: %s", low.text);
 	}

@@ -24,7 +24,8 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 	if (query->shows_inlines)
 		need = NEED_LINES;
 	if (need != NEED_IMAGES)
-		TRY(debuginfod_open(query->debuginfod_limit, &query->finder.debuginfod));
+		TRY(debuginfod_open(query->debuginfod_limit, query->finder.sink,
+				    &query->finder.debuginfod));
 	TRY(improve_names(profile, &query->finder, need == NEED_LINES));
 	TRY(unify_images(profile));
 	return query->shows_inlines ? expand_inlines(profile, &query->selected.moved_stacks) : NULL;
@@ -59,8 +60,8 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 	struct text events DEINIT(text_deinit) = {0}, filters DEINIT(text_deinit) = {0};
 	add_event_names(profile, &events);
 	if (profile->events.count <= 1)
-		return error_new(
-			"this profile has call timings and no samples; opreport --calls shows them");
+		return error_new("this profile has call timings and no samples; " OPREPORT
+				 " --calls shows them");
 	if (!selection->any_event_matches)
 		return error_new("no such event was recorded; the profile has %s",
 				 text_string(&events));
@@ -113,7 +114,8 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 	return error_new(
 		names_images
 			? "no samples match %s; a name is a whole application or image, or a pattern such as '*libc*' (for a function, use -i; --help lists the tags)"
-			: "no samples match %s; the specification is too strict, and opreport with none shows what there is",
+			: "no samples match %s; the specification is too strict, and " OPREPORT
+			  " with none shows what there is",
 		text_string(&filters));
 }
 

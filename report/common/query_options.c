@@ -10,6 +10,7 @@ void query_init(struct query *query)
 	query->shown.demangling = DEMANGLE_NORMAL;
 	query->selected = (struct selection_options){.spec = &query->spec, .end_slice = UINT64_MAX};
 	query->window = WHOLE_WINDOW;
+	query->finder.sink = &cli_sink;
 	query->debuginfod_limit = DEFAULT_DEBUGINFOD_LIMIT;
 }
 
@@ -59,7 +60,8 @@ static struct error *check_is_no_profile(const char *word)
 	bool has_magic = fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic);
 	if (has_magic && !memcmp(magic, "PERFILE2", sizeof(magic)))
 		return error_new(
-			"it chooses functions, and %s is perf's recording; convert that with opimport %s",
+			"it chooses functions, and %s is perf's recording; convert that with " OPIMPORT
+			" %s",
 			word, word);
 	if ((has_magic && !memcmp(magic, "SQLite f", sizeof(magic))) ||
 	    !access(path_format("%s/current.db", word).text, F_OK))

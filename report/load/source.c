@@ -185,10 +185,10 @@ static struct error *no_such_session(const struct session_search *search, const 
 		return error_new("there is no %s; that folder has %s", path, found.data);
 	if (search->archive)
 		return error_new(
-			"%s is no archive, as it has no profile in %s; name the folder that "
-			"oparchive wrote",
+			"%s is no archive, as it has no profile in %s; name the folder that " OPARCHIVE
+			" wrote",
 			search->archive, search->folder + 1);
-	return error_new("there is no %s; record a profile with operf, or name one with "
+	return error_new("there is no %s; record a profile with " OPERF ", or name one with "
 			 "--session-dir or --db",
 			 path);
 }
@@ -294,7 +294,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 			  const struct window *window, struct finder *finder,
 			  struct profile *profile)
 {
-	struct combination combination DEINIT(combination_deinit) = {0};
+	struct combination combination DEINIT(combination_deinit) = {.sink = finder->sink};
 	struct table sources DEINIT(table_deinit) = TABLE_OF(struct source);
 	bool by_clock = window_is_on_clock(window);
 	bool omits_trace = profile->omits_trace;

@@ -12,10 +12,23 @@
 
 #include "lib/base/file.h"
 
-#define UNIT_SUITES(X)                                                                             \
-	X(calls)                                                                                   \
-	X(containers) X(selection) X(noise) X(counts) X(text) X(event_spec) X(pmu) X(negotiate)    \
-		X(symbols) X(ring) X(spaces) X(pipeline)
+/* clang-format off */
+#define UNIT_SUITES(X) \
+	X(calls) \
+	X(containers) \
+	X(counts) \
+	X(decoders) \
+	X(event_spec) \
+	X(negotiate) \
+	X(noise) \
+	X(pipeline) \
+	X(pmu) \
+	X(ring) \
+	X(selection) \
+	X(spaces) \
+	X(symbols) \
+	X(text)
+/* clang-format on */
 
 #define DECLARE_SUITE(name) int run_##name##_tests(void);
 UNIT_SUITES(DECLARE_SUITE)

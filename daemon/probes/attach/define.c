@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/probes/plan/advice.h"
-#include "lib/tracefs/tracepoint.h"
+#include "lib/tracefs/format.h"
 
 /* A kretprobe's maxactive: each call in progress, in any task, takes one instance. */
 enum {

@@ -18,7 +18,6 @@ struct placement {
 	struct scope_image *image;
 	int fd; /* the plan's own */
 	struct code_scan scan;
-	const char *scan_problem;
 	size_t line_sites;
 	struct table entries; /* the addresses of the functions */
 };
@@ -45,12 +44,14 @@ static bool can_probe_at(const struct placement *placement, uint64_t address)
 			      code_scan_peek(placement->image, address, &bytes));
 }
 
-/* A swapped return address would also cut short the stacks of calls within the call. */
+/* A uretprobe replaces the return address, which also truncates the stacks of nested calls. */
 static enum ending choose_ending(const struct placement *placement, const struct match *function)
 {
 	const struct probe_request *request = placement->plan->request;
-	/* The kernel's code is not scanned, so only a return probe shows that one jumped to
-	 * another. */
+	/*
+	 * Kernel code is not disassembled, so only a kretprobe reveals a tail call between two
+	 * probed functions.
+	 */
 	if (placement->fd < 0 && placement->plan->kernel_functions > 1)
 		return ENDING_RETURN_PROBE;
 	if (request->count_only || placement->image->traits.is_go)
@@ -71,13 +72,7 @@ static struct error *scan_code(struct placement *placement, const match_list *fu
 		if (!placement->image->traits.is_go)
 			TRY(code_scan_add(&placement->scan, address, function->size));
 	}
-	struct error *error CLEANUP(error_free) = code_scan_run(&placement->scan);
-	if (error)
-		TRY_ALLOC(placement->scan_problem = pool_format(
-				  &placement->plan->strings,
-				  "%s; with binutils installed, its return instructions are probed",
-				  error->message));
-	return NULL;
+	return code_scan_run(&placement->scan);
 }
 
 static struct error *place_exits(struct placement *placement, const struct ways_out *ways)
@@ -101,8 +96,9 @@ static struct error *follow_code(struct placement *placement, const struct match
 		TRY_ALLOC(table_upsert(&placement->plan->jumps, &(struct jump_key){number, *entry},
 				       NULL));
 		/*
-		 * Even to count, we must see a function end if it may jump to a probed one. And one
-		 * that comes round to itself would soon use up the kernel's 64 return probes.
+		 * Even to count calls, a function that may tail-call a probed one needs its exits
+		 * probed. So does one that jumps to its own entry, which would soon exceed the
+		 * kernel's limit of 64 nested uretprobes (MAX_URETPROBE_DEPTH).
 		 */
 		bool needs_exits = probe->ending == ENDING_UNSEEN
 					   ? table_find(&placement->entries, entry) != NULL
@@ -111,13 +107,13 @@ static struct error *follow_code(struct placement *placement, const struct match
 		if (needs_exits && ways.exits.count)
 			probe->ending = ENDING_INSTRUCTIONS;
 	}
-	probe->may_loop = ways.loops || placement->scan_problem;
+	probe->may_loop = ways.loops;
 	if (probe->ending != ENDING_INSTRUCTIONS)
 		return NULL;
 	const char *hazard = return_probe_hazard(placement->scope, function);
 	vector_for_each(exit, &ways.exits)
 		probe->may_be_cut_short |= exit->is_jump;
-	/* A true time matters more than the backtraces of the calls within. */
+	/* Prefer a uretprobe's exact time to the backtraces of nested calls, which it truncates. */
 	if (probe->may_be_cut_short && !hazard && !placement->plan->request->exits &&
 	    !probe->row.untimed && !probe->may_loop) {
 		probe->may_be_cut_short = false;
@@ -127,11 +123,7 @@ static struct error *follow_code(struct placement *placement, const struct match
 	if (ways.exits.count)
 		return place_exits(placement, &ways);
 	probe->ending = hazard ? ENDING_UNSEEN : ENDING_RETURN_PROBE;
-	if (hazard && placement->scan_problem)
-		TRY_ALLOC(probe->row.untimed =
-				  pool_format(&placement->plan->strings, "%s, and we %s", hazard,
-					      placement->scan_problem));
-	else if (hazard)
+	if (hazard)
 		probe->row.untimed = "it has no return instruction that can be probed";
 	return NULL;
 }
@@ -142,8 +134,8 @@ static uint64_t entry_address(const struct placement *placement, const struct ma
 	uint64_t address = function->key.at.address;
 	unsigned char bytes[48];
 	if (placement->image->traits.is_go)
-		address += placement->image->arch->go_prologue_size(
-			code_scan_peek(placement->image, address, &bytes));
+		address += placement->plan->request->decoder->go_prologue_size(
+			placement->image->arch, code_scan_peek(placement->image, address, &bytes));
 	if (can_probe_at(placement, address))
 		return address;
 	return placement->scan.code.count ? code_scan_first_probeable(&placement->scan, address)
@@ -163,7 +155,8 @@ static struct error *place_function(struct placement *placement, const struct ma
 	unsigned char bytes[48];
 	probe->is_stepped =
 		!probe->row.in_kernel &&
-		!probe->arch->is_emulated(code_scan_peek(placement->image, entry.address, &bytes));
+		!placement->plan->request->decoder->is_emulated(
+			probe->arch, code_scan_peek(placement->image, entry.address, &bytes));
 	probe->ending = choose_ending(placement, function);
 	if (probe->ending == ENDING_UNSEEN || placement->plan->request->count_only)
 		probe->row.untimed =

@@ -25,7 +25,10 @@ static struct error *find_matches(struct plan *plan, struct scope *scope, struct
 	return NULL;
 }
 
-/* Setting and removing a kernel probe stops every CPU for a moment, so those have a lower limit. */
+/*
+ * Arming or disarming a kprobe patches kernel text and interrupts every CPU (text_poke_sync on
+ * x86), so kernel functions have a lower limit.
+ */
 static struct error *check_number(const struct plan *plan, const struct table *matches,
 				  bool in_kernel)
 {
@@ -112,8 +115,9 @@ struct error *plan_list(struct plan *plan, const struct target *target, struct f
 		fprintf(out, "%*s", width < 24 ? (int)(25 - width) : 1, "");
 		put_visible(out, probe_label(row));
 		if (row->file)
-			put_visible(out,
-				    path_format("  %s:%d", base_name(row->file), row->line).text);
+			put_visible(
+				out,
+				message_format("  %s:%d", base_name(row->file), row->line).text);
 		if (row->untimed)
 			fprintf(out, "  (%s)", row->untimed);
 		else if (probe->may_be_cut_short)

@@ -2,12 +2,13 @@
 #ifndef OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 #define OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 
+#include "lib/symbols/calls/decoder.h"
 #include "libpfm-glue/event.h"
 
 /* How the end of a call to a user function is seen. */
 enum exit_method {
 	EXITS_AUTO,
-	EXITS_RETURN_ADDRESS, /* the kernel swaps it for a trampoline's */
+	EXITS_RETURN_ADDRESS, /* a uretprobe, which replaces it */
 	EXITS_INSTRUCTIONS,   /* probes on each instruction that leaves */
 };
 
@@ -30,6 +31,8 @@ struct probe_request {
 	uint64_t trace_limit; /* how many calls are kept one by one */
 	uint64_t slower_than;
 	struct event_list counters;
+	/* Given by the command, so that those which set no probes do not load its library. */
+	const struct instruction_decoder *decoder;
 };
 
 #endif

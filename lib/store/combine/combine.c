@@ -1,10 +1,9 @@
 #include "lib/store/combine/combine.h"
 
-#include "lib/cli/status_line.h"
 #include "lib/store/combine/parts.h"
 #include "lib/store/dbfile.h"
 
-/* Beside those that are being recorded, which would not read the same twice. */
+/* Files that are being recorded stay open as well, because a second read would differ. */
 enum {
 	MAX_OPEN_PARTS = 8
 };
@@ -20,7 +19,7 @@ static struct error *begin_part(struct combination *combination, const char *pat
 				struct part **part)
 {
 	if (!combination->parts)
-		TRY_ALLOC(combination->parts = part_list_create());
+		TRY_ALLOC(combination->parts = part_list_create(combination->sink));
 	struct part_list *list = combination->parts;
 	TRY(pool_adopt(&list->paths, &path));
 	TRY(vector_push(&list->parts, (struct part){.path = path, .flags = flags}));
@@ -58,7 +57,10 @@ static struct error *look_at(struct combination *combination, struct part *part)
 	TRY(profile_peek_at_file(&runs, part->path, part->flags & PART_ARCHIVED));
 	if (runs.runs.count > 1 && !runs.files.items[0].being_recorded)
 		return note_runs(combination, part, &runs);
-	/* Now, before it grows or is rotated away. This also explains a file that has no runs. */
+	/*
+	 * Open it now, before it grows or is rotated. This also gives the error for a file with no
+	 * runs.
+	 */
 	profile_release_files(&runs);
 	TRY(part_open(part));
 	return note_runs(combination, part, part->open);
@@ -69,7 +71,8 @@ struct error *combination_add_file(struct combination *combination, const char *
 {
 	struct part *part;
 	TRY(begin_part(combination, path, flags, &part));
-	return skip_bad_part(part, look_at(combination, part), "a file is left out");
+	return skip_bad_part(combination->parts, part, look_at(combination, part),
+			     "a file is left out");
 }
 
 struct error *combination_add_profile(struct combination *combination, struct profile *profile)
@@ -95,6 +98,20 @@ bool are_one_run(const struct run *left, const struct run *right)
 	return left->started == right->started && same_text(left->host, right->host) &&
 	       same_text(left->target, right->target) &&
 	       same_text(left->command_line, right->command_line);
+}
+
+enum run_presence profile_find_run(const struct profile *profile, const struct run *run)
+{
+	enum run_presence presence = RUN_ABSENT;
+	profile_for_each(copy, &profile->runs) {
+		if (!are_one_run(copy, run))
+			continue;
+		if (copy->duration == run->duration ? copy->finished || !run->finished
+						    : copy->duration > run->duration)
+			return RUN_PRESENT;
+		presence = RUN_PRESENT_IN_PART;
+	}
+	return presence;
 }
 
 /* By start, and the best copy of a run before the others. */
@@ -171,7 +188,7 @@ struct error *combination_load(struct combination *combination, struct profile *
 	STORE_TABLES(ADD_PLACEHOLDER)
 	drop_repeats(combination);
 	uint64_t origin = combination_origin(combination);
-	struct status_line status DEINIT(status_line_clear) = status_line_create();
+	struct progress progress DEINIT(progress_clear) = progress_start(list->sink);
 	size_t next_run = 0;
 	vector_for_each(part, &list->parts) {
 		size_t first_run = next_run;
@@ -181,17 +198,14 @@ struct error *combination_load(struct combination *combination, struct profile *
 			part_close(part);
 			continue;
 		}
-		if (profile->files.count > MAX_OPEN_PARTS && status_line_is_due(&status))
-			status_line_show(&status,
-					 path_format("reading file %zu of %zu",
-						     (size_t)(part - list->parts.items) + 1,
-						     list->parts.count)
-						 .text);
+		if (profile->files.count > MAX_OPEN_PARTS && progress_is_due(&progress))
+			progress_show(&progress, "reading file %zu of %zu",
+				      (size_t)(part - list->parts.items) + 1, list->parts.count);
 		bool stays_open = part->open || profile->files.count < MAX_OPEN_PARTS;
 		struct error *error = part_open(part);
 		if (error) {
-			status_line_clear(&status);
-			TRY(skip_bad_part(part, error, "a file is left out"));
+			progress_clear(&progress);
+			TRY(skip_bad_part(list, part, error, "a file is left out"));
 			continue;
 		}
 		TRY(join_part(&list->joiner, part, &combination->runs.items[first_run], origin));

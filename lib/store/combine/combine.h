@@ -1,12 +1,13 @@
 /*
- * Any number of databases as one profile, whose slices are the seconds since the earliest run
- * started. Name the files, choose among their runs, and then load. Only a few files stay open;
- * the others are read again for each scan.
+ * lib/store/combine presents any number of databases as one profile, whose slices are the seconds
+ * since the earliest run started. Name the files, choose among their runs, and then load. Only a
+ * few files stay open; the others are read again for each scan. It never changes those files.
  */
 #ifndef OPLITE_STORE_COMBINE_COMBINE_H
 #define OPLITE_STORE_COMBINE_COMBINE_H
 
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/store/read/profile.h"
 
 enum part_flags {
@@ -22,8 +23,9 @@ struct found_run {
 	bool is_growing, is_unwanted;
 };
 
-/* Start from a zeroed one. */
+/* Set the sink of a zeroed one. It must outlive the profile that is loaded. */
 struct combination {
+	const struct message_sink *sink;
 	struct pool strings;
 	VECTOR(struct found_run) runs;
 	struct part_list *parts;
@@ -41,6 +43,13 @@ uint64_t combination_origin(const struct combination *combination);
 struct error *combination_load(struct combination *combination, struct profile *profile);
 
 bool are_one_run(const struct run *left, const struct run *right);
+enum run_presence {
+	RUN_ABSENT,
+	RUN_PRESENT,
+	RUN_PRESENT_IN_PART /* every copy there is shorter, as it was still being recorded */
+};
+/* Whether a profile, of which the runs are enough, already has a copy of this one. */
+enum run_presence profile_find_run(const struct profile *profile, const struct run *run);
 
 /* Adds the paths that a folder stands for, by name. Its earlier-N.db are unrelated recordings. */
 struct error *list_databases(const char *folder, struct pool *strings, string_list *paths);

@@ -2,13 +2,14 @@
 #ifndef OPLITE_STORE_COMBINE_PARTS_H
 #define OPLITE_STORE_COMBINE_PARTS_H
 
+#include "lib/base/message.h"
 #include "lib/store/combine/join.h"
 
 struct part {
 	const char *path;     /* in the list's pool */
 	unsigned flags;       /* of enum part_flags */
 	struct profile *open; /* NULL while it is closed */
-	/* What tells a file from one that has taken its name. */
+	/* These detect that another file has been renamed to this path. */
 	size_t run_count;
 	uint64_t last_start;
 	struct id_maps maps; /* empty if none of it is in the whole */
@@ -16,18 +17,20 @@ struct part {
 
 struct part_list {
 	struct profile_parts methods;
+	const struct message_sink *sink;
 	struct pool paths;
 	struct joiner joiner;
 	VECTOR(struct part) parts;
 };
 
 /* NULL if out of memory. */
-struct part_list *part_list_create(void);
+struct part_list *part_list_create(const struct message_sink *sink);
 void part_list_free(struct part_list *list);
 
 struct error *part_open(struct part *part);
 void part_close(struct part *part);
 /* Turns an optional part's error into a warning, which ends with the consequence. */
-struct error *skip_bad_part(const struct part *part, struct error *error, const char *consequence);
+struct error *skip_bad_part(const struct part_list *list, const struct part *part,
+			    struct error *error, const char *consequence);
 
 #endif

@@ -1,14 +1,15 @@
 #include "lib/store/write/count_writer.h"
 
 /*
- * Readers add the newer slices to the totals, so those are rewritten only when that would save them
- * much: their time then follows the number of stacks, and the writer's the number of samples.
+ * A reader adds the slices after totals_until to the totals. So the totals are rewritten only when
+ * that saves readers much work, which keeps reading proportional to the stacks and writing to the
+ * samples.
  */
 enum {
 	ENTRIES_PER_TOTAL = 4,
 	SLICES_PER_TOTALS = 60,
 	ENTRIES_PER_TOTALS = 1000000,
-	/* More are written once and forgotten, to bound the memory. */
+	/* Beyond this many, the totals are written a last time and dropped from memory. */
 	MAX_KEPT_TOTALS = 400000
 };
 
@@ -30,11 +31,9 @@ struct error *count_writer_init(struct count_writer *writer, const struct connec
 			       "INSERT INTO total(id, event, app, counts) VALUES(?, ?, ?, ?)",
 			       &writer->add_total));
 	TRY(connection_prepare(connection, "DELETE FROM total WHERE id > ?", &writer->drop_totals));
-	TRY(connection_get_number(connection, "SELECT max(id) FROM total", &writer->last_total));
+	TRY(connection_get_last_id(connection, "total", &writer->last_total));
 	writer->settled_total = writer->last_total;
-	return writer->last_total > INT32_MAX
-		       ? connection_damaged(connection, "an id is out of range")
-		       : NULL;
+	return NULL;
 }
 
 void count_writer_deinit(struct count_writer *writer)
@@ -63,8 +62,7 @@ static uint64_t usual_weight(const struct count_writer *writer, row_id event, ui
 static struct error *queue(struct count_writer *writer, uint64_t owner, row_id event,
 			   struct stack_count entry)
 {
-	if (entry.weight == usual_weight(writer, event, entry.count))
-		entry.weight = 0;
+	entry.has_weight = entry.weight != usual_weight(writer, event, entry.count);
 	TRY(sorter_add(&writer->sorter, owner, writer->queued.count));
 	return vector_push(&writer->queued, entry);
 }
@@ -76,11 +74,10 @@ struct error *count_writer_queue(struct count_writer *writer, row_id context,
 	struct total *total = table_upsert(&writer->totals, &key, NULL);
 	TRY_ALLOC(total);
 	total->count += sample->count;
-	total->weight += sample->weight ? sample->weight
-					: usual_weight(writer, sample->event, sample->count);
+	total->weight += sample->weight;
 	writer->untotalled++;
 	return queue(writer, context, sample->event,
-		     (struct stack_count){sample->stack, sample->count, sample->weight});
+		     (struct stack_count){sample->stack, sample->count, .weight = sample->weight});
 }
 
 /* Binds the three columns before `counts`, and gives the statement. */
@@ -151,7 +148,8 @@ struct error *count_writer_write_totals(struct count_writer *writer)
 		const struct total *total = table_at(&writer->totals, i);
 		TRY(queue(writer, (uint64_t)total->key.event << 32 | total->key.app,
 			  total->key.event,
-			  (struct stack_count){total->key.stack, total->count, total->weight}));
+			  (struct stack_count){total->key.stack, total->count,
+					       .weight = total->weight}));
 	}
 	if (writer->queued.count)
 		TRY(write_queue(writer, start_total));

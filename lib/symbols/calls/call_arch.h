@@ -1,4 +1,7 @@
-/* How functions are called on one kind of CPU, and the little machine code that probing needs. */
+/*
+ * lib/symbols/calls has what probing needs to know of a binary: its calling convention (this
+ * header), instructions and parameters. It reads files, and touches no process.
+ */
 #ifndef OPLITE_SYMBOLS_CALLS_CALL_ARCH_H
 #define OPLITE_SYMBOLS_CALLS_CALL_ARCH_H
 
@@ -9,33 +12,13 @@ enum {
 	MAX_ARGUMENTS = 8
 };
 
-/* Functions that do nothing. The first instruction of the even ones is emulated, and of the odd
- * ones not. */
+/*
+ * Empty functions on which the cost of a probe is measured. The kernel emulates the first
+ * instruction of the even ones, and single-steps that of the odd ones.
+ */
 enum {
 	STUB_SPACING = 16,
-	STUB_ENTRY = 4 /* after the mark of an indirect call's target */
-};
-
-enum instruction_kind {
-	INSTRUCTION_OTHER,
-	INSTRUCTION_RETURN,
-	INSTRUCTION_JUMP,
-	INSTRUCTION_BRANCH,        /* a jump that has a condition */
-	INSTRUCTION_INDIRECT_JUMP, /* but not through the table of a switch */
-	INSTRUCTION_LOAD,          /* of data at a fixed distance from it */
-	INSTRUCTION_INVALID,
-};
-
-struct instruction {
-	uint64_t address, target;
-	enum instruction_kind kind;
-};
-
-/* A function, or a part of one that lies elsewhere. */
-struct code_piece {
-	uint64_t address;
-	struct cursor bytes;
-	VECTOR(struct instruction) instructions;
+	STUB_ENTRY = 4 /* after the ENDBR64 or BTI */
 };
 
 struct call_arch {
@@ -47,15 +30,6 @@ struct call_arch {
 	int dwarf_arguments[MAX_ARGUMENTS]; /* their DWARF register numbers; all 0 if on the stack
 					     */
 	bool result_address_is_argument;    /* for a structure that is returned in memory */
-
-	/* Fills in each piece's instructions. */
-	struct error *(*disassemble)(struct code_piece *pieces, size_t count);
-	/* Whether the kernel can run this instruction rightly while a uprobe is on it. */
-	bool (*can_probe)(struct cursor code);
-	/* Whether it does so without a second trap. */
-	bool (*is_emulated)(struct cursor code);
-	/* How far into a Go function its test for room on the stack ends; 0 if it has none. */
-	size_t (*go_prologue_size)(struct cursor code);
 
 	/* To measure probes on; NULL unless we run on this kind of CPU. See STUB_SPACING. */
 	const char *stubs;

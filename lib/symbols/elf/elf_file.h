@@ -1,4 +1,7 @@
-/* An open ELF file. Private to lib/symbols. */
+/*
+ * lib/symbols/elf reads one ELF file: its symbols, PLT stubs, CFI index and compressed data. It
+ * searches for no file, and trusts nothing in one. This header is private to lib/symbols.
+ */
 #ifndef OPLITE_SYMBOLS_ELF_ELF_FILE_H
 #define OPLITE_SYMBOLS_ELF_ELF_FILE_H
 
@@ -19,7 +22,7 @@ struct elf_file {
 	bool has_symtab, has_dwarf;
 	bool has_code;   /* false for a separate debug file */
 	bool is_foreign; /* see user_is_foreign */
-	bool is_guarded; /* foreign, and in a recorder's hands */
+	bool is_guarded; /* another user's file, which a recorder is reading */
 	/* From an archive, or foreign: libdw must not look for the files that its debug data names.
 	 */
 	bool is_confined, skips_split_units;
@@ -58,6 +61,8 @@ struct error *elf_file_copy(const struct elf_file *file, int *fd);
 void elf_file_drop_data(struct elf_file *file);
 /* Where the open file is now, with no link in the path. */
 struct path elf_file_real_path(const struct elf_file *file);
+/* The GNU build id of an open file; empty if it has none. */
+struct build_id elf_read_build_id(int fd);
 /* Whether it has been written to since it was opened. */
 bool elf_file_has_changed(const struct elf_file *file);
 struct build_id elf_file_content_hash(const struct elf_file *file);

@@ -71,11 +71,11 @@ static struct error *load(struct binary *binary, enum binary_kind kind)
 	if (in_user_space) {
 		TRY(read_segments(binary));
 		TRY(elf_add_unwind_ranges(binary->main, table));
-		symtab_finish(table);
+		TRY(symtab_sort(table));
 		TRY(kind == BINARY_VDSO ? elf_add_jump_targets(binary->main, table)
 					: elf_add_plt_stubs(binary->main, table));
 	}
-	symtab_finish(table);
+	TRY(symtab_finish(table));
 	elf_file_drop_data(binary->main);
 	elf_file_drop_data(binary->debug);
 	return NULL;
@@ -139,6 +139,7 @@ struct error *binary_open(struct finder *finder, const struct binary_request *re
 		      &binary->refusal));
 	if (lacks_names || binary->names != BINARY_SYMBOL_TABLE)
 		binary->problem = binary->refusal;
+	binary->sink = finder->sink;
 	*result = TAKE(binary);
 	return NULL;
 }
@@ -240,4 +241,9 @@ struct error *binary_check_vmlinux(const char *path, const char *build_id, const
 			"%s is stripped; name the unstripped vmlinux, or leave out --vmlinux",
 			path);
 	return NULL;
+}
+
+struct build_id binary_read_build_id(int fd)
+{
+	return elf_read_build_id(fd);
 }

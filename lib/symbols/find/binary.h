@@ -1,4 +1,8 @@
-/* A program, library, kernel or module, with the best names that its files can give. */
+/*
+ * lib/symbols/find finds the files of a program, library, kernel or module by build id, and opens
+ * them with the best symbols that they have. It reads folders, and asks debuginfod if it is given a
+ * client.
+ */
 #ifndef OPLITE_SYMBOLS_FIND_BINARY_H
 #define OPLITE_SYMBOLS_FIND_BINARY_H
 
@@ -7,6 +11,9 @@
 #include "lib/symbols/elf/code_identity.h"
 #include "lib/symbols/elf/symtab.h"
 #include "lib/symbols/find/finder.h"
+
+/* OProfile's name for a kernel whose addresses were hidden. */
+#define HIDDEN_KERNEL_NAME "no-vmlinux"
 
 enum binary_kind {
 	BINARY_PROGRAM,
@@ -53,6 +60,7 @@ struct binary {
 	struct symtab symbols;
 	VECTOR(struct segment) segments;
 	struct elf_file *main, *debug;
+	const struct message_sink *sink; /* its finder's */
 };
 
 /*
