@@ -163,22 +163,23 @@ static const struct change *largest_row(const struct diff_rows *rows)
  * The row that most surely grew past the limit, or NULL. Among many small rows some always do so by
  * chance, so the row counts only if unchanged code would seldom give any row its z-score.
  */
-static const struct diff_row *find_suspect(const struct diff_rows *rows, double growth)
+static const struct diff_row *find_suspect(const struct diff_rows *rows,
+					   const struct noise_test *test, double growth)
 {
 	const struct diff_row *suspect = NULL;
 	double highest = 0, chance = 0;
 	for (size_t i = 0; i < count_rows(rows); i++) {
 		const struct diff_row *row = row_at(rows, i);
-		struct change net = noise_net_change(&rows->test, &row->change);
-		double score = noise_growth_score(&rows->test, &row->change);
+		struct change net = noise_net_change(test, &row->change);
+		double score = noise_growth_score(test, &row->change);
 		if (score > highest && change_percent(&net) > growth) {
 			highest = score;
 			suspect = row;
 		}
 	}
 	for (size_t i = 0; suspect && i < count_rows(rows); i++)
-		chance += noise_chance_of_growth(&rows->test, &row_at(rows, i)->change,
-						 1 + growth / 100, highest);
+		chance += noise_chance_of_growth(test, &row_at(rows, i)->change, 1 + growth / 100,
+						 highest);
 	return chance < FALSE_SUSPICION_CHANCE ? suspect : NULL;
 }
 
@@ -205,8 +206,10 @@ static struct path advise_samples(const struct noise_test *test, const char *eve
 static void check_suspect(const struct diff_rows *rows, const struct diff_request *request,
 			  const char *event, double growth, struct text *reasons)
 {
-	const struct noise_test *test = &rows->test;
-	const struct diff_row *row = find_suspect(rows, growth);
+	/* Scatter that more samples might disprove must not excuse a growth. */
+	struct noise_test strict = rows->test, *test = &strict;
+	strict.scatter = strict.least_scatter;
+	const struct diff_row *row = find_suspect(rows, test, growth);
 	if (!row)
 		return;
 	struct change net = noise_net_change(test, &row->change);

@@ -20,6 +20,8 @@
 #define USUAL_DRIFT 0.02
 /* Two thirds of normal deviates are within this. */
 #define TWO_THIRDS_WITHIN 0.967
+/* Over the root of the number of deviates, the standard error of that quantile. */
+#define QUANTILE_ERROR 0.94
 /* In standard deviations. */
 #define CLEAR_MISFIT 3.5
 /*
@@ -357,9 +359,10 @@ static int compare_numbers(const void *left, const void *right)
 /*
  * Estimates overdispersion. A program has phases, and a machine's speed changes between them, so
  * functions differ by more than sampling explains. This is the least extra variance that puts two
- * thirds of them within TWO_THIRDS_WITHIN deviations.
+ * thirds of them within TWO_THIRDS_WITHIN deviations. `standard_errors` lowers it by that much of
+ * its own uncertainty.
  */
-static double measure_scatter(const struct change *functions, size_t count)
+static double measure_scatter(const struct change *functions, size_t count, double standard_errors)
 {
 	double ratios[MOST_SCATTERED], variances[MOST_SCATTERED], sorted[MOST_SCATTERED];
 	size_t used = 0;
@@ -375,8 +378,9 @@ static double measure_scatter(const struct change *functions, size_t count)
 		return 0;
 	qsort(sorted, used, sizeof(double), compare_numbers);
 	double middle = sorted[used / 2];
+	double within = TWO_THIRDS_WITHIN + standard_errors * QUANTILE_ERROR / sqrt((double)used);
 	for (size_t i = 0; i < used; i++)
-		sorted[i] = pow((ratios[i] - middle) / TWO_THIRDS_WITHIN, 2) - variances[i];
+		sorted[i] = pow((ratios[i] - middle) / within, 2) - variances[i];
 	qsort(sorted, used, sizeof(double), compare_numbers);
 	return fmax(sorted[2 * used / 3], 0);
 }
@@ -408,7 +412,8 @@ struct error *noise_test_make(const struct diff_tree *tree, size_t event,
 	if (limits.drift < 0)
 		limits.drift = test->is_one_function ? ONE_FUNCTION_DRIFT : DEFAULT_DRIFT;
 	test->drift = 1 + limits.drift / 100;
-	test->scatter = measure_scatter(functions, count);
+	test->scatter = measure_scatter(functions, count, 0);
+	test->least_scatter = measure_scatter(functions, count, 2);
 	if (!is_alone)
 		find_steady(test, functions, count);
 	return NULL;

@@ -144,6 +144,9 @@ static void the_gate_suspects_a_small_row_that_grew_and_seldom_one_that_did_not(
 	struct outcomes grown = compare_often((struct truth){8, 3700, 1, 1, 7, 1.4});
 	assert_in_range(grown.found, 0, TRIALS * 60 / 100);
 	assert_in_range(grown.found + grown.suspected, TRIALS * 75 / 100, TRIALS);
+	/* Ten functions are just enough to measure scatter, which chance then often inflates. */
+	grown = compare_often((struct truth){10, 5000, 1.2, 1, 1, 1.5});
+	assert_in_range(grown.found + grown.suspected, TRIALS * 99 / 100, TRIALS);
 	for (uint32_t functions = 5; functions <= MAX_FUNCTIONS; functions *= 2) {
 		struct outcomes same = compare_often((struct truth){functions, 3000, 1, 1, 0, 1});
 		assert_in_range(same.suspected, 0, TRIALS * 7 / 100);

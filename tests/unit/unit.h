@@ -14,8 +14,9 @@
 
 #define UNIT_SUITES(X)                                                                             \
 	X(containers)                                                                              \
-	X(selection) X(noise) X(counts) X(text) X(event_spec) X(pmu) X(negotiate) X(symbols)       \
-		X(ring) X(spaces) X(pipeline)
+	X(selection)                                                                               \
+	X(noise)                                                                                   \
+	X(counts) X(text) X(event_spec) X(pmu) X(negotiate) X(symbols) X(ring) X(spaces) X(pipeline)
 
 #define DECLARE_SUITE(name) int run_##name##_tests(void);
 UNIT_SUITES(DECLARE_SUITE)
