@@ -97,7 +97,7 @@ FOLDERS=(
 
 	report/load report/select report/common report/aggregate report/print report/annotate
 	report/timings report/compare report/views report/xml report/archive report/export report/top
-	report
+	report/options report
 
 	lib/tracefs libpfm-glue libpfm-glue/open
 

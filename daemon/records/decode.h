@@ -30,6 +30,7 @@ struct stream {
 	bool is_precise, lacks_kernel, lacks_user;
 	bool filters_modes; /* the PMU samples those modes all the same */
 	bool has_sampled, has_forked;
+	uint64_t period; /* for samples that come with none */
 	bool is_off_cpu;
 	int32_t ignored_tid; /* if not 0: a thread whose samples another event takes */
 	bool has_cpu;        /* for samples that come with none */

@@ -56,7 +56,7 @@ static void read_head(const struct stream *stream, struct cursor *body, struct r
 		record->cpu = (int32_t)cursor_u32(body);
 		cursor_u32(body);
 	}
-	record->sample.period = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : 0;
+	record->sample.period = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : stream->period;
 	if (type & PERF_SAMPLE_READ)
 		raw->counters = take_counter_values(body, stream->read_format);
 }
