@@ -1,4 +1,5 @@
 /* opexport: writes a profile as a page, a picture or another tool's file. */
+#include "lib/base/message.h"
 #include "lib/cli/status_line.h"
 #include "report/common/columns.h"
 #include "report/common/quality_warnings.h"
@@ -80,7 +81,8 @@ static struct error *check_events(const struct export_format *format,
 				  const struct selection *selection)
 {
 	return format->one_event
-		       ? check_one_event(selection, path_format("the %s format", format->name).text)
+		       ? check_one_event(selection,
+					 message_format("the %s format", format->name).text)
 		       : NULL;
 }
 

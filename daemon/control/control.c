@@ -6,6 +6,7 @@
 #include <sys/un.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/base/table.h"
 
 #define REQUEST_WAIT (5 * SECOND)
@@ -175,7 +176,8 @@ static struct error *explain_silence(int fd, const char *database)
 	struct ucred peer = {0};
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
 	/* SO_PEERCRED gives pid 0 for a peer outside our pid namespace. */
-	struct path who = peer.pid ? path_format("process %d", peer.pid) : path_format("it");
+	struct message who =
+		peer.pid ? message_format("process %d", peer.pid) : message_format("it");
 	return error_new("%s has a recorder, but %s does not answer; is it stopped, or its disk?",
 			 database, who.text);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 #include "lib/store/dbfile.h"
 
@@ -123,8 +124,8 @@ static void take_save(struct service *service, struct request *request)
 		answer(request, false, "another --save is under way; try again");
 	else if (!fstatat(service->control.folder, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW))
 		answer(request, false,
-		       path_format("%s/%s exists; choose another name, or delete it",
-				   service->rotation->folder_path.text, name)
+		       message_format("%s/%s exists; choose another name, or delete it",
+				      service->rotation->folder_path.text, name)
 			       .text);
 	else
 		service->save = *request;
@@ -136,17 +137,17 @@ static void answer_save(struct service *service, const struct rotation_status *s
 	service->rotation_of_save = 0;
 	if (!strcmp(status->last_file, service->save.argument))
 		answer(&service->save, true,
-		       path_format("saved %s/%s", folder, status->last_file).text);
+		       message_format("saved %s/%s", folder, status->last_file).text);
 	else if (*status->last_file)
 		answer(&service->save, false,
-		       path_format("that name could not be used, so the profile is %s/%s", folder,
-				   status->last_file)
+		       message_format("that name could not be used, so the profile is %s/%s",
+				      folder, status->last_file)
 			       .text);
 	else
 		answer(&service->save, false,
-		       path_format("nothing was saved: %s",
-				   *status->problem ? status->problem
-						    : "the profile had been deleted")
+		       message_format("nothing was saved: %s",
+				      *status->problem ? status->problem
+						       : "the profile had been deleted")
 			       .text);
 }
 

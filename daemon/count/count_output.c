@@ -6,6 +6,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "lib/base/message.h"
 
 enum {
 	NAME_MARGIN = 7,
@@ -85,7 +86,7 @@ static int decimals_of(const struct event_spec *event)
 }
 
 /* In the event's own unit, if sysfs gives it one. */
-static struct path format_count(const struct event_spec *event, uint64_t count, bool for_people)
+static struct message format_count(const struct event_spec *event, uint64_t count, bool for_people)
 {
 	double amount = (double)count * event->scale;
 	struct path number = decimals_of(event) ? path_format("%.*f", decimals_of(event), amount)
@@ -119,15 +120,16 @@ static void print_length(FILE *out, uint64_t length)
 			plural(seconds / 60), (int)(seconds % 60), plural(seconds % 60));
 }
 
-static struct path name_target(const struct target *target)
+static struct message name_target(const struct target *target)
 {
 	const struct target_options *options = target->options;
 	if (target_is_whole_cpus(options))
-		return path_format("%s", options->cpus.count ? "the specified CPU(s)"
-							     : "the whole system");
+		return message_format("%s", options->cpus.count ? "the specified CPU(s)"
+								: "the whole system");
 	if (options->argv)
-		return path_absolute(target->command.file.text);
-	return path_format("the specified %s", options->pids.count ? "process(es)" : "thread(s)");
+		return message_format("%s", path_absolute(target->command.file.text).text);
+	return message_format("the specified %s",
+			      options->pids.count ? "process(es)" : "thread(s)");
 }
 
 static void print_table(const struct count_output *output, const count_list *counts,
@@ -158,8 +160,8 @@ static void print_table(const struct count_output *output, const count_list *cou
 		fprintf(out, "%*s", (int)(width - used), "");
 		if (output->separate)
 			fprintf(out, "%-*d", OWNER_WIDTH, count->owner);
-		struct path value = format_count(&output->events->events.items[count->event],
-						 scaled ? count->scaled : count->measured, true);
+		struct message value = format_count(&output->events->events.items[count->event],
+						    scaled ? count->scaled : count->measured, true);
 		fprintf(out, "%-*s%.2f\n", COUNT_WIDTH,
 			count_is_missing(count) ? "not counted" : value.text,
 			percent_counted(count));

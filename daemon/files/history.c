@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/moment.h"
 #include "lib/store/dbfile.h"
@@ -26,19 +27,19 @@ static int open_profile(int folder, const char *name)
 	return fd >= 0 && dbfile_read_header(fd).kind == DBFILE_PROFILE ? take_fd(&fd) : -1;
 }
 
-struct path history_describe(int folder, const char *name)
+struct message history_describe(int folder, const char *name)
 {
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct path path = path_format("%s/%s", path_of_fd(folder).text, name);
 	struct error *error CLEANUP(error_free) = profile_peek_at_file(&profile, path.text, false);
 	if (error || profile.runs.count < 2)
-		return path_format("no readable recording");
+		return message_format("no readable recording");
 	const struct run *last = &profile.runs.items[profile.runs.count - 1];
-	struct path runs = path_format("%zu runs, the last ", profile.runs.count - 1);
-	return path_format("%s'%.*s%s' of %s", profile.runs.count > 2 ? runs.text : "",
-			   SHOWN_TARGET_LENGTH, last->target,
-			   strlen(last->target) > SHOWN_TARGET_LENGTH ? "..." : "",
-			   format_clock(last->started / SECOND).text);
+	struct message runs = message_format("%zu runs, the last ", profile.runs.count - 1);
+	return message_format("%s'%.*s%s' of %s", profile.runs.count > 2 ? runs.text : "",
+			      SHOWN_TARGET_LENGTH, last->target,
+			      strlen(last->target) > SHOWN_TARGET_LENGTH ? "..." : "",
+			      format_clock(last->started / SECOND).text);
 }
 
 static int compare_newest_first(const void *left, const void *right)
@@ -124,7 +125,7 @@ static uint64_t size_with_log(int folder, const char *name)
 
 static void delete_aloud(int folder, const char *name, const char *shown, const char *why)
 {
-	struct path held = history_describe(folder, name);
+	struct message held = history_describe(folder, name);
 	if (!dbfile_remove(folder, name))
 		cli_say("deleted %s (%s), as %s", shown, held.text, why);
 	else if (errno != ENOENT)
@@ -150,12 +151,12 @@ static void prune(int folder, const char *shown)
 			bytes += size;
 			continue;
 		}
-		struct path why =
+		struct message why =
 			count < KEPT_RECORDINGS
-				? path_format("a session folder keeps %s",
-					      format_size(KEPT_BYTES).text)
-				: path_format("a session folder keeps its last %d recordings",
-					      KEPT_RECORDINGS);
+				? message_format("a session folder keeps %s",
+						 format_size(KEPT_BYTES).text)
+				: message_format("a session folder keeps its last %d recordings",
+						 KEPT_RECORDINGS);
 		delete_aloud(folder, name.text, beside(shown, name.text).text, why.text);
 	}
 }

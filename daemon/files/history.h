@@ -7,6 +7,7 @@
 #define OPLITE_DAEMON_FILES_HISTORY_H
 
 #include "lib/base/file.h"
+#include "lib/base/message.h"
 
 enum {
 	KEPT_RECORDINGS = 10,
@@ -27,6 +28,6 @@ void history_undo(struct history *history, int folder, const char *shown);
 void history_commit(struct history *history, int folder, const char *shown);
 
 /* Such as "'make -j8' of 2024-01-31 23:59:00 +0000". It must not be open in this process. */
-struct path history_describe(int folder, const char *name);
+struct message history_describe(int folder, const char *name);
 
 #endif

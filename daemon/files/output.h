@@ -23,7 +23,7 @@ struct output {
 	bool keeps_old;
 	bool is_provisional; /* a new file is published, but closing would restore the old one */
 	size_t made_folders; /* how many trailing folders of its path we created */
-	struct path appended_to; /* describes the old contents; empty once reported */
+	struct message appended_to; /* describes the old contents; empty once reported */
 	int folder, fd, old_fd;
 	struct store *store;
 };

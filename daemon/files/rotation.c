@@ -5,6 +5,7 @@
 #include "daemon/files/finalize.h"
 #include "daemon/files/shipper.h"
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 #include "lib/store/write/seal.h"
 
@@ -130,12 +131,12 @@ static struct error *put_note(struct rotation *rotation, const char *text, bool 
 	return store_put(rotation->output.store, &note, &(row_id){0});
 }
 
-static struct path describe_gap(const struct rotation *rotation)
+static struct message describe_gap(const struct rotation *rotation)
 {
-	return path_format("%s sample%s could not be stored, over %s or more: %s",
-			   group_digits(rotation->delivered).text, plural(rotation->delivered),
-			   format_duration(monotonic_now() - rotation->gap_began).text,
-			   rotation->status.problem);
+	return message_format("%s sample%s could not be stored, over %s or more: %s",
+			      group_digits(rotation->delivered).text, plural(rotation->delivered),
+			      format_duration(monotonic_now() - rotation->gap_began).text,
+			      rotation->status.problem);
 }
 
 static struct error *begin_run(struct rotation *rotation, const struct rotation_point *point)
@@ -149,12 +150,12 @@ static struct error *begin_run(struct rotation *rotation, const struct rotation_
 	TRY(run_rows_begin(store, &description, &rotation->ids));
 	if (description.run.is_rotated)
 		TRY(put_note(rotation, "this is one period of a rotating recording", false));
-	struct path gap = describe_gap(rotation);
+	struct message gap = describe_gap(rotation);
 	if (*status->problem) {
 		struct loss loss = {
 			.cpu = -1, .cause = LOSS_UNSTORED, .count = rotation->delivered};
 		TRY(store_add_loss(store, loss));
-		TRY(put_note(rotation, path_format("before this file began, %s", gap.text).text,
+		TRY(put_note(rotation, message_format("before this file began, %s", gap.text).text,
 			     true));
 	}
 	TRY(store_commit(store, 0));

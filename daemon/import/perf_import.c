@@ -9,6 +9,7 @@
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/status_line.h"
 #include "lib/store/combine/combine.h"
@@ -119,13 +120,14 @@ static void show_progress(struct import *import)
 {
 	static const char full[] = "##############################";
 	const struct perf_file *file = &import->source.file;
-	struct path line = path_format("%s read, %s samples", format_size(file->position).text,
-				       group_digits(import->source.samples).text);
+	struct message line =
+		message_format("%s read, %s samples", format_size(file->position).text,
+			       group_digits(import->source.samples).text);
 	if (file->size) {
 		double part = (double)file->position / (double)file->size;
 		int width = (int)strlen(full);
-		line = path_format("[%-*.*s] %3.0f%%  %s", width, (int)(part * width), full,
-				   100 * part, line.text);
+		line = message_format("[%-*.*s] %3.0f%%  %s", width, (int)(part * width), full,
+				      100 * part, line.text);
 	}
 	status_line_show(&import->status, line.text);
 }
@@ -189,8 +191,8 @@ static struct error *note_dropped_fields(struct import *import)
 		return text_check(&names);
 	return add_note(
 		import,
-		path_format("dropped from each sample: %s; keep %.2000s to read those with perf",
-			    names.data, import->options->name)
+		message_format("dropped from each sample: %s; keep %.2000s to read those with perf",
+			       names.data, import->options->name)
 			.text,
 		false);
 }
@@ -200,8 +202,8 @@ static struct error *add_notes(struct import *import)
 	const struct perf_source *source = &import->source;
 	if (source->file.damage)
 		TRY(add_note(import,
-			     path_format("%s %s, so samples and build ids may be missing",
-					 import->options->name, source->file.damage)
+			     message_format("%s %s, so samples and build ids may be missing",
+					    import->options->name, source->file.damage)
 				     .text,
 			     true));
 	if (source->lost)
@@ -212,7 +214,7 @@ static struct error *add_notes(struct import *import)
 	TRY(perf_source_list_skipped(source, &skipped));
 	if (!skipped.length)
 		return NULL;
-	return add_note(import, path_format("skipped records: %.4000s", skipped.data).text,
+	return add_note(import, message_format("skipped records: %.4000s", skipped.data).text,
 			source->skipped[PERF_RECORD_SAMPLE] != 0);
 }
 

@@ -5,6 +5,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/machine.h"
+#include "lib/base/message.h"
 
 enum {
 	KERNEL_UEVENT_GROUP = 1
@@ -45,8 +46,8 @@ static struct error *note(struct record_batch *records, const struct evlist *evl
 			  const char *what)
 {
 	uint64_t now = monotonic_now();
-	struct path text = path_format("CPU %d %s after %s", cpu, what,
-				       format_duration(now - evlist->start_time).text);
+	struct message text = message_format("CPU %d %s after %s", cpu, what,
+					     format_duration(now - evlist->start_time).text);
 	return record_batch_add(records, (struct record){.type = RECORD_NOTE, .time = now},
 				text.text);
 }
@@ -75,7 +76,8 @@ struct error *hotplug_pass(struct hotplug *hotplug, struct evlist *evlist,
 		*missed_records = true;
 		if (error)
 			TRY(note(records, evlist, *cpu,
-				 path_format("is not sampled (%s); it came online", error->message)
+				 message_format("is not sampled (%s); it came online",
+						error->message)
 					 .text));
 		else if (!is_open)
 			TRY(note(records, evlist, *cpu, "came online"));

@@ -5,6 +5,7 @@
 #include "daemon/target/proc.h"
 #include "daemon/target/scan.h"
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 
 /* While files are being mapped we look often, to open each before it can be deleted. */
 #define SHORTEST_PAUSE (10 * MILLISECOND)
@@ -44,7 +45,7 @@ static struct error *introduce_command(struct live *live, const struct command *
 	if (live->has_noted_detach)
 		TRY(record_batch_add(
 			records, (struct record){.type = RECORD_NOTE},
-			path_format(
+			message_format(
 				"%s gains privilege when it runs, or is unreadable, so the kernel does not "
 				"sample it; record with --system-wide to see such programs",
 				file.text)
@@ -166,9 +167,10 @@ static struct error *check_exit(struct live *live, struct record exit, struct re
 	    !proc_is_privileged(exit.pid))
 		return NULL;
 	live->has_noted_detach = true;
-	struct path text = path_format("the kernel stopped sampling process %d (%s) when it gained "
-				       "privilege; record with --system-wide to see such programs",
-				       exit.pid, stat.name);
+	struct message text =
+		message_format("the kernel stopped sampling process %d (%s) when it gained "
+			       "privilege; record with --system-wide to see such programs",
+			       exit.pid, stat.name);
 	return record_batch_add(records, (struct record){.type = RECORD_NOTE, .time = exit.time},
 				text.text);
 }

@@ -8,6 +8,7 @@
 #include "daemon/recorder/mode.h"
 #include "lib/base/clock.h"
 #include "lib/base/machine.h"
+#include "lib/base/message.h"
 #include "lib/base/work_queue.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/status_line.h"
@@ -64,7 +65,7 @@ static struct error *note_small_rings(struct recorder *recorder)
 	size_t pages = recorder->live.evlist.rings.pages;
 	if (pages >= recorder->options->ring_pages)
 		return NULL;
-	struct path note = path_format(
+	struct message note = message_format(
 		"each CPU's buffer is only %s, as locked memory is short; if samples are "
 		"lost, raise kernel.perf_event_mlock_kb or 'ulimit -l'",
 		format_size(pages * (size_t)getpagesize()).text);
@@ -254,14 +255,14 @@ static struct error *send_records(struct recorder *recorder)
 	return record_batch_send(recorder->to_pipeline, &recorder->records);
 }
 
-static struct path describe_progress(struct recorder *recorder, uint64_t now)
+static struct message describe_progress(struct recorder *recorder, uint64_t now)
 {
 	uint64_t samples = pipeline_sample_count(recorder->pipeline);
-	return path_format("%s %s%s in %s, %s lost, %s", group_digits(samples).text,
-			   recorder->mode->unit, plural(samples),
-			   format_duration(now - recorder->start_time).text,
-			   group_digits(recorder->live.lost).text,
-			   format_size(rotation_status(&recorder->rotation).size).text);
+	return message_format("%s %s%s in %s, %s lost, %s", group_digits(samples).text,
+			      recorder->mode->unit, plural(samples),
+			      format_duration(now - recorder->start_time).text,
+			      group_digits(recorder->live.lost).text,
+			      format_size(rotation_status(&recorder->rotation).size).text);
 }
 
 static struct error *run(struct recorder *recorder)
@@ -321,19 +322,19 @@ static struct error *stop(struct recorder *recorder)
 		       : output_check_still_there(&recorder->rotation.output);
 }
 
-static struct path describe_result(struct recorder *recorder)
+static struct message describe_result(struct recorder *recorder)
 {
 	struct rotation *rotation = &recorder->rotation;
 	struct rotation_status status = rotation_status(rotation);
-	struct path progress = describe_progress(recorder, recorder->end_time);
-	struct path unstored =
-		path_format("; %s could not be stored", group_digits(status.unstored).text);
+	struct message progress = describe_progress(recorder, recorder->end_time);
+	struct message unstored =
+		message_format("; %s could not be stored", group_digits(status.unstored).text);
 	bool rotates = limit_is_set(rotation->options->rotate);
-	return path_format("%s in %s%s%s%s%s", progress.text,
-			   status.rotations ? "the last file, " : "",
-			   rotates ? path_parent(rotation->shown.text).text : rotation->shown.text,
-			   rotates ? "/" : "", rotates ? status.last_file : "",
-			   status.unstored ? unstored.text : "");
+	return message_format(
+		"%s in %s%s%s%s%s", progress.text, status.rotations ? "the last file, " : "",
+		rotates ? path_parent(rotation->shown.text).text : rotation->shown.text,
+		rotates ? "/" : "", rotates ? status.last_file : "",
+		status.unstored ? unstored.text : "");
 }
 
 static void say_done(struct recorder *recorder)

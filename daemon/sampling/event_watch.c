@@ -1,6 +1,7 @@
 #include "daemon/sampling/event_watch.h"
 
 #include "daemon/sampling/sampler.h"
+#include "lib/base/message.h"
 #include "libpfm-glue/open/negotiate.h"
 
 #define LONGEST_INTERVAL (10 * SECOND)
@@ -119,32 +120,32 @@ struct error *event_watch_look(struct event_watch *watch, const struct sampler *
 	return NULL;
 }
 
-static struct path describe_kind(const struct pmu_list *pmus, size_t kind)
+static struct message describe_kind(const struct pmu_list *pmus, size_t kind)
 {
 	vector_for_each(pmu, &pmus->pmus) {
 		if (pmus->core_count > 1 && pmu->is_core && pmu->core_index == kind)
-			return path_format(" on the %s cores", pmu->name);
+			return message_format(" on the %s cores", pmu->name);
 	}
-	return (struct path){""};
+	return (struct message){""};
 }
 
 /* Empty if nothing is known to be wrong. */
-static struct path describe_fault(const struct event_watch *watch, const struct sampler *sampler,
-				  size_t index, bool is_last)
+static struct message describe_fault(const struct event_watch *watch, const struct sampler *sampler,
+				     size_t index, bool is_last)
 {
 	const struct event_health *health = &watch->health.items[index];
 	const struct event_spec *event = &sampler->events->events.items[index / kinds_of(sampler)];
-	struct path kind = describe_kind(sampler->pmus, index % kinds_of(sampler));
+	struct message kind = describe_kind(sampler->pmus, index % kinds_of(sampler));
 	/* A task that only passed through one kind of core has lost nothing worth a warning. */
 	bool has_waited =
 		health->enabled >= UNSCHEDULED_AFTER || (is_last && health->enabled && !*kind.text);
 	if (!health->running && has_waited)
-		return path_format(
+		return message_format(
 			"%s was never scheduled on a counter%s%s: %s", event->text, kind.text,
 			is_last ? "" : " so far",
 			explain_unscheduled(sampler->events, event, health->enabled).text);
 	if (health->starved_cpu)
-		return path_format(
+		return message_format(
 			"%s gets no counter on CPU %d, whose work is therefore missing: %s",
 			event->text, health->starved_cpu - 1,
 			explain_unscheduled(sampler->events, event, UNSCHEDULED_AFTER).text);
@@ -152,12 +153,12 @@ static struct path describe_fault(const struct event_watch *watch, const struct 
 	bool is_inherited = !target_is_whole_cpus(sampler->target->options);
 	if (health->has_sampled ||
 	    health->periods < MIN_PERIODS + (is_inherited ? watch->forks : 0))
-		return (struct path){""};
-	return path_format("%s counts but gives no samples%s: %s", event->text, kind.text,
-			   event->precision
-				   ? "this CPU cannot sample it precisely; write :precise=0"
-				   : "its counter's interrupts do not arrive, as in some virtual "
-				     "machines; count it with ocount, or sample cpu-clock");
+		return (struct message){""};
+	return message_format(
+		"%s counts but gives no samples%s: %s", event->text, kind.text,
+		event->precision ? "this CPU cannot sample it precisely; write :precise=0"
+				 : "its counter's interrupts do not arrive, as in some virtual "
+				   "machines; count it with ocount, or sample cpu-clock");
 }
 
 struct error *event_watch_judge(struct event_watch *watch, const struct sampler *sampler,
@@ -172,7 +173,7 @@ struct error *event_watch_judge(struct event_watch *watch, const struct sampler 
 		struct event_health *health = &watch->health.items[i];
 		if (health->has_told_fault || !health->enabled)
 			continue;
-		struct path fault = describe_fault(watch, sampler, i, is_last);
+		struct message fault = describe_fault(watch, sampler, i, is_last);
 		health->has_told_fault = *fault.text;
 		if (health->has_told_fault)
 			TRY(record_batch_add(

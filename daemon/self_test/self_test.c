@@ -7,6 +7,7 @@
 #include "daemon/self_test/checks.h"
 #include "lib/base/escape.h"
 #include "lib/base/machine.h"
+#include "lib/base/message.h"
 #include "libpfm-glue/catalog.h"
 #include "libpfm-glue/open/negotiate.h"
 
@@ -28,10 +29,10 @@ static void print_machine(FILE *out, const struct pmu_list *pmus)
 	const char *table, *description;
 	print_line(out, "Self-test", "", PACKAGE_STRING);
 	print_line(out, "Kernel", "",
-		   path_format("Linux %s on %s", system.release, system.machine).text);
+		   message_format("Linux %s on %s", system.release, system.machine).text);
 	print_line(out, "CPU", "",
-		   path_format("%s (libpfm4: %s)", cpu.model,
-			       catalog_cpu_type(&table, &description) ? table : "unknown")
+		   message_format("%s (libpfm4: %s)", cpu.model,
+				  catalog_cpu_type(&table, &description) ? table : "unknown")
 			   .text);
 	struct text cores DEINIT(text_deinit) = {0};
 	vector_for_each(pmu, &pmus->pmus) {
@@ -42,10 +43,10 @@ static void print_machine(FILE *out, const struct pmu_list *pmus)
 	}
 	print_line(out, "PMU", "", cores.length ? cores.data : "none");
 	print_line(out, "Settings", "",
-		   path_format("perf_event_paranoid=%lld nmi_watchdog=%lld, %s",
-			       kernel_setting("perf_event_paranoid", 2),
-			       kernel_setting("nmi_watchdog", 0),
-			       geteuid() ? "not root" : "as root")
+		   message_format("perf_event_paranoid=%lld nmi_watchdog=%lld, %s",
+				  kernel_setting("perf_event_paranoid", 2),
+				  kernel_setting("nmi_watchdog", 0),
+				  geteuid() ? "not root" : "as root")
 			   .text);
 }
 
@@ -96,7 +97,7 @@ struct error *run_self_test(FILE *out, enum self_test_result *result)
 	if (obstacle) {
 		fputc('\n', out);
 		print_line(out, "Result", "",
-			   path_format("nothing was tested: %s", obstacle->message).text);
+			   message_format("nothing was tested: %s", obstacle->message).text);
 		return NULL;
 	}
 	unsigned totals[VERDICTS] = {0};
@@ -119,8 +120,8 @@ struct error *run_self_test(FILE *out, enum self_test_result *result)
 		*result = totals[VERDICT_FAILED] ? SELF_TEST_FAILED : SELF_TEST_PASSED;
 	fputc('\n', out);
 	print_line(out, "Result", "",
-		   path_format("%u passed, %u failed, %u absent", totals[VERDICT_HELD],
-			       totals[VERDICT_FAILED], totals[VERDICT_ABSENT])
+		   message_format("%u passed, %u failed, %u absent", totals[VERDICT_HELD],
+				  totals[VERDICT_FAILED], totals[VERDICT_ABSENT])
 			   .text);
 	return NULL;
 }

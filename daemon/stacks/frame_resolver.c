@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/file.h"
+#include "lib/base/message.h"
 
 /* A JIT can map a page for each function. Past this many, a process's mappings share one image. */
 enum {
@@ -36,11 +37,11 @@ static struct error *resolve_anonymous(struct frame_resolver *resolver, struct p
 				       uint32_t *frame)
 {
 	if (!mapping->image) {
-		struct path name =
-			path_format("%s (tgid:%d range:0x%" PRIx64 "-0x%" PRIx64 ")",
-				    mapping->label, process->pid, mapping->start, mapping->end - 1);
+		struct message name = message_format(
+			"%s (tgid:%d range:0x%" PRIx64 "-0x%" PRIx64 ")", mapping->label,
+			process->pid, mapping->start, mapping->end - 1);
 		if (++process->anonymous_images > MAX_ANONYMOUS_IMAGES)
-			name = path_format("anon (tgid:%d other ranges)", process->pid);
+			name = message_format("anon (tgid:%d other ranges)", process->pid);
 		TRY(images_get(
 			resolver->images, IMAGE_ANONYMOUS, MODE_USER, name.text,
 			"code made at run time has names only if its maker writes a perf map or a "

@@ -8,6 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/machine.h"
+#include "lib/base/message.h"
 
 enum {
 	MAX_DEPTH = 32
@@ -103,7 +104,7 @@ static struct error *look_up(struct cgroups *cgroups, uint64_t id, int32_t tid)
 		return NULL;
 	/* The root of every hierarchy has id 1. */
 	return cgroups_add(cgroups, id,
-			   id == 1 ? "/" : path_format("[cgroup %" PRIu64 "]", id).text);
+			   id == 1 ? "/" : message_format("[cgroup %" PRIu64 "]", id).text);
 }
 
 /* Until some controller is enabled, cgroups have no perf_event css, so samples name the root. */

@@ -1,6 +1,7 @@
 /* opannotate --assembly: each image's functions, hottest first, with or without their source. */
 #include <inttypes.h>
 
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/status_line.h"
 #include "lib/symbols/dwarf/lines.h"
@@ -83,8 +84,8 @@ static void show_progress(void *context)
 	view->ranges_begun += view->ranges_begun < view->code.ranges.count;
 	if (status_line_is_due(&view->status))
 		status_line_show(&view->status,
-				 path_format("Disassembling %zu of %zu functions",
-					     view->ranges_begun, view->code.ranges.count)
+				 message_format("Disassembling %zu of %zu functions",
+						view->ranges_begun, view->code.ranges.count)
 					 .text);
 }
 
@@ -197,7 +198,7 @@ static struct error *print_function(struct assembly_view *view, const struct cod
 	const char *section = view->code.lines.items[range->first].section;
 	if (section != view->section) {
 		print_plain(view, "");
-		print_plain(view, path_format("Disassembly of section %s:", section).text);
+		print_plain(view, message_format("Disassembly of section %s:", section).text);
 		view->section = section;
 	}
 	print_plain(view, "");
@@ -239,8 +240,8 @@ static struct error *list_image(struct assembly_view *view)
 		TRY(find_source_lines(view));
 	TRY(listing_print_preamble(listing));
 	print_plain(view, "");
-	print_plain(view, path_format("%s:     file format %s", view->binary->path,
-				      or_empty(view->code.file_format))
+	print_plain(view, message_format("%s:     file format %s", view->binary->path,
+					 or_empty(view->code.file_format))
 				  .text);
 	print_plain(view, "");
 	vector_for_each(range, &view->code.ranges)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "lib/base/confined.h"
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 
 enum {
@@ -150,9 +151,9 @@ struct error *archive_copy(struct archive_folder *archive, const char *path, int
 		if (status_line_is_due(&archive->status))
 			status_line_show(
 				&archive->status,
-				path_format("copying file %s, %s so far",
-					    group_digits(archive->files + 1).text,
-					    format_size(archive->bytes + (uint64_t)at).text)
+				message_format("copying file %s, %s so far",
+					       group_digits(archive->files + 1).text,
+					       format_size(archive->bytes + (uint64_t)at).text)
 					.text);
 	}
 	if (length < 0)

@@ -1,5 +1,6 @@
 #include "report/common/quality_warnings.h"
 
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 #include "lib/symbolize/symbolize.h"
 #include "report/common/columns.h"
@@ -90,29 +91,31 @@ void quality_deinit(struct quality *quality)
 	vector_free(&quality->images);
 }
 
-struct path unnamed_remedy(const struct image *image)
+struct message unnamed_remedy(const struct image *image)
 {
 	const char *id = or_empty(image->build_id), *problem = or_empty(image->problem);
 	const char *stop = *problem ? "; " : "";
 	bool has_file = image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO;
 	if (image->kind == IMAGE_MODULE && image->names == NAMES_NONE)
-		return path_format("%s%sname the folder of this build of %s.ko with --image-path",
-				   problem, stop, or_empty(image->module));
+		return message_format(
+			"%s%sname the folder of this build of %s.ko with --image-path", problem,
+			stop, or_empty(image->module));
 	if (has_file && image->names == NAMES_NONE && *id && image->kind == IMAGE_FILE)
-		return path_format("%s%sname a folder that has this build of it with --image-path",
-				   problem, stop);
+		return message_format(
+			"%s%sname a folder that has this build of it with --image-path", problem,
+			stop);
 	if (has_file && image->names != NAMES_NONE && image->names != NAMES_SYMBOL_TABLE) {
 		if (strlen(id) < 3 || build_id_is_hash(id))
-			return path_format("%s%sit is stripped and has no build id; profile an "
-					   "unstripped build",
-					   problem, stop);
-		return path_format(
+			return message_format("%s%sit is stripped and has no build id; profile an "
+					      "unstripped build",
+					      problem, stop);
+		return message_format(
 			"%s%sit is stripped; install /usr/lib/debug/.build-id/%.2s/%s.debug "
 			"(its debug package) and add --root=/, or name the folder of an "
 			"unstripped copy with --image-path",
 			problem, stop, id, id + 2);
 	}
-	return path_format("%s", *problem ? problem : "no symbol covers these addresses");
+	return message_format("%s", *problem ? problem : "no symbol covers these addresses");
 }
 
 const char *run_state(const struct profile *profile, const struct run *run)
@@ -141,13 +144,14 @@ void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct t
 		if (run->finished ||
 		    profile_run_has_probes(profile, profile_id_of(run, &profile->runs)) != of_calls)
 			continue;
-		struct path which =
+		struct message which =
 			profile->files.count > 1
-				? path_format("the recording in %s", path_of_run(profile, run))
-			: profile->runs.count > 2 ? path_format("in run %u of %zu, the recording",
-								profile_id_of(run, &profile->runs),
-								profile->runs.count - 1)
-						  : path_format("the recording");
+				? message_format("the recording in %s", path_of_run(profile, run))
+			: profile->runs.count > 2
+				? message_format("in run %u of %zu, the recording",
+						 profile_id_of(run, &profile->runs),
+						 profile->runs.count - 1)
+				: message_format("the recording");
 		if (!strcmp(run_state(profile, run), "unfinished"))
 			cli_remark(remarks,
 				   "warning: %s is unfinished: its recorder stopped without "

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "lib/base/message.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
 
@@ -191,13 +192,13 @@ static uint64_t round_up(double count)
 }
 
 /* Says that each side needs `shortfall` times the samples that it has. */
-static struct path advise_samples(const struct noise_test *test, const char *event,
-				  double shortfall)
+static struct message advise_samples(const struct noise_test *test, const char *event,
+				     double shortfall)
 {
 	uint64_t old = test->whole.sides[OLD].samples, new = test->whole.sides[NEW].samples;
 	/* The variance of a ratio follows the harmonic mean of its two counts. */
 	double needed = SAMPLES_MARGIN * shortfall * 2 / (1 / (double)old + 1 / (double)new);
-	return path_format(
+	return message_format(
 		"about %s samples of %s are needed on each side, and there are %s and %s; record for longer or at a higher rate",
 		group_digits(round_up(needed)).text, event, group_digits(old).text,
 		group_digits(new).text);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/escape.h"
+#include "lib/base/message.h"
 #include "lib/cli/moment.h"
 #include "lib/store/combine/combine.h"
 #include "report/common/labels.h"
@@ -109,10 +110,10 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 	const struct report_column *above = &selection->columns.items[report->numerator];
 	const struct report_column *below = &selection->columns.items[report->denominator];
 	bool scaled = running_percent(above) < 99 || running_percent(below) < 99;
-	put_visible(out, path_format("The ratio is %s per %s%s",
-				     event_label(selection, above->key.event),
-				     event_label(selection, below->key.event),
-				     scaled ? ", scaled for multiplexing" : "")
+	put_visible(out, message_format("The ratio is %s per %s%s",
+					event_label(selection, above->key.event),
+					event_label(selection, below->key.event),
+					scaled ? ", scaled for multiplexing" : "")
 				 .text);
 	fputc('\n', out);
 }

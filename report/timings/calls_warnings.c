@@ -1,4 +1,5 @@
 /* Says what makes the calls' figures less than exact, and what the probes themselves cost. */
+#include "lib/base/message.h"
 #include "report/common/quality_warnings.h"
 #include "report/timings/calls.h"
 
@@ -129,9 +130,9 @@ static void tell_of_cost(const struct calls_view *view)
 	}
 	if (!costliest)
 		return;
-	struct path inner =
-		path_format(", of which %s is in the times (~ marks times below the cost)",
-			    format_call_time(costliest->inner_cost).text);
+	struct message inner =
+		message_format(", of which %s is in the times (~ marks times below the cost)",
+			       format_call_time(costliest->inner_cost).text);
 	cli_say("probing cost about %s in all: %s a %s%s",
 		format_call_time(total < 1e18 ? (uint64_t)total : INT64_MAX).text,
 		format_call_time(costliest->cost).text,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "lib/symbols/kernel/modules.h"
 #include "report/annotate/image_code.h"
 
@@ -72,14 +73,14 @@ static struct error *find_source(struct code_view *view, const char *path,
 		return view->maker->page->remark
 			       ? NULL
 			       : remark(view,
-					path_format(
+					message_format(
 						"cannot read %s (%s); --search-dirs says where it is",
 						path, source_text_problem(*text))
 						.text);
 	if ((*text)->verdict == SOURCE_DIFFERS)
 		return remark(
 			view,
-			path_format(
+			message_format(
 				"%s differs from the file that was compiled, so its lines may have moved",
 				base_name(path))
 				.text);
@@ -87,7 +88,7 @@ static struct error *find_source(struct code_view *view, const char *path,
 	    timespec_nanoseconds((*text)->status.st_mtim) > binary_code(cache->binary).modified)
 		return remark(
 			view,
-			path_format(
+			message_format(
 				"%s is newer than the code that ran, so its lines may have moved",
 				base_name(path))
 				.text);

@@ -1,5 +1,6 @@
 /* The screen: a title, the tabs, the rows under their headings, a remark, and the keys. */
 #include "lib/base/clock.h"
+#include "lib/base/message.h"
 #include "report/common/scope.h"
 #include "report/top/browser.h"
 #include "report/top/terminal.h"
@@ -94,12 +95,12 @@ static void draw_title(const struct browser *browser)
 	const struct selection_options *chosen = &feed->query->selected;
 	bool is_cut = chosen->first_slice || chosen->end_slice != UINT64_MAX;
 	pen_text(&pen, LOOK_PLAIN,
-		 path_format(" %s %s, %s sample%s of %s  ",
-			     feed->wanted.window ? "last"
-			     : is_cut            ? "part of"
-						 : "all",
-			     span.text, group_digits(page->all.count).text, plural(page->all.count),
-			     or_empty(page->event))
+		 message_format(" %s %s, %s sample%s of %s  ",
+				feed->wanted.window ? "last"
+				: is_cut            ? "part of"
+						    : "all",
+				span.text, group_digits(page->all.count).text,
+				plural(page->all.count), or_empty(page->event))
 			 .text);
 	struct text filter DEINIT(text_deinit) = {0};
 	scope_describe(&feed->newest->profile, chosen, RUNS_OF_SAMPLES, &filter);

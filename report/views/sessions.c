@@ -1,6 +1,7 @@
 #include "report/views/sessions.h"
 
 #include "lib/base/escape.h"
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/moment.h"
 #include "lib/cli/row_writer.h"
@@ -17,14 +18,14 @@ struct session {
 
 typedef VECTOR(struct session) session_list;
 
-static struct path describe_state(const struct profile *profile, const struct run *run)
+static struct message describe_state(const struct profile *profile, const struct run *run)
 {
 	if (!run->finished)
-		return path_format(profile->files.items->being_recorded ? "recording"
-									: "unfinished");
+		return message_format(profile->files.items->being_recorded ? "recording"
+									   : "unfinished");
 	return run->exit_status.is_known && run->exit_status.value
-		       ? path_format("exit %d", run->exit_status.value)
-		       : path_format("finished");
+		       ? message_format("exit %d", run->exit_status.value)
+		       : message_format("finished");
 }
 
 static struct error *read_session(const char *path, struct pool *strings, struct session *session)

@@ -12,7 +12,6 @@
 
 #include "lib/base/file.h"
 
-<<<<<<< HEAD
 /* clang-format off */
 #define UNIT_SUITES(X) \
 	X(calls) \
@@ -30,13 +29,6 @@
 	X(symbols) \
 	X(text)
 /* clang-format on */
-=======
-#define UNIT_SUITES(X)                                                                             \
-	X(containers)                                                                              \
-	X(selection)                                                                               \
-	X(noise)                                                                                   \
-	X(counts) X(text) X(event_spec) X(pmu) X(negotiate) X(symbols) X(ring) X(spaces) X(pipeline)
->>>>>>> rep
 
 #define DECLARE_SUITE(name) int run_##name##_tests(void);
 UNIT_SUITES(DECLARE_SUITE)
