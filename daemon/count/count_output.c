@@ -86,7 +86,7 @@ static int decimals_of(const struct event_spec *event)
 }
 
 /* In the event's own unit, if sysfs gives it one. */
-static struct message format_count(const struct event_spec *event, uint64_t count, bool for_people)
+static struct path format_count(const struct event_spec *event, uint64_t count, bool for_people)
 {
 	double amount = (double)count * event->scale;
 	struct path number = decimals_of(event) ? path_format("%.*f", decimals_of(event), amount)
