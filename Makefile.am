@@ -143,6 +143,7 @@ libreport_a_SOURCES = \
 	report/load/function_names.c report/load/function_names.h \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \
+	report/load/label_sets.c report/load/label_sets.h \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
@@ -223,6 +224,8 @@ libstore_a_SOURCES = \
 	lib/store/read/scan.c \
 	lib/store/schema.c lib/store/schema.h \
 	lib/store/shm_guard.c lib/store/shm_guard.h \
+	lib/store/time_list.c lib/store/time_list.h \
+	lib/store/views.c \
 	lib/store/write/count_writer.c lib/store/write/count_writer.h \
 	lib/store/write/row_inserter.c lib/store/write/row_inserter.h \
 	lib/store/write/seal.c lib/store/write/seal.h \

@@ -10,6 +10,7 @@ enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
 	OPTION_DAEMON,
 	OPTION_PAUSED,
+	OPTION_RESOLUTION,
 	OPTION_ROTATE,
 	OPTION_KEEP,
 	OPTION_ON_ROTATE,
@@ -37,6 +38,8 @@ static const struct cli_option option_table[] = {
 	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
 	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
 	{OPTION_OFF_CPU, "off-cpu", NULL, "also record where and how long threads wait"},
+	{OPTION_RESOLUTION, "resolution", "TIME",
+	 "of each sample's time (default: 100us; 1s if always on)"},
 	RECORDER_METHOD_OPTIONS,
 	RECORDER_OUTPUT_OPTIONS,
 	{'t', "separate-thread", NULL, "reports give each thread a column"},
@@ -64,7 +67,7 @@ struct options {
 	struct recorder_options recorder;
 	struct event_list events;
 	uint64_t frequency;
-	bool off_cpu, is_daemon;
+	bool off_cpu, is_daemon, has_resolution;
 	struct request request;
 	bool has_recording_option;
 };
@@ -101,6 +104,9 @@ static struct error *on_option(void *context, int id, const char *value)
 		return shipper_check_command(value);
 	case 'e':
 		return event_list_parse(&all->events, value, EVENT_SAMPLING);
+	case OPTION_RESOLUTION:
+		all->has_resolution = true;
+		return parse_resolution(value, &options->resolution);
 	case 'F':
 		return parse_in_range(value, 1, INT32_MAX, &all->frequency);
 	case 'g':
@@ -181,6 +187,8 @@ static struct error *complete(struct options *all, char **operands)
 		return check_request(all, operands);
 	TRY(recorder_options_finish(options, operands));
 	TRY(check_always_on(all));
+	if (!all->has_resolution && !options->rotation.is_always_on)
+		options->resolution = DEFAULT_RESOLUTION;
 	TRY(remote_tell_command(options->starts_paused ? &options->output : NULL));
 	if (all->off_cpu) {
 		TRY(event_list_add_off_cpu(&all->events));

@@ -46,6 +46,7 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	TRY(query_load(query, need, profile));
 	if (query->shown.ratio)
 		TRY(keep_ratio_to_common_cores(query, profile));
+	TRY(by_find_labels(&query->shown, profile));
 	by_add_implied_keys(&query->shown, profile);
 	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
 	if (is_flat && need != NEED_LINES && !query->shown.details && !options->as_xml &&

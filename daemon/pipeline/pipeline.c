@@ -9,8 +9,7 @@
 
 /* Rows that may wait for the writer before the pipeline does; about 20 MB. */
 enum {
-	MAX_WAITING_ROWS = 400000,
-	MAX_BATCH_SAMPLES = 100000
+	MAX_WAITING_ROWS = 400000
 };
 #define EXIT_LINGER (1 * SECOND)
 #define UNMAPPED_FILE_LINGER (5 * SECOND)
@@ -88,6 +87,8 @@ static void connect_parts(struct pipeline *pipeline)
 					 .in_pid_namespace = options->in_pid_namespace};
 	cgroups_init(&pipeline->tasks.cgroups, &pipeline->strings, offline != NULL);
 	aggregator_init(&pipeline->aggregator, &pipeline->batch);
+	pipeline->aggregator.keeps_times = options->keeps_times;
+	pipeline->aggregator.slice_start = options->start_time;
 	jit_init(&pipeline->jit, &pipeline->images);
 	pipeline->resolver = (struct frame_resolver){.images = &pipeline->images,
 						     .kernel = &pipeline->kernel,
@@ -164,8 +165,8 @@ static struct error *send(struct pipeline *pipeline, struct row_batch *content)
 	TRY_ALLOC(batch);
 	*batch = *content;
 	*content = (struct row_batch){.slice = batch->slice};
-	size_t rows = 1 + batch->samples.count + batch->frames.count + batch->stacks.count +
-		      batch->calls.timings.count + batch->calls.buckets.count;
+	size_t rows = 1 + batch->samples.count + batch->times.count / 4 + batch->frames.count +
+		      batch->stacks.count + batch->calls.timings.count + batch->calls.buckets.count;
 	return work_queue_send(pipeline->to_writer, batch, rows);
 }
 
@@ -217,7 +218,9 @@ static struct table_bytes measure_tables(const struct pipeline *pipeline)
 		BYTES_PER_STRING = 128
 	};
 	return (struct table_bytes){
-		.code = (uint64_t)pipeline->aggregator.frames.count * BYTES_PER_FRAME +
+		.code = (uint64_t)(pipeline->aggregator.frames.count +
+				   pipeline->aggregator.labels.count) *
+				BYTES_PER_FRAME +
 			(uint64_t)pipeline->aggregator.stacks.count * BYTES_PER_STACK,
 		.other = (uint64_t)pipeline->tasks.count * BYTES_PER_TASK +
 			 pipeline->images.all.count * BYTES_PER_IMAGE +
@@ -279,6 +282,23 @@ static bool is_compaction_due(struct pipeline *pipeline)
 	       !jit_has_unnamed_frames(&pipeline->jit);
 }
 
+static void begin_slice(struct pipeline *pipeline, uint64_t slice)
+{
+	pipeline->batch.slice = slice;
+	pipeline->aggregator.slice_start = pipeline->options.start_time + slice * SECOND;
+}
+
+static struct error *end_slice(struct pipeline *pipeline, uint64_t next)
+{
+	TRY(forget_the_past(pipeline));
+	TRY(sinks_flush(&pipeline->sinks, pipeline->options.start_time + next * SECOND));
+	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, pipeline->now, &pipeline->batch));
+	TRY(is_compaction_due(pipeline) ? compact_tables(pipeline, next * SECOND)
+					: send_counts(pipeline, next * SECOND));
+	begin_slice(pipeline, next);
+	return NULL;
+}
+
 /* Time never goes back: a record that comes late counts in the slice that is open. */
 static struct error *advance_to(struct pipeline *pipeline, uint64_t time)
 {
@@ -287,14 +307,10 @@ static struct error *advance_to(struct pipeline *pipeline, uint64_t time)
 	pipeline->now = time;
 	uint64_t start = pipeline->options.start_time;
 	uint64_t slice = time > start ? (time - start) / SECOND : 0;
-	if (slice == pipeline->batch.slice)
-		return NULL;
-	TRY(forget_the_past(pipeline));
-	TRY(sinks_flush(&pipeline->sinks, start + slice * SECOND));
-	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, time, &pipeline->batch));
-	TRY(is_compaction_due(pipeline) ? compact_tables(pipeline, slice * SECOND)
-					: send_counts(pipeline, slice * SECOND));
-	pipeline->batch.slice = slice;
+	/* A wait has a part in each second, but a file's clock can leap by any amount. */
+	while (slice > pipeline->batch.slice)
+		TRY(end_slice(pipeline,
+			      pipeline->images.offline ? slice : pipeline->batch.slice + 1));
 	return NULL;
 }
 
@@ -311,8 +327,7 @@ static struct error *apply_to_thread(struct pipeline *pipeline, const struct rec
 			&is_accepted));
 	if (is_accepted)
 		TRY(sinks_take(&pipeline->sinks, record, thread));
-	size_t rows = pipeline->aggregator.samples.count + pipeline->aggregator.skidded.count;
-	return rows < MAX_BATCH_SAMPLES ? NULL : send_counts(pipeline, 0);
+	return aggregator_is_full(&pipeline->aggregator) ? send_counts(pipeline, 0) : NULL;
 }
 
 static struct error *apply_map(struct pipeline *pipeline, const struct record *record)
@@ -382,7 +397,7 @@ static struct error *apply_rotation(struct pipeline *pipeline, struct record *re
 	pipeline->batch.point = TAKE(record->point);
 	TRY(compact_tables(pipeline, elapsed_at(pipeline, record->time)));
 	pipeline->options.start_time = record->time;
-	pipeline->batch.slice = 0;
+	begin_slice(pipeline, 0);
 	pipeline->has_noted_pause = false;
 	return note_pause(pipeline);
 }

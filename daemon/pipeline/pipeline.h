@@ -30,6 +30,7 @@ struct pipeline_options {
 	uint64_t start_time;
 	int32_t recorder_pid; /* whose samples are set apart; 0 for none */
 	bool in_pid_namespace;
+	bool keeps_times; /* of each sample, as the run has a resolution */
 	/* Code with no unwind data is taken to have a frame pointer only if it is anonymous. */
 	bool trusts_only_unwind_data;
 	bool unwinds;         /* samples may carry registers and stack memory */

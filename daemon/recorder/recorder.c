@@ -137,7 +137,8 @@ static struct error *prepare(struct recorder *recorder)
 	recorder->description.run =
 		(struct run){.callgraph = stack_method_names[options->stacks.method],
 			     .separate_thread = options->separate_thread,
-			     .separate_cpu = options->separate_cpu};
+			     .separate_cpu = options->separate_cpu,
+			     .resolution = options->resolution};
 	TRY(live_describe(&recorder->live, options->argv, &recorder->description));
 	return note_small_rings(recorder);
 }
@@ -162,6 +163,7 @@ static struct error *start_pipeline(struct recorder *recorder, const struct rota
 		.watcher_context = &recorder->rotation,
 		.start_time = recorder->start_time,
 		.recorder_pid = getpid(),
+		.keeps_times = recorder->options->resolution != 0,
 		.in_pid_namespace = !in_initial_pid_namespace(),
 		.trusts_only_unwind_data = recorder->options->stacks.method == STACKS_DWARF,
 		.unwinds = recorder->options->stacks.method != STACKS_NONE,

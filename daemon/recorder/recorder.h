@@ -21,6 +21,7 @@ struct recorder_options {
 	const char *stacks_option; /* the long name of -g */
 	struct finder finder;
 	struct stack_options stacks;
+	uint64_t resolution; /* as in struct run */
 	size_t ring_pages;
 	bool has_default_rings; /* which may be enlarged for short tasks */
 	bool separate_thread, separate_cpu, skip_lines, quiet;

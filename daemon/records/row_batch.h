@@ -1,7 +1,7 @@
 /*
- * What the pipeline hands to the writer. Images, frames, stacks and tasks are numbered from 1 in
- * the order in which they are first sent. The strings are the pipeline's, and outlive the writer.
- * After a batch that compacts, the numbers start again, with a new writer.
+ * What the pipeline hands to the writer. Images, frames, stacks, labels and tasks are numbered from
+ * 1 in the order in which they are first sent. The strings are the pipeline's, and outlive the
+ * writer. After a batch that compacts, the numbers start again, with a new writer.
  */
 #ifndef OPLITE_DAEMON_RECORDS_ROW_BATCH_H
 #define OPLITE_DAEMON_RECORDS_ROW_BATCH_H
@@ -98,9 +98,11 @@ struct row_batch {
 	VECTOR(struct batch_frame) frames;
 	VECTOR(struct renamed_frame) renamed_frames;
 	VECTOR(struct stack) stacks;
+	VECTOR(struct label) labels;
 	VECTOR(struct batch_task) tasks;
 	VECTOR(struct sample) samples; /* `event` is an index in the event list; `app` is not set */
 	VECTOR(struct loss) losses;    /* `event` is that index plus 1 */
+	VECTOR(struct sample_time) times; /* that the samples point to */
 	VECTOR(struct batch_skid) skids;
 	struct batch_calls calls;
 	string_list notes;

@@ -1,5 +1,19 @@
 #include "daemon/records/run_description.h"
 
+#include "lib/base/parse.h"
+
+struct error *parse_resolution(const char *text, uint64_t *resolution)
+{
+	TRY(parse_positive_duration(text, resolution));
+	for (uint64_t unit = SECOND / 1000000; unit <= SECOND; unit *= 10) {
+		if (*resolution == unit) {
+			*resolution %= SECOND;
+			return NULL;
+		}
+	}
+	return error_new("choose 1us, 10us, 100us, 1ms, 10ms, 100ms or 1s");
+}
+
 void run_description_deinit(struct run_description *description)
 {
 	vector_free(&description->cpus);

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/pool.h"
 #include "lib/base/vector.h"
 #include "lib/store/model.h"
@@ -19,6 +20,11 @@ struct run_description {
 	VECTOR(struct note) notes;
 	struct pool strings; /* for the text that the source does not keep itself */
 };
+
+#define DEFAULT_RESOLUTION (100 * SECOND / 1000000)
+
+/* For --resolution: a power of ten from a microsecond to a second, which gives 0. */
+struct error *parse_resolution(const char *text, uint64_t *resolution);
 
 void run_description_deinit(struct run_description *description);
 struct error *run_description_add_note(struct run_description *description, const char *text,

@@ -10,9 +10,12 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 	TRY(unwind_sample(context->unwinder, record, thread->process, &stack));
 	sink->counted++;
 	struct precise_leaf leaf = context->unwinder->precise_leaf;
-	return leaf.frame ? aggregator_skidded_sample(context->aggregator, record, thread->task,
-						      stack, leaf)
-			  : aggregator_sample(context->aggregator, record, thread->task, stack);
+	struct sample_key key = {
+		.event = record->event, .task = thread->task, .stack = stack, .cpu = record->cpu};
+	return leaf.frame ? aggregator_skidded_sample(context->aggregator, key, record->time,
+						      record->sample.period, leaf)
+			  : aggregator_sample(context->aggregator, key, record->time,
+					      record->sample.period);
 }
 
 struct error *counts_add_sink(struct sinks *sinks)

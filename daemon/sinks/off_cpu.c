@@ -152,10 +152,11 @@ static struct error *count_until(struct off_cpu *off_cpu, struct waiter *waiter,
 	if (!waiter->stack)
 		TRY(resolve_unseen(&off_cpu->sink.context, waiter));
 	off_cpu->sink.counted++;
-	struct record part = {
-		.event = off_cpu->options.event, .cpu = waiter->cpu, .sample.period = length};
-	return aggregator_sample(off_cpu->sink.context.aggregator, &part, waiter->task,
-				 waiter->stack);
+	struct sample_key key = {.event = off_cpu->options.event,
+				 .task = waiter->task,
+				 .stack = waiter->stack,
+				 .cpu = waiter->cpu};
+	return aggregator_sample(off_cpu->sink.context.aggregator, key, time - length, length);
 }
 
 static struct error *end_wait(struct off_cpu *off_cpu, struct waiter *waiter, uint64_t time)

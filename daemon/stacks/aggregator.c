@@ -8,11 +8,28 @@ struct known_stack {
 	struct stack key;
 };
 
+enum {
+	MAX_BATCH_COUNTERS = 100000,
+	MAX_BATCH_TIMES = 400000
+};
+
+struct known_label {
+	struct label key;
+};
+
+struct label_key {
+	const char *key;
+	uint32_t values;
+};
+
+struct timed_sample {
+	uint32_t counter; /* its index in `samples` or `skidded` */
+	bool is_skidded;
+	struct sample_time time;
+};
+
 struct sample_count {
-	struct sample_key {
-		uint32_t event, task, stack;
-		int32_t cpu;
-	} key;
+	struct sample_key key;
 	uint64_t count, weight;
 };
 
@@ -46,6 +63,9 @@ void aggregator_init(struct aggregator *aggregator, struct row_batch *batch)
 		.batch = batch,
 		.frames = TABLE_OF(struct known_frame),
 		.stacks = TABLE_OF(struct known_stack),
+		.labels = TABLE_OF(struct known_label),
+		.label_values = TABLE_OF(struct known_label),
+		.label_keys = TABLE_OF(struct label_key),
 		.samples = TABLE_OF(struct sample_count),
 		.skidded = TABLE_OF(struct skidded_count),
 		.losses = TABLE_OF(struct loss_count),
@@ -57,6 +77,10 @@ void aggregator_deinit(struct aggregator *aggregator)
 {
 	table_deinit(&aggregator->frames);
 	table_deinit(&aggregator->stacks);
+	table_deinit(&aggregator->labels);
+	table_deinit(&aggregator->label_values);
+	table_deinit(&aggregator->label_keys);
+	vector_free(&aggregator->timed);
 	table_deinit(&aggregator->samples);
 	table_deinit(&aggregator->skidded);
 	table_deinit(&aggregator->losses);
@@ -127,26 +151,96 @@ uint32_t aggregator_stack_frame(const struct aggregator *aggregator, uint32_t st
 	return ((const struct known_stack *)table_at(&aggregator->stacks, stack - 1))->key.frame;
 }
 
-struct error *aggregator_sample(struct aggregator *aggregator, const struct record *record,
-				uint32_t task, uint32_t stack)
+/* Field by field, as a table's key must have zeroes for padding. */
+static void make_label(struct label *label, uint32_t parent, const char *key, const char *value,
+		       uint32_t frame)
 {
-	struct sample_key key = {record->event, task, stack, record->cpu};
-	struct sample_count *counted = table_upsert(&aggregator->samples, &key, NULL);
-	TRY_ALLOC(counted);
-	counted->count++;
-	counted->weight += record->sample.period;
+	memset(label, 0, sizeof(*label));
+	label->parent = parent;
+	label->key = key;
+	label->value = value;
+	label->frame = frame;
+}
+
+static struct error *has_room_for_value(struct aggregator *aggregator, const char *key,
+					const char *value, uint32_t frame, bool *has_room)
+{
+	struct label alone;
+	make_label(&alone, 0, key, value, frame);
+	*has_room = table_find(&aggregator->label_values, &alone);
+	if (*has_room)
+		return NULL;
+	struct label_key *known = table_upsert(&aggregator->label_keys, &key, NULL);
+	TRY_ALLOC(known);
+	*has_room = known->values < MAX_LABEL_VALUES;
+	known->values += *has_room;
+	if (*has_room)
+		TRY_ALLOC(table_upsert(&aggregator->label_values, &alone, NULL));
 	return NULL;
 }
 
-struct error *aggregator_skidded_sample(struct aggregator *aggregator, const struct record *record,
-					uint32_t task, uint32_t stack, struct precise_leaf leaf)
+struct error *aggregator_label(struct aggregator *aggregator, const char *key, const char *value,
+			       uint32_t frame, uint32_t *labels)
 {
-	struct skidded_key key = {{record->event, task, stack, record->cpu}, leaf};
-	struct skidded_count *counted = table_upsert(&aggregator->skidded, &key, NULL);
+	static const char other[] = OTHER_LABEL_VALUE;
+	struct label label;
+	make_label(&label, *labels, key, value, frame);
+	const void *entry = table_find(&aggregator->labels, &label);
+	if (!entry) {
+		bool has_room, added;
+		TRY(has_room_for_value(aggregator, key, value, frame, &has_room));
+		if (!has_room)
+			make_label(&label, *labels, key, other, 0);
+		TRY_ALLOC(entry = table_upsert(&aggregator->labels, &label, &added));
+		if (added)
+			TRY(vector_push(&aggregator->batch->labels, label));
+	}
+	*labels = table_index(&aggregator->labels, entry) + 1;
+	return NULL;
+}
+
+const struct label *aggregator_label_at(const struct aggregator *aggregator, uint32_t labels)
+{
+	return table_at(&aggregator->labels, labels - 1);
+}
+
+static struct error *note_time(struct aggregator *aggregator, uint32_t counter, bool is_skidded,
+			       uint64_t time, uint64_t weight)
+{
+	if (!aggregator->keeps_times)
+		return NULL;
+	uint64_t offset = time > aggregator->slice_start ? time - aggregator->slice_start : 0;
+	struct sample_time own = {(uint32_t)(offset < SECOND ? offset : SECOND - 1), weight};
+	return vector_push(&aggregator->timed, (struct timed_sample){counter, is_skidded, own});
+}
+
+struct error *aggregator_sample(struct aggregator *aggregator, struct sample_key key, uint64_t time,
+				uint64_t weight)
+{
+	struct sample_count *counted = table_upsert(&aggregator->samples, &key, NULL);
 	TRY_ALLOC(counted);
 	counted->count++;
-	counted->weight += record->sample.period;
-	return NULL;
+	counted->weight += weight;
+	return note_time(aggregator, table_index(&aggregator->samples, counted), false, time,
+			 weight);
+}
+
+struct error *aggregator_skidded_sample(struct aggregator *aggregator, struct sample_key key,
+					uint64_t time, uint64_t weight, struct precise_leaf leaf)
+{
+	struct skidded_count *counted =
+		table_upsert(&aggregator->skidded, &(struct skidded_key){key, leaf}, NULL);
+	TRY_ALLOC(counted);
+	counted->count++;
+	counted->weight += weight;
+	return note_time(aggregator, table_index(&aggregator->skidded, counted), true, time,
+			 weight);
+}
+
+bool aggregator_is_full(const struct aggregator *aggregator)
+{
+	return aggregator->samples.count + aggregator->skidded.count >= MAX_BATCH_COUNTERS ||
+	       aggregator->timed.count >= MAX_BATCH_TIMES;
 }
 
 struct error *aggregator_loss(struct aggregator *aggregator, const struct record *record,
@@ -187,9 +281,29 @@ static struct error *add_to_batch(struct row_batch *batch, struct sample_key key
 				.task = key.task,
 				.stack = key.stack,
 				.cpu = key.cpu,
+				.labels = key.labels,
 				.count = count,
 				.weight = weight};
 	return vector_push(&batch->samples, sample);
+}
+
+/* A counting sort of the times by counter. The batch's samples are in the counters' order. */
+static struct error *distribute_times(struct aggregator *aggregator)
+{
+	struct row_batch *batch = aggregator->batch;
+	TRY(vector_extend_to(&batch->times, aggregator->timed.count));
+	const struct sample_time *end = batch->times.items;
+	vector_for_each(sample, &batch->samples)
+		sample->times = end += sample->count;
+	for (size_t i = aggregator->timed.count; i--;) {
+		const struct timed_sample *timed = &aggregator->timed.items[i];
+		struct sample *sample =
+			&batch->samples.items[timed->counter +
+					      (timed->is_skidded ? aggregator->samples.count : 0)];
+		batch->times.items[--sample->times - batch->times.items] = timed->time;
+	}
+	aggregator->timed.count = 0;
+	return NULL;
 }
 
 struct error *aggregator_close_batch(struct aggregator *aggregator)
@@ -215,6 +329,8 @@ struct error *aggregator_close_batch(struct aggregator *aggregator)
 				    .nanoseconds = counted->nanoseconds};
 		TRY(vector_push(&aggregator->batch->losses, loss));
 	}
+	if (aggregator->timed.count)
+		TRY(distribute_times(aggregator));
 	table_clear(&aggregator->samples);
 	table_clear(&aggregator->skidded);
 	table_clear(&aggregator->losses);

@@ -10,8 +10,19 @@ struct path_step {
 	uint32_t frame, stack;
 };
 
+/* What one sample is counted under. */
+struct sample_key {
+	uint32_t event, task, stack, labels;
+	int32_t cpu;
+};
+
 struct aggregator {
-	struct table frames, stacks;
+	/* The pipeline sets these two. A time before the slice's start counts as its start. */
+	bool keeps_times;
+	uint64_t slice_start;
+	struct table frames, stacks, labels;
+	struct table label_values, label_keys; /* to bound the values of each key */
+	VECTOR(struct timed_sample) timed;     /* since the last batch */
 	struct table samples, skidded, losses; /* since the last batch */
 	struct table throttled;
 	struct row_batch *batch; /* what is new since the last one was sent */
@@ -33,11 +44,20 @@ struct error *aggregator_path(struct aggregator *aggregator, const uint32_t *fra
 			      uint32_t *stack);
 uint32_t aggregator_stack_parent(const struct aggregator *aggregator, uint32_t stack);
 uint32_t aggregator_stack_frame(const struct aggregator *aggregator, uint32_t stack);
-struct error *aggregator_sample(struct aggregator *aggregator, const struct record *record,
-				uint32_t task, uint32_t stack);
-/* The stack is the interrupt's, into which the precise leaf has yet to be inserted. */
-struct error *aggregator_skidded_sample(struct aggregator *aggregator, const struct record *record,
-					uint32_t task, uint32_t stack, struct precise_leaf leaf);
+/*
+ * Replaces *labels, which is 0 for none, by the set that has this label too. The strings are the
+ * pipeline's interned ones. `frame` is 0 unless the value is a code address.
+ */
+struct error *aggregator_label(struct aggregator *aggregator, const char *key, const char *value,
+			       uint32_t frame, uint32_t *labels);
+const struct label *aggregator_label_at(const struct aggregator *aggregator, uint32_t labels);
+struct error *aggregator_sample(struct aggregator *aggregator, struct sample_key key, uint64_t time,
+				uint64_t weight);
+/* The stack is the interrupt's, into which the writer has yet to put the leaf. */
+struct error *aggregator_skidded_sample(struct aggregator *aggregator, struct sample_key key,
+					uint64_t time, uint64_t weight, struct precise_leaf leaf);
+/* Whether the batch should be sent before its second is over. */
+bool aggregator_is_full(const struct aggregator *aggregator);
 struct error *aggregator_loss(struct aggregator *aggregator, const struct record *record,
 			      enum loss_cause cause, uint64_t count, uint64_t nanoseconds);
 /* Pairs a RECORD_THROTTLE with its RECORD_UNTHROTTLE. */

@@ -7,6 +7,7 @@ struct error *compaction_begin(struct compaction *compaction, struct frame_resol
 	*compaction = (struct compaction){
 		.last_batch = last_batch, .resolver = resolver, .old = *aggregator};
 	aggregator_init(aggregator, resolver->batch);
+	aggregator->keeps_times = compaction->old.keeps_times;
 	aggregator->throttled = compaction->old.throttled;
 	compaction->old.throttled = (struct table){0};
 	TRY(image_mover_init(&compaction->images, resolver->images));

@@ -44,6 +44,7 @@ struct batch_writer {
 	/* By the pipeline's numbers less one. */
 	VECTOR(struct written_frame) frames;
 	VECTOR(struct written_stack) stacks;
+	id_list labels;
 	VECTOR(struct task_rows) tasks;
 	struct table apps, resolved_leaves;
 	struct call_writer calls;
@@ -88,6 +89,7 @@ void batch_writer_destroy(struct batch_writer *writer)
 	symbolizer_destroy(writer->symbolizer);
 	vector_free(&writer->frames);
 	vector_free(&writer->stacks);
+	vector_free(&writer->labels);
 	vector_free(&writer->tasks);
 	table_deinit(&writer->apps);
 	table_deinit(&writer->resolved_leaves);
@@ -260,10 +262,26 @@ static struct error *write_task(struct batch_writer *writer, const struct batch_
 	return vector_push(&writer->tasks, rows);
 }
 
+static row_id labels_row(const struct batch_writer *writer, uint32_t number)
+{
+	return number ? writer->labels.items[number - 1] : 0;
+}
+
+static struct error *write_label(struct batch_writer *writer, struct label row)
+{
+	row_id id = 0;
+	row.parent = labels_row(writer, row.parent);
+	row.frame = row.frame ? writer->frames.items[row.frame - 1].named.id : 0;
+	TRY(store_put(writer->store, &row, &id));
+	return vector_push(&writer->labels, id);
+}
+
 static struct error *write_counts(struct batch_writer *writer, struct row_batch *batch)
 {
 	vector_for_each(task, &batch->tasks)
 		TRY(write_task(writer, task));
+	vector_for_each(label, &batch->labels)
+		TRY(write_label(writer, *label));
 	size_t skids = 0;
 	vector_for_each(sample, &batch->samples) {
 		struct task_rows rows = writer->tasks.items[sample->task - 1];
@@ -275,6 +293,7 @@ static struct error *write_counts(struct batch_writer *writer, struct row_batch 
 		sample->event += writer->first_event;
 		sample->task = rows.task;
 		sample->app = rows.app;
+		sample->labels = labels_row(writer, sample->labels);
 	}
 	TRY(store_add_samples(writer->store, batch->slice, batch->samples.items,
 			      batch->samples.count));

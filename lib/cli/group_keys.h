@@ -30,6 +30,8 @@ enum group_key {
 	BY_UNIT_MASK = 1 << 18,
 	BY_FREQUENCY = 1 << 19, /* whether a period was asked for as such, or as a frequency */
 	BY_OFF_CPU = 1 << 20,   /* off-CPU time has its own column, and does not join the clock's */
+	BY_LABELS = 1 << 21,    /* the whole set */
+	BY_COMM = 1 << 22,
 
 	BY_FUNCTION = BY_APP | BY_IMAGE | BY_MODULE | BY_SYMBOL
 };

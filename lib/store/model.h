@@ -48,6 +48,8 @@ struct run {
 	bool is_merged;  /* copied here by opimport, so it need not follow the run before it */
 	bool is_rotated; /* one file of a recording with --rotate */
 	struct optional_i32 exit_status; /* of the command, if there was one */
+	/* The unit of its samples' times, in nanoseconds; 0 if they are kept only by the second. */
+	uint64_t resolution;
 	bool was_stopped; /* the recording ended before its command, which so has no status */
 };
 
@@ -82,6 +84,7 @@ struct event {
 	uint64_t counted, sampled;
 	uint64_t unseen_kernel_time; /* of time_enabled, as the scheduler accounts it; 0 if unknown
 				      */
+	const char *weight_field;    /* of a tracepoint, if each sample weighs that field's value */
 	bool kernel_refused; /* kernel mode was asked for, and the user might not count it */
 };
 
@@ -251,10 +254,26 @@ struct task {
 	int32_t inner_pid; /* in its own pid namespace, if that is another; else 0 */
 };
 
-/* A sample's event, task and CPU, stored once and referred to by id. */
+/*
+ * A key with a value, such as a wait's state or a tracepoint's field. A set of labels is a node of
+ * a prefix tree, as a stack is, and 0 is the empty set. A key occurs at most once in a set.
+ */
+struct label {
+	row_id parent;
+	const char *key, *value;
+	row_id frame; /* if the value is a code address, which is then named as any frame is */
+};
+/* Stands for all of a key's values after the first MAX_LABEL_VALUES. */
+#define OTHER_LABEL_VALUE "[other]"
+enum {
+	MAX_LABEL_VALUES = 10000
+};
+
+/* A sample's event, task, CPU and labels, stored once and referred to by id. */
 struct context {
 	row_id event, task;
 	int32_t cpu;
+	row_id labels;
 };
 
 /* How many samples had one frame call another. OProfile recorded these, and no stacks. */
@@ -265,13 +284,27 @@ struct pair {
 	uint64_t count;
 };
 
-/* The samples of one stack. A row of totals has no task, CPU or slice. */
+/* One sample of those in a struct sample. A wait begins at this time, and weighs its length. */
+struct sample_time {
+	uint32_t offset; /* nanoseconds since its slice began */
+	uint64_t weight;
+};
+
+/* Whether each sample's own weight is stored with its time. Other events' samples share theirs. */
+static inline bool event_has_own_weights(const struct event *event)
+{
+	return event->is_off_cpu || event->weight_field;
+}
+
+/* The samples of one stack. A row of totals has no task, CPU, labels or slice. */
 struct sample {
 	uint64_t slice;
 	row_id event, app, task, stack;
 	int32_t cpu;
 	uint64_t count;
 	uint64_t weight; /* the sum of the periods */
+	row_id labels;
+	const struct sample_time *times; /* `count` of them, whose weights add up; or NULL */
 };
 
 static inline enum cpu_mode sample_mode(const struct app *app, const struct image *image,
@@ -295,6 +328,7 @@ static inline enum cpu_mode sample_mode(const struct app *app, const struct imag
 	X(TABLE_INLINING, inlining, inlinings)                                                     \
 	X(TABLE_FRAME, frame, frames)                                                              \
 	X(TABLE_STACK, stack, stacks)                                                              \
+	X(TABLE_LABEL, label, labels)                                                              \
 	X(TABLE_APP, app, apps)                                                                    \
 	X(TABLE_TASK, task, tasks)                                                                 \
 	X(TABLE_CONTEXT, context, contexts)                                                        \

@@ -91,6 +91,7 @@ static const struct column run_columns[] = {
 	VALUE(run, is_rotated, .since = 2, .derivation = is_rotated_in_format_1),
 	OPTIONAL(run, exit_status, .since = 2),
 	VALUE(run, was_stopped, .since = 2),
+	VALUE(run, resolution, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),
@@ -124,6 +125,7 @@ static const struct column event_columns[] = {
 	VALUE(event, sampled, .since = 2),
 	VALUE(event, unseen_kernel_time, .since = 2),
 	VALUE(event, kernel_refused, .since = 2),
+	OPTIONAL(event, weight_field, .since = 2),
 };
 static const struct column note_columns[] = {
 	REFERENCE(note, run, TABLE_RUN),
@@ -196,6 +198,12 @@ static const struct column stack_columns[] = {
 	OPTIONAL_REFERENCE(stack, parent, TABLE_STACK),
 	REFERENCE(stack, frame, TABLE_FRAME),
 };
+static const struct column label_columns[] = {
+	OPTIONAL_REFERENCE(label, parent, TABLE_LABEL, .since = 2),
+	VALUE(label, key, .since = 2),
+	VALUE(label, value, .since = 2),
+	OPTIONAL_REFERENCE(label, frame, TABLE_FRAME, .since = 2),
+};
 static const struct column app_columns[] = {
 	CHOICE(app, kind, app_kind_names),
 	VALUE(app, name),
@@ -214,6 +222,7 @@ static const struct column context_columns[] = {
 	REFERENCE(context, event, TABLE_EVENT),
 	REFERENCE(context, task, TABLE_TASK),
 	VALUE(context, cpu),
+	OPTIONAL_REFERENCE(context, labels, TABLE_LABEL, .since = 2),
 };
 static const struct column pair_columns[] = {
 	REFERENCE(pair, event, TABLE_EVENT),
@@ -300,126 +309,12 @@ static const char counts_sql[] = "CREATE TABLE sample(\n"
 				 "  app INTEGER NOT NULL REFERENCES app,\n"
 				 "  counts TEXT NOT NULL);\n";
 
-/*
- * CAST reads a number up to its comma. Some versions of SQLite refuse json_extract in the view of a
- * file that is not trusted.
- */
-#define AFTER_COMMA(text) "substr(" text ", instr(" text ", ',') + 1)"
-#define ENTRY_STACK "CAST(ltrim(entry.value, '[') AS INTEGER)"
-#define ENTRY_TAIL AFTER_COMMA("entry.value")
-#define ENTRY_COUNT "CASE WHEN entry.atom THEN 1 ELSE CAST(" ENTRY_TAIL " AS INTEGER) END"
-#define ENTRY_WEIGHT                                                                               \
-	"CASE WHEN entry.value GLOB '*,*,*'\n"                                                     \
-	"    THEN CAST(" AFTER_COMMA(ENTRY_TAIL) " AS INTEGER)\n"                                  \
-						 "    ELSE " ENTRY_COUNT " * event.period END"
-
-/* The public interface: columns may be added at the end, but never changed or removed. */
-static const struct {
-	const char *name, *query;
-} views[] = {
-	{"samples",
-	 "SELECT\n"
-	 "  run.id AS run,\n"
-	 "  run.started / 1e9 + (sample.slice - run.first_slice) AS time,\n"
-	 "  event.name AS event, context.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
-	 "  task.comm AS comm, app.name AS app, image.name AS image, image.module AS module,\n"
-	 "  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
-	 "  printf('0x%016x', image.base + frame.address) AS address,\n"
-	 "  " ENTRY_COUNT " AS count,\n"
-	 "  " ENTRY_WEIGHT " AS weight,\n"
-	 "  stack.id AS stack, sample.slice AS second,\n"
-	 "  CASE WHEN app.kind = 'idle' AND frame.idle THEN 'idle'\n"
-	 "    WHEN app.kind = 'recorder' THEN 'recorder' ELSE image.mode END AS mode,\n"
-	 "  task.cgroup AS cgroup, source_file.path AS file, nullif(frame.line, 0) AS line,\n"
-	 "  frame.section AS section, symbol.name AS linker_name, app.path AS app_path,\n"
-	 "  image.path AS image_path, image.build_id AS build_id, event.id AS event_id,\n"
-	 "  nullif(task.inner_pid, 0) AS inner_pid\n"
-	 "FROM sample\n"
-	 "  JOIN context ON context.id = sample.context\n"
-	 "  JOIN event ON event.id = context.event\n"
-	 "  JOIN run ON run.id = event.run\n"
-	 "  JOIN task ON task.id = context.task\n"
-	 "  JOIN app ON app.id = task.app\n"
-	 "  CROSS JOIN json_each(sample.counts) AS entry\n"
-	 "  CROSS JOIN stack ON stack.id = " ENTRY_STACK "\n"
-	 "  CROSS JOIN frame ON frame.id = stack.frame\n"
-	 "  CROSS JOIN image ON image.id = frame.image\n"
-	 "  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
-	 "  LEFT JOIN source_file ON source_file.id = frame.file"},
-	{"stacks",
-	 "SELECT\n"
-	 "  stack.id AS stack, stack.parent AS caller, image.name AS image, image.module AS module,\n"
-	 "  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
-	 "  printf('0x%016x', image.base + frame.address) AS address,\n"
-	 "  source_file.path AS file, nullif(frame.line, 0) AS line\n"
-	 "FROM stack\n"
-	 "  JOIN frame ON frame.id = stack.frame\n"
-	 "  JOIN image ON image.id = frame.image\n"
-	 "  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
-	 "  LEFT JOIN source_file ON source_file.id = frame.file"},
-	{"pairs",
-	 "SELECT\n"
-	 "  event.run AS run, event.name AS event, pair.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
-	 "  app.name AS app, caller_image.name AS caller_image,\n"
-	 "  coalesce(caller_symbol.demangled, caller_symbol.name) AS caller,\n"
-	 "  printf('0x%016x', caller_image.base + caller.address) AS caller_address,\n"
-	 "  callee_image.name AS callee_image,\n"
-	 "  coalesce(callee_symbol.demangled, callee_symbol.name) AS callee,\n"
-	 "  printf('0x%016x', callee_image.base + callee.address) AS callee_address,\n"
-	 "  pair.count AS count\n"
-	 "FROM pair\n"
-	 "  JOIN event ON event.id = pair.event\n"
-	 "  JOIN task ON task.id = pair.task\n"
-	 "  JOIN app ON app.id = task.app\n"
-	 "  JOIN frame AS caller ON caller.id = pair.caller\n"
-	 "  JOIN image AS caller_image ON caller_image.id = caller.image\n"
-	 "  LEFT JOIN symbol AS caller_symbol ON caller_symbol.id = caller.symbol\n"
-	 "  JOIN frame AS callee ON callee.id = pair.callee\n"
-	 "  JOIN image AS callee_image ON callee_image.id = callee.image\n"
-	 "  LEFT JOIN symbol AS callee_symbol ON callee_symbol.id = callee.symbol"},
-	{"calls",
-	 "SELECT\n"
-	 "  timing.id AS timing, probe.run AS run, probe.kind AS kind,\n"
-	 "  coalesce(probe.demangled, probe.name) AS function, probe.name AS linker_name,\n"
-	 "  probe.image AS image, probe.module AS module, probe.file AS file,\n"
-	 "  nullif(probe.line, 0) AS line, timing.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
-	 "  task.comm AS comm, app.name AS app, task.cgroup AS cgroup, timing.stack AS stack,\n"
-	 "  timing.is_tail_call AS tail_call, timing.calls AS calls, timing.timed AS timed,\n"
-	 "  timing.errors AS errors, timing.wall - timing.recursive_wall AS wall_ns,\n"
-	 "  timing.self AS self_ns, timing.on_cpu - timing.recursive_on_cpu AS cpu_ns,\n"
-	 "  CASE WHEN timed THEN shortest END AS min_ns, CASE WHEN timed THEN longest END AS max_ns,\n"
-	 "  probe.missed AS missed, probe.may_be_short AS may_be_short, timing.jumps AS cut_short\n"
-	 "FROM timing\n"
-	 "  JOIN probe ON probe.id = timing.probe\n"
-	 "  JOIN task ON task.id = timing.task\n"
-	 "  JOIN app ON app.id = task.app"},
-	{"call_times", "SELECT timing, least AS from_ns, count AS calls FROM bucket"},
-	{"call_events", "SELECT timing, event, calls, total FROM counter"},
-	{"traced_calls",
-	 "SELECT\n"
-	 "  timing, start AS start_ns, depth, CASE WHEN returned THEN wall END AS wall_ns,\n"
-	 "  CASE WHEN returned THEN on_cpu END AS cpu_ns, arguments, result\n"
-	 "FROM call"},
-	{"runs",
-	 "SELECT\n"
-	 "  id AS run, started / 1e9 AS started, duration / 1e9 AS seconds, finished, host,\n"
-	 "  kernel_release AS kernel, architecture, cpu_model AS cpu, target, command_line,\n"
-	 "  exit_status, origin, is_merged AS merged, is_rotated AS rotated, was_stopped AS stopped\n"
-	 "FROM run"},
-	{"events",
-	 "SELECT\n"
-	 "  id AS event_id, run, name AS event, requested, unit_mask, nullif(period, 0) AS period,\n"
-	 "  nullif(frequency, 0) AS frequency, kernel, user, precision,\n"
-	 "  time_enabled AS enabled_ns, time_running AS running_ns, scale, unit, absent_on,\n"
-	 "  nullif(counted, 0) AS counted, CASE WHEN counted THEN sampled END AS sampled,\n"
-	 "  nullif(unseen_kernel_time, 0) AS unseen_kernel_ns\n"
-	 "FROM event"},
-	{"losses",
-	 "SELECT\n"
-	 "  loss.run AS run, loss.slice AS second, event.name AS event, loss.cpu AS cpu,\n"
-	 "  loss.cause AS cause, loss.count AS count, loss.nanoseconds AS nanoseconds\n"
-	 "FROM loss LEFT JOIN event ON event.id = loss.event"},
-};
+/* time_list.h describes `times`. It came with format 2. */
+static const char times_sql[] = "CREATE TABLE sample_time(\n"
+				"  slice INTEGER NOT NULL,\n"
+				"  part INTEGER NOT NULL,\n"
+				"  times BLOB NOT NULL,\n"
+				"  UNIQUE(slice, part));\n";
 
 static bool has_column(const struct column *column, int format)
 {
@@ -512,10 +407,9 @@ void schema_add_upgrade(struct text *sql, int format)
 		else
 			add_table(sql, &table_layouts[i]);
 	}
-	/* By name, so that views of the user's own stay. */
-	for (size_t i = 0; i < ARRAY_LENGTH(views); i++)
-		text_add(sql, "DROP VIEW IF EXISTS %s; CREATE VIEW %s AS %s;\n", views[i].name,
-			 views[i].name, views[i].query);
+	if (format < 2)
+		text_add(sql, "%s", times_sql);
+	schema_add_views(sql);
 	text_add(sql, "PRAGMA user_version = %d;\n", FORMAT_VERSION);
 }
 

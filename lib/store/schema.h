@@ -55,6 +55,8 @@ bool schema_derives_values(const struct table_layout *layout, int format);
 void schema_add_definition(struct text *sql);
 /* Adds the statements that bring a database of an older format up to date, views included. */
 void schema_add_upgrade(struct text *sql, int format);
+/* views.c. Adds the statements that make the SQL views, or replace them. */
+void schema_add_views(struct text *sql);
 /* Adds "id, [first], [second]...". */
 void schema_add_column_names(struct text *sql, const struct table_layout *layout);
 /* The same for reading a file of this format: a column that it lacks becomes an expression. */

@@ -23,7 +23,31 @@ enum sort_key {
 	SORT_KEYS
 };
 enum {
-	MAX_BY_KEYS = 16
+	MAX_BY_KEYS = 32
+};
+
+enum {
+	NO_NUMBER = -1
+};
+
+/* A key's value is a number, a text or both. */
+struct key_value {
+	const char *text; /* interned by the profile or the report, or a constant */
+	int64_t number;
+};
+
+struct report;
+
+/* All that --by knows about one key. report/views/by_keys.c has the table of them. */
+struct by_key {
+	enum group_key key;
+	const char *name, *alias; /* a key with no name is only ever implied by another */
+	const char *number_title, *text_title; /* NULL for a part that its values lack */
+	/* NULL for a label, whose key is the name. */
+	struct key_value (*value)(struct report *report, const struct sample_group *group);
+	unsigned needs;    /* keys that the selection must keep apart */
+	unsigned merges;   /* keys whose columns it makes pointless */
+	bool needs_frames; /* its value depends on more of the innermost frame than the image */
 };
 
 struct view_options {
@@ -36,7 +60,7 @@ struct view_options {
 	double threshold;
 	enum sort_key sort[SORT_KEYS];
 	uint64_t top; /* rows under each module; 0 for all */
-	const struct by_key *by[MAX_BY_KEYS];
+	struct by_key by[MAX_BY_KEYS];
 	size_t by_count;
 	const char *ratio; /* "A/B", or NULL */
 };

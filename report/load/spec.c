@@ -7,15 +7,19 @@
 #include "lib/oprofile/session.h"
 #include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
+#include "report/load/label_sets.h"
 
 void spec_deinit(struct profile_spec *spec)
 {
-	string_list *lists[] = {
-		&spec->databases, &spec->sessions, &spec->excluded_sessions, &spec->either_images,
-		&spec->apps,      &spec->images,   &spec->excluded_images,   &spec->events,
-		&spec->filters,   &spec->hosts};
+	string_list *lists[] = {&spec->databases,       &spec->sessions, &spec->excluded_sessions,
+				&spec->either_images,   &spec->apps,     &spec->images,
+				&spec->excluded_images, &spec->events,   &spec->filters,
+				&spec->hosts,           &spec->comms,    &spec->words_with_colons};
 	for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
 		vector_free(lists[i]);
+	vector_for_each(filter, &spec->labels)
+		vector_free(&filter->patterns);
+	vector_free(&spec->labels);
 	vector_free(&spec->counts);
 	vector_free(&spec->unit_masks);
 	vector_free(&spec->cpus);
@@ -33,6 +37,8 @@ enum tag {
 	TAG_LIB_IMAGE,
 	TAG_IMAGE_EXCLUDE,
 	TAG_HOST,
+	TAG_COMM,
+	TAG_MODE,
 	TAG_EVENT,
 	TAG_COUNT,
 	TAG_UNIT_MASK,
@@ -42,10 +48,23 @@ enum tag {
 	TAG_PID,
 	TAG_NONE,
 };
-static const char *const tag_names[] = {
-	"db",   "session", "session-exclude", "archive",   "image", "lib-image", "image-exclude",
-	"host", "event",   "count",           "unit-mask", "cpu",   "tid",       "tgid",
-	"pid"};
+static const char *const tag_names[] = {"db",
+					"session",
+					"session-exclude",
+					"archive",
+					"image",
+					"lib-image",
+					"image-exclude",
+					"host",
+					"comm",
+					"mode",
+					"event",
+					"count",
+					"unit-mask",
+					"cpu",
+					"tid",
+					"tgid",
+					"pid"};
 
 static struct error *set_words(struct profile_spec *spec, const char *value, string_list *list)
 {
@@ -96,6 +115,16 @@ static struct error *set_numbers(const char *value, int_list *list)
 	return *value ? parse_number_list(value, 0, INT32_MAX, list) : NULL;
 }
 
+static struct error *set_modes(const char *value, unsigned *modes)
+{
+	int_list chosen CLEANUP_VECTOR = {0};
+	TRY(parse_choices(value, cpu_mode_names, "mode", &chosen));
+	*modes = 0;
+	vector_for_each(mode, &chosen)
+		*modes |= 1U << *mode;
+	return NULL;
+}
+
 static struct error *add_tagged(struct profile_spec *spec, enum tag tag, const char *value)
 {
 	if (!value[strspn(value, " ,")])
@@ -121,6 +150,10 @@ static struct error *add_tagged(struct profile_spec *spec, enum tag tag, const c
 		return set_patterns(spec, value, &spec->excluded_images);
 	case TAG_HOST:
 		return set_words(spec, value, &spec->hosts);
+	case TAG_COMM:
+		return set_words(spec, value, &spec->comms);
+	case TAG_MODE:
+		return set_modes(value, &spec->modes);
 	case TAG_EVENT:
 		return set_words(spec, value, &spec->events);
 	case TAG_COUNT:
@@ -171,10 +204,34 @@ struct error *spec_add_word(struct profile_spec *spec, const char *word)
 		TRY(pool_adopt(&spec->strings, &filter));
 		TRY(vector_push(&spec->filters, filter));
 	}
+	if (tag == TAG_NONE && strchr(word, ':'))
+		return vector_push(&spec->words_with_colons,
+				   spec->filters.items[spec->filters.count - 1]);
 	if (tag == TAG_NONE)
 		return add_patterns(spec, word, &spec->either_images);
 	struct error *error = add_tagged(spec, tag, strchr(word, ':') + 1);
 	return error ? error_wrap(error, "%s", word) : NULL;
+}
+
+struct error *spec_find_labels(struct profile_spec *spec, const struct profile *profile)
+{
+	vector_for_each(word, &spec->words_with_colons) {
+		size_t length = strcspn(*word, ":");
+		const char *key =
+			find_label_key(profile, path_format("%.*s", (int)length, *word).text);
+		if (!key) {
+			TRY(add_patterns(spec, *word, &spec->either_images));
+			continue;
+		}
+		TRY(pool_adopt(&spec->strings, &key));
+		TRY(vector_push(&spec->labels, (struct label_filter){.key = key}));
+		string_list *patterns = &spec->labels.items[spec->labels.count - 1].patterns;
+		TRY(parse_list(&spec->strings, *word + length + 1, patterns));
+		if (!patterns->count)
+			return error_new("%s: nothing follows the colon", *word);
+	}
+	spec->words_with_colons.count = 0;
+	return NULL;
 }
 
 static int meaning_of(const char *name)
@@ -237,12 +294,6 @@ static bool allows(const int_list *list, int value)
 	return !list->count || int_list_contains(list, value);
 }
 
-bool spec_wants_task(const struct profile_spec *spec, const struct task *task, int cpu)
-{
-	return allows(&spec->cpus, cpu) && allows(&spec->tids, task->tid) &&
-	       allows(&spec->pids, task->pid);
-}
-
 static bool any_matches(const string_list *patterns, const char *const *names)
 {
 	vector_for_each(pattern, patterns) {
@@ -253,6 +304,25 @@ static bool any_matches(const string_list *patterns, const char *const *names)
 		}
 	}
 	return false;
+}
+
+bool spec_wants_labels(const struct profile_spec *spec, const struct profile *profile, row_id set)
+{
+	vector_for_each(filter, &spec->labels) {
+		if (!any_matches(&filter->patterns,
+				 (const char *const[]){label_set_value(profile, set, filter->key),
+						       NULL}))
+			return false;
+	}
+	return true;
+}
+
+bool spec_wants_task(const struct profile_spec *spec, const struct task *task, int cpu)
+{
+	return allows(&spec->cpus, cpu) && allows(&spec->tids, task->tid) &&
+	       allows(&spec->pids, task->pid) &&
+	       (!spec->comms.count ||
+		any_matches(&spec->comms, (const char *const[]){task->comm, NULL}));
 }
 
 static unsigned match(const struct profile_spec *spec, const string_list *own,

@@ -4,7 +4,13 @@
 
 #include "lib/base/pool.h"
 #include "lib/base/vector.h"
-#include "lib/store/model.h"
+#include "lib/store/read/profile.h"
+
+/* KEY:VALUE,... */
+struct label_filter {
+	const char *key;
+	string_list patterns;
+};
 
 /* A zeroed one selects everything. So does each empty list. */
 struct profile_spec {
@@ -12,7 +18,11 @@ struct profile_spec {
 	const char *archive; /* its real path; may be NULL */
 	string_list databases, sessions, excluded_sessions;
 	string_list either_images, apps, images, excluded_images;
-	string_list events, hosts;
+	string_list events, hosts, comms;
+	unsigned modes; /* a bit for each enum cpu_mode */
+	/* Only the profile can tell whether such a word is a label or the name of an image. */
+	string_list words_with_colons;
+	VECTOR(struct label_filter) labels;
 	VECTOR(uint64_t) counts, unit_masks;
 	int_list cpus, tids, pids;
 	string_list filters; /* the words that narrow the samples, for messages */
@@ -20,7 +30,10 @@ struct profile_spec {
 
 void spec_deinit(struct profile_spec *spec);
 struct error *spec_add_word(struct profile_spec *spec, const char *word);
+/* Once the profile is loaded. */
+struct error *spec_find_labels(struct profile_spec *spec, const struct profile *profile);
 
+bool spec_wants_labels(const struct profile_spec *spec, const struct profile *profile, row_id set);
 bool spec_wants_host(const struct profile_spec *spec, const char *host);
 bool spec_wants_event(const struct profile_spec *spec, const struct event *event);
 bool spec_wants_task(const struct profile_spec *spec, const struct task *task, int cpu);

@@ -47,11 +47,11 @@ static struct error *choose_diff_keys(struct opreport_options *options)
 		return NULL;
 	*keys = 0;
 	for (size_t i = 0; i < shown->by_count; i++) {
-		if (!(shown->by[i]->key & BY_FUNCTION))
+		if (!(shown->by[i].key & BY_FUNCTION))
 			return error_new(
 				"--diff matches by app, image, module and symbol, which outlast a rebuild and a run; it cannot match by %s",
-				shown->by[i]->name);
-		*keys |= shown->by[i]->key;
+				shown->by[i].name);
+		*keys |= shown->by[i].key;
 	}
 	return NULL;
 }
@@ -173,7 +173,8 @@ struct error *opreport_options_validate(struct opreport_options *options)
 	struct selection_options *selected = &options->query.selected;
 	if (options->calls.is_wanted)
 		return set_up_calls(options);
-	struct error *error = options->by ? by_parse(options->by, shown) : NULL;
+	struct error *error =
+		options->by ? by_parse(options->by, &options->query.spec.strings, shown) : NULL;
 	if (error)
 		return error_wrap(error, "--by");
 	if (shown->inclusive && (options->view == VIEW_SUMMARY || options->view == VIEW_SYMBOLS))

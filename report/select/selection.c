@@ -31,7 +31,7 @@ struct selector {
 	VECTOR(struct event_tally) tallies; /* by the column's event */
 	VECTOR(struct app_choice) apps;
 	VECTOR(unsigned) image_matches;
-	VECTOR(bool) wanted_symbols;
+	VECTOR(bool) wanted_symbols, wanted_labels;
 	id_list host_runs, stand_in_stacks; /* empty unless the options call for them */
 	struct table columns;
 };
@@ -43,6 +43,7 @@ static void selector_deinit(struct selector *selector)
 	vector_free(&selector->apps);
 	vector_free(&selector->image_matches);
 	vector_free(&selector->wanted_symbols);
+	vector_free(&selector->wanted_labels);
 	vector_free(&selector->host_runs);
 	vector_free(&selector->stand_in_stacks);
 	table_deinit(&selector->columns);
@@ -52,6 +53,7 @@ void selection_deinit(struct selection *selection)
 {
 	vector_free(&selection->columns);
 	table_deinit(&selection->groups);
+	vector_free(&selection->moments);
 	vector_free(&selection->pairs);
 	vector_free(&selection->focus_calls);
 }
@@ -195,6 +197,9 @@ static struct error *choose_code(struct selector *selector)
 			      selection_wants_symbol(selector->selection, id);
 		TRY(vector_push(&selector->wanted_symbols, wanted));
 	}
+	for (row_id set = 0; options->spec->labels.count && set < profile->labels.count; set++)
+		TRY(vector_push(&selector->wanted_labels,
+				spec_wants_labels(options->spec, profile, set)));
 	return options->focus ? find_focus(selector->selection) : NULL;
 }
 
@@ -260,6 +265,14 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 	const struct profile_spec *spec = selector->options->spec;
 	if (!spec_wants_task(spec, &profile->tasks.items[sample->task], sample->cpu))
 		return false;
+	if (selector->wanted_labels.count && !selector->wanted_labels.items[sample->labels])
+		return false;
+	const struct frame *frame = &profile->frames.items[frame_id];
+	if (spec->modes &&
+	    !(spec->modes >> sample_mode(&profile->apps.items[sample->app],
+					 &profile->images.items[frame->image], frame) &
+	      1))
+		return false;
 	row_id image = profile->frames.items[owner_id].image;
 	/* A wait whose stack never reaches the program's own code is still the program's. */
 	if (selector->options->own_code_only && !profile->events.items[sample->event].is_off_cpu &&
@@ -307,9 +320,9 @@ static void tally_sample(struct event_tally *tally, const struct sample *sample)
 	tally->is_uneven |= sample->weight != sample->count * tally->first_weight;
 }
 
-static struct error *add_sample(void *context, const struct sample *sample)
+static struct error *add_sample(struct selector *selector, const struct sample *sample,
+				uint64_t time)
 {
-	struct selector *selector = context;
 	struct selection *selection = selector->selection;
 	selection->profile_has_samples = true;
 	selection->all_samples += sample->count;
@@ -351,8 +364,11 @@ static struct error *add_sample(void *context, const struct sample *sample)
 				       .stack = kept,
 				       .run = needed & BY_HOST ? selector->host_runs.items[run] : 0,
 				       .task = needed & BY_TASK ? sample->task : 0,
+				       .labels = needed & BY_LABELS ? sample->labels : 0,
 				       .cpu = needed & BY_CPU ? sample->cpu : 0,
-				       .slice = slice_of(selector, sample)};
+				       .slice = selector->options->step
+							? (uint32_t)(time / selector->options->step)
+							: slice_of(selector, sample)};
 	struct sample_group *group = table_upsert(&selection->groups, &key, NULL);
 	TRY_ALLOC(group);
 	bool is_off_cpu = selector->profile->events.items[sample->event].is_off_cpu;
@@ -362,7 +378,64 @@ static struct error *add_sample(void *context, const struct sample *sample)
 	cell_add(&tally->selected, cell);
 	if (cell.count)
 		group->squares += (double)cell.weight * (double)cell.weight / (double)cell.count;
+	if (!selector->options->keeps_moments)
+		return NULL;
+	struct moment_sample moment = {time,
+				       sample->weight,
+				       (uint32_t)sample->count,
+				       table_index(&selection->groups, group),
+				       sample->event,
+				       sample->task,
+				       sample->labels,
+				       sample->cpu};
+	return vector_push(&selection->moments, moment);
+}
+
+/* A wait is cut at the ends of the window and of each step. */
+static struct error *add_wait(struct selector *selector, struct sample *wait, uint64_t start,
+			      uint64_t end)
+{
+	const struct selection_options *options = selector->options;
+	start = start > options->from ? start : options->from;
+	end = options->to && options->to < end ? options->to : end;
+	while (start < end) {
+		uint64_t left = options->step ? options->step - start % options->step : UINT64_MAX;
+		wait->weight = end - start < left ? end - start : left;
+		TRY(add_sample(selector, wait, start));
+		start += wait->weight;
+	}
 	return NULL;
+}
+
+static struct error *add_row(void *context, const struct sample *row)
+{
+	struct selector *selector = context;
+	const struct profile *profile = selector->profile;
+	const struct selection_options *options = selector->options;
+	if (!row->times)
+		return add_sample(selector, row, row->slice * SECOND);
+	const struct event *event = &profile->events.items[row->event];
+	struct sample single = *row;
+	single.count = 1;
+	for (const struct sample_time *own = row->times; own < row->times + row->count; own++) {
+		uint64_t time = profile_time(profile, &profile->runs.items[event->run], row->slice,
+					     own->offset);
+		single.weight = own->weight;
+		/* No honest part of a wait is much longer than its slice. */
+		if (event->is_off_cpu && own->weight && own->weight <= 2 * SECOND)
+			TRY(add_wait(selector, &single, time, time + own->weight));
+		else if (time >= options->from && (!options->to || time < options->to))
+			TRY(add_sample(selector, &single, time));
+	}
+	return NULL;
+}
+
+static int compare_moments(const void *left, const void *right)
+{
+	const struct moment_sample *a = left, *b = right;
+	return a->time != b->time   ? COMPARE(a->time, b->time)
+	       : a->task != b->task ? COMPARE(a->task, b->task)
+				    : COMPARE(a->group, b->group);
 }
 
 /*
@@ -507,17 +580,21 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	find_unmatched(selection, &options->excluded_symbols);
 	const struct profile_spec *spec = options->spec;
 	bool has_window = options->first_slice || options->end_slice != UINT64_MAX;
+	bool needs_times = options->from || options->to || options->step || options->keeps_moments;
 	struct profile_scan scan = {
-		.detailed = selection->split || options->needs_squares ||
+		.with_times = needs_times,
+		.detailed = needs_times || spec->labels.count || spec->comms.count ||
+			    selection->split || options->needs_squares ||
 			    (options->needed & ~(BY_OFF_CPU | BY_HOST)) || has_window ||
 			    spec->cpus.count || spec->tids.count || spec->pids.count,
 		.first_slice = options->first_slice,
 		.end_slice = options->end_slice,
-		.on_sample = add_sample,
+		.on_sample = add_row,
 		.context = &selector,
 	};
 	selection->profile_has_samples = has_window && profile->stacks.count > 1;
 	TRY(profile_scan(profile, &scan));
+	vector_sort(&selection->moments, compare_moments);
 	profile_for_each(pair, &profile->pairs)
 		TRY(add_pair(&selector, pair));
 	TRY(add_empty_columns(&selector));

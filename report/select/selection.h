@@ -5,6 +5,7 @@
 #ifndef OPLITE_REPORT_SELECTION_H
 #define OPLITE_REPORT_SELECTION_H
 
+#include "lib/base/clock.h"
 #include "lib/cli/group_keys.h"
 #include "lib/store/read/coverage.h"
 #include "lib/store/read/profile.h"
@@ -20,6 +21,13 @@ enum stack_detail {
 struct selection_options {
 	const struct profile_spec *spec;
 	uint64_t first_slice, end_slice;
+	/*
+	 * These three are on the scale of profile_time, and 0 if unused. They narrow the slices,
+	 * which must take them in, but only for runs that have times. With a step, a group's
+	 * `slice` counts steps.
+	 */
+	uint64_t from, to, step;
+	bool keeps_moments;
 	string_list included_symbols, excluded_symbols;
 	bool lists_choose_rows; /* the view applies those two lists itself, to all the samples */
 	const char *focus;      /* a function that must be on the stack; may be NULL */
@@ -63,7 +71,7 @@ struct sample_group {
 		row_id app, stack;
 		/* These are 0 unless the view needs them. */
 		row_id run; /* the first of its host */
-		row_id task;
+		row_id task, labels;
 		int32_t cpu;
 		uint32_t slice;
 	} key;
@@ -71,6 +79,27 @@ struct sample_group {
 	/* The sum of the squares of the samples' weights, taking those of a stored row as equal. */
 	double squares;
 };
+
+/*
+ * One selected sample, or the part of one wait that lies in one slice and step. In a run without
+ * times it is all the samples of a row, at the start of their slice.
+ */
+struct moment_sample {
+	uint64_t time, weight;
+	uint32_t count;
+	uint32_t group; /* an index in selection.groups */
+	row_id event, task, labels;
+	int32_t cpu;
+};
+
+/* Nanoseconds since the profile's slice 0 began. On the clock, a run begins within its first slice.
+ */
+static inline uint64_t profile_time(const struct profile *profile, const struct run *run,
+				    uint64_t slice, uint64_t offset)
+{
+	return slice * SECOND + offset +
+	       (profile->is_on_clock && run->resolution ? run->started % SECOND : 0);
+}
 
 /* A caller and callee pair, which OProfile records instead of stacks. */
 struct selected_pair {
@@ -84,7 +113,8 @@ struct selection {
 	VECTOR(struct report_column) columns;
 	const struct selection_options *options;
 	struct table groups;
-	VECTOR(struct selected_pair) pairs; /* the same two frames may come again */
+	VECTOR(struct moment_sample) moments; /* in time order, if the options ask for them */
+	VECTOR(struct selected_pair) pairs;   /* the same two frames may come again */
 	/* For each stack, its outermost call of the function in focus, or 0. Empty without one. */
 	id_list focus_calls;
 	unsigned split; /* the keys along which columns were made */

@@ -4,6 +4,7 @@
 
 #include "lib/base/parse.h"
 #include "report/common/labels.h"
+#include "report/load/label_sets.h"
 
 static const struct task *task_of(const struct report *report, const struct sample_group *group)
 {
@@ -61,6 +62,11 @@ static struct key_value thread_value(struct report *report, const struct sample_
 	return (struct key_value){task_of(report, group)->comm, task_of(report, group)->tid};
 }
 
+static struct key_value comm_value(struct report *report, const struct sample_group *group)
+{
+	return (struct key_value){task_of(report, group)->comm, 0};
+}
+
 static struct key_value cpu_value(struct report *report, const struct sample_group *group)
 {
 	(void)report;
@@ -105,6 +111,8 @@ static const struct by_key keys[] = {
 	 .value = pid_value, .needs = BY_TASK | BY_HOST, .merges = BY_PID | BY_THREAD},
 	{BY_THREAD, "thread", "tid", .number_title = "tid", .text_title = "comm",
 	 .value = thread_value, .needs = BY_TASK | BY_HOST, .merges = BY_PID | BY_THREAD},
+	{BY_COMM, "comm", .text_title = "comm", .value = comm_value, .needs = BY_TASK,
+	 .merges = BY_PID | BY_THREAD},
 	{BY_CPU, "cpu", .number_title = "cpu", .value = cpu_value, .needs = BY_CPU,
 	 .merges = BY_CPU},
 	{BY_CORE, "core", .text_title = "core", .value = core_value, .needs = BY_CPU | BY_TASK,
@@ -117,12 +125,14 @@ static const struct by_key keys[] = {
 	{BY_CLOCK, .text_title = "clock", .value = slice_value, .needs = BY_TIME},
 };
 /* clang-format on */
-_Static_assert(ARRAY_LENGTH(keys) <= MAX_BY_KEYS, "a report may ask for every key");
+enum {
+	MAX_LABEL_KEYS = MAX_BY_KEYS - ARRAY_LENGTH(keys)
+};
 
 static bool has_key(const struct view_options *options, enum group_key key)
 {
 	for (size_t i = 0; i < options->by_count; i++) {
-		if (options->by[i]->key == key)
+		if (options->by[i].key == key)
 			return true;
 	}
 	return false;
@@ -132,53 +142,96 @@ static void add_key(struct view_options *options, enum group_key key)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
 		if (keys[i].key == key && !has_key(options, key))
-			options->by[options->by_count++] = &keys[i];
+			options->by[options->by_count++] = keys[i];
 	}
 }
 
-static struct error *parse_key(const char *word, enum group_key *key)
+static const struct by_key *find_key(const char *word)
 {
-	const char *names[ARRAY_LENGTH(keys) + 1] = {0};
-	enum group_key named[ARRAY_LENGTH(keys)];
-	int count = 0, chosen;
-	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
-		if (!keys[i].name)
-			continue;
-		if (keys[i].alias && !strcasecmp(word, keys[i].alias))
-			word = keys[i].name;
-		named[count] = keys[i].key;
-		names[count++] = keys[i].name;
+	for (const struct by_key *key = keys; key < keys + ARRAY_LENGTH(keys); key++) {
+		if ((key->name && !strcasecmp(word, key->name)) ||
+		    (key->alias && !strcasecmp(word, key->alias)))
+			return key;
 	}
-	TRY(parse_choice(word, names, "key", &chosen));
-	*key = named[chosen];
 	return NULL;
 }
 
-struct error *by_parse(const char *list, struct view_options *options)
+static struct error *add_label_key(struct view_options *options, const char *name)
 {
-	struct pool strings DEINIT(pool_deinit) = {0};
+	size_t labels = 0;
+	for (size_t i = 0; i < options->by_count; i++) {
+		if (options->by[i].key == BY_LABELS && !strcasecmp(options->by[i].name, name))
+			return NULL;
+		labels += options->by[i].key == BY_LABELS;
+	}
+	if (labels == MAX_LABEL_KEYS)
+		return error_new("it takes at most %d labels", MAX_LABEL_KEYS);
+	options->by[options->by_count++] =
+		(struct by_key){BY_LABELS, name, .text_title = name, .needs = BY_LABELS};
+	return NULL;
+}
+
+struct error *by_parse(const char *list, struct pool *strings, struct view_options *options)
+{
 	string_list words CLEANUP_VECTOR = {0};
-	TRY(parse_list(&strings, list, &words));
+	TRY(parse_list(strings, list, &words));
 	options->by_count = 0;
 	if (!words.count)
 		TRY(vector_push(&words, ""));
 	vector_for_each(word, &words) {
-		enum group_key key = 0;
-		TRY(parse_key(*word, &key));
-		if (key == BY_LINE)
+		const struct by_key *key = find_key(*word);
+		if (key && key->key == BY_LINE)
 			add_key(options, BY_FILE);
-		add_key(options, key);
+		if (key)
+			add_key(options, key->key);
+		else
+			TRY(add_label_key(options, *word));
 	}
 	return NULL;
+}
+
+static struct error *no_such_key(const struct profile *profile, const char *word)
+{
+	string_list names CLEANUP_VECTOR = {0};
+	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+		if (keys[i].name)
+			TRY(vector_push(&names, keys[i].name));
+	}
+	TRY(list_label_keys(profile, &names));
+	TRY(vector_push(&names, NULL));
+	struct error *error = parse_choice(word, names.items, "key", &(int){0});
+	return error ? error : error_new("write the key '%s' in full", word);
+}
+
+struct error *by_find_labels(struct view_options *options, const struct profile *profile)
+{
+	for (struct by_key *key = options->by; key < options->by + options->by_count; key++) {
+		const char *name =
+			key->key == BY_LABELS ? find_label_key(profile, key->name) : key->name;
+		if (key->key == BY_LABELS && !name)
+			return error_wrap(no_such_key(profile, key->name), "--by");
+		if (key->key == BY_LABELS)
+			key->name = key->text_title = name;
+	}
+	return NULL;
+}
+
+struct key_value by_value(const struct by_key *key, struct report *report,
+			  const struct sample_group *group)
+{
+	return key->value
+		       ? key->value(report, group)
+		       : (struct key_value){
+				 label_set_value(report->profile, group->key.labels, key->name), 0};
 }
 
 void by_prepare_selection(const struct view_options *options, struct selection_options *selected)
 {
 	bool needs_frames = false;
 	for (size_t i = 0; i < options->by_count; i++) {
-		selected->needed |= options->by[i]->needs;
-		selected->merged |= options->by[i]->merges;
-		needs_frames |= options->by[i]->needs_frames;
+		selected->needed |= options->by[i].needs;
+		selected->merged |= options->by[i].merges;
+		needs_frames |= options->by[i].needs_frames;
 	}
 	if ((selected->needed & (BY_TIME | BY_HOST)) && !needs_frames)
 		selected->detail = LEAF_IMAGES;
@@ -195,8 +248,8 @@ static void add_key_after(struct view_options *options, enum group_key key, enum
 		return;
 	add_key(options, key);
 	size_t at = options->by_count - 1;
-	const struct by_key *added = options->by[at];
-	for (; options->by[at - 1]->key != leader; at--)
+	struct by_key added = options->by[at];
+	for (; options->by[at - 1].key != leader; at--)
 		options->by[at] = options->by[at - 1];
 	options->by[at] = added;
 }

@@ -4,29 +4,12 @@
 
 #include "report/common/report.h"
 
-enum {
-	NO_NUMBER = -1
-};
-
-/* A key's value is a number, a text or both. */
-struct key_value {
-	const char *text; /* interned by the profile or the report, or a constant */
-	int64_t number;
-};
-
-/* All that --by knows about one key. */
-struct by_key {
-	enum group_key key;
-	const char *name, *alias; /* a key with no name is only ever implied by another */
-	const char *number_title, *text_title; /* NULL for a part that its values lack */
-	struct key_value (*value)(struct report *report, const struct sample_group *group);
-	unsigned needs;    /* keys that the selection must keep apart */
-	unsigned merges;   /* keys whose columns it makes pointless */
-	bool needs_frames; /* its value depends on more of the innermost frame than the image */
-};
-
-/* Reads the keys into the options. */
-struct error *by_parse(const char *list, struct view_options *options);
+/* Reads the keys into the options. Any word that is no built-in key is taken for a label's. */
+struct error *by_parse(const char *list, struct pool *strings, struct view_options *options);
+/* Once the profile is loaded: checks the labels. */
+struct error *by_find_labels(struct view_options *options, const struct profile *profile);
+struct key_value by_value(const struct by_key *key, struct report *report,
+			  const struct sample_group *group);
 /* Adds what the keys need to the options of the selection. */
 void by_prepare_selection(const struct view_options *options, struct selection_options *selected);
 bool by_needs_lines(const struct view_options *options);

@@ -37,8 +37,8 @@ static struct error *add_group(struct by_view *view, const struct sample_group *
 	const struct view_options *options = view->report->options;
 	struct key_value key[MAX_BY_KEYS];
 	for (size_t i = 0; i < options->by_count; i++) {
-		key[i] = options->by[i]->value(view->report, group);
-		TRY_ALLOC(key[i].text || options->by[i]->key != BY_SYMBOL);
+		key[i] = by_value(&options->by[i], view->report, group);
+		TRY_ALLOC(key[i].text || options->by[i].key != BY_SYMBOL);
 	}
 	struct key_value *row = grouping_add(&view->rows, key, group);
 	TRY_ALLOC(row);
@@ -61,15 +61,15 @@ static const char *text_of(struct by_view *view, const struct key_value *row, si
 {
 	const struct view_options *options = view->report->options;
 	const char *text = row[index].text;
-	if (options->by[index]->key == BY_CLOCK) {
+	if (options->by[index].key == BY_CLOCK) {
 		view->clock = format_clock(slice_to_clock(&view->report->profile->runs.items[1],
 							  (uint64_t)row[index].number));
 		return view->clock.text;
 	}
-	if (options->by[index]->key == BY_PID)
+	if (options->by[index].key == BY_PID)
 		return ((const struct vote *)(row + options->by_count))->name;
-	return text && options->by[index]->key == BY_FILE && !options->long_names ? base_name(text)
-										  : text;
+	return text && options->by[index].key == BY_FILE && !options->long_names ? base_name(text)
+										 : text;
 }
 
 static int compare_rows(const void *left, const void *right, const void *context)
@@ -77,7 +77,7 @@ static int compare_rows(const void *left, const void *right, const void *context
 	const struct by_view *view = context;
 	const struct view_options *options = view->report->options;
 	const struct key_value *a = left, *b = right;
-	int order = options->by[0]->key == BY_TIME ? COMPARE(a->number, b->number) : 0;
+	int order = options->by[0].key == BY_TIME ? COMPARE(a->number, b->number) : 0;
 	order = order ? order : grouping_compare_heat(&view->rows, a, b);
 	for (size_t i = 0; i < options->by_count && !order; i++) {
 		order = COMPARE(a[i].number, b[i].number);
@@ -91,7 +91,7 @@ static void lay_out(struct by_view *view, struct line *line, const struct key_va
 {
 	const struct view_options *options = view->report->options;
 	for (size_t i = 0; i < options->by_count; i++) {
-		const char *parts[2] = {options->by[i]->number_title, options->by[i]->text_title};
+		const char *parts[2] = {options->by[i].number_title, options->by[i].text_title};
 		char number[24] = "-";
 		if (row && row[i].number >= 0)
 			snprintf(number, sizeof(number), "%" PRId64, row[i].number);
@@ -138,9 +138,9 @@ static void write_values(struct by_view *view, struct row_writer *writer,
 {
 	const struct view_options *options = view->report->options;
 	for (size_t i = 0; i < options->by_count; i++) {
-		if (options->by[i]->number_title)
+		if (options->by[i].number_title)
 			row_writer_id(writer, row[i].number);
-		if (options->by[i]->text_title)
+		if (options->by[i].text_title)
 			row_writer_text(writer, text_of(view, row, i));
 	}
 }
@@ -150,8 +150,8 @@ static void write_rows(struct by_view *view)
 	const struct report *report = view->report;
 	struct row_writer writer = report_rows(report);
 	for (size_t i = 0; i < report->options->by_count; i++) {
-		row_writer_add_columns(&writer, report->options->by[i]->number_title);
-		row_writer_add_columns(&writer, report->options->by[i]->text_title);
+		row_writer_add_columns(&writer, report->options->by[i].number_title);
+		row_writer_add_columns(&writer, report->options->by[i].text_title);
 	}
 	report_rows_begin(report, &writer, "by");
 	vector_for_each(row, &view->rows.order) {

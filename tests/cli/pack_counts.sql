@@ -2,6 +2,8 @@
 BEGIN;
 DELETE FROM main.sample;
 DELETE FROM main.total;
+DELETE FROM sample_time;
+UPDATE run SET resolution = 0;
 INSERT INTO main.sample SELECT slice, min(rowid), context,
 	json_group_array(json(iif(weight IS NULL, json_array(stack, count), json_array(stack, count, weight))))
 	FROM temp.sample GROUP BY slice, context, rowid / 100;

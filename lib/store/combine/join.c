@@ -16,7 +16,7 @@ static bool is_shared(enum table_id table)
 {
 	return table == TABLE_IMAGE || table == TABLE_SOURCE_FILE || table == TABLE_SYMBOL ||
 	       table == TABLE_INLINING || table == TABLE_FRAME || table == TABLE_STACK ||
-	       table == TABLE_APP;
+	       table == TABLE_LABEL || table == TABLE_APP;
 }
 
 void id_maps_deinit(struct id_maps *maps)

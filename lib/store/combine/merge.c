@@ -12,13 +12,15 @@ struct merger {
 	struct id_maps maps;
 	row_id run; /* being written, by the profile's id */
 	uint64_t slice, samples;
-	VECTOR(struct sample) pending; /* of that slice */
+	VECTOR(struct sample) pending;    /* of that slice */
+	VECTOR(struct sample_time) times; /* of those, one after another */
 };
 
 static void merger_deinit(struct merger *merger)
 {
 	id_maps_deinit(&merger->maps);
 	vector_free(&merger->pending);
+	vector_free(&merger->times);
 }
 
 bool profile_was_merged(const struct profile *profile)
@@ -86,7 +88,12 @@ static struct error *put_rows(struct merger *merger, row_id first_run)
 static struct error *flush_samples(struct merger *merger)
 {
 	size_t count = merger->pending.count;
-	merger->pending.count = 0;
+	size_t taken = 0;
+	vector_for_each(sample, &merger->pending) {
+		sample->times = sample->times ? merger->times.items + taken : NULL;
+		taken += sample->times ? sample->count : 0;
+	}
+	merger->pending.count = merger->times.count = 0;
 	return count ? store_add_samples(merger->store, merger->slice, merger->pending.items, count)
 		     : NULL;
 }
@@ -145,6 +152,9 @@ static struct error *add_sample(void *context, const struct sample *original)
 	sample.app = merger->maps.of[TABLE_APP].items[sample.app];
 	sample.task = merger->maps.of[TABLE_TASK].items[sample.task];
 	sample.stack = merger->maps.of[TABLE_STACK].items[sample.stack];
+	sample.labels = merger->maps.of[TABLE_LABEL].items[sample.labels];
+	for (uint64_t i = 0; sample.times && i < sample.count; i++)
+		TRY(vector_push(&merger->times, sample.times[i]));
 	return vector_push(&merger->pending, sample);
 }
 
@@ -154,6 +164,7 @@ struct error *store_merge(struct store *store, const struct profile *profile, co
 	struct merger merger DEINIT(merger_deinit) = {
 		.store = store, .profile = profile, .rewritten = rewritten};
 	TRY(profile_scan(profile, &(struct profile_scan){.detailed = true,
+							 .with_times = true,
 							 .end_slice = UINT64_MAX,
 							 .on_sample = add_sample,
 							 .context = &merger}));

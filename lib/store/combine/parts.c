@@ -73,7 +73,10 @@ static struct error *relay_sample(void *context, const struct sample *original)
 	sample.app = maps->of[TABLE_APP].items[sample.app];
 	sample.task = maps->of[TABLE_TASK].items[sample.task];
 	sample.stack = maps->of[TABLE_STACK].items[sample.stack];
-	if (!sample.app || !sample.stack || (original->task && !sample.task))
+	if (sample.labels)
+		sample.labels = maps->of[TABLE_LABEL].items[sample.labels];
+	if (!sample.app || !sample.stack || (original->labels && !sample.labels) ||
+	    (original->task && !sample.task))
 		return error_new("%s is damaged, or changed while it was being read", part->path);
 	if (scan->detailed) {
 		row_id from = part->open->events.items[original->event].run;
@@ -98,7 +101,8 @@ static struct profile_scan narrow_scan(struct relay *relay)
 {
 	const struct profile_scan *scan = relay->scan;
 	const struct profile *profile = relay->part->open;
-	struct profile_scan own = {scan->detailed, UINT64_MAX, 0, relay_sample, relay};
+	struct profile_scan own = {scan->detailed, UINT64_MAX, 0,
+				   relay_sample,   relay,      scan->with_times};
 	for (row_id id = 1; id < profile->runs.count; id++) {
 		row_id kept = relay->part->maps.of[TABLE_RUN].items[id];
 		const struct run *run = &relay->whole->runs.items[kept];

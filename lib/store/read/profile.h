@@ -78,11 +78,13 @@ void profile_deinit(struct profile *profile);
 bool profile_run_has_probes(const struct profile *profile, row_id run);
 
 struct profile_scan {
-	/* Rows with their task, CPU and slice, which takes far longer than the totals. */
+	/* Rows with their task, CPU, labels and slice, which takes far longer than the totals. */
 	bool detailed;
 	uint64_t first_slice, end_slice; /* for a detailed scan */
 	struct error *(*on_sample)(void *context, const struct sample *sample);
 	void *context;
+	bool with_times; /* for a detailed scan: give `times` to the samples of runs that have them
+			  */
 };
 
 /* Stands in for the files of a profile that has too many to keep open. */

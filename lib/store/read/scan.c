@@ -1,5 +1,6 @@
 #include "lib/store/count_list.h"
 #include "lib/store/read/reading.h"
+#include "lib/store/time_list.h"
 
 struct scan_state {
 	const struct profile *profile;
@@ -7,7 +8,17 @@ struct scan_state {
 	/* Kept to prove that no sum over the samples can overflow. */
 	int64_t count, weight;
 	uint64_t text_bytes; /* of this file */
+	/* Steps through `sample_time` alongside `sample`. NULL if no times are wanted. */
+	sqlite3_stmt *time_query;
+	struct cursor time_list;
+	VECTOR(struct sample_time) times;
 };
+
+static void scan_state_deinit(struct scan_state *state)
+{
+	sqlite3_finalize(state->time_query);
+	vector_free(&state->times);
+}
 
 static bool fits_in_sums(struct scan_state *state, const struct sample *sample)
 {
@@ -43,13 +54,47 @@ static struct sample owner_of_row(const struct profile *profile, const struct pr
 			       .event = context->event,
 			       .task = context->task,
 			       .app = profile->tasks.items[context->task].app,
-			       .cpu = context->cpu};
+			       .cpu = context->cpu,
+			       .labels = context->labels};
 }
 
 static struct error *impossible_sample(const struct profile_file *file)
 {
 	return connection_damaged(&file->source->connection,
 				  "a sample has an impossible id or count");
+}
+
+static struct error *next_time_list(struct scan_state *state, const struct profile_file *file)
+{
+	int status = sqlite3_step(state->time_query);
+	if (status != SQLITE_ROW && status != SQLITE_DONE)
+		return connection_error(&file->source->connection);
+	const void *bytes = status == SQLITE_ROW ? sqlite3_column_blob(state->time_query, 1) : NULL;
+	size_t size = bytes ? (size_t)sqlite3_column_bytes(state->time_query, 1) : 0;
+	state->time_list = cursor_over(bytes ? bytes : "", size);
+	state->text_bytes += size;
+	return NULL;
+}
+
+static struct error *take_times(struct scan_state *state, const struct profile_file *file,
+				struct sample *sample)
+{
+	const struct event *event = &state->profile->events.items[sample->event];
+	struct time_layout layout = {state->profile->runs.items[event->run].resolution,
+				     event_has_own_weights(event)};
+	if (!layout.resolution)
+		return NULL;
+	if (!cursor_left(&state->time_list))
+		TRY(next_time_list(state, file));
+	bool is_there = sample->count <= cursor_left(&state->time_list) &&
+			(uint64_t)sqlite3_column_int64(state->time_query, 0) == sample->slice;
+	if (is_there)
+		TRY(vector_extend_to(&state->times, sample->count));
+	if (!is_there || !time_list_take(layout, &state->time_list, sample, state->times.items))
+		return connection_damaged(&file->source->connection,
+					  "its samples' times do not match its samples");
+	sample->times = state->times.items;
+	return NULL;
 }
 
 static struct error *scan_list(struct scan_state *state, const struct profile_file *file,
@@ -67,6 +112,8 @@ static struct error *scan_list(struct scan_state *state, const struct profile_fi
 		     __builtin_mul_overflow(entry.count, period, &sample.weight)) ||
 		    !sample.stack || !sample.count || !fits_in_sums(state, &sample))
 			return impossible_sample(file);
+		if (state->time_query)
+			TRY(take_times(state, file, &sample));
 		TRY(state->scan->on_sample(state->scan->context, &sample));
 	}
 	return step == LIST_END ? NULL : impossible_sample(file);
@@ -90,19 +137,35 @@ static struct error *scan_query(struct scan_state *state, const struct profile_f
 	return status == SQLITE_DONE ? NULL : connection_error(&file->source->connection);
 }
 
+static struct error *prepare_range(const struct profile_file *file, const char *sql, uint64_t first,
+				   uint64_t end, sqlite3_stmt **query)
+{
+	TRY(connection_prepare(&file->source->connection, sql, query));
+	sqlite3_bind_int64(*query, 1, (int64_t)first);
+	sqlite3_bind_int64(*query, 2, end < INT64_MAX ? (int64_t)end : INT64_MAX);
+	return NULL;
+}
+
+#define IN_RANGE " WHERE slice >= ? AND slice < ? ORDER BY slice, part"
+
 static struct error *scan_slices(struct scan_state *state, const struct profile_file *file,
 				 uint64_t first, uint64_t end)
 {
 	if (first >= end || first >= INT64_MAX)
 		return NULL;
+	const struct connection *connection = &file->source->connection;
 	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
-	TRY(connection_prepare(&file->source->connection,
-			       "SELECT slice, context, counts FROM sample"
-			       " WHERE slice >= ? AND slice < ?",
-			       &query));
-	sqlite3_bind_int64(query, 1, (int64_t)first);
-	sqlite3_bind_int64(query, 2, end < INT64_MAX ? (int64_t)end : INT64_MAX);
-	return scan_query(state, file, query, false);
+	TRY(prepare_range(file, "SELECT slice, context, counts FROM sample" IN_RANGE, first, end,
+			  &query));
+	if (state->scan->detailed && state->scan->with_times && connection->format >= 2) {
+		TRY(connection_check_table(connection, "sample_time"));
+		TRY(prepare_range(file, "SELECT slice, times FROM sample_time" IN_RANGE, first, end,
+				  &state->time_query));
+		state->time_list = cursor_over("", 0);
+	}
+	struct error *error = scan_query(state, file, query, false);
+	sqlite3_finalize(TAKE(state->time_query));
+	return error;
 }
 
 static struct error *scan_totals(struct scan_state *state, const struct profile_file *file)
@@ -126,7 +189,7 @@ struct error *profile_scan(const struct profile *profile, const struct profile_s
 {
 	if (profile->parts)
 		return profile->parts->scan(profile->parts, scan);
-	struct scan_state state = {.profile = profile, .scan = scan};
+	struct scan_state state DEINIT(scan_state_deinit) = {.profile = profile, .scan = scan};
 	vector_for_each(file, &profile->files) {
 		if (file->in_memory) {
 			TRY(scan_memory(&state, file));

@@ -13,6 +13,16 @@ enum {
 	MAX_KEPT_TOTALS = 400000
 };
 
+struct written_event {
+	uint64_t period;
+	bool has_own_weights;
+};
+
+struct queued_count {
+	struct stack_count entry;
+	const struct sample *sample; /* NULL for a total */
+};
+
 struct total {
 	struct total_key {
 		row_id event, app, stack;
@@ -30,6 +40,9 @@ struct error *count_writer_init(struct count_writer *writer, const struct connec
 	TRY(connection_prepare(connection,
 			       "INSERT INTO total(id, event, app, counts) VALUES(?, ?, ?, ?)",
 			       &writer->add_total));
+	TRY(connection_prepare(connection,
+			       "INSERT INTO sample_time(slice, part, times) VALUES(?, ?, ?)",
+			       &writer->add_times));
 	TRY(connection_prepare(connection, "DELETE FROM total WHERE id > ?", &writer->drop_totals));
 	TRY(connection_get_last_id(connection, "total", &writer->last_total));
 	writer->settled_total = writer->last_total;
@@ -41,30 +54,39 @@ void count_writer_deinit(struct count_writer *writer)
 	sqlite3_finalize(writer->add_sample);
 	sqlite3_finalize(writer->add_total);
 	sqlite3_finalize(writer->drop_totals);
-	vector_free(&writer->periods);
+	sqlite3_finalize(writer->add_times);
+	vector_free(&writer->events);
+	vector_free(&writer->times);
 	vector_free(&writer->queued);
 	sorter_deinit(&writer->sorter);
 	table_deinit(&writer->totals);
 }
 
-struct error *count_writer_set_period(struct count_writer *writer, row_id event, uint64_t period)
+struct error *count_writer_set_event(struct count_writer *writer, row_id id,
+				     const struct event *event)
 {
-	TRY(vector_extend_to(&writer->periods, (size_t)event + 1));
-	writer->periods.items[event] = period;
+	TRY(vector_extend_to(&writer->events, (size_t)id + 1));
+	writer->events.items[id] =
+		(struct written_event){event->period, event_has_own_weights(event)};
 	return NULL;
+}
+
+static struct written_event event_of(const struct count_writer *writer, row_id id)
+{
+	return id < writer->events.count ? writer->events.items[id] : (struct written_event){0};
 }
 
 static uint64_t usual_weight(const struct count_writer *writer, row_id event, uint64_t count)
 {
-	return event < writer->periods.count ? count * writer->periods.items[event] : 0;
+	return count * event_of(writer, event).period;
 }
 
 static struct error *queue(struct count_writer *writer, uint64_t owner, row_id event,
-			   struct stack_count entry)
+			   struct stack_count entry, const struct sample *sample)
 {
 	entry.has_weight = entry.weight != usual_weight(writer, event, entry.count);
 	TRY(sorter_add(&writer->sorter, owner, writer->queued.count));
-	return vector_push(&writer->queued, entry);
+	return vector_push(&writer->queued, (struct queued_count){entry, sample});
 }
 
 struct error *count_writer_queue(struct count_writer *writer, row_id context,
@@ -77,7 +99,32 @@ struct error *count_writer_queue(struct count_writer *writer, row_id context,
 	total->weight += sample->weight;
 	writer->untotalled++;
 	return queue(writer, context, sample->event,
-		     (struct stack_count){sample->stack, sample->count, .weight = sample->weight});
+		     (struct stack_count){sample->stack, sample->count, .weight = sample->weight},
+		     sample);
+}
+
+static struct error *add_times(struct count_writer *writer, const struct sample *sample)
+{
+	struct time_layout layout = {writer->resolution,
+				     event_of(writer, sample->event).has_own_weights};
+	size_t bytes = time_layout_bytes(layout), at = writer->times.count;
+	if (!at)
+		writer->times_part = writer->parts;
+	TRY(vector_extend_to(&writer->times, at + sample->count * bytes));
+	for (uint64_t i = 0; i < sample->count; i++)
+		time_list_put(layout, sample->times ? sample->times[i] : (struct sample_time){0, 1},
+			      writer->times.items + at + i * bytes);
+	return NULL;
+}
+
+static struct error *write_times(struct count_writer *writer)
+{
+	sqlite3_bind_int64(writer->add_times, 1, (int64_t)writer->slice);
+	sqlite3_bind_int64(writer->add_times, 2, writer->times_part);
+	sqlite3_bind_blob64(writer->add_times, 3, writer->times.items, writer->times.count,
+			    SQLITE_STATIC);
+	writer->times.count = 0;
+	return connection_execute(writer->connection, writer->add_times);
 }
 
 /* Binds the three columns before `counts`, and gives the statement. */
@@ -89,13 +136,18 @@ static struct error *write_queue(struct count_writer *writer, row_starter *start
 	const struct sort_key *end = writer->sorter.order.items + writer->sorter.order.count;
 	struct count_list list = {0};
 	vector_for_each(next, &writer->sorter.order) {
-		count_list_add(&list, writer->queued.items[next->index]);
+		const struct queued_count *queued = &writer->queued.items[next->index];
+		count_list_add(&list, queued->entry);
+		if (queued->sample && writer->resolution)
+			TRY(add_times(writer, queued->sample));
 		if (next + 1 < end && next[1].key == next->key && list.length < COUNT_LIST_FULL)
 			continue;
 		sqlite3_stmt *statement = start_row(writer, next->key);
 		sqlite3_bind_text(statement, 4, list.text, (int)list.length, SQLITE_STATIC);
 		TRY(connection_execute(writer->connection, statement));
 		list.length = 0;
+		if (writer->times.count >= (next + 1 < end ? TIME_LIST_FULL : 1))
+			TRY(write_times(writer));
 	}
 	writer->queued.count = writer->sorter.order.count = 0;
 	return NULL;
@@ -149,7 +201,8 @@ struct error *count_writer_write_totals(struct count_writer *writer)
 		TRY(queue(writer, (uint64_t)total->key.event << 32 | total->key.app,
 			  total->key.event,
 			  (struct stack_count){total->key.stack, total->count,
-					       .weight = total->weight}));
+					       .weight = total->weight},
+			  NULL));
 	}
 	if (writer->queued.count)
 		TRY(write_queue(writer, start_total));

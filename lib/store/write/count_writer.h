@@ -1,4 +1,4 @@
-/* Fills the `sample` table, and keeps `total` not far behind it. Private to lib/store. */
+/* Fills `sample` and `sample_time`, and keeps `total` not far behind it. Private to lib/store. */
 #ifndef OPLITE_STORE_WRITE_COUNT_WRITER_H
 #define OPLITE_STORE_WRITE_COUNT_WRITER_H
 
@@ -6,14 +6,17 @@
 #include "lib/base/table.h"
 #include "lib/store/connection.h"
 #include "lib/store/count_list.h"
-#include "lib/store/model.h"
+#include "lib/store/time_list.h"
 
 struct count_writer {
 	const struct connection *connection;
-	sqlite3_stmt *add_sample, *add_total, *drop_totals;
-	VECTOR(struct stack_count) queued; /* the sorter has their contexts */
+	sqlite3_stmt *add_sample, *add_times, *add_total, *drop_totals;
+	VECTOR(struct queued_count) queued; /* the sorter has their contexts */
 	struct sorter sorter;
-	VECTOR(uint64_t) periods; /* by event */
+	VECTOR(struct written_event) events;
+	uint64_t resolution;         /* of the run in hand; set it as that begins */
+	VECTOR(unsigned char) times; /* of the rows from `times_part` on */
+	int64_t times_part;
 	uint64_t slice;
 	int64_t parts; /* of that slice */
 	/* These are in the rows of `total` after the settled one, which are replaced whole. */
@@ -26,7 +29,9 @@ struct count_writer {
 /* Start from a zeroed one, and deinit it also if this fails. */
 struct error *count_writer_init(struct count_writer *writer, const struct connection *connection);
 void count_writer_deinit(struct count_writer *writer);
-struct error *count_writer_set_period(struct count_writer *writer, row_id event, uint64_t period);
+struct error *count_writer_set_event(struct count_writer *writer, row_id id,
+				     const struct event *event);
+/* The sample's times must last until the flush. */
 struct error *count_writer_queue(struct count_writer *writer, row_id context,
 				 const struct sample *sample);
 /* Writes what is queued. Slices never go back. */

@@ -111,9 +111,7 @@ void store_close(struct store *store)
 struct error *store_put_row(struct store *store, enum table_id table, const void *row, row_id *id)
 {
 	TRY(row_inserter_put(&store->rows, table, row, id));
-	return table == TABLE_EVENT ? count_writer_set_period(&store->counts, *id,
-							      ((const struct event *)row)->period)
-				    : NULL;
+	return table == TABLE_EVENT ? count_writer_set_event(&store->counts, *id, row) : NULL;
 }
 
 struct error *store_begin_run(struct store *store, const struct run *run, row_id *id)
@@ -127,6 +125,7 @@ struct error *store_begin_run(struct store *store, const struct run *run, row_id
 		" SELECT max(first_slice + duration / 1000000000 + 1) FROM run)",
 		&first_slice));
 	store->run = *run;
+	store->counts.resolution = run->resolution;
 	store->run.first_slice = store->run.totals_until = (uint64_t)first_slice;
 	TRY(store_put(store, &store->run, &store->run_id));
 	*id = store->run_id;
@@ -141,7 +140,7 @@ static struct error *write_totals(struct store *store, uint64_t until)
 
 static struct error *queue_sample(struct store *store, const struct sample *sample)
 {
-	struct context key = {sample->event, sample->task, sample->cpu};
+	struct context key = {sample->event, sample->task, sample->cpu, sample->labels};
 	struct known_context *context = table_upsert(&store->contexts, &key, NULL);
 	TRY_ALLOC(context);
 	if (!context->id)

@@ -1,0 +1,50 @@
+#include "report/load/label_sets.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+const char *label_set_value(const struct profile *profile, row_id set, const char *key)
+{
+	label_set_for_each(label, profile, set) {
+		if (!strcmp(label->key, key))
+			return label->value;
+	}
+	return NULL;
+}
+
+const char *find_label_key(const struct profile *profile, const char *key)
+{
+	const char *found = NULL;
+	profile_for_each(label, &profile->labels) {
+		if (!strcmp(label->key, key))
+			return label->key;
+		found = !found && !strcasecmp(label->key, key) ? label->key : found;
+	}
+	return found;
+}
+
+struct error *list_label_keys(const struct profile *profile, string_list *keys)
+{
+	struct table seen DEINIT(table_deinit) = SET_OF(const char *);
+	profile_for_each(label, &profile->labels) {
+		bool is_new;
+		TRY_ALLOC(table_upsert(&seen, &label->key, &is_new));
+		if (is_new)
+			TRY(vector_push(keys, label->key));
+	}
+	return NULL;
+}
+
+struct error *name_code_labels(struct profile *profile)
+{
+	profile_for_each(label, &profile->labels) {
+		const struct frame *frame = &profile->frames.items[label->frame];
+		const struct symbol *symbol = &profile->symbols.items[frame->symbol];
+		if (frame->symbol)
+			TRY_ALLOC(label->value = pool_format(&profile->strings, "%s+0x%" PRIx64,
+							     symbol->demangled ? symbol->demangled
+									       : symbol->name,
+							     frame->address - symbol->address));
+	}
+	return NULL;
+}
