@@ -5,7 +5,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 start_recording() {
-	DB=t.db
+	export DB=t.db
 	start sh -c 'while :; do :; done'
 	start_recorder operf "${TIMER[@]}" --db t.db --pid $!
 	wait_until has_committed 1
