@@ -99,7 +99,7 @@ struct error *connection_error(const struct connection *connection)
 	int last_errno = errno;
 	if (shm_guard_has_fired(connection->guard))
 		return error_new(
-			"cannot use %s, as another program truncated its -shm file; leave that file alone while the profile is open",
+			"cannot use %s, as another program changed its -shm or -wal file; leave those alone while the profile is open",
 			connection->name);
 	const char *message = sqlite3_errmsg(connection->db);
 	int cause = connection->db ? sqlite3_system_errno(connection->db) : 0;

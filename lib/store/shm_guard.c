@@ -5,6 +5,12 @@
 #include "lib/base/bus_guard.h"
 #include "lib/base/vector.h"
 
+/* From "WAL-mode File Format" in SQLite's manual. */
+enum {
+	INDEX_VERSION = 3007000,
+	FRAME_HEADER_SIZE = 24
+};
+
 struct shm_guard {
 	sqlite3_vfs vfs; /* first, as SQLite gives xOpen a pointer to it */
 	sqlite3_vfs *real;
@@ -21,7 +27,7 @@ struct guarded_file {
 	struct guarded_file *next;
 	VECTOR(struct bus_watch *) regions;
 	const volatile uint32_t *version; /* the first word of the index; NULL if not mapped */
-	bool had_version;
+	bool had_version, is_wal;
 };
 
 static struct guarded_file *guarded(sqlite3_file *file)
@@ -30,12 +36,12 @@ static struct guarded_file *guarded(sqlite3_file *file)
 }
 
 /*
- * A reader that finds the file empty extends it again, and then no access faults. But the version
- * number (see "WAL-mode File Format" in SQLite's manual) never goes back to 0 in any other way.
+ * No access faults if the file was overwritten, or if a reader has found it empty and extended it
+ * again. But SQLite itself never changes the version number once it is there.
  */
 static bool has_lost_index(struct guarded_file *file)
 {
-	bool has_version = file->version && *file->version;
+	bool has_version = file->version && *file->version == INDEX_VERSION;
 	bool is_lost = file->had_version && !has_version;
 	file->had_version |= has_version;
 	vector_for_each(region, &file->regions)
@@ -61,6 +67,11 @@ static int guarded_read(sqlite3_file *file, void *data, int size, sqlite3_int64 
 
 static int guarded_write(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
 {
+	/* SQLite leaves no hole in a WAL, so a frame past its end shows that it was truncated. */
+	struct guarded_file *own = guarded(file);
+	sqlite3_int64 end;
+	if (own->is_wal && size == FRAME_HEADER_SIZE && !own->real->xFileSize(file, &end))
+		own->guard->has_fired |= offset > end;
 	return FORWARD(xWrite, file, data, size, offset);
 }
 
@@ -153,7 +164,8 @@ static int guarded_open(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, 
 	if (status || !(flags & (SQLITE_OPEN_MAIN_DB | SQLITE_OPEN_WAL)))
 		return status;
 	struct guarded_file *own = (struct guarded_file *)((char *)file + real_file_size(guard));
-	*own = (struct guarded_file){*real, real, guard, .next = guard->files};
+	*own = (struct guarded_file){*real, real, guard, .next = guard->files,
+				     .is_wal = flags & SQLITE_OPEN_WAL};
 	guard->files = own;
 	sqlite3_io_methods *methods = &own->methods;
 	/* Version 3 adds xFetch, with which some builds of SQLite map the database too. */

@@ -2,7 +2,8 @@
  * SQLite maps the WAL index (the -shm file), and trusts it. If another program truncates that file,
  * an access raises SIGBUS, or finds zeroes that hide committed pages. This VFS shim notices both,
  * and then fails all I/O on the database and its WAL, so that nothing wrong is read or written and
- * the next connection can rebuild the index from the WAL. Private to lib/store.
+ * the next connection can rebuild the index from the WAL.
+ * It does the same if the WAL itself is truncated. Private to lib/store.
  */
 #ifndef OPLITE_STORE_SHM_GUARD_H
 #define OPLITE_STORE_SHM_GUARD_H

@@ -11,33 +11,44 @@ start_recording() {
 	wait_until has_committed 1
 }
 
-# assert_recorder_survives SIZE...: the file is given each size in turn
+# assert_recorder_survives SCRIPT, which runs while the recorder is stopped
 assert_recorder_survives() {
-	local committed size
+	local committed
 	start_recording
 	committed=$(count_where 1)
 	freeze "$RECORDER"
-	for size; do
-		truncate --size "$size" t.db-shm
-	done
+	sh -c "$1"
 	kill -CONT "$RECORDER"
 	finish "$RECORDER" 4
-	assert_contains "$(<recorder.err)" "another program truncated its -shm file"
+	assert_contains "$(<recorder.err)" "another program changed its -shm or -wal file"
 	assert_equal "$(sql 'PRAGMA integrity_check')" ok
 	(($(count_where 1) >= committed))
 	opreport --db t.db
 }
 
 @test "a recorder whose index is emptied ends with an error, and keeps what it had committed" {
-	assert_recorder_survives 0
+	assert_recorder_survives ': >t.db-shm'
 }
 
 @test "so does one whose index keeps its header" {
-	assert_recorder_survives 200
+	assert_recorder_survives 'truncate -s 200 t.db-shm'
 }
 
 @test "so does one whose index is extended again, so that no access faults" {
-	assert_recorder_survives 0 32768
+	assert_recorder_survives ': >t.db-shm; truncate -s 32K t.db-shm'
+}
+
+@test "so does one whose index is overwritten" {
+	assert_recorder_survives 'yes | head -c 32K 1<>t.db-shm'
+}
+
+@test "a recorder whose WAL is emptied ends with an error, and damages nothing more" {
+	start_recording
+	freeze "$RECORDER"
+	: >t.db-wal
+	kill -CONT "$RECORDER"
+	finish "$RECORDER" 4
+	assert_equal "$(sql 'PRAGMA integrity_check')" ok
 }
 
 @test "a report whose index is emptied ends with an error" {
@@ -46,5 +57,5 @@ assert_recorder_survives() {
 	freeze "$RECORDER"
 	run -1 bounded env LD_PRELOAD="$PWD/truncate.so" ASAN_OPTIONS=verify_asan_link_order=0 \
 		TRUNCATED=t.db-shm opreport --db t.db
-	assert_contains "$output" "another program truncated its -shm file"
+	assert_contains "$output" "another program changed its -shm or -wal file"
 }
