@@ -27,7 +27,7 @@ static const struct cli_option option_table[] = {
 	{'r', "thread-list", "TID,...", "running threads, until they exit"},
 	{OPTION_DURATION, "duration", "TIME", "stop after this long, such as 10s or 2m"},
 	{'e', "events", "EVENT,...",
-	 "name[:unitmask[:kernel[:user]]]\n(default: cycles; ophelp lists the names)"},
+	 "name[:unitmask[:kernel[:user]]]\n(default: cycles; " OPHELP " lists the names)"},
 	{.help = "Output"},
 	{'c', "separate-cpu", NULL, "a row for each CPU (with -s or -C)"},
 	{'t', "separate-thread", NULL, "a row for each thread (with -p or -r)"},
@@ -104,14 +104,15 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command ocount = {
-	.name = "ocount",
-	.usage = "ocount [OPTION]... COMMAND [ARG]...\n"
-		 "       ocount [OPTION]... --process-list PID,... | --thread-list TID,...\n"
-		 "       ocount [OPTION]... --system-wide | --cpu-list LIST  [COMMAND [ARG]...]",
+	.name = OCOUNT,
+	.usage = OCOUNT
+	" [OPTION]... COMMAND [ARG]...\n"
+	"       " OCOUNT " [OPTION]... --process-list PID,... | --thread-list TID,...\n"
+	"       " OCOUNT " [OPTION]... --system-wide | --cpu-list LIST  [COMMAND [ARG]...]",
 	.summary = "Counts events, until the target ends or you press Ctrl-C.",
 	.epilogue = "Examples:\n"
-		    "  ocount -e cycles,instructions,page-faults make\n"
-		    "  sudo ocount -s -c -i 1000:10 -e context-switches",
+		    "  " OCOUNT " -e cycles,instructions,page-faults make\n"
+		    "  sudo " OCOUNT " -s -c -i 1000:10 -e context-switches",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.runs_command = true,

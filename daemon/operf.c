@@ -32,7 +32,7 @@ static const struct cli_option option_table[] = {
 	RECORDER_TARGET_OPTIONS,
 	{.help = "How"},
 	{'e', "events", "EVENT,...",
-	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; ophelp lists the names)"},
+	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; " OPHELP " lists the names)"},
 	{'F', "frequency", "HZ",
 	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
 	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
@@ -47,7 +47,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_KEEP, "keep", "TIME|SIZE", "delete the oldest of those files, past 7d or 2G, say"},
 	{OPTION_ON_ROTATE, "on-rotate", "COMMAND",
 	 "run it for each finished file, $1, until it succeeds"},
-	{OPTION_PAUSED, "paused", NULL, "take no samples until operf --resume"},
+	{OPTION_PAUSED, "paused", NULL, "take no samples until " OPERF " --resume"},
 	{.help = "Control a running recorder (found by --session-dir or --db)"},
 	{OPTION_REQUEST + REQUEST_STATUS, "status", NULL, "say what it is doing"},
 	{OPTION_REQUEST + REQUEST_STOP, "stop", NULL,
@@ -114,16 +114,17 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command operf = {
-	.name = "operf",
-	.usage = "operf [OPTION]... COMMAND [ARG]...\n"
-		 "       operf [OPTION]... --pid PID,...\n"
-		 "       operf [OPTION]... --system-wide | --cgroup PATH  [COMMAND [ARG]...]\n"
-		 "       operf [-d DIR] --status | --stop | --pause | --resume | --save NAME",
+	.name = OPERF,
+	.usage = OPERF
+	" [OPTION]... COMMAND [ARG]...\n"
+	"       " OPERF " [OPTION]... --pid PID,...\n"
+	"       " OPERF " [OPTION]... --system-wide | --cgroup PATH  [COMMAND [ARG]...]\n"
+	"       " OPERF " [-d DIR] --status | --stop | --pause | --resume | --save NAME",
 	.summary = "Records where time is spent, until the target ends or you press Ctrl-C.",
 	.epilogue = "Examples:\n"
-		    "  operf make -j8; opreport -l\n"
-		    "  sudo operf --system-wide --duration 10s; opreport --modules\n"
-		    "  sudo operf --daemon --system-wide -g -F 99 --rotate 10m --keep 2G",
+		    "  " OPERF " make -j8; " OPREPORT " -l\n"
+		    "  sudo " OPERF " --system-wide --duration 10s; " OPREPORT " --modules\n"
+		    "  sudo " OPERF " --daemon --system-wide -g -F 99 --rotate 10m --keep 2G",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.runs_command = true,

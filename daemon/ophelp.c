@@ -36,7 +36,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_SELF_TEST, "self-test", NULL, "whether the hardware counters give right answers"},
 	{OPTION_ENCODE, "encode", "EVENT", "the event's perf_event attributes, without opening it"},
 	{'e', "check-events", NULL, "check the events that follow, and number them"},
-	{'i', "ignore-count", NULL, "events have no count field, as for ocount"},
+	{'i', "ignore-count", NULL, "events have no count field, as for " OCOUNT},
 	{OPTION_CALLGRAPH, "callgraph", "DEPTH", "if not 0, counts must be 15 times the least"},
 	{.help = "For scripts"},
 	{'r', "get-cpu-type", NULL, "this CPU's type"},
@@ -82,14 +82,15 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command ophelp = {
-	.name = "ophelp",
-	.usage = "ophelp [OPTION]... [EVENT]...",
-	.summary = "Lists the events that operf and ocount take. Given an event, prints its code.",
+	.name = OPHELP,
+	.usage = OPHELP " [OPTION]... [EVENT]...",
+	.summary = "Lists the events that " OPERF " and " OCOUNT
+		   " take. Given an event, prints its code.",
 	.epilogue = "Examples:\n"
-		    "  ophelp --search cache\n"
-		    "  ophelp --encode CPU_CLK_UNHALTED:900000:0:1:0\n"
-		    "  ophelp --doctor\n"
-		    "  ophelp --self-test",
+		    "  " OPHELP " --search cache\n"
+		    "  " OPHELP " --encode CPU_CLK_UNHALTED:900000:0:1:0\n"
+		    "  " OPHELP " --doctor\n"
+		    "  " OPHELP " --self-test",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.on_option = on_option,

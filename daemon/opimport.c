@@ -75,17 +75,17 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command opimport = {
-	.name = "opimport",
-	.usage = "opimport [OPTION]... FILE|FOLDER\n"
-		 "       opimport [OPTION]... DATABASE|FOLDER...",
+	.name = OPIMPORT,
+	.usage = OPIMPORT " [OPTION]... FILE|FOLDER\n"
+			  "       " OPIMPORT " [OPTION]... DATABASE|FOLDER...",
 	.summary = "Makes a profile of what 'perf record' wrote. A FILE of - is standard input.\n"
 		   "A FOLDER is OProfile's: a session folder, one session in it, or an archive.\n"
 		   "Databases of oplite's own, or folders of them, are merged into one.",
 	.epilogue = "Examples:\n"
-		    "  opimport perf.data; opreport -l\n"
-		    "  perf record -g --buildid-mmap -o - make | opimport - --db make.db\n"
-		    "  opimport /var/lib/oprofile --from-session previous --db old.db\n"
-		    "  opimport web1.db web2.db --db all.db; opreport all.db --by=host",
+		    "  " OPIMPORT " perf.data; " OPREPORT " -l\n"
+		    "  perf record -g --buildid-mmap -o - make | " OPIMPORT " - --db make.db\n"
+		    "  " OPIMPORT " /var/lib/oprofile --from-session previous --db old.db\n"
+		    "  " OPIMPORT " web1.db web2.db --db all.db; " OPREPORT " all.db --by=host",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.on_option = on_option,
@@ -95,7 +95,8 @@ static struct error *complete(struct options *all, char **operands)
 {
 	struct import_options *options = &all->import;
 	if (!operands[0])
-		return error_new("name one file to import, such as perf.data; see opimport --help");
+		return error_new("name one file to import, such as perf.data; see " OPIMPORT
+				 " --help");
 	if (options->output.database && options->output.session_dir)
 		return error_new("--db and --session-dir both say where to write; choose one");
 	if (!strcmp(operands[0], "-") && isatty(STDIN_FILENO))

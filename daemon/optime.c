@@ -55,7 +55,8 @@ static const struct cli_option option_table[] = {
 	{OPTION_MAX_ACTIVE, "max-active", "N", "calls of a kernel function that are timed at once"},
 	RECORDER_METHOD_OPTIONS,
 	RECORDER_OUTPUT_OPTIONS,
-	{.help = "The report at the end (on stderr after a COMMAND; opreport --calls repeats it)"},
+	{.help = "The report at the end (on stderr after a COMMAND; " OPREPORT
+		 " --calls repeats it)"},
 	{OPTION_BY, "by", "KEY,...", "by any of thread, process, app, cpu and cgroup"},
 	{OPTION_CALLERS, "callers", NULL, "by call site"},
 	{OPTION_HISTOGRAM, "histogram", NULL, "with the distribution of times"},
@@ -138,17 +139,17 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command optime = {
-	.name = "optime",
-	.usage =
-		"optime -f NAME[@IMAGE] | --syscalls  [OPTION]... COMMAND [ARG]...\n"
-		"       optime -f NAME[@IMAGE] | --syscalls  [OPTION]... --pid PID,... | --system-wide\n"
-		"       optime --list NAME[@IMAGE] [COMMAND | --pid PID,...]",
+	.name = OPTIME,
+	.usage = OPTIME " -f NAME[@IMAGE] | --syscalls  [OPTION]... COMMAND [ARG]...\n"
+			"       " OPTIME
+			" -f NAME[@IMAGE] | --syscalls  [OPTION]... --pid PID,... | --system-wide\n"
+			"       " OPTIME " --list NAME[@IMAGE] [COMMAND | --pid PID,...]",
 	.summary = "Times and counts every call of a function, and tells who makes them.",
 	.epilogue = "Examples:\n"
-		    "  optime -f parse_row ./app data.csv\n"
-		    "  optime -f malloc@libc.so.6 --callers -p 1234\n"
-		    "  optime -f vfs_read@kernel -f 'nfs_*@nfs' -s --duration 10s\n"
-		    "  optime --syscalls make",
+		    "  " OPTIME " -f parse_row ./app data.csv\n"
+		    "  " OPTIME " -f malloc@libc.so.6 --callers -p 1234\n"
+		    "  " OPTIME " -f vfs_read@kernel -f 'nfs_*@nfs' -s --duration 10s\n"
+		    "  " OPTIME " --syscalls make",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.runs_command = true,
@@ -159,8 +160,8 @@ static struct error *check_request(const struct options *all)
 {
 	const struct probe_request *probes = &all->probes;
 	if (!probes->functions.count && !probes->syscalls)
-		return error_new(
-			"name what to time, with -f FUNCTION or --syscalls; see optime --help");
+		return error_new("name what to time, with -f FUNCTION or --syscalls; see " OPTIME
+				 " --help");
 	const char *needs_exits = probes->lines                   ? "--lines"
 				  : probes->slower_than           ? "--slower-than"
 				  : probes->counters.events.count ? "--events"
@@ -263,7 +264,7 @@ static struct error *show_report(const struct options *all)
 		return error_os(errno, "cannot write to standard error");
 	TRY(subprocess_run(argv));
 	if (all->traces && !all->recorder.quiet)
-		cli_say("next, run: opreport --trace%s", text_string(&trace));
+		cli_say("next, run: " OPREPORT " --trace%s", text_string(&trace));
 	return NULL;
 }
 

@@ -131,14 +131,14 @@ static const struct cli_hint perf_options[] = {
 };
 
 static const struct cli_command opannotate = {
-	.name = "opannotate",
-	.usage = "opannotate --source|--assembly [OPTION]... [SPECIFICATION]...",
+	.name = OPANNOTATE,
+	.usage = OPANNOTATE " --source|--assembly [OPTION]... [SPECIFICATION]...",
 	.summary = "Shows source or assembly, with the samples of each line.",
-	.epilogue = "A specification chooses samples as in opreport.\n\n"
+	.epilogue = "A specification chooses samples as in " OPREPORT ".\n\n"
 		    "Examples:\n"
-		    "  opannotate --source --hot\n"
-		    "  opannotate -sa -i parse_row ./server\n"
-		    "  opannotate -s -b /build/linux -d ~/linux -o annotated vmlinux",
+		    "  " OPANNOTATE " --source --hot\n"
+		    "  " OPANNOTATE " -sa -i parse_row ./server\n"
+		    "  " OPANNOTATE " -s -b /build/linux -d ~/linux -o annotated vmlinux",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.hints = perf_options,

@@ -40,15 +40,15 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command oparchive = {
-	.name = "oparchive",
-	.usage = "oparchive -o DIR [OPTION]... [SPECIFICATION]...",
+	.name = OPARCHIVE,
+	.usage = OPARCHIVE " -o DIR [OPTION]... [SPECIFICATION]...",
 	.summary = "Gathers a profile with its binaries and debug files, to be read anywhere.",
-	.epilogue =
-		"A specification, as in opreport, chooses sessions and binaries. Each session is\n"
-		"copied whole.\n\n"
-		"Examples:\n"
-		"  oparchive -o saved --sources; opannotate --source archive:saved\n"
-		"  oparchive -o saved --vmlinux vmlinux session:previous,current",
+	.epilogue = "A specification, as in " OPREPORT
+		    ", chooses sessions and binaries. Each session is\n"
+		    "copied whole.\n\n"
+		    "Examples:\n"
+		    "  " OPARCHIVE " -o saved --sources; " OPANNOTATE " --source archive:saved\n"
+		    "  " OPARCHIVE " -o saved --vmlinux vmlinux session:previous,current",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.on_option = on_option,
@@ -63,7 +63,7 @@ static struct error *write_archive(struct gathering job, const char *folder)
 	status_line_clear(&archive.status);
 	struct text word DEINIT(text_deinit) = {0};
 	text_add_shell_word(&word, path_format("archive:%s", folder).text);
-	cli_say("copied %s file%s, %s; read with opreport %s", group_digits(archive.files).text,
+	cli_say("copied %s file%s, %s; read with " OPREPORT " %s", group_digits(archive.files).text,
 		plural(archive.files), format_size(archive.bytes).text, text_string(&word));
 	return NULL;
 }
@@ -96,7 +96,7 @@ static struct error *parse_and_run(int argc, char **argv)
 	if (parsed.answered)
 		return NULL;
 	if (!options.folder && !options.lists_only)
-		return error_new("name the archive's folder with -o DIR; see oparchive --help");
+		return error_new("name the archive's folder with -o DIR; see " OPARCHIVE " --help");
 	TRY(query_finish(&options.query, parsed.operands));
 	return run(&options);
 }

@@ -62,15 +62,15 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command opexport = {
-	.name = "opexport",
-	.usage = "opexport [OPTION]... [SPECIFICATION]...\n"
-		 "       opexport --diff [OPTION]... [OLD [NEW]] [SPECIFICATION]...",
+	.name = OPEXPORT,
+	.usage = OPEXPORT " [OPTION]... [SPECIFICATION]...\n"
+			  "       " OPEXPORT " --diff [OPTION]... [OLD [NEW]] [SPECIFICATION]...",
 	.summary = "Writes a profile as a page, a flame graph or another tool's file.",
-	.epilogue = "A specification chooses samples as in opreport.\n\n"
+	.epilogue = "A specification chooses samples as in " OPREPORT ".\n\n"
 		    "Examples:\n"
-		    "  opexport -o profile.html\n"
-		    "  opexport --diff old.db new.db -o change.svg\n"
-		    "  opexport --inline --focus parse_row -o parse.folded event:cycles",
+		    "  " OPEXPORT " -o profile.html\n"
+		    "  " OPEXPORT " --diff old.db new.db -o change.svg\n"
+		    "  " OPEXPORT " --inline --focus parse_row -o parse.folded event:cycles",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.on_option = on_option,
@@ -90,8 +90,8 @@ static struct error *check_calls(const struct selection *selection)
 	TRY(timing_rows_make(selection->profile, selection->options, 0, CALLS_BY_FUNCTION, &rows));
 	return rows.sorted.count
 		       ? NULL
-		       : error_new(
-				 "no calls match the specification, or -i and -e; opreport --calls shows what there is");
+		       : error_new("no calls match the specification, or -i and -e; " OPREPORT
+				   " --calls shows what there is");
 }
 
 /* A large profile takes seconds at each step. */
@@ -110,7 +110,7 @@ static struct status_line announce(const struct profile *profile, const char *st
 static struct error *select_samples(const struct profile *profile, const struct query *query,
 				    struct selection *selection)
 {
-	struct status_line line = announce(profile, "opexport: reading the samples");
+	struct status_line line = announce(profile, OPEXPORT ": reading the samples");
 	struct error *error = selection_make(profile, &query->selected, selection);
 	status_line_clear(&line);
 	return error;
@@ -122,7 +122,7 @@ static struct error *write_out(const struct opexport_options *options, struct re
 	TRY(query_open_output(&options->query, &report->out));
 	struct status_line line DEINIT(status_line_clear) = {0};
 	if (!isatty(fileno(report->out)))
-		line = announce(report->profile, "opexport: writing");
+		line = announce(report->profile, OPEXPORT ": writing");
 	struct error *error =
 		format->is_binary && isatty(fileno(report->out))
 			? error_new(

@@ -41,12 +41,12 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command opgprof = {
-	.name = "opgprof",
-	.usage = "opgprof [OPTION]... [SPECIFICATION]...",
+	.name = OPGPROF,
+	.usage = OPGPROF " [OPTION]... [SPECIFICATION]...",
 	.summary = "Writes the profile of one program or library as a gmon.out, for gprof.",
-	.epilogue = "A specification chooses samples as in opreport.\n\n"
+	.epilogue = "A specification chooses samples as in " OPREPORT ".\n\n"
 		    "Example:\n"
-		    "  opgprof ./server && gprof ./server gmon.out",
+		    "  " OPGPROF " ./server && gprof ./server gmon.out",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.on_option = on_option,
@@ -109,7 +109,7 @@ static struct error *describe_binary(struct query *query, const struct profile *
 	if (image->kind == IMAGE_MODULE)
 		return error_new(
 			"gprof cannot tell a module's sections apart, and would give wrong "
-			"names; use opexport --format=callgrind");
+			"names; use " OPEXPORT " --format=callgrind");
 	struct error *problem CLEANUP(error_free) =
 		image_code_open(profile, gmon->image, &query->finder, opened);
 	struct binary *binary = *opened;

@@ -181,7 +181,7 @@ static struct error *on_option(void *context, int id, const char *value)
 
 static const struct cli_hint perf_options[] = {
 	{"--stdio", "reports are always plain text, so leave it out; -l lists the functions"},
-	{"--tui", "the browser is optop"},
+	{"--tui", "the browser is " OPTOP},
 	{"--input", "name the profile with no option, or with --db"},
 	{"--children", "write --inclusive"},
 	{"--no-children", "write -l"},
@@ -202,19 +202,19 @@ static const struct cli_hint perf_options[] = {
 };
 
 static const struct cli_command opreport = {
-	.name = "opreport",
-	.usage = "opreport [OPTION]... [SPECIFICATION]...\n"
-		 "       opreport --diff [OPTION]... [OLD [NEW]] [SPECIFICATION]...",
+	.name = OPREPORT,
+	.usage = OPREPORT " [OPTION]... [SPECIFICATION]...\n"
+			  "       " OPREPORT " --diff [OPTION]... [OLD [NEW]] [SPECIFICATION]...",
 	.summary = "Shows where a profile's samples fell.",
 	.epilogue = "A specification is a database, a program or library, or one of session:NAME,\n"
 		    "image:APP, lib-image:IMAGE, image-exclude:IMAGE, event:NAME, count:N,\n"
 		    "unit-mask:N, host:LIST, cpu:LIST, tid:LIST and tgid:LIST.\n\n"
 		    "Examples:\n"
-		    "  opreport -l -t 1\n"
-		    "  opreport --tree --inline --focus parse_row\n"
-		    "  opreport --modules --from 10s --to 20s\n"
-		    "  opreport --by=cgroup,symbol --format=csv saved.db\n"
-		    "  opreport --diff before.db after.db --fail-above 10",
+		    "  " OPREPORT " -l -t 1\n"
+		    "  " OPREPORT " --tree --inline --focus parse_row\n"
+		    "  " OPREPORT " --modules --from 10s --to 20s\n"
+		    "  " OPREPORT " --by=cgroup,symbol --format=csv saved.db\n"
+		    "  " OPREPORT " --diff before.db after.db --fail-above 10",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.hints = perf_options,

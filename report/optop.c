@@ -50,7 +50,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_CGROUP, "cgroup", "PATH", "a cgroup and those below it"},
 	{'C', "cpu-list", "LIST", "only these CPUs, such as 0,2-5"},
 	{.help = "How to record"},
-	{'e', "events", "EVENT,...", "as for operf (default: cycles)"},
+	{'e', "events", "EVENT,...", "as for " OPERF " (default: cycles)"},
 	{'F', "frequency", "HZ", "samples a second (default: 997)"},
 	{'g', "callgraph", "[=auto|fp|dwarf]", "how stacks are found (default: auto)"},
 	{OPTION_NO_CALLGRAPH, "no-callgraph", NULL, "record no stacks, which costs less"},
@@ -138,19 +138,19 @@ static struct error *on_option(void *context, int id, const char *value)
 }
 
 static const struct cli_command optop = {
-	.name = "optop",
-	.usage = "optop [OPTION]... [FILE.db | DIR | session:NAME | archive:DIR]\n"
-		 "       optop [OPTION]... COMMAND [ARG]...\n"
-		 "       optop [OPTION]... --pid PID,... | --system-wide | --cgroup PATH",
+	.name = OPTOP,
+	.usage = OPTOP " [OPTION]... [FILE.db | DIR | session:NAME | archive:DIR]\n"
+		       "       " OPTOP " [OPTION]... COMMAND [ARG]...\n"
+		       "       " OPTOP " [OPTION]... --pid PID,... | --system-wide | --cgroup PATH",
 	.summary =
 		"Shows the hottest functions, modules and processes, live or from a saved profile.",
-	.epilogue =
-		"With no target it shows the running operf's recording, or else the last profile.\n"
-		"Inside, ? lists the keys.\n\n"
-		"Examples:\n"
-		"  optop ./server --port 8080\n"
-		"  sudo optop --system-wide\n"
-		"  operf -g make; optop",
+	.epilogue = "With no target it shows the running " OPERF
+		    "'s recording, or else the last profile.\n"
+		    "Inside, ? lists the keys.\n\n"
+		    "Examples:\n"
+		    "  " OPTOP " ./server --port 8080\n"
+		    "  sudo " OPTOP " --system-wide\n"
+		    "  " OPERF " -g make; " OPTOP,
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
 	.runs_command = true,
@@ -228,8 +228,9 @@ static struct error *open_profile(struct browser *browser, const struct options 
 	bool is_named = query->session_dir || query->spec.databases.count || !*feed->path.text;
 	if (!is_named && access(SESSION_FOLDER, F_OK) && access(SYSTEM_SESSION_FOLDER, F_OK))
 		return error_new("no recorder is running and there is no profile here; type "
-				 "'optop COMMAND', 'optop --pid PID', 'sudo optop --system-wide' "
-				 "or 'optop FILE.db'");
+				 "'" OPTOP " COMMAND', '" OPTOP " --pid PID', 'sudo " OPTOP
+				 " --system-wide' "
+				 "or '" OPTOP " FILE.db'");
 	browser->shows_window &= options->has_window;
 	return feed_read(
 		feed, (struct feed_request){.window = browser->shows_window ? browser->window : 0});

@@ -84,7 +84,7 @@ struct error *control_listen(struct control *control, const char *database, bool
 	int other CLEANUP(close) = connect_in(control->folder, control->name.text);
 	if (other >= 0)
 		return error_os(EADDRINUSE,
-				"another recorder is using %s; stop it with operf --stop",
+				"another recorder is using %s; stop it with " OPERF " --stop",
 				database);
 	int fd CLEANUP(close) = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	TRY(bind_privately(control, fd));

@@ -23,10 +23,10 @@ static const struct habit long_options[] = {
 };
 
 static const struct habit subcommands[] = {
-	{"record", "leave it out, as in 'operf -g COMMAND'"},
-	{"report", "run opreport"},
-	{"annotate", "run opannotate"},
-	{"list", "run ophelp"},
+	{"record", "leave it out, as in '" OPERF " -g COMMAND'"},
+	{"report", "run " OPREPORT},
+	{"annotate", "run " OPANNOTATE},
+	{"list", "run " OPHELP},
 };
 
 static struct error *replace(struct error *error, const char *word, const char *advice)
@@ -70,8 +70,8 @@ struct error *perf_habit_of_command(char **operands, bool has_c)
 			"-c is --separate-cpu here, and takes no count; write -e cycles:%s", word);
 	for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
 		if (!strcmp(word, subcommands[i].word))
-			return error_new("'%s' is perf's subcommand, and operf has none; %s", word,
-					 subcommands[i].advice);
+			return error_new("'%s' is perf's subcommand, and " OPERF " has none; %s",
+					 word, subcommands[i].advice);
 	}
 	return NULL;
 }

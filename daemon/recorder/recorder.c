@@ -223,7 +223,8 @@ static void say_started(const struct recorder *recorder)
 			program_invocation_short_name, getpid());
 		fflush(stdout);
 	}
-	cli_say(recorder->options->starts_paused ? "Profiler started, paused until operf --resume"
+	cli_say(recorder->options->starts_paused ? "Profiler started, paused until " OPERF
+						   " --resume"
 						 : "Profiler started");
 }
 
@@ -241,7 +242,7 @@ static void leave_caller(const struct recorder *recorder)
 	struct text where DEINIT(text_deinit) = {0};
 	add_output_option(&where, &options->output);
 	if (!options->quiet)
-		cli_say("Profiler started%s as process %d; end it with: operf --stop%s",
+		cli_say("Profiler started%s as process %d; end it with: " OPERF " --stop%s",
 			options->starts_paused ? ", paused," : "", getpid(), text_string(&where));
 	detach_release_caller(options->detach);
 	cli_say("started as process %d: %s", getpid(),
@@ -379,7 +380,7 @@ static void say_next_step(const struct recorder *recorder)
 		text_add(&next, " --merge=%s",
 			 options->events.events.count > 1 ? "cpu,tgid" : "cpu");
 	add_output_option(&next, &options->output);
-	cli_say("next, run: opreport %s", text_string(&next));
+	cli_say("next, run: " OPREPORT " %s", text_string(&next));
 }
 
 static void warn_of_losses(const struct recorder *recorder)

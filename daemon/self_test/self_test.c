@@ -53,7 +53,7 @@ static struct error *check_can_test(const struct pmu_list *pmus)
 {
 	if (!pmus->core_count)
 		return error_new("this machine has no PMU (no hardware counters), as is usual in a "
-				 "virtual machine; operf samples by timer here");
+				 "virtual machine; " OPERF " samples by timer here");
 	struct perf_event_attr attr = dummy_event_attr();
 	int fd CLEANUP(close) = perf_open(&attr, 0, -1, -1, 0);
 	return fd < 0 ? explain_open_failure(errno, &(struct open_attempt){0}) : NULL;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/command_names.h"
 #include "lib/base/escape.h"
 #include "lib/cli/cli.h"
 #include "lib/symbols/find/source_identity.h"
@@ -87,9 +86,7 @@ void listing_sum_up_sources(const struct listing *listing)
 		cli_say("%zu source file%s shown by line number only; %s", listing->missing_sources,
 			listing->missing_sources == 1 ? " is" : "s are",
 			listing->finder->is_archive
-				? path_format("%s --sources adds the sources",
-					      command_name("oparchive").text)
-					  .text
+				? path_format("%s --sources adds the sources", OPARCHIVE).text
 				: "--search-dirs and --base-dirs say where sources are now");
 	if (listing->has_refused_source)
 		cli_say("if the binary is gone and you trust the profile, --search-dirs=/ shows the files that are named as sources are");

@@ -149,7 +149,8 @@ struct error *find_ratio_columns(struct report *report)
 	if (events[columns[report->numerator].key.event].run !=
 	    events[columns[report->denominator].key.event].run)
 		return error_new(
-			"--ratio: these events were recorded in different runs; record both at once, with operf -e A,B");
+			"--ratio: these events were recorded in different runs; record both at once, with " OPERF
+			" -e A,B");
 	TRY(check_was_scheduled(report->selection, report->numerator));
 	return check_was_scheduled(report->selection, report->denominator);
 }

@@ -200,10 +200,11 @@ static void warn_of_stacks(const struct profile *profile, const struct quality *
 	if (profile->pairs.count > 1)
 		cli_remark(
 			remarks,
-			"OProfile recorded pairs of caller and callee, not stacks, so only opreport -c and opgprof show callers");
+			"OProfile recorded pairs of caller and callee, not stacks, so only " OPREPORT
+			" -c and " OPGPROF " show callers");
 	else if (with_stacks < profile->runs.count - 1)
 		cli_remark(remarks,
-			   "%s no call stacks, so callers are unknown; record with operf -g",
+			   "%s no call stacks, so callers are unknown; record with " OPERF " -g",
 			   with_stacks ? "some of these recordings have" : "this profile has");
 	if (quality->cut_percent > WORRYING_CUT)
 		cli_remark(

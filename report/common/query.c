@@ -60,8 +60,8 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 	struct text events DEINIT(text_deinit) = {0}, filters DEINIT(text_deinit) = {0};
 	add_event_names(profile, &events);
 	if (profile->events.count <= 1)
-		return error_new(
-			"this profile has call timings and no samples; opreport --calls shows them");
+		return error_new("this profile has call timings and no samples; " OPREPORT
+				 " --calls shows them");
 	if (!selection->any_event_matches)
 		return error_new("no such event was recorded; the profile has %s",
 				 text_string(&events));
@@ -114,7 +114,8 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 	return error_new(
 		names_images
 			? "no samples match %s; a name is a whole application or image, or a pattern such as '*libc*' (for a function, use -i; --help lists the tags)"
-			: "no samples match %s; the specification is too strict, and opreport with none shows what there is",
+			: "no samples match %s; the specification is too strict, and " OPREPORT
+			  " with none shows what there is",
 		text_string(&filters));
 }
 

@@ -60,7 +60,8 @@ static struct error *check_is_no_profile(const char *word)
 	bool has_magic = fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic);
 	if (has_magic && !memcmp(magic, "PERFILE2", sizeof(magic)))
 		return error_new(
-			"it chooses functions, and %s is perf's recording; convert that with opimport %s",
+			"it chooses functions, and %s is perf's recording; convert that with " OPIMPORT
+			" %s",
 			word, word);
 	if ((has_magic && !memcmp(magic, "SQLite f", sizeof(magic))) ||
 	    !access(path_format("%s/current.db", word).text, F_OK))

@@ -48,5 +48,6 @@ struct error *check_symbol_lists(const struct selection *selection)
 	if (names.length)
 		return error_new("no sampled function is called %s; did you mean %s?", near.typed,
 				 names.data);
-	return error_new("no sampled function is called %s; opreport -l lists them", near.typed);
+	return error_new("no sampled function is called %s; " OPREPORT " -l lists them",
+			 near.typed);
 }

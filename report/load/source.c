@@ -185,10 +185,10 @@ static struct error *no_such_session(const struct sessions *place, const char *p
 		return error_new("there is no %s; that folder has %s", path, found.data);
 	if (place->archive)
 		return error_new(
-			"%s is no archive, as it has no profile in %s; name the folder that "
-			"oparchive wrote",
+			"%s is no archive, as it has no profile in %s; name the folder that " OPARCHIVE
+			" wrote",
 			place->archive, place->folder + 1);
-	return error_new("there is no %s; record a profile with operf, or name one with "
+	return error_new("there is no %s; record a profile with " OPERF ", or name one with "
 			 "--session-dir or --db",
 			 path);
 }

@@ -157,7 +157,7 @@ static enum tag find_tag(const char *word)
 struct error *spec_add_word(struct profile_spec *spec, const char *word)
 {
 	if (!strcmp(word, "{") || !strcmp(word, "}") || !strcmp(word, "{}"))
-		return error_new("only opreport compares profiles in braces");
+		return error_new("only " OPREPORT " compares profiles in braces");
 	enum tag tag = find_tag(word);
 	if (tag == TAG_NONE && !access(path_format("%s" SYSTEM_SESSION_FOLDER, word).text, F_OK) &&
 	    *word)

@@ -44,17 +44,17 @@ static struct error *check_content(const struct calls_request *request,
 		has_stacks |= run->callgraph &&
 			      profile_run_has_probes(profile, profile_id_of(run, &profile->runs));
 	if (profile->probes.count <= 1)
-		return error_new(
-			"this profile has no call timings; record them with optime, whose --append puts them beside the samples");
+		return error_new("this profile has no call timings; record them with " OPTIME
+				 ", whose --append puts them beside the samples");
 	if (request->detail == CALLS_BY_LINE && !has_kind(profile, PROBE_LINE))
-		return error_new("no lines were probed; record with optime --lines");
+		return error_new("no lines were probed; record with " OPTIME " --lines");
 	if (!has_stacks &&
 	    (request->detail == CALLS_BY_STACK ||
 	     (request->detail == CALLS_BY_SITE && !has_kind(profile, PROBE_FUNCTION))))
-		return error_new("these calls have no backtraces; record with optime --stacks");
+		return error_new("these calls have no backtraces; record with " OPTIME " --stacks");
 	if (request->as_trace && profile->calls.count <= 1)
-		return error_new(
-			"no single call was kept; record with optime --trace, --args, or a --slower-than that some call reaches");
+		return error_new("no single call was kept; record with " OPTIME
+				 " --trace, --args, or a --slower-than that some call reaches");
 	return NULL;
 }
 
@@ -121,8 +121,8 @@ struct error *show_calls(const struct query *query, const struct calls_request *
 	bool is_filtered = query->spec.filters.count || query->selected.included_symbols.count ||
 			   query->selected.excluded_symbols.count;
 	if (!view.rows.sorted.count && is_filtered)
-		return error_new(
-			"no calls match the specification, or -i and -e; opreport --calls with neither shows what there is");
+		return error_new("no calls match the specification, or -i and -e; " OPREPORT
+				 " --calls with neither shows what there is");
 	TRY(query_open_output(query, &view.report.out));
 	struct error *error = show(&view);
 	error = error_first(error, cli_close_output(view.report.out, query->output_file));

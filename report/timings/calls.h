@@ -24,7 +24,7 @@ enum call_option {
 /* Rows for a table of options, with ids from `first` on. */
 /* clang-format off */
 #define CALL_OPTIONS(first) \
-	{.help = "Calls, as optime recorded them (--by thread, process, app, cpu, cgroup or host)"}, \
+	{.help = "Calls, as " OPTIME " recorded them (--by thread, process, app, cpu, cgroup or host)"}, \
 	{(first) + CALL_OPTION_CALLS, "calls", NULL, "count and times of each function"}, \
 	{(first) + CALL_OPTION_CALLERS, "callers", NULL, "... for each call site"}, \
 	{(first) + CALL_OPTION_STACKS, "stacks", NULL, "... for each backtrace"}, \

@@ -62,7 +62,8 @@ static void warn_of_losses(const struct calls_view *view, struct text *warnings)
 	if (missed)
 		cli_remark(
 			warnings,
-			"warning: the kernel missed %s hit%s, of %s for one, in any task: too many calls were in progress at once (see optime --max-active), or one came while a probe was being handled",
+			"warning: the kernel missed %s hit%s, of %s for one, in any task: too many calls were in progress at once (see " OPTIME
+			" --max-active), or one came while a probe was being handled",
 			group_digits(missed).text, plural(missed), worst);
 }
 

@@ -54,7 +54,7 @@ static void pen_right(struct pen *pen, enum style style, const char *text, int w
 static const char *remark_of(const struct browser *browser, int *length)
 {
 	const char *warning = strstr(text_string(&browser->feed.warnings), "warning: ");
-	const char *text = browser->recorder.has_failed ? "operf has failed; o shows why"
+	const char *text = browser->recorder.has_failed ? OPERF " has failed; o shows why"
 			   : browser->trouble && browser->feed.newest ? browser->trouble->message
 			   : browser->page.remark && browser->page.rows.count ? browser->page.remark
 			   : is_list(browser_position(browser)->request.view) ? warning
@@ -77,7 +77,7 @@ static void draw_title(const struct browser *browser)
 	const struct page *page = &browser->page;
 	struct pen pen = line_pen(0);
 	bool has_ended = browser->recorder.was_started && !browser->recorder.pid;
-	pen_text(&pen, LOOK_BAND, " optop ");
+	pen_text(&pen, LOOK_BAND, " " OPTOP " ");
 	pen_text(&pen,
 		 browser->is_paused ? LOOK_WARNING
 		 : feed->is_live    ? LOOK_WARM

@@ -89,8 +89,8 @@ static struct error *load_part(struct feed *feed, const char *path, struct part 
 	TRY(path ? profile_add_file(&part->profile, path)
 		 : query_load(feed->query, NEED_FUNCTIONS, &part->profile));
 	if (part->profile.events.count <= 1)
-		return error_new(
-			"this profile has call timings and no samples; opreport --calls shows them");
+		return error_new("this profile has call timings and no samples; " OPREPORT
+				 " --calls shows them");
 	part->reload_at = monotonic_now() + SHORTEST_RELOAD +
 			  REST_AFTER_RELOAD * (clock_read(CLOCK_PROCESS_CPUTIME_ID) - began);
 	return NULL;

@@ -27,7 +27,7 @@ static _Noreturn void become_operf(const char *const *argv, int output, pid_t pa
 	if (getppid() == parent && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
 	    dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0)
 		execvp(*argv, (char *const *)argv);
-	dprintf(output, "optop: cannot run %s: %s\n", *argv, strerror(errno));
+	dprintf(output, OPTOP ": cannot run %s: %s\n", *argv, strerror(errno));
 	_exit(1);
 }
 
@@ -62,7 +62,7 @@ struct error *own_recorder_start(struct own_recorder *recorder, const string_lis
 
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC))
-		return error_os(errno, "cannot run operf");
+		return error_os(errno, "cannot run " OPERF);
 	int writing CLEANUP(close) = ends[1];
 	recorder->output = ends[0];
 	fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -71,7 +71,7 @@ struct error *own_recorder_start(struct own_recorder *recorder, const string_lis
 	signal(SIGCHLD, SIG_DFL);
 	pid_t parent = getpid(), pid = fork();
 	if (pid < 0)
-		return error_os(errno, "cannot run operf");
+		return error_os(errno, "cannot run " OPERF);
 	if (!pid)
 		become_operf(argv.items, writing, parent);
 	recorder->pid = pid;
@@ -134,14 +134,14 @@ struct error *own_recorder_explain(const struct own_recorder *recorder)
 		path_format("%s: ", base_name(sibling_program("optop", "operf").text));
 	bool is_ours = false;
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
-		is_ours |= strstr(line, speaker.text) || starts_with(line, "optop: ");
+		is_ours |= strstr(line, speaker.text) || starts_with(line, OPTOP ": ");
 		if (is_ours && *line) {
 			put_visible(stderr, line);
 			fputc('\n', stderr);
 		}
 	}
 	return error_new(is_ours ? "the recording failed"
-				 : "the recording failed, as operf was killed");
+				 : "the recording failed, as " OPERF " was killed");
 }
 
 void own_recorder_deinit(struct own_recorder *recorder)

@@ -87,7 +87,7 @@ struct error *terminal_check(void)
 {
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return error_new(
-			"standard %s is not a terminal; for a pipe or a file, use opreport",
+			"standard %s is not a terminal; for a pipe or a file, use " OPREPORT,
 			isatty(STDOUT_FILENO) ? "input" : "output");
 	bool is_known = setupterm(NULL, STDOUT_FILENO, &(int){0}) == OK;
 	bool is_able = is_known && *capability("cup");
@@ -95,7 +95,7 @@ struct error *terminal_check(void)
 		del_curterm(cur_term);
 	return is_able ? NULL
 		       : error_new(
-				 "a terminal of type '%s' cannot show a full screen; set TERM, as to xterm, or use opreport",
+				 "a terminal of type '%s' cannot show a full screen; set TERM, as to xterm, or use " OPREPORT,
 				 or_empty(getenv("TERM")));
 }
 
@@ -105,7 +105,7 @@ struct error *terminal_open(void)
 	tcgetattr(STDIN_FILENO, &terminal.modes);
 	terminal.screen = newterm(NULL, stdout, stdin);
 	if (!terminal.screen)
-		return error_new("cannot set the terminal up; use opreport");
+		return error_new("cannot set the terminal up; use " OPREPORT);
 	snprintf(terminal.reset, sizeof(terminal.reset), "%s%s%s%s", capability("sgr0"),
 		 capability("cnorm"), capability("rmkx"), capability("rmcup"));
 	terminal.reset_length = strlen(terminal.reset);

@@ -113,7 +113,7 @@ struct error *show_sessions(const struct query *query)
 	if (!access(folder, F_OK) || errno != ENOENT)
 		TRY(list_databases(folder, &strings, &paths));
 	if (!paths.count)
-		return error_new("there are no recordings in %s; make one with operf, or name "
+		return error_new("there are no recordings in %s; make one with " OPERF ", or name "
 				 "another folder with --session-dir",
 				 folder);
 	session_list sessions CLEANUP_VECTOR = {0};

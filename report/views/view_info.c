@@ -117,7 +117,7 @@ static void print_runs(const struct selection *selection, FILE *out)
 			print_fact(out, "Stacks", "--callgraph=%s", run->callgraph);
 		if (profile_run_has_probes(profile, id))
 			print_fact(out, "Calls",
-				   "timed by optime, with %s records lost; --calls shows them",
+				   "timed by " OPTIME ", with %s records lost; --calls shows them",
 				   group_digits(run_lost_records(profile, id)).text);
 		profile_for_each(note, &profile->notes) {
 			if (note->run == id)
