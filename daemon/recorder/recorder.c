@@ -322,74 +322,7 @@ static struct error *stop(struct recorder *recorder)
 		       : output_check_still_there(&recorder->rotation.output);
 }
 
-<<<<<<< HEAD
 static struct message describe_result(struct recorder *recorder)
-=======
-static const char *best_view(const struct recorder_options *options)
-{
-	if (options->stacks.method)
-		return "--tree";
-	if (options->events.events.items[0].code.type == PERF_TYPE_TRACEPOINT)
-		return "--by=pid,symbol";
-	return options->target.system_wide ? "--modules" : "-l";
-}
-
-static void say_next_step(const struct recorder *recorder)
-{
-	const struct recorder_options *options = recorder->options;
-	struct text next DEINIT(text_deinit) = {0};
-	text_add(&next, "%s", best_view(options));
-	size_t kinds_of_column = (size_t)options->separate_thread + options->separate_cpu +
-				 (options->events.events.count > 1);
-	if (kinds_of_column > 1)
-		text_add(&next, " --merge=%s",
-			 options->events.events.count > 1 ? "cpu,tgid" : "cpu");
-	add_output_option(&next, &options->output);
-	cli_say("next, run: " OPREPORT " %s", text_string(&next));
-}
-
-static void warn_of_losses(const struct recorder *recorder)
-{
-	if (recorder->live.overflowed)
-		cli_say("warning: %s records were lost, mappings perhaps among them; sample less often "
-			"or raise --ring-pages",
-			group_digits(recorder->live.overflowed).text);
-	uint64_t dropped = recorder->live.lost - recorder->live.overflowed;
-	if (dropped > pipeline_sample_count(recorder->pipeline) / 100)
-		cli_say("warning: the kernel or the hardware discarded %s samples; sample less often",
-			group_digits(dropped).text);
-	if (recorder->live.throttles)
-		cli_say("warning: the kernel throttled sampling %s time%s, so busy code is under-counted; sample less often",
-			group_digits(recorder->live.throttles).text,
-			plural(recorder->live.throttles));
-}
-
-/* Of the whole recording, in however many files. */
-static struct coverage coverage_of(const struct recorder *recorder, size_t index)
-{
-	struct coverage coverage = {0};
-	struct event row = run_rows_event(&recorder->live.sampler, index,
-					  &recorder->service.last_rotation.usage[index],
-					  recorder->kernel_share);
-	coverage_add(&coverage, &row);
-	return coverage;
-}
-
-/* Warns of each event whose coverage is low, and otherwise gives the first event's. */
-static void say_coverage(const struct recorder *recorder, bool only_warnings)
-{
-	for (size_t i = 0; i < recorder->options->events.events.count; i++) {
-		struct coverage coverage = coverage_of(recorder, i);
-		struct message warning = coverage_warning(&coverage);
-		if (*warning.text)
-			cli_say("warning: %s", warning.text);
-		else if (!only_warnings && !i && coverage.counted)
-			cli_say("the samples cover %s", coverage_describe(&coverage).text);
-	}
-}
-
-static struct path describe_result(struct recorder *recorder)
->>>>>>> libs
 {
 	struct rotation *rotation = &recorder->rotation;
 	struct rotation_status status = rotation_status(rotation);

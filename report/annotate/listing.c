@@ -87,11 +87,7 @@ void listing_sum_up_sources(const struct listing *listing)
 		cli_say("%zu source file%s shown by line number only; %s", listing->missing_sources,
 			listing->missing_sources == 1 ? " is" : "s are",
 			listing->finder->is_archive
-<<<<<<< HEAD
 				? message_format("%s --sources adds the sources", OPARCHIVE).text
-=======
-				? path_format("%s --sources adds the sources", OPARCHIVE).text
->>>>>>> libs
 				: "--search-dirs and --base-dirs say where sources are now");
 	if (listing->has_refused_source)
 		cli_say("if the binary is gone or the files are private, and you trust the profile, --search-dirs=/ shows the files that are named as sources are");

@@ -187,11 +187,7 @@ static struct error *no_such_session(const struct session_search *search, const 
 		return error_new(
 			"%s is no archive, as it has no profile in %s; name the folder that " OPARCHIVE
 			" wrote",
-<<<<<<< HEAD
 			search->archive, search->folder + 1);
-=======
-			place->archive, place->folder + 1);
->>>>>>> libs
 	return error_new("there is no %s; record a profile with " OPERF ", or name one with "
 			 "--session-dir or --db",
 			 path);

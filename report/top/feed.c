@@ -85,7 +85,6 @@ static struct error *load_file(struct feed *feed, const char *path, struct feed_
 	struct feed_file *file = *result = calloc(1, sizeof(*file));
 	TRY_ALLOC(file);
 	uint64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-<<<<<<< HEAD
 	file->inode = inode_of(path ? path : feed->path.text);
 	TRY(path ? profile_add_file(&file->profile, path)
 		 : query_load(feed->query, NEED_FUNCTIONS, &file->profile));
@@ -93,15 +92,6 @@ static struct error *load_file(struct feed *feed, const char *path, struct feed_
 		return error_new("this profile has call timings and no samples; " OPREPORT
 				 " --calls shows them");
 	file->reload_at = monotonic_now() + SHORTEST_RELOAD +
-=======
-	part->inode = inode_of(path ? path : feed->path.text);
-	TRY(path ? profile_add_file(&part->profile, path)
-		 : query_load(feed->query, NEED_FUNCTIONS, &part->profile));
-	if (part->profile.events.count <= 1)
-		return error_new("this profile has call timings and no samples; " OPREPORT
-				 " --calls shows them");
-	part->reload_at = monotonic_now() + SHORTEST_RELOAD +
->>>>>>> libs
 			  REST_AFTER_RELOAD * (clock_read(CLOCK_PROCESS_CPUTIME_ID) - began);
 	return NULL;
 }
