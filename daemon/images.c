@@ -89,6 +89,7 @@ static struct error *add(struct images *images, struct image_key key, enum image
 	struct live_image image = {.key = key};
 	image.source =
 		(struct image_source){.kind = kind, .mode = mode, .path = key.path, .fd = -1};
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a vector with room has items */
 	TRY(vector_push(&images->all, image));
 	struct keyed_image *entry = table_upsert(&images->by_key, &key, NULL);
 	TRY_ALLOC(entry);

@@ -271,6 +271,7 @@ static void tasks_outside_our_pid_namespace_share_no_mappings(void **state)
 /* The first page of this program's code, as a file is taken only if its segments fit. */
 static struct mapped_file own_code(int fd)
 {
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the address comes */
 	const ElfW(Phdr) *segment = (const void *)getauxval(AT_PHDR);
 	while (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 		segment++;
