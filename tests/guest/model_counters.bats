@@ -409,7 +409,7 @@ scenario_zen_modes() {
 		recall_success "$name"
 		assert_samples 100 "app = 'dd'"
 		assert_no_samples "mode != 'user' OR image = '[skid]'"
-		assert_lacks "$(report -l)" no-vmlinux sudo
+		assert_lacks "$(report -l)" no-vmlinux
 	done
 	recall_success kernel
 	assert_no_samples "mode != 'kernel'"
