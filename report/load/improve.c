@@ -39,10 +39,10 @@ static struct error *improve_image(struct profile *profile, struct image *image,
 	struct binary *binary CLEANUP(binary_close) = NULL;
 	TRY(binary_open(finder, &request, -1, &binary));
 	if (binary->problem && !same_text(binary->problem, image->problem))
-		cli_say("warning: %s", binary->problem);
+		sink_say(finder->sink, "warning: %s", binary->problem);
 	TRY(profile_name_from_binary(profile, image, binary, needs_lines));
 	if (needs_lines && symbolize_has_unread_lines(image))
-		cli_say("warning: %s: %s", image->path, image->problem);
+		sink_say(finder->sink, "warning: %s: %s", image->path, image->problem);
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct source {
 
 /* A session folder, and the list that its sessions are added to. */
 struct session_search {
+	const struct message_sink *sink;
 	const char *archive; /* that the folder is in; may be NULL */
 	const char *folder;
 	struct pool *strings;
@@ -114,7 +115,9 @@ static struct error *add_folder(const struct profile_spec *spec,
 		if ((periods_only && !is_period(name)) || is_excluded_file(spec, name))
 			continue;
 		if (paths.count > 1 && !strcmp(name, PREVIOUS_SESSION DBFILE_SUFFIX))
-			cli_say("%s is counted too; --session-dir %s reads only the last recording",
+			sink_say(
+				search->sink,
+				"%s is counted too; --session-dir %s reads only the last recording",
 				*path, folder);
 		TRY(add_source(search, *path, paths.count > 1 ? PART_OPTIONAL : 0));
 	}
@@ -229,11 +232,11 @@ static struct error *add_default_session(const struct profile_spec *spec,
 	return is_excluded(spec, name) ? NULL : add_session(search, name);
 }
 
-const char *default_session_folder(void)
+const char *default_session_folder(const struct message_sink *sink)
 {
 	if (is_folder(SESSION_FOLDER) || !is_folder(SYSTEM_SESSION_FOLDER))
 		return SESSION_FOLDER;
-	cli_say("using " SYSTEM_SESSION_FOLDER ", as this folder has no " SESSION_FOLDER);
+	sink_say(sink, "using " SYSTEM_SESSION_FOLDER ", as this folder has no " SESSION_FOLDER);
 	return SYSTEM_SESSION_FOLDER;
 }
 
@@ -250,7 +253,7 @@ static struct error *find_sources(const struct profile_spec *spec, const char *s
 	search.archive = spec->archive;
 	search.folder = spec->archive ? SYSTEM_SESSION_FOLDER
 			: session_dir ? session_dir
-				      : default_session_folder();
+				      : default_session_folder(search.sink);
 	if (!spec->archive && !access(search.folder, F_OK) && !is_folder(search.folder))
 		return error_new("%s is not a folder; a database is named with --db",
 				 search.folder);
@@ -271,7 +274,9 @@ static struct error *find_sources(const struct profile_spec *spec, const char *s
 	if (rotated && (by_clock || !has_current))
 		return add_folder(spec, &search, search.folder, true);
 	if (rotated)
-		cli_say("%s finished file%s not read; add --from -1h, or name the folder as an argument",
+		sink_say(
+			search.sink,
+			"%s finished file%s not read; add --from -1h, or name the folder as an argument",
 			group_digits(rotated).text, rotated == 1 ? " is" : "s are");
 	return add_default_session(spec, &search);
 }
@@ -299,8 +304,10 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 	bool by_clock = window_is_on_clock(window);
 	bool omits_trace = profile->omits_trace;
 	string_list folders CLEANUP_VECTOR = {0};
-	struct session_search search = {
-		.strings = &combination.strings, .sources = &sources, .folders = &folders};
+	struct session_search search = {.sink = finder->sink,
+					.strings = &combination.strings,
+					.sources = &sources,
+					.folders = &folders};
 	TRY(find_sources(spec, session_dir, by_clock, search));
 	if (!sources.count)
 		return error_new("session-exclude: leaves no session to read");
@@ -325,7 +332,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 	TRY(choose_runs(&combination, spec, window));
 	TRY(combination_load(&combination, profile));
 	if (combination.repeats)
-		cli_say("left out %zu repeat%s of a run", combination.repeats,
-			plural(combination.repeats));
+		sink_say(finder->sink, "left out %zu repeat%s of a run", combination.repeats,
+			 plural(combination.repeats));
 	return NULL;
 }

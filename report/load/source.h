@@ -19,6 +19,6 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 			  struct profile *profile);
 
 /* The local session folder, or the system's, which it then mentions. */
-const char *default_session_folder(void);
+const char *default_session_folder(const struct message_sink *sink);
 
 #endif

@@ -1,8 +1,7 @@
 #include "report/top/feed.h"
 
-#include <sys/mman.h>
-
 #include "lib/base/clock.h"
+#include "lib/base/escape.h"
 #include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
 #include "report/common/quality_warnings.h"
@@ -236,27 +235,30 @@ static struct error *read_samples(struct feed *feed, struct feed_request wanted)
 	fit_window(feed);
 	if (!wanted.is_frozen)
 		feed->end_slice = slice_before_end(feed->newest, 0) + !feed->is_live;
-	return error ? error : quality_warn(&feed->newest->selection, true, false);
+	TRY(error);
+	struct text remarks DEINIT(text_deinit) = {0};
+	TRY(quality_list_warnings(&feed->newest->selection, true, false, &remarks));
+	remarks_for_each(line, &remarks)
+		text_add(&feed->warnings, "%s: %s\n", OPTOP, line);
+	return NULL;
+}
+
+static void keep_warning(void *context, const char *text)
+{
+	char *visible CLEANUP(free) = visible_string(text);
+	text_add(&((struct feed *)context)->warnings, "%s: %s\n", OPTOP, or_empty(visible));
 }
 
 struct error *feed_read(struct feed *feed, struct feed_request wanted)
 {
-	/* The reports' code warns on stderr, which is the screen. */
-	int caught CLEANUP(close) = memfd_create("warnings", MFD_CLOEXEC);
-	int screen CLEANUP(close) = dup(STDERR_FILENO);
-	if (caught < 0 || screen < 0 || dup2(caught, STDERR_FILENO) < 0)
-		return error_os(errno, "cannot collect warnings");
+	text_deinit(&feed->warnings);
+	feed->sink = (struct message_sink){.say = keep_warning, .context = feed};
+	feed->query->finder.sink = &feed->sink;
 	uint64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	struct error *error = read_samples(feed, wanted);
 	uint64_t rest = REST_AFTER_READ * (clock_read(CLOCK_PROCESS_CPUTIME_ID) - began);
 	uint64_t period = feed->newest && feed->span ? SECOND : SECOND / 5;
 	feed->next_read = monotonic_now() + (rest > period ? rest : period);
-	dup2(screen, STDERR_FILENO);
-
-	char block[1 << 14];
-	ssize_t length = pread(caught, block, sizeof(block), 0);
-	text_deinit(&feed->warnings);
-	text_add_bytes(&feed->warnings, block, length > 0 ? (size_t)length : 0);
 	return error;
 }
 

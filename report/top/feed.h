@@ -35,6 +35,7 @@ struct feed {
 	uint64_t span;              /* the length of recording that it covers */
 	uint64_t end_slice;
 	uint64_t next_read;
+	struct message_sink sink;
 	struct text warnings; /* what a report would print, a line each */
 };
 

@@ -108,7 +108,7 @@ struct error *show_sessions(const struct query *query)
 		return error_new("--sessions lists one session folder, and takes no specification");
 	const char *folder = named->count         ? *named->items
 			     : query->session_dir ? query->session_dir
-						  : default_session_folder();
+						  : default_session_folder(&cli_sink);
 	struct pool strings DEINIT(pool_deinit) = {0};
 	string_list paths CLEANUP_VECTOR = {0};
 	if (!access(folder, F_OK) || errno != ENOENT)
