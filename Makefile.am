@@ -105,6 +105,7 @@ libreport_a_SOURCES = \
 	report/annotate/source_text.c report/annotate/source_text.h \
 	report/archive/archive_folder.c report/archive/archive_folder.h \
 	report/archive/gather.c report/archive/gather.h \
+	report/common/by_keys.c report/common/by_keys.h \
 	report/common/columns.c report/common/columns.h \
 	report/common/labels.c report/common/labels.h \
 	report/common/quality_warnings.c report/common/quality_warnings.h \
@@ -166,7 +167,6 @@ libreport_a_SOURCES = \
 	report/timings/calls_trace.c \
 	report/timings/calls_warnings.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
-	report/views/by_keys.c report/views/by_keys.h \
 	report/views/info_rows.c report/views/info_rows.h \
 	report/views/sessions.c report/views/sessions.h \
 	report/views/view_by.c \

@@ -1,4 +1,5 @@
 /* opreport: shows where a profile's samples fell. */
+#include "report/common/by_keys.h"
 #include "report/common/columns.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/ratio_cores.h"
@@ -7,7 +8,6 @@
 #include "report/compare/view_diff.h"
 #include "report/options/opreport_options.h"
 #include "report/print/header.h"
-#include "report/views/by_keys.h"
 #include "report/views/sessions.h"
 #include "report/views/views.h"
 

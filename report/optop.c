@@ -6,6 +6,7 @@
 #include "lib/base/parse.h"
 #include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
+#include "report/common/by_keys.h"
 #include "report/top/browser.h"
 #include "report/top/terminal.h"
 
@@ -17,6 +18,7 @@ enum {
 	OPTION_SAVE,
 	OPTION_WINDOW,
 	OPTION_IMAGE_PATH,
+	OPTION_BY,
 	OPTION_SEARCH_DIRS,
 	OPTION_BASE_DIRS
 };
@@ -62,6 +64,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_DB, "db", "FILE", "this file instead"},
 	{.help = "How to show it"},
 	{OPTION_WINDOW, "window", "TIME|all", "only the last TIME (default: 10s if live)"},
+	{OPTION_BY, "by", "KEY,...", "start in the Keys view, grouped as by " OPREPORT " --by"},
 	{'D', "demangle", "HOW", "none, normal or smart"},
 	{'f', "long-filenames", NULL, "show full paths"},
 	{.help = "Where code is (a file is used only if it is the build that ran)"},
@@ -126,6 +129,8 @@ static struct error *on_option(void *context, int id, const char *value)
 	case 'k':
 		TRY(query_on_option(query, id == 'k' ? OPTION_VMLINUX : 'p', value));
 		return pass_on(options, id, value);
+	case OPTION_BY:
+		return by_parse(value, &query->spec.strings, &query->shown);
 	case OPTION_WINDOW:
 		return set_window(options, value);
 	case OPTION_SEARCH_DIRS:
@@ -232,8 +237,9 @@ static struct error *open_profile(struct browser *browser, const struct options 
 				 " --system-wide' "
 				 "or '" OPTOP " FILE.db'");
 	browser->shows_window &= options->has_window;
-	return feed_read(
-		feed, (struct feed_request){.window = browser->shows_window ? browser->window : 0});
+	TRY(feed_read(feed, (struct feed_request){.window = browser->shows_window ? browser->window
+										  : 0}));
+	return feed->newest ? by_find_labels(&browser->by, &feed->newest->profile) : NULL;
 }
 
 /* Waits until the profile is in place, so that a refusal is printed before the screen is taken. */
@@ -296,12 +302,15 @@ static struct error *run(struct options *options)
 {
 	struct browser browser DEINIT(browser_deinit) = {
 		.feed.query = &options->query,
+		.by = options->query.shown,
 		.recorder.output = -1,
 		.search = options->search,
 		.window = options->window ? options->window : DEFAULT_WINDOW,
 		.shows_window = options->window || !options->has_window};
 	functions_init(&browser.functions, &options->query.shown);
 	TRY(vector_extend_to(&browser.trail, 1));
+	if (browser.by.by_count)
+		browser_position(&browser)->request.view = VIEW_KEYS;
 	TRY(terminal_check());
 	if (!options->has_target)
 		TRY(open_profile(&browser, options));

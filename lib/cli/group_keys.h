@@ -1,6 +1,6 @@
 /*
  * What samples and calls can be grouped by: the keys of --by and --merge, and those that a view
- * needs kept apart. A set of keys is an unsigned with these bits. report/views/by_keys.c has the
+ * needs kept apart. A set of keys is an unsigned with these bits. report/common/by_keys.c has the
  * table that makes a key available to opreport --by.
  */
 #ifndef OPLITE_CLI_GROUP_KEYS_H

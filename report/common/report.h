@@ -38,7 +38,7 @@ struct key_value {
 
 struct report;
 
-/* All that --by knows about one key. report/views/by_keys.c has the table of them. */
+/* All that --by knows about one key. report/common/by_keys.c has the table of them. */
 struct by_key {
 	enum group_key key;
 	const char *name, *alias; /* a key with no name is only ever implied by another */

@@ -5,6 +5,7 @@
 
 #include "lib/base/parse.h"
 #include "lib/symbols/elf/demangle.h"
+#include "report/common/by_keys.h"
 #include "report/common/labels.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
@@ -163,7 +164,8 @@ static struct error *load_side(struct compared_profile *side, const struct query
 	if (!uses_vmlinux)
 		side->query.finder.vmlinux = NULL;
 	TRY(query_finish(&side->query, (char **)words.items));
-	return query_load(&side->query, need, &side->profile);
+	TRY(query_load(&side->query, need, &side->profile));
+	return by_find_labels(&side->query.shown, &side->profile);
 }
 
 /*

@@ -4,7 +4,7 @@
 
 struct group {
 	struct row_labels {
-		const char *app, *image, *module, *name;
+		const char *app, *image, *module, *name, *tag;
 	} key;
 	struct diff_row row;
 	uint32_t open_calls;
@@ -34,6 +34,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	order = order ? order : strcmp(or_empty(a->function->name), or_empty(b->function->name));
 	order = order ? order : strcmp(or_empty(a->function->image), or_empty(b->function->image));
 	order = order ? order : strcmp(or_empty(a->function->app), or_empty(b->function->app));
+	order = order ? order : strcmp(or_empty(a->function->tag), or_empty(b->function->tag));
 	return maker->options->reverse ? -order : order;
 }
 
@@ -99,7 +100,7 @@ static struct error *add_to_group(const struct row_maker *maker, struct table *g
 	struct row_labels key = {keys & BY_APP ? function->key.app : NULL,
 				 keys & BY_IMAGE ? function->key.image : NULL,
 				 keys & BY_MODULE ? function->module : NULL,
-				 keys & BY_SYMBOL ? function->key.name : NULL};
+				 keys & BY_SYMBOL ? function->key.name : NULL, function->tag};
 	struct group *group = table_upsert(groups, &key, NULL);
 	TRY_ALLOC(group);
 	if (!group->row.function || function->side == NEW)
@@ -120,7 +121,9 @@ static struct error *list_groups(struct row_maker *maker, unsigned keys)
 	if (!call_node_at(calls, 0)->first_child)
 		TRY(call_tree_link(calls, NULL, NULL));
 	for (struct call_walk walk = {0}; call_tree_step(calls, &walk);) {
-		if (call_node_at(calls, walk.node)->depth)
+		bool lacks_tag =
+			(keys & DIFF_TAG_KEYS) && !diff_function_at(maker->tree, walk.node)->tag;
+		if (call_node_at(calls, walk.node)->depth && !lacks_tag)
 			TRY(add_to_group(maker, &groups, keys, walk));
 	}
 	for (size_t i = 0; i < groups.count; i++) {
@@ -151,6 +154,8 @@ struct error *diff_rows_make(struct diff_rows *rows, struct diff_tree *tree,
 
 const char *diff_row_name(const struct diff_request *request, const struct diff_function *function)
 {
+	if (function->tag && !(request->keys & BY_SYMBOL))
+		return function->tag;
 	if (function->name && (request->keys & BY_SYMBOL))
 		return function->name;
 	if (function->name && (request->keys & (BY_IMAGE | BY_MODULE)))

@@ -1,6 +1,7 @@
 #include "report/compare/diff_tree.h"
 
 #include "lib/symbols/elf/demangle.h"
+#include "report/common/by_keys.h"
 #include "report/common/columns.h"
 #include "report/common/labels.h"
 #include "report/compare/file_match.h"
@@ -10,7 +11,10 @@
 
 /* A function or an application as one profile has it. */
 struct local_function {
-	struct symbol_key key;
+	struct local_key {
+		struct symbol_key ids;
+		uint32_t tag; /* 0, or its index in the side's tags plus 1 */
+	} key;
 	const struct frame *frame; /* any of its own; NULL for an application */
 	struct function_key stable;
 	const char *label; /* like `stable.name`, NULL for code that has no name */
@@ -19,7 +23,7 @@ struct local_function {
 };
 
 struct local_tree {
-	struct table functions;
+	struct table functions, tags;
 	struct call_tree calls;
 	VECTOR(double) squares; /* of the weights, for each of the tree's cells */
 };
@@ -35,6 +39,7 @@ static void matcher_deinit(struct matcher *matcher)
 {
 	for (enum side side = OLD; side < SIDES; side++) {
 		table_deinit(&matcher->sides[side].functions);
+		table_deinit(&matcher->sides[side].tags);
 		call_tree_deinit(&matcher->sides[side].calls);
 		vector_free(&matcher->sides[side].squares);
 	}
@@ -54,7 +59,7 @@ static struct error *find_local(void *context, row_id app, const struct frame *f
 				uint32_t *index)
 {
 	struct table *functions = context;
-	struct symbol_key key = {app, frame ? frame->image : 0, frame ? frame->symbol : 0};
+	struct local_key key = {{app, frame ? frame->image : 0, frame ? frame->symbol : 0}, 0};
 	struct local_function *function = table_upsert(functions, &key, NULL);
 	TRY_ALLOC(function);
 	function->frame = frame;
@@ -74,7 +79,7 @@ static struct error *take_text(struct pool *strings, struct text *text, const ch
 static struct error *name_function(struct pool *strings, struct report *report,
 				   struct local_function *function)
 {
-	struct symbol symbol = report->profile->symbols.items[function->key.symbol];
+	struct symbol symbol = report->profile->symbols.items[function->key.ids.symbol];
 	if (!symbol.named)
 		return NULL;
 	struct text text DEINIT(text_deinit) = {0};
@@ -97,11 +102,11 @@ static struct error *describe(struct matcher *matcher, enum side side,
 	struct report *report = &matcher->comparison->sides[side].report;
 	struct function_key *stable = &function->stable;
 	struct text text DEINIT(text_deinit) = {0};
-	stable_app_name(&report->profile->apps.items[function->key.app], &text);
+	stable_app_name(&report->profile->apps.items[function->key.ids.app], &text);
 	TRY(take_text(strings, &text, &stable->app));
 	if (!function->frame)
 		return file_match_add_app(&matcher->files, side, stable->app);
-	const struct image *image = &report->profile->images.items[function->key.image];
+	const struct image *image = &report->profile->images.items[function->key.ids.image];
 	stable_image_name(image, &text);
 	TRY(take_text(strings, &text, &stable->image));
 	TRY(name_function(strings, report, function));
@@ -109,15 +114,41 @@ static struct error *describe(struct matcher *matcher, enum side side,
 				   stable->name, function->weight);
 }
 
+static struct error *add_tagged_leaf(struct matcher *matcher, enum side side,
+				     const struct sample_group *group, row_id *node)
+{
+	struct report *report = &matcher->comparison->sides[side].report;
+	struct local_tree *local = &matcher->sides[side];
+	struct text text DEINIT(text_deinit) = {0};
+	by_describe(report->options, BY_FUNCTION, report, group, &text);
+	if (!text.length || !*node)
+		return text_check(&text);
+	const char *tag;
+	TRY(take_text(&matcher->tree->strings, &text, &tag));
+	const void *known = table_upsert(&local->tags, &tag, NULL);
+	TRY_ALLOC(known);
+	struct local_function leaf = *(struct local_function *)table_at(
+		&local->functions, call_node_at(&local->calls, *node)->key.function);
+	leaf.key.tag = table_index(&local->tags, known) + 1;
+	struct local_function *tagged = table_upsert(&local->functions, &leaf.key, NULL);
+	TRY_ALLOC(tagged);
+	tagged->frame = leaf.frame;
+	return call_tree_add(&local->calls, *node, table_index(&local->functions, tagged), node);
+}
+
 static struct error *read_side(struct matcher *matcher, enum side side)
 {
 	const struct selection *selection = &matcher->comparison->sides[side].selection;
 	struct local_tree *local = &matcher->sides[side];
 	*local = (struct local_tree){.functions = TABLE_OF(struct local_function),
+				     .tags = SET_OF(const char *),
 				     .calls = CALL_TREE_OF(selection)};
 	id_list ends CLEANUP_VECTOR = {0};
 	TRY(call_tree_add_stacks(&local->calls, selection, true, find_local, &local->functions,
 				 &ends));
+	for (size_t i = 0; i < ends.count; i++)
+		TRY(add_tagged_leaf(matcher, side, table_at(&selection->groups, i),
+				    &ends.items[i]));
 	TRY(vector_extend_to(&local->squares, local->calls.nodes.cells.count));
 	for (size_t i = 0; i < ends.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);
@@ -140,15 +171,15 @@ static struct error *label(struct pool *strings, const struct report *report,
 			   const struct local_function *local, struct diff_function *function)
 {
 	const struct profile *profile = report->profile;
-	const struct app *app = &profile->apps.items[local->key.app];
-	const struct image *image = &profile->images.items[local->key.image];
+	const struct app *app = &profile->apps.items[local->key.ids.app];
+	const struct image *image = &profile->images.items[local->key.ids.image];
 	if (function->key.app)
-		function->app = app->kind == APP_PROGRAM ? app_label(report, local->key.app)
+		function->app = app->kind == APP_PROGRAM ? app_label(report, local->key.ids.app)
 							 : local->stable.app;
 	if (local->frame) {
 		function->image = strstr(image->name, " (tgid:")
 					  ? local->stable.image
-					  : image_label(report, local->key.image);
+					  : image_label(report, local->key.ids.image);
 		function->mode = sample_mode(app, image, local->frame);
 		function->module = image_module_label(image, function->mode);
 		function->name = local->label ? local->label : function->key.name;
@@ -164,10 +195,10 @@ static const char *name_unnamed(struct matcher *matcher, const struct profile *p
 				const struct local_function *local, const char *image)
 {
 	struct pool *strings = &matcher->tree->strings;
-	const struct symbol *symbol = &profile->symbols.items[local->key.symbol];
-	if (profile->images.items[local->key.image].kind == IMAGE_UNKNOWN)
+	const struct symbol *symbol = &profile->symbols.items[local->key.ids.symbol];
+	if (profile->images.items[local->key.ids.image].kind == IMAGE_UNKNOWN)
 		return image;
-	if (!local->key.symbol || !file_match_has_one_build(&matcher->files, image))
+	if (!local->key.ids.symbol || !file_match_has_one_build(&matcher->files, image))
 		return pool_intern(strings, UNNAMED_LABEL);
 	const char *offset = strrchr(symbol->name, '+');
 	return offset && !symbol->section ? pool_format(strings, "%s%s", image, offset)
@@ -185,11 +216,15 @@ static struct error *match_function(struct matcher *matcher, enum side side,
 		key.image = file_match_name(&matcher->files, key.image);
 	if (key.image && !key.name)
 		TRY_ALLOC(key.name = name_unnamed(matcher, report->profile, local, key.image));
-	struct diff_function *function = table_upsert(&matcher->tree->functions, &key, NULL);
+	struct diff_function wanted = {.key = key};
+	if (local->key.tag)
+		wanted.tag =
+			*(const char **)table_at(&matcher->sides[side].tags, local->key.tag - 1);
+	struct diff_function *function = table_upsert(&matcher->tree->functions, &wanted, NULL);
 	TRY_ALLOC(function);
 	local->matched = table_index(&matcher->tree->functions, function);
 	function->side = side;
-	function->ids = local->key;
+	function->ids = local->key.ids;
 	return label(&matcher->tree->strings, report, local, function);
 }
 
@@ -253,7 +288,8 @@ static void normalize(struct diff_tree *tree)
 
 struct error *diff_tree_build(struct diff_tree *tree, struct comparison *comparison)
 {
-	tree->functions = TABLE_OF(struct diff_function);
+	tree->functions = (struct table){.key_size = offsetof(struct diff_function, app),
+					 .entry_size = sizeof(struct diff_function)};
 	tree->calls.nodes.rows = TABLE_OF(struct call_node);
 	tree->events = comparison->events.count;
 	struct matcher matcher DEINIT(matcher_deinit) = {

@@ -28,9 +28,15 @@ static inline void change_add(struct change *sum, const struct change *part)
 	}
 }
 
+/* Keys of --by that belong to a sample and not to its code. Their values make a tag. */
+#define DIFF_TAG_KEYS (BY_LABELS | BY_COMM | BY_CGROUP | BY_MODE)
+
 /* A function; or at depth 0 an application, which has no image, module or name. */
 struct diff_function {
 	struct function_key key; /* the app, image and name, as stable_names.h gives them */
+	/* Part of the key too. A tagged sample counts in a copy of its leaf, one level further
+	 * down. */
+	const char *tag;
 	/*
 	 * Labels, interned, from the new profile if that has it. With --merge=lib there is no app.
 	 */

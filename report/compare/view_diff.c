@@ -100,6 +100,8 @@ static unsigned shown_keys(const struct diff_request *request, const struct diff
 static void print_names(FILE *out, unsigned keys, const struct diff_function *names)
 {
 	struct line line = {out, 1};
+	if (keys & DIFF_TAG_KEYS)
+		line_cell(&line, names->tag, NAME_WIDTH);
 	if (keys & BY_MODULE)
 		line_cell(&line, names->module, NAME_WIDTH);
 	if (keys & BY_IMAGE)
@@ -155,7 +157,8 @@ static void print_heading(const struct diff_report *diff, const struct compared_
 
 static void print_titles(const struct diff_report *diff, struct unit unit, unsigned keys)
 {
-	static const struct diff_function titles = {.app = "app name",
+	static const struct diff_function titles = {.tag = "labels",
+						    .app = "app name",
 						    .image = "image name",
 						    .module = "module",
 						    .name = "symbol name"};
@@ -230,6 +233,8 @@ static void write_event(const struct diff_report *diff, struct row_writer *write
 		row_writer_text(writer, keys & BY_IMAGE ? row->function->image : NULL);
 		row_writer_text(writer, keys & BY_MODULE ? row->function->module : NULL);
 		row_writer_text(writer, keys & BY_SYMBOL ? row->function->name : NULL);
+		if (keys & DIFF_TAG_KEYS)
+			row_writer_text(writer, row->function->tag);
 		if (!diff->request->as_tree)
 			continue;
 		const struct call_node *node = call_node_at(&diff->tree.calls, row->node);
@@ -248,6 +253,8 @@ static void write_events(const struct diff_view *view, const struct text *scope)
 	row_writer_add_columns(&writer, "event", "kind", "old_samples", "old_weight", "new_samples",
 			       "new_weight", "change", "change_percent", "net_percent",
 			       "noise_percent", "significant", SYMBOL_COLUMNS);
+	if (diff->request->keys & DIFF_TAG_KEYS)
+		row_writer_add_columns(&writer, "labels");
 	if (diff->request->as_tree)
 		row_writer_add_columns(&writer, "node", "parent", "depth");
 	if (writer.format == FORMAT_JSON) {

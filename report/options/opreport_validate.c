@@ -1,6 +1,6 @@
 /* Which view opreport's options ask for, whether they fit it, and what it needs selected. */
+#include "report/common/by_keys.h"
 #include "report/options/opreport_options.h"
-#include "report/views/by_keys.h"
 
 #define DEFAULT_TREE_THRESHOLD 0.5
 
@@ -47,12 +47,15 @@ static struct error *choose_diff_keys(struct opreport_options *options)
 		return NULL;
 	*keys = 0;
 	for (size_t i = 0; i < shown->by_count; i++) {
-		if (!(shown->by[i].key & BY_FUNCTION))
+		if (!(shown->by[i].key & (BY_FUNCTION | DIFF_TAG_KEYS)))
 			return error_new(
-				"--diff matches by app, image, module and symbol, which outlast a rebuild and a run; it cannot match by %s",
+				"--diff matches by app, image, module, symbol, comm, cgroup, mode and labels, which outlast a rebuild and a run; it cannot match by %s",
 				shown->by[i].name);
 		*keys |= shown->by[i].key;
 	}
+	if ((*keys & DIFF_TAG_KEYS) && shown->inclusive)
+		return error_new(
+			"--diff --inclusive matches only by app, image, module and symbol; select a value with KEY:VALUE instead");
 	return NULL;
 }
 

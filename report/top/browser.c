@@ -1,10 +1,14 @@
 #include "report/top/browser.h"
 
+#include "report/common/by_keys.h"
+#include "report/load/label_sets.h"
+
 static const char help[] =
-	"Enter      go down: from a process or module to its functions, from a\n"
+	"Enter      go down: from a process, module or key to its functions, from a\n"
 	"           function to its callers, and from there to its lines\n"
 	"Esc        clear the search, or go back (also Backspace)\n"
 	"Tab, 1-4   another view\n"
+	"b          in Keys, group by the next key or label\n"
 	"l, a       the source lines or the assembly of the function\n"
 	"Arrows     move, and scroll sideways (also j, k, PgUp, PgDn, Home, End)\n"
 	"/          search: narrows a list, and finds text in code\n"
@@ -64,8 +68,8 @@ static struct error *make_text_page(struct browser *browser, enum view view)
 static struct error *make_page(struct browser *browser)
 {
 	const struct page_request *request = &browser_position(browser)->request;
-	struct page_maker maker = {&browser->feed, &browser->functions, request, browser->event,
-				   .page = &browser->page};
+	struct page_maker maker = {&browser->feed, &browser->functions,    request,
+				   browser->event, .page = &browser->page, .by = &browser->by};
 	page_deinit(&browser->page);
 	struct error *error = page_make(&maker);
 	if (!error && is_code(request->view))
@@ -120,12 +124,30 @@ static void find_cursor(struct browser *browser)
 	browser_move_to(browser, row);
 }
 
+struct error *browser_next_keys(struct browser *browser)
+{
+	static const char *const usual[] = {"thread", "comm", "cpu", "mode", "cgroup"};
+	string_list keys CLEANUP_VECTOR = {0};
+	if (browser->feed.newest)
+		TRY(list_label_keys(&browser->feed.newest->profile, &keys));
+	for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
+		TRY(vector_push(&keys, usual[i]));
+	browser->is_stale = true;
+	return by_parse(keys.items[browser->next_keys++ % keys.count], &browser->functions.strings,
+			&browser->by);
+}
+
 struct error *browser_update(struct browser *browser, bool *has_changed)
 {
 	const struct page_request *request = &browser_position(browser)->request;
+	struct selection_options needed = {
+		.needed = request->view == VIEW_PROCESSES || request->filter.program ? BY_TASK : 0};
+	if (request->view == VIEW_KEYS && !browser->by.by_count)
+		TRY(browser_next_keys(browser));
+	if (request->view == VIEW_KEYS || request->filter.keys)
+		by_prepare_selection(&browser->by, &needed);
 	struct feed_request wanted = {.window = browser->shows_window ? browser->window : 0,
-				      .needs_tasks = request->view == VIEW_PROCESSES ||
-						     request->filter.program,
+				      .needs = needed.needed,
 				      .is_frozen = browser->is_paused};
 	if (feed_is_due(&browser->feed, wanted)) {
 		error_free(browser->trouble);

@@ -27,6 +27,8 @@ struct browser {
 	struct code_cache code;
 	uint64_t window; /* seconds */
 	size_t event;
+	struct view_options by; /* the keys of VIEW_KEYS, with how to show them */
+	size_t next_keys;
 	bool shows_window, is_paused, is_typing, is_done;
 
 	VECTOR(struct position) trail; /* never empty; the last is on the screen */
@@ -39,6 +41,8 @@ struct browser {
 void browser_deinit(struct browser *browser);
 /* Reads the profile if it is time to, and makes the page if it is stale. */
 struct error *browser_update(struct browser *browser, bool *has_changed);
+/* Groups VIEW_KEYS by the next of the profile's labels, and after those by the usual keys. */
+struct error *browser_next_keys(struct browser *browser);
 void browser_move_to(struct browser *browser, size_t row);
 
 /* keys.c */

@@ -25,6 +25,7 @@ static const struct {
 	[VIEW_FUNCTIONS] = {"Functions", "Module", "Function", "Enter open|/ search|s sort"},
 	[VIEW_MODULES] = {"Modules", "", "Module", "Enter functions|/ search|s sort"},
 	[VIEW_PROCESSES] = {"Processes", "PID", "Program", "Enter functions|/ search|s sort"},
+	[VIEW_KEYS] = {"Keys", "", "Value", "Enter functions|b next key|/ search"},
 	[VIEW_CALLERS] = {"Callers", "Module", "Function, and its callers", "Enter open|l lines"},
 	[VIEW_CALLEES] = {"Callees", "Module", "Function, and what it calls", "Enter open|l lines"},
 	[VIEW_SOURCE] = {"Source", "Line", "", "n next hit|a assembly|/ search"},
@@ -129,6 +130,8 @@ static void draw_tabs(const struct browser *browser)
 			 function_at(&browser->functions, filter->function)->name);
 	else if (filter->module)
 		text_add(&where, " in %s", filter->module);
+	if (filter->keys)
+		text_add(&where, " with %s", filter->keys);
 	if (filter->program)
 		text_add(&where, " of %s (pid %d)", filter->program, filter->pid);
 	pen_text(&pen, LOOK_ACCENT, text_string(&where));
@@ -142,7 +145,7 @@ static struct columns choose_columns(const struct browser *browser)
 	int width = terminal_width();
 	if (view >= VIEW_OUTPUT)
 		return (struct columns){0};
-	bool has_total = page->has_stacks && view != VIEW_PROCESSES;
+	bool has_total = page->has_stacks && !has_only_self(view);
 	struct columns columns = {
 		.by_total = has_total && (is_code(view) || position->request.order == ORDER_TOTAL),
 		.count = width >= WIDTH_FOR_COUNT,

@@ -5,6 +5,7 @@
 #include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
 #include "report/common/quality_warnings.h"
+#include "report/load/label_sets.h"
 
 /* A read or reload waits this many times its own CPU time, which bounds optop's load. */
 enum {
@@ -64,11 +65,12 @@ static struct error *select_samples(const struct feed *feed, struct feed_file *f
 {
 	file->options = feed->query->selected;
 	file->options.merged = BY_CPU | BY_THREAD | BY_PID;
-	file->options.needed = wanted.window ? BY_TASK | BY_TIME : wanted.needs_tasks * BY_TASK;
+	file->options.needed = wanted.needs | (wanted.window ? BY_TASK | BY_TIME : 0);
 	if (wanted.window)
 		file->options.first_slice = slice_before_end(file, wanted.window);
 	if (end_slice < file->options.end_slice)
 		file->options.end_slice = end_slice;
+	TRY(spec_find_labels(&feed->query->spec, &file->profile));
 	struct selection selection;
 	struct error *error = selection_make(&file->profile, &file->options, &selection);
 	profile_release_files(&file->profile);
@@ -87,6 +89,8 @@ static struct error *load_file(struct feed *feed, const char *path, struct feed_
 	file->inode = inode_of(path ? path : feed->path.text);
 	TRY(path ? profile_add_file(&file->profile, path)
 		 : query_load(feed->query, NEED_FUNCTIONS, &file->profile));
+	if (path)
+		TRY(name_code_labels(&file->profile));
 	if (file->profile.events.count <= 1)
 		return error_new("this profile has call timings and no samples; " OPREPORT
 				 " --calls shows them");
@@ -140,8 +144,10 @@ static struct error *catch_up(struct feed *feed, struct feed_request wanted)
 	struct feed_file *file = feed->newest;
 	uint64_t started = last_run(&file->profile)->started;
 	struct error *problem CLEANUP(error_free) = profile_catch_up(&file->profile);
-	if (!problem && last_run(&file->profile)->started == started)
+	if (!problem && last_run(&file->profile)->started == started) {
+		TRY(name_code_labels(&file->profile));
 		return select_samples(feed, file, wanted, UINT64_MAX);
+	}
 	/* A rotation replaced the file during the read, so its rows may be mixed with another's. */
 	feed_files_free(TAKE(feed->newest));
 	return reload(feed, feed->path.text, wanted);
@@ -264,8 +270,8 @@ struct error *feed_read(struct feed *feed, struct feed_request wanted)
 
 bool feed_is_due(struct feed *feed, struct feed_request wanted)
 {
-	bool lacks_tasks = wanted.needs_tasks && !feed->wanted.needs_tasks && !wanted.window;
-	if (wanted.window != feed->wanted.window || lacks_tasks)
+	unsigned kept = feed->wanted.needs | (wanted.window ? BY_TASK | BY_TIME : 0);
+	if (wanted.window != feed->wanted.window || (wanted.needs & ~kept))
 		return true;
 	if (wanted.is_frozen || monotonic_now() < feed->next_read)
 		return false;

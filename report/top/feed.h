@@ -20,8 +20,8 @@ struct feed_file {
 
 struct feed_request {
 	uint64_t window; /* in seconds; 0 for everything */
-	bool needs_tasks;
-	bool is_frozen; /* no newer samples than the last time */
+	unsigned needs;  /* of enum group_key */
+	bool is_frozen;  /* no newer samples than the last time */
 };
 
 /* Set the first two members of a zeroed one. */

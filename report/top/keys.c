@@ -16,7 +16,10 @@ size_t browser_tabs(const struct browser *browser, enum view *first)
 		return 1;
 	}
 	*first = filter->function ? VIEW_CALLERS : VIEW_FUNCTIONS;
-	return filter->function ? 4 : filter->module ? 1 : filter->program ? 2 : 3;
+	return filter->function                  ? 4
+	       : filter->module                  ? 1
+	       : filter->program || filter->keys ? 2
+						 : VIEW_CALLERS;
 }
 
 static struct position new_position(const struct browser *browser, enum view view,
@@ -70,7 +73,7 @@ static struct error *show_code(struct browser *browser, enum view view)
 		choose_tab(browser, '1' + (int)view - VIEW_CALLERS);
 		return NULL;
 	}
-	if (!is_list(from) || from == VIEW_MODULES || from == VIEW_PROCESSES ||
+	if (!is_list(from) || from == VIEW_MODULES || has_only_self(from) ||
 	    !browser->page.rows.count)
 		return NULL;
 	filter.function = (row_id)browser->page.rows.items[position->cursor].key.number;
@@ -96,6 +99,8 @@ static struct error *enter(struct browser *browser)
 	if (view == VIEW_PROCESSES) {
 		filter.program = row->key.text;
 		filter.pid = (int32_t)row->key.number;
+	} else if (view == VIEW_KEYS) {
+		filter.keys = row->key.text;
 	} else if (view == VIEW_MODULES) {
 		filter.module = row->key.text;
 	} else if (row->is_heading || !browser->page.has_stacks) {
@@ -200,7 +205,7 @@ static void sort_next(struct browser *browser)
 	struct position *position = browser_position(browser);
 	if (!is_list(position->request.view))
 		return;
-	bool has_total = browser->page.has_stacks && position->request.view != VIEW_PROCESSES;
+	bool has_total = browser->page.has_stacks && !has_only_self(position->request.view);
 	enum order *order = &position->request.order;
 	*order = *order == ORDER_SELF && !has_total ? ORDER_NAME : (*order + 1) % ORDERS;
 	position->is_anchored = false;
@@ -232,6 +237,12 @@ struct error *browser_press(struct browser *browser, int key)
 	switch (key) {
 	case PRESSED_ENTER:
 		return enter(browser);
+	case 'b':
+		browser_position(browser)->is_anchored &=
+			browser_position(browser)->request.view != VIEW_KEYS;
+		return browser_position(browser)->request.view == VIEW_KEYS
+			       ? browser_next_keys(browser)
+			       : NULL;
 	case 'l':
 	case 'a':
 		return show_code(browser, key == 'l' ? VIEW_SOURCE : VIEW_ASSEMBLY);

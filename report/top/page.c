@@ -1,5 +1,6 @@
 #include "report/top/page.h"
 
+#include "report/common/by_keys.h"
 #include "report/common/labels.h"
 
 enum {
@@ -15,6 +16,7 @@ struct aggregator {
 	struct page_maker *maker;
 	struct table *rows;
 	struct feed_file *file;
+	struct report *report; /* of that file */
 	const struct sample_group *group;
 	uint64_t group_number;
 	VECTOR(struct step) steps; /* of the sample group, from where it fell outwards */
@@ -122,6 +124,15 @@ static struct error *count_stack(struct aggregator *aggregator)
 	return NULL;
 }
 
+static struct error *describe_keys(struct aggregator *aggregator, const char **keys)
+{
+	struct text text DEINIT(text_deinit) = {0};
+	by_describe(aggregator->maker->by, 0, aggregator->report, aggregator->group, &text);
+	TRY(text_check(&text));
+	*keys = text_string(&text);
+	return pool_adopt(&aggregator->maker->functions->strings, keys);
+}
+
 static struct error *count_group(struct aggregator *aggregator)
 {
 	struct page_maker *maker = aggregator->maker;
@@ -135,6 +146,13 @@ static struct error *count_group(struct aggregator *aggregator)
 	maker->page->has_stacks |= profile->stacks.items[group->key.stack].parent != 0;
 	if (filter->program && (pid != filter->pid || !same_text(program, filter->program)))
 		return NULL;
+	const char *keys = NULL;
+	if (filter->keys || maker->request->view == VIEW_KEYS)
+		TRY(describe_keys(aggregator, &keys));
+	if (filter->keys && keys != filter->keys)
+		return NULL;
+	if (maker->request->view == VIEW_KEYS)
+		return count(aggregator, (struct row_key){keys, 0}, true);
 	if (maker->request->view != VIEW_PROCESSES)
 		return count_stack(aggregator);
 	TRY(pool_adopt(&maker->functions->strings, &program));
@@ -165,7 +183,10 @@ static struct error *count_file(struct aggregator *aggregator, struct feed_file 
 	TRY_ALLOC(page->event =
 			  pool_intern(&page->strings, event_label(selection, column->key.event)));
 	page->shows_time = column->has_off_cpu;
+	struct report report DEINIT(report_deinit) = {0};
+	TRY(report_init(&report, aggregator->maker->by, selection));
 	aggregator->file = file;
+	aggregator->report = &report;
 	selection_for_each(group, selection) {
 		if (group->key.column != index || group->key.slice < file->first_shown)
 			continue;
@@ -196,7 +217,7 @@ static struct error *list_row(struct page_maker *maker, struct row row)
 	if (view == VIEW_PROCESSES) {
 		TRY_ALLOC(row.beside =
 				  pool_format(&maker->page->strings, "%d", (int)row.key.number));
-	} else if (view != VIEW_MODULES) {
+	} else if (view != VIEW_MODULES && view != VIEW_KEYS) {
 		const struct function_key *function =
 			function_at(maker->functions, (row_id)row.key.number);
 		row.is_heading = row.key.text != NULL;

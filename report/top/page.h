@@ -8,6 +8,7 @@ enum view {
 	VIEW_FUNCTIONS,
 	VIEW_MODULES,
 	VIEW_PROCESSES,
+	VIEW_KEYS,
 	/* These are of one function. */
 	VIEW_CALLERS,
 	VIEW_CALLEES,
@@ -27,7 +28,8 @@ enum order {
 /* Its strings are those of `struct functions`. What is zero leaves nothing out. */
 struct page_filter {
 	const char *program, *module;
-	int32_t pid; /* counts only with a program */
+	int32_t pid;      /* counts only with a program */
+	const char *keys; /* as by_describe gives them */
 	row_id function;
 };
 
@@ -86,6 +88,7 @@ struct page_maker {
 	const struct page_request *request;
 	size_t event; /* among the newest selection's columns */
 	struct page *page;
+	const struct view_options *by;
 	/* For the views of code, what page_make leaves to code_page.h. */
 	struct table spots;
 	struct code_location location;
@@ -99,6 +102,12 @@ bool row_matches(const struct row *row, const char *search);
 static inline bool is_list(enum view view)
 {
 	return view <= VIEW_CALLEES;
+}
+
+/* Its rows are no code, so they have no total besides their own samples. */
+static inline bool has_only_self(enum view view)
+{
+	return view > VIEW_MODULES && view < VIEW_CALLERS;
 }
 
 static inline bool is_code(enum view view)

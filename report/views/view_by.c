@@ -4,10 +4,10 @@
 #include "lib/base/escape.h"
 #include "lib/cli/moment.h"
 #include "lib/store/combine/combine.h"
+#include "report/common/by_keys.h"
 #include "report/common/labels.h"
 #include "report/print/layout.h"
 #include "report/print/report_rows.h"
-#include "report/views/by_keys.h"
 #include "report/views/views.h"
 
 enum {

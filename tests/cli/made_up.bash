@@ -63,3 +63,12 @@ assert_refused() {
 	assert_contains "$(<report.err)" "$1"
 	assert_equal "$status, $(wc -l <report.err)" "1, 1"
 }
+
+# label_by_cpu FILE KEY VALUE...: gives the samples of CPU 0 the first value, and so on
+label_by_cpu() {
+	local value cpu=0
+	for value in "${@:3}"; do
+		sqlite3 -bail "$1" "INSERT INTO label(key, value) VALUES ('$2', '$value');
+			UPDATE context SET labels = last_insert_rowid() WHERE cpu = $((cpu++))" || return
+	done
+}

@@ -123,6 +123,21 @@ make_flat() {
 	ends_with 0
 }
 
+@test "the Keys view groups by labels and other keys, and leads to their functions" {
+	make_profile <<-'EOF'
+		70|/opt/demo/server|/opt/demo/server|parse|16|20||||0|0|100
+		30|/opt/demo/client|/opt/demo/client|send|16|16||||0|1|200
+	EOF
+	label_by_cpu oprofile_data/current.db fd 3 7
+	open_top --by comm
+	see '\[Keys\]' '^> +70.00% .* comm=server'
+	press b
+	see '^> +70.00% .* fd=3' '30.00% .* fd=7'
+	press Down Enter
+	see 'with fd=7' '30.00% .*send'
+	lacks parse
+}
+
 @test "a folder is opened, and not run" {
 	make_flat
 	mv oprofile_data elsewhere

@@ -1,5 +1,6 @@
-#include "report/views/by_keys.h"
+#include "report/common/by_keys.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 #include "lib/base/parse.h"
@@ -223,6 +224,23 @@ struct key_value by_value(const struct by_key *key, struct report *report,
 		       ? key->value(report, group)
 		       : (struct key_value){
 				 label_set_value(report->profile, group->key.labels, key->name), 0};
+}
+
+void by_describe(const struct view_options *options, unsigned skipped, struct report *report,
+		 const struct sample_group *group, struct text *text)
+{
+	for (const struct by_key *key = options->by; key < options->by + options->by_count; key++) {
+		if ((key->key & skipped) || !key->name)
+			continue;
+		struct key_value value = by_value(key, report, group);
+		bool has_number = key->number_title && value.number >= 0;
+		text_add_item(text, " ", key->name);
+		text_add(text, "=");
+		if (has_number)
+			text_add(text, "%" PRId64, value.number);
+		if (value.text || !has_number)
+			text_add(text, has_number ? " (%s)" : "%s", value.text ? value.text : "-");
+	}
 }
 
 void by_prepare_selection(const struct view_options *options, struct selection_options *selected)

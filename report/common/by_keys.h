@@ -2,6 +2,7 @@
 #ifndef OPLITE_REPORT_BY_KEYS_H
 #define OPLITE_REPORT_BY_KEYS_H
 
+#include "lib/base/text.h"
 #include "report/common/report.h"
 
 /* Reads the keys into the options. Any word that is no built-in key is taken for a label's. */
@@ -10,6 +11,9 @@ struct error *by_parse(const char *list, struct pool *strings, struct view_optio
 struct error *by_find_labels(struct view_options *options, const struct profile *profile);
 struct key_value by_value(const struct by_key *key, struct report *report,
 			  const struct sample_group *group);
+/* Adds the group's values of the keys that are not in `skipped`, as in "fd=3 comm=nginx". */
+void by_describe(const struct view_options *options, unsigned skipped, struct report *report,
+		 const struct sample_group *group, struct text *text);
 /* Adds what the keys need to the options of the selection. */
 void by_prepare_selection(const struct view_options *options, struct selection_options *selected);
 bool by_needs_lines(const struct view_options *options);
