@@ -22,7 +22,7 @@ counts() {
 @test "--by takes a label, in any case, and a mistyped one lists the keys" {
 	labelled a.db 4000 2000
 	assert_equal "$(counts FD a.db)" "3=4000 <log>=2000 null=1000"
-	assert_equal "$(counts comm a.db)" "server=6000 client=1000"
+	assert_equal "$(counts comm a.db)" "thread100=6000 thread200=1000"
 	run -1 opreport --by fdd a.db
 	assert_contains "$output" "unknown key 'fdd'" "host, fd"
 }
@@ -31,7 +31,7 @@ counts() {
 	labelled a.db 4000 2000
 	assert_equal "$(counts symbol a.db 'fd:<l*')" put=2000
 	assert_equal "$(counts symbol a.db 'fd:3,<log>')" put=6000
-	assert_equal "$(counts symbol a.db comm:cli'*' mode:user)" get=1000
+	assert_equal "$(counts symbol a.db comm:thread2'*' mode:user)" get=1000
 	assert_equal "$(opexport a.db fd:3 2>/dev/null)" "server;put 4000"
 	run -1 opreport a.db mode:kernel
 	assert_contains "$output" "no samples match mode:kernel"

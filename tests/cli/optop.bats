@@ -130,7 +130,7 @@ make_flat() {
 	EOF
 	label_by_cpu oprofile_data/current.db fd 3 7
 	open_top --by comm
-	see '\[Keys\]' '^> +70.00% .* comm=server'
+	see '\[Keys\]' '^> +70.00% .* comm=thread100'
 	press b
 	see '^> +70.00% .* fd=3' '30.00% .* fd=7'
 	press Down Enter
