@@ -269,6 +269,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/guess.c lib/symbols/find/guess.h \
 	lib/symbols/find/search.c lib/symbols/find/search.h \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
+	lib/symbols/find/source_seal.c lib/symbols/find/source_seal.h \
 	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \

@@ -7,6 +7,7 @@
 #include "lib/symbols/elf/demangle.h"
 #include "lib/symbols/find/guess.h"
 #include "lib/symbols/find/source_identity.h"
+#include "lib/symbols/find/source_seal.h"
 #include "lib/symbols/kernel/kallsyms_cache.h"
 
 struct stored_symbol {

@@ -5,7 +5,9 @@
 #include "lib/base/clock.h"
 #include "lib/symbolize/symbolize.h"
 #include "lib/symbols/elf/elf_file.h"
+#include "lib/symbols/elf/foreign.h"
 #include "lib/symbols/find/source_identity.h"
+#include "lib/symbols/find/source_seal.h"
 
 struct named_source {
 	struct named_key {
@@ -15,7 +17,7 @@ struct named_source {
 	/* The rest is of the entry for the image. */
 	struct debug_facts {
 		bool has_lines; /* the debug data of the build that ran is here, and whole */
-		bool was_here;  /* and was on this machine when the profile was recorded */
+		bool was_here;  /* and is no other user's, and was here during the recording */
 	} facts;
 };
 
@@ -107,8 +109,9 @@ static struct error *read_named_files(const struct source_claim *claim, struct f
 		TRY(note_named(claim, call->file));
 	const struct run *run = run_of(claim);
 	facts->has_lines = binary->has_lines && !lookup.failure && !lookup.missing_part;
-	facts->was_here = binary->has_lines && is_of_this_host(run) &&
-			  predates_run(binary->main, run) && predates_run(binary->debug, run);
+	facts->was_here = binary->has_lines && source_paths_are_trusted(binary) &&
+			  is_of_this_host(run) && predates_run(binary->main, run) &&
+			  predates_run(binary->debug, run);
 	return NULL;
 }
 
@@ -131,60 +134,78 @@ static struct error *ask_binary(const struct source_claim *claim, struct finder 
 	return NULL;
 }
 
-/* Whether this machine's recorder found the path in the debug data of code that ran. */
 static bool is_sealed(const struct source_claim *claim)
 {
-	const struct profile *profile = claim->profile;
-	/* Clones of a machine can share its id. */
-	if (!is_of_this_host(run_of(claim)))
-		return false;
-	struct md5 seal = source_seal(claim->path);
-	profile_for_each(file, &profile->source_files) {
-		if (*seal.text && same_text(file->seal, seal.text))
+	profile_for_each(file, &claim->profile->source_files) {
+		if (same_text(file->path, claim->path) &&
+		    source_seal_is_ours(file->path, file->seal))
 			return true;
 	}
 	return false;
 }
 
-static bool is_readable_by_all(int fd)
+/* `permission` is S_IROTH or S_IXOTH. An owner can always chmod. Groups are not counted. */
+static bool permits(const struct stat *status, uid_t user, mode_t permission)
 {
-	struct stat status;
-	return !fstat(fd, &status) && (status.st_mode & S_IROTH);
+	return status->st_uid == user || (status->st_mode & permission);
 }
 
-/* Whether every folder above it lets everyone pass. */
-static bool is_reachable_by_all(int fd)
+static bool has_public_mode(int fd)
 {
+	struct stat status;
+	return !fstat(fd, &status) && permits(&status, ANY_USER, S_IROTH);
+}
+
+/* By the modes of the file and of every folder above it. */
+static bool is_readable_by(uid_t user, int fd)
+{
+	struct stat status;
 	struct path path = path_absolute(path_of_fd(fd).text);
+	if (fstat(fd, &status) || !permits(&status, user, S_IROTH) || !status.st_nlink)
+		return false;
 	for (char *slash; (slash = strrchr(path.text, '/')) && slash > path.text;) {
-		struct stat status;
 		*slash = '\0';
-		if (stat(path.text, &status) || !(status.st_mode & S_IXOTH))
+		if (stat(path.text, &status) || !permits(&status, user, S_IXOTH))
 			return false;
 	}
 	return true;
 }
 
+/* Profiles that are read together share their rows, so each one's writer counts for every path. */
+static bool is_readable_by_writers(const struct profile *profile, int fd)
+{
+	vector_for_each(file, &profile->files) {
+		if (user_is_foreign(file->writer) && !is_readable_by(file->writer, fd))
+			return false;
+	}
+	return true;
+}
+
+/* The rules under SOURCES in opannotate(1), in their order. */
 static struct error *find_evidence(const struct source_claim *claim, struct finder *finder,
 				   const struct source_candidate *file, bool has_the_sum,
 				   bool *is_source)
 {
 	bool has_usual_name = source_has_usual_name(file->fd);
-	*is_source = file->is_in_archive || (has_usual_name && has_the_sum) ||
-		     ((has_usual_name || is_readable_by_all(file->fd)) && is_sealed(claim));
-	/* A binary can come with the profile, so its word alone must not reach a key. */
-	if (*is_source || (!has_usual_name && !has_the_sum))
+	bool is_offered = has_usual_name && file->is_in_given_folder;
+	*is_source = file->is_in_archive;
+	if (*is_source || !(is_offered || is_readable_by_writers(claim->profile, file->fd)))
 		return NULL;
-	bool is_open = has_the_sum || file->is_in_given_folder ||
-		       (is_readable_by_all(file->fd) && is_reachable_by_all(file->fd));
+
+	*is_source = (has_usual_name && has_the_sum) ||
+		     ((has_usual_name || has_public_mode(file->fd)) && is_sealed(claim));
+	/* A binary can come with the profile, so its word alone must not reach a key. */
+	if (*is_source || !(has_usual_name || has_the_sum))
+		return NULL;
+
+	bool is_open = has_the_sum || is_offered || is_readable_by(ANY_USER, file->fd);
 	bool is_named = false;
 	struct debug_facts facts = {0};
 	if (!claim->lookup || !is_open)
 		TRY(ask_binary(claim, finder, &is_named, &facts));
 	/* One's own builds often lie under a private home folder. */
-	is_open |= facts.was_here && is_readable_by_all(file->fd);
-	*is_source =
-		is_named || claim->lookup ? is_open : !facts.has_lines && file->is_in_given_folder;
+	is_open |= facts.was_here && has_public_mode(file->fd);
+	*is_source = is_named || claim->lookup ? is_open : is_offered && !facts.has_lines;
 	return NULL;
 }
 

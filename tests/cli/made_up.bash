@@ -21,15 +21,16 @@ make_profile() {
 	edit_counts oprofile_data/current.db ".read '$MADE_UP/made_up.sql'" "$@"
 }
 
-# As make_profile, with its source paths sealed as this machine's recorder does it.
+# As make_profile, with its source paths sealed as this user's recorder does it.
 make_sealed_profile() {
 	make_profile "$@"
-	local id path key=/etc/machine-id
-	grep -qsE '^.{32}' $key || key=/proc/sys/kernel/random/boot_id
+	export HOME=$BATS_TEST_TMPDIR/home
+	local id path key=$HOME/.local/state/oplite/seal-key
+	install -D -m 600 <(printf %032d 7) "$key"
 	sqlite3 oprofile_data/current.db "SELECT id, path FROM source_file" >paths.txt
 	while IFS='|' read -r id path; do
 		echo "UPDATE source_file SET seal = '$(printf %s "$path" | md5sum | head -c 32 |
-			cat - $key | md5sum | head -c 32)' WHERE id = $id;"
+			cat "$key" - | md5sum | head -c 32)' WHERE id = $id;"
 	done <paths.txt | sqlite3 -bail oprofile_data/current.db
 }
 

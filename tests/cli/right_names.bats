@@ -176,6 +176,69 @@ assert_kept_secret() {
 	assert_lacks "$(opannotate -s -x)$(opannotate -sa -x)" "sink += i"
 }
 
+@test "another user's profile reaches nothing that its writer could not read" {
+	need_root
+	enter_open_folder
+	mkdir -m 700 closed home own
+	chown 65534 home
+	echo TOKEN | tee closed/.env closed/open.c >keys.h
+	chmod 644 closed/.env closed/open.c
+	chmod 600 keys.h
+	assert_no_token() {
+		rm -rf saved
+		opannotate -s -x "$1" >listing 2>&1
+		assert_contains "$(<listing)" "nothing shows that it is this code's source"
+		oparchive -x -o saved --sources "$1"
+		assert_equal "$(grep -rl TOKEN listing saved)" ""
+	}
+	export HOME=$PWD/own
+	local secret
+	for secret in closed/.env closed/open.c keys.h; do
+		write_program app.c hot
+		sed -i "3i #line 1 \"$PWD/$secret\"" app.c
+		cc -O1 -g -o app app.c
+		chown 65534 app
+		HOME=$PWD/home unprivileged operf --quiet "${TIMER[@]}" --db theirs.db ./app
+		assert_equal "$(sqlite3 theirs.db "SELECT length(seal) FROM source_file WHERE path = '$PWD/$secret'")" 32
+		assert_no_token theirs.db
+		# A copy is root's own file, but its seals are not root's.
+		install -m 600 theirs.db copy.db
+		assert_no_token copy.db
+		rm app
+		assert_no_token copy.db
+		sqlite3 theirs.db "UPDATE source_file SET md5 = '$(md5sum <keys.h | head -c 32)'"
+		assert_no_token theirs.db
+	done
+	make_program own/app hot -g
+	record --db mine.db own/app
+	rm own/app
+	echo >>own/app.c
+	assert_contains "$(opannotate -s -x mine.db)" "sink += i"
+	chmod g+w mine.db
+	assert_lacks "$(opannotate -s -x mine.db)" "sink += i"
+	assert_contains "$(opannotate -s -x mine.db --search-dirs own)" "sink += i"
+}
+
+@test "a recording under sudo is sealed for sudo's caller" {
+	need_root
+	need_tools unshare
+	enter_open_folder
+	cp "$OPLITE_BUILD/opannotate" ..
+	mkdir -m 700 home
+	make_program home/app hot -g
+	chown -R 65534 home
+	echo "caller:x:65534:65534::$PWD/home:/bin/sh" >passwd
+	unshare -m true || skip "needs a mount namespace"
+	# shellcheck disable=SC2016
+	local sudo=(unshare -m sh -c 'mount --bind passwd /etc/passwd && exec "$@"' - env SUDO_UID=65534 SUDO_GID=65534)
+	bounded "${sudo[@]}" operf --quiet "${TIMER[@]}" --db home/p.db home/app
+	assert_equal "$(stat -c '%u %a' home/.local/state/oplite/seal-key)" "65534 600"
+	rm home/app
+	echo >>home/app.c
+	assert_contains "$(HOME=$PWD/home unprivileged opannotate -s -x home/p.db)" "sink += i"
+	assert_contains "$("${sudo[@]}" opannotate -s -x home/p.db)" "sink += i"
+}
+
 @test "debug data that is truncated while libdw has it mapped kills nothing" {
 	make_program app hot -g -gsplit-dwarf
 	cc -shared -fPIC -o truncating.so "$WORKLOADS/truncate_on_map.c"

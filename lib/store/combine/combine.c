@@ -157,6 +157,7 @@ static struct error *join_part(struct joiner *joiner, struct part *part,
 				    .size = own->size,
 				    .being_recorded = own->being_recorded,
 				    .is_archived = own->is_archived,
+				    .writer = own->writer,
 				    .in_memory = own->in_memory,
 				    .first[TABLE_RUN] = (row_id)whole->runs.count - 1};
 	for (size_t i = 0; i < part->run_count; i++) {

@@ -116,7 +116,7 @@ static struct error *share_row(struct joiner *joiner, enum table_id table, const
 		key.image_key.architecture = run->architecture;
 	}
 	/*
-	 * A source seal differs on each machine, and must not keep equal files from sharing a row.
+	 * A source seal differs for each user, and must not keep equal files from sharing a row.
 	 */
 	if (table == TABLE_SOURCE_FILE)
 		key.source_files.seal = NULL;

@@ -27,6 +27,11 @@ static struct error *cannot_open(const char *path)
 	return error_os(errno, "cannot open %s", path);
 }
 
+static uid_t writer_of(const struct stat *status)
+{
+	return status->st_mode & (S_IWGRP | S_IWOTH) ? ANY_USER : status->st_uid;
+}
+
 static struct error *open_file(struct profile_file *file, bool is_archived)
 {
 	int fd CLEANUP(close) = open_regular(file->path);
@@ -35,11 +40,15 @@ static struct error *open_file(struct profile_file *file, bool is_archived)
 	struct dbfile_header header = dbfile_read_header(fd);
 	file->being_recorded = dbfile_is_locked(fd);
 	file->is_archived = is_archived;
+	struct stat status;
+	file->writer = fstat(fd, &status) ? ANY_USER : writer_of(&status);
 	close_fd(&fd); /* once SQLite has the file open, a close would drop its POSIX locks */
 
 	struct path real = path_absolute(file->path);
 	struct stat log = {0};
 	bool has_log = !is_archived && !stat(path_format("%s-wal", real.text).text, &log);
+	if (has_log && writer_of(&log) != file->writer)
+		file->writer = ANY_USER;
 	file->size = header.size + (uint64_t)log.st_size;
 	TRY(dbfile_check_header(&header, file->path, has_log));
 

@@ -6,9 +6,13 @@
 #ifndef OPLITE_STORE_READ_PROFILE_H
 #define OPLITE_STORE_READ_PROFILE_H
 
+#include <sys/types.h>
+
 #include "lib/base/pool.h"
 #include "lib/base/vector.h"
 #include "lib/store/model.h"
+
+#define ANY_USER ((uid_t)-1)
 
 #define PROFILE_TABLE(id, type, member) VECTOR(struct type)(member);
 
@@ -27,6 +31,7 @@ struct profile_file {
 	const char *path;
 	uint64_t size;
 	bool being_recorded, is_archived;
+	uid_t writer; /* its owner, or ANY_USER if others may have written to it too */
 	/* Its rows have the ids from first[table] + 1 to first[table] + count[table]. */
 	row_id first[TABLE_COUNT], count[TABLE_COUNT];
 	struct profile_source *source;

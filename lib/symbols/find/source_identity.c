@@ -39,17 +39,6 @@ bool source_paths_are_trusted(const struct binary *binary)
 	       !(binary->debug && binary->debug->is_foreign);
 }
 
-struct md5 source_seal(const char *path)
-{
-	char key[40];
-	/* A container often has no machine id, and then a seal lasts until the next boot. */
-	if (read_small_file("/etc/machine-id", key, sizeof(key)) < 2 * MD5_BYTES &&
-	    read_small_file("/proc/sys/kernel/random/boot_id", key, sizeof(key)) <= 0)
-		return (struct md5){0};
-	struct path keyed = path_format("%s%s", md5_of(path, strlen(path)).text, key);
-	return md5_of(keyed.text, strlen(keyed.text));
-}
-
 struct md5 source_md5_if_built(const struct binary *binary, const char *path)
 {
 	const struct elf_file *code = binary->main;

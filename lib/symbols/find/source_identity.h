@@ -14,11 +14,6 @@ bool source_has_usual_name(int fd);
 bool source_came_after_build(const struct binary *binary, const struct stat *source);
 /* Whether no other user could have written the paths in its debug data. */
 bool source_paths_are_trusted(const struct binary *binary);
-/*
- * A hash of the path, keyed by this machine's id, which its recorder stores for a path that it has
- * found in trusted debug data. No one elsewhere can make it. Empty if the machine has no id.
- */
-struct md5 source_seal(const char *path);
 /* For a recorder: the file's sum, unless it has been written to since the binary was. */
 struct md5 source_md5_if_built(const struct binary *binary, const char *path);
 
