@@ -101,6 +101,7 @@ libreport_a_SOURCES = \
 	report/annotate/objdump.c report/annotate/objdump.h \
 	report/annotate/output_tree.c report/annotate/output_tree.h \
 	report/annotate/relocation.c report/annotate/relocation.h \
+	report/annotate/source_fit.c report/annotate/source_fit.h \
 	report/annotate/source_proof.c report/annotate/source_proof.h \
 	report/annotate/source_text.c report/annotate/source_text.h \
 	report/archive/archive_folder.c report/archive/archive_folder.h \

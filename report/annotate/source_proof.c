@@ -8,6 +8,7 @@
 #include "lib/symbols/elf/foreign.h"
 #include "lib/symbols/find/source_identity.h"
 #include "lib/symbols/find/source_seal.h"
+#include "report/annotate/source_fit.h"
 
 struct named_source {
 	struct named_key {
@@ -215,6 +216,9 @@ struct error *source_judge(const struct source_claim *claim, struct finder *find
 	bool matches = false, differs = false, is_source;
 	compare_sums(claim, md5_of(file->text, file->size).text, &matches, &differs);
 	TRY(find_evidence(claim, finder, file, matches, &is_source));
+	if (is_source && !differs)
+		TRY(source_find_moved_lines(claim->profile, claim->path, file->text, file->size,
+					    &differs));
 	*verdict = !is_source ? SOURCE_REFUSED
 		   : differs  ? SOURCE_DIFFERS
 		   : matches  ? SOURCE_SAME

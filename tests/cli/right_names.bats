@@ -135,6 +135,48 @@ record_with_perf() {
 	[[ $(opannotate -s -x 2>&1) =~ app.c\ (was\ moved|differs) ]]
 }
 
+@test "a source that was edited before a copy of its program was recorded is flagged by its text" {
+	make_program app hot -g
+	cp app.c compiled
+	local edit
+	for edit in '1i #include <stdio.h>\n#include <stdlib.h>' '3i /* one\nmore */' '2a int added;' 2d; do
+		sed "$edit" compiled >app.c
+		cp app installed
+		record ./installed
+		assert_contains "$(opannotate -s -x 2>&1)" "app.c differs from the source"
+	done
+}
+
+@test "macros, templates, lambdas and generated code do not pass for an edit" {
+	need_tools c++
+	cat >app.cc <<-'EOF'
+		volatile long sink;
+		const char *raw = R"x(" /* )x", *plain = "/*";
+		#define SPIN for (long i = 0; i < 10'000'000; i++) sink = sink + i
+		#define define_visit(type) void visit(type) { SPIN; }
+		define_visit(int)
+		void visit(char) { SPIN; }
+		template <class T> struct Box {
+			T item;
+			Box()
+				: item{1}
+			{ SPIN; }
+			auto get(T = T{}) const
+				-> T
+			{ SPIN; return item; }
+		};
+	EOF
+	printf '\n\n\n' >grammar.y
+	printf '#line 2 "grammar.y"\nvoid parse() { for (volatile int i = 0; i < 9999999;) i = i + 1; }\n' >parse.cc
+	echo 'void parse(); int main() { visit(1); visit(*raw); Box<int>().get(); parse();
+		[] { SPIN; }(); }' >>app.cc
+	c++ -g -o app app.cc parse.cc
+	record ./app
+	run -0 opannotate -s -x
+	assert_contains "$output" "visit(int) total" "visit(char) total" "get(int) const total"
+	assert_lacks "$output" "differs"
+}
+
 # assert_kept_secret PATH [OPTION]...
 assert_kept_secret() {
 	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '$1'"
