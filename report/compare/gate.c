@@ -252,6 +252,22 @@ void gate_check_power(const struct diff_rows *rows, const struct diff_request *r
 	check_suspect(rows, request, event, growth, reasons);
 }
 
+void gate_check_drift(const struct diff_rows *rows, const struct diff_request *request,
+		      const char *event, bool judges_total, struct text *reasons)
+{
+	const struct noise_test *test = &rows->test;
+	double factor = 1 + request->fail_above / 100, growth = change_percent(&test->whole);
+	bool is_judged = judges_total;
+	for (size_t i = 0; !is_judged && i < count_rows(rows); i++)
+		is_judged = noise_grew_as_measured(test, &row_at(rows, i)->change, factor);
+	if (!is_judged || !isfinite(growth) || !noise_grew_as_measured(test, &test->whole, factor))
+		return;
+	cli_remark(
+		reasons,
+		"the total of %s grew by %.1f%%, which could be slower code or a slower machine; repeat both runs, or add --drift=0 if the machine is quiet, or --drift=%.0f to allow this much",
+		event, growth, ceil(growth + noise_percent(test, &test->whole)));
+}
+
 bool gate_check_emptiness(const struct comparison *comparison, double limit, struct text *reasons)
 {
 	const struct compared_profile *side =

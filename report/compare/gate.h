@@ -18,6 +18,12 @@ struct error *gate_check_runs(const struct comparison *comparison, double limit,
  */
 void gate_check_power(const struct diff_rows *rows, const struct diff_request *request,
 		      const char *event, struct text *reasons);
+/*
+ * Growth past the limit was taken for a slower machine, which more work in every function also
+ * looks like. If `judges_total` is false, one of the rows must have grown too.
+ */
+void gate_check_drift(const struct diff_rows *rows, const struct diff_request *request,
+		      const char *event, bool judges_total, struct text *reasons);
 /* After comparison_load has failed: whether that was for want of samples. */
 bool gate_check_emptiness(const struct comparison *comparison, double limit, struct text *reasons);
 

@@ -204,6 +204,14 @@ bool noise_is_exceeded(const struct noise_test *test, const struct change *chang
 	       is_unlikely(&of_functions, direction * deviations(test, &rest, ratio, variance));
 }
 
+bool noise_grew_as_measured(const struct noise_test *test, const struct change *change,
+			    double factor)
+{
+	return direction_from(test, change, 1) > 0 &&
+	       change->sides[NEW].weight > factor * change->sides[OLD].weight &&
+	       is_unlikely(test, deviations(test, change, 1, 0));
+}
+
 double noise_critical_score(const struct noise_test *test)
 {
 	double low = 0, high = 10;

@@ -25,6 +25,9 @@ struct error *noise_test_make(const struct diff_tree *tree, size_t event,
 /* Whether it has enough samples to be tested at all. */
 bool noise_can_tell(const struct change *change);
 bool noise_is_exceeded(const struct noise_test *test, const struct change *change);
+/* Whether it grew by more than the factor, and beyond sampling noise, if the speed was constant. */
+bool noise_grew_as_measured(const struct noise_test *test, const struct change *change,
+			    double factor);
 /* The z-score from which a row is marked, after the Bonferroni correction. */
 double noise_critical_score(const struct noise_test *test);
 /* The z-score of a row's net growth; 0 if it did not grow, or by too little ever to be marked. */

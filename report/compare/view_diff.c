@@ -308,6 +308,7 @@ static struct error *list_failures(const struct diff_view *view)
 {
 	struct diff_report *diff = view->diff;
 	size_t failures = 0;
+	bool has_drift = diff->comparison.options.limits.drift >= 0;
 	for (size_t event = 0; event < view->events.count; event++) {
 		const struct diff_rows *rows = &view->events.items[event];
 		vector_for_each(row, &rows->rows)
@@ -321,11 +322,9 @@ static struct error *list_failures(const struct diff_view *view)
 				"--fail-above has nothing to check: no sampled function passes -i and -e");
 		if (!hides_functions(diff))
 			check_growth(view, "the total", event, &rows->test.whole, &failures);
-		/*
-		 * Growth that is put down to the machine's speed passes the gate, so it gets a
-		 * warning.
-		 */
-		if (rows->test.has_steady &&
+		/* --drift lets this pass, and beside a failure the rows named are not all that
+		 * grew. */
+		if ((has_drift || failures) && rows->test.has_steady &&
 		    change_percent(&rows->test.steady) >
 			    fmax(diff->request->fail_above,
 				 diff->comparison.options.limits.tolerance))
@@ -336,9 +335,14 @@ static struct error *list_failures(const struct diff_view *view)
 		text_add(&diff->failure, " and %zu more", failures - MAX_NAMED_FAILURES);
 	TRY(gate_check_runs(&diff->comparison, diff->request->fail_above, &diff->obstacles));
 	/* A growth that was found had samples enough. */
-	for (size_t event = 0; event < view->events.count && !failures; event++)
-		gate_check_power(&view->events.items[event], diff->request,
-				 diff->comparison.events.items[event].name, &diff->obstacles);
+	for (size_t event = 0; event < view->events.count && !failures; event++) {
+		const struct diff_rows *rows = &view->events.items[event];
+		const char *name = diff->comparison.events.items[event].name;
+		if (!has_drift)
+			gate_check_drift(rows, diff->request, name, !hides_functions(diff),
+					 &diff->obstacles);
+		gate_check_power(rows, diff->request, name, &diff->obstacles);
+	}
 	TRY(text_check(&diff->obstacles));
 	return text_check(&diff->failure);
 }

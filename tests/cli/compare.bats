@@ -79,7 +79,14 @@ EOF
 @test "a slower or faster machine marks nothing, and hides nothing" {
 	flat old 40000 25000 15000 10000 5000 5000
 	flat new 48000 30000 18000 12000 6000 6000
-	run -0 opreport --diff old.db new.db --fail-above 1
+	run -3 opreport --diff old.db new.db --fail-above 10
+	assert_contains "$output" "grew by 20.0%" "repeat both runs" --drift=0 --drift=21
+	run -3 opreport --diff old.db new.db --fail-above 10 -i f2
+	run -2 opreport --diff old.db new.db --fail-above 10 --drift 0
+	run -0 opreport --diff old.db new.db --fail-above 25
+	run -0 opreport --diff new.db old.db --fail-above 10
+	run -0 opreport --diff old.db new.db --fail-above 10 --normalize
+	run -0 opreport --diff old.db new.db --fail-above 1 --drift 21
 	assert_lacks "$output" "% * "
 	assert_contains "$output" "if its speed is constant, add --drift=0"
 	assert_equal "$(marked --drift 0)" "f1 f2 f3 f4 f5 f6"
@@ -294,7 +301,8 @@ EOF
 	flat old 12000 $(yes 40 | head -200)
 	# shellcheck disable=SC2046
 	flat new 14400 $(yes 48 | head -200)
-	run -0 opreport --diff old.db new.db --fail-above 10
+	run -3 opreport --diff old.db new.db --fail-above 10
+	run -0 opreport --diff old.db new.db --fail-above 10 --drift 50
 	flat old 9500 500
 	flat new 11400 510
 	assert_equal "$(marked)" f1
