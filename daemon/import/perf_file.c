@@ -1,7 +1,9 @@
 #include "daemon/import/perf_file.h"
 
 #include <byteswap.h>
+#include <inttypes.h>
 
+#include "lib/base/md5.h"
 #include "lib/symbols/elf/decompress.h"
 
 #define MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
@@ -277,7 +279,7 @@ static struct error *take_if_ours(struct perf_file *file, struct perf_record *re
 	return NULL;
 }
 
-struct error *perf_file_next(struct perf_file *file, struct perf_record *record)
+static struct error *find_next(struct perf_file *file, struct perf_record *record)
 {
 	for (bool taken = true; taken;) {
 		struct cursor bytes = read_record(file);
@@ -298,4 +300,22 @@ void perf_file_deinit(struct perf_file *file)
 	perf_unpacker_destroy(file->unpacker);
 	free(file->buffer);
 	perf_header_deinit(&file->header);
+}
+
+static void add_to_digest(struct perf_file *file, const struct perf_record *record)
+{
+	struct path both = path_format("%" PRIx64 "%s", file->digest,
+				       md5_of(record->whole.at, record->header.size).text);
+	/* 60 bits, because SQLite's integers are signed. */
+	file->digest = strtoull(
+		path_format("%.15s", md5_of(both.text, strlen(both.text)).text).text, NULL, 16);
+	file->has_sample = record->header.type == PERF_RECORD_SAMPLE;
+}
+
+struct error *perf_file_next(struct perf_file *file, struct perf_record *record)
+{
+	TRY(find_next(file, record));
+	if (!file->has_sample && record->header.size && record->header.type < TOOL_ATTR)
+		add_to_digest(file, record);
+	return NULL;
 }

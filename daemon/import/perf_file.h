@@ -32,6 +32,10 @@ struct perf_file {
 	const char *damage; /* why it ended early, if it did */
 	struct perf_unpacker *unpacker;
 	bool is_unpacking;
+	/* Of the records up to the first sample, whose times, ids and addresses no other run has.
+	 */
+	uint64_t digest;
+	bool has_sample;
 	unsigned char *buffer;
 };
 

@@ -80,6 +80,7 @@ static struct run describe_run(const struct perf_source *source)
 							 : header->command_line.data),
 		.callgraph = callgraph_of(header),
 		.started = start_of(source),
+		.digest = source->file.digest,
 	};
 }
 

@@ -49,6 +49,7 @@ struct run {
 	bool is_rotated; /* one file of a recording with --rotate */
 	struct optional_i32 exit_status; /* of the command, if there was one */
 	bool was_stopped; /* the recording ended before its command, which so has no status */
+	uint64_t digest;  /* of a perf.data's first records, as `started` is a guess; else 0 */
 };
 
 struct cpu {

@@ -91,6 +91,7 @@ static const struct column run_columns[] = {
 	VALUE(run, is_rotated, .since = 2, .derivation = is_rotated_in_format_1),
 	OPTIONAL(run, exit_status, .since = 2),
 	VALUE(run, was_stopped, .since = 2),
+	VALUE(run, digest, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),

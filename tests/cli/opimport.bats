@@ -350,6 +350,22 @@ is_over_a_megabyte() {
 	assert_equal "$(count_where 1) $(DB=oprofile_data/previous.db count_where 1)" "7 14"
 }
 
+@test "a copy of a perf.data is the same run, whatever its time, and through a pipe" {
+	local form
+	for form in file pipe; do
+		made_up $form
+		opimport perf.data
+		cp perf.data copy.data
+		touch -d yesterday copy.data
+		opimport copy.data --append
+		opimport - --append < <(cat perf.data)
+		assert_equal "$(counts_by run)" "1|7"
+		opimport copy.data --db copy.db
+		opimport copy.db oprofile_data/current.db --db both.db
+		assert_equal "$(DB=both.db count_where 1)" 7
+	done
+}
+
 @test "what is no recording gets one line" {
 	: >empty
 	assert_refused empty "it is empty"

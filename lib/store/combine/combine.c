@@ -35,6 +35,7 @@ static struct error *note_runs(struct combination *combination, struct part *par
 						  .target = run->target,
 						  .command_line = run->command_line,
 						  .started = run->started,
+						  .digest = run->digest,
 						  .duration = run->duration,
 						  .finished = run->finished},
 					  .part = (size_t)(part - combination->parts->parts.items),
@@ -95,8 +96,9 @@ uint64_t combination_origin(const struct combination *combination)
 
 bool are_one_run(const struct run *left, const struct run *right)
 {
-	return left->started == right->started && same_text(left->host, right->host) &&
-	       same_text(left->target, right->target) &&
+	return (left->started == right->started ||
+		(left->digest && left->digest == right->digest)) &&
+	       same_text(left->host, right->host) && same_text(left->target, right->target) &&
 	       same_text(left->command_line, right->command_line);
 }
 
@@ -133,6 +135,22 @@ static int compare_places(const void *left, const void *right)
 	return a->part != b->part ? COMPARE(a->part, b->part) : COMPARE(a->id, b->id);
 }
 
+/* Imports of one perf.data can differ in their start, so sorting does not bring them together. */
+static void drop_repeated_imports(struct combination *combination)
+{
+	vector_for_each(found, &combination->runs) {
+		for (struct found_run *other = combination->runs.items;
+		     found->run.digest && !found->is_unwanted && other < found; other++) {
+			if (other->is_unwanted || !are_one_run(&other->run, &found->run))
+				continue;
+			int order = COMPARE(found->run.duration, other->run.duration);
+			order = order ? order : COMPARE(found->run.finished, other->run.finished);
+			(order > 0 ? other : found)->is_unwanted = true;
+			combination->repeats++;
+		}
+	}
+}
+
 static void drop_repeats(struct combination *combination)
 {
 	vector_sort(&combination->runs, compare_copies);
@@ -145,6 +163,7 @@ static void drop_repeats(struct combination *combination)
 		kept = found->is_unwanted ? kept : found;
 	}
 	vector_sort(&combination->runs, compare_places);
+	drop_repeated_imports(combination);
 }
 
 /* `runs` are all those of the part. */
