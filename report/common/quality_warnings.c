@@ -181,6 +181,11 @@ static void warn_of_names(const struct profile *profile, const struct quality *q
 	if (!strcmp(worst->name, HIDDEN_KERNEL_NAME))
 		cli_remark(remarks, "warning: %.0f%% of the samples have no function name: %s",
 			   share, or_empty(worst->problem));
+	else if (worst->kind == IMAGE_UNKNOWN) /* it stands for no file */
+		cli_remark(remarks,
+			   "warning: %.0f%% of the samples have no function name, %s %s%s%s", share,
+			   quality->images.count == 1 ? "all in" : "above all in", worst->name,
+			   worst->problem ? ": " : "", or_empty(worst->problem));
 	else
 		cli_remark(
 			remarks,

@@ -94,6 +94,9 @@ is_blocked() {
 	wait_until has_state "$pid" S
 	record --off-cpu --pid "$pid" --duration 1.2s
 	assert_equal "$(distinct "app, image" "$WAITING")" "sleep|[already waiting]"
+	run -0 opreport -l
+	assert_contains "$output" "[already waiting]: these waits began before the recording"
+	assert_lacks "$output" "files would supply"
 	assert_equal "$(sql "SELECT sum(weight) FROM samples WHERE second = 0")" 1000000000
 	assert_near "$(sql "SELECT sum(weight) / 1e9 FROM samples")" "$(sql "SELECT seconds FROM runs")" 0.001
 }
