@@ -3,6 +3,7 @@
 #include <byteswap.h>
 #include <inttypes.h>
 
+#include "lib/base/file.h"
 #include "lib/base/md5.h"
 #include "lib/symbols/elf/decompress.h"
 

@@ -27,9 +27,10 @@ static struct key_owner owner_of(uid_t user, const char *home)
 	char strings[4096];
 	if (!home && !getpwuid_r(user, &entry, strings, sizeof(strings), &found) && found)
 		home = found->pw_dir;
-	return (struct key_owner){user, found ? found->pw_gid : getegid(),
-				  home && *home == '/' ? path_format("%s" KEY_IN_HOME, home)
-						       : (struct path){0}};
+	struct key_owner owner = {.user = user, .group = found ? found->pw_gid : getegid()};
+	if (home && *home == '/')
+		owner.key = path_format("%s" KEY_IN_HOME, home);
+	return owner;
 }
 
 static struct key_owner this_user(void)
