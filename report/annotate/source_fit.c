@@ -191,8 +191,8 @@ static bool may_use_macro(const char *line, const char *end)
 }
 
 /*
- * A function's first row is on its name's line or its opening brace's. A name can come from a
- * macro, so it is evidence only if the file plainly defines it somewhere else.
+ * A function's first row is where its qualified name starts, or on its opening brace. A name can
+ * come from a macro, so it is evidence only if the file plainly defines it somewhere else.
  */
 static bool is_defined_elsewhere(const struct bare_code *code, const char *name, size_t number)
 {
@@ -200,7 +200,12 @@ static bool is_defined_elsewhere(const struct bare_code *code, const char *name,
 	const char *head = line, *last = code->lines.items[code->lines.count - 1];
 	while (head > code->text && line - head < MAX_HEAD_BYTES && !strchr(";{}", head[-1]))
 		head--;
-	if (find_word(code->text, head, end, name) || may_use_macro(line, end))
+	/* The head can go on below the line. In a body that opens on it, the name may be a call's.
+	 */
+	const char *body_start = memmem(line, (size_t)(end - line), ") {", strlen(") {"));
+	const char *head_end = line + strcspn(line, ";{}");
+	head_end = body_start ? body_start : head_end > end ? head_end : end;
+	if (find_word(code->text, head, head_end, name) || may_use_macro(line, end))
 		return false;
 	bool is_defined = false;
 	for (const char *at = code->text; (at = find_word(code->text, at, last, name)); at++) {

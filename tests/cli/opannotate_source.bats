@@ -136,11 +136,13 @@ assert_annotation_refused() {
 		     1 16.6667 :two /* f total:      6 100.000 */
 		     5 83.3333 :a.c:3
 	EOF
-	assert_contains "$(<err)" "too few lines"
+	assert_contains "$(<err)" "a.c differs from the source"
+	write_source src/a.c '#line 1' two
+	assert_contains "$(opannotate -s 2>&1)" "too few lines"
 }
 
 @test "many missing or newer sources are summed up" {
-	touch {1..5}.c
+	echo code | tee {1..5}.c
 	for i in {1..9}; do
 		echo "1|/opt/demo/app|/opt/demo/app|f$i|$i|$i|$PWD/$i.c|1|1"
 	done | make_sealed_profile

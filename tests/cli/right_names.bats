@@ -164,11 +164,15 @@ record_with_perf() {
 			auto get(T = T{}) const
 				-> T
 			{ SPIN; return item; }
+			void put();
 		};
+		template <class T> void Box<T>::
+		put()
+		{ SPIN; }
 	EOF
 	printf '\n\n\n' >grammar.y
 	printf '#line 2 "grammar.y"\nvoid parse() { for (volatile int i = 0; i < 9999999;) i = i + 1; }\n' >parse.cc
-	echo 'void parse(); int main() { visit(1); visit(*raw); Box<int>().get(); parse();
+	echo 'void parse(); int main() { visit(1); visit(*raw); Box<int>().get(); Box<int>().put(); parse();
 		[] { SPIN; }(); }' >>app.cc
 	c++ -g -o app app.cc parse.cc
 	record ./app
@@ -203,7 +207,7 @@ assert_kept_secret() {
 	assert_kept_secret ../private.c --search-dirs given
 	sqlite3 oprofile_data/current.db "UPDATE source_file SET path = '$PWD/app.c'"
 	assert_contains "$(opannotate -s -x)" "sink += i"
-	sqlite3 oprofile_data/current.db "UPDATE source_file SET md5 = NULL"
+	sqlite3 oprofile_data/current.db "UPDATE source_file SET md5 = NULL, seal = NULL"
 	assert_contains "$(opannotate -s -x 2>&1)" "--search-dirs=/ shows"
 	assert_contains "$(opannotate -s -x --search-dirs=/)" "sink += i"
 }
