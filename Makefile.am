@@ -101,6 +101,7 @@ libreport_a_SOURCES = \
 	report/annotate/objdump.c report/annotate/objdump.h \
 	report/annotate/output_tree.c report/annotate/output_tree.h \
 	report/annotate/relocation.c report/annotate/relocation.h \
+	report/annotate/source_fit.c report/annotate/source_fit.h \
 	report/annotate/source_proof.c report/annotate/source_proof.h \
 	report/annotate/source_text.c report/annotate/source_text.h \
 	report/archive/archive_folder.c report/archive/archive_folder.h \
@@ -269,6 +270,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/guess.c lib/symbols/find/guess.h \
 	lib/symbols/find/search.c lib/symbols/find/search.h \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
+	lib/symbols/find/source_seal.c lib/symbols/find/source_seal.h \
 	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \

@@ -14,6 +14,11 @@ enum {
 	SPARE_DESCRIPTORS = 32
 };
 
+/* Of all the copies of rewritten files together. */
+enum {
+	MAX_SNAPSHOT_BYTES = 64 << 20
+};
+
 struct keyed_image {
 	struct image_key key;
 	uint32_t number;
@@ -150,6 +155,14 @@ static bool has_file(const struct live_image *image)
 	return image && !image->is_closed && !image->source.problem;
 }
 
+static bool has_room_for_snapshot(const struct images *images, const struct stat *status)
+{
+	uint64_t bytes = (uint64_t)status->st_size;
+	vector_for_each(image, &images->all)
+		bytes += image->is_snapshot && !image->is_closed ? image->source.stamp.size : 0;
+	return bytes <= MAX_SNAPSHOT_BYTES;
+}
+
 static struct error *adopt(struct images *images, const struct record *record, const char *path,
 			   struct opened_file *file, uint32_t *number)
 {
@@ -186,7 +199,9 @@ static struct error *adopt(struct images *images, const struct record *record, c
 	if (fd >= images->descriptor_limit - SPARE_DESCRIPTORS)
 		close_fd(&fd);
 	image = images_at(images, *number);
-	image->is_snapshot = is_rewritten && fd >= 0 && mapped_file_snapshot(&fd, &file->status);
+	image->is_snapshot = is_rewritten && fd >= 0 &&
+			     has_room_for_snapshot(images, &file->status) &&
+			     mapped_file_snapshot(&fd, &file->status);
 	struct image_source *source = &image->source;
 	close_fd(&source->fd);
 	source->problem = file->fd < 0 ? file->problem : NULL;

@@ -196,7 +196,7 @@ static void mark_mapped(void *context, uint32_t number)
 		image->last_mapped = pipeline->now;
 }
 
-static struct error *forget_the_past(struct pipeline *pipeline)
+static struct error *drop_exited_and_unmapped(struct pipeline *pipeline)
 {
 	uint64_t now = pipeline->now;
 	if (now <= UNMAPPED_FILE_LINGER)
@@ -289,7 +289,7 @@ static struct error *advance_to(struct pipeline *pipeline, uint64_t time)
 	uint64_t slice = time > start ? (time - start) / SECOND : 0;
 	if (slice == pipeline->batch.slice)
 		return NULL;
-	TRY(forget_the_past(pipeline));
+	TRY(drop_exited_and_unmapped(pipeline));
 	TRY(sinks_flush(&pipeline->sinks, start + slice * SECOND));
 	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, time, &pipeline->batch));
 	TRY(is_compaction_due(pipeline) ? compact_tables(pipeline, slice * SECOND)

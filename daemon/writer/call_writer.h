@@ -15,6 +15,8 @@ struct call_writer {
 
 /* Each timing's task and stack must be ids already. */
 struct error *call_writer_write(struct call_writer *writer, struct batch_calls *batch);
+/* After a compaction, in which only the probes keep their numbers. */
+void call_writer_carry_over(struct call_writer *writer, struct call_writer *old);
 void call_writer_deinit(struct call_writer *writer);
 
 #endif
