@@ -144,19 +144,20 @@ assert_lines() {
 @test "--modules gives each module its functions and processes" {
 	run -0 opreport --modules
 	assert_matches "$output" "^ +$(count_where "module = 'hot_spots'") .* hot_spots \(hot-spots\.ko\)\$"
-	grep -E '^ +[0-9]+ ' <<<"$output" | sed '$d' | sort --check --stable -rn
+	grep -E '^ +[0-9]+ ' <<<"$output" | grep -Ev '\[(idle|recorder)\]$' | sort --check --stable -rn
 	assert_contains "$output" "[kernel] (vmlinux-$RELEASE)" "lz4_compress (lz4_compress.ko)"
 	run -0 opreport --modules --format=csv
 	assert_contains "$output" function,hot_spots,hot_three app,hot_spots,bash \
 		app,hot_spots,kworker/ app,lz4_compress,dd
 }
 
-@test "--modules keeps idle time out of the shares" {
+@test "--modules keeps idle time and the recorder out of the shares" {
 	assert_samples 1000 "mode = 'idle'"
 	run -0 opreport --modules
 	assert_lacks "$output" native_safe_halt
 	assert_near "$(awk '$3 == "hot_spots" { print $2 }' <<<"$output")" \
-		"$(percent_where "module = 'hot_spots'" "mode != 'idle'")" 0.01
+		"$(percent_where "module = 'hot_spots'" "mode NOT IN ('idle', 'recorder')")" 0.01
+	assert_equal "$(awk '$3 == "[recorder]" { print $1 }' <<<"$output")" "$(count_where "mode = 'recorder'")"
 	assert_equal "$(awk '$3 == "[idle]" { print $1 }' <<<"$output")" "$(count_where "mode = 'idle'")"
 }
 
