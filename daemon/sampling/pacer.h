@@ -40,9 +40,9 @@ struct pacer {
 	VECTOR(struct paced_event) events; /* by index; empty if no fine event is open */
 	bool is_fine;
 	bool must_switch_again;
-	bool has_hurried_task; /* one that lives on with a period meant for shorter tasks */
-	bool has_bursts;       /* of short tasks, between which the fine events stay on */
-	uint64_t switched;     /* when is_fine last changed, or 0 */
+	bool has_oversampled_task; /* one that lives on with a period meant for shorter tasks */
+	bool has_bursts;           /* of short tasks, between which the fine events stay on */
+	uint64_t switched;         /* when is_fine last changed, or 0 */
 	uint64_t shortest_period, mean_period, task_life, ring_time;
 	uint64_t forks, exits, samples; /* since the last measurement */
 	uint64_t cpu_time;

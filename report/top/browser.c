@@ -54,7 +54,7 @@ static struct error *add_text(struct page *page, const char *text)
 	return NULL;
 }
 
-static struct error *make_text_page(struct browser *browser, enum view view)
+static struct error *make_text_page(struct browser *browser, enum top_view view)
 {
 	struct page *page = &browser->page;
 	page->rows.count = 0;
@@ -91,12 +91,12 @@ void browser_move_to(struct browser *browser, size_t row)
 	 * A cursor at the top of a list or the end of the output stays there, and does not follow
 	 * its row.
 	 */
-	enum view view = position->request.view;
+	enum top_view view = position->request.view;
 	position->is_anchored = view == VIEW_OUTPUT ? position->cursor + 1 < count
 						    : position->cursor || !is_list(view);
 }
 
-static size_t starting_row(const struct page *page, enum view view)
+static size_t starting_row(const struct page *page, enum top_view view)
 {
 	if (view == VIEW_OUTPUT)
 		return SIZE_MAX;

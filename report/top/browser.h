@@ -48,7 +48,7 @@ void browser_move_to(struct browser *browser, size_t row);
 /* keys.c */
 struct error *browser_press(struct browser *browser, int key);
 /* The views that Tab goes through from here. Gives their number. */
-size_t browser_tabs(const struct browser *browser, enum view *first);
+size_t browser_tabs(const struct browser *browser, enum top_view *first);
 
 /* draw.c */
 void browser_draw(struct browser *browser);

@@ -115,9 +115,9 @@ static void draw_tabs(const struct browser *browser)
 	const struct page_request *request = &browser_position(browser)->request;
 	const struct page_filter *filter = &request->filter;
 	struct pen pen = line_pen(1);
-	enum view first;
+	enum top_view first;
 	size_t count = browser_tabs(browser, &first);
-	for (enum view view = first; view < first + count; view++) {
+	for (enum top_view view = first; view < first + count; view++) {
 		bool is_shown = view == request->view;
 		if (is_shown || pen.end >= WIDTH_FOR_COUNT)
 			pen_text(&pen, is_shown ? LOOK_STRONG : LOOK_FAINT,
@@ -141,7 +141,7 @@ static struct columns choose_columns(const struct browser *browser)
 {
 	const struct position *position = browser_position(browser);
 	const struct page *page = &browser->page;
-	enum view view = position->request.view;
+	enum top_view view = position->request.view;
 	int width = terminal_width();
 	if (view >= VIEW_OUTPUT)
 		return (struct columns){0};
@@ -169,7 +169,7 @@ static struct columns choose_columns(const struct browser *browser)
 }
 
 static void draw_beside(struct pen *pen, enum style style, const char *text, int width,
-			enum view view)
+			enum top_view view)
 {
 	if (!width)
 		return;
@@ -229,7 +229,7 @@ static void draw_row(const struct browser *browser, const struct columns *column
 	const struct position *position = browser_position(browser);
 	const struct page *page = &browser->page;
 	const struct row *row = &page->rows.items[index];
-	enum view view = position->request.view;
+	enum top_view view = position->request.view;
 	bool is_cursor =
 		index == position->cursor && (view < VIEW_OUTPUT || *position->request.search);
 	enum style plain = is_cursor ? LOOK_CURSOR : LOOK_PLAIN;
@@ -336,7 +336,7 @@ static void draw_keys(const struct browser *browser)
 	pen.end -= (int)sizeof(last) + 2;
 	draw_hints(&pen, views[request->view].keys);
 	if (request->view < VIEW_OUTPUT) {
-		draw_hints(&pen, browser_tabs(browser, &(enum view){0}) > 1 ? "Tab view" : "");
+		draw_hints(&pen, browser_tabs(browser, &(enum top_view){0}) > 1 ? "Tab view" : "");
 		draw_hints(&pen, browser->is_paused ? "p resume" : feed->is_live ? "p pause" : "");
 		draw_hints(&pen, browser->shows_window ? "w all" : feed->is_live ? "w recent" : "");
 		draw_hints(&pen, feed->newest && feed->newest->selection.columns.count > 1

@@ -7,7 +7,7 @@ enum {
 	LONGEST_SHIFT = 4000
 };
 
-size_t browser_tabs(const struct browser *browser, enum view *first)
+size_t browser_tabs(const struct browser *browser, enum top_view *first)
 {
 	const struct page_request *request = &browser_position(browser)->request;
 	const struct page_filter *filter = &request->filter;
@@ -22,7 +22,7 @@ size_t browser_tabs(const struct browser *browser, enum view *first)
 						 : VIEW_CALLERS;
 }
 
-static struct position new_position(const struct browser *browser, enum view view,
+static struct position new_position(const struct browser *browser, enum top_view view,
 				    struct page_filter filter)
 {
 	const struct page_request *from = &browser_position(browser)->request;
@@ -32,7 +32,7 @@ static struct position new_position(const struct browser *browser, enum view vie
 	return (struct position){.request = {.view = view, .filter = filter, .order = order}};
 }
 
-static struct error *go_down(struct browser *browser, enum view view, struct page_filter filter)
+static struct error *go_down(struct browser *browser, enum top_view view, struct page_filter filter)
 {
 	struct position position = new_position(browser, view, filter);
 	browser->is_stale = true;
@@ -52,23 +52,23 @@ static void go_back(struct browser *browser)
 static void choose_tab(struct browser *browser, int key)
 {
 	struct position *position = browser_position(browser);
-	enum view first;
+	enum top_view first;
 	size_t count = browser_tabs(browser, &first), tab = position->request.view - first;
 	tab = key == PRESSED_TAB        ? (tab + 1) % count
 	      : key == PRESSED_BACK_TAB ? (tab + count - 1) % count
 					: (size_t)(key - '1');
 	if (tab < count)
-		*position =
-			new_position(browser, (enum view)(first + tab), position->request.filter);
+		*position = new_position(browser, (enum top_view)(first + tab),
+					 position->request.filter);
 	browser->is_stale = true;
 }
 
 /* Only a function has code: the one under the cursor, or the one whose code is shown. */
-static struct error *show_code(struct browser *browser, enum view view)
+static struct error *show_code(struct browser *browser, enum top_view view)
 {
 	struct position *position = browser_position(browser);
 	struct page_filter filter = position->request.filter;
-	enum view from = position->request.view;
+	enum top_view from = position->request.view;
 	if (is_code(from)) {
 		choose_tab(browser, '1' + (int)view - VIEW_CALLERS);
 		return NULL;
@@ -91,7 +91,7 @@ static struct error *show_best_code(struct browser *browser)
 static struct error *enter(struct browser *browser)
 {
 	const struct position *position = browser_position(browser);
-	enum view view = position->request.view;
+	enum top_view view = position->request.view;
 	if (!browser->page.rows.count || !is_list(view))
 		return view == VIEW_SOURCE ? show_code(browser, VIEW_ASSEMBLY) : NULL;
 	const struct row *row = &browser->page.rows.items[position->cursor];
@@ -192,9 +192,9 @@ static bool press_to_move(struct browser *browser, int key)
 	}
 }
 
-static struct error *toggle_text(struct browser *browser, enum view view)
+static struct error *toggle_text(struct browser *browser, enum top_view view)
 {
-	enum view from = browser_position(browser)->request.view;
+	enum top_view from = browser_position(browser)->request.view;
 	browser->trail.count -= from >= VIEW_OUTPUT;
 	browser->is_stale = true;
 	return from == view ? NULL : go_down(browser, view, (struct page_filter){0});
