@@ -177,7 +177,7 @@ need_two_cpus() {
 # Moves to a folder that anyone can use, with copies of the programs: the build may be private.
 enter_open_folder() {
 	OPEN_FOLDER=$(mktemp -d /tmp/oplite-test.XXXXXX)
-	cp "$OPLITE_BUILD"/{operf,opreport} "$BIN"/* "$OPEN_FOLDER"
+	cp -r "$OPLITE_BUILD"/{operf,opreport} "$BIN"/. "$OPEN_FOLDER"
 	chmod -R a+rX "$OPEN_FOLDER"
 	cd "$OPEN_FOLDER" || return
 	mkdir -m 777 work

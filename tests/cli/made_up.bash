@@ -21,7 +21,7 @@ make_profile() {
 	edit_counts oprofile_data/current.db ".read '$MADE_UP/made_up.sql'" "$@"
 }
 
-# As make_profile, with its source paths sealed as this user's recorder does it.
+# As make_profile, with its source paths sealed as this user's recorder does it. It sets HOME.
 make_sealed_profile() {
 	make_profile "$@"
 	export HOME=$BATS_TEST_TMPDIR/home

@@ -145,7 +145,8 @@ assert_annotation_refused() {
 	echo code | tee {1..5}.c
 	for i in {1..9}; do
 		echo "1|/opt/demo/app|/opt/demo/app|f$i|$i|$i|$PWD/$i.c|1|1"
-	done | make_sealed_profile
+	done >rows
+	make_sealed_profile <rows
 	opannotate -s >out 2>err
 	assert_equal "$(grep -c 'is newer' out) $(grep -c 'is newer' err) $(grep -c 'cannot read' err)" "5 3 3"
 	assert_contains "$(<err)" "5 source files are newer" "4 source files are shown by line number"
