@@ -217,3 +217,20 @@ assert_lines() {
 	assert_spun "image = 'both'" 10
 	assert_none "symbol IN ('impostor', 'accomplice')"
 }
+
+@test "a function is placed in its own file, though code from a header is inlined at its start" {
+	echo 'static inline void add(volatile long *to) { for (int i = 0; i < 1000000; i++) *to += i; }' >add.h
+	cat >app.c <<-'EOF'
+		#include "add.h"
+		#line 1
+		__attribute__((noinline)) void hot(volatile long *sum)
+		{
+			add(sum);
+		}
+		#include <time.h>
+		int main(void) { long sum = 0; while (clock() < 40000) hot(&sum); }
+	EOF
+	cc -O2 -g -o app app.c
+	record ./app
+	assert_contains "$(opreport -lg -i hot)" app.c:2
+}

@@ -35,6 +35,17 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? 0 : number;
 }
 
+/* dwarf_decl_file aborts on split DWARF in elfutils 0.188. NULL if another unit declares it. */
+static const char *declaring_file(const struct walk *walk, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) ||
+	    attribute.cu != die->cu)
+		return NULL;
+	return dwarf_filesrc(walk->files, number, NULL, NULL);
+}
+
 /* Replaces *call, which is the caller's, unless the function's name is in a file that is missing.
  */
 static struct error *add_call(struct walk *walk, Dwarf_Die *die, uint32_t *call)
@@ -66,8 +77,10 @@ static struct error *claim(struct walk *walk, Dwarf_Die *die, int tag, uint32_t 
 				TRY(add_call(walk, die, call));
 			*holds_any = walk->queries->items[at].has_function = true;
 			walk->queries->items[at].query->inlined = *call;
-			if (tag == DW_TAG_subprogram)
+			if (tag == DW_TAG_subprogram) {
 				dwarf_decl_line(die, &walk->queries->items[at].declared_at);
+				walk->queries->items[at].declared_in = declaring_file(walk, die);
+			}
 		}
 	}
 	return NULL;

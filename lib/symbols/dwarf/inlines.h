@@ -11,6 +11,7 @@ struct unit_query {
 	struct line_query *query;
 	bool has_function;
 	int declared_at; /* the line of the function that holds it, or 0 */
+	const char *declared_in;
 };
 
 typedef VECTOR(struct unit_query) unit_queries;

@@ -56,7 +56,7 @@ static uint64_t row_address(Dwarf_Lines *rows, size_t index)
 
 /*
  * Rows of the function before, and of code inlined at its start, can share a function's address.
- * Its own is the first at or after the line where it is declared, if that is known.
+ * Its own is the first at or after the file and line where it is declared, if that is known.
  */
 static Dwarf_Line *entry_row(Dwarf_Lines *rows, size_t count, const struct unit_query *entry)
 {
@@ -70,15 +70,18 @@ static Dwarf_Line *entry_row(Dwarf_Lines *rows, size_t count, const struct unit_
 			high = middle;
 	}
 	Dwarf_Line *best = NULL;
-	unsigned least_distance = 0;
+	uint64_t least_distance = 0;
 	for (; low < count && row_address(rows, low) == address; low++) {
 		Dwarf_Line *row = dwarf_onesrcline(rows, low);
 		bool ends_sequence = true;
 		int line = 0;
 		dwarf_lineendsequence(row, &ends_sequence);
 		dwarf_lineno(row, &line);
-		unsigned distance =
+		uint64_t distance =
 			entry->declared_at ? (unsigned)line - (unsigned)entry->declared_at : 0;
+		if (entry->declared_in &&
+		    !same_text(entry->declared_in, dwarf_linesrc(row, NULL, NULL)))
+			distance += UINT_MAX;
 		if (!ends_sequence && (!best || distance < least_distance)) {
 			best = row;
 			least_distance = distance;
