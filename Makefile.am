@@ -92,6 +92,8 @@ libreport_a_SOURCES = \
 	report/aggregate/call_tree.c report/aggregate/call_tree.h \
 	report/aggregate/flat_rows.c report/aggregate/flat_rows.h \
 	report/aggregate/symbol_rows.c report/aggregate/symbol_rows.h \
+	report/aggregate/wait_rows.c report/aggregate/wait_rows.h \
+	report/aggregate/wait_site.c report/aggregate/wait_site.h \
 	report/annotate/annotation.c report/annotate/annotation.h \
 	report/annotate/disassembly.c report/annotate/disassembly.h \
 	report/annotate/image_code.c report/annotate/image_code.h \
@@ -142,6 +144,7 @@ libreport_a_SOURCES = \
 	report/export/protobuf.h \
 	report/load/function_key.h \
 	report/load/function_names.c report/load/function_names.h \
+	report/load/hide_kernel.c report/load/hide_kernel.h \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \
 	report/load/label_sets.c report/load/label_sets.h \
@@ -159,6 +162,7 @@ libreport_a_SOURCES = \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
 	report/select/grouping.c report/select/grouping.h \
 	report/select/selection.c report/select/selection.h \
+	report/select/wait_ends.c report/select/wait_ends.h \
 	report/timings/calls.c report/timings/calls.h \
 	report/timings/calls_histogram.c \
 	report/timings/calls_labels.c \
@@ -177,6 +181,7 @@ libreport_a_SOURCES = \
 	report/views/view_summary.c \
 	report/views/view_symbols.c \
 	report/views/view_tree.c \
+	report/views/view_waits.c \
 	report/views/views.h \
 	report/xml/view_xml.c report/xml/view_xml.h \
 	report/xml/xml_header.c report/xml/xml_header.h \
@@ -378,15 +383,18 @@ libdaemon_a_SOURCES = \
 	daemon/records/decode.c daemon/records/decode.h \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
+	daemon/records/decode_sched.c \
 	daemon/records/hit.h \
 	daemon/records/record.c daemon/records/record.h \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
+	daemon/sampling/blocked_threads.c daemon/sampling/blocked_threads.h \
 	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
 	daemon/sampling/pacer.c daemon/sampling/pacer.h \
 	daemon/sampling/sampler.c daemon/sampling/sampler.h \
 	daemon/sampling/sampler_open.c \
+	daemon/sampling/sched_events.c daemon/sampling/sched_events.h \
 	daemon/sampling/task_alarm.c daemon/sampling/task_alarm.h \
 	daemon/sampling/usage.c \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
@@ -397,6 +405,7 @@ libdaemon_a_SOURCES = \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
 	daemon/sinks/off_cpu.c daemon/sinks/off_cpu.h \
 	daemon/sinks/sink.c daemon/sinks/sink.h \
+	daemon/sinks/wakers.c daemon/sinks/wakers.h \
 	daemon/stacks/aggregator.c daemon/stacks/aggregator.h \
 	daemon/stacks/compaction.c daemon/stacks/compaction.h \
 	daemon/stacks/frame_resolver.c daemon/stacks/frame_resolver.h \
@@ -410,6 +419,7 @@ libdaemon_a_SOURCES = \
 	daemon/target/command.c daemon/target/command.h \
 	daemon/target/mapped_open.c daemon/target/mapped_open.h \
 	daemon/target/proc.c daemon/target/proc.h \
+	daemon/target/proc_stack.c daemon/target/proc_stack.h \
 	daemon/target/scan.h \
 	daemon/target/scan_bpf.c \
 	daemon/target/scan_process.c \

@@ -1,4 +1,5 @@
 /* opreport: shows where a profile's samples fell. */
+#include "report/aggregate/wait_rows.h"
 #include "report/common/by_keys.h"
 #include "report/common/columns.h"
 #include "report/common/quality_warnings.h"
@@ -6,6 +7,7 @@
 #include "report/common/scope.h"
 #include "report/compare/gate.h"
 #include "report/compare/view_diff.h"
+#include "report/load/label_sets.h"
 #include "report/options/opreport_options.h"
 #include "report/print/header.h"
 #include "report/views/sessions.h"
@@ -18,13 +20,10 @@ enum {
 };
 
 static struct error *(*const views[])(struct report *report) = {
-	[VIEW_SUMMARY] = view_summary,
-	[VIEW_SYMBOLS] = view_symbols,
-	[VIEW_CALLGRAPH] = view_callgraph,
-	[VIEW_INCLUSIVE] = view_inclusive,
-	[VIEW_TREE] = view_tree,
-	[VIEW_MODULES] = view_modules,
-	[VIEW_BY] = view_by,
+	[VIEW_SUMMARY] = view_summary,     [VIEW_SYMBOLS] = view_symbols,
+	[VIEW_CALLGRAPH] = view_callgraph, [VIEW_INCLUSIVE] = view_inclusive,
+	[VIEW_TREE] = view_tree,           [VIEW_WAITS] = view_waits,
+	[VIEW_MODULES] = view_modules,     [VIEW_BY] = view_by,
 	[VIEW_INFO] = view_info,
 };
 
@@ -32,7 +31,26 @@ static struct error *(*const views[])(struct report *report) = {
 static bool uses_stacks(const struct opreport_options *options, const struct profile *profile)
 {
 	return (options->view == VIEW_CALLGRAPH && profile->pairs.count <= 1) ||
-	       options->query.shown.inclusive || options->query.selected.focus;
+	       options->view == VIEW_WAITS || options->query.shown.inclusive ||
+	       options->query.selected.focus;
+}
+
+static bool profile_has_waits(const struct profile *profile)
+{
+	profile_for_each(event, &profile->events) {
+		if (event->is_off_cpu)
+			return true;
+	}
+	return false;
+}
+
+/* Whether a person is about to read a flat view in which every wait is the scheduler's. */
+static bool buries_waits(const struct opreport_options *options, const struct profile *profile)
+{
+	const struct query *query = &options->query;
+	return query->shown.format == FORMAT_TEXT && !options->as_xml && !query->shown.no_header &&
+	       !query->hides_kernel && !query->selected.own_code_only &&
+	       profile_has_waits(profile) && find_label_key(profile, STATE_LABEL);
 }
 
 static struct error *load(struct opreport_options *options, struct profile *profile)
@@ -44,6 +62,8 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 		need = NEED_LINES;
 	query->shows_trace = options->calls.as_trace;
 	TRY(query_load(query, need, profile));
+	if (options->view == VIEW_WAITS && !profile_has_waits(profile))
+		return error_new("this profile has no waits; record them with " OPERF " --off-cpu");
 	if (query->shown.ratio)
 		TRY(keep_ratio_to_common_cores(query, profile));
 	TRY(by_find_labels(&query->shown, profile));
@@ -67,7 +87,8 @@ static struct error *warn(const struct opreport_options *options, const struct s
 	return NULL;
 }
 
-static struct error *show(const struct opreport_options *options, const struct selection *selection)
+static struct error *show(const struct opreport_options *options, const struct selection *selection,
+			  const struct selection *leading_waits)
 {
 	struct report report DEINIT(report_deinit) = {0};
 	TRY(report_init(&report, &options->query.shown, selection));
@@ -83,6 +104,11 @@ static struct error *show(const struct opreport_options *options, const struct s
 	if (selection->groups.count && !options->query.shown.no_header &&
 	    (options->as_xml || options->query.shown.format == FORMAT_CSV))
 		scope_of_selection(selection, NULL);
+	if (leading_waits->profile)
+		TRY(print_leading_waits(&report, leading_waits));
+	else if (options->view == VIEW_SYMBOLS && selection_has_off_cpu(selection) &&
+		 buries_waits(options, selection->profile))
+		cli_say("every wait ends in the scheduler; --waits and --hide-kernel show what waited");
 	if (as_text && !options->query.shown.no_header && options->view != VIEW_INFO)
 		print_header(&report);
 	bool has_table = !as_text || selection->groups.count || options->view == VIEW_INFO;
@@ -107,9 +133,15 @@ static struct error *run(struct opreport_options *options)
 		return show_calls(&options->query, &options->calls, &profile);
 	}
 	TRY(selection_make(&profile, &options->query.selected, &selection));
+	struct selection_options for_waits = options->query.selected;
+	struct selection leading_waits DEINIT(selection_deinit) = {0};
+	wait_rows_prepare_selection(&for_waits);
+	if (options->view == VIEW_SUMMARY && selection_has_off_cpu(&selection) &&
+	    buries_waits(options, &profile))
+		TRY(selection_make(&profile, &for_waits, &leading_waits));
 	profile_release_files(&profile);
 	if (profile.events.count > 1 || options->view == VIEW_INFO)
-		TRY(show(options, &selection));
+		TRY(show(options, &selection, &leading_waits));
 	bool is_described = options->view == VIEW_INFO && !selection.profile_has_samples;
 	return selection.groups.count || is_described
 		       ? NULL

@@ -33,7 +33,10 @@ static struct error *scan_existing(struct live *live, uint64_t time, struct reco
 		TRY(scan_process(*pid, time, records));
 	if (live->source->uses_kernel)
 		TRY(scan_bpf_programs(time, records));
-	return live->watches_modules ? module_watch_pass(&live->modules, false, records) : NULL;
+	if (live->watches_modules)
+		TRY(module_watch_pass(&live->modules, false, records));
+	const struct event_source_ops *ops = live->source->ops;
+	return ops->after_scan ? ops->after_scan(live->source, records) : NULL;
 }
 
 /* So that samples in its exec, before its first MMAP, are charged to the command and not to us. */

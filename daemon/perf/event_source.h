@@ -39,6 +39,8 @@ struct event_source_ops {
 
 	/* Before `open` for a command, which it may fork again. */
 	struct error *(*prepare_command)(struct event_source *source, struct command *command);
+	/* After the first scan of /proc, whose records are in the batch. It may add its own. */
+	struct error *(*after_scan)(struct event_source *source, struct record_batch *records);
 	void (*start)(struct event_source *source);
 	struct error *(*before_drain)(struct event_source *source, bool is_last);
 	/* For each record as it is decoded. It may change the record, and drops it by giving false.

@@ -415,6 +415,8 @@ static struct error *apply_sideband(struct pipeline *pipeline, struct record *re
 	switch (record->type) {
 	case RECORD_SUSPEND:
 	case RECORD_RESUME:
+	case RECORD_LEAVING:
+	case RECORD_WAKEUP:
 	case RECORD_GAP:
 		return NULL;
 	case RECORD_MAP:

@@ -3,6 +3,7 @@
 #include "daemon/sampling/sampler.h"
 #include "daemon/sinks/counts.h"
 #include "daemon/sinks/off_cpu.h"
+#include "lib/base/machine.h"
 #include "lib/cli/cli.h"
 #include "lib/store/read/coverage.h"
 
@@ -38,8 +39,7 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 	struct off_cpu_options off_cpu = {.event = NO_EVENT,
 					  .clock_event = NO_EVENT,
 					  .follows_tasks = !target_is_whole_cpus(&options->target),
-					  .counts_earlier_waits = options->target.pids.count &&
-								  !options->starts_paused};
+					  .in_pid_namespace = !in_initial_pid_namespace()};
 	for (uint32_t i = 0; i < samples->events->events.count; i++) {
 		const struct event_spec *event = &samples->events->events.items[i];
 		if (event->is_off_cpu) {
@@ -91,9 +91,20 @@ static void say_coverage(const struct sampler *sampler, bool only_warnings)
 	}
 }
 
+static bool has_off_cpu(const struct event_list *events)
+{
+	vector_for_each(event, &events->events) {
+		if (event->is_off_cpu)
+			return true;
+	}
+	return false;
+}
+
 static const char *best_view(const struct recorder_options *options,
 			     const struct event_list *events)
 {
+	if (has_off_cpu(events))
+		return "--waits";
 	if (options->stacks.method)
 		return "--tree";
 	if (events->events.items[0].code.type == PERF_TYPE_TRACEPOINT)
@@ -107,7 +118,7 @@ static void say_next_step(const struct recorder_options *options, const struct e
 	text_add(&next, "%s", best_view(options, events));
 	size_t kinds_of_column = (size_t)options->separate_thread + options->separate_cpu +
 				 (events->events.count > 1);
-	if (kinds_of_column > 1)
+	if (kinds_of_column > 1 && !has_off_cpu(events))
 		text_add(&next, " --merge=%s", events->events.count > 1 ? "cpu,tgid" : "cpu");
 	add_output_option(&next, &options->output);
 	cli_say("next, run: " OPREPORT " %s", text_string(&next));
@@ -117,6 +128,10 @@ static void conclude(const struct recorder_mode *mode, bool only_warnings)
 {
 	const struct samples_mode *samples = (const struct samples_mode *)mode;
 	say_coverage(&samples->sampler, only_warnings);
+	const char *caveat =
+		sched_events_caveat(&samples->sampler.sched, &samples->options->target);
+	if (caveat && !only_warnings)
+		cli_say("%s", caveat);
 	if (!only_warnings)
 		say_next_step(samples->options, samples->events);
 }

@@ -133,6 +133,8 @@ static bool decode_other(struct cursor *body, struct perf_event_header header,
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		record->type =
 			header.misc & PERF_RECORD_MISC_SWITCH_OUT ? RECORD_SUSPEND : RECORD_RESUME;
+		if (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+			record->leaving.state = WAIT_RUNNABLE;
 		return true;
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:

@@ -79,6 +79,10 @@ struct raw_sample {
 struct error *decode_hit(const struct decoder *decoder, const struct stream *stream,
 			 struct raw_sample *raw, struct record_batch *records);
 
+/* decode_sched.c. Makes a RECORD_LEAVING or a RECORD_WAKEUP. */
+struct error *decode_sched(const struct stream *stream, const struct raw_sample *raw,
+			   struct record_batch *records);
+
 static inline void decode_task(struct cursor *body, struct record *record)
 {
 	record->pid = (int32_t)cursor_u32(body);

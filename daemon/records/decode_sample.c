@@ -210,6 +210,8 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	read_rest(stream, &body, &raw);
 	if (body.failed || stream->makes == RECORD_NONE)
 		return NULL;
+	if (stream->makes == RECORD_LEAVING || stream->makes == RECORD_WAKEUP)
+		return decode_sched(stream, &raw, records);
 	if (stream->makes != RECORD_SAMPLE && stream->makes != RECORD_HIT)
 		return add_module_record(stream, &raw, records);
 	stream->has_sampled = true;
@@ -217,7 +219,8 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 		return NULL;
 	stream->busy_samples = raw.record.pid ? stream->busy_samples + 1 : 0;
 	stream->last_idle = raw.record.pid ? stream->last_idle : raw.record.time;
-	if (raw.record.time < decoder->first_sample_time)
+	/* A wait that begins earlier can last into the recording. */
+	if (raw.record.time < decoder->first_sample_time && !stream->is_off_cpu)
 		return NULL;
 	raw.record.sample.mode = mode_of(misc);
 	raw.record.sample.is_off_cpu = stream->is_off_cpu;

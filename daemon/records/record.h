@@ -24,6 +24,8 @@ enum record_type {
 	RECORD_EXIT,
 	RECORD_SUSPEND,       /* the thread leaves its CPU */
 	RECORD_RESUME,        /* the thread is on a CPU again */
+	RECORD_LEAVING,       /* its state, just before the sample of its switch off the CPU */
+	RECORD_WAKEUP,        /* the pid and tid are those of the task that was on the CPU */
 	RECORD_FOUND_PROCESS, /* text: its executable, or NULL if that cannot be seen */
 	RECORD_FOUND_THREAD,  /* text: its name */
 	RECORD_LOSS,
@@ -40,6 +42,20 @@ enum record_type {
 	RECORD_SAMPLING_PAUSED,
 	RECORD_SAMPLING_RESUMED,
 	RECORD_GAP, /* a ring was full, so it may have lost records from now until gap_end */
+};
+
+enum wait_state {
+	WAIT_UNKNOWN,
+	WAIT_SLEEPING,
+	WAIT_UNINTERRUPTIBLE,
+	WAIT_RUNNABLE
+};
+
+enum waker_kind {
+	WAKER_TASK,
+	WAKER_IDLE,
+	WAKER_SOFTIRQ,
+	WAKER_HARDIRQ
 };
 
 /* An executable mapping. Its record's text is the path. */
@@ -88,12 +104,21 @@ struct record {
 			uint32_t origin;
 			struct sampled_stack *stack;
 		} hit;
+		/* Tracepoints give tids of the initial pid namespace. 0 if it is not known. */
+		struct {
+			int32_t global_tid;
+			enum wait_state state;
+		} leaving; /* also of RECORD_SUSPEND */
+		struct {
+			int32_t global_tid; /* of the thread that is woken */
+			enum waker_kind waker;
+		} wakeup;
 		struct mapped_file *map;
 		struct {
 			int32_t pid, tid;
 		} parent;
 		struct {
-			bool is_kernel_thread, has_maps, is_asleep;
+			bool is_kernel_thread, has_maps;
 		} found;
 		struct {
 			enum loss_cause cause;

@@ -2,6 +2,8 @@
 
 #include <sys/ioctl.h>
 
+#include "daemon/sampling/blocked_threads.h"
+
 static bool has_twin(const struct sampler *sampler, const struct sampling_event *event)
 {
 	return sampler->pacer.events.count && event_is_paced(sampler_spec(sampler, event->event));
@@ -125,7 +127,8 @@ static struct error *describe(struct event_source *source, struct run_descriptio
 	}
 	vector_for_each(note, &sampler->events->notes)
 		TRY(run_description_add_note(description, *note, false));
-	return NULL;
+	const char *caveat = sched_events_caveat(&sampler->sched, sampler->target->options);
+	return caveat ? run_description_add_note(description, caveat, false) : NULL;
 }
 
 static const struct event_source_ops sampler_ops = {
@@ -133,6 +136,7 @@ static const struct event_source_ops sampler_ops = {
 	.describe = describe,
 	.after_drain = after_drain,
 	.prepare_command = sampler_prepare_command,
+	.after_scan = blocked_threads_add,
 	.start = start,
 	.before_drain = before_drain,
 	.accept = accept_record,
@@ -157,6 +161,12 @@ void sampler_init(struct sampler *sampler, const struct event_list *events,
 		sampler->source.wants_resumes |= event->is_off_cpu;
 		sampler->usage[event - events->events.items].precision = event->precision;
 	}
+	if (!sampler->source.wants_resumes)
+		return;
+	sched_events_init(&sampler->sched);
+	sampler->source.events_per_target += sampler->sched.is_available ? SCHED_EVENTS : 0;
+	/* Without the tracepoints, PERF_RECORD_SWITCH still says whether a thread was preempted. */
+	sampler->source.wants_suspends = !sampler->sched.is_available;
 }
 
 void sampler_deinit(struct sampler *sampler)
@@ -164,6 +174,7 @@ void sampler_deinit(struct sampler *sampler)
 	if (!sampler->source.ops)
 		return;
 	close_fd(&sampler->holder_pin);
+	sched_events_deinit(&sampler->sched);
 	task_alarm_deinit(&sampler->alarm);
 	vector_free(&sampler->opened);
 	vector_free(&sampler->pacer.events);

@@ -10,6 +10,7 @@
 #include "daemon/perf/stack_options.h"
 #include "daemon/sampling/event_watch.h"
 #include "daemon/sampling/pacer.h"
+#include "daemon/sampling/sched_events.h"
 #include "daemon/sampling/task_alarm.h"
 #include "libpfm-glue/pmu.h"
 
@@ -46,6 +47,7 @@ struct sampler {
 	int holder_pin; /* see open_holder */
 	struct pacer pacer;
 	struct task_alarm alarm;
+	struct sched_events sched;
 	struct event_watch watch;
 	struct event_usage usage[MAX_EVENTS]; /* less what the open events have counted */
 	struct event_usage usage_at_pause[MAX_EVENTS];

@@ -131,6 +131,7 @@ struct error *sampler_open(struct event_source *source, const struct opening *op
 	if (sampler->pacer.events.count)
 		TRY(task_alarm_add(&sampler->alarm, opening->perf_target.pid,
 				   opening->perf_target.cpu));
+	TRY(sched_events_open(&sampler->sched, source->evlist, &opening->perf_target));
 	return open_twin(sampler, opening, TWIN_USUAL);
 }
 

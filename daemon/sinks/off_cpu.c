@@ -1,9 +1,12 @@
 #include "daemon/sinks/off_cpu.h"
 
+#include "daemon/sinks/wakers.h"
 #include "daemon/target/proc.h"
 
 /* A LOST record that comes this soon after a known gap is that gap's own report. */
 #define LOSS_REPORT_DELAY (100 * MILLISECOND)
+/* How long before a thread's switch off the CPU the wake-up that ends that wait can be traced. */
+#define EARLY_WAKEUP_LEAD (1 * MILLISECOND)
 /* Under a lasting overload, reading /proc takes at most a tenth of the time. */
 enum {
 	CHECK_REST_FACTOR = 10
@@ -17,6 +20,11 @@ struct waiter {
 	uint64_t since;
 	uint32_t task, stack; /* the stack is 0 if the switch was not seen */
 	int32_t cpu;
+	enum wait_state state, next_state; /* the second is for the sample that is about to come */
+	const char *waker;                 /* once it has been woken */
+	/* The latest wake-up that came while it was still on its CPU. */
+	const char *early_waker;
+	uint64_t early_wakeup;
 	bool is_tentative;  /* it counts only if the thread's next record is a switch onto a CPU */
 	bool is_target;     /* a switch of this thread has been sampled */
 	uint64_t accounted; /* its birth plus all its running and waiting time; 0 for the start */
@@ -32,6 +40,7 @@ struct off_cpu {
 	struct sink sink;
 	struct off_cpu_options options;
 	struct table waiters;
+	struct wakers wakers;
 	bool is_paused;
 	/* The latest stretch in which records may have been lost. */
 	uint64_t gap_start, gap_end, next_check;
@@ -78,6 +87,8 @@ static void open_wait(struct waiter *waiter, uint64_t time)
 {
 	waiter->since = time;
 	waiter->stack = 0;
+	waiter->state = WAIT_UNKNOWN;
+	waiter->waker = NULL;
 	waiter->is_tentative = false;
 }
 
@@ -87,6 +98,8 @@ static struct error *begin_wait(struct off_cpu *off_cpu, struct waiter *waiter,
 {
 	const struct sink_context *context = &off_cpu->sink.context;
 	struct thread *thread = waiter->thread;
+	enum wait_state state = waiter->next_state;
+	waiter->next_state = WAIT_UNKNOWN;
 	if (record->pid <= 0 || thread->exited || off_cpu->is_paused)
 		return NULL;
 	if (!waiter->switches_since)
@@ -96,9 +109,15 @@ static struct error *begin_wait(struct off_cpu *off_cpu, struct waiter *waiter,
 	if (record->time < waiter->blind_until)
 		return NULL;
 	open_wait(waiter, record->time);
+	waiter->state = state;
+	waiter->cpu = record->cpu;
+	if (waiter->early_wakeup + EARLY_WAKEUP_LEAD < record->time)
+		waiter->early_waker = NULL;
+	/* A thread that was found blocked, and whose stack /proc would not show. */
+	if (!record->sample.stack && !record->sample.address)
+		return NULL;
 	TRY(tasks_find(context->tasks, thread, record->sample.cgroup));
 	waiter->task = thread->task;
-	waiter->cpu = record->cpu;
 	return unwind_sample(context->unwinder, record, thread->process, &waiter->stack);
 }
 
@@ -135,36 +154,94 @@ static void note_sample(const struct off_cpu *off_cpu, struct waiter *waiter,
 		waiter->since = 0;
 }
 
+static struct error *label_wait(struct aggregator *aggregator, const struct waiter *waiter,
+				uint32_t *labels)
+{
+	static const char state_key[] = STATE_LABEL, waker_key[] = WAKER_LABEL;
+	static const char *const states[] = {[WAIT_SLEEPING] = STATE_SLEEPING,
+					     [WAIT_UNINTERRUPTIBLE] = STATE_UNINTERRUPTIBLE,
+					     [WAIT_RUNNABLE] = STATE_RUNNABLE};
+	if (waiter->state != WAIT_UNKNOWN)
+		TRY(aggregator_label(aggregator, state_key, states[waiter->state], 0, labels));
+	return waiter->waker ? aggregator_label(aggregator, waker_key, waiter->waker, 0, labels)
+			     : NULL;
+}
+
 /*
  * The clock runs on into a context switch, past the record that begins the wait, and starts again
- * before the record that ends it. That overlap is running time, so it is taken off the waits.
+ * before the record that ends it. That overlap is running time, so it is taken off the waits. Each
+ * keeps a nanosecond, so that reports can count them.
  */
 static struct error *count_until(struct off_cpu *off_cpu, struct waiter *waiter, uint64_t time)
 {
+	const struct sink_context *context = &off_cpu->sink.context;
 	uint64_t since = waiter->since, accounted = accounted_until(off_cpu, waiter);
 	if (!since || time <= since || waiter->thread->exited || off_cpu->is_paused)
 		return NULL;
 	waiter->since = time;
-	if (time <= accounted)
+	if (time <= context->start_time)
 		return NULL;
-	uint64_t length = time - (since > accounted ? since : accounted);
+	uint64_t length = time <= accounted ? 1 : time - (since > accounted ? since : accounted);
 	waiter->accounted = accounted + length;
 	if (!waiter->stack)
-		TRY(resolve_unseen(&off_cpu->sink.context, waiter));
+		TRY(resolve_unseen(context, waiter));
 	off_cpu->sink.counted++;
 	struct sample_key key = {.event = off_cpu->options.event,
 				 .task = waiter->task,
 				 .stack = waiter->stack,
 				 .cpu = waiter->cpu};
-	return aggregator_sample(off_cpu->sink.context.aggregator, key, time - length, length);
+	TRY(label_wait(context->aggregator, waiter, &key.labels));
+	return aggregator_sample(context->aggregator, key, time - length, length);
+}
+
+/* Ends the blocked part of a wait, and begins its runnable part. */
+static struct error *wake(struct off_cpu *off_cpu, struct waiter *waiter, const char *waker,
+			  uint64_t time)
+{
+	waiter->waker = waker;
+	TRY(count_until(off_cpu, waiter, time > waiter->since ? time : waiter->since + 1));
+	waiter->state = WAIT_RUNNABLE;
+	return NULL;
+}
+
+static struct error *take_wakeup(struct off_cpu *off_cpu, const struct record *record)
+{
+	const struct sink_context *context = &off_cpu->sink.context;
+	int32_t tid = wakers_local_tid(&off_cpu->wakers, record->wakeup.global_tid);
+	struct thread *thread = table_find(&context->processes->threads, &tid);
+	if (!thread)
+		return NULL;
+	struct waiter *waiter = waiter_of(off_cpu, thread);
+	TRY_ALLOC(waiter);
+	/* A wake-up within the target comes twice, from the waker's event and from this thread's.
+	 */
+	if (!waiter->is_target || waiter->is_tentative || record->time < waiter->blind_until ||
+	    (waiter->since && waiter->state == WAIT_RUNNABLE))
+		return NULL;
+	const char *waker = wakers_name(&off_cpu->wakers, context, record);
+	TRY_ALLOC(waker);
+	if (waiter->since)
+		return wake(off_cpu, waiter, waker, record->time);
+	waiter->early_waker = waker;
+	waiter->early_wakeup = record->time;
+	return NULL;
 }
 
 static struct error *end_wait(struct off_cpu *off_cpu, struct waiter *waiter, uint64_t time)
 {
 	if (time < waiter->blind_until)
 		return NULL;
+	/* try_to_wake_up traces the wake-up, and only then waits for the task to leave its CPU. */
+	const char *early_waker = TAKE(waiter->early_waker);
+	if (early_waker && waiter->since && waiter->stack && waiter->state != WAIT_RUNNABLE)
+		TRY(wake(off_cpu, waiter, early_waker, waiter->since));
 	TRY(count_until(off_cpu, waiter, time));
 	waiter->since = 0;
+	/* Events on whole CPUs are enabled only at the start, and may miss its next switch. */
+	if (waiter->is_target && time < off_cpu->sink.context.start_time) {
+		open_wait(waiter, time);
+		waiter->is_tentative = true;
+	}
 	return NULL;
 }
 
@@ -173,6 +250,7 @@ static struct error *flush(struct sink *sink, uint64_t time)
 {
 	struct off_cpu *off_cpu = (struct off_cpu *)sink;
 	TRY(match_threads(off_cpu));
+	wakers_forget(&off_cpu->wakers, sink->context.processes);
 	for (size_t i = 0; i < off_cpu->waiters.count; i++) {
 		struct waiter *waiter = table_at(&off_cpu->waiters, i);
 		if (!waiter->is_tentative)
@@ -292,16 +370,15 @@ static void note_birth(const struct off_cpu *off_cpu, struct waiter *waiter, uin
 		waiter->blind_until = off_cpu->gap_end;
 }
 
-/* A hung server's threads may never run again, so we would not otherwise hear of them. */
-static void note_found(const struct off_cpu *off_cpu, struct waiter *waiter,
-		       const struct record *record)
+/* sched_switch comes before the sample of a switch, and PERF_RECORD_SWITCH after it. */
+static struct error *note_state(struct off_cpu *off_cpu, struct waiter *waiter,
+				const struct record *record)
 {
-	uint64_t start = off_cpu->sink.context.start_time;
-	if (!off_cpu->options.counts_earlier_waits || !record->found.is_asleep ||
-	    record->time > start)
-		return;
-	open_wait(waiter, start);
-	count_switches_from(waiter, read_state(waiter));
+	if (record->type == RECORD_LEAVING)
+		waiter->next_state = record->leaving.state;
+	else if (waiter->state == WAIT_UNKNOWN && waiter->stack)
+		waiter->state = record->leaving.state;
+	return wakers_note_tid(&off_cpu->wakers, record->leaving.global_tid, record->tid);
 }
 
 static struct error *take_of_thread(struct off_cpu *off_cpu, const struct record *record)
@@ -315,8 +392,8 @@ static struct error *take_of_thread(struct off_cpu *off_cpu, const struct record
 		return end_wait(off_cpu, waiter, record->time);
 	if (record->type == RECORD_FORK)
 		note_birth(off_cpu, waiter, record->time);
-	else if (record->type == RECORD_FOUND_THREAD)
-		note_found(off_cpu, waiter, record);
+	else if (record->type == RECORD_LEAVING || record->type == RECORD_SUSPEND)
+		return note_state(off_cpu, waiter, record);
 	else if (record->sample.is_off_cpu)
 		return begin_wait(off_cpu, waiter, record);
 	else
@@ -333,8 +410,12 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 	case RECORD_SAMPLE:
 	case RECORD_RESUME:
 	case RECORD_FORK:
-	case RECORD_FOUND_THREAD:
+	case RECORD_LEAVING:
+	case RECORD_SUSPEND:
 		TRY(take_of_thread(off_cpu, record));
+		break;
+	case RECORD_WAKEUP:
+		TRY(take_wakeup(off_cpu, record));
 		break;
 	case RECORD_GAP:
 		note_gap(off_cpu, time, record->gap_end);
@@ -367,6 +448,8 @@ static struct error *carry_over(struct sink *sink, struct compaction *compaction
 	for (size_t i = 0; i < off_cpu->waiters.count; i++) {
 		struct waiter *waiter = table_at(&off_cpu->waiters, i);
 		struct thread *thread = waiter->thread;
+		TRY(pool_adopt(sink->context.strings, &waiter->waker));
+		TRY(pool_adopt(sink->context.strings, &waiter->early_waker));
 		if (thread->exited)
 			waiter->since = 0;
 		if (!waiter->since)
@@ -382,6 +465,7 @@ static struct error *carry_over(struct sink *sink, struct compaction *compaction
 static void deinit(struct sink *sink)
 {
 	table_deinit(&((struct off_cpu *)sink)->waiters);
+	wakers_deinit(&((struct off_cpu *)sink)->wakers);
 }
 
 struct error *off_cpu_add_sink(struct sinks *sinks, const struct off_cpu_options *options)
@@ -395,5 +479,6 @@ struct error *off_cpu_add_sink(struct sinks *sinks, const struct off_cpu_options
 	TRY_ALLOC(off_cpu);
 	off_cpu->options = *options;
 	off_cpu->waiters = TABLE_OF(struct waiter);
+	wakers_init(&off_cpu->wakers, options->in_pid_namespace);
 	return NULL;
 }

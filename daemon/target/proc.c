@@ -30,9 +30,10 @@ static bool read_stat(const char *path, struct proc_stat *stat)
 		CHILDREN_USER = 16,
 		CHILDREN_KERNEL = 17,
 		THREADS = 20,
-		START = 22
+		START = 22,
+		CPU = 39
 	};
-	char text[512];
+	char text[1024];
 	read_small_file(path, text, sizeof(text));
 	char *name = strchr(text, '('), *rest = strrchr(text, ')');
 	if (!name || !rest || rest < name || !rest[1])
@@ -41,10 +42,11 @@ static bool read_stat(const char *path, struct proc_stat *stat)
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(rest - name - 1), name + 1);
 	rest += 2;
 	const char *value;
-	for (int field = STATE; field <= START && (value = strsep(&rest, " ")); field++) {
+	for (int field = STATE; field <= CPU && (value = strsep(&rest, " ")); field++) {
 		unsigned long number = strtoul(value, NULL, 10);
 		if (field == STATE) {
 			stat->is_asleep = *value != 'R';
+			stat->is_uninterruptible = *value == 'D';
 			stat->is_zombie = *value == 'Z' || *value == 'X';
 		} else if (field == PARENT) {
 			stat->parent = (int)number;
@@ -59,6 +61,8 @@ static bool read_stat(const char *path, struct proc_stat *stat)
 			stat->threads = (long)number;
 		} else if (field == START) {
 			stat->start_ticks = number;
+		} else if (field == CPU) {
+			stat->cpu = (int)number;
 		}
 	}
 	if (stat->is_kernel_thread)

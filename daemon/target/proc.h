@@ -6,8 +6,9 @@
 
 struct proc_stat {
 	char name[64];
-	bool is_zombie, is_asleep, is_exiting, is_kernel_thread;
+	bool is_zombie, is_asleep, is_uninterruptible, is_exiting, is_kernel_thread;
 	int parent;
+	int cpu; /* on which it last ran */
 	long threads;
 	uint64_t start_ticks;
 	uint64_t user_ticks, kernel_ticks; /* with those of its process's reaped children */

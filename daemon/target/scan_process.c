@@ -69,7 +69,6 @@ struct error *scan_process(int pid, uint64_t time, struct record_batch *records)
 			continue;
 		struct record record = {
 			.type = RECORD_FOUND_THREAD, .time = time, .pid = pid, .tid = *tid};
-		record.found.is_asleep = stat.is_asleep;
 		TRY(record_batch_add(records, record, stat.name));
 		if (!has_memory && !stat.is_exiting) {
 			TRY(add_memory(record, stat.is_kernel_thread, records));

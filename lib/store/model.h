@@ -263,6 +263,12 @@ struct label {
 	const char *key, *value;
 	row_id frame; /* if the value is a code address, which is then named as any frame is */
 };
+/* The labels of a wait. A blocked part and the runnable part that follows it share their waker. */
+#define STATE_LABEL "state"
+#define WAKER_LABEL "waker"
+#define STATE_SLEEPING "sleeping"
+#define STATE_UNINTERRUPTIBLE "uninterruptible"
+#define STATE_RUNNABLE "runnable"
 /* Stands for all of a key's values after the first MAX_LABEL_VALUES. */
 #define OTHER_LABEL_VALUE "[other]"
 enum {

@@ -2,6 +2,7 @@
 
 #include "lib/store/dbfile.h"
 #include "report/common/quality_warnings.h"
+#include "report/load/hide_kernel.h"
 #include "report/load/improve.h"
 #include "report/load/inlines.h"
 #include "report/load/label_sets.h"
@@ -31,7 +32,9 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 	TRY(unify_images(profile));
 	TRY(name_code_labels(profile));
 	TRY(spec_find_labels(&query->spec, profile));
-	return query->shows_inlines ? expand_inlines(profile, &query->selected.moved_stacks) : NULL;
+	if (query->shows_inlines)
+		TRY(expand_inlines(profile, &query->selected.moved_stacks));
+	return query->hides_kernel ? hide_kernel(profile, &query->selected.moved_stacks) : NULL;
 }
 
 static void add_event_names(const struct profile *profile, struct text *text)

@@ -15,6 +15,7 @@ enum {
 	OPTION_TO,
 	OPTION_FOCUS,
 	OPTION_INLINE,
+	OPTION_HIDE_KERNEL,
 	OPTION_VMLINUX,
 	OPTION_DEBUGINFOD_LIMIT,
 	QUERY_OPTIONS_END /* a command's own ids start here */
@@ -35,6 +36,7 @@ enum {
 
 #define QUERY_LABEL_OPTIONS \
 	{OPTION_INLINE, "inline", NULL, "show inlined functions, and join a function's clones"}, \
+	{OPTION_HIDE_KERNEL, "hide-kernel", NULL, "count kernel frames as the code that called them"}, \
 	{'D', "demangle", "HOW", "none, normal or smart"}, \
 	{'f', "long-filenames", NULL, "show full paths"}
 
@@ -63,7 +65,7 @@ struct query {
 	struct finder finder;
 	const char *session_dir, *output_file, *image_path;
 	struct path root, vmlinux;
-	bool shows_inlines, shows_trace;
+	bool shows_inlines, hides_kernel, shows_trace;
 	bool hides_arguments; /* strips commands' arguments, because an export is made to be passed
 				 on */
 	uint64_t debuginfod_limit;

@@ -114,6 +114,7 @@ struct error *query_on_option(struct query *query, int id, const char *value)
 		selected->own_code_only |= id == 'x';
 		query->shown.long_names |= id == 'f';
 		query->shows_inlines |= id == OPTION_INLINE;
+		query->hides_kernel |= id == OPTION_HIDE_KERNEL;
 		query->finder.verbose |= id == 'V';
 		return NULL;
 	}

@@ -12,6 +12,7 @@ enum {
 	OPTION_MODULES = QUERY_OPTIONS_END,
 	OPTION_INCLUSIVE,
 	OPTION_TREE,
+	OPTION_WAITS,
 	OPTION_BY,
 	OPTION_INFO,
 	OPTION_SESSIONS,
@@ -32,6 +33,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_INCLUSIVE, "inclusive", NULL,
 	 "by function, with all that it calls; or with --modules"},
 	{OPTION_TREE, "tree", "[=callers]", "the tree of calls, from the top or from the bottom"},
+	{OPTION_WAITS, "waits", NULL, "where threads were blocked or runnable, and who woke them"},
 	{OPTION_MODULES, "modules", NULL, "by kernel module, with its functions and processes"},
 	{OPTION_BY, "by", "KEY,...",
 	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host"},
@@ -78,7 +80,8 @@ static struct error *set_view(struct opreport_options *options, enum view view)
 		return NULL;
 	bool refines = options->view == VIEW_SYMBOLS && view == VIEW_CALLGRAPH;
 	if (options->view != VIEW_SUMMARY && options->view != view && !refines)
-		return error_new("choose one view of -l, -c, --tree, --modules, --by and --info");
+		return error_new(
+			"choose one view of -l, -c, --tree, --waits, --modules, --by and --info");
 	options->view = view;
 	return NULL;
 }
@@ -134,6 +137,8 @@ static struct error *on_option(void *context, int id, const char *value)
 	case 'm':
 		options->xml.merge = value;
 		return parse_merge(value, &options->query.selected.merged);
+	case OPTION_WAITS:
+		return set_view(options, VIEW_WAITS);
 	case OPTION_MODULES:
 		return set_view(options, VIEW_MODULES);
 	case OPTION_INFO:

@@ -18,6 +18,7 @@ enum view {
 	VIEW_TREE,
 	VIEW_MODULES,
 	VIEW_BY,
+	VIEW_WAITS,
 	VIEW_INFO
 };
 

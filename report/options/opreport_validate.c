@@ -1,4 +1,5 @@
 /* Which view opreport's options ask for, whether they fit it, and what it needs selected. */
+#include "report/aggregate/wait_rows.h"
 #include "report/common/by_keys.h"
 #include "report/options/opreport_options.h"
 
@@ -28,6 +29,12 @@ static struct error *check_combination(const struct opreport_options *options)
 		return error_new("--global-percent is for nested rows, and this view has none");
 	if (options->has_sort && (view == VIEW_BY || view == VIEW_MODULES || view == VIEW_TREE))
 		return error_new("--sort needs -l; this view is sorted by samples");
+	if (view == VIEW_WAITS && (options->has_sort || shown->ratio || shown->global_percent))
+		return error_new("--waits has its own columns and order, so it takes no --sort, "
+				 "--ratio or --global-percent");
+	if (view == VIEW_WAITS && selected->own_code_only)
+		return error_new(
+			"--waits already names the program's own function, so leave out -x");
 	if (options->has_top && view != VIEW_MODULES)
 		return error_new("--top needs --modules; in other views, use --threshold");
 	if (shown->ratio && view == VIEW_INFO)
@@ -83,6 +90,7 @@ static const char *unfit_for_comparing(const struct opreport_options *options)
 		{shown->details, "-d"},
 		{options->view == VIEW_CALLGRAPH, "-c (use --tree or --inclusive)"},
 		{options->view >= VIEW_INFO, "this view"},
+		{options->view == VIEW_WAITS, "--waits (use --by=state,symbol --hide-kernel)"},
 		{shown->callers, "--tree=callers"},
 		{shown->inclusive && options->view == VIEW_MODULES, "--modules --inclusive"},
 		{shown->ratio, "--ratio"},
@@ -206,5 +214,7 @@ struct error *opreport_options_validate(struct opreport_options *options)
 		selected->needed |= BY_OFF_CPU;
 	}
 	by_prepare_selection(shown, selected);
+	if (options->view == VIEW_WAITS)
+		wait_rows_prepare_selection(selected);
 	return NULL;
 }

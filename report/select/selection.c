@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/store/combine/combine.h"
 #include "report/load/function_names.h"
+#include "report/select/wait_ends.h"
 
 struct app_choice {
 	row_id same_as;
@@ -34,6 +35,7 @@ struct selector {
 	VECTOR(bool) wanted_symbols, wanted_labels;
 	id_list host_runs, stand_in_stacks; /* empty unless the options call for them */
 	struct table columns;
+	struct wait_ends wait_ends;
 };
 
 static void selector_deinit(struct selector *selector)
@@ -47,6 +49,7 @@ static void selector_deinit(struct selector *selector)
 	vector_free(&selector->host_runs);
 	vector_free(&selector->stand_in_stacks);
 	table_deinit(&selector->columns);
+	wait_ends_deinit(&selector->wait_ends);
 }
 
 void selection_deinit(struct selection *selection)
@@ -421,6 +424,8 @@ static struct error *add_row(void *context, const struct sample *row)
 		uint64_t time = profile_time(profile, &profile->runs.items[event->run], row->slice,
 					     own->offset);
 		single.weight = own->weight;
+		if (event->is_off_cpu)
+			single.labels = wait_ends_labels(&selector->wait_ends, row, *own);
 		/* No honest part of a wait is much longer than its slice. */
 		if (event->is_off_cpu && own->weight && own->weight <= 2 * SECOND)
 			TRY(add_wait(selector, &single, time, time + own->weight));
@@ -581,6 +586,9 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	const struct profile_spec *spec = options->spec;
 	bool has_window = options->first_slice || options->end_slice != UINT64_MAX;
 	bool needs_times = options->from || options->to || options->step || options->keeps_moments;
+	if ((options->needed & BY_LABELS) || options->keeps_moments || spec->labels.count)
+		TRY(wait_ends_find(&selector.wait_ends, profile, options->first_slice));
+	needs_times |= selector.wait_ends.seconds.count > 0;
 	struct profile_scan scan = {
 		.with_times = needs_times,
 		.detailed = needs_times || spec->labels.count || spec->comms.count ||

@@ -1,0 +1,98 @@
+#include "daemon/sampling/sched_events.h"
+
+#include "lib/tracefs/format.h"
+
+static const struct {
+	const char *name, *field;
+	enum record_type makes;
+} kinds[SCHED_EVENTS] = {
+	{"sched:sched_switch", "prev_state", RECORD_LEAVING},
+	/* sched_wakeup can fire on the woken task's CPU (ttwu_queue_wakelist), after the waker. */
+	{"sched:sched_waking", "pid", RECORD_WAKEUP},
+};
+
+static struct perf_event_attr attr_of(const struct sched_tracepoint *tracepoint)
+{
+	struct perf_event_attr attr = {.size = sizeof(attr),
+				       .type = PERF_TYPE_TRACEPOINT,
+				       .config = tracepoint->id,
+				       .sample_period = 1,
+				       .sample_type = PERF_SAMPLE_RAW};
+	add_common_attributes(&attr);
+	return attr;
+}
+
+static struct error *try_tracepoint(struct sched_tracepoint *found, size_t kind)
+{
+	struct tracepoint tracepoint;
+	TRY(tracepoint_find(kinds[kind].name, &tracepoint));
+	TRY(tracepoint_field_offset(&tracepoint, kinds[kind].field, &found->field_offset));
+	/* prev_state is a long, of which the decoder reads the low 32 bits. */
+	if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ && kinds[kind].makes == RECORD_LEAVING)
+		found->field_offset += sizeof(long) - sizeof(uint32_t);
+	found->id = tracepoint.id;
+	struct perf_event_attr attr = attr_of(found);
+	attr.disabled = 1;
+	found->trial_fd = perf_open(&attr, 0, -1, -1, 0);
+	return found->trial_fd < 0 ? error_os(errno, "cannot open %s", kinds[kind].name) : NULL;
+}
+
+void sched_events_init(struct sched_events *events)
+{
+	events->is_wanted = events->is_available = true;
+	for (size_t i = 0; i < SCHED_EVENTS; i++) {
+		events->tracepoints[i].trial_fd = -1;
+		struct error *refusal CLEANUP(error_free) =
+			try_tracepoint(&events->tracepoints[i], i);
+		events->is_available &= !refusal;
+	}
+}
+
+void sched_events_deinit(struct sched_events *events)
+{
+	for (size_t i = 0; events->is_wanted && i < SCHED_EVENTS; i++)
+		close_fd(&events->tracepoints[i].trial_fd);
+}
+
+struct error *sched_events_open(const struct sched_events *events, struct evlist *evlist,
+				const struct perf_target *where)
+{
+	const int_list *chosen = &evlist->target->options->cpus;
+	if (!events->is_available || (chosen->count && !int_list_contains(chosen, where->cpu)))
+		return NULL;
+	for (size_t i = 0; i < SCHED_EVENTS; i++) {
+		struct perf_event_attr attr = attr_of(&events->tracepoints[i]);
+		evlist_prepare_attr(evlist, &attr);
+		/* They run through a pause, as a wait that outlasts it may be woken within it. */
+		attr.disabled &= !(evlist->is_whole_cpus && evlist->source->is_paused);
+		int fd = perf_open(&attr, where->pid, where->cpu, -1,
+				   where->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+		if (fd < 0)
+			return perf_target_is_gone(where, errno)
+				       ? NULL
+				       : explain_open_failure(errno, &where->attempt);
+		struct stream stream = {.sample_type = attr.sample_type,
+					.makes = kinds[i].makes,
+					.event = NO_EVENT,
+					.field_offset = events->tracepoints[i].field_offset};
+		TRY(evlist_add(evlist, fd, where->cpu, stream, NULL));
+	}
+	return NULL;
+}
+
+const char *sched_events_caveat(const struct sched_events *events,
+				const struct target_options *target)
+{
+	if (!events->is_wanted)
+		return NULL;
+	if (!events->is_available)
+		return "wakers are not recorded, and a blocked thread counts as blocked until it runs "
+		       "again: the scheduler's tracepoints need tracefs, and root or CAP_PERFMON";
+	if (target->cgroup)
+		return "wake-ups from outside the cgroup are not recorded, so those waits have no "
+		       "waker and count as blocked until the thread runs; --pid and --system-wide see them";
+	if (target->cpus.count)
+		return "wake-ups from other CPUs are not recorded, so those waits have no waker and "
+		       "count as blocked until the thread runs";
+	return NULL;
+}

@@ -1,0 +1,115 @@
+/*
+ * Waits whose truth is known. Each mode prints what it measured, in nanoseconds.
+ *   mutex   `victim` waits 20 times for a lock that `holder` keeps for 20 ms; prints the total
+ *   long    the same, once, for 2.2 s
+ *   spin    two threads spin on one CPU; prints their wall time less their CPU time
+ *   vfork   `spawn` is uninterruptible while its child sleeps 200 ms; prints how long
+ *   read    `listen_to` reads its standard input to the end
+ */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "workload.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t held, taken;
+static int rounds = 20, hold_microseconds = 20000;
+static int64_t measured;
+
+INLINE int64_t now(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+SEPARATE static void *hold(void *unused)
+{
+	prctl(PR_SET_NAME, "holder");
+	for (int i = 0; i < rounds; i++) {
+		pthread_mutex_lock(&lock);
+		sem_post(&held);
+		usleep((useconds_t)hold_microseconds);
+		pthread_mutex_unlock(&lock);
+		sem_wait(&taken);
+	}
+	return unused;
+}
+
+SEPARATE static void victim(void)
+{
+	for (int i = 0; i < rounds; i++) {
+		sem_wait(&held);
+		int64_t start = now(CLOCK_MONOTONIC);
+		pthread_mutex_lock(&lock);
+		measured += now(CLOCK_MONOTONIC) - start;
+		pthread_mutex_unlock(&lock);
+		sem_post(&taken);
+	}
+}
+
+SEPARATE static void *spinner(void *unused)
+{
+	int64_t start = now(CLOCK_MONOTONIC) - now(CLOCK_THREAD_CPUTIME_ID);
+	SPIN(200);
+	__atomic_add_fetch(&measured, now(CLOCK_MONOTONIC) - now(CLOCK_THREAD_CPUTIME_ID) - start,
+			   __ATOMIC_RELAXED);
+	return unused;
+}
+
+SEPARATE static void spawn(void)
+{
+	int64_t start = now(CLOCK_MONOTONIC);
+	if (!vfork()) {
+		usleep(200000);
+		_exit(0);
+	}
+	measured = now(CLOCK_MONOTONIC) - start;
+}
+
+SEPARATE static void listen_to(int fd)
+{
+	char byte;
+	while (read(fd, &byte, 1) == 1)
+		measured++;
+}
+
+static void keep_to_this_cpu(void)
+{
+	cpu_set_t set;
+	CPU_ZERO(&set);
+	CPU_SET(sched_getcpu(), &set);
+	CHECK(!sched_setaffinity(0, sizeof(set), &set));
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc == 2);
+	alarm(LONGEST_LIFE_SECONDS);
+	pthread_t other;
+	if (!strcmp(argv[1], "long")) {
+		rounds = 1;
+		hold_microseconds = 2200000;
+	}
+	if (!strcmp(argv[1], "vfork")) {
+		spawn();
+	} else if (!strcmp(argv[1], "read")) {
+		listen_to(STDIN_FILENO);
+	} else if (!strcmp(argv[1], "spin")) {
+		keep_to_this_cpu();
+		CHECK(!pthread_create(&other, NULL, spinner, NULL));
+		spinner(NULL);
+		pthread_join(other, NULL);
+	} else {
+		CHECK(!sem_init(&held, 0, 0) && !sem_init(&taken, 0, 0));
+		CHECK(!pthread_create(&other, NULL, hold, NULL));
+		victim();
+		pthread_join(other, NULL);
+	}
+	printf("%lld\n", (long long)measured);
+	return 0;
+}
