@@ -88,11 +88,8 @@ const char *sched_events_caveat(const struct sched_events *events,
 	if (!events->is_available)
 		return "wakers are not recorded, and a blocked thread counts as blocked until it runs "
 		       "again: the scheduler's tracepoints need tracefs, and root or CAP_PERFMON";
-	if (target->cgroup)
-		return "wake-ups from outside the cgroup are not recorded, so those waits have no "
-		       "waker and count as blocked until the thread runs; --pid and --system-wide see them";
-	if (target->cpus.count)
-		return "wake-ups from other CPUs are not recorded, so those waits have no waker and "
-		       "count as blocked until the thread runs";
-	return NULL;
+	if (target->system_wide && !target->cgroup && !target->cpus.count)
+		return NULL;
+	return "only --system-wide is sure to see wake-ups by interrupts and by tasks outside the "
+	       "target; a wait with no waker counts as blocked until the thread runs";
 }

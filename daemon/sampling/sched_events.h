@@ -2,9 +2,10 @@
  * The two tracepoints that --off-cpu opens beside its context-switch samples: sched_switch for the
  * state in which a thread leaves its CPU, and sched_waking for its waker.
  *
- * Both are opened on the target only. sched_waking names the woken task with __perf_task, so
- * perf_tp_event also delivers it to that task's events, whoever the waker is. A cgroup's events
- * belong to CPUs and not to tasks, so they miss the wake-ups that come from outside it.
+ * Both are opened on the target only, so they see the wake-ups that its own threads make, and those
+ * of interrupts that arrive while one of them runs. perf_tp_event also offers sched_waking to the
+ * woken task's events, but current kernels' perf_swevent_event drops a sample for an event that is
+ * not active. Seeing the rest would take events on whole CPUs, which watch every task.
  */
 #ifndef OPLITE_DAEMON_SAMPLING_SCHED_EVENTS_H
 #define OPLITE_DAEMON_SAMPLING_SCHED_EVENTS_H
@@ -30,7 +31,7 @@ void sched_events_init(struct sched_events *events);
 void sched_events_deinit(struct sched_events *events);
 struct error *sched_events_open(const struct sched_events *events, struct evlist *evlist,
 				const struct perf_target *where);
-/* Which wake-ups this recording cannot see; NULL if it sees them all. */
+/* Which wake-ups this recording may miss; NULL if it sees them all. */
 const char *sched_events_caveat(const struct sched_events *events,
 				const struct target_options *target);
 

@@ -5,8 +5,13 @@
 
 /* A LOST record that comes this soon after a known gap is that gap's own report. */
 #define LOSS_REPORT_DELAY (100 * MILLISECOND)
-/* How long before a thread's switch off the CPU the wake-up that ends that wait can be traced. */
-#define EARLY_WAKEUP_LEAD (1 * MILLISECOND)
+/*
+ * try_to_wake_up traces a wake-up, and only then waits for the task to leave its CPU. So one that
+ * comes just before a switch may be what ends that wait. It may also have ended an attempt to sleep
+ * before this one, so it is believed only of a short wait.
+ */
+#define EARLY_WAKEUP_LEAD (MILLISECOND / 10)
+#define LONGEST_EARLY_WOKEN_WAIT (1 * MILLISECOND)
 /* Under a lasting overload, reading /proc takes at most a tenth of the time. */
 enum {
 	CHECK_REST_FACTOR = 10
@@ -231,9 +236,9 @@ static struct error *end_wait(struct off_cpu *off_cpu, struct waiter *waiter, ui
 {
 	if (time < waiter->blind_until)
 		return NULL;
-	/* try_to_wake_up traces the wake-up, and only then waits for the task to leave its CPU. */
 	const char *early_waker = TAKE(waiter->early_waker);
-	if (early_waker && waiter->since && waiter->stack && waiter->state != WAIT_RUNNABLE)
+	if (early_waker && waiter->since && waiter->state != WAIT_RUNNABLE &&
+	    time < waiter->early_wakeup + LONGEST_EARLY_WOKEN_WAIT)
 		TRY(wake(off_cpu, waiter, early_waker, waiter->since));
 	TRY(count_until(off_cpu, waiter, time));
 	waiter->since = 0;

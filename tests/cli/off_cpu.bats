@@ -93,7 +93,8 @@ is_blocked() {
 	wait_until grep -q sleep "/proc/$pid/comm"
 	wait_until has_state "$pid" S
 	record --off-cpu --pid "$pid" --duration 1.2s
-	assert_equal "$(distinct "app, image" "$WAITING")" "sleep|[already waiting]"
+	assert_equal "$(distinct "app, mode" "$WAITING")" "sleep|kernel"
+	assert_contains "$(opexport --format=folded --hide-kernel)" nanosleep
 	assert_equal "$(sql "SELECT sum(weight) FROM samples WHERE second = 0")" 1000000000
 	assert_near "$(sql "SELECT sum(weight) / 1e9 FROM samples")" "$(sql "SELECT seconds FROM runs")" 0.001
 }

@@ -1,0 +1,150 @@
+#!/usr/bin/env bats
+# Why threads waited: states, wakers, opreport --waits and --hide-kernel. Each workload measures its
+# own waits, so a busy machine changes both sides alike.
+
+# shellcheck source=tests/cli/helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+TIMER=(--events cpu-clock:1000000 --ring-pages 2048 --no-lines)
+
+setup_file() {
+	build "$BIN/wait_kinds" wait_kinds.c
+}
+
+# of_waits CALLER FILTER [OPREPORT_ARGUMENT]...: jq's FILTER over the list of that caller's rows
+of_waits() {
+	opreport --waits --format=json "${@:3}" 2>/dev/null |
+		jq -r --arg caller "$1" "[.rows[] | select(.caller == \$caller)] | $2"
+}
+
+# of_lock FILTER [OPREPORT_ARGUMENT]...
+of_lock() {
+	of_waits victim "map(select(.function | test(\"mutex_lock\")))[0] | $1" "${@:2}"
+}
+
+# weight_of OPREPORT_ARGUMENT...
+weight_of() {
+	opreport --format=json "$@" 2>/dev/null | jq '[.rows[].weight] | add'
+}
+
+# record_mode MODE [OPERF_ARGUMENT]...: sets $measured
+record_mode() {
+	need_root
+	need_tools jq
+	measured=$(record --off-cpu "${@:2}" "$BIN/wait_kinds" "$1")
+}
+
+# bats test_tags=quick,threads
+@test "a mutex's waits have their time, their count and their holder" {
+	record_mode mutex
+	assert_near "$(of_lock '.blocked_ns + .runnable_ns')" "$measured" $((measured / 20))
+	assert_between "$(of_lock .blocked_ns)" 300000000 "$measured"
+	assert_between "$(of_lock .runnable_ns)" 1 $((measured / 4))
+	assert_between "$(of_lock .count)" 18 22
+	assert_equal "$(of_lock '"\(.waker) \(.uninterruptible_ns)"')" "holder 0"
+	run -0 opreport --waits --format=csv
+	assert_contains "$output" function,caller,blocked_ns,runnable_ns,count,max_ns,waker
+	assert_equal "$(of_waits hold length -i victim)" 0
+}
+
+@test "a wait of several seconds is one wait, and all of it has its waker" {
+	record_mode long
+	assert_equal "$(of_lock '"\(.count) \(.waker) \(.waker_percent | round)"')" "1 holder 100"
+	assert_near "$(of_lock .max_ns)" "$measured" $((measured / 100))
+	assert_near "$(weight_of --focus victim waker:holder)" "$measured" $((measured / 50))
+	assert_equal "$(of_lock .waker --to 1s)" holder
+}
+
+@test "a spinner that shares its CPU is runnable, and not blocked" {
+	record_mode spin
+	assert_equal "$(of_waits spinner 'map(.blocked_ns) | add < 20000000')" true
+	assert_near "$(of_waits spinner 'map(.runnable_ns) | add')" "$measured" $((measured / 5))
+}
+
+@test "an uninterruptible wait is told from a sleep" {
+	record_mode vfork
+	assert_between "$(of_waits spawn 'map(select(.function | test("vfork")))[0].uninterruptible_ns')" \
+		195000000 "$measured"
+	assert_equal "$(of_waits spawn 'map(select(.function | test("sleep")))[0].uninterruptible_ns')" 0
+}
+
+@test "wakers are found in a pid namespace, where tracepoints number threads differently" {
+	need_root
+	need_tools jq unshare
+	unshare --pid --fork --mount-proc true || cannot_run_here "no pid namespaces"
+	bounded unshare --pid --fork --mount-proc operf -q --off-cpu "$BIN/wait_kinds" mutex
+	assert_equal "$(of_lock .waker)" holder
+}
+
+@test "a thread that is blocked before --pid attaches has its stack, and an outsider stays out" {
+	need_root
+	need_tools jq
+	mkfifo pipe
+	# shellcheck disable=SC2016 # for the inner shell
+	start sh -c 'exec "$1" read <pipe' sh "$BIN/wait_kinds"
+	local pid=$! writer
+	exec {writer}>pipe
+	wait_until grep -q pipe_read "/proc/$pid/stack"
+	start_recorder operf --off-cpu --no-lines --pid "$pid" {writer}>&-
+	sleep 0.3
+	exec {writer}>&-
+	finish "$RECORDER"
+	assert_between "$(of_waits listen_to 'map(select(.function | test("read")))[0].blocked_ns')" \
+		300000000 "$(sql 'SELECT seconds * 1e9 FROM runs')"
+	run -0 opexport --format=folded event:off-cpu state:sleeping
+	[[ $output == *"main;listen_to;"*vfs_read*pipe_read* ]]
+	assert_equal "$(sql "SELECT DISTINCT pid FROM task")" "$pid"
+}
+
+@test "without the tracepoints, preemption is still told apart, and the recorder says what is not" {
+	need_root
+	need_tools jq setpriv
+	enter_open_folder
+	[[ ! -r /sys/kernel/tracing/events ]] || ! unprivileged test -r /sys/kernel/tracing/events ||
+		cannot_run_here "anyone may read tracefs"
+	run -0 unprivileged --inh-caps +perfmon --ambient-caps +perfmon \
+		operf --off-cpu --callgraph=fp --no-lines wait_kinds spin
+	assert_contains "$output" "wakers are not recorded" "next, run: opreport --waits"
+	assert_between "$(weight_of state:runnable)" 100000000 "$(weight_of event:off-cpu)"
+}
+
+@test "waits that are kept by the second, or are of format 1, say what they lack" {
+	record_mode mutex --resolution 1s
+	assert_equal "$(of_lock '"\(.max_ns) \(.waker)"')" "null holder"
+	run -0 opreport --waits
+	assert_contains "$output" "kept by the second"
+	cp "$BATS_TEST_DIRNAME/../frozen/format-1.db" old.db
+	run -0 opreport --waits old.db
+	assert_contains "$output" "format 1"
+	assert_equal "$(of_waits sleeps '.[0] | "\(.runnable_ns) \(.blocked_ns > 2e8)"' old.db)" "null true"
+}
+
+@test "the default report leads with the waits, and -n and CSV keep their layout" {
+	record_mode mutex
+	run -0 opreport
+	[[ ${lines[1]} == *"woken by" && "${lines[*]:2:2}" == *mutex_lock*victim*holder* ]]
+	[[ $(opreport -n; opreport --format=csv 2>&1) != *holder* ]]
+}
+
+@test "--hide-kernel leaves no kernel frame, and keeps the time" {
+	record_mode mutex
+	local view
+	for view in -l --by=image --by=symbol,state; do
+		assert_equal "$(weight_of "$view" --hide-kernel)" "$(weight_of "$view")"
+	done
+	assert_contains "$(opexport --format=folded)" schedule
+	for view in "opreport --tree -t 0" "opreport -c --inline" "opexport --format=folded"; do
+		run -0 $view --hide-kernel
+		[[ $output == *victim* && $output != *schedule* ]]
+	done
+}
+
+@test "--hide-kernel gives a kernel sample with no caller one name, and --waits wants waits" {
+	need_root
+	need_tools jq
+	record dd if=/dev/zero of=/dev/null bs=1M count=3000 status=none
+	assert_equal "$(opreport -l --hide-kernel --format=json | jq -r '.rows[0].symbol')" "[kernel]"
+	assert_equal "$(weight_of -l --hide-kernel)" "$(weight_of -l)"
+	run -1 opreport --waits
+	assert_contains "$output" "operf --off-cpu"
+}
