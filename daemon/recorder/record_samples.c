@@ -128,10 +128,6 @@ static void conclude(const struct recorder_mode *mode, bool only_warnings)
 {
 	const struct samples_mode *samples = (const struct samples_mode *)mode;
 	say_coverage(&samples->sampler, only_warnings);
-	const char *caveat =
-		sched_events_caveat(&samples->sampler.sched, &samples->options->target);
-	if (caveat && !only_warnings)
-		cli_say("%s", caveat);
 	if (!only_warnings)
 		say_next_step(samples->options, samples->events);
 }

@@ -218,8 +218,7 @@ static struct error *take_wakeup(struct off_cpu *off_cpu, const struct record *r
 		return NULL;
 	struct waiter *waiter = waiter_of(off_cpu, thread);
 	TRY_ALLOC(waiter);
-	/* A wake-up within the target comes twice, from the waker's event and from this thread's.
-	 */
+	/* Older kernels deliver a wake-up twice: to the waker's event and to this thread's. */
 	if (!waiter->is_target || waiter->is_tentative || record->time < waiter->blind_until ||
 	    (waiter->since && waiter->state == WAIT_RUNNABLE))
 		return NULL;

@@ -13,7 +13,16 @@ scenario_module() {
 		sh -c 'echo 20000000 >/proc/hot_spots_worker'
 }
 
+scenario_waits() {
+	sleep 60 &
+	local sleeper=$!
+	until grep -q nanosleep /proc/$sleeper/stack; do sleep 0.05; done
+	capture waits operf -s --off-cpu --db waits.db --no-lines wait_kinds mutex
+	kill $sleeper
+}
+
 setup_file() {
+	build_workload "$WORKLOADS/wait_kinds.c"
 	build_workload "$WORKLOADS/calls.c"
 	run_scenarios "$X86_GUEST" --smp 1
 }
@@ -48,6 +57,15 @@ callers() {
 	assert_paths_match "symbol = 'hot_three'" "<kernel>;run_work;hot_three"
 	assert_equal "$(callers hot_three)" \
 		"ret_from_fork;kthread;worker_thread;process_one_work;run_work;hot_three;"
+}
+
+@test "system-wide, a timer's wake-up is seen, and so is a process that never wakes" {
+	recall_success waits
+	run -0 opreport --waits --format=csv "$RESULTS/waits.db"
+	assert_matches "$output" 'mutex_lock[^,]*,victim,[0-9,]+,holder,'
+	assert_matches "$output" 'usleep,hold,[0-9]+,[1-9][0-9,]+,\[hardirq\],'
+	run -0 opexport --format=folded --db "$RESULTS/waits.db" image:sleep state:sleeping
+	assert_matches "$output" 'nanosleep;entry_SYSCALL_64[^ ]*;do_nanosleep '
 }
 
 @test "a module has its inlined calls" {
