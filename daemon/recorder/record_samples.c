@@ -128,8 +128,14 @@ static void conclude(const struct recorder_mode *mode, bool only_warnings)
 {
 	const struct samples_mode *samples = (const struct samples_mode *)mode;
 	say_coverage(&samples->sampler, only_warnings);
-	if (!only_warnings)
-		say_next_step(samples->options, samples->events);
+	if (only_warnings)
+		return;
+	const struct target_options *target = &samples->options->target;
+	if (samples->sampler.sched.is_available &&
+	    (!target->system_wide || target->cgroup || target->cpus.count))
+		cli_say("only --system-wide is sure to see wake-ups by interrupts and by tasks outside "
+			"the target; a wait with no waker counts as blocked until the thread runs");
+	say_next_step(samples->options, samples->events);
 }
 
 struct error *record_samples(struct recorder_options *options, struct event_list *events,

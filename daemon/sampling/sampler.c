@@ -127,8 +127,9 @@ static struct error *describe(struct event_source *source, struct run_descriptio
 	}
 	vector_for_each(note, &sampler->events->notes)
 		TRY(run_description_add_note(description, *note, false));
-	const char *caveat = sched_events_caveat(&sampler->sched, sampler->target->options);
-	return caveat ? run_description_add_note(description, caveat, false) : NULL;
+	if (!sampler->sched.is_wanted || sampler->sched.is_available)
+		return NULL;
+	return run_description_add_note(description, NO_SCHED_EVENTS_NOTE, false);
 }
 
 static const struct event_source_ops sampler_ops = {

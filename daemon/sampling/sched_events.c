@@ -79,17 +79,3 @@ struct error *sched_events_open(const struct sched_events *events, struct evlist
 	}
 	return NULL;
 }
-
-const char *sched_events_caveat(const struct sched_events *events,
-				const struct target_options *target)
-{
-	if (!events->is_wanted)
-		return NULL;
-	if (!events->is_available)
-		return "wakers are not recorded, and a blocked thread counts as blocked until it runs "
-		       "again: the scheduler's tracepoints need tracefs, and root or CAP_PERFMON";
-	if (target->system_wide && !target->cgroup && !target->cpus.count)
-		return NULL;
-	return "only --system-wide is sure to see wake-ups by interrupts and by tasks outside the "
-	       "target; a wait with no waker counts as blocked until the thread runs";
-}

@@ -12,6 +12,10 @@
 
 #include "daemon/perf/evlist.h"
 
+#define NO_SCHED_EVENTS_NOTE                                                                       \
+	"wakers are not recorded, and a blocked thread counts as blocked until it runs again: "    \
+	"the scheduler's tracepoints need tracefs, and root or CAP_PERFMON"
+
 enum {
 	SCHED_EVENTS = 2
 };
@@ -31,8 +35,5 @@ void sched_events_init(struct sched_events *events);
 void sched_events_deinit(struct sched_events *events);
 struct error *sched_events_open(const struct sched_events *events, struct evlist *evlist,
 				const struct perf_target *where);
-/* Which wake-ups this recording may miss; NULL if it sees them all. */
-const char *sched_events_caveat(const struct sched_events *events,
-				const struct target_options *target);
 
 #endif
