@@ -197,7 +197,7 @@ static void mark_mapped(void *context, uint32_t number)
 		image->last_mapped = pipeline->now;
 }
 
-static struct error *forget_the_past(struct pipeline *pipeline)
+static struct error *drop_exited_and_unmapped(struct pipeline *pipeline)
 {
 	uint64_t now = pipeline->now;
 	if (now <= UNMAPPED_FILE_LINGER)
@@ -290,7 +290,7 @@ static void begin_slice(struct pipeline *pipeline, uint64_t slice)
 
 static struct error *end_slice(struct pipeline *pipeline, uint64_t next)
 {
-	TRY(forget_the_past(pipeline));
+	TRY(drop_exited_and_unmapped(pipeline));
 	TRY(sinks_flush(&pipeline->sinks, pipeline->options.start_time + next * SECOND));
 	TRY(jit_name_frames(&pipeline->jit, &pipeline->processes, pipeline->now, &pipeline->batch));
 	TRY(is_compaction_due(pipeline) ? compact_tables(pipeline, next * SECOND)

@@ -151,6 +151,7 @@ static struct error *add_thread(struct stack_reader *reader, struct record found
 				 .event = NO_EVENT,
 				 .leaving.state = stat.is_uninterruptible ? WAIT_UNINTERRUPTIBLE
 									  : WAIT_SLEEPING};
+	leaving.leaving.switches = proc_thread_state(found.pid, found.tid).switches;
 	TRY(record_batch_add(records, leaving, NULL));
 	TRY(read_stack(reader, &sample));
 	return record_batch_add(records, sample, NULL);

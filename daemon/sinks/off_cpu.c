@@ -378,6 +378,11 @@ static void note_birth(const struct off_cpu *off_cpu, struct waiter *waiter, uin
 static struct error *note_state(struct off_cpu *off_cpu, struct waiter *waiter,
 				const struct record *record)
 {
+	/* That count includes the switch whose sample follows, a nanosecond later. */
+	if (record->leaving.switches)
+		count_switches_from(waiter,
+				    (struct thread_state){.switches = record->leaving.switches,
+							  .time = record->time + 1});
 	if (record->type == RECORD_LEAVING)
 		waiter->next_state = record->leaving.state;
 	else if (waiter->state == WAIT_UNKNOWN && waiter->stack)

@@ -13,8 +13,7 @@
 #include "lib/symbols/find/binary.h"
 
 enum {
-	MAX_VDSO_SIZE = 1 << 16,
-	MAX_SNAPSHOT_SIZE = 64 << 20
+	MAX_VDSO_SIZE = 1 << 16
 };
 
 enum route {
@@ -130,7 +129,7 @@ bool mapped_file_is_unchanged(const struct record *record, const char *path,
 bool mapped_file_snapshot(int *fd, const struct stat *status)
 {
 	/* A snapshot is owned by us, so it would bypass the checks on another user's file. */
-	if (user_is_foreign(status->st_uid) || status->st_size > MAX_SNAPSHOT_SIZE)
+	if (user_is_foreign(status->st_uid))
 		return false;
 	int copy CLEANUP(close) = memfd_create("snapshot", MFD_CLOEXEC);
 	if (copy < 0 ||

@@ -212,7 +212,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 static struct error *list_row(struct page_maker *maker, struct row row)
 {
-	enum view view = maker->request->view;
+	enum top_view view = maker->request->view;
 	row.name = row.key.text;
 	if (view == VIEW_PROCESSES) {
 		TRY_ALLOC(row.beside =

@@ -4,7 +4,7 @@
 
 #include "report/top/functions.h"
 
-enum view {
+enum top_view {
 	VIEW_FUNCTIONS,
 	VIEW_MODULES,
 	VIEW_PROCESSES,
@@ -53,7 +53,7 @@ enum {
 };
 
 struct page_request {
-	enum view view;
+	enum top_view view;
 	struct page_filter filter;
 	enum order order;
 	char search[SEARCH_SIZE];
@@ -99,18 +99,18 @@ void page_deinit(struct page *page);
 struct error *page_make(struct page_maker *maker);
 bool row_matches(const struct row *row, const char *search);
 
-static inline bool is_list(enum view view)
+static inline bool is_list(enum top_view view)
 {
 	return view <= VIEW_CALLEES;
 }
 
 /* Its rows are no code, so they have no total besides their own samples. */
-static inline bool has_only_self(enum view view)
+static inline bool has_only_self(enum top_view view)
 {
 	return view > VIEW_MODULES && view < VIEW_CALLERS;
 }
 
-static inline bool is_code(enum view view)
+static inline bool is_code(enum top_view view)
 {
 	return view == VIEW_SOURCE || view == VIEW_ASSEMBLY;
 }

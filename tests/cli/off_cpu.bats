@@ -174,6 +174,9 @@ now_ms() {
 	local unpaused=$(($(now_ms) - began - 300))
 	assert_between "$(waited "$(<early.pid)" "image != '[already waiting]'")" 500 "$unpaused"
 	assert_between "$(waited "$(<late.pid)")" 490 "$unpaused"
+	run -0 opreport -l
+	assert_contains "$output" "[already waiting]: these waits began before the recording"
+	assert_lacks "$output" "files would supply"
 }
 
 @test "a filter on images keeps the waits of the code that it lets through" {

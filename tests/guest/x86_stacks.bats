@@ -17,7 +17,8 @@ scenario_waits() {
 	sleep 60 &
 	local sleeper=$!
 	until grep -q nanosleep /proc/$sleeper/stack; do sleep 0.05; done
-	capture waits operf -s --off-cpu --db waits.db --no-lines wait_kinds mutex
+	capture waits operf -s --off-cpu --db waits.db --no-lines --events cpu-clock:20000000 \
+		--ring-pages 4096 wait_kinds mutex
 	kill $sleeper
 }
 
@@ -60,12 +61,13 @@ callers() {
 }
 
 @test "system-wide, a timer's wake-up is seen, and so is a process that never wakes" {
+	use_scenario waits
 	recall_success waits
-	run -0 opreport --waits --format=csv "$RESULTS/waits.db"
+	run -0 opreport --waits --format=csv waits.db
 	assert_matches "$output" 'mutex_lock[^,]*,victim,[0-9,]+,holder,'
 	assert_matches "$output" 'usleep,hold,[0-9]+,[1-9][0-9,]+,\[hardirq\],'
-	run -0 opexport --format=folded --db "$RESULTS/waits.db" image:sleep state:sleeping
-	assert_matches "$output" 'nanosleep;entry_SYSCALL_64[^ ]*;do_nanosleep '
+	run -0 opexport --format=folded --db waits.db image:sleep state:sleeping
+	assert_matches "$output" 'nanosleep;entry_SYSCALL_64[^ ]*;__x64_sys_clock_nanosleep;'
 }
 
 @test "a module has its inlined calls" {
