@@ -5,6 +5,7 @@
 # shellcheck source=tests/cli/helpers.bash
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
+# shellcheck disable=SC2034 # for record
 TIMER=(--events cpu-clock:1000000 --ring-pages 2048 --no-lines)
 
 setup_file() {
@@ -134,6 +135,7 @@ record_mode() {
 	done
 	assert_contains "$(opexport --format=folded)" schedule
 	for view in "opreport --tree -t 0" "opreport -c --inline" "opexport --format=folded"; do
+		# shellcheck disable=SC2086 # a command with its options
 		run -0 $view --hide-kernel
 		[[ $output == *victim* && $output != *schedule* ]]
 	done
