@@ -29,6 +29,8 @@ static struct error *add_stand_in(struct profile *profile, struct frame model, r
 struct error *hide_kernel(struct profile *profile, id_list *moved)
 {
 	row_id count = (row_id)profile->stacks.count, stand_ins[2] = {0};
+	if (count <= 1)
+		return NULL;
 	id_list folded CLEANUP_VECTOR = {0};
 	TRY(vector_extend_to(&folded, count));
 	/* A stack comes after its parent, so one pass does. */

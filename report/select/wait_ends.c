@@ -24,7 +24,7 @@ static struct thread_second_key key_of(const struct profile *profile, const stru
 static bool is_blocked(const struct profile *profile, row_id labels)
 {
 	const char *state = label_set_value(profile, labels, STATE_LABEL);
-	return state && strcmp(state, STATE_RUNNABLE);
+	return state && strcmp(state, STATE_RUNNABLE) != 0;
 }
 
 static bool fills_its_second(const struct profile *profile, const struct sample *row,

@@ -64,8 +64,9 @@ SEPARATE static void *spinner(void *unused)
 SEPARATE static void spawn(void)
 {
 	int64_t start = now(CLOCK_MONOTONIC);
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): its wait is the point */
 	if (!vfork()) {
-		usleep(200000);
+		usleep(200000); /* NOLINT(clang-analyzer-unix.Vfork) */
 		_exit(0);
 	}
 	measured = now(CLOCK_MONOTONIC) - start;
