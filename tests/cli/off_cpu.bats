@@ -93,10 +93,8 @@ is_blocked() {
 	wait_until grep -q sleep "/proc/$pid/comm"
 	wait_until has_state "$pid" S
 	record --off-cpu --pid "$pid" --duration 1.2s
-	assert_equal "$(distinct "app, image" "$WAITING")" "sleep|[already waiting]"
-	run -0 opreport -l
-	assert_contains "$output" "[already waiting]: these waits began before the recording"
-	assert_lacks "$output" "files would supply"
+	assert_equal "$(distinct "app, mode" "$WAITING")" "sleep|kernel"
+	assert_contains "$(opexport --format=folded --hide-kernel)" nanosleep
 	assert_equal "$(sql "SELECT sum(weight) FROM samples WHERE second = 0")" 1000000000
 	assert_near "$(sql "SELECT sum(weight) / 1e9 FROM samples")" "$(sql "SELECT seconds FROM runs")" 0.001
 }
@@ -176,6 +174,9 @@ now_ms() {
 	local unpaused=$(($(now_ms) - began - 300))
 	assert_between "$(waited "$(<early.pid)" "image != '[already waiting]'")" 500 "$unpaused"
 	assert_between "$(waited "$(<late.pid)")" 490 "$unpaused"
+	run -0 opreport -l
+	assert_contains "$output" "[already waiting]: these waits began before the recording"
+	assert_lacks "$output" "files would supply"
 }
 
 @test "a filter on images keeps the waits of the code that it lets through" {

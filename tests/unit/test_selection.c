@@ -101,7 +101,7 @@ static void fixture_init(struct fixture *fixture)
 static void add_sample(struct fixture *fixture, row_id event, row_id stack, uint64_t count,
 		       uint64_t weight)
 {
-	struct sample sample = {0, event, 1, 1, stack, 0, count, weight};
+	struct sample sample = {0, event, 1, 1, stack, 0, count, weight, 0, NULL};
 	assert_ok(vector_push(&fixture->samples, sample));
 }
 
