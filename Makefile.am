@@ -49,7 +49,8 @@ optop_SOURCES = \
 	report/top/keys.c \
 	report/top/own_recorder.c report/top/own_recorder.h \
 	report/top/page.c report/top/page.h \
-	report/top/terminal.c report/top/terminal.h
+	report/top/terminal.c report/top/terminal.h \
+	report/top/waits_page.c
 
 libbase_a_SOURCES = \
 	lib/base/build_id.c lib/base/build_id.h \

@@ -65,6 +65,8 @@ static const struct cli_option option_table[] = {
 	{.help = "How to show it"},
 	{OPTION_WINDOW, "window", "TIME|all", "only the last TIME (default: 10s if live)"},
 	{OPTION_BY, "by", "KEY,...", "start in the Keys view, grouped as by " OPREPORT " --by"},
+	{OPTION_HIDE_KERNEL, "hide-kernel", NULL,
+	 "count kernel frames as the code that called them"},
 	{'D', "demangle", "HOW", "none, normal or smart"},
 	{'f', "long-filenames", NULL, "show full paths"},
 	{.help = "Where code is (a file is used only if it is the build that ran)"},

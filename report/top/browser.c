@@ -7,7 +7,7 @@ static const char help[] =
 	"Enter      go down: from a process, module or key to its functions, from a\n"
 	"           function to its callers, and from there to its lines\n"
 	"Esc        clear the search, or go back (also Backspace)\n"
-	"Tab, 1-4   another view\n"
+	"Tab, 1-5   another view\n"
 	"b          in Keys, group by the next key or label\n"
 	"l, a       the source lines or the assembly of the function\n"
 	"Arrows     move, and scroll sideways (also j, k, PgUp, PgDn, Home, End)\n"
@@ -148,6 +148,7 @@ struct error *browser_update(struct browser *browser, bool *has_changed)
 		by_prepare_selection(&browser->by, &needed);
 	struct feed_request wanted = {.window = browser->shows_window ? browser->window : 0,
 				      .needs = needed.needed,
+				      .needs_waits = request->view == VIEW_WAITS,
 				      .is_frozen = browser->is_paused};
 	if (feed_is_due(&browser->feed, wanted)) {
 		error_free(browser->trouble);

@@ -26,6 +26,7 @@ static const struct {
 	[VIEW_MODULES] = {"Modules", "", "Module", "Enter functions|/ search|s sort"},
 	[VIEW_PROCESSES] = {"Processes", "PID", "Program", "Enter functions|/ search|s sort"},
 	[VIEW_KEYS] = {"Keys", "", "Value", "Enter functions|b next key|/ search"},
+	[VIEW_WAITS] = {"Waits", "Woken by", "Function <- caller", "/ search|s sort"},
 	[VIEW_CALLERS] = {"Callers", "Module", "Function, and its callers", "Enter open|l lines"},
 	[VIEW_CALLEES] = {"Callees", "Module", "Function, and what it calls", "Enter open|l lines"},
 	[VIEW_SOURCE] = {"Source", "Line", "", "n next hit|a assembly|/ search"},

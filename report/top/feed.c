@@ -4,7 +4,9 @@
 #include "lib/base/escape.h"
 #include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
+#include "report/aggregate/wait_rows.h"
 #include "report/common/quality_warnings.h"
+#include "report/load/hide_kernel.h"
 #include "report/load/label_sets.h"
 
 /* A read or reload waits this many times its own CPU time, which bounds optop's load. */
@@ -21,6 +23,7 @@ static void feed_files_free(struct feed_file *file)
 		struct feed_file *earlier = file->earlier;
 		selection_deinit(&file->selection);
 		profile_deinit(&file->profile);
+		vector_free(&file->moved_stacks);
 		vector_free(&file->symbol_functions);
 		vector_free(&file->image_functions);
 		free(file);
@@ -64,8 +67,11 @@ static struct error *select_samples(const struct feed *feed, struct feed_file *f
 				    struct feed_request wanted, uint64_t end_slice)
 {
 	file->options = feed->query->selected;
+	file->options.moved_stacks = file->moved_stacks;
 	file->options.merged = BY_CPU | BY_THREAD | BY_PID;
 	file->options.needed = wanted.needs | (wanted.window ? BY_TASK | BY_TIME : 0);
+	if (wanted.needs_waits)
+		wait_rows_prepare_selection(&file->options);
 	if (wanted.window)
 		file->options.first_slice = slice_before_end(file, wanted.window);
 	if (end_slice < file->options.end_slice)
@@ -91,6 +97,12 @@ static struct error *load_file(struct feed *feed, const char *path, struct feed_
 		 : query_load(feed->query, NEED_FUNCTIONS, &file->profile));
 	if (path)
 		TRY(name_code_labels(&file->profile));
+	if (feed->query->hides_kernel && !path) {
+		file->moved_stacks = feed->query->selected.moved_stacks;
+		feed->query->selected.moved_stacks = (id_list){0};
+	} else if (feed->query->hides_kernel) {
+		TRY(hide_kernel(&file->profile, &file->moved_stacks));
+	}
 	if (file->profile.events.count <= 1)
 		return error_new("this profile has call timings and no samples; " OPREPORT
 				 " --calls shows them");
@@ -166,7 +178,7 @@ static struct error *follow(struct feed *feed, struct feed_request wanted)
 		if (!feed->is_live)
 			return NULL;
 	} else if (feed->newest && was_live && feed->is_live && !wanted.is_frozen &&
-		   monotonic_now() < feed->newest->reload_at) {
+		   !feed->query->hides_kernel && monotonic_now() < feed->newest->reload_at) {
 		return catch_up(feed, wanted);
 	}
 	return reload(feed, path, wanted);
@@ -271,7 +283,8 @@ struct error *feed_read(struct feed *feed, struct feed_request wanted)
 bool feed_is_due(struct feed *feed, struct feed_request wanted)
 {
 	unsigned kept = feed->wanted.needs | (wanted.window ? BY_TASK | BY_TIME : 0);
-	if (wanted.window != feed->wanted.window || (wanted.needs & ~kept))
+	if (wanted.window != feed->wanted.window || (wanted.needs & ~kept) ||
+	    wanted.needs_waits != feed->wanted.needs_waits)
 		return true;
 	if (wanted.is_frozen || monotonic_now() < feed->next_read)
 		return false;

@@ -15,13 +15,15 @@ struct feed_file {
 	bool sought_earlier;
 	ino_t inode;
 	uint64_t reload_at;
+	id_list moved_stacks; /* by --hide-kernel, after which the profile cannot catch up */
 	id_list symbol_functions, image_functions; /* see functions.h */
 };
 
 struct feed_request {
 	uint64_t window; /* in seconds; 0 for everything */
 	unsigned needs;  /* of enum group_key */
-	bool is_frozen;  /* no newer samples than the last time */
+	bool needs_waits;
+	bool is_frozen; /* no newer samples than the last time */
 };
 
 /* Set the first two members of a zeroed one. */

@@ -92,7 +92,7 @@ static struct error *enter(struct browser *browser)
 {
 	const struct position *position = browser_position(browser);
 	enum top_view view = position->request.view;
-	if (!browser->page.rows.count || !is_list(view))
+	if (!browser->page.rows.count || !is_list(view) || view == VIEW_WAITS)
 		return view == VIEW_SOURCE ? show_code(browser, VIEW_ASSEMBLY) : NULL;
 	const struct row *row = &browser->page.rows.items[position->cursor];
 	struct page_filter filter = position->request.filter;
@@ -256,7 +256,7 @@ struct error *browser_press(struct browser *browser, int key)
 		break;
 	case PRESSED_TAB:
 	case PRESSED_BACK_TAB:
-	case '1' ... '4':
+	case '1' ... '5':
 		choose_tab(browser, key);
 		break;
 	case 'j':

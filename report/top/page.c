@@ -236,8 +236,12 @@ struct error *page_make(struct page_maker *maker)
 	maker->spots = (struct table){.key_size = rows.key_size, .entry_size = sizeof(struct spot)};
 	struct aggregator aggregator DEINIT(aggregator_deinit) = {
 		.maker = maker, .rows = is_code(request->view) ? &maker->spots : &rows};
-	feed_for_each(file, maker->feed)
-		TRY(count_file(&aggregator, file));
+	if (request->view == VIEW_WAITS) {
+		TRY(waits_page_make(maker));
+	} else {
+		feed_for_each(file, maker->feed)
+			TRY(count_file(&aggregator, file));
+	}
 	if (!request->filter.function)
 		page->whole = page->all;
 	for (size_t i = 0; i < rows.count; i++)

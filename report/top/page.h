@@ -9,6 +9,7 @@ enum top_view {
 	VIEW_MODULES,
 	VIEW_PROCESSES,
 	VIEW_KEYS,
+	VIEW_WAITS,
 	/* These are of one function. */
 	VIEW_CALLERS,
 	VIEW_CALLEES,
@@ -97,6 +98,8 @@ struct page_maker {
 void page_deinit(struct page *page);
 /* Set the first members of the maker, with a zeroed page. Free its spots afterwards. */
 struct error *page_make(struct page_maker *maker);
+/* waits_page.c: what page_make does for VIEW_WAITS. */
+struct error *waits_page_make(struct page_maker *maker);
 bool row_matches(const struct row *row, const char *search);
 
 static inline bool is_list(enum top_view view)

@@ -138,6 +138,16 @@ make_flat() {
 	lacks parse
 }
 
+@test "the Waits view names the call that waited, and --hide-kernel hides the scheduler" {
+	need_root
+	bounded operf -q --off-cpu sleep 0.2
+	open_top --hide-kernel
+	see '^>.* libc.*nanosleep'
+	lacks schedule
+	press 5
+	see '\[Waits\]' '^>.* [2-9][0-9][0-9.]* ms .*nanosleep <- .*, max [2-9][0-9][0-9]'
+}
+
 @test "a folder is opened, and not run" {
 	make_flat
 	mv oprofile_data elsewhere
