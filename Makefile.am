@@ -91,7 +91,10 @@ libreport_a_SOURCES = \
 	report/aggregate/call_blocks.c report/aggregate/call_blocks.h \
 	report/aggregate/call_tree.c report/aggregate/call_tree.h \
 	report/aggregate/flat_rows.c report/aggregate/flat_rows.h \
+	report/aggregate/named_paths.c report/aggregate/named_paths.h \
+	report/aggregate/phases.c report/aggregate/phases.h \
 	report/aggregate/symbol_rows.c report/aggregate/symbol_rows.h \
+	report/aggregate/tracks.c report/aggregate/tracks.h \
 	report/annotate/annotation.c report/annotate/annotation.h \
 	report/annotate/disassembly.c report/annotate/disassembly.h \
 	report/annotate/image_code.c report/annotate/image_code.h \
@@ -110,6 +113,7 @@ libreport_a_SOURCES = \
 	report/common/quality_warnings.c report/common/quality_warnings.h \
 	report/common/query.c report/common/query.h \
 	report/common/query_options.c \
+	report/common/query_times.c \
 	report/common/ratio_cores.c report/common/ratio_cores.h \
 	report/common/report.c report/common/report.h \
 	report/common/scope.c report/common/scope.h \
@@ -128,9 +132,11 @@ libreport_a_SOURCES = \
 	report/export/export_folded.c \
 	report/export/export_formats.c report/export/export_formats.h \
 	report/export/export_html.c \
+	report/export/export_perf_script.c \
 	report/export/export_pprof.c \
 	report/export/export_speedscope.c \
 	report/export/export_svg.c \
+	report/export/export_trace.c \
 	report/export/exporters.h \
 	report/export/flame.c report/export/flame.h \
 	report/export/flame_diff.c report/export/flame_diff.h \
@@ -176,6 +182,7 @@ libreport_a_SOURCES = \
 	report/views/view_modules.c \
 	report/views/view_summary.c \
 	report/views/view_symbols.c \
+	report/views/view_timeline.c \
 	report/views/view_tree.c \
 	report/views/views.h \
 	report/xml/view_xml.c report/xml/view_xml.h \

@@ -5,6 +5,7 @@
 #include "daemon/import/oprofile_import.h"
 #include "daemon/import/perf_header.h"
 #include "daemon/import/perf_import.h"
+#include "daemon/records/run_description.h"
 #include "lib/base/parse.h"
 #include "lib/cli/cli.h"
 
@@ -14,6 +15,7 @@ enum {
 	OPTION_ROOT,
 	OPTION_NO_LINES,
 	OPTION_FROM_SESSION,
+	OPTION_RESOLUTION,
 };
 
 static const struct cli_option option_table[] = {
@@ -23,6 +25,8 @@ static const struct cli_option option_table[] = {
 	{'d', "session-dir", "DIR", "write DIR/current.db (default: oprofile_data)"},
 	{OPTION_DB, "db", "FILE", "write this file instead"},
 	{'a', "append", NULL, "add to the profile that is there"},
+	{OPTION_RESOLUTION, "resolution", "TIME",
+	 "of the times of perf's samples (default: 100us)"},
 	{.help = "Where to find names"},
 	{'k', "vmlinux", "FILE", "the recorded kernel's ELF file"},
 	{OPTION_IMAGE_PATH, "image-path", "DIR,...", "also look here for binaries and debug files"},
@@ -56,6 +60,9 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_path(value, &all->session);
 	case OPTION_IMAGE_PATH:
 		return parse_path(value, &all->image_path);
+	case OPTION_RESOLUTION:
+		options->has_resolution = true;
+		return parse_resolution(value, &options->resolution);
 	case 'k':
 		all->vmlinux = path_absolute(value);
 		options->finder.vmlinux = all->vmlinux.text;
@@ -129,6 +136,8 @@ static struct error *import_path(struct import_options *options, const char *pat
 	struct stat status;
 	if (!input || fstat(fileno(input), &status))
 		return error_os(errno, "cannot open %s", path);
+	if (S_ISDIR(status.st_mode) && options->has_resolution)
+		return error_new("--resolution is for perf's recordings; OProfile kept no times");
 	if (S_ISDIR(status.st_mode) && oprofile_has_samples(path))
 		return oprofile_import(options, path, session);
 	if (S_ISDIR(status.st_mode))
@@ -162,6 +171,9 @@ static struct error *import_all(struct options *all, char **operands)
 		return error_new(
 			"a merge keeps the names and lines that are stored, and takes only "
 			"options for where to write; a report can improve the names");
+	if (options->has_resolution)
+		return error_new(
+			"a merge keeps each run's times as they are; leave out --resolution");
 	return merge_import(&options->output, operands, options->quiet);
 }
 

@@ -35,7 +35,7 @@ static void opexport_options_deinit(struct opexport_options *options)
 static const struct cli_option option_table[] = {
 	{.help = "Output"},
 	{OPTION_FORMAT, "format", "FORMAT",
-	 "html, svg, folded (the default), pprof, callgrind,\nspeedscope or clickhouse"},
+	 "html, svg, folded (the default), pprof, callgrind,\nspeedscope, trace, perf-script or clickhouse"},
 	{OPTION_SCHEMA, "schema", NULL, "print the SQL that creates ClickHouse's tables"},
 	{'o', "output-file", "FILE", "write to FILE, whose extension can choose the format"},
 	{OPTION_WITH_ARGUMENTS, "with-arguments", NULL,
@@ -142,7 +142,15 @@ static struct error *run(struct opexport_options *options)
 	struct selection selection DEINIT(selection_deinit) = {0};
 	query->selected.merged = BY_CPU | BY_THREAD | BY_PID | BY_FREQUENCY;
 	query->selected.needed = format->keys;
+	query->selected.keeps_moments = format->times == NEED_TIMES;
+	query->shows_trace = format->shows_trace;
+	query->shown.shows_call_values = !query->hides_arguments;
 	TRY(query_load(query, format->names, &profile));
+	profile_for_each(run, &profile.runs)
+		query->selected.keeps_moments |= format->times && run->resolution;
+	/* Keeping labels apart rules out the `total` table, which is quicker to read. */
+	if (profile.labels.count <= 1)
+		query->selected.needed &= ~(unsigned)BY_LABELS;
 	/* A task and a CPU together tell a hybrid machine's kinds of core apart. */
 	profile_for_each(cpu, &profile.cpus)
 		query->selected.needed |= cpu->core_kind && (format->keys & BY_TASK) ? BY_CPU : 0;
@@ -153,6 +161,8 @@ static struct error *run(struct opexport_options *options)
 	bool has_only_timings = has_timings && !selection.profile_has_samples;
 	if (!has_timings)
 		TRY(check_symbol_lists(&selection));
+	if (has_only_timings && format->shows_trace && profile.calls.count <= 1)
+		return error_new("no single call was kept; record with " OPTIME " --trace");
 	if (has_only_timings)
 		TRY(check_calls(&selection));
 	else

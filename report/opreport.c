@@ -25,6 +25,7 @@ static struct error *(*const views[])(struct report *report) = {
 	[VIEW_TREE] = view_tree,
 	[VIEW_MODULES] = view_modules,
 	[VIEW_BY] = view_by,
+	[VIEW_TIMELINE] = view_timeline,
 	[VIEW_INFO] = view_info,
 };
 

@@ -96,7 +96,8 @@ static struct error *start(struct import *import, const struct output_options *w
 
 	TRY(output_claim(&import->output, where));
 	TRY(output_open_draft(&import->output));
-	import->description.run.resolution = DEFAULT_RESOLUTION;
+	import->description.run.resolution =
+		options->has_resolution ? options->resolution : DEFAULT_RESOLUTION;
 	TRY(run_rows_begin(import->output.store, &import->description, &import->ids));
 	struct pipeline_options pipeline = {
 		.writer = {.symbolizer = {.store = import->output.store,
@@ -109,7 +110,7 @@ static struct error *start(struct import *import, const struct output_options *w
 					  .offline = &import->offline},
 			   .first_event = import->ids.first_event},
 		.start_time = import->start_time,
-		.keeps_times = true,
+		.keeps_times = import->description.run.resolution != 0,
 		.unwinds = perf_header_sample_fields(&source->file.header) &
 			   (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN),
 		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,

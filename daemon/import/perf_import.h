@@ -14,7 +14,8 @@ struct import_options {
 	const char *cache; /* perf's build-id cache; may be NULL */
 	struct output_options output;
 	struct finder finder;
-	bool skip_lines, quiet;
+	uint64_t resolution; /* as in struct run, if has_resolution */
+	bool has_resolution, skip_lines, quiet;
 };
 
 struct error *perf_import(struct import_options *options, FILE *input);

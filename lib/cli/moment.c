@@ -1,6 +1,7 @@
 #include "lib/cli/moment.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <strings.h>
 
 #include "lib/base/clock.h"
@@ -19,9 +20,23 @@ static bool take(const char **text, const char *format, struct tm *parts)
 	return end;
 }
 
-static bool take_time(const char **text, struct tm *parts)
+/* The decimals of a second, if any follow, as nanoseconds. */
+static uint64_t take_fraction(const char **text)
 {
-	return take(text, "%H:%M:%S", parts) || take(text, "%H:%M", parts);
+	uint64_t fraction = 0, unit = SECOND;
+	if (**text == '.' && isdigit((unsigned char)(*text)[1])) {
+		while (isdigit((unsigned char)*++*text))
+			fraction += (uint64_t)(**text - '0') * (unit /= 10);
+	}
+	return fraction;
+}
+
+static bool take_time(const char **text, struct tm *parts, uint64_t *fraction)
+{
+	if (!take(text, "%H:%M:%S", parts))
+		return take(text, "%H:%M", parts);
+	*fraction = take_fraction(text);
+	return true;
 }
 
 static time_t to_seconds(struct tm parts, bool has_zone, long offset)
@@ -39,15 +54,15 @@ static bool is_real_date(const struct tm *parts)
 }
 
 /* -1 if it is no date or time. */
-static time_t read_calendar(const char *text, time_t now, uint64_t *next_day)
+static time_t read_calendar(const char *text, time_t now, uint64_t *fraction, uint64_t *next_day)
 {
 	struct tm parts = {0}, zone = {0};
 	bool has_date = take(&text, "%Y-%m-%d", &parts);
 	text += has_date && toupper((unsigned char)*text) == 'T';
-	if (has_date ? !is_real_date(&parts) : !take_time(&text, &parts))
+	if (has_date ? !is_real_date(&parts) : !take_time(&text, &parts, fraction))
 		return -1;
 	if (has_date)
-		take_time(&text, &parts);
+		take_time(&text, &parts, fraction);
 	text += strspn(text, " ");
 	bool has_zone = *text;
 	if (has_zone && strcasecmp(text, "UTC") != 0 && strcasecmp(text, "Z") != 0 &&
@@ -64,7 +79,7 @@ static time_t read_calendar(const char *text, time_t now, uint64_t *next_day)
 	time_t today = to_seconds(day, has_zone, zone.tm_gmtoff);
 	if (today <= now)
 		return today;
-	*next_day = (uint64_t)today * SECOND;
+	*next_day = (uint64_t)today * SECOND + *fraction;
 	day.tm_mday--;
 	return to_seconds(day, has_zone, zone.tm_gmtoff);
 }
@@ -88,23 +103,58 @@ struct error *parse_moment(const char *typed, uint64_t now, struct moment *momen
 		if (!error)
 			return NULL;
 	}
+	uint64_t fraction = 0;
+	char *point = *text == '@' ? strchr(copy.text, '.') : NULL;
+	if (point) {
+		const char *end = point;
+		fraction = take_fraction(&end);
+		*point = *end ? '.' : '\0';
+	}
 	if (*text != '@' || !parse_unsigned(text + 1, &number))
-		number = (uint64_t)read_calendar(text, (time_t)(now / SECOND), &moment->next_day);
+		number = (uint64_t)read_calendar(text, (time_t)(now / SECOND), &fraction,
+						 &moment->next_day);
 	if (number > INT64_MAX / SECOND)
 		return error_new(
 			"'%s' is not a length of time into the recording (30s), a time ago "
 			"(-10m) or a clock time (14:05, 2024-03-01T14:05Z)",
 			typed);
-	moment->time = number * SECOND;
+	moment->time = number * SECOND + fraction;
 	return NULL;
+}
+
+int second_decimals(uint64_t nanoseconds)
+{
+	int decimals = 0;
+	for (uint64_t unit = SECOND; nanoseconds % unit; unit /= 10)
+		decimals++;
+	return decimals;
+}
+
+struct short_text format_seconds(uint64_t nanoseconds, int decimals)
+{
+	struct short_text result;
+	int length = snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%09" PRIu64,
+			      nanoseconds / SECOND, nanoseconds % SECOND);
+	result.text[length - (decimals ? 9 - decimals : 10)] = '\0';
+	return result;
 }
 
 struct short_text format_clock(uint64_t seconds)
 {
+	return format_exact_clock(seconds, 0, 0);
+}
+
+struct short_text format_exact_clock(uint64_t seconds, uint64_t nanoseconds, int decimals)
+{
 	struct short_text result = {"?"};
 	struct tm parts;
-	if (localtime_r(&(time_t){(time_t)seconds}, &parts))
-		strftime(result.text, sizeof(result.text),
-			 parts.tm_gmtoff ? "%Y-%m-%dT%H:%M:%S%z" : "%Y-%m-%dT%H:%M:%SZ", &parts);
+	if (!localtime_r(&(time_t){(time_t)(seconds + nanoseconds / SECOND)}, &parts))
+		return result;
+	char day[28] = "", zone[8] = "Z";
+	strftime(day, sizeof(day), "%Y-%m-%dT%H:%M:%S", &parts);
+	if (parts.tm_gmtoff)
+		strftime(zone, sizeof(zone), "%z", &parts);
+	snprintf(result.text, sizeof(result.text), "%s%.10s%s", day,
+		 &format_seconds(nanoseconds % SECOND, decimals).text[1], zone);
 	return result;
 }

@@ -13,9 +13,16 @@ struct moment {
 /*
  * "90s" is an offset. On the clock are "-10m", "now", "@1700000000", "14:05[:30]" at its latest
  * occurrence, and "2024-03-01[ 14:05[:30]]". Times are local unless Z, UTC or +HH:MM follows.
+ * Seconds may have decimals.
  */
 struct error *parse_moment(const char *text, uint64_t now, struct moment *moment);
 /* Local time with its offset, in a form that parse_moment takes. */
 struct short_text format_clock(uint64_t seconds);
+/* The same for a time that many nanoseconds later. */
+struct short_text format_exact_clock(uint64_t seconds, uint64_t nanoseconds, int decimals);
+/* Such as "1.250", cut off after 0 to 9 decimals. */
+struct short_text format_seconds(uint64_t nanoseconds, int decimals);
+/* How many decimals it takes to write that time exactly. */
+int second_decimals(uint64_t nanoseconds);
 
 #endif

@@ -53,6 +53,12 @@ struct run {
 	bool was_stopped; /* the recording ended before its command, which so has no status */
 };
 
+/* Whether it knows when, within a second, each sample or call was. */
+static inline bool run_has_times(const struct run *run)
+{
+	return run->resolution || run->origin == ORIGIN_OPTIME;
+}
+
 struct cpu {
 	row_id run;
 	int32_t number;

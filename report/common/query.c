@@ -15,11 +15,7 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 	TRY(source_open(&query->spec, query->session_dir, &query->window, &query->finder, profile));
 	if (query->hides_arguments)
 		TRY(hide_arguments(profile));
-	if (window_is_on_clock(&query->window)) {
-		uint64_t origin = slice_to_clock(&profile->runs.items[1], 0);
-		query->selected.first_slice = window_slice(query->window.from, origin);
-		query->selected.end_slice = window_slice(query->window.to, origin);
-	}
+	query_place_times(query, profile);
 	if (query->selected.focus && need == NEED_IMAGES)
 		need = NEED_FUNCTIONS;
 	if (query->shows_inlines)
@@ -105,7 +101,7 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 		text_add_item(&filters, " ", "--focus");
 	if (selected->own_code_only)
 		text_add_item(&filters, " ", "-x");
-	bool has_window = selected->first_slice || selected->end_slice != UINT64_MAX;
+	bool has_window = selection_has_window(selected);
 	if (has_window && profile->is_on_clock)
 		text_add_item(&filters, " and ", "--from/--to (--info says when each run was)");
 	else if (has_window)

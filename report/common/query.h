@@ -78,6 +78,8 @@ struct error *query_finish(struct query *query, char **operands);
 
 /* Opens the profile and gives it the names that were asked for. */
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile);
+/* A step of query_load: fits the window and the step to the profile, and says what it rounds. */
+void query_place_times(struct query *query, const struct profile *profile);
 /* Refuses to overwrite a profile. */
 struct error *query_open_output(const struct query *query, FILE **out);
 /* A profile with no samples is a result. A specification that matches none is a mistake. */

@@ -32,17 +32,14 @@ static struct error *parse_demangling(const char *text, enum demangling *demangl
 	return NULL;
 }
 
-static struct error *parse_end(const char *text, bool round_up, struct window_end *end,
-			       uint64_t *slice)
+static struct error *parse_end(struct query *query, const char *text, struct moment *end)
 {
-	struct moment moment;
-	/* In whole seconds, so that one report's --to is the next one's --from. */
-	TRY(parse_moment(text, clock_read(CLOCK_REALTIME) / SECOND * SECOND, &moment));
-	*slice = moment.time / SECOND + (round_up && moment.time % SECOND);
-	*end = (struct window_end){*slice, moment.is_on_clock, moment.next_day / SECOND};
-	if (moment.time % SECOND && !moment.is_on_clock)
-		cli_say("samples are kept by the second, so %s is taken as %llus", text,
-			(unsigned long long)*slice);
+	/* "now" is a whole second, so that one report's --to is the next one's --from. */
+	TRY(parse_moment(text, clock_read(CLOCK_REALTIME) / SECOND * SECOND, end));
+	/* Until a profile is loaded, these show only that there is a window. */
+	struct placed_window placed = window_place(&query->window, 0, 0);
+	query->selected.first_slice = placed.first_slice;
+	query->selected.end_slice = placed.end_slice;
 	return NULL;
 }
 
@@ -80,9 +77,9 @@ struct error *query_on_option(struct query *query, int id, const char *value)
 		TRY(parse_path(value, &value));
 		return vector_push(&query->spec.databases, value);
 	case OPTION_FROM:
-		return parse_end(value, false, &query->window.from, &selected->first_slice);
+		return parse_end(query, value, &query->window.from);
 	case OPTION_TO:
-		return parse_end(value, true, &query->window.to, &selected->end_slice);
+		return parse_end(query, value, &query->window.to);
 	case 'i':
 		TRY(check_is_no_profile(value));
 		TRY(set_symbols(query, value, &selected->included_symbols));
@@ -125,11 +122,10 @@ struct error *query_finish(struct query *query, char **operands)
 		TRY(spec_add_word(&query->spec, *word));
 	struct window *window = &query->window;
 	/* At 13:07, "--from 13:00 --to 13:30" does not mean yesterday's 13:30. */
-	if (window->to.next_day && window->from.is_on_clock &&
-	    window->from.second >= window->to.second)
-		window->to.second = query->selected.end_slice = window->to.next_day;
+	if (window->to.next_day && window->from.is_on_clock && window->from.time >= window->to.time)
+		window->to.time = window->to.next_day;
 	if (window->from.is_on_clock == window->to.is_on_clock &&
-	    window->from.second >= window->to.second)
+	    window->from.time >= window->to.time)
 		return error_new("--to must be later than --from, or than the start");
 	if (query->spec.archive)
 		TRY(finder_set_archive(&query->finder, query->spec.archive));

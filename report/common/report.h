@@ -54,12 +54,15 @@ struct view_options {
 	enum output_format format;
 	bool no_header, long_names, details, show_lines, show_addresses, accumulate, global_percent;
 	bool merge_libraries, reverse;
-	bool inclusive; /* counts take in what was called */
-	bool callers;   /* the tree grows from the sampled functions to their callers */
+	bool inclusive;         /* counts take in what was called */
+	bool shows_call_values; /* in an export: optime's arguments and results, which may be secret
+				 */
+	bool callers;           /* the tree grows from the sampled functions to their callers */
 	enum demangling demangling;
 	double threshold;
 	enum sort_key sort[SORT_KEYS];
-	uint64_t top; /* rows under each module; 0 for all */
+	uint64_t top;  /* rows under each module; 0 for all */
+	uint64_t step; /* of --step; 0 if it was not given */
 	struct by_key by[MAX_BY_KEYS];
 	size_t by_count;
 	const char *ratio; /* "A/B", or NULL */

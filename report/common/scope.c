@@ -1,7 +1,5 @@
 #include "report/common/scope.h"
 
-#include <inttypes.h>
-
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
 #include "lib/cli/moment.h"
@@ -39,7 +37,13 @@ bool scope_has_run(const struct profile *profile, const struct selection_options
 		return kinds & RUNS_OF_CALLS;
 	bool has_ended = run->finished && run->first_slice < selected->first_slice &&
 			 end_of(run) <= selected->first_slice;
-	if (!(kinds & RUNS_OF_SAMPLES) || has_ended || run->first_slice >= selected->end_slice)
+	bool is_later = run->first_slice >= selected->end_slice;
+	if (run->resolution && (selected->from || selected->to)) {
+		uint64_t start = profile_time(profile, run, run->first_slice, 0);
+		has_ended = run->finished && start + run->duration < selected->from;
+		is_later = selected->to && start >= selected->to;
+	}
+	if (!(kinds & RUNS_OF_SAMPLES) || has_ended || is_later)
 		return false;
 	/* Each run writes its events after those of the one before. */
 	for (size_t i = vector_count_up_to(&profile->events, run, id);
@@ -115,14 +119,19 @@ static void add_symbols(const char *option, const string_list *names, struct tex
 		text_add(words, " (and %zu more)", names->count - MAX_NAMED_SYMBOLS);
 }
 
+/* `exact` is on the scale of profile_time, or 0 if the window goes by slices. */
 static void add_time(const struct profile *profile, const char *option, uint64_t slice,
-		     struct text *words)
+		     uint64_t exact, struct text *words)
 {
+	uint64_t time = exact ? exact : slice * SECOND;
 	text_add_item(words, " ", option);
 	if (profile->is_on_clock)
-		text_add(words, " %s", clock_of(profile, slice).text);
+		text_add(words, " %s",
+			 format_exact_clock(slice_to_clock(&profile->runs.items[1], 0), time,
+					    second_decimals(time))
+				 .text);
 	else
-		text_add(words, " %" PRIu64 "s", slice);
+		text_add(words, " %ss", format_seconds(time, second_decimals(time)).text);
 }
 
 void scope_describe_filters(const struct profile *profile, const struct selection_options *selected,
@@ -131,10 +140,10 @@ void scope_describe_filters(const struct profile *profile, const struct selectio
 	struct text words DEINIT(text_deinit) = {0}, rows DEINIT(text_deinit) = {0};
 	vector_for_each(word, &selected->spec->filters)
 		text_add_item(&words, " ", *word);
-	if (selected->first_slice)
-		add_time(profile, "--from", selected->first_slice, &words);
+	if (selected->first_slice || selected->from)
+		add_time(profile, "--from", selected->first_slice, selected->from, &words);
 	if (selected->end_slice != UINT64_MAX)
-		add_time(profile, "--to", selected->end_slice, &words);
+		add_time(profile, "--to", selected->end_slice, selected->to, &words);
 	if (selected->focus)
 		text_add(&words, "%s--focus %s", words.length ? " " : "", selected->focus);
 	if (selected->own_code_only)

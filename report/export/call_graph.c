@@ -62,6 +62,12 @@ struct error *call_graph_build(struct call_graph *graph, bool by_address)
 	return call_tree_link(&graph->tree, NULL, NULL);
 }
 
+struct error *call_graph_find_leaves(struct call_graph *graph, bool by_address, id_list *leaves)
+{
+	return call_tree_add_stacks(&graph->tree, graph->selection, true,
+				    by_address ? find_location : find_only_location, graph, leaves);
+}
+
 static uint64_t most_samples(const struct cell *cells, size_t columns)
 {
 	uint64_t most = 0;
@@ -165,8 +171,8 @@ struct error *call_graph_add_arcs(struct call_graph *graph)
 	TRY(add_sampled_arcs(graph));
 	vector_for_each(pair, &selection->pairs)
 		TRY(add_pair(graph, pair));
-	/* Timings are not kept by the second. */
-	if (selection->first_slice || selection->end_slice != UINT64_MAX)
+	/* Timings are sums over the whole run. */
+	if (selection_has_window(selection->options))
 		return NULL;
 	profile_for_each(timing, &profile->timings) {
 		if (!timing->stack || profile->probes.items[timing->probe].kind != PROBE_FUNCTION)

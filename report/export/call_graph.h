@@ -54,6 +54,8 @@ void call_graph_deinit(struct call_graph *graph);
 
 /* Makes the functions and the tree. Without `by_address`, a function has one location. */
 struct error *call_graph_build(struct call_graph *graph, bool by_address);
+/* After that, with the same `by_address`: lists the node at which each sample group ends. */
+struct error *call_graph_find_leaves(struct call_graph *graph, bool by_address, id_list *leaves);
 /* Then adds the locations' samples, and the arcs of stacks, OProfile's pairs and call timings. */
 struct error *call_graph_add_arcs(struct call_graph *graph);
 

@@ -4,6 +4,12 @@
 
 #include "report/compare/comparison.h"
 
+enum time_need {
+	NEED_NO_TIMES,
+	NEED_TIMES_IF_KEPT, /* it adds the samples up if no run has times */
+	NEED_TIMES
+};
+
 struct export_format {
 	const char *name;
 	const char *file_names[4]; /* patterns by which -o chooses it */
@@ -11,6 +17,8 @@ struct export_format {
 	enum name_need names;
 	unsigned keys; /* of enum group_key: what the sample groups keep apart; the columns are only
 			  events */
+	enum time_need times;
+	bool shows_trace;   /* optime's single calls */
 	bool one_event;     /* it has room for no more */
 	bool is_binary;     /* so it is kept from a terminal */
 	bool shows_timings; /* so a profile from optime is not empty to it */

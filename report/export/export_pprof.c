@@ -7,6 +7,7 @@
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
 #include "report/export/protobuf.h"
+#include "report/load/label_sets.h"
 
 /* The numbers of each message's fields. */
 /* clang-format off */
@@ -125,7 +126,7 @@ static struct error *write_header(struct writer *writer)
 	profile_for_each(run, &report->profile->runs)
 		duration += run->duration;
 	protobuf_number(&writer->profile, PROFILE_TIME, report->profile->runs.items[1].started);
-	if (!report->selection->first_slice && report->selection->end_slice == UINT64_MAX)
+	if (!selection_has_window(report->selection->options))
 		protobuf_number(&writer->profile, PROFILE_DURATION, duration);
 	for (size_t i = 0; i < report->totals.count; i++) {
 		const char *name = column_name(report, i), *samples = "samples";
@@ -259,10 +260,18 @@ static struct error *write_mappings(struct writer *writer)
 	return NULL;
 }
 
-static struct error *write_sample(struct writer *writer, uint32_t leaf)
+static struct error *add_label(struct writer *writer, const char *key, const char *value)
+{
+	TRY(add_string(writer, &writer->inner, LABEL_KEY, key));
+	TRY(add_string(writer, &writer->inner, LABEL_TEXT, value));
+	protobuf_move(&writer->message, SAMPLE_LABEL, &writer->inner);
+	return NULL;
+}
+
+static struct error *write_sample(struct writer *writer, uint32_t leaf, row_id labels,
+				  const struct cell *cells)
 {
 	const struct call_graph *graph = &writer->graph;
-	const struct cell *cells = call_self(&graph->tree, leaf);
 	uint32_t node = leaf;
 	for (const struct call_node *row; (row = call_node_at(&graph->tree, node))->depth;
 	     node = row->key.parent)
@@ -275,11 +284,55 @@ static struct error *write_sample(struct writer *writer, uint32_t leaf)
 	protobuf_move(&writer->message, SAMPLE_VALUES, &writer->inner);
 	const struct graph_function *app =
 		graph_function_at(graph, graph_location_of_node(graph, node)->key.function);
-	TRY(add_string(writer, &writer->inner, LABEL_KEY, "app"));
-	TRY(add_string(writer, &writer->inner, LABEL_TEXT,
-		       graph_function_label(writer->report, app)));
-	protobuf_move(&writer->message, SAMPLE_LABEL, &writer->inner);
+	TRY(add_label(writer, "app", graph_function_label(writer->report, app)));
+	label_set_for_each(label, writer->report->profile, labels) {
+		/* To pprof, a label with the empty string is no label. */
+		if (label->value && *label->value)
+			TRY(add_label(writer, label->key, label->value));
+	}
 	return end_message(writer, PROFILE_SAMPLE);
+}
+
+struct labelled_leaf {
+	struct labelled_leaf_key {
+		uint32_t node;
+		row_id labels;
+	} key;
+};
+
+static struct error *write_labelled_samples(struct writer *writer)
+{
+	const struct selection *selection = writer->report->selection;
+	struct grouping samples DEINIT(grouping_deinit) =
+		GROUPING_OF(struct labelled_leaf, selection);
+	id_list leaves CLEANUP_VECTOR = {0};
+	TRY(call_graph_find_leaves(&writer->graph, true, &leaves));
+	for (size_t i = 0; i < leaves.count; i++) {
+		const struct sample_group *group = table_at(&selection->groups, i);
+		struct labelled_leaf_key key = {leaves.items[i], group->key.labels};
+		TRY_ALLOC(grouping_add(&samples, &key, group));
+	}
+	for (size_t i = 0; i < samples.rows.count; i++) {
+		const struct labelled_leaf *leaf = table_at(&samples.rows, i);
+		TRY(write_sample(writer, leaf->key.node, leaf->key.labels,
+				 grouping_cells(&samples, leaf)));
+	}
+	return NULL;
+}
+
+static struct error *write_samples(struct writer *writer)
+{
+	if (writer->report->selection->options->needed & BY_LABELS)
+		return write_labelled_samples(writer);
+	for (uint32_t node = 1; node < writer->graph.tree.nodes.rows.count; node++) {
+		const struct cell *cells = call_self(&writer->graph.tree, node);
+		bool has_samples = false;
+		for (size_t i = 0; i < writer->report->totals.count; i++)
+			has_samples |= cells[i].count != 0;
+		if (has_samples)
+			TRY(write_sample(writer, node, 0, cells));
+	}
+	return NULL;
 }
 
 struct error *export_pprof(struct report *report)
@@ -296,12 +349,6 @@ struct error *export_pprof(struct report *report)
 	TRY(write_locations(&writer));
 	TRY(write_functions(&writer));
 	TRY(write_mappings(&writer));
-	for (uint32_t node = 1; node < writer.graph.tree.nodes.rows.count; node++) {
-		bool has_samples = false;
-		for (size_t i = 0; i < report->totals.count; i++)
-			has_samples |= call_self(&writer.graph.tree, node)[i].count != 0;
-		if (has_samples)
-			TRY(write_sample(&writer, node));
-	}
+	TRY(write_samples(&writer));
 	return flush(&writer, Z_FINISH);
 }

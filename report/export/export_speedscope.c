@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "lib/base/escape.h"
+#include "report/aggregate/tracks.h"
 #include "report/common/scope.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
@@ -66,8 +67,51 @@ static struct error *write_stacks(struct report *report, const struct call_graph
 	return text_check(&weights);
 }
 
-static struct error *write_profile(struct report *report, const struct call_graph *graph,
-				   size_t column)
+static struct error *write_path(FILE *out, const struct call_graph *graph, uint32_t node,
+				id_list *path)
+{
+	for (path->count = 0; node; node = call_node_at(&graph->tree, node)->key.parent)
+		TRY(vector_push(path, graph_location_of_node(graph, node)->key.function));
+	for (size_t i = path->count; i--;)
+		fprintf(out, "%c%" PRIu32, i + 1 == path->count ? '[' : ',', path->items[i]);
+	fputc(']', out);
+	return NULL;
+}
+
+/* One thread after another, as the Time Order view has a single track. Repeats are joined. */
+static struct error *write_in_order(struct report *report, struct call_graph *graph, size_t column)
+{
+	const struct selection *selection = report->selection;
+	id_list leaves CLEANUP_VECTOR = {0}, path CLEANUP_VECTOR = {0};
+	struct tracks tracks DEINIT(tracks_deinit) = {0};
+	TRY(call_graph_find_leaves(graph, false, &leaves));
+	TRY(tracks_make(selection, &tracks));
+	VECTOR(uint64_t) weights CLEANUP_VECTOR = {0};
+	struct cumulative_rounding rounding = rounding_of(report, column);
+	uint32_t last = 0;
+	fputs(",\"samples\":[", report->out);
+	vector_for_each(each, &tracks.moments) {
+		const struct sample_group *group = table_at(&selection->groups, (*each)->group);
+		uint64_t weight =
+			group->key.column == column ? round_next(&rounding, (*each)->weight) : 0;
+		if (!weight)
+			continue;
+		if (leaves.items[(*each)->group] != last) {
+			last = leaves.items[(*each)->group];
+			fputs(weights.count ? ",\n" : "\n", report->out);
+			TRY(write_path(report->out, graph, last, &path));
+			TRY(vector_push(&weights, 0));
+		}
+		weights.items[weights.count - 1] += weight;
+	}
+	fputs("],\n\"weights\":[", report->out);
+	for (size_t i = 0; i < weights.count; i++)
+		fprintf(report->out, "%s%" PRIu64, i ? "," : "", weights.items[i]);
+	fputc(']', report->out);
+	return NULL;
+}
+
+static struct error *write_profile(struct report *report, struct call_graph *graph, size_t column)
 {
 	bool is_time = column_is_time(report, column);
 	struct cumulative_rounding total = rounding_of(report, column);
@@ -81,7 +125,8 @@ static struct error *write_profile(struct report *report, const struct call_grap
 	fprintf(report->out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64,
 		is_time ? "nanoseconds" : "none",
 		round_next(&total, report->totals.items[column].weight));
-	TRY(write_stacks(report, graph, column));
+	TRY(report->selection->moments.count ? write_in_order(report, graph, column)
+					     : write_stacks(report, graph, column));
 	fputc('}', report->out);
 	return NULL;
 }

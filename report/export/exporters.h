@@ -22,6 +22,10 @@ struct error *export_pprof(struct report *report);
 struct error *export_callgrind(struct report *report);
 struct error *export_speedscope(struct report *report);
 
+/* Samples in time order. The selection must have kept its moments. */
+struct error *export_trace(struct report *report);
+struct error *export_perf_script(struct report *report);
+
 /* JSONEachRow, for a fleet's cluster. The selection must have kept tasks and minutes. */
 struct error *export_clickhouse(struct report *report);
 extern const char clickhouse_schema[];

@@ -101,8 +101,7 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 	scope_describe(report->profile, selection->options, RUNS_OF_SAMPLES | RUNS_OF_CALLS,
 		       &page->scope);
 	scope_describe_multiplexing(selection, false, &page->scope);
-	if (report->profile->probes.count > 1 &&
-	    (selection->first_slice || selection->end_slice != UINT64_MAX))
+	if (report->profile->probes.count > 1 && selection_has_window(selection->options))
 		cli_remark(
 			&page->scope,
 			"Counted the calls of the whole recording, as they are not kept by the second");

@@ -324,6 +324,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 		return error_new("none of the databases could be read");
 	TRY(choose_runs(&combination, spec, window));
 	TRY(combination_load(&combination, profile));
+	profile->time_zero = find_time_zero(&combination);
 	if (combination.repeats)
 		cli_say("left out %zu repeat%s of a run", combination.repeats,
 			plural(combination.repeats));

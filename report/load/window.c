@@ -1,12 +1,31 @@
 #include "report/load/window.h"
 
-#include "lib/cli/moment.h"
-
-uint64_t window_slice(struct window_end end, uint64_t origin)
+/* Nanoseconds since the recording began, or since slice 0 did for a time on the clock. */
+static uint64_t offset_of(struct moment end, uint64_t origin)
 {
 	if (!end.is_on_clock)
-		return end.second;
-	return end.second > origin ? end.second - origin : 0;
+		return end.time;
+	return end.time / SECOND >= origin ? end.time - origin * SECOND : 0;
+}
+
+struct placed_window window_place(const struct window *window, uint64_t origin, uint64_t time_zero)
+{
+	uint64_t from = offset_of(window->from, origin), to = offset_of(window->to, origin);
+	struct placed_window placed = {from, UINT64_MAX, from / SECOND, UINT64_MAX};
+	placed.from += from && !window->from.is_on_clock ? time_zero : 0;
+	if (to != UINT64_MAX) {
+		placed.to = to + (window->to.is_on_clock ? 0 : time_zero);
+		placed.end_slice = to / SECOND + (to % SECOND != 0);
+	}
+	return placed;
+}
+
+uint64_t find_time_zero(const struct combination *combination)
+{
+	const struct run *first = NULL;
+	vector_for_each(found, &combination->runs)
+		first = first && first->started <= found->run.started ? first : &found->run;
+	return first && run_has_times(first) ? first->started % SECOND : 0;
 }
 
 static struct error *no_such_host(const struct combination *combination)
@@ -31,7 +50,7 @@ struct error *choose_runs(struct combination *combination, const struct profile_
 			  const struct window *window)
 {
 	uint64_t origin = combination_origin(combination), earliest = UINT64_MAX, latest = 0;
-	uint64_t from = window_slice(window->from, origin), to = window_slice(window->to, origin);
+	struct placed_window placed = window_place(window, origin, find_time_zero(combination));
 	bool any_is_left = false;
 	vector_for_each(found, &combination->runs) {
 		found->is_unwanted = !spec_wants_host(spec, found->run.host);
@@ -41,12 +60,18 @@ struct error *choose_runs(struct combination *combination, const struct profile_
 		uint64_t last = first + found->run.duration / SECOND;
 		earliest = first < earliest ? first : earliest;
 		latest = last > latest ? last : latest;
-		found->is_unwanted = first >= to || (last < from && !found->is_growing);
+		bool is_later = first >= placed.end_slice, is_earlier = last < placed.first_slice;
+		if (run_has_times(&found->run)) {
+			uint64_t start = found->run.started - origin * SECOND;
+			is_later = start >= placed.to;
+			is_earlier = start + found->run.duration < placed.from;
+		}
+		found->is_unwanted = is_later || (is_earlier && !found->is_growing);
 		any_is_left |= !found->is_unwanted;
 	}
 	if (earliest == UINT64_MAX)
 		return no_such_host(combination);
-	if (any_is_left && from < to)
+	if (any_is_left && placed.from < placed.to)
 		return NULL;
 	return error_new("nothing was recorded between --from and --to; the recordings lie between "
 			 "%s and %s",

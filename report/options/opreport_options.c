@@ -13,6 +13,8 @@ enum {
 	OPTION_INCLUSIVE,
 	OPTION_TREE,
 	OPTION_BY,
+	OPTION_TIMELINE,
+	OPTION_STEP,
 	OPTION_INFO,
 	OPTION_SESSIONS,
 	OPTION_FORMAT,
@@ -35,6 +37,8 @@ static const struct cli_option option_table[] = {
 	{OPTION_MODULES, "modules", NULL, "by kernel module, with its functions and processes"},
 	{OPTION_BY, "by", "KEY,...",
 	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host"},
+	{OPTION_TIMELINE, "timeline", NULL, "each thread's phases, with their call paths"},
+	{OPTION_STEP, "step", "TIME", "a row of --by=time, or the shortest phase of --timeline"},
 	{OPTION_INFO, "info", NULL, "what was recorded, and how far to trust it"},
 	{OPTION_SESSIONS, "sessions", NULL, "the session folder's recordings, for session:NAME"},
 	CALL_OPTIONS(CALL_OPTIONS_START),
@@ -52,7 +56,8 @@ static const struct cli_option option_table[] = {
 	{'a', "accumulated", NULL, "add running totals"},
 	{OPTION_RATIO, "ratio", "A/B", "add events A per event B, as in instructions/cycles"},
 	{'t', "threshold", "PERCENT", "hide rows below this share (--tree: 0.5)"},
-	{OPTION_TOP, "top", "N", "rows under each module (default: 5; 0 for all)"},
+	{OPTION_TOP, "top", "N",
+	 "rows under each module (default: 5; 0 for all),\nor threads of --timeline"},
 	{'s', "sort", "KEY,...", "sample, image, app-name, symbol, debug or vma"},
 	{'r', "reverse-sort", NULL, "reverse the order"},
 	{'%', "global-percent", NULL, "nested rows are shares of the whole"},
@@ -144,6 +149,10 @@ static struct error *on_option(void *context, int id, const char *value)
 	case OPTION_BY:
 		options->by = value;
 		return set_view(options, VIEW_BY);
+	case OPTION_TIMELINE:
+		return set_view(options, VIEW_TIMELINE);
+	case OPTION_STEP:
+		return parse_positive_duration(value, &shown->step);
 	case 't':
 		options->has_threshold = true;
 		return parse_percent(value, &shown->threshold);

@@ -18,7 +18,8 @@ enum view {
 	VIEW_TREE,
 	VIEW_MODULES,
 	VIEW_BY,
-	VIEW_INFO
+	VIEW_INFO,
+	VIEW_TIMELINE
 };
 
 struct opreport_options {

@@ -28,7 +28,7 @@ static struct error *check_combination(const struct opreport_options *options)
 		return error_new("--global-percent is for nested rows, and this view has none");
 	if (options->has_sort && (view == VIEW_BY || view == VIEW_MODULES || view == VIEW_TREE))
 		return error_new("--sort needs -l; this view is sorted by samples");
-	if (options->has_top && view != VIEW_MODULES)
+	if (options->has_top && view != VIEW_MODULES && view != VIEW_TIMELINE)
 		return error_new("--top needs --modules; in other views, use --threshold");
 	if (shown->ratio && view == VIEW_INFO)
 		return error_new("--ratio is a column, and --info has none");
@@ -135,7 +135,7 @@ static const char *unfit_for_calls(const struct opreport_options *options)
 {
 	const struct view_options *shown = &options->query.shown;
 	const struct selection_options *selected = &options->query.selected;
-	bool has_window = selected->first_slice || selected->end_slice != UINT64_MAX;
+	bool has_window = options->query.window.from.time || selected->end_slice != UINT64_MAX;
 	const struct option_check checks[] = {
 		{options->view != VIEW_SUMMARY && options->view != VIEW_BY,
 		 "-l, -d, -c or another view of samples (a folder is named with --session-dir)"},
@@ -151,9 +151,43 @@ static const char *unfit_for_calls(const struct opreport_options *options)
 		 "--focus or -x (use -i, or name an image)"},
 		{has_window && !options->calls.as_trace,
 		 "--from or --to, which only --trace has the times for"},
+		{shown->step, "--step"},
 		{options->calls.as_trace && options->by, "--by; a trace is by thread"},
 	};
 	return first_unfit(checks, ARRAY_LENGTH(checks));
+}
+
+static struct error *set_up_timeline(struct opreport_options *options)
+{
+	enum {
+		DEFAULT_THREADS = 8
+	};
+	struct view_options *shown = &options->query.shown;
+	const struct option_check checks[] = {
+		{options->has_sort || shown->reverse, "--sort or -r"},
+		{options->has_threshold, "-t (use --step or --top)"},
+		{shown->ratio || shown->global_percent, "--ratio or --global-percent"},
+	};
+	const char *unfit = first_unfit(checks, ARRAY_LENGTH(checks));
+	if (unfit)
+		return error_new("--timeline cannot be used with %s", unfit);
+	if (!options->has_top)
+		shown->top = shown->format == FORMAT_TEXT ? DEFAULT_THREADS : 0;
+	options->query.selected.keeps_moments = true;
+	options->query.selected.merged |= BY_CPU | BY_THREAD | BY_PID;
+	return NULL;
+}
+
+static struct error *set_up_step(struct opreport_options *options)
+{
+	const struct view_options *shown = &options->query.shown;
+	for (size_t i = 0; i < shown->by_count; i++) {
+		if (shown->by[i].key == BY_TIME)
+			options->query.selected.step = shown->step;
+	}
+	return shown->step && !options->query.selected.step
+		       ? error_new("--step needs --by=time or --timeline")
+		       : NULL;
 }
 
 static struct error *set_up_calls(struct opreport_options *options)
@@ -188,6 +222,7 @@ struct error *opreport_options_validate(struct opreport_options *options)
 	if (options->as_xml)
 		TRY(set_up_xml(options));
 	TRY(check_combination(options));
+	TRY(options->view == VIEW_TIMELINE ? set_up_timeline(options) : set_up_step(options));
 	if (options->view == VIEW_TREE) {
 		shown->inclusive = true;
 		if (!options->has_threshold)

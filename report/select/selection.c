@@ -34,6 +34,7 @@ struct selector {
 	VECTOR(bool) wanted_symbols, wanted_labels;
 	id_list host_runs, stand_in_stacks; /* empty unless the options call for them */
 	struct table columns;
+	bool reads_margins; /* the slice on each side of the window; see add_timed */
 };
 
 static void selector_deinit(struct selector *selector)
@@ -320,6 +321,11 @@ static void tally_sample(struct event_tally *tally, const struct sample *sample)
 	tally->is_uneven |= sample->weight != sample->count * tally->first_weight;
 }
 
+static uint64_t into_steps(const struct selection_options *options, uint64_t time)
+{
+	return time > options->step_origin ? time - options->step_origin : 0;
+}
+
 static struct error *add_sample(struct selector *selector, const struct sample *sample,
 				uint64_t time)
 {
@@ -359,16 +365,21 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 	struct report_column *column = table_upsert(&selector->columns, &column_key, NULL);
 	TRY_ALLOC(column);
 	row_id run = selector->profile->events.items[sample->event].run;
-	struct sample_group_key key = {.column = table_index(&selector->columns, column),
-				       .app = selector->apps.items[sample->app].same_as,
-				       .stack = kept,
-				       .run = needed & BY_HOST ? selector->host_runs.items[run] : 0,
-				       .task = needed & BY_TASK ? sample->task : 0,
-				       .labels = needed & BY_LABELS ? sample->labels : 0,
-				       .cpu = needed & BY_CPU ? sample->cpu : 0,
-				       .slice = selector->options->step
-							? (uint32_t)(time / selector->options->step)
-							: slice_of(selector, sample)};
+	uint64_t step = selector->options->step
+				? into_steps(selector->options, time) / selector->options->step
+				: 0;
+	if (step > UINT32_MAX)
+		return error_new("the recording has too many steps of that length; choose a longer "
+				 "--step, or a part with --from and --to");
+	struct sample_group_key key = {
+		.column = table_index(&selector->columns, column),
+		.app = selector->apps.items[sample->app].same_as,
+		.stack = kept,
+		.run = needed & BY_HOST ? selector->host_runs.items[run] : 0,
+		.task = needed & BY_TASK ? sample->task : 0,
+		.labels = needed & BY_LABELS ? sample->labels : 0,
+		.cpu = needed & BY_CPU ? sample->cpu : 0,
+		.slice = selector->options->step ? (uint32_t)step : slice_of(selector, sample)};
 	struct sample_group *group = table_upsert(&selection->groups, &key, NULL);
 	TRY_ALLOC(group);
 	bool is_off_cpu = selector->profile->events.items[sample->event].is_off_cpu;
@@ -391,6 +402,22 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 	return vector_push(&selection->moments, moment);
 }
 
+/*
+ * On the clock, a run's slices begin wherever in a second the run did, so a window takes in parts
+ * of the slices around it. Their samples count in the window's own seconds.
+ */
+static struct error *add_timed(struct selector *selector, struct sample *sample, uint64_t time)
+{
+	const struct selection_options *options = selector->options;
+	if (selector->reads_margins) {
+		uint64_t slice =
+			(time > options->slice_origin ? time - options->slice_origin : 0) / SECOND;
+		slice = slice > options->first_slice ? slice : options->first_slice;
+		sample->slice = slice < options->end_slice ? slice : options->end_slice - 1;
+	}
+	return add_sample(selector, sample, time);
+}
+
 /* A wait is cut at the ends of the window and of each step. */
 static struct error *add_wait(struct selector *selector, struct sample *wait, uint64_t start,
 			      uint64_t end)
@@ -399,9 +426,11 @@ static struct error *add_wait(struct selector *selector, struct sample *wait, ui
 	start = start > options->from ? start : options->from;
 	end = options->to && options->to < end ? options->to : end;
 	while (start < end) {
-		uint64_t left = options->step ? options->step - start % options->step : UINT64_MAX;
+		uint64_t left = options->step
+					? options->step - into_steps(options, start) % options->step
+					: UINT64_MAX;
 		wait->weight = end - start < left ? end - start : left;
-		TRY(add_sample(selector, wait, start));
+		TRY(add_timed(selector, wait, start));
 		start += wait->weight;
 	}
 	return NULL;
@@ -412,6 +441,10 @@ static struct error *add_row(void *context, const struct sample *row)
 	struct selector *selector = context;
 	const struct profile *profile = selector->profile;
 	const struct selection_options *options = selector->options;
+	if (!row->times &&
+	    (row->slice < options->first_slice || row->slice >= options->end_slice) &&
+	    selector->reads_margins)
+		return NULL;
 	if (!row->times)
 		return add_sample(selector, row, row->slice * SECOND);
 	const struct event *event = &profile->events.items[row->event];
@@ -425,7 +458,7 @@ static struct error *add_row(void *context, const struct sample *row)
 		if (event->is_off_cpu && own->weight && own->weight <= 2 * SECOND)
 			TRY(add_wait(selector, &single, time, time + own->weight));
 		else if (time >= options->from && (!options->to || time < options->to))
-			TRY(add_sample(selector, &single, time));
+			TRY(add_timed(selector, &single, time));
 	}
 	return NULL;
 }
@@ -579,7 +612,8 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	find_unmatched(selection, &options->included_symbols);
 	find_unmatched(selection, &options->excluded_symbols);
 	const struct profile_spec *spec = options->spec;
-	bool has_window = options->first_slice || options->end_slice != UINT64_MAX;
+	bool has_window = selection_has_window(options);
+	selector.reads_margins = profile->is_on_clock && (options->from || options->to);
 	bool needs_times = options->from || options->to || options->step || options->keeps_moments;
 	struct profile_scan scan = {
 		.with_times = needs_times,
@@ -587,8 +621,10 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 			    selection->split || options->needs_squares ||
 			    (options->needed & ~(BY_OFF_CPU | BY_HOST)) || has_window ||
 			    spec->cpus.count || spec->tids.count || spec->pids.count,
-		.first_slice = options->first_slice,
-		.end_slice = options->end_slice,
+		.first_slice =
+			options->first_slice - (selector.reads_margins && options->first_slice),
+		.end_slice = options->end_slice +
+			     (selector.reads_margins && options->end_slice != UINT64_MAX),
 		.on_sample = add_row,
 		.context = &selector,
 	};
@@ -599,6 +635,23 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 		TRY(add_pair(&selector, pair));
 	TRY(add_empty_columns(&selector));
 	return order_columns(&selector);
+}
+
+uint64_t call_time(const struct profile *profile, const struct call *call)
+{
+	const struct probe *probe =
+		&profile->probes.items[profile->timings.items[call->timing].probe];
+	const struct run *run = &profile->runs.items[probe->run];
+	return profile_time(profile, run, run->first_slice, call->start);
+}
+
+bool call_is_in_window(const struct profile *profile, const struct selection_options *options,
+		       const struct call *call)
+{
+	uint64_t time = call_time(profile, call);
+	if (options->from || options->to)
+		return time >= options->from && (!options->to || time < options->to);
+	return time / SECOND >= options->first_slice && time / SECOND < options->end_slice;
 }
 
 bool selection_has_off_cpu(const struct selection *selection)

@@ -22,11 +22,11 @@ struct selection_options {
 	const struct profile_spec *spec;
 	uint64_t first_slice, end_slice;
 	/*
-	 * These three are on the scale of profile_time, and 0 if unused. They narrow the slices,
-	 * which must take them in, but only for runs that have times. With a step, a group's
-	 * `slice` counts steps.
+	 * These are on the scale of profile_time, and 0 if unused. For runs that have times, `from`
+	 * and `to` take the place of the slices, and the seconds between them count from
+	 * `slice_origin`. With a step, a group's `slice` counts steps from `step_origin`.
 	 */
-	uint64_t from, to, step;
+	uint64_t from, to, slice_origin, step, step_origin;
 	bool keeps_moments;
 	string_list included_symbols, excluded_symbols;
 	bool lists_choose_rows; /* the view applies those two lists itself, to all the samples */
@@ -98,8 +98,24 @@ static inline uint64_t profile_time(const struct profile *profile, const struct 
 				    uint64_t slice, uint64_t offset)
 {
 	return slice * SECOND + offset +
-	       (profile->is_on_clock && run->resolution ? run->started % SECOND : 0);
+	       (profile->is_on_clock && run_has_times(run) ? run->started % SECOND : 0);
 }
+
+/* From that scale to the one that people see and type, which begins with the earliest run. */
+static inline uint64_t shown_time(const struct profile *profile, uint64_t time)
+{
+	return time > profile->time_zero ? time - profile->time_zero : 0;
+}
+
+static inline bool selection_has_window(const struct selection_options *options)
+{
+	return options->first_slice || options->from || options->end_slice != UINT64_MAX;
+}
+
+/* When a traced call began, on the scale of profile_time. */
+uint64_t call_time(const struct profile *profile, const struct call *call);
+bool call_is_in_window(const struct profile *profile, const struct selection_options *options,
+		       const struct call *call);
 
 /* A caller and callee pair, which OProfile records instead of stacks. */
 struct selected_pair {

@@ -39,9 +39,8 @@ static struct error *choose_calls(const struct calls_view *view, traced_calls *c
 	profile_for_each(call, &profile->calls) {
 		const struct timing *timing = &profile->timings.items[call->timing];
 		const struct probe *probe = &profile->probes.items[timing->probe];
-		uint64_t slice = profile->runs.items[probe->run].first_slice + call->start / SECOND;
 		if (view->rows.row_of_timing.items[call->timing] &&
-		    slice >= view->selected->first_slice && slice < view->selected->end_slice)
+		    call_is_in_window(profile, view->selected, call))
 			TRY(vector_push(calls, (struct traced_call){
 						       call, &profile->tasks.items[timing->task],
 						       probe, timing->cpu}));

@@ -57,10 +57,44 @@ static struct error *add_group(struct by_view *view, const struct sample_group *
 	return NULL;
 }
 
+static bool is_step(const struct by_view *view, size_t index)
+{
+	return view->report->selection->options->step &&
+	       view->report->options->by[index].key == BY_TIME;
+}
+
+/* On the scale of profile_time. */
+static uint64_t step_start(const struct by_view *view, int64_t number)
+{
+	const struct selection_options *selected = view->report->selection->options;
+	return selected->step_origin + (uint64_t)number * selected->step;
+}
+
+static uint64_t shown_step_start(const struct by_view *view, int64_t number)
+{
+	return shown_time(view->report->profile, step_start(view, number));
+}
+
+/* Enough to tell the steps apart, and to show where the first begins to a microsecond. */
+static int step_decimals(const struct by_view *view)
+{
+	int step = second_decimals(view->report->selection->options->step);
+	int start = second_decimals(shown_step_start(view, 0) / 1000 * 1000);
+	return step > start ? step : start;
+}
+
 static const char *text_of(struct by_view *view, const struct key_value *row, size_t index)
 {
 	const struct view_options *options = view->report->options;
 	const char *text = row[index].text;
+	if (options->by[index].key == BY_CLOCK && view->report->selection->options->step) {
+		int decimals = step_decimals(view);
+		uint64_t start = step_start(view, row[index].number);
+		view->clock =
+			format_exact_clock(slice_to_clock(&view->report->profile->runs.items[1], 0),
+					   start, start % SECOND && decimals < 3 ? 3 : decimals);
+		return view->clock.text;
+	}
 	if (options->by[index].key == BY_CLOCK) {
 		view->clock = format_clock(slice_to_clock(&view->report->profile->runs.items[1],
 							  (uint64_t)row[index].number));
@@ -92,11 +126,14 @@ static void lay_out(struct by_view *view, struct line *line, const struct key_va
 	const struct view_options *options = view->report->options;
 	for (size_t i = 0; i < options->by_count; i++) {
 		const char *parts[2] = {options->by[i].number_title, options->by[i].text_title};
-		char number[24] = "-";
-		if (row && row[i].number >= 0)
-			snprintf(number, sizeof(number), "%" PRId64, row[i].number);
+		struct short_text number = {"-"};
+		if (row && is_step(view, i))
+			number = format_seconds(shown_step_start(view, row[i].number),
+						step_decimals(view));
+		else if (row && row[i].number >= 0)
+			snprintf(number.text, sizeof(number.text), "%" PRId64, row[i].number);
 		if (row && parts[0])
-			parts[0] = number;
+			parts[0] = number.text;
 		if (row && parts[1])
 			parts[1] = text_of(view, row, i) ? text_of(view, row, i) : "-";
 		for (int part = 0; part < 2; part++) {
@@ -138,7 +175,9 @@ static void write_values(struct by_view *view, struct row_writer *writer,
 {
 	const struct view_options *options = view->report->options;
 	for (size_t i = 0; i < options->by_count; i++) {
-		if (options->by[i].number_title)
+		if (is_step(view, i))
+			row_writer_number(writer, shown_step_start(view, row[i].number));
+		else if (options->by[i].number_title)
 			row_writer_id(writer, row[i].number);
 		if (options->by[i].text_title)
 			row_writer_text(writer, text_of(view, row, i));
@@ -150,7 +189,9 @@ static void write_rows(struct by_view *view)
 	const struct report *report = view->report;
 	struct row_writer writer = report_rows(report);
 	for (size_t i = 0; i < report->options->by_count; i++) {
-		row_writer_add_columns(&writer, report->options->by[i].number_title);
+		row_writer_add_columns(&writer, is_step(view, i)
+							? "time_ns"
+							: report->options->by[i].number_title);
 		row_writer_add_columns(&writer, report->options->by[i].text_title);
 	}
 	report_rows_begin(report, &writer, "by");

@@ -167,8 +167,8 @@ static void print_event(const struct info *info, size_t index)
 		print_fact(out, "Rate", "one sample every %s %s", group_digits(event->period).text,
 			   event->is_clock ? "ns" : "events");
 	/* The running time is that of the whole, so a part of the samples gives no rate. */
-	bool is_whole = column->total.count == column->all_samples && !selection->first_slice &&
-			selection->end_slice == UINT64_MAX;
+	bool is_whole = column->total.count == column->all_samples &&
+			!selection_has_window(selection->options);
 	if (column->time_running && is_whole)
 		print_fact(out, "Samples", "%s; %.0f for each second that it ran on a CPU",
 			   group_digits(column->total.count).text, achieved_rate(column));

@@ -15,6 +15,7 @@ struct error *view_inclusive(struct report *report);
 struct error *view_tree(struct report *report);
 struct error *view_modules(struct report *report);
 struct error *view_by(struct report *report);
+struct error *view_timeline(struct report *report);
 struct error *view_info(struct report *report);
 /* What its selection must keep apart. */
 unsigned info_keys(const struct profile *profile);

@@ -19,6 +19,7 @@ struct profile {
 	/* Of a profile that was combined from others, whose slices are seconds of one clock. */
 	struct profile_parts *parts;
 	bool is_on_clock;
+	uint64_t time_zero; /* on the clock: how far into slice 0 the earliest run began, in ns */
 	/* Set before a file is added: `calls`, which grows with time, then stays empty. */
 	bool omits_trace;
 };

@@ -1,0 +1,47 @@
+/*
+ * Works for 200 ms, stalls for 40, works for 200, sleeps for 100 and works for 60, by the wall
+ * clock. Prints when each phase ended, in microseconds since the first began.
+ */
+#include "workload.h"
+
+static int64_t microseconds(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+#define WORK(milliseconds)                                                                         \
+	for (int64_t end = microseconds() + (milliseconds)*1000; microseconds() < end;)            \
+	BURN(20000)
+
+SEPARATE static int64_t serve(int64_t milliseconds)
+{
+	WORK(milliseconds);
+	return microseconds();
+}
+
+SEPARATE static int64_t rehash(void)
+{
+	WORK(40);
+	return microseconds();
+}
+
+SEPARATE static int64_t await_reply(void)
+{
+	usleep(100000);
+	return microseconds();
+}
+
+int main(void)
+{
+	int64_t start = microseconds(), ends[5];
+	ends[0] = serve(200);
+	ends[1] = rehash();
+	ends[2] = serve(200);
+	ends[3] = await_reply();
+	ends[4] = serve(60);
+	for (int i = 0; i < 5; i++)
+		printf("%lld\n", (long long)(ends[i] - start));
+	return 0;
+}
