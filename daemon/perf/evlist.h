@@ -53,7 +53,7 @@ struct evlist {
 	bool may_have_overflowed; /* since its user last cleared this */
 	/* By CPU: the losses that records have reported, less those of events that are closed. */
 	VECTOR(int64_t) reported_lost;
-	int_list filled_cpus; /* whose rings were ever nearly full */
+	int_list filled_cpus; /* whose rings ever lacked room for a record */
 };
 
 /* Sideband records arrive from here on; samples count only from evlist_start. */
@@ -75,6 +75,12 @@ void evlist_prepare_attr(const struct evlist *evlist, struct perf_event_attr *at
  * NULL. */
 struct error *evlist_add(struct evlist *evlist, int fd, int cpu, struct stream stream,
 			 uint64_t *id);
+/* By the id that evlist_add gave. */
+static inline const struct stream *evlist_stream(const struct evlist *evlist, uint64_t id)
+{
+	return table_find(&evlist->decoder.streams, &id);
+}
+
 /* Closes all of the source's events. What they have written can still be drained. */
 void evlist_close_source(struct evlist *evlist);
 /* The descriptors that a recording of this many threads takes in all. */

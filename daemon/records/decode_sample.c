@@ -51,7 +51,8 @@ static void read_head(const struct stream *stream, struct cursor *body, struct r
 	if (type & PERF_SAMPLE_TID)
 		decode_task(body, record);
 	record->time = type & PERF_SAMPLE_TIME ? cursor_u64(body) : 0;
-	skip_words(body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	skip_words(body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID));
+	raw->stream_id = type & PERF_SAMPLE_STREAM_ID ? cursor_u64(body) : 0;
 	if (type & PERF_SAMPLE_CPU) {
 		record->cpu = (int32_t)cursor_u32(body);
 		cursor_u32(body);
@@ -213,7 +214,9 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	if (stream->makes != RECORD_SAMPLE && stream->makes != RECORD_HIT)
 		return add_module_record(stream, &raw, records);
 	stream->has_sampled = true;
-	if (stream->ignored_tid && raw.record.tid == stream->ignored_tid)
+	/* An inherited copy has a stream id of its own. The tid is no guide, as exec can change it.
+	 */
+	if (stream->keeps_only_inherited && raw.stream_id == stream->key)
 		return NULL;
 	stream->busy_samples = raw.record.pid ? stream->busy_samples + 1 : 0;
 	stream->last_idle = raw.record.pid ? stream->last_idle : raw.record.time;

@@ -7,7 +7,7 @@ static bool has_twin(const struct sampler *sampler, const struct sampling_event 
 	return sampler->pacer.events.count && event_is_paced(sampler_spec(sampler, event->event));
 }
 
-static bool is_resting(const struct sampler *sampler, const struct sampling_event *event)
+static bool is_inactive(const struct sampler *sampler, const struct sampling_event *event)
 {
 	return has_twin(sampler, event) && (event->twin != TWIN_USUAL) != sampler->pacer.is_fine;
 }
@@ -20,7 +20,7 @@ static void set_enabled(const struct sampling_event *event, bool is_enabled)
 void sampler_switch_twins(const struct sampler *sampler, bool enables)
 {
 	vector_for_each(event, &sampler->opened) {
-		if (has_twin(sampler, event) && is_resting(sampler, event) != enables)
+		if (has_twin(sampler, event) && is_inactive(sampler, event) != enables)
 			set_enabled(event, enables);
 	}
 }
@@ -37,13 +37,14 @@ static void start(struct event_source *source)
 		sampler->usage[i].count -= before[i].count;
 }
 
-static void forgo_periods(struct sampler *sampler, uint64_t periods, bool ends_process)
+static void add_unsampled_periods(struct sampler *sampler, uint64_t periods, bool ends_process)
 {
 	vector_for_each(event, &sampler->events->events) {
 		struct event_usage *usage = &sampler->usage[event - sampler->events->events.items];
 		usage->ended_processes += ends_process;
 		if (event_is_clock(event))
-			usage->forgone += periods * pacer_timer_period(&sampler->pacer, event);
+			usage->unsampled_bound +=
+				periods * pacer_timer_period(&sampler->pacer, event);
 	}
 }
 
@@ -55,9 +56,9 @@ static bool accept_record(struct event_source *source, struct record *record)
 	if (record->type == RECORD_SAMPLE)
 		sampler->usage[record->event].sampled += record->sample.period;
 	else if (record->type == RECORD_EXIT)
-		forgo_periods(sampler, 1, record->pid == record->tid);
+		add_unsampled_periods(sampler, 1, record->pid == record->tid);
 	else if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW)
-		forgo_periods(sampler, record->loss.count, false);
+		add_unsampled_periods(sampler, record->loss.count, false);
 	return true;
 }
 
@@ -74,7 +75,8 @@ static struct error *after_drain(struct event_source *source, struct record_batc
 	if (!is_last)
 		TRY(pacer_pass(sampler));
 	task_alarm_reset(&sampler->alarm);
-	source->wants_quick_pass = sampler->pacer.is_fine;
+	source->wants_quick_pass =
+		sampler->pacer.is_fine || (sampler->alarm.is_incomplete && !source->is_paused);
 	source->alarm = source->is_paused ? NULL : &sampler->alarm.rings;
 	source->alarm_time = pacer_next_turn(&sampler->pacer);
 	return event_watch_judge(&sampler->watch, sampler, is_last, records);
@@ -98,7 +100,7 @@ static void set_paused(struct event_source *source, bool is_paused)
 	/* Twice, for a task that inherited its events just as they were switched. */
 	for (int pass = 0; pass < 2; pass++) {
 		vector_for_each(event, &sampler->opened) {
-			if (!is_resting(sampler, event))
+			if (!is_inactive(sampler, event))
 				set_enabled(event, !is_paused);
 		}
 	}

@@ -31,7 +31,7 @@ struct event_usage {
 	int precision;           /* the lowest that any CPU gave */
 	/* Of a timer: the most weight that lost samples and ended tasks' last periods can have had.
 	 */
-	uint64_t forgone;
+	uint64_t unsampled_bound;
 	uint64_t ended_processes;
 };
 

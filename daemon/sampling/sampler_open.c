@@ -54,7 +54,7 @@ static void prepare_attr(void *context, const struct event_spec *event,
 		attr->freq = 0;
 		attr->sample_period = pacer_first_period(event);
 		attr->sample_stack_user = pacer_stack_size(sampler);
-		attr->sample_type |= PERF_SAMPLE_PERIOD;
+		attr->sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_STREAM_ID;
 	}
 }
 
@@ -78,8 +78,8 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 				.lacks_user = event_is_hardware(spec) && !spec->user,
 				.filters_modes = spec->filters_modes,
 				.is_off_cpu = spec->is_off_cpu,
-				.ignored_tid =
-					wanted->twin == TWIN_FINE ? (int32_t)opening->origin : 0,
+				.keeps_only_inherited =
+					wanted->twin == TWIN_FINE && opening->origin,
 				.event = wanted->twin == TWIN_USUAL ? index : FINE_EVENT + index,
 				.origin = opening->origin};
 	struct sampling_event event = {.fd = fd,
@@ -110,21 +110,21 @@ static struct error *open_twin(struct sampler *sampler, const struct opening *op
 }
 
 /* The twins are left out where their descriptors could make the recording fail. */
-static bool can_pace(const struct sampler *sampler, size_t threads)
+static bool can_pace(const struct sampler *sampler, size_t threads, size_t copies)
 {
 	bool has_paced = false;
 	vector_for_each(event, &sampler->events->events)
 		has_paced |= event_is_paced(event);
 	struct rlimit limit;
 	return has_paced && !getrlimit(RLIMIT_NOFILE, &limit) &&
-	       limit.rlim_cur >= 3 * evlist_descriptors_for(sampler->source.evlist, threads);
+	       limit.rlim_cur >= copies * evlist_descriptors_for(sampler->source.evlist, threads);
 }
 
 struct error *sampler_open(struct event_source *source, const struct opening *opening)
 {
 	struct sampler *sampler = (struct sampler *)source;
 	/* First, as a task that inherited only the usual events would fall silent at a switch. */
-	if (opening->origin && can_pace(sampler, opening->threads)) {
+	if (opening->origin && can_pace(sampler, opening->threads, 3)) {
 		TRY(open_twin(sampler, opening, TWIN_STEADY));
 		TRY(open_twin(sampler, opening, TWIN_FINE));
 	}
@@ -162,7 +162,7 @@ static struct error *open_holder(struct sampler *sampler, int pid)
 struct error *sampler_prepare_command(struct event_source *source, struct command *command)
 {
 	struct sampler *sampler = (struct sampler *)source;
-	if (!can_pace(sampler, 1))
+	if (!can_pace(sampler, 1, 2))
 		return NULL;
 	TRY(open_holder(sampler, command->pid));
 	return command_fork_again(command);

@@ -21,8 +21,10 @@ struct error *task_alarm_add(struct task_alarm *alarm, int tid, int cpu)
 	attr.sample_id_all = 0;
 	attr.task = attr.inherit = 1;
 	int fd CLEANUP(close) = ring ? perf_open(&attr, tid, cpu, -1, 0) : -1;
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)) {
+		alarm->is_incomplete = true;
 		return NULL;
+	}
 	TRY(vector_push(&alarm->events, fd));
 	take_fd(&fd);
 	return NULL;

@@ -12,9 +12,10 @@
 struct task_alarm {
 	struct rings rings;
 	int_list events;
+	bool is_incomplete; /* the kernel refused a part, as when locked memory is short */
 };
 
-/* For a thread and its descendants on one CPU. If the kernel refuses, the usual passes remain. */
+/* For a thread and its descendants on one CPU. */
 struct error *task_alarm_add(struct task_alarm *alarm, int tid, int cpu);
 /* Makes room for more records. */
 void task_alarm_reset(struct task_alarm *alarm);

@@ -39,6 +39,12 @@ struct error *call_writer_write(struct call_writer *writer, struct batch_calls *
 	return NULL;
 }
 
+void call_writer_carry_over(struct call_writer *writer, struct call_writer *old)
+{
+	writer->ids[TABLE_PROBE] = old->ids[TABLE_PROBE];
+	memset(&old->ids[TABLE_PROBE], 0, sizeof(old->ids[TABLE_PROBE]));
+}
+
 void call_writer_deinit(struct call_writer *writer)
 {
 	for (size_t i = 0; i < TABLE_COUNT; i++)

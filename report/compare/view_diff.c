@@ -100,6 +100,8 @@ static unsigned shown_keys(const struct diff_request *request, const struct diff
 static void print_names(FILE *out, unsigned keys, const struct diff_function *names)
 {
 	struct line line = {out, 1};
+	if (keys & DIFF_TAG_KEYS)
+		line_cell(&line, names->tag, NAME_WIDTH);
 	if (keys & BY_MODULE)
 		line_cell(&line, names->module, NAME_WIDTH);
 	if (keys & BY_IMAGE)
@@ -155,7 +157,8 @@ static void print_heading(const struct diff_report *diff, const struct compared_
 
 static void print_titles(const struct diff_report *diff, struct unit unit, unsigned keys)
 {
-	static const struct diff_function titles = {.app = "app name",
+	static const struct diff_function titles = {.tag = "labels",
+						    .app = "app name",
 						    .image = "image name",
 						    .module = "module",
 						    .name = "symbol name"};
@@ -230,6 +233,8 @@ static void write_event(const struct diff_report *diff, struct row_writer *write
 		row_writer_text(writer, keys & BY_IMAGE ? row->function->image : NULL);
 		row_writer_text(writer, keys & BY_MODULE ? row->function->module : NULL);
 		row_writer_text(writer, keys & BY_SYMBOL ? row->function->name : NULL);
+		if (keys & DIFF_TAG_KEYS)
+			row_writer_text(writer, row->function->tag);
 		if (!diff->request->as_tree)
 			continue;
 		const struct call_node *node = call_node_at(&diff->tree.calls, row->node);
@@ -248,6 +253,8 @@ static void write_events(const struct diff_view *view, const struct text *scope)
 	row_writer_add_columns(&writer, "event", "kind", "old_samples", "old_weight", "new_samples",
 			       "new_weight", "change", "change_percent", "net_percent",
 			       "noise_percent", "significant", SYMBOL_COLUMNS);
+	if (diff->request->keys & DIFF_TAG_KEYS)
+		row_writer_add_columns(&writer, "labels");
 	if (diff->request->as_tree)
 		row_writer_add_columns(&writer, "node", "parent", "depth");
 	if (writer.format == FORMAT_JSON) {
@@ -308,6 +315,7 @@ static struct error *list_failures(const struct diff_view *view)
 {
 	struct diff_report *diff = view->diff;
 	size_t failures = 0;
+	bool has_drift = diff->comparison.options.limits.drift >= 0;
 	for (size_t event = 0; event < view->events.count; event++) {
 		const struct diff_rows *rows = &view->events.items[event];
 		vector_for_each(row, &rows->rows)
@@ -321,11 +329,9 @@ static struct error *list_failures(const struct diff_view *view)
 				"--fail-above has nothing to check: no sampled function passes -i and -e");
 		if (!hides_functions(diff))
 			check_growth(view, "the total", event, &rows->test.whole, &failures);
-		/*
-		 * Growth that is put down to the machine's speed passes the gate, so it gets a
-		 * warning.
-		 */
-		if (rows->test.has_steady &&
+		/* --drift lets this pass, and beside a failure the rows named are not all that
+		 * grew. */
+		if ((has_drift || failures) && rows->test.has_steady &&
 		    change_percent(&rows->test.steady) >
 			    fmax(diff->request->fail_above,
 				 diff->comparison.options.limits.tolerance))
@@ -336,9 +342,14 @@ static struct error *list_failures(const struct diff_view *view)
 		text_add(&diff->failure, " and %zu more", failures - MAX_NAMED_FAILURES);
 	TRY(gate_check_runs(&diff->comparison, diff->request->fail_above, &diff->obstacles));
 	/* A growth that was found had samples enough. */
-	for (size_t event = 0; event < view->events.count && !failures; event++)
-		gate_check_power(&view->events.items[event], diff->request,
-				 diff->comparison.events.items[event].name, &diff->obstacles);
+	for (size_t event = 0; event < view->events.count && !failures; event++) {
+		const struct diff_rows *rows = &view->events.items[event];
+		const char *name = diff->comparison.events.items[event].name;
+		if (!has_drift)
+			gate_check_drift(rows, diff->request, name, !hides_functions(diff),
+					 &diff->obstacles);
+		gate_check_power(rows, diff->request, name, &diff->obstacles);
+	}
 	TRY(text_check(&diff->obstacles));
 	return text_check(&diff->failure);
 }

@@ -25,6 +25,7 @@ static const struct {
 	[VIEW_FUNCTIONS] = {"Functions", "Module", "Function", "Enter open|/ search|s sort"},
 	[VIEW_MODULES] = {"Modules", "", "Module", "Enter functions|/ search|s sort"},
 	[VIEW_PROCESSES] = {"Processes", "PID", "Program", "Enter functions|/ search|s sort"},
+	[VIEW_KEYS] = {"Keys", "", "Value", "Enter functions|b next key|/ search"},
 	[VIEW_CALLERS] = {"Callers", "Module", "Function, and its callers", "Enter open|l lines"},
 	[VIEW_CALLEES] = {"Callees", "Module", "Function, and what it calls", "Enter open|l lines"},
 	[VIEW_SOURCE] = {"Source", "Line", "", "n next hit|a assembly|/ search"},
@@ -114,9 +115,9 @@ static void draw_tabs(const struct browser *browser)
 	const struct page_request *request = &browser_position(browser)->request;
 	const struct page_filter *filter = &request->filter;
 	struct pen pen = line_pen(1);
-	enum view first;
+	enum top_view first;
 	size_t count = browser_tabs(browser, &first);
-	for (enum view view = first; view < first + count; view++) {
+	for (enum top_view view = first; view < first + count; view++) {
 		bool is_shown = view == request->view;
 		if (is_shown || pen.end >= WIDTH_FOR_COUNT)
 			pen_text(&pen, is_shown ? LOOK_STRONG : LOOK_FAINT,
@@ -129,6 +130,8 @@ static void draw_tabs(const struct browser *browser)
 			 function_at(&browser->functions, filter->function)->name);
 	else if (filter->module)
 		text_add(&where, " in %s", filter->module);
+	if (filter->keys)
+		text_add(&where, " with %s", filter->keys);
 	if (filter->program)
 		text_add(&where, " of %s (pid %d)", filter->program, filter->pid);
 	pen_text(&pen, LOOK_ACCENT, text_string(&where));
@@ -138,11 +141,11 @@ static struct columns choose_columns(const struct browser *browser)
 {
 	const struct position *position = browser_position(browser);
 	const struct page *page = &browser->page;
-	enum view view = position->request.view;
+	enum top_view view = position->request.view;
 	int width = terminal_width();
 	if (view >= VIEW_OUTPUT)
 		return (struct columns){0};
-	bool has_total = page->has_stacks && view != VIEW_PROCESSES;
+	bool has_total = page->has_stacks && !has_only_self(view);
 	struct columns columns = {
 		.by_total = has_total && (is_code(view) || position->request.order == ORDER_TOTAL),
 		.count = width >= WIDTH_FOR_COUNT,
@@ -166,7 +169,7 @@ static struct columns choose_columns(const struct browser *browser)
 }
 
 static void draw_beside(struct pen *pen, enum style style, const char *text, int width,
-			enum view view)
+			enum top_view view)
 {
 	if (!width)
 		return;
@@ -226,7 +229,7 @@ static void draw_row(const struct browser *browser, const struct columns *column
 	const struct position *position = browser_position(browser);
 	const struct page *page = &browser->page;
 	const struct row *row = &page->rows.items[index];
-	enum view view = position->request.view;
+	enum top_view view = position->request.view;
 	bool is_cursor =
 		index == position->cursor && (view < VIEW_OUTPUT || *position->request.search);
 	enum style plain = is_cursor ? LOOK_CURSOR : LOOK_PLAIN;
@@ -333,7 +336,7 @@ static void draw_keys(const struct browser *browser)
 	pen.end -= (int)sizeof(last) + 2;
 	draw_hints(&pen, views[request->view].keys);
 	if (request->view < VIEW_OUTPUT) {
-		draw_hints(&pen, browser_tabs(browser, &(enum view){0}) > 1 ? "Tab view" : "");
+		draw_hints(&pen, browser_tabs(browser, &(enum top_view){0}) > 1 ? "Tab view" : "");
 		draw_hints(&pen, browser->is_paused ? "p resume" : feed->is_live ? "p pause" : "");
 		draw_hints(&pen, browser->shows_window ? "w all" : feed->is_live ? "w recent" : "");
 		draw_hints(&pen, feed->newest && feed->newest->selection.columns.count > 1

@@ -20,8 +20,8 @@ struct feed_file {
 
 struct feed_request {
 	uint64_t window; /* in seconds; 0 for everything */
-	bool needs_tasks;
-	bool is_frozen; /* no newer samples than the last time */
+	unsigned needs;  /* of enum group_key */
+	bool is_frozen;  /* no newer samples than the last time */
 };
 
 /* Set the first two members of a zeroed one. */
@@ -35,6 +35,7 @@ struct feed {
 	uint64_t span;              /* the length of recording that it covers */
 	uint64_t end_slice;
 	uint64_t next_read;
+	struct message_sink sink;
 	struct text warnings; /* what a report would print, a line each */
 };
 

@@ -12,7 +12,7 @@ setup_file() {
 }
 
 # bats test_tags=quick
-@test "no sample is lost or doubled at a seam, and each file stands alone" {
+@test "no sample is lost or doubled at a rotation, and each file stands alone" {
 	bounded operf -q "${FAULTS[@]}" -g --stack-size 512 --ring-pages 4096 --no-lines --rotate 100ms \
 		sh -c 'until set -- oprofile_data/2*Z.db; [ $# -ge 4 ]; do "$0" 500; echo >>rounds; done' \
 		"$BIN/counted_faults"
@@ -68,7 +68,7 @@ setup_file() {
 }
 
 # bats test_tags=threads
-@test "a thread that sleeps through a seam keeps its stack" {
+@test "a thread that sleeps through a rotation keeps its stack" {
 	need_root
 	bounded operf -q --off-cpu --no-lines sh -c \
 		'sleep 60 & until grep -q "(sleep) S" /proc/$!/stat; do :; done; sleep 0.2
