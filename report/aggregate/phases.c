@@ -179,18 +179,17 @@ static void vote(struct phase_finder *finder, uint32_t id, const struct phase_it
 	}
 }
 
-/* Follows the heaviest callee for as long as it has half of the phase's running or waiting. */
+/* Follows the heaviest callee for as long as it has half of the phase. */
 static void find_path(struct phase_finder *finder, struct phase_range range, struct phase *phase)
 {
-	double whole = (double)(phase->is_wait ? phase->waiting : phase->running);
+	double whole = (double)phase->running + (double)phase->waiting;
 	for (uint32_t level = 0;; level++) {
 		const struct phase_item *leader = NULL;
 		double lead = 0;
 		finder->round++;
 		for (size_t i = range.first; i < range.end; i++) {
 			const struct phase_item *item = &finder->items.items[i];
-			if (finder->spans.items[i].is_wait == phase->is_wait &&
-			    level < item->depth &&
+			if (level < item->depth &&
 			    (!level || item->path[level - 1] == phase->path[level - 1]))
 				vote(finder, item->path[level], item, &leader, &lead);
 		}
@@ -228,9 +227,17 @@ static struct phase describe(struct phase_finder *finder, struct phase_range ran
 	return phase;
 }
 
+static bool runs_and_waits(const struct phase *phase)
+{
+	return phase->running > phase->waiting / 4 && phase->waiting > phase->running / 4;
+}
+
+/* Which of running and waiting is ahead is chance in a thread that does much of both. */
 static bool look_alike(const struct phase *a, const struct phase *b)
 {
-	return a->is_wait == b->is_wait && a->state == b->state && a->depth == b->depth &&
+	bool same_activity = (a->is_wait == b->is_wait && a->state == b->state) ||
+			     (runs_and_waits(a) && runs_and_waits(b));
+	return same_activity && a->depth == b->depth &&
 	       (!a->depth || a->path[a->depth - 1] == b->path[b->depth - 1]);
 }
 

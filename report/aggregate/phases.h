@@ -13,7 +13,7 @@ struct phase {
 	const char *state;  /* the `state` label of most of that waiting, or NULL */
 	const row_id *path; /* nodes of the named paths */
 	uint32_t depth;
-	uint64_t on_path; /* the part of its running or its waiting that was under the path */
+	uint64_t on_path; /* the part of its running and waiting that was under the path */
 };
 typedef VECTOR(struct phase) phase_list;
 

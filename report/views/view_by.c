@@ -90,9 +90,9 @@ static const char *text_of(struct by_view *view, const struct key_value *row, si
 	if (options->by[index].key == BY_CLOCK && view->report->selection->options->step) {
 		int decimals = step_decimals(view);
 		uint64_t start = step_start(view, row[index].number);
-		view->clock =
-			format_exact_clock(slice_to_clock(&view->report->profile->runs.items[1], 0),
-					   start, start % SECOND && decimals < 3 ? 3 : decimals);
+		view->clock = format_exact_clock(
+			slice_to_clock(&view->report->profile->runs.items[1], 0), start,
+			decimals < 3 && view->report->profile->time_zero ? 3 : decimals);
 		return view->clock.text;
 	}
 	if (options->by[index].key == BY_CLOCK) {

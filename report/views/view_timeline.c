@@ -107,7 +107,7 @@ static const char *join_path(struct timeline *timeline, const struct phase *phas
 
 static double path_percent(const struct phase *phase)
 {
-	uint64_t whole = phase->is_wait ? phase->waiting : phase->running;
+	uint64_t whole = phase->running + phase->waiting;
 	return whole ? 100 * (double)phase->on_path / (double)whole : 0;
 }
 

@@ -46,7 +46,7 @@ TAB='\t' ALL='\x1b*'
 		opimport my|opimport my\ profile.db |
 	EOF
 	assert_completes "$ALL" <<-'EOF'
-		opexport --format |opexport --format callgrind clickhouse folded html pprof speedscope svg |
+		opexport --format |opexport --format callgrind clickhouse folded html perf-script pprof speedscope svg trace |
 		opreport --merge |opreport --merge all cpu lib tgid tid unitmask |
 		opreport --sort |opreport --sort app-name debug image sample symbol vma |
 		operf --callgraph=|operf --callgraph=auto dwarf fp |

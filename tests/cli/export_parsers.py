@@ -25,6 +25,34 @@ def speedscope(data):
     return stacks
 
 
+def perf_script(data):
+    """Each sample as its time in microseconds, tid, event, weight and stack from the root."""
+    for block in filter(None, data.decode().split("\n\n")):
+        head, *frames = block.split("\n")
+        found = re.fullmatch(r"\S.* \d+/(\d+) \[\d+\] (\d+)\.(\d{6}): (\d+) (\S+): ", head)
+        names = (re.fullmatch(r"\t *\w+ (.*) \(.*\)", each)[1] for each in reversed(frames))
+        yield int(found[2] + found[3]), int(found[1]), found[5], int(found[4]), tuple(names)
+
+
+def trace(data):
+    """The nanoseconds that each stack was on top or waited, and the samples that are instants."""
+    spans, instants, lanes = Counter(), Counter(), {}
+    for event in json.loads(data)["traceEvents"]:
+        lane, now = (event["pid"], event["tid"]), round(event["ts"] * 1000)
+        if event["cat"] == "sample":
+            instants[tuple(event["args"]["stack"])] += event["args"]["weight"]
+        elif event["ph"] in "BE":
+            since, path = lanes.get(lane, (0, ()))
+            assert now >= since and (event["ph"] == "B" or path[-1][0] == event["name"]), event
+            if path:
+                names = tuple(name for name, kind in path if kind != "wait")
+                spans[names, path[-1][1] == "wait"] += now - since
+            top = (event["name"], event["cat"])
+            lanes[lane] = now, (*path, top) if event["ph"] == "B" else path[:-1]
+    assert not any(path for _, path in lanes.values())
+    return +spans, instants
+
+
 def clickhouse(data):
     stacks = Counter()
     for row in map(json.loads, data.splitlines()):

@@ -13,7 +13,7 @@ page_data() {
 # every_export OPEXPORT_ARGUMENT...: all of them, unpacked
 every_export() {
 	local format
-	for format in folded svg pprof callgrind speedscope clickhouse; do
+	for format in folded svg pprof callgrind speedscope trace perf-script clickhouse; do
 		opexport --format "$format" "$@" | gzip -cdf | tr -d '\0'
 	done
 	page_data "$@"
@@ -21,12 +21,15 @@ every_export() {
 
 @test "random selections give the same totals, weights and callers everywhere" {
 	need_tools python3 tmux optop
+	need_root
 	mkdir empty
 	cp "$TESTS/frozen/format-1.db" all.db
 	chmod u+w all.db
 	# An empty run brings it up to today's format.
 	operf --quiet --append --db all.db --events major-faults:1000000 true
-	LC_ALL=C.UTF-8 python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-8}"
+	build hiccup hiccup.c
+	operf --quiet --db timed.db --off-cpu --ring-pages 2048 --events cpu-clock:1000000 ./hiccup >/dev/null
+	LC_ALL=C.UTF-8 python3 "$BATS_TEST_DIRNAME/views_agree.py" all.db "${OPLITE_SEED:-1}" "${OPLITE_CASES:-8}" timed.db
 }
 
 @test "--inline names the inlined caller of a timed call, and changes no other" {

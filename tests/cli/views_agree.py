@@ -1,4 +1,4 @@
-"""Usage: views_agree.py DATABASE SEED CASES
+"""Usage: views_agree.py DATABASE SEED CASES TIMED_DATABASE
 
 Gives the database's samples random weights, and makes some idle and some the recorder's. Then,
 for random selections, compares every view and export with what its tables say. A failure prints
@@ -542,6 +542,76 @@ def check_optop(case):
     case.expect("runs, added up" in screen, screen)
 
 
+def check_timed_outputs(case):
+    weights = add_up((path[1:], weight) for path, weight in case.stacks().items())
+    samples = list(parse.perf_script(case.run("opexport", "--format=perf-script")))
+    case.says_filters(case.errors)
+    case.equal(add_up((path, weight) for *_, weight, path in samples), weights)
+    case.expect([each[0] for each in samples] == sorted(each[0] for each in samples), "order")
+
+    data = case.run("opexport", "--format=trace")
+    case.says_filters(json.loads(data)["otherData"]["scope"])
+    spans, instants = parse.trace(data)
+    if case.events == ("page-faults",):
+        case.equal(instants, weights)
+        return
+    # A stack is also on top in the gap that rounding leaves between two of its callees.
+    case.expect(set(weights) <= {path for path, _ in spans}, spans)
+    rows = case.rows("--timeline")
+    if case.events != ("CPU_CLK_UNHALTED",):
+        case.equal(
+            add_up((row["tid"], row["running_ns"] + row["waiting_ns"]) for row in rows),
+            add_up((each["tid"], each["weight"]) for each in case.samples),
+        )
+
+
+def check_exact_window(path):
+    """Of a recording that has times, against the view timed_samples."""
+    timed = sqlite3.connect(path)
+    start, step = chance.randrange(1, 4000) * 50_000, chance.randrange(2, 600) * 50_000
+    end = start + chance.randrange(100, 400) * 1_000_000
+    case = Case("cpu-clock")
+    case.inline, case.words = False, ["--from", f"{start // 1000}us", "--to", f"{end // 1000}us"]
+    steps, running, waiting = Counter(), [], 0
+    for at, event, weight in timed.execute("SELECT time_ns, event, weight FROM timed_samples"):
+        if event == "off-cpu":
+            waiting += max(0, min(end, at + weight) - max(start, at))
+        elif start <= at < end:
+            steps[at - (at - start) % step] += weight
+            running.append(at // 1000)
+
+    def run(*command):
+        case.command = [*command, path, *case.words]
+        return subprocess.check_output(case.command, timeout=60, stderr=subprocess.DEVNULL)
+
+    def rows(*options):
+        return json.loads(run("opreport", "--format=json", *options))["rows"]
+
+    def sums(rows):
+        return Counter({each: sum(row[each] for row in rows) for each in wanted})
+
+    by_step = rows("--by=time", "--step", f"{step // 1000}us")
+    # The samples of one stack and second share their weight, and a wait's has three digits.
+    case.equal(add_up((row["time_ns"], row["running_ns"]) for row in by_step), steps, 1000)
+    wanted = Counter(running_ns=sum(steps.values()), waiting_ns=waiting)
+    slack = {"running_ns": 1000, "waiting_ns": 1_000_000 + waiting / 100}
+    for view in by_step, rows("-l"), rows("--timeline"):
+        case.equal(sums(view), wanted, slack)
+    exact = sums(by_step)
+    script = list(parse.perf_script(run("opexport", "--format=perf-script")))
+    times = [at for at, _, event, *_ in script if event != "off-cpu"]
+    case.expect(times == sorted(running), times)
+    for name in "speedscope", "pprof":
+        stacks = getattr(parse, name)(run("opexport", "--format", name))
+        total = sum((stacks[0] if name == "pprof" else stacks).values())
+        case.expect(total == sum(exact.values()), total)
+    spans, _ = parse.trace(run("opexport", "--format=trace"))
+    waits = sum(event == "off-cpu" for _, _, event, *_ in script)
+    drawn = sum(length for (_, is_wait), length in spans.items() if is_wait)
+    # Rounding a wait's start to 100 microseconds can put it under the one before.
+    case.expect(abs(drawn - exact["waiting_ns"]) <= 100_000 * waits, drawn)
+
+
 check_optop(Case("wall"))
 for number in range(CASES):
     one = Case(EVENTS[number % len(EVENTS)])
@@ -552,8 +622,10 @@ for number in range(CASES):
         check_stack_views,
         check_xml,
         check_exports,
+        check_timed_outputs,
         check_comparison,
         check_gmon,
         check_calls,
     ):
         check(one)
+    check_exact_window(sys.argv[4])

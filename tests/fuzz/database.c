@@ -35,6 +35,9 @@ static const char *const commands[] = {
 	"opreport --by time,thread,cpu BAD",
 	"opreport --by core,cgroup,mode,pid --from 1s BAD",
 	"opreport --by app,image,module,symbol,file,line BAD",
+	"opreport --by time,symbol --step 10ms --from 0.3s --to 4.5s BAD GOOD",
+	"opreport --timeline BAD",
+	"opreport --timeline --step 1ms --format=json BAD GOOD",
 	"opreport --info BAD",
 	"opreport --info --format=json BAD",
 	"opreport -X -dg BAD",
@@ -57,6 +60,8 @@ static const char *const commands[] = {
 	"opexport --format=pprof BAD",
 	"opexport --format=callgrind BAD",
 	"opexport --format=speedscope BAD",
+	"opexport --format=trace --with-arguments BAD",
+	"opexport --format=perf-script BAD",
 	"opexport --format=html --diff GOOD BAD event:cpu-clock",
 	"opexport --format=svg --diff BAD GOOD event:cpu-clock",
 	"opgprof app event:cpu-clock BAD",
@@ -118,9 +123,11 @@ static const char *const lists[] = {"[1]",
 static const struct column count_columns[][3] = {
 	{{.name = "slice"}, {.name = "context"}, {.name = "counts", .choices = lists}},
 	{{.name = "event"}, {.name = "app"}, {.name = "counts", .choices = lists}},
+	{{.name = "slice"}, {.name = "part"}, {.name = "times"}},
 };
 static const struct table_layout count_layouts[] = {{"sample", 0, count_columns[0], 3},
-						    {"total", 0, count_columns[1], 3}};
+						    {"total", 0, count_columns[1], 3},
+						    {"sample_time", 0, count_columns[2], 3}};
 
 static void add_value(struct text *sql, const struct column *column, unsigned value)
 {
@@ -142,7 +149,7 @@ static void apply(sqlite3 *db, struct change change)
 	const struct table_layout *layout =
 		table < TABLE_COUNT ? &table_layouts[table] : &count_layouts[table - TABLE_COUNT];
 	const struct column *column = &layout->columns[change.column % layout->column_count];
-	const char *key = table == TABLE_COUNT ? "part" : "id";
+	const char *key = starts_with(layout->name, "sample") ? "part" : "id";
 	struct text sql DEINIT(text_deinit) = {0};
 	if (change.what % 8 == 7) {
 		text_add(&sql, "DELETE FROM %s WHERE %s > %d", layout->name, key, change.row % 10);

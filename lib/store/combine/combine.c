@@ -37,6 +37,8 @@ static struct error *note_runs(struct combination *combination, struct part *par
 						  .started = run->started,
 						  .digest = run->digest,
 						  .duration = run->duration,
+						  .resolution = run->resolution,
+						  .origin = run->origin,
 						  .finished = run->finished},
 					  .part = (size_t)(part - combination->parts->parts.items),
 					  .id = profile_id_of(run, &profile->runs),
