@@ -96,6 +96,15 @@ static struct error *check_calls(const struct selection *selection)
 				   " --calls shows what there is");
 }
 
+static bool has_call_in_window(const struct selection *selection)
+{
+	profile_for_each(call, &selection->profile->calls) {
+		if (call_is_in_window(selection->profile, selection->options, call))
+			return true;
+	}
+	return false;
+}
+
 /* A large profile takes seconds at each step. */
 static struct status_line announce(const struct profile *profile, const char *step)
 {
@@ -159,10 +168,16 @@ static struct error *run(struct opexport_options *options)
 		profile_release_files(&profile);
 	bool has_timings = format->shows_timings && profile.probes.count > 1;
 	bool has_only_timings = has_timings && !selection.profile_has_samples;
+	if (format->shows_trace && !selection.groups.count && has_call_in_window(&selection))
+		has_only_timings = true;
 	if (!has_timings)
 		TRY(check_symbol_lists(&selection));
-	if (has_only_timings && format->shows_trace && profile.calls.count <= 1)
-		return error_new("no single call was kept; record with " OPTIME " --trace");
+	if (format->shows_trace && has_timings && profile.events.count <= 1 &&
+	    !has_call_in_window(&selection))
+		return profile.calls.count > 1
+			       ? error_new("no traced call began between --from and --to")
+			       : error_new("no single call was kept; record with " OPTIME
+					   " --trace");
 	if (has_only_timings)
 		TRY(check_calls(&selection));
 	else

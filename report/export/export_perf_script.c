@@ -22,9 +22,12 @@ static const char *format_frame(struct report *report, const struct frame *frame
 	const char *path = image->kind == IMAGE_KERNEL ? "[kernel.kallsyms]" : image->path;
 	const char *name = symbol_label(report, frame->image, frame->symbol);
 	name = name ? visible_copy(&report->strings, name) : NULL;
-	path = visible_copy(&report->strings, or_empty(path));
-	return name && path ? pool_format(&report->strings, "\t%16" PRIx64 " %s (%s)\n",
-					  image->base + frame->address, name, path)
+	char *word CLEANUP(free) = visible_string(or_empty(path));
+	/* They find the path by the last space and its parentheses. */
+	for (char *at = word; at && (at = strpbrk(at, " ()"));)
+		*at = '_';
+	return name && word ? pool_format(&report->strings, "\t%16" PRIx64 " %s (%s)\n",
+					  image->base + frame->address, name, word)
 			    : NULL;
 }
 

@@ -64,6 +64,12 @@ static struct error *impossible_sample(const struct profile_file *file)
 				  "a sample has an impossible id or count");
 }
 
+static struct error *mismatched_times(const struct profile_file *file)
+{
+	return connection_damaged(&file->source->connection,
+				  "its samples' times do not match its samples");
+}
+
 static struct error *next_time_list(struct scan_state *state, const struct profile_file *file)
 {
 	int status = sqlite3_step(state->time_query);
@@ -91,8 +97,7 @@ static struct error *take_times(struct scan_state *state, const struct profile_f
 	if (is_there)
 		TRY(vector_extend_to(&state->times, sample->count));
 	if (!is_there || !time_list_take(layout, &state->time_list, sample, state->times.items))
-		return connection_damaged(&file->source->connection,
-					  "its samples' times do not match its samples");
+		return mismatched_times(file);
 	sample->times = state->times.items;
 	return NULL;
 }
@@ -164,6 +169,8 @@ static struct error *scan_slices(struct scan_state *state, const struct profile_
 		state->time_list = cursor_over("", 0);
 	}
 	struct error *error = scan_query(state, file, query, false);
+	if (!error && state->time_query && cursor_left(&state->time_list))
+		error = mismatched_times(file);
 	sqlite3_finalize(TAKE(state->time_query));
 	return error;
 }
