@@ -104,12 +104,13 @@ static void write_labels(const struct trace_writer *writer, row_id set)
 }
 
 /* A wait is one more slice under its stack. speedscope wants the same `args` at both ends. */
-static struct error *write_wait(struct trace_writer *writer, char type, const struct span *span)
+static struct error *write_wait(struct trace_writer *writer, char type, const struct span *span,
+				uint64_t time)
 {
 	const char *state = label_set_value(writer->report->profile, span->moment->labels, "state");
 	const char *name = pool_format(&writer->report->strings, "[%s]", state ? state : "waiting");
 	TRY_ALLOC(name);
-	begin_event(writer, type, "wait", name, type == 'B' ? span->from : span->to);
+	begin_event(writer, type, "wait", name, time);
 	fputs(",\"args\":{", writer->report->out);
 	write_labels(writer, span->moment->labels);
 	fputs("}}", writer->report->out);
@@ -147,7 +148,7 @@ static struct error *write_change(struct trace_writer *writer, const struct span
 	       nodes[before->first + shared] == nodes[after->first + shared])
 		shared++;
 	if (old && old->is_wait)
-		TRY(write_wait(writer, 'E', old));
+		TRY(write_wait(writer, 'E', old, old->to));
 	for (uint32_t level = before->depth; old && level-- > shared;)
 		write_frame(writer, 'E', before, level, old->to);
 	for (uint32_t level = shared; new &&level < after->depth; level++)
