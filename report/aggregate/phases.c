@@ -12,6 +12,7 @@
 
 enum {
 	MOST_PHASES = 16,
+	MOST_RANGES = 64, /* before those that differ by chance are joined */
 	FEWEST_SAMPLES = 6,
 	MIXTURE = 0 /* among the choices, whose others are nodes, and then activities */
 };
@@ -232,31 +233,73 @@ static bool runs_and_waits(const struct phase *phase)
 	return phase->running > phase->waiting / 4 && phase->waiting > phase->running / 4;
 }
 
-/* Which of running and waiting is ahead is chance in a thread that does much of both. */
-static bool look_alike(const struct phase *a, const struct phase *b)
+static bool have_same_path(const struct phase *a, const struct phase *b)
 {
-	bool same_activity = (a->is_wait == b->is_wait && a->state == b->state) ||
-			     (runs_and_waits(a) && runs_and_waits(b));
-	return same_activity && a->depth == b->depth &&
+	return a->depth == b->depth &&
 	       (!a->depth || a->path[a->depth - 1] == b->path[b->depth - 1]);
 }
 
-/* Joins neighbours that look alike, and puts a phase in each long gap. */
-static struct error *list_phases(struct phase_finder *finder, uint64_t shortest, phase_list *phases)
+/* Which of running and waiting is ahead is chance in a thread that does much of both. */
+static bool have_same_activity(const struct phase *a, const struct phase *b, uint64_t shortest)
+{
+	return (a->is_wait == b->is_wait && a->state == b->state) ||
+	       (runs_and_waits(a) && runs_and_waits(b)) || a->to - a->from < shortest ||
+	       b->to - b->from < shortest;
+}
+
+/* From 0 to 1: how much of the range was spent under the phase's path. */
+static double share_of_path(const struct phase_finder *finder, const struct phase *phase,
+			    struct phase_range range)
+{
+	double whole = 0, part = 0;
+	for (size_t i = range.first; i < range.end; i++) {
+		const struct phase_item *item = &finder->items.items[i];
+		whole += item->length;
+		if (phase->depth && item->depth >= phase->depth &&
+		    item->path[phase->depth - 1] == phase->path[phase->depth - 1])
+			part += item->length;
+	}
+	return whole > 0 ? part / whole : 0;
+}
+
+/* In a steady mixture, some stretch always has more of one callee by chance, but not this much. */
+static bool stands_out(const struct phase_finder *finder, const struct phase *phase,
+		       struct phase_range own, struct phase_range other)
+{
+	double here = share_of_path(finder, phase, own);
+	return here - share_of_path(finder, phase, other) >= (here >= 0.9 ? 0.25 : 0.5);
+}
+
+/* Takes the range at `*index`, with those after it that are no different. */
+static struct phase_range join_ranges(struct phase_finder *finder, size_t *index, uint64_t shortest,
+				      bool joins_chance)
+{
+	struct phase_range range = finder->found.items[*index];
+	struct phase longest = describe(finder, range);
+	while (++*index < finder->found.count && !follows_gap(finder, range.end, shortest)) {
+		struct phase_range more = finder->found.items[*index];
+		struct phase next = describe(finder, more);
+		bool is_alike = have_same_path(&longest, &next)
+					? have_same_activity(&longest, &next, shortest)
+					: joins_chance &&
+						  !stands_out(finder, &longest, range, more) &&
+						  !stands_out(finder, &next, more, range);
+		if (!is_alike)
+			break;
+		longest = next.to - next.from > longest.to - longest.from ? next : longest;
+		range.end = more.end;
+	}
+	return range;
+}
+
+/* Each long gap becomes a phase too. */
+static struct error *list_phases(struct phase_finder *finder, uint64_t shortest, bool joins_chance,
+				 phase_list *phases)
 {
 	phases->count = 0;
 	for (size_t i = 0; i < finder->found.count;) {
-		struct phase_range range = finder->found.items[i];
+		struct phase_range range = join_ranges(finder, &i, shortest, joins_chance);
 		struct phase phase = describe(finder, range);
-		size_t first_end = range.end;
-		for (i++; i < finder->found.count && !follows_gap(finder, range.end, shortest);
-		     i++) {
-			struct phase next = describe(finder, finder->found.items[i]);
-			if (!look_alike(&phase, &next))
-				break;
-			range.end = finder->found.items[i].end;
-		}
-		phase = range.end == first_end ? phase : describe(finder, range);
 		struct phase *last = phases->count ? &phases->items[phases->count - 1] : NULL;
 		if (last && follows_gap(finder, range.first, shortest)) {
 			struct phase gap = {.from = last->to, .to = phase.from};
@@ -293,10 +336,10 @@ struct error *find_phases(struct phase_finder *finder, const struct track *track
 			shortest = (shortest + SECOND - 1) / SECOND * SECOND;
 		/* Only a damaged file's times get this far. */
 		most = shortest > INT64_MAX / 2 ? SIZE_MAX : most;
-		TRY(find_ranges(finder, shortest, most));
+		TRY(find_ranges(finder, shortest, most == MOST_PHASES ? MOST_RANGES : SIZE_MAX));
 		if (finder->pending.count)
 			continue;
-		TRY(list_phases(finder, shortest, phases));
+		TRY(list_phases(finder, shortest, has_times && most == MOST_PHASES, phases));
 		if (phases->count <= most)
 			return NULL;
 	}

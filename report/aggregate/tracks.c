@@ -142,7 +142,7 @@ struct error *track_spans(const struct tracks *tracks, const struct track *track
 		if (run->resolution && options->to && span->to > options->to)
 			span->to = options->to;
 		span->from = span->from > end ? span->from : end;
-		end = span->to = span->to > span->from ? span->to : span->from + 1;
+		end = span->to = span->to > span->from + 1 ? span->to : span->from + 2;
 	}
 	return NULL;
 }

@@ -28,8 +28,8 @@ struct error *tracks_make(const struct selection *selection, struct tracks *trac
 void tracks_deinit(struct tracks *tracks);
 
 /*
- * A wait, or the time around a sample. A track's spans are in order, do not overlap, and are never
- * empty. In a run without times, those of a second follow each other in no true order.
+ * A wait, or the time around a sample. A track's spans are in order, do not overlap, and last at
+ * least 2 ns. In a run without times, those of a second follow each other in no true order.
  */
 struct span {
 	uint64_t from, to; /* on the scale of profile_time */

@@ -127,33 +127,37 @@ static void write_frame(struct trace_writer *writer, char type, const struct nam
 }
 
 /* Ends what the first span does not share with the second, and begins the rest. One may be NULL. */
-static struct error *write_change(struct trace_writer *writer, const struct span *old,
-				  const struct span *new)
+static struct error *write_change(struct trace_writer *writer, const struct span *last,
+				  const struct span *next)
 {
 	static const struct named_path none;
 	const struct named_path *before =
-		old ? path_of_group(&writer->paths, old->moment->group) : &none;
+		last ? path_of_group(&writer->paths, last->moment->group) : &none;
 	const struct named_path *after =
-		new ? path_of_group(&writer->paths, new->moment->group) : &none;
+		next ? path_of_group(&writer->paths, next->moment->group) : &none;
 	const row_id *nodes = writer->paths.nodes.items;
 	/* Rounding a wait's start to the resolution leaves a gap that the thread did not have. */
-	bool touch = old && new &&new->from - old->to <= writer->resolution;
+	bool touch = last && next && next->from - last->to <= writer->resolution;
 	/* A wait is stored in a part for each second. */
-	if (touch && before == after && old->is_wait && new->is_wait &&
-	    old->moment->labels == new->moment->labels &&
-	    (new->moment->time - writer->run_start) % SECOND == 0)
+	if (touch && before == after && last->is_wait && next->is_wait &&
+	    last->moment->labels == next->moment->labels &&
+	    (next->moment->time - writer->run_start) % SECOND == 0)
 		return NULL;
 	uint32_t shared = 0;
 	while (touch && shared < before->depth && shared < after->depth &&
 	       nodes[before->first + shared] == nodes[after->first + shared])
 		shared++;
-	if (old && old->is_wait)
-		TRY(write_wait(writer, 'E', old, old->to));
-	for (uint32_t level = before->depth; old && level-- > shared;)
-		write_frame(writer, 'E', before, level, old->to);
-	for (uint32_t level = shared; new &&level < after->depth; level++)
-		write_frame(writer, 'B', after, level, new->from);
-	return new &&new->is_wait ? write_wait(writer, 'B', new) : NULL;
+	if (last && last->is_wait)
+		TRY(write_wait(writer, 'E', last, last->to));
+	for (uint32_t level = before->depth; last && level-- > shared;)
+		write_frame(writer, 'E', before, level, last->to);
+	if (!next)
+		return NULL;
+	/* speedscope reorders an end and a beginning that have the same time and name. */
+	uint64_t start = next->from + (last && last->to == next->from);
+	for (uint32_t level = shared; level < after->depth; level++)
+		write_frame(writer, 'B', after, level, start);
+	return next->is_wait ? write_wait(writer, 'B', next, start) : NULL;
 }
 
 static void write_instant(struct trace_writer *writer, const struct moment_sample *moment)

@@ -89,6 +89,9 @@ static const char *activity_of(const struct phase *phase, bool gaps_are_waits)
 {
 	if (!phase->samples)
 		return gaps_are_waits ? "waiting" : "unsampled";
+	/* Gaps that were too short to be phases make up nearly all of it. */
+	if (phase->running + phase->waiting < (phase->to - phase->from) / 10)
+		return "intermittent";
 	return phase->is_wait ? "waiting" : "running";
 }
 

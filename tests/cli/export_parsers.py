@@ -36,7 +36,7 @@ def perf_script(data):
 
 def trace(data):
     """The nanoseconds that each stack was on top or waited, and the samples that are instants."""
-    spans, instants, lanes = Counter(), Counter(), {}
+    spans, instants, lanes, ended = Counter(), Counter(), {}, {}
     for event in json.loads(data)["traceEvents"]:
         lane, now = (event["pid"], event["tid"]), round(event["ts"] * 1000)
         if event["cat"] == "sample":
@@ -44,6 +44,8 @@ def trace(data):
         elif event["ph"] in "BE":
             since, path = lanes.get(lane, (0, ()))
             assert now >= since and (event["ph"] == "B" or path[-1][0] == event["name"]), event
+            assert event["ph"] == "E" or ended.get(lane) != now, event  # or speedscope errs
+            ended[lane] = now if event["ph"] == "E" else None
             if path:
                 names = tuple(name for name, kind in path if kind != "wait")
                 spans[names, path[-1][1] == "wait"] += now - since
