@@ -186,7 +186,7 @@ stored_times() {
 	local start
 	start=$(sql "SELECT start_ns FROM traced_calls JOIN calls USING (timing) WHERE function = 'rehash'")
 	assert_equal "$(opreport --trace --format=csv -n --from "${start}ns" --to "$((start + 1))ns" | cut -d, -f1)" rehash
-	assert_equal "$(opexport --format=trace --from "$((start + 1))ns" | jq -r '.traceEvents[] | select(.ph == "X").name')" serve
+	assert_equal "$(opexport --format=trace --from "$((start + 1))ns" | jq -r '.traceEvents[] | select(.ph == "X").name' | xargs)" "serve serve"
 }
 
 @test "opimport keeps perf's times to the resolution that is asked for" {
