@@ -33,16 +33,22 @@ stored_times() {
 	need_tools jq
 	operf --quiet -g --off-cpu --ring-pages 2048 --events cpu-clock:1000000 "$BIN/hiccup" >truth
 	# On a busy machine, a long wait for a CPU is rightly a phase of its own in the same function.
-	opreport --timeline --format=json | jq -r '.rows[] | [.to_ns, .activity,
-		(.path // "" | capture("main;(?<f>serve|rehash|await_reply)").f)] | @tsv' >phases
+	opreport --timeline --format=json | jq -r '.rows[] | [.from_ns, .to_ns,
+		(.path // "" | capture("main;(?<f>serve|rehash|await_reply)").f), .activity] | @tsv' >phases
 	assert_equal "$(cut -f3 phases | uniq | xargs)" "serve rehash serve await_reply serve"
-	assert_equal "$(grep await_reply phases | cut -f2 | uniq)" waiting
-	local ends truth i
-	mapfile -t ends < <(tac phases | awk '$3 != last { print int($1 / 1000) } { last = $3 }' | tac)
-	mapfile -t truth <truth
-	for i in 1 2 3; do
-		assert_between $((ends[i] - ends[0] - (truth[i] - truth[0]))) -2000 2000
-	done
+	assert_equal "$(grep await_reply phases | cut -f4 | uniq)" waiting
+	# The workload's clock has another zero. Time that a hypervisor steals leaves a gap between two
+	# phases, and the truth may lie anywhere in it.
+	local spread
+	spread=$(awk 'NR == FNR { truth[NR] = $1; next }
+		last && $3 != last {
+			n++
+			if (n == 1 || end - truth[n] > low) low = end - truth[n]
+			if (n == 1 || $1 / 1000 - truth[n] < high) high = $1 / 1000 - truth[n]
+		}
+		{ last = $3; end = $2 / 1000 }
+		END { print int(low - high) }' truth phases)
+	((spread <= 2000)) || fail "a phase is off by $spread us" "$(<truth)" "$(opreport --timeline)"
 	assert_contains "$(opreport --timeline)" "main > rehash"
 	assert_equal "$(opreport --timeline --format=csv 2>/dev/null | head -1)" \
 		run,pid,tid,comm,from_ns,to_ns,activity,state,samples,running_ns,waiting_ns,function,path,path_percent,idle_cpu
@@ -59,6 +65,15 @@ stored_times() {
 	opexport -o out.pprof
 	assert_contains "$(go tool pprof -top -cum -tagfocus=state=dozing out.pprof 2>&1)" await_reply
 	assert_lacks "$(go tool pprof -top -cum -tagignore=state=dozing out.pprof 2>&1)" clock_nanosleep
+}
+
+@test "a stall stands out from a loop of short steps" {
+	need_tools jq
+	record -g "$BIN/hiccup" loop >/dev/null
+	opreport --timeline --format=json >timeline.json
+	assert_between "$(jq '.rows | length' timeline.json)" 3 16
+	assert_contains "$(jq -r '.rows[].function' timeline.json)" stall
+	assert_between "$(opreport --timeline --step 1ms --format=csv 2>/dev/null | wc -l)" 100 10000
 }
 
 @test "the timeline stays short with many threads" {

@@ -1,6 +1,7 @@
 /*
  * Works for 200 ms, stalls for 40, works for 200, sleeps for 100 and works for 60, by the wall
  * clock. Prints when each phase ended, in microseconds since the first began.
+ * With an argument, it alternates two steps of 3 ms of CPU time, and stalls once among them.
  */
 #include "workload.h"
 
@@ -33,8 +34,32 @@ SEPARATE static int64_t await_reply(void)
 	return microseconds();
 }
 
-int main(void)
+SEPARATE static void parse(void)
 {
+	SPIN(3);
+}
+
+SEPARATE static void render(void)
+{
+	SPIN(3);
+}
+
+SEPARATE static void stall(void)
+{
+	SPIN(100);
+}
+
+int main(int argc, char **argv)
+{
+	(void)argv;
+	for (int i = 0; argc > 1; i++) {
+		if (i == 100)
+			return 0;
+		parse();
+		render();
+		if (i == 60)
+			stall();
+	}
 	int64_t start = microseconds(), ends[5];
 	ends[0] = serve(200);
 	ends[1] = rehash();
