@@ -5,6 +5,7 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 export PYTHONDONTWRITEBYTECODE=1
+# shellcheck disable=SC2034 # record reads it
 TIMER=(--events cpu-clock:1000000:0:0:1 --ring-pages 1024)
 
 setup_file() {
@@ -78,6 +79,7 @@ stored_times() {
 
 @test "the timeline stays short with many threads" {
 	need_tools jq
+	# shellcheck disable=SC2016 # the recorded shell expands it
 	record sh -c 'for i in $(seq 12); do awk "BEGIN { for (i = 0; i < 400000; i++) s += i }"; done'
 	run -0 opreport --timeline
 	assert_equal "$(grep -c '^thread ' <<<"$output")" 8
