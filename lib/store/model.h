@@ -54,6 +54,12 @@ struct run {
 	uint64_t digest;  /* of a perf.data's first records, as `started` is a guess; else 0 */
 };
 
+/* Whether it knows when, within a second, each sample or call was. */
+static inline bool run_has_times(const struct run *run)
+{
+	return run->resolution || run->origin == ORIGIN_OPTIME;
+}
+
 struct cpu {
 	row_id run;
 	int32_t number;

@@ -19,7 +19,8 @@ enum view {
 	VIEW_MODULES,
 	VIEW_BY,
 	VIEW_WAITS,
-	VIEW_INFO
+	VIEW_INFO,
+	VIEW_TIMELINE
 };
 
 struct opreport_options {
