@@ -138,6 +138,7 @@ libreport_a_SOURCES = \
 	report/export/page_calls.c \
 	report/export/page_data.c report/export/page_data.h \
 	report/export/page_json.c \
+	report/export/page_times.c \
 	report/export/protobuf.h \
 	report/load/function_key.h \
 	report/load/function_names.c report/load/function_names.h \
@@ -425,6 +426,7 @@ nodist_libreport_a_SOURCES = page-shell.c
 PAGE_FILES = \
 	report/page/index.html \
 	report/page/style.css \
+	report/page/address.js \
 	report/page/amounts.js \
 	report/page/boxes.js \
 	report/page/calls_view.js \
@@ -434,6 +436,7 @@ PAGE_FILES = \
 	report/page/describe.js \
 	report/page/details.js \
 	report/page/dom.js \
+	report/page/filters.js \
 	report/page/flame_paint.js \
 	report/page/flame_view.js \
 	report/page/format.js \
@@ -447,7 +450,10 @@ PAGE_FILES = \
 	report/page/table_views.js \
 	report/page/tabs.js \
 	report/page/aggregate.js \
+	report/page/time_axis.js \
 	report/page/timeline.js \
+	report/page/tracks.js \
+	report/page/waits_view.js \
 	report/page/tree.js \
 	report/page/main.js
 

@@ -17,7 +17,7 @@ static const struct export_format formats[] = {
 	 {"*.html", "*.htm"},
 	 export_html,
 	 NEED_LINES,
-	 BY_TASK | BY_TIME,
+	 BY_TASK,
 	 .shows_timings = true,
 	 .selects_again = true,
 	 .write_diff = export_html_diff},

@@ -1,20 +1,20 @@
 #include "report/export/page_data.h"
 
-#include "lib/base/clock.h"
 #include "report/common/labels.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
-
-enum {
-	MAX_TIME_BINS = 300
-};
+#include "report/load/label_sets.h"
+#include "report/timings/calls.h"
 
 static struct web_page empty_page(void)
 {
 	return (struct web_page){.lines = TABLE_OF(struct page_line),
 				 .processes = TABLE_OF(struct page_process),
-				 .rows = TABLE_OF(struct page_row),
-				 .step = 1};
+				 .threads = TABLE_OF(struct page_thread),
+				 .sites = SET_OF(struct wait_site),
+				 .label_sets = SET_OF(row_id),
+				 .texts = SET_OF(const char *),
+				 .time = {.step = SECOND, .tick = SECOND}};
 }
 
 void web_page_deinit(struct web_page *page)
@@ -26,29 +26,16 @@ void web_page_deinit(struct web_page *page)
 	vector_free(&page->events);
 	table_deinit(&page->lines);
 	table_deinit(&page->processes);
-	table_deinit(&page->rows);
+	table_deinit(&page->threads);
+	table_deinit(&page->sites);
+	table_deinit(&page->label_sets);
+	table_deinit(&page->texts);
+	vector_free(&page->rows);
+	report_deinit(&page->detailed);
+	selection_deinit(&page->detailed_selection);
 }
 
-/* A long recording gets wider bins, which keeps the file small. */
-static void plan_timeline(struct web_page *page, const struct selection *selection)
-{
-	static const uint64_t round_steps[] = {2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600};
-	uint64_t end = 0;
-	profile_for_each(run, &selection->profile->runs) {
-		uint64_t run_end =
-			run->first_slice + run->duration / SECOND + (run->duration % SECOND > 0);
-		end = run_end > end && run_end <= UINT32_MAX ? run_end : end;
-	}
-	end = end < selection->end_slice ? end : selection->end_slice;
-	selection_for_each(group, selection)
-		end = group->key.slice >= end ? group->key.slice + UINT64_C(1) : end;
-	page->first_slice = selection->first_slice < end ? selection->first_slice : 0;
-	page->end_slice = end;
-	for (size_t i = 0; end - page->first_slice > page->step * MAX_TIME_BINS; i++)
-		page->step = i < ARRAY_LENGTH(round_steps) ? round_steps[i] : 2 * page->step;
-}
-
-static struct error *index_of(struct table *table, const void *key, uint32_t *index)
+struct error *page_index_of(struct table *table, const void *key, uint32_t *index)
 {
 	const void *entry = table_upsert(table, key, NULL);
 	TRY_ALLOC(entry);
@@ -56,39 +43,84 @@ static struct error *index_of(struct table *table, const void *key, uint32_t *in
 	return NULL;
 }
 
-struct error *page_find_process(struct web_page *page, row_id app, row_id task, uint32_t *index)
+struct error *page_find_thread(struct web_page *page, row_id app, row_id task, uint32_t *index)
 {
 	const struct report *report = page->reports[0];
-	struct process_key process = {app_label(report, app),
-				      report->profile->tasks.items[task].pid};
-	return index_of(&page->processes, &process, index);
-}
-
-static struct error *add_row(struct web_page *page, const uint32_t *key, struct cell cell)
-{
-	struct page_row *row = table_upsert(&page->rows, key, NULL);
-	TRY_ALLOC(row);
-	cell_add(&row->cell, cell);
+	const struct task *own = &report->profile->tasks.items[task];
+	struct process_key process = {app_label(report, app), own->pid};
+	struct thread_key key = {.tid = own->tid};
+	TRY(page_index_of(&page->processes, &process, &key.process));
+	TRY(page_index_of(&page->threads, &key, index));
+	struct page_thread *thread = table_at(&page->threads, *index);
+	thread->task = task > thread->task ? task : thread->task;
 	return NULL;
 }
 
-static struct error *add_group(struct web_page *page, const struct sample_group *group,
-			       uint32_t node)
+static enum page_state state_of(const struct profile *profile, const struct sample_group *group)
 {
-	const struct report *report = page->reports[0];
+	const char *state = label_set_value(profile, group->key.labels, "state");
+	return !state ? PAGE_WAITING : strcmp(state, "runnable") ? PAGE_BLOCKED : PAGE_RUNNABLE;
+}
+
+/*
+ * The caller is the innermost frame in the program's own file. A stack that has none is taken to
+ * enter the wait by its innermost frame in user space.
+ */
+static struct error *find_site(struct web_page *page, const struct sample_group *group,
+			       uint32_t *index)
+{
+	const struct profile *profile = page->detailed.profile;
+	const struct stack *stacks = profile->stacks.items;
+	row_id entry = 0, user = 0;
+	for (row_id id = group->key.stack; id && !entry; id = stacks[id].parent) {
+		const struct frame *own = &profile->frames.items[stacks[id].frame];
+		const struct frame *above = &profile->frames.items[stacks[stacks[id].parent].frame];
+		if (!user && profile->images.items[own->image].mode == MODE_USER)
+			user = id;
+		if (stacks[id].parent && profile->images.items[above->image].path ==
+						 profile->apps.items[group->key.app].path)
+			entry = id;
+	}
+	entry = entry ? entry : user ? user : group->key.stack;
+	struct wait_site site = {caller_label(&page->detailed, stacks[entry].frame),
+				 caller_label(&page->detailed, stacks[stacks[entry].parent].frame)};
+	TRY_ALLOC(site.function && site.caller);
+	return page_index_of(&page->sites, &site, index);
+}
+
+static struct error *describe_group(struct web_page *page, const struct sample_group *group,
+				    uint32_t node, uint32_t *fields)
+{
+	const struct report *report = &page->detailed;
 	const struct frame *frame = group_frame(report->profile, group);
-	uint32_t key[ROW_FIELDS] = {
-		[ROW_EVENT] = group->key.column,
-		[ROW_BIN] = (uint32_t)((group->key.slice - page->first_slice) / page->step),
-		[ROW_NODE] = node};
-	TRY(page_find_process(page, group->key.app, group->key.task, &key[ROW_PROCESS]));
+	fields[ROW_EVENT] = group->key.column;
+	fields[ROW_NODE] = node;
+	TRY(page_find_thread(page, group->key.app, group->key.task, &fields[ROW_THREAD]));
+	TRY(page_index_of(&page->label_sets, &group->key.labels, &fields[ROW_LABELS]));
 	if (frame->file) {
 		struct line_key line = {call_node_at(&page->flame.tree, node)->key.function,
 					frame->line, file_label(report, frame->file)};
-		TRY(index_of(&page->lines, &line, &key[ROW_LINE]));
-		key[ROW_LINE]++;
+		TRY(page_index_of(&page->lines, &line, &fields[ROW_LINE]));
+		fields[ROW_LINE]++;
 	}
-	return add_row(page, key, group->cell);
+	if (group->cell.waiting) {
+		fields[ROW_STATE] = state_of(report->profile, group);
+		TRY(find_site(page, group, &fields[ROW_SITE]));
+		fields[ROW_SITE]++;
+	}
+	return NULL;
+}
+
+static struct error *add_samples(struct web_page *page)
+{
+	id_list ends CLEANUP_VECTOR = {0};
+	TRY(flame_add(&page->flame, &page->detailed, &ends));
+	VECTOR(struct page_row_key) templates CLEANUP_VECTOR = {0};
+	TRY(vector_extend_to(&templates, ends.count));
+	for (size_t i = 0; i < ends.count; i++)
+		TRY(describe_group(page, table_at(&page->detailed_selection.groups, i),
+				   ends.items[i], templates.items[i].fields));
+	return page_add_timed_rows(page, templates.items);
 }
 
 struct error *web_page_of_report(struct web_page *page, struct report *report)
@@ -97,7 +129,7 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 	*page = empty_page();
 	page->reports[0] = report;
 	page->flame = flame_of(!count_runs_with_stacks(report->profile));
-	plan_timeline(page, selection);
+	TRY_ALLOC(table_upsert(&page->label_sets, &(row_id){0}, NULL));
 	scope_describe(report->profile, selection->options, RUNS_OF_SAMPLES | RUNS_OF_CALLS,
 		       &page->scope);
 	scope_describe_multiplexing(selection, false, &page->scope);
@@ -114,10 +146,8 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 		TRY(vector_push(&page->events,
 				(struct page_event){name, flame_unit_of(selection, i)}));
 	}
-	id_list ends CLEANUP_VECTOR = {0};
-	TRY(flame_add(&page->flame, report, &ends));
-	for (size_t i = 0; i < ends.count; i++)
-		TRY(add_group(page, table_at(&selection->groups, i), ends.items[i]));
+	TRY(page_select_times(page, report));
+	TRY(add_samples(page));
 	return flame_link(&page->flame);
 }
 
@@ -126,12 +156,15 @@ static struct error *add_changes(struct web_page *page, uint32_t event)
 {
 	for (uint32_t node = 1; node < page->flame.tree.nodes.rows.count; node++) {
 		for (enum side side = OLD; side < SIDES; side++) {
-			uint32_t key[ROW_FIELDS] = {
-				[ROW_SIDE] = side, [ROW_EVENT] = event, [ROW_NODE] = node};
-			const struct amount *own =
-				&flame_diff_at(&page->diff, node, event)->own.sides[side];
-			if (own->samples)
-				TRY(add_row(page, key, cell_of_amount(own)));
+			struct cell own = cell_of_amount(
+				&flame_diff_at(&page->diff, node, event)->own.sides[side]);
+			struct page_row row = {
+				.key.fields =
+					{[ROW_SIDE] = side, [ROW_EVENT] = event, [ROW_NODE] = node},
+				.count = own.count,
+				.weight = own.weight};
+			if (flame_diff_at(&page->diff, node, event)->own.sides[side].samples)
+				TRY(vector_push(&page->rows, row));
 		}
 	}
 	return NULL;
@@ -152,6 +185,8 @@ struct error *web_page_of_comparison(struct web_page *page, struct comparison *c
 			cli_remark(&page->warnings, "%s (%s)", line, side == OLD ? "old" : "new");
 	}
 	TRY_ALLOC(table_upsert(&page->processes, &(struct process_key){"all", 0}, NULL));
+	TRY_ALLOC(table_upsert(&page->threads, &(struct thread_key){0}, NULL));
+	TRY_ALLOC(table_upsert(&page->label_sets, &(row_id){0}, NULL));
 	for (uint32_t i = 0; i < comparison->events.count; i++) {
 		const struct compared_event *event = &comparison->events.items[i];
 		enum flame_unit unit =

@@ -4,16 +4,22 @@
 #include "report/common/labels.h"
 #include "report/common/scope.h"
 #include "report/export/page_data.h"
+#include "report/load/label_sets.h"
 #include "report/load/targets.h"
 #include "report/views/views.h"
+
+static struct error *put_name(struct web_page *page, FILE *out, const char *name)
+{
+	TRY_ALLOC(name = visible_copy(&page->flame.strings, or_empty(name)));
+	put_json(out, name);
+	return NULL;
+}
 
 /* Starts the object at an index of a list, with its name. */
 static struct error *begin_named(struct web_page *page, FILE *out, size_t index, const char *name)
 {
-	TRY_ALLOC(name = visible_copy(&page->flame.strings, or_empty(name)));
 	fprintf(out, "%s{\"name\":", json_comma(index));
-	put_json(out, name);
-	return NULL;
+	return put_name(page, out, name);
 }
 
 static struct error *write_recording(struct web_page *page, FILE *out, struct report report,
@@ -88,6 +94,45 @@ static struct error *write_names(struct web_page *page, FILE *out)
 	return NULL;
 }
 
+static struct error *write_contexts(struct web_page *page, FILE *out)
+{
+	const struct profile *profile = page->reports[0]->profile;
+	fputs(",\n\"threads\":[", out);
+	for (size_t i = 0; i < page->threads.count; i++) {
+		const struct page_thread *thread = table_at(&page->threads, i);
+		TRY(begin_named(page, out, i, profile->tasks.items[thread->task].comm));
+		fprintf(out, ",\"tid\":%" PRId32 ",\"process\":%" PRIu32 "}", thread->key.tid,
+			thread->key.process);
+	}
+	fputs("],\n\"labelSets\":[", out);
+	for (size_t i = 0; i < page->label_sets.count; i++) {
+		size_t written = 0;
+		fprintf(out, "%s[", json_comma(i));
+		label_set_for_each(label, profile, *(row_id *)table_at(&page->label_sets, i)) {
+			TRY(begin_named(page, out, written++, label->key));
+			fputs(",\"value\":", out);
+			TRY(put_name(page, out, label->value));
+			fputc('}', out);
+		}
+		fputc(']', out);
+	}
+	fputs("],\n\"sites\":[", out);
+	for (size_t i = 0; i < page->sites.count; i++) {
+		const struct wait_site *site = table_at(&page->sites, i);
+		TRY(begin_named(page, out, i, site->function));
+		fputs(",\"caller\":", out);
+		TRY(put_name(page, out, site->caller));
+		fputc('}', out);
+	}
+	fputs("],\n\"texts\":[", out);
+	for (size_t i = 0; i < page->texts.count; i++) {
+		fputs(json_comma(i), out);
+		put_json(out, *(const char **)table_at(&page->texts, i));
+	}
+	fputc(']', out);
+	return NULL;
+}
+
 /* In the order of a walk, by which the script numbers them, so that a subtree is a range. */
 static struct error *write_nodes(const struct web_page *page, FILE *out, uint32_t *numbers)
 {
@@ -109,24 +154,50 @@ static struct error *write_nodes(const struct web_page *page, FILE *out, uint32_
 	return NULL;
 }
 
+/* There may be 20 million of these, for which fprintf takes seconds. */
+static void put_integer(FILE *out, uint64_t number)
+{
+	char digits[20];
+	size_t length = 0;
+	do
+		digits[length++] = (char)('0' + number % 10);
+	while (number /= 10);
+	while (length)
+		putc_unlocked(digits[--length], out);
+}
+
 /* A list for each field, as that packs far smaller than a list of rows. */
 static void write_rows(const struct web_page *page, FILE *out, const uint32_t *numbers)
 {
-	static const char *const names[] = {"side", "event", "process", "bin",    "node",
-					    "line", "count", "weight",  "waiting"};
-	fputs(",\n\"rows\":{", out);
-	for (size_t field = 0; field < ARRAY_LENGTH(names); field++) {
-		fprintf(out, "%s\n\"%s\":[", json_comma(field), names[field]);
-		for (size_t i = 0; i < page->rows.count; i++) {
-			struct page_row row = *(struct page_row *)table_at(&page->rows, i);
-			row.key[ROW_NODE] = numbers[row.key[ROW_NODE]];
-			uint64_t amounts[] = {row.cell.count, row.cell.weight, row.cell.waiting};
-			fprintf(out, "%s%" PRIu64, json_comma(i),
-				field < ROW_FIELDS ? row.key[field] : amounts[field - ROW_FIELDS]);
-		}
-		fputc(']', out);
+	static const char *const names[] = {"side",  "event", "thread", "labels",
+					    "node",  "line",  "site",   "state",
+					    "flags", "count", "weight", "longest"};
+	fputs(",\n\"rows\":{\"time\":[", out);
+	int64_t before = 0;
+	vector_for_each(row, &page->rows) {
+		int64_t ticks = (int64_t)((row->key.time - page->time.start) / page->time.tick);
+		if (row != page->rows.items)
+			putc_unlocked(',', out);
+		if (ticks < before)
+			putc_unlocked('-', out);
+		put_integer(out, (uint64_t)llabs(ticks - before));
+		before = ticks;
 	}
-	fputc('}', out);
+	for (size_t field = 0; field < ARRAY_LENGTH(names); field++) {
+		fprintf(out, "],\n\"%s\":[", names[field]);
+		vector_for_each(row, &page->rows) {
+			const uint32_t *fields = row->key.fields;
+			uint64_t amounts[] = {row->count, row->weight,
+					      fields[ROW_FLAGS] & ROW_IS_INTERVAL ? 0
+										  : row->longest};
+			if (row != page->rows.items)
+				putc_unlocked(',', out);
+			put_integer(out, field == ROW_NODE    ? numbers[fields[field]]
+					 : field < ROW_FIELDS ? fields[field]
+							      : amounts[field - ROW_FIELDS]);
+		}
+	}
+	fputs("]}", out);
 }
 
 static void write_list(FILE *out, const char *name, const id_list *list)
@@ -169,13 +240,16 @@ struct error *page_write_json(struct web_page *page, FILE *out)
 		TRY(write_recording(page, out, *page->reports[side], side));
 	fprintf(out,
 		"],\n\"isFlat\":%s,\"time\":{\"start\":%" PRIu64 ",\"end\":%" PRIu64
-		",\"step\":%" PRIu64 "}",
-		page->flame.is_flat ? "true" : "false", page->first_slice, page->end_slice,
-		page->step);
-	/* Before the names, as it may add processes. */
+		",\"step\":%" PRIu64 ",\"tick\":%" PRIu64 "}",
+		page->flame.is_flat ? "true" : "false", page->time.start, page->time.end,
+		page->time.step, page->time.tick);
+	/* Before the names, as it may add threads. */
 	fputs(",\n\"calls\":[", out);
 	if (!page->diff.tests.count)
 		TRY(page_write_calls(page, out));
+	fputs("],\n\"origins\":[", out);
+	if (!page->diff.tests.count)
+		TRY(page_write_origins(page, out));
 	fputc(']', out);
 	TRY(error_first(text_check(&page->scope), text_check(&page->warnings)));
 	fputs(",\n\"scope\":", out);
@@ -183,6 +257,7 @@ struct error *page_write_json(struct web_page *page, FILE *out)
 	fputs(",\n\"warnings\":", out);
 	put_json_lines(out, &page->warnings);
 	TRY(write_names(page, out));
+	TRY(write_contexts(page, out));
 	uint32_t *numbers CLEANUP(free) =
 		calloc(page->flame.tree.nodes.rows.count + (size_t)1, sizeof(*numbers));
 	TRY_ALLOC(numbers);

@@ -3,16 +3,11 @@
 import { Amounts } from "./amounts.js";
 
 /** @import {Amount} from "./amounts.js" */
-/** @import {MarkList, ProfileData, Scope} from "./data.js" */
+/** @import {MarkList, ProfileData} from "./data.js" */
+/** @import {RowFilter} from "./filters.js" */
 /** @import {Tree} from "./tree.js" */
 
 /**
- * @typedef {object} Filter
- * @property {number} event
- * @property {boolean[]} processes
- * @property {Scope} scope What those are.
- * @property {{first: number, last: number} | null} range Of the timeline's bins.
- *
  * @typedef {{id: number, amount: Amount}} Sum
  * @typedef {{id: number, self: Amount, total: Amount}} Cost
  */
@@ -27,9 +22,10 @@ export class Aggregate {
 	/**
 	 * @param {ProfileData} data
 	 * @param {Tree} tree
-	 * @param {Filter} filter
+	 * @param {RowFilter} filter
+	 * @param {number} event
 	 */
-	constructor(data, tree, { event, processes, range }) {
+	constructor(data, tree, filter, event) {
 		this.data = data;
 		this.tree = tree;
 		this.hasOld = data.recordings.length > 1;
@@ -38,11 +34,11 @@ export class Aggregate {
 		this.byLine = new Amounts(data.lines.length + 1, this.hasOld);
 		const { rows } = data;
 		for (let row = 0; row < rows.node.length; row++) {
-			if (rows.event[row] !== event || !processes[rows.process[row]]) continue;
-			if (range && (rows.bin[row] < range.first || rows.bin[row] > range.last)) continue;
+			const weight = filter.weightOf(row);
+			if (weight < 0) continue;
 			const isOld = this.hasOld && rows.side[row] === 0;
-			this.self.addSamples(rows.node[row], isOld, rows.weight[row], rows.count[row]);
-			this.byLine.addSamples(rows.line[row], isOld, rows.weight[row], rows.count[row]);
+			this.self.addSamples(rows.node[row], isOld, weight, rows.count[row], rows.state[row]);
+			this.byLine.addSamples(rows.line[row], isOld, weight, rows.count[row], rows.state[row]);
 		}
 		this.total.values.set(this.self.values);
 		for (let node = tree.length - 1; node > 0; node--)
@@ -113,14 +109,15 @@ export class Aggregate {
 		return this.frames().filter(({ id }) => this.data.functions[id].role === "function");
 	}
 
-	places() {
-		const placeOf = this.data.functions.map(({ role, place }) =>
-			role === "function" ? place : -1,
+	/** @param {(func: number) => boolean} [counts] Only these functions do, and none is judged. */
+	places(counts) {
+		const placeOf = this.data.functions.map(({ role, place }, func) =>
+			role === "function" && (!counts || counts(func)) ? place : -1,
 		);
 		return this.#costsBy(
 			this.data.places.length,
 			(node) => placeOf[this.tree.func[node]],
-			"place",
+			counts ? undefined : "place",
 		);
 	}
 

@@ -1,9 +1,13 @@
 // Samples added up: one sum as an object, and many in one flat array.
 
+import { RUNNABLE } from "./data.js";
+
 /**
  * @typedef {object} Amount
  * @property {number} weight
  * @property {number} count
+ * @property {number} waiting The part of the weight that was spent off the CPU.
+ * @property {number} runnable The part of that which was spent ready to run.
  * @property {number} oldWeight
  * @property {number} oldCount
  * @property {boolean} [isMarked] Whether its change exceeds noise, if that was tested.
@@ -11,7 +15,7 @@
 
 /** @returns {Amount} */
 export function noAmount() {
-	return { weight: 0, count: 0, oldWeight: 0, oldCount: 0 };
+	return { weight: 0, count: 0, waiting: 0, runnable: 0, oldWeight: 0, oldCount: 0 };
 }
 
 /**
@@ -22,14 +26,17 @@ export function sizeOf(amount) {
 	return amount.weight + amount.oldWeight;
 }
 
+/** A weight and a count, and then the old two in a comparison, or else the waiting and runnable parts. */
+const STRIDE = 4;
+
 export class Amounts {
 	/**
 	 * @param {number} length
 	 * @param {boolean} hasOld
 	 */
 	constructor(length, hasOld) {
-		this.stride = hasOld ? 4 : 2;
-		this.values = new Float64Array(length * this.stride);
+		this.hasOld = hasOld;
+		this.values = new Float64Array(length * STRIDE);
 	}
 
 	/**
@@ -37,11 +44,14 @@ export class Amounts {
 	 * @param {boolean} isOld
 	 * @param {number} weight
 	 * @param {number} count
+	 * @param {number} state Always running in a comparison.
 	 */
-	addSamples(index, isOld, weight, count) {
-		const at = index * this.stride + (isOld ? 2 : 0);
+	addSamples(index, isOld, weight, count, state) {
+		const at = index * STRIDE + (isOld ? 2 : 0);
 		this.values[at] += weight;
 		this.values[at + 1] += count;
+		if (state) this.values[at + 2] += weight;
+		if (state === RUNNABLE) this.values[at + 3] += weight;
 	}
 
 	/**
@@ -50,15 +60,14 @@ export class Amounts {
 	 * @param {number} otherIndex
 	 */
 	addFrom(index, other, otherIndex) {
-		const { stride, values } = this;
-		for (let i = 0; i < stride; i++)
-			values[index * stride + i] += other.values[otherIndex * stride + i];
+		for (let i = 0; i < STRIDE; i++)
+			this.values[index * STRIDE + i] += other.values[otherIndex * STRIDE + i];
 	}
 
 	/** @param {number} index */
 	has(index) {
-		const at = index * this.stride;
-		return this.values[at + 1] > 0 || (this.stride === 4 && this.values[at + 3] > 0);
+		const at = index * STRIDE;
+		return this.values[at] > 0 || this.values[at + 1] > 0 || this.values[at + 3] > 0;
 	}
 
 	/**
@@ -66,12 +75,15 @@ export class Amounts {
 	 * @param {Amount} sum Which is changed, and returned.
 	 */
 	addTo(index, sum) {
-		const at = index * this.stride;
+		const at = index * STRIDE;
 		sum.weight += this.values[at];
 		sum.count += this.values[at + 1];
-		if (this.stride === 4) {
+		if (this.hasOld) {
 			sum.oldWeight += this.values[at + 2];
 			sum.oldCount += this.values[at + 3];
+		} else {
+			sum.waiting += this.values[at + 2];
+			sum.runnable += this.values[at + 3];
 		}
 		return sum;
 	}

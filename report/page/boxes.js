@@ -5,7 +5,16 @@ import { noAmount, sizeOf } from "./amounts.js";
 /** @import {Amount} from "./amounts.js" */
 /** @import {Aggregate} from "./aggregate.js" */
 
-/** @typedef {{func: number, amount: Amount, self?: Amount, expand: () => Seed[]}} Seed */
+/** @import {Search} from "./search.js" */
+
+/**
+ * @typedef {object} Seed
+ * @property {number} func
+ * @property {Amount} amount
+ * @property {Amount} [self]
+ * @property {() => Seed[]} expand
+ * @property {(search: Search) => boolean} [hidesMatch] Whether a box below it matches.
+ */
 
 /**
  * @param {Aggregate} aggregate
@@ -17,6 +26,13 @@ function calleeSeed(aggregate, node) {
 		func: aggregate.tree.func[node],
 		amount: node ? aggregate.judged(aggregate.total.at(node), "nodes", node) : aggregate.whole,
 		self: aggregate.self.at(node),
+		hidesMatch: (search) => {
+			const { end, func } = aggregate.tree;
+			for (let below = node + 1; below < end[node]; below++) {
+				if (search.functions[func[below]] && aggregate.total.has(below)) return true;
+			}
+			return false;
+		},
 		expand: () =>
 			aggregate.tree
 				.childrenOf(node)
@@ -48,6 +64,8 @@ function callerSeeds(aggregate, leaves, reached) {
 	return Array.from(groups, ([id, group]) => ({
 		func: id,
 		amount: group.amount,
+		hidesMatch: (/** @type {Search} */ search) =>
+			group.next.some((node) => search.stacks[node]),
 		expand: () => callerSeeds(aggregate, group.leaves, group.next),
 	})).sort((a, b) => (functions[a.func].name < functions[b.func].name ? -1 : 1));
 }
@@ -93,16 +111,21 @@ export class Box {
 		return this.#children;
 	}
 
-	/**
-	 * The box at the same path as a box of another graph, or else its deepest existing ancestor.
-	 * @param {Box} other
-	 */
-	counterpartOf(other) {
+	/** The functions from the root's child down to this box. */
+	get path() {
 		const path = [];
-		for (let box = other; box.parent; box = box.parent) path.push(box.func);
+		for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) path.push(box.func);
+		return path.reverse();
+	}
+
+	/**
+	 * The box at a path below this one, or else its deepest existing ancestor.
+	 * @param {number[]} path
+	 */
+	find(path) {
 		/** @type {Box} */
 		let found = this;
-		for (const func of path.reverse()) {
+		for (const func of path) {
 			const child = found.children.find((box) => box.func === func);
 			if (!child) break;
 			found = child;
@@ -131,4 +154,38 @@ export function rootBox(aggregate, { inverted, widestFirst }) {
 		0,
 		widestFirst,
 	);
+}
+
+/**
+ * The path to a function's widest box; an inverted graph's is that of its heaviest stack. It is
+ * empty if the function has no samples.
+ * @param {Aggregate} aggregate
+ * @param {number} wanted
+ * @param {boolean} inverted
+ */
+export function pathToFunction({ tree, total, self }, wanted, inverted) {
+	/** @type {(amounts: Aggregate["self"], from: number, end: number, counts: (node: number) => boolean) => number} */
+	const heaviest = (amounts, from, end, counts) => {
+		let best = 0;
+		for (let node = from, most = -1; node < end; node++) {
+			const size = counts(node) && amounts.has(node) ? sizeOf(amounts.at(node)) : -1;
+			if (size > most) [best, most] = [node, size];
+		}
+		return best;
+	};
+	const isWanted = (/** @type {number} */ node) => tree.func[node] === wanted;
+	if (inverted && heaviest(self, 1, tree.length, isWanted)) return [wanted];
+	const top = heaviest(total, 1, tree.length, isWanted);
+	const path = [];
+	if (inverted && top) {
+		for (
+			let node = heaviest(self, top, tree.end[top], () => true);
+			node > top;
+			node = tree.parent[node]
+		)
+			path.push(tree.func[node]);
+		return [...path, wanted];
+	}
+	for (let node = top; node; node = tree.parent[node]) path.push(tree.func[node]);
+	return path.reverse();
 }

@@ -6,7 +6,7 @@ import { counted, formatCount, formatTime } from "./format.js";
 import { histogramOf, scaleFor, timeAxisOf } from "./histogram.js";
 import { tableView } from "./table_views.js";
 
-/** @import {CallRow} from "./data.js" */
+/** @import {CallRow, Origin} from "./data.js" */
 /** @import {TimeScale} from "./histogram.js" */
 /** @import {Model} from "./model.js" */
 /** @import {Column} from "./table.js" */
@@ -36,6 +36,7 @@ function callColumns(scale) {
 		{
 			title: "Module",
 			style: "text",
+			isMinor: true,
 			value: (row) => row.image,
 			cell: (row) => [clipped(row.image)],
 		},
@@ -62,17 +63,68 @@ function callChart(row) {
 	return [make("h2", "name", row.name), make("p", "place", facts.join("; ")), ...chart];
 }
 
+const MOST_ORIGINS = 50;
+
+/**
+ * The chosen threads' origins of one kind added up, the longest first.
+ * @param {Model} model
+ * @param {number} probe
+ * @param {Origin["kind"]} kind
+ */
+function sumOrigins({ data, rowFilter }, probe, kind) {
+	/** @type {Map<string, Origin>} */
+	const sums = new Map();
+	for (const own of data.origins) {
+		if (own.probe !== probe || own.kind !== kind || !rowFilter.threads[own.thread]) continue;
+		const sum = sums.get(own.frames.join()) ?? { ...own, calls: 0, wall: 0 };
+		sum.calls += own.calls;
+		sum.wall += own.wall;
+		sum.longest = Math.max(sum.longest, own.longest);
+		sums.set(own.frames.join(), sum);
+	}
+	return [...sums.values()].sort((a, b) => b.wall - a.wall || b.calls - a.calls);
+}
+
+/**
+ * @param {Origin} origin
+ * @param {string[]} texts
+ */
+function originItem({ calls, wall, longest, frames }, texts) {
+	const times = wall ? `, ${formatTime(wall)}, max ${formatTime(longest)}` : "";
+	const item = make("div", "origin", make("b", "", counted(calls, "call") + times));
+	for (let i = 0; i < frames.length; i += 2)
+		item.append(
+			make("p", "", texts[frames[i]], " ", make("span", "place", texts[frames[i + 1]])),
+		);
+	return item;
+}
+
+/**
+ * @param {Model} model
+ * @param {number} probe
+ */
+function originLists(model, probe) {
+	return /** @type {const} */ (["caller", "backtrace"]).flatMap((kind) => {
+		const sums = sumOrigins(model, probe, kind);
+		if (!sums.length) return [];
+		const items = sums.slice(0, MOST_ORIGINS).map((sum) => originItem(sum, model.data.texts));
+		const rest = sums.length - items.length;
+		const note = make("p", "note", rest ? `${formatCount(rest)} more took less time.` : "");
+		return [make("section", `${kind}s`, make("h3", "", `${kind}s`), ...items, note)];
+	});
+}
+
 /**
  * @param {Model} model
  * @returns {View}
  */
 export function callsView(model) {
 	const rows = () => {
-		const { scope, processes } = model.filter;
+		const { scope, threads } = model.rowFilter;
 		return model.data.calls.filter(
 			(row) =>
 				row.scope === scope &&
-				(scope === "all" || processes[row.process]) &&
+				(scope === "all" || threads[row.thread]) &&
 				(!model.search ||
 					model.search.matches(row.name) ||
 					model.search.isModule(row.image)),
@@ -83,18 +135,17 @@ export function callsView(model) {
 	const table = tableView(model, byId("call-table"), {
 		columns: () => callColumns(scaleFor(model.data.calls, 60)),
 		rows,
-		open: (row) => {
-			chosen = row;
-			render();
-		},
+		open: ({ probe }) => model.setSight({ probe }),
 		isChosen: (row) => row === chosen,
 	});
 	const render = () => {
 		const shown = rows();
-		chosen = shown.find((row) => row.probe === chosen?.probe) ?? shown.at(0);
-		const note = model.filter.range
-			? "Timings are not kept by the second, so these are of the whole recording."
-			: "";
+		chosen = shown.find((row) => row.probe === model.sight.probe) ?? shown.at(0);
+		const note =
+			model.filter.range || model.filter.labels.size
+				? "Timings have no times or labels, so these are of the whole recording."
+				: "";
+		byId("call-origins").replaceChildren(...(chosen ? originLists(model, chosen.probe) : []));
 		byId("call-chart").replaceChildren(
 			...(chosen ? callChart(chosen) : []),
 			make("p", "note", note),

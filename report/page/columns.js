@@ -31,7 +31,10 @@ export function shareBar(model, amount, longest, kind) {
 		`bar ${kind}`,
 		formatShare(amount.weight, model.aggregate.whole.weight),
 	);
-	bar.style.setProperty("--share", `${(100 * amount.weight) / longest.weight || 0}%`);
+	const percent = (/** @type {number} */ part) => `${(100 * part) / longest.weight || 0}%`;
+	bar.style.setProperty("--running", percent(amount.weight - amount.waiting));
+	bar.style.setProperty("--blocked", percent(amount.weight - amount.runnable));
+	bar.style.setProperty("--share", percent(amount.weight));
 	return bar;
 }
 
@@ -73,9 +76,14 @@ export function amountColumns(model, title, amountOf, placeOf) {
 		? [
 				share,
 				number(
-					"Time",
-					({ weight }) => weight,
-					({ weight }) => formatTime(weight),
+					"Running",
+					({ weight, waiting }) => weight - waiting,
+					({ weight, waiting }) => formatTime(weight - waiting),
+				),
+				number(
+					"Waiting",
+					({ waiting }) => waiting,
+					({ waiting }) => formatTime(waiting),
 				),
 			]
 		: [
@@ -108,6 +116,7 @@ export function placeColumn(placeOf, style = "text") {
 	return {
 		title: "Module",
 		style,
+		isMinor: style === "text",
 		value: (row) => placeOf(row).name,
 		cell: (row) => [swatch(placeOf(row).kind), clipped(placeOf(row).name)],
 	};

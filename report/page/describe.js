@@ -2,7 +2,7 @@
 
 import { formatChange } from "./change.js";
 import { byId, make } from "./dom.js";
-import { formatAmount, formatShare, formatWeight } from "./format.js";
+import { formatAmount, formatShare, formatTime, formatWeight } from "./format.js";
 import { swatch } from "./palette.js";
 
 /** @import {Amount} from "./amounts.js" */
@@ -37,6 +37,16 @@ export function functionCard(model, func, total, self) {
 	);
 	if (self && (self.count || self.oldCount))
 		facts.append(make("dt", "", "Self"), make("dd", "", describeAmount(model, self)));
+	if (total.waiting) {
+		/** @type {[string, number][]} */
+		const parts = [
+			["Running", total.weight - total.waiting],
+			[model.hasStates ? "Blocked" : "Waiting", total.waiting - total.runnable],
+			["Runnable", total.runnable],
+		];
+		for (const [title, time] of parts)
+			if (time) facts.append(make("dt", "", title), make("dd", "", formatTime(time)));
+	}
 	return [
 		make("h2", "name", model.nameOf(func)),
 		...(place.name ? [make("p", "place", swatch(place.kind), place.name)] : []),

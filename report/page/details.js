@@ -2,23 +2,29 @@
 
 import { shareBar } from "./columns.js";
 import { functionCard } from "./describe.js";
-import { byId, clipped, make, onKeys } from "./dom.js";
+import { byId, clipped, clippedAtStart, make, onKeys } from "./dom.js";
 import { formatCount } from "./format.js";
 import { lineLabel } from "./table_views.js";
 
 /** @import {Amount} from "./amounts.js" */
 /** @import {Model} from "./model.js" */
 
-/** @typedef {{label: string, func: number, amount: Amount}} Entry */
+/** @typedef {{label: string, func: number, amount: Amount, line?: number}} Entry */
+/** @typedef {{showMatch: (func: number) => void, showLine: (line: number) => void}} Links */
 
 export class Details {
 	#panel = byId("details");
 	/** @type {unknown[]} */
 	#sources = [];
 	#model;
+	#links;
 
-	/** @param {Model} model */
-	constructor(model) {
+	/**
+	 * @param {Model} model
+	 * @param {Links} links
+	 */
+	constructor(model, links) {
+		this.#links = links;
 		this.#model = model;
 		const step = (/** @type {number} */ by) => {
 			const buttons = [...this.#panel.querySelectorAll("button")];
@@ -98,7 +104,7 @@ export class Details {
 		const lines = model.aggregate
 			.lines()
 			.filter(({ id }) => model.data.lines[id].func === func)
-			.map(({ id, amount }) => ({ label: lineLabel(model, id), func, amount }));
+			.map(({ id, amount }) => ({ label: lineLabel(model, id), func, amount, line: id }));
 		return lines.length ? [...parts, this.#list("hot-lines", "Lines", lines, 10)] : parts;
 	}
 
@@ -117,10 +123,20 @@ export class Details {
 		entries.sort((a, b) => heat(b) - heat(a));
 		const section = make("section", "", make("h3", "", title));
 		section.id = id;
-		for (const { label, func, amount } of entries.slice(0, limit)) {
+		for (const { label, func, amount, line } of entries.slice(0, limit)) {
 			const bar = shareBar(model, amount, entries[0].amount, model.placeOf(func).kind);
-			const button = make("button", "entry", bar, " ", clipped(label));
-			button.onclick = () => model.choose(func);
+			const button = make(
+				"button",
+				"entry",
+				bar,
+				" ",
+				(line === undefined ? clipped : clippedAtStart)(label),
+			);
+			button.onclick = () => {
+				if (line !== undefined) this.#links.showLine(line);
+				else if (model.search && id === "hottest") this.#links.showMatch(func);
+				else model.choose(func);
+			};
 			section.append(button);
 		}
 		if (entries.length > limit) {

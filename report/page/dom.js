@@ -40,6 +40,16 @@ export function clipped(text) {
 }
 
 /**
+ * The same, but it loses its start, so that a line keeps its number.
+ * @param {string} text
+ */
+export function clippedAtStart(text) {
+	const element = make("span", "clipped at-start", make("bdi", "", text));
+	element.title = text;
+	return element;
+}
+
+/**
  * Clears a canvas and gives it a size in CSS pixels, sharp on any screen.
  * @param {HTMLCanvasElement} canvas
  * @param {number} width

@@ -86,6 +86,31 @@ export class FlamePainter {
 	}
 
 	/**
+	 * Fills a box from the bottom by the share of its time that was spent off the CPU.
+	 * @param {Box} box
+	 * @param {number} x
+	 * @param {number} top
+	 * @param {number} width
+	 */
+	#paintWaiting({ seed }, x, top, width) {
+		const { weight, waiting, runnable } = seed.amount;
+		if (!waiting) return;
+		const height = (/** @type {number} */ part) =>
+			Math.round(((ROW_HEIGHT - 1) * part) / weight);
+		const floor = top + ROW_HEIGHT - 1;
+		this.context.clearRect(x, floor - height(waiting), width, height(waiting));
+		this.context.fillStyle = this.#palette.colour("waiting");
+		this.context.fillRect(
+			x,
+			floor - height(waiting),
+			width,
+			height(waiting) - height(runnable),
+		);
+		this.context.fillStyle = this.#palette.colour("runnable");
+		this.context.fillRect(x, floor - height(runnable), width, height(runnable));
+	}
+
+	/**
 	 * @param {Placed} placed
 	 * @param {number} top
 	 */
@@ -99,6 +124,7 @@ export class FlamePainter {
 		context.beginPath();
 		context.roundRect(x, top, width, ROW_HEIGHT - 1, width > 6 ? 2 : 0);
 		context.fill();
+		if (!model.search || isFaint) this.#paintWaiting(box, x, top, width);
 		if (width >= NARROWEST_LABEL) {
 			context.globalAlpha = isFaint ? 0.7 : 1;
 			context.fillStyle = this.#palette.colour("text");
@@ -136,6 +162,26 @@ export class FlamePainter {
 			context.globalAlpha = isMatch ? 1 : model.search ? 0.2 : 0.55;
 			context.fillStyle = isMarked ? this.#palette.colour("accent") : this.#fillOf(box);
 			context.fillRect(x, top, Math.max(1, right - left), ROW_HEIGHT - 1);
+			if (!isMatch) this.#paintWaiting(box, x, top, Math.max(1, right - left));
+		}
+	}
+
+	/**
+	 * Marks the place under each box whose callees are not laid out, if one of them matches.
+	 * @param {Placed[]} row
+	 * @param {number} top
+	 */
+	paintHiddenMatches(row, top) {
+		const { context, model } = this;
+		if (!model.search) return;
+		context.globalAlpha = 1;
+		context.fillStyle = this.#palette.colour("match");
+		let painted = -Infinity;
+		for (const { box, left, right } of row) {
+			if (right - left >= NARROWEST_PARENT || left < painted + 2) continue;
+			if (!box.seed.hidesMatch?.(model.search)) continue;
+			painted = left;
+			context.fillRect(Math.floor(left) - 2, top + ROW_HEIGHT, 4, ROW_HEIGHT - 1);
 		}
 	}
 

@@ -1,6 +1,6 @@
 // The flame graph's zoom, pointer and keys. Its canvas is only as tall as the window.
 
-import { rootBox } from "./boxes.js";
+import { pathToFunction, rootBox } from "./boxes.js";
 import { describeAmount, functionCard, showTooltip } from "./describe.js";
 import { byId, findAs, freshContext, make, onKeys } from "./dom.js";
 import { FlamePainter, ROW_HEIGHT, layOutFlame } from "./flame_paint.js";
@@ -10,6 +10,8 @@ import { Palette, legendOf } from "./palette.js";
 /** @import {Extent, Placed} from "./flame_paint.js" */
 /** @import {Model} from "./model.js" */
 
+/** In pixels. A match that is narrower is zoomed to. */
+const READABLE_WIDTH = 80;
 const ZOOM_MILLISECONDS = 160;
 /** How far below the window the graph is laid out. It grows as it is scrolled. */
 const ROWS_AHEAD = 150;
@@ -24,6 +26,8 @@ export class FlameView {
 	#hovered = null;
 	/** @type {{from: Extent, began: number} | null} */
 	#motion = null;
+	/** The path that the zoom was last found by. @type {number[]} */
+	#path = [];
 	#model;
 	#aggregate;
 	#root;
@@ -38,6 +42,8 @@ export class FlameView {
 		const kinds = ["user", "kernel", "module", "recorder", "idle"].filter((kind) =>
 			model.data.places.some((place) => place.kind === kind),
 		);
+		if (model.data.sites.length)
+			kinds.push(...(model.hasStates ? ["blocked", "runnable"] : ["waiting"]));
 		byId("flame-legend").append(
 			...legendOf(model.compares ? ["less", "noise", "more"] : kinds),
 		);
@@ -68,44 +74,69 @@ export class FlameView {
 	}
 
 	render() {
-		if (this.#aggregate !== this.#model.aggregate) this.#rebuild();
+		const { aggregate, sight } = this.#model;
+		const { inverted, widestFirst } = sight;
+		const isTurned = inverted !== this.#options.inverted;
+		const isStale =
+			aggregate !== this.#aggregate || isTurned || widestFirst !== this.#options.widestFirst;
+		if (isStale) {
+			this.#options = { inverted, widestFirst };
+			this.#aggregate = aggregate;
+			this.#root = rootBox(aggregate, this.#options);
+			this.#cursor = this.#root.find(isTurned ? [] : this.#cursor.path);
+			this.#hovered = this.#motion = null;
+		}
+		if (isTurned) this.#scroller.scrollTop = 0;
+		if (isStale || sight.zoom !== this.#path) this.#zoom = this.#root.find(sight.zoom);
+		const isRestored = sight.zoom.join() !== this.#path.join();
+		this.#path = sight.zoom;
+		byId("invert").ariaPressed = String(inverted);
+		byId("by-size").ariaPressed = String(widestFirst);
+		if (isRestored) this.#scrollTo(this.#zoom);
 		this.#draw();
 	}
 
 	/** @param {"inverted" | "widestFirst"} option */
 	toggle(option) {
-		this.#options[option] = !this.#options[option];
-		byId("invert").ariaPressed = String(this.#options.inverted);
-		byId("by-size").ariaPressed = String(this.#options.widestFirst);
-		if (option === "inverted") {
-			this.#zoom = this.#cursor = this.#root;
-			this.#scroller.scrollTop = 0;
-		}
-		this.#rebuild();
-		this.#draw();
+		const { inverted, widestFirst } = this.#model.sight;
+		this.#model.setSight(
+			option === "inverted"
+				? { inverted: !inverted, zoom: [] }
+				: { widestFirst: !widestFirst },
+		);
 	}
 
 	/** Gives whether there was a zoom to undo. */
 	resetZoom() {
-		if (this.#zoom === this.#root) return false;
+		if (!this.#path.length) return false;
 		this.#zoomTo(this.#root);
 		return true;
 	}
 
-	#rebuild() {
-		this.#aggregate = this.#model.aggregate;
-		this.#root = rootBox(this.#aggregate, this.#options);
-		this.#zoom = this.#root.counterpartOf(this.#zoom);
-		this.#cursor = this.#root.counterpartOf(this.#cursor);
-		this.#hovered = this.#motion = null;
+	/**
+	 * Chooses a function and brings its widest box into sight, zooming only as far as that takes.
+	 * @param {number} func
+	 */
+	reveal(func) {
+		const box = this.#root.find(pathToFunction(this.#aggregate, func, this.#options.inverted));
+		let zoom = box;
+		while (
+			zoom.parent &&
+			(box.size / zoom.parent.size) * this.#scroller.clientWidth >= READABLE_WIDTH
+		)
+			zoom = zoom.parent;
+		this.#path = zoom.path;
+		this.#zoom = zoom;
+		this.#scrollTo(box);
+		this.#model.setSight({ zoom: this.#path, chosen: func, line: -1 });
 	}
 
 	/** @param {Box} box */
 	#zoomTo(box) {
 		if (!matchMedia("(prefers-reduced-motion)").matches)
 			this.#motion = { from: this.#extent(), began: performance.now() };
-		this.#zoom = box;
-		this.#moveTo(box);
+		this.#model.setSight({ zoom: box.path, chosen: box.func, line: -1 });
+		if (this.#cursor !== box) this.#moveTo(box);
 	}
 
 	/** @returns {Extent} */
@@ -129,14 +160,22 @@ export class FlameView {
 	/** @param {Box | null | undefined} box */
 	#moveTo(box) {
 		if (!box) return;
+		this.#scrollTo(box);
+		this.#model.choose(box.func);
+	}
+
+	/** @param {Box} box Which gets the cursor. */
+	#scrollTo(box) {
 		this.#cursor = box;
 		const top = box.depth * ROW_HEIGHT;
+		// The graph is laid out only a little past the window, and the box may lie beyond that.
+		const spacer = byId("flame-height");
+		spacer.style.height = `${Math.max(spacer.clientHeight, top + 2 * ROW_HEIGHT)}px`;
 		const { scrollTop, clientHeight } = this.#scroller;
 		this.#scroller.scrollTop = Math.min(
 			top,
 			Math.max(scrollTop, top + 2 * ROW_HEIGHT - clientHeight),
 		);
-		this.#model.choose(box.func);
 	}
 
 	/** Above the zoomed box, this gives the child on the path to that box. */
@@ -184,7 +223,7 @@ export class FlameView {
 		// A screen reader announces every write to a live region, so equal text is not rewritten.
 		if (byId("frame").textContent !== name.textContent + text)
 			byId("frame").replaceChildren(name, text);
-		findAs("zoom-out", HTMLButtonElement).disabled = this.#zoom === this.#root;
+		findAs("zoom-out", HTMLButtonElement).disabled = !this.#path.length;
 	}
 
 	#draw() {
@@ -195,7 +234,7 @@ export class FlameView {
 			? layOutFlame(this.#root, this.#extent(), clientWidth, rowLimit)
 			: [];
 		byId("flame-height").style.height =
-			`${Math.max(clientHeight, this.#rows.length * ROW_HEIGHT)}px`;
+			`${Math.max(clientHeight, (this.#rows.length + 1) * ROW_HEIGHT)}px`;
 		this.#canvas.style.height = `${clientHeight}px`;
 		const context = freshContext(this.#canvas, clientWidth, clientHeight);
 		const cursor = this.#canvas.matches(":focus-visible") ? this.#cursor : null;
@@ -207,6 +246,10 @@ export class FlameView {
 		this.#rows.forEach((row, depth) => {
 			const top = depth * ROW_HEIGHT - scrollTop;
 			if (top > -ROW_HEIGHT && top < clientHeight) painter.paintRow(row, top);
+		});
+		this.#rows.forEach((row, depth) => {
+			const top = depth * ROW_HEIGHT - scrollTop;
+			if (top > -2 * ROW_HEIGHT && top < clientHeight) painter.paintHiddenMatches(row, top);
 		});
 		if (!this.#rows.length) {
 			context.fillStyle = new Palette().colour("muted");

@@ -41,10 +41,11 @@ export function formatTime(nanoseconds) {
 
 /**
  * A moment of the recording, as --from and --to take it.
- * @param {number} seconds
+ * @param {number} nanoseconds
  */
-export function formatMoment(seconds) {
-	if (seconds < 120) return `${seconds}s`;
+export function formatMoment(nanoseconds) {
+	const seconds = Math.round(nanoseconds / 1000) / 1e6;
+	if (seconds < 120 || !Number.isInteger(seconds)) return `${seconds}s`;
 	const parts = {
 		h: Math.floor(seconds / 3600),
 		m: Math.floor(seconds / 60) % 60,
@@ -53,6 +54,11 @@ export function formatMoment(seconds) {
 	return Object.entries(parts)
 		.map(([unit, value]) => (value ? value + unit : ""))
 		.join("");
+}
+
+/** @param {{name: string, tid: number}} thread */
+export function threadLabel({ name, tid }) {
+	return `${name} (${tid})`;
 }
 
 /**

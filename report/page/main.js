@@ -1,6 +1,7 @@
 // report/page is the script of opexport's HTML page. It reads only the data embedded in the page,
 // and makes no request. This module assembles the views and binds the global keys.
 
+import { Address } from "./address.js";
 import { callsView } from "./calls_view.js";
 import { unpackData } from "./data.js";
 import { Details } from "./details.js";
@@ -12,6 +13,7 @@ import { Model } from "./model.js";
 import { functionsView, linesView, modulesView } from "./table_views.js";
 import { Tabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
+import { waitsView } from "./waits_view.js";
 
 /** @import {View} from "./tabs.js" */
 
@@ -29,10 +31,20 @@ class Page {
 		this.#model = model;
 		this.#header = new Header(model);
 		this.#timeline = new Timeline(model);
-		this.#details = new Details(model);
+		this.#details = new Details(model, {
+			showMatch: (func) => this.#showMatch(func),
+			showLine: (line) => {
+				model.setSight({ tab: "lines", line });
+				this.#tabs.view.focus();
+			},
+		});
 		this.#flame = new FlameView(model);
-		this.#tabs = new Tabs(this.#makeViews());
-		model.onChange = () => this.#render();
+		this.#tabs = new Tabs(model, this.#makeViews());
+		const address = new Address(model);
+		model.onChange = () => {
+			this.#render();
+			address.save();
+		};
 		this.#followSystemTheme();
 		byId("theme").onclick = () => this.#switchTheme();
 		byId("show-details").onclick = () => this.#toggleDetails();
@@ -43,19 +55,19 @@ class Page {
 			Enter: (event) => this.#chooseMatch(event.shiftKey ? -1 : 1),
 			ArrowDown: () => this.#tabs.view.focus(),
 			Escape: () => {
-				this.#header.search("");
+				model.update({ search: "" });
 				this.#tabs.view.focus();
 			},
 		});
-		this.#tabs.show(this.#tabs.current);
-		this.#render();
+		address.load();
+		if (model.sight.line >= 0) this.#tabs.view.focus();
 	}
 
 	#makeViews() {
 		const model = this.#model;
 		const listFunctions = (/** @type {string} */ module) => {
-			this.#header.search(module);
-			this.#goTo("functions");
+			model.update({ search: module, sight: { tab: "functions" } });
+			this.#tabs.view.focus();
 		};
 		/** @type {Map<string, View>} */
 		const views = new Map();
@@ -65,11 +77,16 @@ class Page {
 			views.set("modules", modulesView(model, listFunctions));
 		}
 		if (model.data.lines.length) views.set("lines", linesView(model));
+		if (model.data.sites.length) views.set("waits", waitsView(model));
 		if (model.data.calls.length) views.set("calls", callsView(model));
 		return views.set("info", infoView(model.data));
 	}
 
 	#render() {
+		const { hidesDetails } = this.#model.sight;
+		byId("details").hidden = hidesDetails;
+		byId("show-details").ariaPressed = String(!hidesDetails);
+		this.#tabs.arrange();
 		this.#header.render();
 		this.#timeline.render();
 		this.#details.render();
@@ -89,9 +106,7 @@ class Page {
 	}
 
 	#toggleDetails() {
-		byId("details").hidden = !byId("details").hidden;
-		byId("show-details").ariaPressed = String(!byId("details").hidden);
-		this.#render();
+		this.#model.setSight({ hidesDetails: !this.#model.sight.hidesDetails });
 	}
 
 	/** @param {string} id */
@@ -104,15 +119,23 @@ class Page {
 	#chooseMatch(direction) {
 		const matches = this.#header.matches();
 		const next = matches.at((matches.indexOf(this.#model.chosen) + direction) % matches.length);
-		if (next !== undefined) this.#model.choose(next);
+		if (next !== undefined) this.#showMatch(next);
+	}
+
+	/** @param {number} func */
+	#showMatch(func) {
+		if (this.#tabs.current === "flame") this.#flame.reveal(func);
+		else this.#model.choose(func);
 	}
 
 	#undo() {
 		const model = this.#model;
 		if (this.#tabs.current === "flame" && this.#flame.resetZoom()) return;
-		if (model.search) this.#header.search("");
+		if (model.search) model.update({ search: "" });
 		else if (model.chosen >= 0) model.choose(-1);
 		else if (model.filter.range) model.setFilter({ range: null });
+		else if (model.filter.thread >= 0) model.setFilter({ thread: -1 });
+		else model.setSight({ window: null });
 	}
 
 	/** @param {KeyboardEvent} event */

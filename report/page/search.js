@@ -23,7 +23,8 @@ function patternOf(text) {
 
 export class Search {
 	/**
-	 * A function matches by a part of its name, or by the whole name of its module.
+	 * A function matches by a part of its name, or by the whole name of its module. The frames of
+	 * applications and images never match, as no table has them.
 	 * @param {ProfileData} data
 	 * @param {Tree} tree
 	 * @param {string} text
@@ -33,7 +34,7 @@ export class Search {
 		this.pattern = patternOf(text);
 		const places = data.places.map(({ name }) => this.isModule(name));
 		this.functions = data.functions.map(
-			({ name, place, role }) => this.matches(name) || (role !== "app" && places[place]),
+			({ name, place, role }) => role === "function" && (this.matches(name) || places[place]),
 		);
 		/** For each node, whether the stack that ends there has a match. */
 		this.stacks = new Uint8Array(tree.length);

@@ -8,11 +8,17 @@ import { formatCount } from "./format.js";
  * @typedef {object} Column
  * @property {string} title
  * @property {"number" | "share" | "text" | "name" | "chart"} style Text sorts upwards at first.
+ * @property {boolean} [isMinor] It gives way to the names where room is short.
  * @property {(row: Row) => number | string} value
  * @property {(row: Row) => (Node | string)[]} cell
  */
 
 const ROWS_AT_A_TIME = 100;
+
+/** @param {{style: string, isMinor?: boolean}} column */
+function classOfColumn({ style, isMinor }) {
+	return isMinor ? `${style} minor` : style;
+}
 
 /** @template Row */
 export class SortedTable {
@@ -23,6 +29,8 @@ export class SortedTable {
 	#rows = [];
 	/** @type {(row: Row) => boolean} */
 	isChosen = () => false;
+	/** The row that takes the focus, in place of the first. @type {(row: Row) => boolean} */
+	isSought = () => false;
 	#isDescending = true;
 	#headings;
 	#columns;
@@ -47,7 +55,7 @@ export class SortedTable {
 				this.#sortedBy = index;
 				this.#refill();
 			};
-			return make("th", column.style, button);
+			return make("th", classOfColumn(column), button);
 		});
 		const table = make(
 			"table",
@@ -86,13 +94,18 @@ export class SortedTable {
 	}
 
 	focus() {
-		this.#focusRow(0);
+		this.#focusRow(
+			Math.max(
+				0,
+				this.#rows.findIndex((row) => this.isSought(row)),
+			),
+		);
 	}
 
 	/** @param {number} wanted */
 	#focusRow(wanted) {
 		const index = clamp(wanted, 0, this.#rows.length - 1);
-		if (index >= this.#body.rows.length) this.#addRows();
+		while (index >= this.#body.rows.length && this.#rows.length) this.#addRows();
 		for (const line of this.#body.rows) line.tabIndex = line.sectionRowIndex === index ? 0 : -1;
 		this.#body.rows[index]?.focus();
 	}
@@ -118,7 +131,9 @@ export class SortedTable {
 			const line = make(
 				"tr",
 				"",
-				...this.#columns.map((column) => make("td", column.style, ...column.cell(row))),
+				...this.#columns.map((column) =>
+					make("td", classOfColumn(column), ...column.cell(row)),
+				),
 			);
 			line.tabIndex = this.#body.firstChild ? -1 : 0;
 			this.#body.append(line);

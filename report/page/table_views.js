@@ -1,7 +1,7 @@
 // The tables of functions, modules and source lines.
 
 import { amountColumns, nameColumn, placeColumn } from "./columns.js";
-import { byId } from "./dom.js";
+import { byId, clippedAtStart } from "./dom.js";
 import { formatShare } from "./format.js";
 import { SortedTable } from "./table.js";
 
@@ -18,6 +18,7 @@ import { SortedTable } from "./table.js";
  * @property {() => Row[]} rows
  * @property {(row: Row) => void} open
  * @property {(row: Row) => boolean} [isChosen]
+ * @property {(row: Row) => boolean} [isSought]
  * @property {() => string} [note]
  */
 
@@ -40,6 +41,7 @@ export function tableView(model, parent, plan) {
 			parent.replaceChildren();
 			table = new SortedTable(parent, plan.columns(), plan.open);
 			if (plan.isChosen) table.isChosen = plan.isChosen;
+			if (plan.isSought) table.isSought = plan.isSought;
 		}
 		if (aggregate !== shown.aggregate || search !== shown.search) {
 			const rows = plan.rows();
@@ -89,12 +91,12 @@ export function functionsView(model) {
 export function modulesView(model, listFunctions) {
 	const placeOf = (/** @type {Cost} */ cost) => model.data.places[cost.id];
 	const rows = () => {
-		const found = new Set(
-			model.data.functions.filter((_, id) => model.isFound(id)).map(({ place }) => place),
+		const { search, data, aggregate } = model;
+		if (!search) return aggregate.places();
+		const isNamed = data.places.map(({ name }) => search.matches(name));
+		return aggregate.places(
+			(func) => model.isFound(func) || isNamed[data.functions[func].place],
 		);
-		return model.aggregate
-			.places()
-			.filter((cost) => found.has(cost.id) || model.search?.matches(placeOf(cost).name));
 	};
 	return tableView(model, byId("modules"), {
 		columns: () => [
@@ -106,6 +108,10 @@ export function modulesView(model, listFunctions) {
 			},
 		],
 		rows,
+		note: () =>
+			model.search
+				? "A module whose own name does not match counts only its matching functions."
+				: "",
 		open: (cost) => listFunctions(placeOf(cost).name),
 	});
 }
@@ -126,7 +132,10 @@ export function linesView(model) {
 	return tableView(model, byId("lines"), {
 		columns: () => [
 			...amountColumns(model, "Self", (/** @type {Sum} */ sum) => sum.amount, placeOf),
-			nameColumn("Line", (/** @type {Sum} */ sum) => lineLabel(model, sum.id)),
+			{
+				...nameColumn("Line", (/** @type {Sum} */ sum) => lineLabel(model, sum.id)),
+				cell: (sum) => [clippedAtStart(lineLabel(model, sum.id))],
+			},
 			nameColumn("Function", (/** @type {Sum} */ sum) => model.nameOf(funcOf(sum))),
 			placeColumn(placeOf),
 		],
@@ -138,8 +147,10 @@ export function linesView(model) {
 						model.isFound(funcOf(sum)) ||
 						model.search?.matches(lineLabel(model, sum.id)),
 				),
-		open: (sum) => model.choose(funcOf(sum)),
-		isChosen: (sum) => funcOf(sum) === model.chosen,
+		open: (sum) => model.setSight({ chosen: funcOf(sum), line: sum.id }),
+		isChosen: (sum) =>
+			model.sight.line < 0 ? funcOf(sum) === model.chosen : sum.id === model.sight.line,
+		isSought: (sum) => sum.id === model.sight.line,
 		note: () => {
 			const { weight } = model.aggregate.byLine.at(0);
 			return weight

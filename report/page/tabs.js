@@ -2,16 +2,23 @@
 
 import { byId, onKeys } from "./dom.js";
 
+/** @import {Model} from "./model.js" */
+
 /** @typedef {{render: () => void, focus: () => void}} View */
 
 export class Tabs {
 	#views;
 
-	/** @param {Map<string, View>} views By the ids of their panels. Other tabs are removed. */
-	constructor(views) {
+	#model;
+
+	/**
+	 * @param {Model} model
+	 * @param {Map<string, View>} views By the ids of their panels. Other tabs are removed.
+	 */
+	constructor(model, views) {
+		this.#model = model;
 		this.#views = views;
 		this.ids = [...views.keys()];
-		this.current = this.ids[0];
 		for (const tab of byId("tabs").querySelectorAll("button")) {
 			const id = tab.getAttribute("aria-controls") ?? "";
 			if (!views.has(id)) tab.remove();
@@ -31,15 +38,26 @@ export class Tabs {
 		return /** @type {View} */ (this.#views.get(this.current));
 	}
 
-	/** @param {string} shown */
-	show(shown) {
-		this.current = document.body.dataset.view = shown;
+	get current() {
+		const { tab } = this.#model.sight;
+		return this.#views.has(tab) ? tab : this.ids[0];
+	}
+
+	/** @param {string} id */
+	show(id) {
+		this.#model.setSight({ tab: id === this.ids[0] ? "" : id });
+	}
+
+	/** Puts the current view in sight, but does not render it. */
+	arrange() {
+		const shown = this.current;
+		if (document.body.dataset.view === shown) return;
+		document.body.dataset.view = shown;
 		for (const id of this.ids) {
 			byId(id).hidden = id !== shown;
 			byId(`${id}-tab`).ariaSelected = String(id === shown);
 			byId(`${id}-tab`).tabIndex = id === shown ? 0 : -1;
 		}
 		byId("tooltip").hidden = true;
-		this.view.render();
 	}
 }

@@ -90,7 +90,7 @@ page_data() {
 	opexport -o flame.svg event:cpu-clock,off-cpu
 	assert_contains "$(frames flame.svg)" "885.00 schedule in [kernel] (300 ms, 75.00%)"
 	opexport -o page.html
-	assert_equal "$(page_data page.html '[.events[].unit, (.rows.waiting | add)]')" '["wall","events",300000000]'
+	assert_equal "$(page_data page.html '[.events[].unit, (.rows | [.state, .weight] | transpose | map(select(.[0] > 0)[1]) | add)]')" '["wall","events",300000000]'
 }
 
 @test "a difference shows what grew, what has gone and what is noise" {
