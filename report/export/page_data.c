@@ -1,17 +1,18 @@
 #include "report/export/page_data.h"
 
+#include "report/aggregate/wait_rows.h"
+#include "report/aggregate/wait_site.h"
 #include "report/common/labels.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
 #include "report/load/label_sets.h"
-#include "report/timings/calls.h"
 
 static struct web_page empty_page(void)
 {
 	return (struct web_page){.lines = TABLE_OF(struct page_line),
 				 .processes = TABLE_OF(struct page_process),
 				 .threads = TABLE_OF(struct page_thread),
-				 .sites = SET_OF(struct wait_site),
+				 .sites = SET_OF(struct page_site),
 				 .label_sets = SET_OF(row_id),
 				 .texts = SET_OF(const char *),
 				 .time = {.step = SECOND, .tick = SECOND}};
@@ -56,36 +57,34 @@ struct error *page_find_thread(struct web_page *page, row_id app, row_id task, u
 	return NULL;
 }
 
-static enum page_state state_of(const struct profile *profile, const struct sample_group *group)
+static const char *frame_label(struct report *report, row_id id)
 {
-	const char *state = label_set_value(profile, group->key.labels, "state");
-	return !state ? PAGE_WAITING : strcmp(state, "runnable") ? PAGE_BLOCKED : PAGE_RUNNABLE;
+	const struct frame *frame = &report->profile->frames.items[id];
+	return id ? symbol_label(report, frame->image, frame->symbol) : "-";
 }
 
-/*
- * The caller is the innermost frame in the program's own file. A stack that has none is taken to
- * enter the wait by its innermost frame in user space.
- */
-static struct error *find_site(struct web_page *page, const struct sample_group *group,
-			       uint32_t *index)
+/* As opreport --waits names and counts it. Only the runnable part after a wake-up has a waker. */
+static struct error *describe_wait(struct web_page *page, const struct sample_group *group,
+				   uint32_t *fields)
 {
-	const struct profile *profile = page->detailed.profile;
-	const struct stack *stacks = profile->stacks.items;
-	row_id entry = 0, user = 0;
-	for (row_id id = group->key.stack; id && !entry; id = stacks[id].parent) {
-		const struct frame *own = &profile->frames.items[stacks[id].frame];
-		const struct frame *above = &profile->frames.items[stacks[stacks[id].parent].frame];
-		if (!user && profile->images.items[own->image].mode == MODE_USER)
-			user = id;
-		if (stacks[id].parent && profile->images.items[above->image].path ==
-						 profile->apps.items[group->key.app].path)
-			entry = id;
-	}
-	entry = entry ? entry : user ? user : group->key.stack;
-	struct wait_site site = {caller_label(&page->detailed, stacks[entry].frame),
-				 caller_label(&page->detailed, stacks[stacks[entry].parent].frame)};
-	TRY_ALLOC(site.function && site.caller);
-	return page_index_of(&page->sites, &site, index);
+	struct report *report = &page->detailed;
+	const char *state = label_set_value(report->profile, group->key.labels, STATE_LABEL);
+	bool is_runnable = state && !strcmp(state, STATE_RUNNABLE);
+	bool was_woken =
+		is_runnable && label_set_value(report->profile, group->key.labels, WAKER_LABEL);
+	fields[ROW_STATE] = is_runnable ? PAGE_RUNNABLE : state ? PAGE_BLOCKED : PAGE_WAITING;
+	fields[ROW_FLAGS] = was_woken ? ROW_CONTINUES : 0;
+	struct wait_site site = wait_site_find(report->profile, group->key.app, group->key.stack);
+	struct page_site names = {site.is_in_kernel && is_runnable && !was_woken
+					  ? PREEMPTED_NAME
+					  : frame_label(report, site.function),
+				  frame_label(report, site.caller)};
+	TRY_ALLOC(names.function && names.caller);
+	TRY(error_first(pool_adopt(&report->strings, &names.function),
+			pool_adopt(&report->strings, &names.caller)));
+	TRY(page_index_of(&page->sites, &names, &fields[ROW_SITE]));
+	fields[ROW_SITE]++;
+	return NULL;
 }
 
 static struct error *describe_group(struct web_page *page, const struct sample_group *group,
@@ -103,12 +102,7 @@ static struct error *describe_group(struct web_page *page, const struct sample_g
 		TRY(page_index_of(&page->lines, &line, &fields[ROW_LINE]));
 		fields[ROW_LINE]++;
 	}
-	if (group->cell.waiting) {
-		fields[ROW_STATE] = state_of(report->profile, group);
-		TRY(find_site(page, group, &fields[ROW_SITE]));
-		fields[ROW_SITE]++;
-	}
-	return NULL;
+	return group->cell.waiting ? describe_wait(page, group, fields) : NULL;
 }
 
 static struct error *add_samples(struct web_page *page)

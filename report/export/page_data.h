@@ -31,7 +31,7 @@ struct page_thread {
 };
 
 /* The call by which a program entered a wait, and its own function that made it. */
-struct wait_site {
+struct page_site {
 	const char *function, *caller;
 };
 

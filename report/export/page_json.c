@@ -118,7 +118,7 @@ static struct error *write_contexts(struct web_page *page, FILE *out)
 	}
 	fputs("],\n\"sites\":[", out);
 	for (size_t i = 0; i < page->sites.count; i++) {
-		const struct wait_site *site = table_at(&page->sites, i);
+		const struct page_site *site = table_at(&page->sites, i);
 		TRY(begin_named(page, out, i, site->function));
 		fputs(",\"caller\":", out);
 		TRY(put_name(page, out, site->caller));

@@ -2,6 +2,7 @@
  */
 #include "lib/base/text.h"
 #include "report/export/page_data.h"
+#include "report/select/wait_ends.h"
 
 enum {
 	MAX_TIME_BINS = 300,          /* of a timeline that is by the second */
@@ -91,48 +92,52 @@ struct error *page_select_times(struct web_page *page, const struct report *repo
 	return report_init(&page->detailed, report->options, &page->detailed_selection);
 }
 
-/* A thread's latest wait. */
+/* A thread's latest wait that reached the end of a slice, where the recorder cuts waits. */
 struct open_wait {
-	size_t row;                    /* an index plus 1, or 0 */
-	uint64_t part_start, part_end; /* of its last stored part */
+	size_t row; /* an index plus 1, or 0 */
+	uint64_t cut;
 };
 
-/* A stored time is rounded down to a tick, and a stored length has three digits. */
-static bool is_adjacent(const struct open_wait *wait, uint64_t time, uint64_t tick)
-{
-	return time <= wait->part_end + 2 * tick + (wait->part_end - wait->part_start) / 100;
-}
-
-/* The recorder cuts a wait at the start of each slice, and where a blocked thread is woken. */
 static struct error *add_wait(struct web_page *page, struct open_wait *open, struct page_row row,
 			      const struct run *run)
 {
-	uint64_t time = row.key.time;
 	uint32_t *fields = row.key.fields;
+	uint64_t time = row.key.time, origin = profile_time(page->detailed.profile, run, 0, 0);
 	struct page_row *last = open->row ? &page->rows.items[open->row - 1] : NULL;
-	bool follows = last && last->key.fields[ROW_NODE] == fields[ROW_NODE] &&
-		       is_adjacent(open, time, page->time.tick);
-	bool was_cut = follows && open->part_start < time &&
-		       last->key.fields[ROW_STATE] == fields[ROW_STATE] &&
-		       (time - profile_time(page->detailed.profile, run, 0, 0)) % SECOND == 0;
-	bool was_woken = follows && last->key.fields[ROW_STATE] == PAGE_BLOCKED &&
-			 fields[ROW_STATE] == PAGE_RUNNABLE;
-	open->part_start = time;
-	open->part_end = time + row.weight;
+	bool was_cut = last && time == open->cut &&
+		       last->key.fields[ROW_NODE] == fields[ROW_NODE] &&
+		       last->key.fields[ROW_STATE] == fields[ROW_STATE];
+	size_t kept = open->row;
+	if (was_cut)
+		open->row = 0;
 	if (was_cut && last->key.fields[ROW_LABELS] == fields[ROW_LABELS]) {
 		last->longest = last->weight += row.weight;
-		return NULL;
+	} else {
+		fields[ROW_FLAGS] |= ROW_IS_INTERVAL | (was_cut ? ROW_CONTINUES : 0);
+		row.longest = row.weight;
+		TRY(vector_push(&page->rows, row));
+		kept = page->rows.count;
 	}
-	fields[ROW_FLAGS] = ROW_IS_INTERVAL | (was_cut || was_woken ? ROW_CONTINUES : 0);
-	row.longest = row.weight;
-	open->row = page->rows.count + 1;
-	return vector_push(&page->rows, row);
+	uint64_t cut = time + SECOND - (time - origin) % SECOND;
+	if (time + row.weight + wait_end_tolerance(run, row.weight) >= cut)
+		*open = (struct open_wait){kept, cut};
+	return NULL;
+}
+
+/* Of a thread's waits that begin in one tick, only the last can be long. */
+static int compare_lengths(const void *left, const void *right)
+{
+	const struct moment_sample *a = left, *b = right;
+	return a->time != b->time       ? COMPARE(a->time, b->time)
+	       : a->weight != b->weight ? COMPARE(a->weight, b->weight)
+	       : a->task != b->task     ? COMPARE(a->task, b->task)
+					: COMPARE(a->group, b->group);
 }
 
 static struct page_row running_row(struct page_row row)
 {
 	row.key.fields[ROW_STATE] = PAGE_RUNNING;
-	row.key.fields[ROW_SITE] = 0;
+	row.key.fields[ROW_SITE] = row.key.fields[ROW_FLAGS] = 0;
 	return row;
 }
 
@@ -141,6 +146,8 @@ static struct error *add_moments(struct web_page *page, const struct page_row_ke
 	const struct profile *profile = page->detailed.profile;
 	VECTOR(struct open_wait) open CLEANUP_VECTOR = {0};
 	TRY(vector_extend_to(&open, page->threads.count));
+	if (page->sites.count)
+		vector_sort(&page->detailed_selection.moments, compare_lengths);
 	vector_for_each(moment, &page->detailed_selection.moments) {
 		const struct event *event = &profile->events.items[moment->event];
 		struct page_row row = {templates[moment->group], moment->count, moment->weight, 0};

@@ -24,7 +24,7 @@ import { tableView } from "./table_views.js";
  * A blocked part and the runnable part after it are one wait.
  * @param {Model} model
  */
-function sumWaits({ data, rowFilter, filter, search }) {
+function sumWaits({ data, rowFilter, search }) {
 	const { rows } = data;
 	/** @type {WaitSum[]} */
 	const sums = data.sites.map((site) => ({
@@ -36,31 +36,38 @@ function sumWaits({ data, rowFilter, filter, search }) {
 		wakers: new Map(),
 	}));
 	const wakers = data.labelSets.map((set) => set.find(({ name }) => name === "waker")?.value);
-	/** How long each thread's latest wait has been so far; 0 if the filters left it out. */
-	const lengths = new Float64Array(data.threads.length);
+	/** Each thread's latest blocked part, which a later row may go on with. */
+	const latest = data.threads.map(() => ({ site: -1, length: 0 }));
+	const laterParts = sums.map(() => 0);
 	for (let row = 0; row < rows.site.length; row++) {
-		if (!rows.site[row]) continue;
-		const thread = rows.thread[row];
+		const site = rows.site[row] - 1;
+		if (site < 0) continue;
 		const weight = search && !search.stacks[rows.node[row]] ? -1 : rowFilter.weightOf(row);
-		const isInterval = rows.flags[row] & IS_INTERVAL;
-		const continues = rows.flags[row] & CONTINUES;
-		if (isInterval && (weight < 0 || !continues)) lengths[thread] = 0;
-		if (weight < 0) continue;
-		const sum = sums[rows.site[row] - 1];
 		const isRunnable = rows.state[row] === RUNNABLE;
-		// Where rows were added up, the two parts of a wait cannot be paired.
-		const isCounted =
-			data.time.step > data.time.tick
-				? continues && !filter.labels.has("state")
-				: lengths[thread];
-		if (!continues || !isCounted) sum.count += rows.count[row];
-		if (isInterval) lengths[thread] += weight;
-		sum.longest = Math.max(sum.longest, isInterval ? lengths[thread] : rows.longest[row]);
+		const continues = rows.flags[row] & CONTINUES;
+		let length = rows.longest[row];
+		if (rows.flags[row] & IS_INTERVAL) {
+			const before = latest[rows.thread[row]];
+			length = Math.max(0, weight) + (continues && before.site === site ? before.length : 0);
+			if (continues || !isRunnable) {
+				before.site = isRunnable ? -1 : site;
+				before.length = length;
+			}
+		}
+		if (weight < 0) continue;
+		const sum = sums[site];
+		if (continues) laterParts[site] += rows.count[row];
+		else sum.count += rows.count[row];
+		sum.longest = Math.max(sum.longest, length);
 		if (isRunnable) sum.runnable += weight;
 		else sum.blocked += weight;
 		const waker = wakers[rows.labels[row]];
 		if (waker && !isRunnable) sum.wakers.set(waker, (sum.wakers.get(waker) ?? 0) + weight);
 	}
+	// With no first parts selected, the later ones count by themselves.
+	sums.forEach((sum, site) => {
+		if (!sum.blocked || !sum.count) sum.count += laterParts[site];
+	});
 	return sums.filter(({ blocked, runnable }) => blocked || runnable);
 }
 

@@ -29,7 +29,10 @@ export async function withPage(file, visit, options) {
 		page.setDefaultTimeout(120_000);
 		page.on("pageerror", (error) => problems.push(error.stack ?? error.message));
 		page.on("console", (message) => problems.push(message.text()));
-		page.on("request", (request) => request.url() === address || problems.push(request.url()));
+		page.on(
+			"request",
+			(request) => request.url().split("#")[0] === address || problems.push(request.url()),
+		);
 		await page.goto(address);
 		await page.waitForSelector("body.ready, body.failed");
 		await visit(page, problems);

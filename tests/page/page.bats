@@ -96,6 +96,104 @@ export_four_seconds() {
 	echo "# $(($(stat -c %s page.html) / 1024)) KiB; $(<figures)" >&3
 }
 
+# time_samples, from lines on stdin as timed.py takes them
+time_samples() {
+	need_tools python3
+	python3 "$TESTS/page/timed.py" oprofile_data/current.db
+}
+
+export_waits() {
+	make_stacks "$@" <<-'EOF'
+		1|app|main;work|cpu-clock
+		1|app|main;take;libc.so@lock;vmlinux@schedule|off-cpu|1
+		1|app|main;load;libc.so@read;vmlinux@io_schedule|off-cpu|1
+	EOF
+	time_samples <<-'EOF'
+		11|victim|work|0|500|1
+		11|victim|schedule|500|3000||sleeping|holder
+		11|victim|schedule|3000|3100||runnable|holder
+		11|victim|io_schedule|3200|3202||uninterruptible|</script><img src=x>
+		11|victim|io_schedule|3300|3303||uninterruptible|</script><img src=x>
+		12|holder|work|0|4000|1
+	EOF
+	opexport -o page.html
+}
+
+@test "tracks tell running, blocked and runnable apart, zoom to a millisecond and filter the waits" {
+	export_waits
+	visit states
+}
+
+@test "waits that are kept by the second say what they lack" {
+	make_stacks <<-'EOF'
+		1|app|main|cpu-clock
+		3|app|main;libc.so@read;vmlinux@schedule|off-cpu|300000000
+	EOF
+	opexport -o page.html
+	visit seconds
+}
+
+@test "a real recording's waits are those of opreport --waits" {
+	need_tools jq
+	build wait_kinds wait_kinds.c
+	record --off-cpu ./wait_kinds mutex
+	opexport -o page.html
+	visit waits | sort >shown
+	grep -q 'mutex_lock.* victim' shown
+	opreport --waits --threshold 0 --format=json |
+		jq -r '.rows[] | "\(.function // "-") \(.caller // "-") \(.count)"' | sort | diff -u - shown
+}
+
+@test "Back, reload and a link restore the view, and a range keeps the zoom" {
+	export_four_seconds
+	visit address
+}
+
+@test "a search leads to a match under a narrow frame, and agrees with the tables" {
+	make_stacks <<-'EOF'
+		50000|app|main;a
+		1|app|main;b;c;needle
+		50000|app|main;d
+	EOF
+	opexport -o page.html
+	visit needle
+}
+
+@test "names and line numbers are whole at 1024 and 390 pixels, and a line leads to its tab" {
+	export_waits "UPDATE symbol SET name = 'wait_for_the_next_item_of_the_ordered_queue' WHERE name = 'take';
+		UPDATE source_file SET path = '/src/the_rather_long_name_of_a_source_file.c'"
+	visit narrow
+}
+
+@test "a timed function has its callers and backtraces" {
+	make_stacks <<<'1|app|main;load;lookup'
+	# shellcheck source=tests/cli/made_up_calls.bash
+	source "$BATS_TEST_DIRNAME/made_up_calls.bash"
+	time_calls load:lookup:5
+	opexport -o page.html
+	visit origins
+}
+
+# export_crowd MILLISECONDS: 1,000 threads for 10 s, each with a sample that often
+export_crowd() {
+	make_stacks "UPDATE run SET duration = 10e9" <<<'1|app|main;f|cpu-clock'
+	seq 1000 | sed "s/.*/&|worker|f|0|10000|$1/" | time_samples
+	bounded opexport -o page.html
+	visit crowd >figures
+	echo "# $(($(stat -c %s page.html) / 1024)) KiB; $(head -1 figures)" >&3
+}
+
+@test "a million samples of 1,000 threads keep their times" {
+	export_crowd 10
+	assert_equal "$(tail -n +2 figures)" "cpu-clock: 1,000 samples, 1.00 s; recorded for 10.0 s"
+}
+
+@test "two million samples get coarser times, and the page says so" {
+	export_crowd 5
+	assert_contains "$(<figures)" "cpu-clock: 2,000 samples, 2.00 s"
+	assert_contains "$(<figures)" "Times are rounded to 10"
+}
+
 @test "a difference is red, blue or grey" {
 	printf '%s|app|main;%s|cpu-clock\n' 2000 dropped 1000 slower 5000 steady | make_stacks
 	mv oprofile_data/current.db old.db

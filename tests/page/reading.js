@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 /** @import {Page} from "playwright-core" */
 
 const FRAME_HEIGHT = 19;
+const TRACK_HEIGHT = 18;
 
 /**
  * The text of each element, with single spaces.
@@ -121,4 +122,70 @@ export async function dragTimeline(page, from, to) {
 	await page.mouse.down();
 	await pointAt(page, "#timeline", to, 20);
 	await page.mouse.up();
+}
+
+/**
+ * @param {Page} page
+ * @param {number} track
+ * @param {number} from
+ * @param {number} to
+ */
+export async function dragTrack(page, track, from, to) {
+	await pointAt(page, "#track-canvas", from, (track + 0.5) * TRACK_HEIGHT);
+	await page.mouse.down();
+	await pointAt(page, "#track-canvas", to, (track + 0.5) * TRACK_HEIGHT);
+	await page.mouse.up();
+}
+
+/**
+ * The word that the timeline's legend has for the colour in the middle of a track.
+ * @param {Page} page
+ * @param {number} track
+ * @param {number} across
+ */
+export async function trackColourAt(page, track, across) {
+	const place = await pointAt(page, "#track-canvas", across, (track + 0.5) * TRACK_HEIGHT);
+	return page.evaluate(({ x, y }) => {
+		const copy = new OffscreenCanvas(1, 1).getContext("2d");
+		const canvas = document.getElementById("track-canvas");
+		if (canvas instanceof HTMLCanvasElement) copy?.drawImage(canvas, -Math.round(x), -y);
+		const colour = `rgb(${copy?.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", ")})`;
+		return [...document.querySelectorAll("#time-legend .swatch")].find(
+			(swatch) => getComputedStyle(swatch).backgroundColor === colour,
+		)?.parentElement?.textContent;
+	}, place);
+}
+
+/**
+ * Fails if one of these cells is cut short, or lies beyond the edge of its view.
+ * @param {Page} page
+ * @param {string} selector
+ */
+export async function expectWhole(page, selector) {
+	const wholes = await page.locator(selector).evaluateAll((cells) =>
+		cells.map((cell) => {
+			const edge = cell.closest("section")?.getBoundingClientRect().right ?? 0;
+			return (
+				cell.scrollWidth <= cell.clientWidth &&
+				cell.getBoundingClientRect().right <= Math.min(edge, innerWidth)
+			);
+		}),
+	);
+	assert(wholes.length && wholes.every(Boolean), `${selector}: ${wholes}`);
+}
+
+/**
+ * Notes how long the page took to load, and then each step up to the next frame on the screen.
+ * @param {Page} page
+ */
+export async function stopwatch(page) {
+	const figures = [`load ${Math.round(await page.evaluate(() => performance.now()))} ms`];
+	/** @type {(name: string, step: () => Promise<unknown>) => Promise<void>} */
+	const timed = async (name, step) => {
+		const began = performance.now();
+		await step();
+		await page.evaluate(() => new Promise(requestAnimationFrame));
+		figures.push(`${name} ${Math.round(performance.now() - began)} ms`);
+	};
+	return { figures, timed };
 }

@@ -6,11 +6,15 @@ import {
 	clickFrame,
 	colourAt,
 	dragTimeline,
+	dragTrack,
 	expectTexts,
+	expectWhole,
 	frameAt,
 	press,
 	stackAt,
+	stopwatch,
 	textsOf,
+	trackColourAt,
 } from "./reading.js";
 
 /** @import {Page} from "playwright-core" */
@@ -240,14 +244,7 @@ const scenarios = {
 
 	/** Also prints how long each step took, up to the next frame on the screen. */
 	async wide(page) {
-		const figures = [`load ${Math.round(await page.evaluate(() => performance.now()))} ms`];
-		/** @type {(name: string, step: () => Promise<unknown>) => Promise<void>} */
-		const timed = async (name, step) => {
-			const began = performance.now();
-			await step();
-			await page.evaluate(() => new Promise(requestAnimationFrame));
-			figures.push(`${name} ${Math.round(performance.now() - began)} ms`);
-		};
+		const { figures, timed } = await stopwatch(page);
 		await expectTexts(
 			page,
 			"#summary",
@@ -317,6 +314,170 @@ const scenarios = {
 			"100 calls; each time includes about 500 ns of probing",
 		);
 		await expectTexts(page, "#calls td.name", "lookup");
+	},
+
+	async states(page) {
+		await expectTexts(page, "#track-names button", "holder (12)", "victim (11)");
+		const victim = [];
+		for (const across of [0.05, 0.5, 0.765]) victim.push(await trackColourAt(page, 1, across));
+		assert.deepEqual(victim, ["running", "blocked", "runnable"]);
+		assert.equal(await trackColourAt(page, 0, 0.5), "running");
+		await page.click("#waits-tab");
+		await expectTexts(
+			page,
+			"#waits tbody tr",
+			"2.50 s 100 ms 1 2.60 s lock take holder",
+			`5.00 ms – 2 3.00 ms read load ${MARKUP}`,
+		);
+		await page.click("#functions-tab");
+		await expectTexts(
+			page,
+			"#functions tr:has-text('take') .number",
+			"0 ns",
+			"0 ns",
+			"0 ns",
+			"2.60 s",
+		);
+		await page.selectOption("[aria-label=state]", "state: runnable");
+		await expectTexts(page, "#summary", "wall-time: 100 ms; recorded for 4.00 s");
+		await page.click("#waits-tab");
+		await expectTexts(page, "#waits tbody tr", "– 100 ms 1 100 ms lock take");
+		await page.selectOption("[aria-label=state]", "Any state");
+		await page.selectOption("[aria-label=waker]", `waker: ${MARKUP}`);
+		await expectTexts(page, "#waits td.name", "read", "load");
+		await page.selectOption("[aria-label=waker]", "Any waker");
+
+		await dragTrack(page, 1, 0.7425, 0.7575);
+		await expectTexts(page, "#range", "From 2.96s to 3.04s (80.0 ms)");
+		await expectTexts(page, "#thread :checked", "victim (11)");
+		await expectTexts(page, "#waits tbody tr", "40.0 ms 40.0 ms 1 80.0 ms lock take holder");
+		await page.click("#zoom-range");
+		await dragTrack(page, 1, 0.49, 0.51);
+		await expectTexts(page, "#range", "From 2.999s to 3.001s (2.00 ms)");
+		await expectTexts(page, "#waits tbody tr", "1.00 ms 1.00 ms 1 2.00 ms lock take holder");
+		await page.click("#clear-range");
+		await page.click("#track-names :text('holder')");
+		await expectTexts(page, "#summary", "wall-time: 4.00 s; recorded for 4.00 s");
+		await page.mouse.move(700, (await page.locator("#timeline").boundingBox())?.y ?? 0);
+		await page.mouse.wheel(0, -200);
+		await page.waitForURL(/window=/);
+	},
+
+	async seconds(page) {
+		await page.click("#waits-tab");
+		await expectTexts(page, "#waits tbody tr", "300 ms 3 – read main");
+		assert.match(
+			await page.innerText("#waits .note"),
+			/from runnable. Times are by the second/,
+		);
+	},
+
+	/** Prints the rows of the Waits tab: function, caller and count. */
+	async waits(page) {
+		await page.click("#waits-tab");
+		const cells = await textsOf(page, "#waits td");
+		for (let at = 0; at < cells.length; at += 7)
+			console.log(cells[at + 4], cells[at + 5], cells[at + 2].replaceAll(",", ""));
+	},
+
+	async address(page) {
+		await clickFrame(page, 3, 0.6);
+		await dragTimeline(page, 0.1, 0.1);
+		await dragTimeline(page, 0.3, 0.6);
+		assert.equal(await stackAt(page, 0.05), "app;main;save;copy");
+		await page.click("#clear-range");
+		assert.equal(await stackAt(page, 0.05), "app;main;save;copy");
+		await page.goBack();
+		await expectTexts(page, "#range", "From 1s to 3s");
+		await page.selectOption("#process", "app (0)");
+		await page.click("#functions-tab");
+		await page.locator("#search").pressSequentially("write");
+		const link = page.url();
+		await page.goBack();
+		assert.equal(await page.inputValue("#search"), "");
+		await page.goBack();
+		assert(await page.isVisible("#flame"));
+
+		await page.goto("about:blank");
+		await page.goto(link);
+		await page.waitForSelector("body.ready");
+		await expectTexts(page, "#functions td.name:visible", "disk_write", "sys_write");
+		await expectTexts(
+			page,
+			"#process :checked, #range, #details .name",
+			"app (0)",
+			"From 1s to 3s",
+			"save",
+		);
+		await page.click("#flame-tab");
+		await page.click("#clear-range");
+		await page.reload();
+		await page.waitForSelector("body.ready");
+		assert.equal(await stackAt(page, 0.05), "app;main;save;copy");
+
+		await page.goto(
+			link.replace(/#.*/, "#tab=x&event=9&zoom=1.x&range=3_1&thread=99&label.a=b"),
+		);
+		await expectTexts(page, "#summary", "cpu-clock: 100 samples, 100 ms; recorded for 4.00 s");
+	},
+
+	async needle(page) {
+		await page.fill("#search", "needle");
+		assert.equal(await colourAt(page, 4, 0.5), "pink");
+		await press(page, "Enter");
+		assert.equal(await stackAt(page, 0.5), "app;main;b;c;needle");
+		await page.click("#invert");
+		await page.fill("#search", "/^b$/");
+		await page.click("#details .link");
+		await page.click("#hottest .entry");
+		assert.equal(await stackAt(page, 0.5), "needle;c;b;main;app");
+		await page.fill("#search", "ap");
+		await expectTexts(page, "#matches", "1 module");
+		await page.fill("#search", "needle");
+		await page.click("#modules-tab");
+		await expectTexts(page, "#modules td.number", "1", "1");
+	},
+
+	async narrow(page) {
+		for (const width of [1024, 390]) {
+			await page.setViewportSize({ width, height: 760 });
+			await page.click("#functions-tab");
+			await page.click("#functions td.name");
+			await expectWhole(page, "#functions td.name");
+			await page.click("#hot-lines .entry");
+			assert.match((await textsOf(page, "#lines tr.chosen:focus")).join(), /\.c:99/);
+			await expectWhole(page, "#lines td.name");
+			await page.click("#waits-tab");
+			await expectWhole(page, "#waits td.name");
+		}
+	},
+
+	async origins(page) {
+		await page.click("#calls-tab");
+		await expectTexts(page, ".callers .origin", "5 calls, 50 ns, max 10 ns load a.c:99");
+		await expectTexts(
+			page,
+			".backtraces .origin",
+			"5 calls, 50 ns, max 10 ns load a.c:99 main a.c:99",
+		);
+	},
+
+	/** Also prints how long each step took. */
+	async crowd(page) {
+		const { figures, timed } = await stopwatch(page);
+		assert.equal(await page.locator("#track-names button").count(), 1000);
+		await timed("range", () => dragTimeline(page, 0.5025, 0.5025));
+		await expectTexts(page, "#range", "From 5s to 5.05s (50.0 ms)");
+		await timed("zoom", () => page.click("#zoom-range"));
+		await timed("all", () => page.click("#clear-range"));
+		await timed("scroll", () =>
+			page.locator("#tracks").evaluate((tracks) => tracks.scrollBy(0, 9000)),
+		);
+		await timed("search", () => page.fill("#search", "f"));
+		await timed("table", () => page.click("#functions-tab"));
+		await timed("thread", () => page.selectOption("#thread", { index: 7 }));
+		console.log(figures.join(", "));
+		console.log((await textsOf(page, "#summary, #remarks li")).join("\n"));
 	},
 
 	async remarks(page) {
