@@ -38,6 +38,12 @@ static uint64_t find_resolution(const struct selection *selection)
 	return coarsest ? coarsest : SECOND;
 }
 
+static void take_in(uint64_t time, uint64_t *start, uint64_t *end)
+{
+	*start = time < *start ? time : *start;
+	*end = time >= *end ? time + 1 : *end;
+}
+
 static void find_extent(struct page_time *time, const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
@@ -53,15 +59,13 @@ static void find_extent(struct page_time *time, const struct selection *selectio
 		end = options->to < end ? options->to : end;
 	else if (selection->end_slice <= end / SECOND)
 		end = selection->end_slice * SECOND;
+	uint64_t start = options->from ? options->from : selection->first_slice * SECOND;
 	selection_for_each(group, selection) {
-		if (group->key.slice && group->key.slice * SECOND >= end)
-			end = group->key.slice * SECOND + 1;
+		if (!options->keeps_moments)
+			take_in(group->key.slice * SECOND, &start, &end);
 	}
 	vector_for_each(moment, &selection->moments)
-		end = moment->time >= end ? moment->time + 1 : end;
-	uint64_t start = options->from ? options->from : selection->first_slice * SECOND;
-	if (selection->moments.count && selection->moments.items[0].time < start)
-		start = selection->moments.items[0].time;
+		take_in(moment->time, &start, &end);
 	start = start < end && selection->first_slice <= UINT32_MAX ? start : 0;
 	time->start = start - start % time->tick;
 	time->end = (end / time->tick + (end % time->tick > 0 || !end)) * time->tick;
@@ -81,6 +85,7 @@ struct error *page_select_times(struct web_page *page, const struct report *repo
 	}
 	struct selection_options *options = &page->detailed_options;
 	*options = *report->selection->options;
+	options->step = 0;
 	options->keeps_moments = tick < SECOND;
 	options->needed |= BY_LABELS | (options->keeps_moments ? 0 : BY_TIME);
 	TRY(selection_make(report->profile, options, &page->detailed_selection));

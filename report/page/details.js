@@ -1,15 +1,18 @@
 // The side panel: the chosen function with its callers, callees and lines, or else the hottest.
 
+import { noAmount } from "./amounts.js";
 import { shareBar } from "./columns.js";
 import { functionCard } from "./describe.js";
 import { byId, clipped, clippedAtStart, make, onKeys } from "./dom.js";
 import { formatCount } from "./format.js";
 import { lineLabel } from "./table_views.js";
+import { functionOfWait, sumWaits } from "./waits_view.js";
 
 /** @import {Amount} from "./amounts.js" */
 /** @import {Model} from "./model.js" */
+/** @import {WaitSum} from "./waits_view.js" */
 
-/** @typedef {{label: string, func: number, amount: Amount, line?: number}} Entry */
+/** @typedef {{label: string, func: number, amount: Amount, line?: number, wait?: WaitSum}} Entry */
 /** @typedef {{showMatch: (func: number) => void, showLine: (line: number) => void}} Links */
 
 export class Details {
@@ -52,8 +55,29 @@ export class Details {
 		return { label: this.#model.nameOf(func), func, amount };
 	}
 
+	/** Every wait ends in the scheduler, so waits go by the call that entered them, and not by self. */
+	#waitsAndRunning() {
+		const model = this.#model;
+		const waits = sumWaits(model).map((wait) => {
+			const weight = wait.blocked + wait.runnable;
+			const amount = { ...noAmount(), weight, waiting: weight, runnable: wait.runnable };
+			return { label: `${wait.caller}: ${wait.name}`, func: -1, amount, wait };
+		});
+		const running = model.aggregate
+			.functions()
+			.filter(({ self }) => self.weight > self.waiting)
+			.map(({ id, self }) =>
+				this.#entry(id, { ...noAmount(), weight: self.weight - self.waiting }),
+			);
+		return [
+			this.#list("longest-waits", "Waits, by caller", waits, 5),
+			this.#list("hottest", "Running, by self", running, 20),
+		];
+	}
+
 	#hottest() {
 		const model = this.#model;
+		if (model.aggregate.whole.waiting && !model.search) return this.#waitsAndRunning();
 		const entries = model.aggregate
 			.functions()
 			.filter(
@@ -123,7 +147,7 @@ export class Details {
 		entries.sort((a, b) => heat(b) - heat(a));
 		const section = make("section", "", make("h3", "", title));
 		section.id = id;
-		for (const { label, func, amount, line } of entries.slice(0, limit)) {
+		for (const { label, func, amount, line, wait } of entries.slice(0, limit)) {
 			const bar = shareBar(model, amount, entries[0].amount, model.placeOf(func).kind);
 			const button = make(
 				"button",
@@ -134,6 +158,7 @@ export class Details {
 			);
 			button.onclick = () => {
 				if (line !== undefined) this.#links.showLine(line);
+				else if (wait) model.choose(functionOfWait(model, wait));
 				else if (model.search && id === "hottest") this.#links.showMatch(func);
 				else model.choose(func);
 			};

@@ -39,7 +39,10 @@ export function tableView(model, parent, plan) {
 		const { event, aggregate, search } = model;
 		if (!table || event?.unit !== shown.event?.unit) {
 			parent.replaceChildren();
-			table = new SortedTable(parent, plan.columns(), plan.open);
+			const columns = plan.columns();
+			// By self, the scheduler would come first with all the waiting.
+			const running = columns.findIndex(({ title }) => title === "Running");
+			table = new SortedTable(parent, columns, plan.open, Math.max(0, running));
 			if (plan.isChosen) table.isChosen = plan.isChosen;
 			if (plan.isSought) table.isSought = plan.isSought;
 		}

@@ -24,7 +24,7 @@ import { tableView } from "./table_views.js";
  * A blocked part and the runnable part after it are one wait.
  * @param {Model} model
  */
-function sumWaits({ data, rowFilter, search }) {
+export function sumWaits({ data, rowFilter, search }) {
 	const { rows } = data;
 	/** @type {WaitSum[]} */
 	const sums = data.sites.map((site) => ({
@@ -68,11 +68,13 @@ function sumWaits({ data, rowFilter, search }) {
 	sums.forEach((sum, site) => {
 		if (!sum.blocked || !sum.count) sum.count += laterParts[site];
 	});
-	return sums.filter(({ blocked, runnable }) => blocked || runnable);
+	return sums
+		.filter(({ blocked, runnable }) => blocked || runnable)
+		.sort((a, b) => b.blocked + b.runnable - a.blocked - a.runnable);
 }
 
 /**
- * With their shares of the blocked time, if there are several.
+ * With their shares of the blocked time, unless one ended all of it.
  * @param {WaitSum} sum
  */
 function wakersText({ wakers, blocked }) {
@@ -80,7 +82,7 @@ function wakersText({ wakers, blocked }) {
 		.sort((a, b) => b[1] - a[1])
 		.slice(0, 5)
 		.map(([name, time]) =>
-			wakers.size > 1 ? `${name} ${Math.round((100 * time) / blocked)}%` : name,
+			time < 0.995 * blocked ? `${name} ${Math.round((100 * time) / blocked)}%` : name,
 		)
 		.join(", ");
 }
@@ -116,23 +118,29 @@ function waitColumns({ hasStates }) {
 	];
 }
 
+/**
+ * The function to show in the details for a row: its caller, if that is known.
+ * @param {Model} model
+ * @param {WaitSum} sum
+ */
+export function functionOfWait(model, { name, caller }) {
+	const ids = model.aggregate
+		.functions()
+		.filter(({ total }) => total.waiting)
+		.map(({ id }) => id);
+	return (
+		ids.find((id) => model.nameOf(id) === caller) ??
+		ids.find((id) => model.nameOf(id) === name) ??
+		-1
+	);
+}
+
 /** @param {Model} model */
 export function waitsView(model) {
-	const funcOf = (/** @type {WaitSum} */ { name, caller }) => {
-		const ids = model.aggregate
-			.functions()
-			.filter(({ total }) => total.waiting)
-			.map(({ id }) => id);
-		return (
-			ids.find((id) => model.nameOf(id) === caller) ??
-			ids.find((id) => model.nameOf(id) === name) ??
-			-1
-		);
-	};
 	return tableView(model, byId("waits"), {
 		columns: () => waitColumns(model),
 		rows: () => sumWaits(model),
-		open: (sum) => model.choose(funcOf(sum)),
+		open: (sum) => model.choose(functionOfWait(model, sum)),
 		isChosen: ({ caller }) => model.chosen >= 0 && caller === model.nameOf(model.chosen),
 		note: () =>
 			[

@@ -322,6 +322,13 @@ const scenarios = {
 		for (const across of [0.05, 0.5, 0.765]) victim.push(await trackColourAt(page, 1, across));
 		assert.deepEqual(victim, ["running", "blocked", "runnable"]);
 		assert.equal(await trackColourAt(page, 0, 0.5), "running");
+		await expectTexts(
+			page,
+			"#details .entry",
+			"36.59% take: lock",
+			"0.07% load: read",
+			"63.34% work",
+		);
 		await page.click("#waits-tab");
 		await expectTexts(
 			page,
