@@ -8,10 +8,10 @@
 #include "lib/base/message.h"
 
 /* While files are being mapped we look often, to open each before it can be deleted. */
-#define SHORTEST_PAUSE (10 * MILLISECOND)
-#define LONGEST_PAUSE (100 * MILLISECOND)
+#define SHORTEST_INTERVAL (10 * MILLISECOND)
+#define LONGEST_INTERVAL (100 * MILLISECOND)
 /* At a low rate, waking up is much of the cost. */
-#define LONGEST_ALWAYS_ON_PAUSE (200 * MILLISECOND)
+#define LONGEST_ALWAYS_ON_INTERVAL (200 * MILLISECOND)
 /* How long after its time stamp a record may reach its ring, say on a preempted virtual CPU. */
 #define WRITE_DELAY (20 * MILLISECOND)
 /* Under a lasting overload, reading /proc again takes at most a twentieth of the time. */
@@ -76,7 +76,7 @@ struct error *live_open(struct live *live, const struct live_options *options,
 			   .rings = {.pages = options->ring_pages,
 				     .wakeup_bytes = options->wakeup_bytes}},
 		.hotplug.fd = -1,
-		.pause = SHORTEST_PAUSE,
+		.interval = SHORTEST_INTERVAL,
 		.rescanned = SET_OF(int32_t),
 		.exits = LOST_EXITS_NONE,
 	};
@@ -114,12 +114,12 @@ bool live_wait(struct live *live, bool for_rings, int other_fd)
 	watched[2] = (struct pollfd){other_fd, POLLIN, 0};
 	size_t count = 3 + watch_rings(rings, watched + 3);
 	size_t alarms = watch_rings(alarm, watched + count);
-	uint64_t pause =
-		target_time_to_wait(live->target, for_rings ? live->pause : SHORTEST_PAUSE);
+	uint64_t interval =
+		target_time_to_wait(live->target, for_rings ? live->interval : SHORTEST_INTERVAL);
 	uint64_t now = monotonic_now(), armed = live->source->alarm_time;
-	uint64_t deaf = armed <= now ? 0 : armed - now < pause ? armed - now : pause;
-	if (!deaf || !poll_for(watched, count, deaf))
-		poll_for(watched, count + alarms, pause - deaf);
+	uint64_t unarmed = armed <= now ? 0 : armed - now < interval ? armed - now : interval;
+	if (!unarmed || !poll_for(watched, count, unarmed))
+		poll_for(watched, count + alarms, interval - unarmed);
 	return watched[2].revents != 0;
 }
 
@@ -200,11 +200,11 @@ static struct error *complete_records(struct live *live, struct record_batch *re
 		}
 	}
 	TRY(live->source->ops->after_drain(live->source, records, is_last));
-	uint64_t longest = live->is_always_on ? LONGEST_ALWAYS_ON_PAUSE : LONGEST_PAUSE;
+	uint64_t longest = live->is_always_on ? LONGEST_ALWAYS_ON_INTERVAL : LONGEST_INTERVAL;
 	if (maps_changed || live->rescan_is_due || live->source->wants_quick_pass)
-		live->pause = SHORTEST_PAUSE;
+		live->interval = SHORTEST_INTERVAL;
 	else
-		live->pause = live->pause < longest / 2 ? 2 * live->pause : longest;
+		live->interval = live->interval < longest / 2 ? 2 * live->interval : longest;
 	TRY(rescan_sampled(live, records, count));
 	TRY(lost_exits_pass(&live->exits, missed_records, records));
 	if (!live->watches_modules)

@@ -68,7 +68,8 @@ struct error *evlist_drain(struct evlist *evlist, struct record_batch *records)
 			gap.time = records->all.items[records->all.count - 1].time;
 			TRY(record_batch_add(records, gap, NULL));
 		}
-		if (was_full && !int_list_contains(&evlist->filled_cpus, ring->cpu))
+		if (was_full && ring->ring.lacked_room &&
+		    !int_list_contains(&evlist->filled_cpus, ring->cpu))
 			TRY(vector_push(&evlist->filled_cpus, ring->cpu));
 	}
 	return NULL;
@@ -135,13 +136,13 @@ static struct error *add_unreported_losses(struct evlist *evlist, struct record_
 	return NULL;
 }
 
-static struct error *draw_out_losses(struct evlist *evlist, struct record_batch *records)
+static struct error *force_lost_records(struct evlist *evlist, struct record_batch *records)
 {
 	vector_for_each(cpu, &evlist->filled_cpus)
 		ring_report_losses(rings_find(&evlist->rings, *cpu)->fd, *cpu);
-	struct record_batch drawn DEINIT(record_batch_deinit) = {0};
-	TRY(evlist_drain(evlist, &drawn));
-	vector_for_each(record, &drawn.all) {
+	struct record_batch forced DEINIT(record_batch_deinit) = {0};
+	TRY(evlist_drain(evlist, &forced));
+	vector_for_each(record, &forced.all) {
 		if (record->type == RECORD_LOSS)
 			TRY(record_batch_add(records, *record, NULL));
 	}
@@ -156,7 +157,7 @@ struct error *evlist_stop(struct evlist *evlist, struct record_batch *records)
 	TRY(evlist_drain(evlist, records));
 	/* An overflow's LOST record precedes the next record that fits, and none may have come. */
 	return evlist->kernel_has.lost_counts ? add_unreported_losses(evlist, records)
-					      : draw_out_losses(evlist, records);
+					      : force_lost_records(evlist, records);
 }
 
 void evlist_deinit(struct evlist *evlist)

@@ -108,7 +108,8 @@ struct record {
 		struct {
 			int32_t global_tid;
 			enum wait_state state;
-		} leaving; /* also of RECORD_SUSPEND */
+			uint64_t switches; /* in all its life, if it was found in /proc; else 0 */
+		} leaving;                 /* also of RECORD_SUSPEND */
 		struct {
 			int32_t global_tid; /* of the thread that is woken */
 			enum waker_kind waker;

@@ -79,20 +79,3 @@ struct error *sched_events_open(const struct sched_events *events, struct evlist
 	}
 	return NULL;
 }
-
-const char *sched_events_caveat(const struct sched_events *events,
-				const struct target_options *target)
-{
-	if (!events->is_wanted)
-		return NULL;
-	if (!events->is_available)
-		return "wakers are not recorded, and a blocked thread counts as blocked until it runs "
-		       "again: the scheduler's tracepoints need tracefs, and root or CAP_PERFMON";
-	if (target->cgroup)
-		return "wake-ups from outside the cgroup are not recorded, so those waits have no "
-		       "waker and count as blocked until the thread runs; --pid and --system-wide see them";
-	if (target->cpus.count)
-		return "wake-ups from other CPUs are not recorded, so those waits have no waker and "
-		       "count as blocked until the thread runs";
-	return NULL;
-}

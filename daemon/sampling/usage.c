@@ -41,7 +41,7 @@ static uint64_t unseen_kernel_time(const struct event_spec *spec, const struct e
 	if (spec->kernel || !(event_is_clock(spec) || event_is_hardware(spec)))
 		return 0;
 	uint64_t booked = (uint64_t)(kernel_share * (double)usage->time_enabled);
-	uint64_t explained = usage->sampled + usage->forgone + booked;
+	uint64_t explained = usage->sampled + usage->unsampled_bound + booked;
 	if (!event_is_clock(spec) || explained >= usage->count)
 		return booked;
 	uint64_t rest = usage->count - explained, most = usage->ended_processes * LONGEST_TICK;
@@ -118,7 +118,7 @@ struct error *sampler_count(struct event_source *source, event_rows *events)
 					    now->count - before->count,
 					    now->sampled - before->sampled,
 					    now->precision,
-					    now->forgone - before->forgone,
+					    now->unsampled_bound - before->unsampled_bound,
 					    now->ended_processes - before->ended_processes};
 		TRY(vector_push(events, sampler_event_row(sampler, i, &since)));
 		sampler->reported[i] = *now;

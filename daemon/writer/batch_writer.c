@@ -76,9 +76,7 @@ struct error *batch_writer_restart(const struct writer_options *options,
 {
 	struct batch_writer *old CLEANUP(batch_writer_destroy) = TAKE(*writer);
 	TRY(batch_writer_create(options, writer));
-	__auto_type probes = &old->calls.ids[TABLE_PROBE];
-	(*writer)->calls.ids[TABLE_PROBE] = *probes;
-	memset(probes, 0, sizeof(*probes));
+	call_writer_carry_over(&(*writer)->calls, &old->calls);
 	return NULL;
 }
 

@@ -51,6 +51,7 @@ struct run {
 	/* The unit of its samples' times, in nanoseconds; 0 if they are kept only by the second. */
 	uint64_t resolution;
 	bool was_stopped; /* the recording ended before its command, which so has no status */
+	uint64_t digest;  /* of a perf.data's first records, as `started` is a guess; else 0 */
 };
 
 struct cpu {
