@@ -144,7 +144,9 @@ export function waitsView(model) {
 		isChosen: ({ caller }) => model.chosen >= 0 && caller === model.nameOf(model.chosen),
 		note: () =>
 			[
-				model.hasStates ? "" : "This recording does not tell blocked from runnable.",
+				model.hasStates
+					? "Blocked time that has no waker may include time on a run queue."
+					: "This recording does not tell blocked from runnable.",
 				model.data.time.tick < 1e9
 					? ""
 					: "Times are by the second, so a wait counts once in each second, and the longest is not known.",
