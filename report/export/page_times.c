@@ -6,6 +6,7 @@
 
 enum {
 	MAX_TIME_BINS = 300,          /* of a timeline that is by the second */
+	MIN_TIME_BINS = 100,          /* of one that was made coarser */
 	MAX_ROWS = 1500000,           /* a browser filters these in a fraction of a second */
 	MAX_TIMED_SAMPLES = 10000000, /* each takes about 130 bytes while the page is made */
 };
@@ -237,8 +238,12 @@ struct error *page_add_timed_rows(struct web_page *page, const struct page_row_k
 		return merge_rows(page);
 	}
 	TRY(add_moments(page, templates));
-	while (page->rows.count > MAX_ROWS && time->step < (time->end - time->start) / 10) {
-		time->step = time->step < SECOND ? wider_step(time->step) : 10 * time->step;
+	while (page->rows.count > MAX_ROWS) {
+		uint64_t wider = time->step < SECOND ? wider_step(time->step) : 10 * time->step;
+		/* Stacks that seldom repeat hardly add up, and are not worth the whole timeline. */
+		if (wider > (time->end - time->start) / MIN_TIME_BINS)
+			break;
+		time->step = wider;
 		TRY(merge_rows(page));
 	}
 	if (time->step > time->tick)

@@ -20,6 +20,7 @@ import { SortedTable } from "./table.js";
  * @property {(row: Row) => boolean} [isChosen]
  * @property {(row: Row) => boolean} [isSought]
  * @property {() => string} [note]
+ * @property {() => string} [whyEmpty] If it is not the filters or the search.
  */
 
 /**
@@ -52,7 +53,8 @@ export function tableView(model, parent, plan) {
 				rows,
 				rows.length
 					? (plan.note?.() ?? "")
-					: `Nothing here ${search ? "matches the search" : "passes the filters"}.`,
+					: plan.whyEmpty?.() ||
+							`Nothing here ${search ? "matches the search" : "passes the filters"}.`,
 			);
 		}
 		shown = { event, aggregate, search };

@@ -136,7 +136,9 @@ export class Tracks {
 		if (sources.some((source, i) => source !== this.#sources[i])) {
 			this.#sources = sources;
 			this.#cells.clear();
-			this.#list(this.#busiestFirst.filter((id) => rowFilter.threads[id]));
+			const hasEvent = (/** @type {number} */ id) =>
+				this.#rowsOf[id].some((row) => data.rows.event[row] === filter.event);
+			this.#list(this.#busiestFirst.filter((id) => rowFilter.threads[id] && hasEvent(id)));
 		}
 		this.#markChosen();
 		const { scrollTop, clientHeight } = this.#scroller;

@@ -142,6 +142,15 @@ export function waitsView(model) {
 		rows: () => sumWaits(model),
 		open: (sum) => model.choose(functionOfWait(model, sum)),
 		isChosen: ({ caller }) => model.chosen >= 0 && caller === model.nameOf(model.chosen),
+		whyEmpty: () => {
+			const { rows, events } = model.data;
+			const hasWaits = rows.site.some(
+				(site, row) => site && rows.event[row] === model.filter.event,
+			);
+			return hasWaits
+				? ""
+				: `The waits are under the event ${events[rows.event[rows.site.findIndex(Boolean)]].name}.`;
+		},
 		note: () =>
 			[
 				model.hasStates

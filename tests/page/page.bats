@@ -128,6 +128,7 @@ export_waits() {
 	make_stacks <<-'EOF'
 		1|app|main|cpu-clock
 		3|app|main;libc.so@read;vmlinux@schedule|off-cpu|300000000
+		1|zip|main|misses
 	EOF
 	opexport -o page.html
 	visit seconds

@@ -377,6 +377,10 @@ const scenarios = {
 			await page.innerText("#waits .note"),
 			/from runnable. Times are by the second/,
 		);
+		await expectTexts(page, "#track-names button", "thread0 (0)");
+		await page.selectOption("#event", "misses");
+		await expectTexts(page, "#track-names button", "thread0 (0)");
+		await expectTexts(page, "#waits .note", "The waits are under the event wall-time.");
 	},
 
 	/** Prints the rows of the Waits tab: function, caller and count. */
