@@ -236,7 +236,7 @@ static struct error *write_marks(const struct web_page *page, FILE *out, const u
 struct error *page_write_json(struct web_page *page, FILE *out)
 {
 	fputs("{\"recordings\":[", out);
-	for (size_t side = 0; side < SIDES && page->reports[side]; side++)
+	for (size_t side = 0; side < (page->reports[NEW] ? SIDES : 1); side++)
 		TRY(write_recording(page, out, *page->reports[side], side));
 	fprintf(out,
 		"],\n\"isFlat\":%s,\"time\":{\"start\":%" PRIu64 ",\"end\":%" PRIu64

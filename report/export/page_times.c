@@ -102,6 +102,7 @@ struct error *page_select_times(struct web_page *page, const struct report *repo
 struct open_wait {
 	size_t row; /* an index plus 1, or 0 */
 	uint64_t cut;
+	struct page_row_key key;
 };
 
 static struct error *add_wait(struct web_page *page, struct open_wait *open, struct page_row row,
@@ -109,15 +110,15 @@ static struct error *add_wait(struct web_page *page, struct open_wait *open, str
 {
 	uint32_t *fields = row.key.fields;
 	uint64_t time = row.key.time, origin = profile_time(page->detailed.profile, run, 0, 0);
-	struct page_row *last = open->row ? &page->rows.items[open->row - 1] : NULL;
-	bool was_cut = last && time == open->cut &&
-		       last->key.fields[ROW_NODE] == fields[ROW_NODE] &&
-		       last->key.fields[ROW_STATE] == fields[ROW_STATE];
+	const uint32_t *last = open->key.fields;
+	bool was_cut = open->row && time == open->cut && last[ROW_NODE] == fields[ROW_NODE] &&
+		       last[ROW_STATE] == fields[ROW_STATE];
 	size_t kept = open->row;
 	if (was_cut)
 		open->row = 0;
-	if (was_cut && last->key.fields[ROW_LABELS] == fields[ROW_LABELS]) {
-		last->longest = last->weight += row.weight;
+	if (was_cut && last[ROW_LABELS] == fields[ROW_LABELS]) {
+		struct page_row *whole = &page->rows.items[kept - 1];
+		whole->longest = whole->weight += row.weight;
 	} else {
 		fields[ROW_FLAGS] |= ROW_IS_INTERVAL | (was_cut ? ROW_CONTINUES : 0);
 		row.longest = row.weight;
@@ -126,7 +127,7 @@ static struct error *add_wait(struct web_page *page, struct open_wait *open, str
 	}
 	uint64_t cut = time + SECOND - (time - origin) % SECOND;
 	if (time + row.weight + wait_end_tolerance(run, row.weight) >= cut)
-		*open = (struct open_wait){kept, cut};
+		*open = (struct open_wait){kept, cut, row.key};
 	return NULL;
 }
 
