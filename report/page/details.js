@@ -1,24 +1,33 @@
 // The side panel: the chosen function with its callers, callees and lines, or else the hottest.
 
+import { noAmount } from "./amounts.js";
 import { shareBar } from "./columns.js";
 import { functionCard } from "./describe.js";
-import { byId, clipped, make, onKeys } from "./dom.js";
+import { byId, clipped, clippedAtStart, make, onKeys } from "./dom.js";
 import { formatCount } from "./format.js";
 import { lineLabel } from "./table_views.js";
+import { functionOfWait, sumWaits } from "./waits_view.js";
 
 /** @import {Amount} from "./amounts.js" */
 /** @import {Model} from "./model.js" */
+/** @import {WaitSum} from "./waits_view.js" */
 
-/** @typedef {{label: string, func: number, amount: Amount}} Entry */
+/** @typedef {{label: string, func: number, amount: Amount, line?: number, wait?: WaitSum}} Entry */
+/** @typedef {{showMatch: (func: number) => void, showLine: (line: number) => void}} Links */
 
 export class Details {
 	#panel = byId("details");
 	/** @type {unknown[]} */
 	#sources = [];
 	#model;
+	#links;
 
-	/** @param {Model} model */
-	constructor(model) {
+	/**
+	 * @param {Model} model
+	 * @param {Links} links
+	 */
+	constructor(model, links) {
+		this.#links = links;
 		this.#model = model;
 		const step = (/** @type {number} */ by) => {
 			const buttons = [...this.#panel.querySelectorAll("button")];
@@ -46,8 +55,29 @@ export class Details {
 		return { label: this.#model.nameOf(func), func, amount };
 	}
 
+	/** Every wait ends in the scheduler, so waits go by the call that entered them, and not by self. */
+	#waitsAndRunning() {
+		const model = this.#model;
+		const waits = sumWaits(model).map((wait) => {
+			const weight = wait.blocked + wait.runnable;
+			const amount = { ...noAmount(), weight, waiting: weight, runnable: wait.runnable };
+			return { label: `${wait.caller}: ${wait.name}`, func: -1, amount, wait };
+		});
+		const running = model.aggregate
+			.functions()
+			.filter(({ self }) => self.weight > self.waiting)
+			.map(({ id, self }) =>
+				this.#entry(id, { ...noAmount(), weight: self.weight - self.waiting }),
+			);
+		return [
+			this.#list("longest-waits", "Waits, by caller", waits, 5),
+			this.#list("hottest", "Running, by self", running, 20),
+		];
+	}
+
 	#hottest() {
 		const model = this.#model;
+		if (model.aggregate.whole.waiting && !model.search) return this.#waitsAndRunning();
 		const entries = model.aggregate
 			.functions()
 			.filter(
@@ -98,7 +128,7 @@ export class Details {
 		const lines = model.aggregate
 			.lines()
 			.filter(({ id }) => model.data.lines[id].func === func)
-			.map(({ id, amount }) => ({ label: lineLabel(model, id), func, amount }));
+			.map(({ id, amount }) => ({ label: lineLabel(model, id), func, amount, line: id }));
 		return lines.length ? [...parts, this.#list("hot-lines", "Lines", lines, 10)] : parts;
 	}
 
@@ -117,10 +147,21 @@ export class Details {
 		entries.sort((a, b) => heat(b) - heat(a));
 		const section = make("section", "", make("h3", "", title));
 		section.id = id;
-		for (const { label, func, amount } of entries.slice(0, limit)) {
+		for (const { label, func, amount, line, wait } of entries.slice(0, limit)) {
 			const bar = shareBar(model, amount, entries[0].amount, model.placeOf(func).kind);
-			const button = make("button", "entry", bar, " ", clipped(label));
-			button.onclick = () => model.choose(func);
+			const button = make(
+				"button",
+				"entry",
+				bar,
+				" ",
+				(line === undefined ? clipped : clippedAtStart)(label),
+			);
+			button.onclick = () => {
+				if (line !== undefined) this.#links.showLine(line);
+				else if (wait) model.choose(functionOfWait(model, wait));
+				else if (model.search && id === "hottest") this.#links.showMatch(func);
+				else model.choose(func);
+			};
 			section.append(button);
 		}
 		if (entries.length > limit) {
