@@ -183,7 +183,9 @@ libreport_a_SOURCES = \
 	report/xml/xml_tables.c report/xml/xml_tables.h
 
 libglue_a_SOURCES = \
+	lib/tracefs/field_printer.c lib/tracefs/field_printer.h \
 	lib/tracefs/format.c lib/tracefs/format.h \
+	lib/tracefs/print_fmt.c lib/tracefs/print_fmt.h \
 	lib/tracefs/tracepoint.c lib/tracefs/tracepoint.h \
 	libpfm-glue/aliases.c \
 	libpfm-glue/breakpoint.c \
@@ -323,6 +325,7 @@ libdaemon_a_SOURCES = \
 	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
 	daemon/import/perf_rows.c \
 	daemon/import/perf_source.c daemon/import/perf_source.h \
+	daemon/import/perf_tracing.c daemon/import/perf_tracing.h \
 	daemon/import/perf_unpack.c daemon/import/perf_unpack.h \
 	daemon/live/hotplug.c daemon/live/hotplug.h \
 	daemon/live/live.c daemon/live/live.h \
@@ -378,12 +381,15 @@ libdaemon_a_SOURCES = \
 	daemon/records/decode.c daemon/records/decode.h \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
+	daemon/records/event_fields.c daemon/records/event_fields.h \
 	daemon/records/hit.h \
+	daemon/records/interrupt_context.c daemon/records/interrupt_context.h \
 	daemon/records/record.c daemon/records/record.h \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
 	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
+	daemon/sampling/label_options.c daemon/sampling/label_options.h \
 	daemon/sampling/pacer.c daemon/sampling/pacer.h \
 	daemon/sampling/sampler.c daemon/sampling/sampler.h \
 	daemon/sampling/sampler_open.c \
@@ -395,6 +401,7 @@ libdaemon_a_SOURCES = \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
+	daemon/sinks/field_labels.c daemon/sinks/field_labels.h \
 	daemon/sinks/off_cpu.c daemon/sinks/off_cpu.h \
 	daemon/sinks/sink.c daemon/sinks/sink.h \
 	daemon/stacks/aggregator.c daemon/stacks/aggregator.h \

@@ -3,12 +3,18 @@
 #include "daemon/files/shipper.h"
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
+#include "daemon/sampling/label_options.h"
 #include "lib/base/clock.h"
 #include "lib/base/parse.h"
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
 	OPTION_DAEMON,
+	OPTION_FILTER,
+	OPTION_KEYS,
+	OPTION_WEIGHT,
+	OPTION_CONTEXT,
+	OPTION_NO_CONTEXT,
 	OPTION_PAUSED,
 	OPTION_RESOLUTION,
 	OPTION_ROTATE,
@@ -34,6 +40,13 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{'e', "events", "EVENT,...",
 	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; " OPHELP " lists the names)"},
+	{OPTION_FILTER, "filter", "TEST", "keep only such hits of the tracepoints in the last -e"},
+	{OPTION_KEYS, "keys", "FIELD,...",
+	 "keep these fields of tracepoints, for " OPREPORT " --by"},
+	{OPTION_WEIGHT, "weight", "FIELD", "add up this field of the tracepoints in the last -e"},
+	{OPTION_CONTEXT, "context", NULL,
+	 "tell task, softirq and hardirq time apart\n(default with --system-wide and --cgroup)"},
+	{OPTION_NO_CONTEXT, "no-context", NULL, "do not tell them apart"},
 	{'F', "frequency", "HZ",
 	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
 	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
@@ -66,6 +79,7 @@ static const struct cli_option option_table[] = {
 struct options {
 	struct recorder_options recorder;
 	struct event_list events;
+	struct label_options labels;
 	uint64_t frequency;
 	bool off_cpu, is_daemon, has_resolution;
 	struct request request;
@@ -76,6 +90,7 @@ static void options_deinit(struct options *options)
 {
 	recorder_options_deinit(&options->recorder);
 	event_list_deinit(&options->events);
+	label_options_deinit(&options->labels);
 }
 
 static struct error *on_request(struct request *request, enum request_kind kind, const char *value)
@@ -103,7 +118,20 @@ static struct error *on_option(void *context, int id, const char *value)
 		options->output.keep_root_owned = true;
 		return shipper_check_command(value);
 	case 'e':
-		return event_list_parse(&all->events, value, EVENT_SAMPLING);
+		all->labels.first_event = all->events.events.count;
+		TRY(event_list_parse(&all->events, value, EVENT_SAMPLING));
+		all->labels.end_event = all->events.events.count;
+		return NULL;
+	case OPTION_FILTER:
+		return label_options_add_filter(&all->labels, value);
+	case OPTION_KEYS:
+		return label_options_add_keys(&all->labels, value);
+	case OPTION_WEIGHT:
+		return label_options_add_weight(&all->labels, value);
+	case OPTION_CONTEXT:
+	case OPTION_NO_CONTEXT:
+		all->labels.context = id == OPTION_CONTEXT ? CONTEXT_WANTED : CONTEXT_UNWANTED;
+		return NULL;
 	case OPTION_RESOLUTION:
 		all->has_resolution = true;
 		return parse_resolution(value, &options->resolution);
@@ -201,6 +229,7 @@ static struct error *complete(struct options *all, char **operands)
 	if (options->stacks.size && !all->frequency)
 		TRY(event_list_limit_faults(&all->events));
 	TRY(event_list_set_rates(&all->events, all->frequency));
+	TRY(label_options_finish(&all->labels, &all->events));
 	size_t pages = stack_options_ring_pages(&options->stacks, &all->events);
 	size_t always_on_pages = ALWAYS_ON_RING_BYTES / (size_t)getpagesize();
 	if (options->rotation.is_always_on && options->stacks.size && pages < always_on_pages)
@@ -238,7 +267,7 @@ int main(int argc, char **argv)
 		options.recorder.detach = &detach;
 	}
 	struct recorder_result result = {0};
-	error = record_samples(&options.recorder, &options.events, &result);
+	error = record_samples(&options.recorder, &options.events, &options.labels, &result);
 	if (error)
 		return cli_exit_status(error, (int)result.failure);
 	return options.recorder.exit_with_command ? result.command_status : 0;

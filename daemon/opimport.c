@@ -14,11 +14,16 @@ enum {
 	OPTION_ROOT,
 	OPTION_NO_LINES,
 	OPTION_FROM_SESSION,
+	OPTION_KEYS,
+	OPTION_WEIGHT,
 };
 
 static const struct cli_option option_table[] = {
 	{.help = "What to read"},
 	{OPTION_FROM_SESSION, "from-session", "NAME", "of OProfile's sessions (default: current)"},
+	{OPTION_KEYS, "keys", "FIELD,...",
+	 "keep only these fields of tracepoints\n(default: all but pointers and arrays)"},
+	{OPTION_WEIGHT, "weight", "FIELD", "add up this field of tracepoints"},
 	{.help = "Where to write"},
 	{'d', "session-dir", "DIR", "write DIR/current.db (default: oprofile_data)"},
 	{OPTION_DB, "db", "FILE", "write this file instead"},
@@ -54,6 +59,12 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_path(value, &options->output.database);
 	case OPTION_FROM_SESSION:
 		return parse_path(value, &all->session);
+	case OPTION_KEYS:
+		options->keys = value;
+		return NULL;
+	case OPTION_WEIGHT:
+		options->weight = value;
+		return NULL;
 	case OPTION_IMAGE_PATH:
 		return parse_path(value, &all->image_path);
 	case 'k':
@@ -152,6 +163,9 @@ static struct error *import_all(struct options *all, char **operands)
 	bool merges = false;
 	for (char **path = operands; *path; path++)
 		merges = merges || is_mergeable(*path);
+	if ((options->keys || options->weight) && (merges || oprofile_has_samples(operands[0])))
+		return error_new(
+			"--keys and --weight are for a perf.data, as only that holds every field");
 	if (!operands[1] && (!merges || oprofile_has_samples(operands[0])))
 		return import_path(options, operands[0], all->session);
 	if (!merges)

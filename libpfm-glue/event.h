@@ -55,6 +55,8 @@ struct event_spec {
 	const char *stands_for; /* the name that was asked for, if another had to stand in */
 	uint64_t unit_mask;
 	const char *mask_name;
+	const char *tracepoint; /* "subsystem:name" if it is one, whatever name= calls it */
+	const char *filter;     /* for PERF_EVENT_IOC_SET_FILTER; may be NULL */
 	/* From sysfs: a count times the scale is in this unit. The scale is 0 if there is none. */
 	double scale;
 	const char *unit;

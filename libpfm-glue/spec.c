@@ -285,6 +285,7 @@ static struct error *resolve_tracepoint(struct parser *parser, struct pool *stri
 		return unknown_tracepoint(parser, strings, error);
 	TRY(refuse_masks(parser, "a tracepoint"));
 	TRY_ALLOC(event->name = pool_intern(strings, found.name));
+	event->tracepoint = event->name;
 	event->description = "Tracepoint";
 	event->code = (struct event_code){.type = PERF_TYPE_TRACEPOINT, .config = found.id};
 	event->min_period = 1;

@@ -208,15 +208,18 @@ static struct cursor read_record(struct perf_file *file)
 }
 
 /* For data that follows a record without being counted in its size. */
-static void skip(struct perf_file *file, uint64_t size)
+/* Reads the bytes that follow a record outside its size. `kept` may be NULL. */
+static void read_payload(struct perf_file *file, uint64_t size, struct text *kept)
 {
-	unsigned char unused[4096];
+	char bytes[4096];
 	for (size_t part; size; size -= part) {
-		part = size < sizeof(unused) ? size : sizeof(unused);
-		if (!read_on(file, unused, part)) {
+		part = size < sizeof(bytes) ? size : sizeof(bytes);
+		if (!read_on(file, bytes, part)) {
 			stop(file, CUT_SHORT);
 			return;
 		}
+		if (kept && kept->length < MAX_SECTION_SIZE)
+			text_add_bytes(kept, bytes, part);
 	}
 }
 
@@ -265,10 +268,10 @@ static struct error *take_if_ours(struct perf_file *file, struct perf_record *re
 	case TOOL_COMPRESSED2:
 		return take_packed(file, record);
 	case TOOL_TRACING_DATA:
-		skip(file, cursor_u32(&body));
-		return NULL;
+		read_payload(file, cursor_u32(&body), &file->header.tracing_data);
+		return text_check(&file->header.tracing_data);
 	case TOOL_AUXTRACE:
-		skip(file, cursor_u64(&body));
+		read_payload(file, cursor_u64(&body), NULL);
 		break;
 	default:
 		break;

@@ -43,6 +43,9 @@ static struct error *add_member(struct perf_source *source, const struct perf_re
 		TRY(decode_record(&source->decoder, sample->whole.at, sample->header.size, -1,
 				  records));
 	if (records->all.count > at) {
+		/* A tracepoint's fields are only the leader's. */
+		if (records->all.items[at].event != stream->event)
+			hit_values_release(TAKE(records->all.items[at].values));
 		records->all.items[at].event = stream->event;
 		records->all.items[at].sample.period = gain;
 	}

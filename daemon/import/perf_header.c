@@ -4,6 +4,7 @@
 #include "lib/base/parse.h"
 
 enum feature {
+	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,
@@ -49,6 +50,7 @@ void perf_header_deinit(struct perf_header *header)
 	table_deinit(&header->build_ids);
 	text_deinit(&header->command_line);
 	text_deinit(&header->target);
+	text_deinit(&header->tracing_data);
 	pool_deinit(&header->strings);
 }
 
@@ -197,6 +199,11 @@ struct error *perf_header_add_feature(struct perf_header *header, uint64_t featu
 				      struct cursor body)
 {
 	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		if (cursor_left(&body))
+			text_add_bytes(&header->tracing_data, (const char *)body.at,
+				       cursor_left(&body));
+		return text_check(&header->tracing_data);
 	case FEATURE_BUILD_ID:
 		while (cursor_left(&body))
 			TRY(perf_header_add_build_id(header, &body));

@@ -40,6 +40,7 @@ struct perf_header {
 	struct table build_ids;
 	const char *host, *release, *architecture, *cpu_model;
 	struct text command_line, target;
+	struct text tracing_data; /* see perf_tracing.h */
 	int32_t cpus;
 	uint64_t first_sample, last_sample;
 	uint64_t wall_time, clock_time; /* one moment, since 1970 and by the samples' clock */
@@ -65,6 +66,12 @@ struct build_id perf_header_build_id(const struct perf_header *header, const cha
 static inline bool perf_attr_is_dummy(const struct perf_attr *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
+static inline bool perf_attr_has_fields(const struct perf_attr *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT &&
+	       (event->attr.sample_type & PERF_SAMPLE_RAW);
 }
 
 #endif

@@ -5,11 +5,13 @@
 #include "daemon/files/run_rows.h"
 #include "daemon/import/merge_import.h"
 #include "daemon/import/perf_source.h"
+#include "daemon/import/perf_tracing.h"
 #include "daemon/maps/offline.h"
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
 #include "lib/base/message.h"
+#include "lib/base/parse.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/status_line.h"
 #include "lib/store/combine/combine.h"
@@ -19,6 +21,8 @@
 struct import {
 	struct import_options *options;
 	struct perf_source source;
+	struct field_plan fields;
+	struct text fields_left_out;
 	struct offline offline;
 	struct finder finder; /* the pipeline's: the one in the options is the writer thread's */
 	struct path kallsyms;
@@ -35,6 +39,8 @@ static void import_deinit(struct import *import)
 {
 	status_line_clear(&import->status);
 	pipeline_destroy(import->pipeline);
+	field_plan_deinit(&import->fields);
+	text_deinit(&import->fields_left_out);
 	finder_deinit(&import->finder);
 	record_batch_deinit(&import->records);
 	output_close(&import->output);
@@ -56,6 +62,34 @@ static struct error *read_first_batch(struct import *import, FILE *input)
 		return perf_source_describe(source, &import->description);
 	return source->file.damage ? error_new("it %s, and has no samples", source->file.damage)
 				   : error_new("it has no samples");
+}
+
+static struct error *choose_keys(struct import *import)
+{
+	struct field_plan *plan = &import->fields;
+	if (!import->options->keys)
+		return field_plan_add_usual_keys(plan, &import->fields_left_out);
+	string_list names CLEANUP_VECTOR = {0};
+	TRY(parse_list(&plan->strings, import->options->keys, &names));
+	vector_for_each(name, &names)
+		TRY(field_plan_add_key(plan, *name));
+	return NULL;
+}
+
+static struct error *choose_fields(struct import *import)
+{
+	struct field_plan *plan = &import->fields;
+	TRY(perf_tracing_add_events(&import->source.file.header, plan));
+	struct error *error = choose_keys(import);
+	if (error)
+		return error_wrap(error, "--keys");
+	error = import->options->weight ? field_plan_set_weight(plan, import->options->weight)
+					: NULL;
+	if (error)
+		return error_wrap(error, "--weight");
+	for (size_t i = 0; i < import->description.events.count; i++)
+		import->description.events.items[i].weight_field = field_plan_weight_name(plan, i);
+	return NULL;
 }
 
 /* A file that cannot be read is left for output_claim to explain. */
@@ -115,7 +149,7 @@ static struct error *start(struct import *import, const struct output_options *w
 		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,
 	};
 	TRY(pipeline_create(&pipeline, &import->pipeline));
-	return counts_add_sink(pipeline_sinks(import->pipeline));
+	return counts_add_sink(pipeline_sinks(import->pipeline), &import->fields);
 }
 
 static void show_progress(struct import *import)
@@ -169,7 +203,7 @@ static struct error *note_dropped_fields(struct import *import)
 		{PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR, "data addresses"},
 		{PERF_SAMPLE_DATA_SRC, "memory levels"},
 		{PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "latencies"},
-		{PERF_SAMPLE_RAW, "tracepoint fields or other raw data"},
+		{PERF_SAMPLE_RAW, "raw data whose format the file lacks"},
 		{PERF_SAMPLE_REGS_INTR, "registers at the interrupt"},
 		{PERF_SAMPLE_TRANSACTION, "transaction flags"},
 		{PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE, "page sizes"},
@@ -178,7 +212,10 @@ static struct error *note_dropped_fields(struct import *import)
 	uint64_t fields = 0;
 	bool lacks_ids = false;
 	vector_for_each(event, &import->source.file.header.attrs) {
-		fields |= perf_attr_is_dummy(event) ? 0 : event->attr.sample_type;
+		bool has_format = event->event < import->fields.events.count &&
+				  import->fields.events.items[event->event].name;
+		uint64_t kept = has_format ? PERF_SAMPLE_RAW : 0;
+		fields |= perf_attr_is_dummy(event) ? 0 : event->attr.sample_type & ~kept;
 		lacks_ids |= (event->attr.sample_type & PERF_SAMPLE_READ) &&
 			     !(event->attr.read_format & PERF_FORMAT_ID);
 	}
@@ -212,6 +249,14 @@ static struct error *add_notes(struct import *import)
 		cli_say("warning: perf lost %s record%s", group_digits(source->lost).text,
 			plural(source->lost));
 	TRY(note_dropped_fields(import));
+	if (import->fields_left_out.length)
+		TRY(add_note(
+			import,
+			message_format(
+				"pointers and arrays are not kept as labels: %.2000s; to keep one, name it in --keys",
+				import->fields_left_out.data)
+				.text,
+			false));
 	struct text skipped DEINIT(text_deinit) = {0};
 	TRY(perf_source_list_skipped(source, &skipped));
 	if (!skipped.length)
@@ -250,6 +295,7 @@ struct error *perf_import(struct import_options *options, FILE *input)
 	if (!options->quiet)
 		import.status = status_line_create();
 	TRY(about_input(&import, read_first_batch(&import, input)));
+	TRY(choose_fields(&import));
 	if (is_imported_already(&import))
 		return import_again(&import);
 	TRY(write_profile(&import, &options->output));

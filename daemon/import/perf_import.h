@@ -10,8 +10,9 @@
 #include "lib/symbols/find/finder.h"
 
 struct import_options {
-	const char *name;  /* of the input, for messages */
-	const char *cache; /* perf's build-id cache; may be NULL */
+	const char *name;          /* of the input, for messages */
+	const char *cache;         /* perf's build-id cache; may be NULL */
+	const char *keys, *weight; /* fields of tracepoints, as typed; may be NULL */
 	struct output_options output;
 	struct finder finder;
 	bool skip_lines, quiet;

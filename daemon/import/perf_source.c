@@ -76,6 +76,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 				.interrupt_registers = attr->sample_regs_intr,
 				.makes = RECORD_SAMPLE,
 				.event = event->event,
+				.keeps_fields = perf_attr_has_fields(event),
 				.period = attr->freq ? 0 : attr->sample_period,
 				.is_precise = attr->precise_ip && is_hardware && !is_arm,
 				.lacks_kernel = is_hardware && attr->exclude_kernel,

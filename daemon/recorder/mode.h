@@ -6,6 +6,8 @@
 #include "daemon/recorder/recorder.h"
 #include "daemon/sinks/sink.h"
 
+struct kallsyms;
+
 /* It is the first member of the mode's own struct. */
 struct recorder_mode {
 	const char *unit;    /* "sample" or "call" */
@@ -15,6 +17,8 @@ struct recorder_mode {
 	 * undo. */
 	struct error *(*open_source)(struct recorder_mode *mode, const struct perf_host *host,
 				     struct live_options *live);
+	/* If open_source sets it, it is called before the events are opened. */
+	struct error *(*take_kallsyms)(struct recorder_mode *mode, const struct kallsyms *kallsyms);
 	struct error *(*add_sinks)(struct recorder_mode *mode, struct sinks *sinks);
 	/* Once the events are closed and the pipeline has gone, even if open_source was not called.
 	 */

@@ -1,17 +1,34 @@
 /* operf's recording: sampling as the source, with the sinks for counts and off-CPU time. */
 #include "daemon/recorder/mode.h"
+#include "daemon/sampling/label_options.h"
 #include "daemon/sampling/sampler.h"
 #include "daemon/sinks/counts.h"
 #include "daemon/sinks/off_cpu.h"
 #include "lib/cli/cli.h"
 #include "lib/store/read/coverage.h"
+#include "lib/symbols/kernel/kallsyms.h"
 
 struct samples_mode {
 	struct recorder_mode mode;
 	const struct recorder_options *options;
 	struct event_list *events;
+	const struct label_options *labels;
 	struct sampler sampler;
 };
+
+static struct error *find_context_markers(struct recorder_mode *mode,
+					  const struct kallsyms *kallsyms)
+{
+	struct samples_mode *samples = (struct samples_mode *)mode;
+	TRY(context_markers_init(&samples->sampler.markers, kallsyms));
+	if (samples->sampler.markers.functions.count || samples->labels->context != CONTEXT_WANTED)
+		return NULL;
+	if (!samples->sampler.source.uses_kernel)
+		return error_new(
+			"--context needs samples of kernel mode, and no event takes those; record with sudo, and leave out :u");
+	return error_new("--context needs the kernel's addresses, which are hidden; %s",
+			 kallsyms_hidden_remedy());
+}
 
 static struct error *open_source(struct recorder_mode *mode, const struct perf_host *host,
 				 struct live_options *live)
@@ -21,6 +38,9 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 	TRY(events_negotiate(samples->events, EVENT_SAMPLING, host));
 	sampler_init(&samples->sampler, samples->events, live->pmus, live->target,
 		     &options->stacks);
+	samples->sampler.fields = &samples->labels->plan;
+	if (label_options_want_context(samples->labels, target_is_whole_cpus(&options->target)))
+		mode->take_kallsyms = find_context_markers;
 	live->source = &samples->sampler.source;
 	live->source->is_paused = options->starts_paused;
 	/* The watermark is set first, so that enlarging the rings does not delay wake-ups. */
@@ -49,7 +69,7 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 			off_cpu.clock_period = event->period;
 		}
 	}
-	TRY(counts_add_sink(sinks));
+	TRY(counts_add_sink(sinks, &samples->labels->plan));
 	return off_cpu.event == NO_EVENT ? NULL : off_cpu_add_sink(sinks, &off_cpu);
 }
 
@@ -101,10 +121,15 @@ static const char *best_view(const struct recorder_options *options,
 	return options->target.system_wide ? "--modules" : "-l";
 }
 
-static void say_next_step(const struct recorder_options *options, const struct event_list *events)
+static void say_next_step(const struct recorder_options *options, const struct event_list *events,
+			  const struct label_options *labels)
 {
 	struct text next DEINIT(text_deinit) = {0};
-	text_add(&next, "%s", best_view(options, events));
+	vector_for_each(key, &labels->keys)
+		text_add(&next, "%s%s%s", next.length ? "," : "--by=", field_key_prefix(*key),
+			 *key);
+	if (!next.length)
+		text_add(&next, "%s", best_view(options, events));
 	size_t kinds_of_column = (size_t)options->separate_thread + options->separate_cpu +
 				 (events->events.count > 1);
 	if (kinds_of_column > 1)
@@ -118,11 +143,11 @@ static void conclude(const struct recorder_mode *mode, bool only_warnings)
 	const struct samples_mode *samples = (const struct samples_mode *)mode;
 	say_coverage(&samples->sampler, only_warnings);
 	if (!only_warnings)
-		say_next_step(samples->options, samples->events);
+		say_next_step(samples->options, samples->events, samples->labels);
 }
 
 struct error *record_samples(struct recorder_options *options, struct event_list *events,
-			     struct recorder_result *result)
+			     const struct label_options *labels, struct recorder_result *result)
 {
 	struct samples_mode samples = {.mode = {.unit = "sample",
 						.takes_requests = true,
@@ -132,6 +157,7 @@ struct error *record_samples(struct recorder_options *options, struct event_list
 						.warn = warn_of_losses,
 						.conclude = conclude},
 				       .options = options,
-				       .events = events};
+				       .events = events,
+				       .labels = labels};
 	return record(options, &samples.mode, result);
 }

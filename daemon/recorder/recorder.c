@@ -125,8 +125,11 @@ static struct error *prepare(struct recorder *recorder)
 	options->rotation.has_command = options->target.argv != NULL;
 	TRY(rotation_claim(&recorder->rotation, &options->rotation, &options->output));
 	/* Reading kallsyms is the costliest part of startup, and per-CPU events would sample it. */
-	if (target_is_whole_cpus(&options->target) && live.source->uses_kernel)
+	if ((target_is_whole_cpus(&options->target) || recorder->mode->take_kallsyms) &&
+	    live.source->uses_kernel)
 		TRY(kallsyms_read_running_core(&recorder->kallsyms));
+	if (recorder->mode->take_kallsyms)
+		TRY(recorder->mode->take_kallsyms(recorder->mode, &recorder->kallsyms));
 	TRY(live_open(&recorder->live, &live, &recorder->records));
 	if (recorder->mode->takes_requests) {
 		recorder->result->failure = EXIT_CANNOT_STORE;

@@ -41,10 +41,11 @@ struct recorder_result {
 	int command_status;
 };
 
+struct label_options;
 struct probe_request;
 
 struct error *record_samples(struct recorder_options *options, struct event_list *events,
-			     struct recorder_result *result);
+			     const struct label_options *labels, struct recorder_result *result);
 struct error *record_calls(struct recorder_options *options, struct probe_request *request,
 			   struct recorder_result *result);
 

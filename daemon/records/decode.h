@@ -29,6 +29,11 @@ struct stream {
 	/* Of a hardware event: PEBS or IBS gives its address; the modes that were not asked for. */
 	bool is_precise, lacks_kernel, lacks_user;
 	bool filters_modes; /* the PMU samples those modes all the same */
+	bool keeps_fields;  /* of its tracepoint */
+	/* If not NULL, samples get their interrupt context; and whether only that needs the
+	 * callchain. */
+	const struct context_markers *markers;
+	bool drops_chain;
 	bool has_sampled, has_forked;
 	uint64_t period; /* for samples that come with none */
 	bool is_off_cpu;

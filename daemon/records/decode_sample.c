@@ -199,6 +199,22 @@ static struct error *copy_stack(const struct decoder *decoder, const struct stre
 	return NULL;
 }
 
+static struct error *copy_fields(const struct decoder *decoder, struct raw_sample *raw,
+				 struct record_batch *records)
+{
+	size_t size = cursor_left(&raw->tracepoint_data);
+	struct hit_values *values = raw->record.values =
+		stack_arena_take_values(decoder->arena, (uint32_t)(1 + (size + 7) / 8));
+	if (!values) {
+		record_deinit(&raw->record);
+		return error_no_memory();
+	}
+	values->items[0] = size;
+	memcpy(values->items + 1, raw->tracepoint_data.at, size);
+	records->stack_bytes += sizeof(*values) + size;
+	return NULL;
+}
+
 struct error *decode_sample(const struct decoder *decoder, struct stream *stream,
 			    struct cursor body, uint16_t misc, int cpu,
 			    struct record_batch *records)
@@ -225,8 +241,16 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	if (!keep_to_counted_modes(decoder, stream, &raw))
 		return NULL;
 	raw.record.sample.origin = decoder->marks_origins ? stream->origin : 0;
-	if (stream->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
+	if (stream->markers)
+		raw.record.sample.context =
+			(uint8_t)(raw.record.sample.mode == MODE_KERNEL
+					  ? context_of_chain(stream->markers, raw.chain)
+					  : CONTEXT_TASK);
+	if ((stream->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) &&
+	    !stream->drops_chain)
 		TRY(copy_stack(decoder, stream, &raw, records));
+	if (stream->keeps_fields && cursor_left(&raw.tracepoint_data))
+		TRY(copy_fields(decoder, &raw, records));
 	return stream->makes == RECORD_HIT ? decode_hit(decoder, stream, &raw, records)
 					   : record_batch_add(records, raw.record, NULL);
 }

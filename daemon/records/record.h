@@ -8,6 +8,7 @@
 #ifndef OPLITE_DAEMON_RECORDS_RECORD_H
 #define OPLITE_DAEMON_RECORDS_RECORD_H
 
+#include "daemon/records/interrupt_context.h"
 #include "daemon/records/stack_arena.h"
 #include "lib/base/clock.h"
 #include "lib/store/model.h"
@@ -64,7 +65,7 @@ struct record {
 	uint32_t event; /* index in the event list, or NO_EVENT */
 	union {
 		char *text;
-		struct hit_values *values;
+		struct hit_values *values; /* for a sample, see sample_fields */
 	};
 	union {
 		struct {
@@ -73,6 +74,7 @@ struct record {
 			/* The thread whose event took it, if there may be two; else 0. */
 			uint32_t origin;
 			struct sampled_stack *stack; /* NULL for a flat sample */
+			uint8_t context;             /* an enum interrupt_context */
 			bool is_precise;             /* so the address is older than the stack */
 			bool is_astray;  /* skid took the interrupt into an excluded mode, so it has
 					    no address */
@@ -118,6 +120,12 @@ struct record_batch {
 	size_t stack_bytes;
 	uint64_t horizon; /* no later batch is expected to hold a record older than this */
 };
+
+/* The PERF_SAMPLE_RAW data of a sample that has `values`: its size, and then its bytes. */
+static inline struct cursor sample_fields(const struct record *record)
+{
+	return cursor_over(record->values->items + 1, record->values->items[0]);
+}
 
 /* The length of a path without the mark that the kernel adds once its file is deleted. */
 size_t length_without_deleted(const char *path);

@@ -165,6 +165,7 @@ void sampler_deinit(struct sampler *sampler)
 		return;
 	close_fd(&sampler->holder_pin);
 	task_alarm_deinit(&sampler->alarm);
+	context_markers_deinit(&sampler->markers);
 	vector_free(&sampler->opened);
 	vector_free(&sampler->pacer.events);
 	event_watch_deinit(&sampler->watch);

@@ -8,6 +8,7 @@
 
 #include "daemon/perf/evlist.h"
 #include "daemon/perf/stack_options.h"
+#include "daemon/records/event_fields.h"
 #include "daemon/sampling/event_watch.h"
 #include "daemon/sampling/pacer.h"
 #include "daemon/sampling/task_alarm.h"
@@ -41,6 +42,9 @@ struct sampler {
 	const struct pmu_list *pmus;
 	const struct target *target;
 	struct stack_options stacks;
+	/* These two may be set before the events are opened. */
+	const struct field_plan *fields;
+	struct context_markers markers; /* empty unless samples get their interrupt context */
 
 	VECTOR(struct sampling_event) opened;
 	int holder_pin; /* see open_holder */

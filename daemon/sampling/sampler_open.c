@@ -1,4 +1,5 @@
 /* Opens the sampling events of one thread or CPU, with their twins for short tasks (pacer.h). */
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 
 #include "daemon/sampling/sampler.h"
@@ -23,6 +24,39 @@ static void allow_for_skid(const struct event_spec *event, struct perf_event_att
 	}
 }
 
+static bool takes_context(const struct sampler *sampler, const struct event_spec *event)
+{
+	return sampler->markers.functions.count && !event->is_off_cpu;
+}
+
+static bool takes_fields(const struct sampler *sampler, const struct event_spec *event)
+{
+	return event->tracepoint &&
+	       field_plan_of(sampler->fields, (size_t)(event - sampler->events->events.items));
+}
+
+static void ask_for_labels(const struct sampler *sampler, const struct event_spec *event,
+			   struct perf_event_attr *attr)
+{
+	if (takes_fields(sampler, event))
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (takes_context(sampler, event) && event->kernel && !sampler->stacks.method) {
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->exclude_callchain_user = 1;
+	}
+}
+
+/* Before the event has a ring, so that no unfiltered sample is kept. Closes it on failure. */
+static struct error *set_filter(const struct event_spec *event, int fd)
+{
+	if (!event->filter || !ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter))
+		return NULL;
+	struct error *error =
+		error_os(errno, "cannot set the filter '%s' on %s", event->filter, event->name);
+	close(fd);
+	return error;
+}
+
 static void prepare_attr(void *context, const struct event_spec *event,
 			 struct perf_event_attr *attr)
 {
@@ -33,6 +67,7 @@ static void prepare_attr(void *context, const struct event_spec *event,
 	stack_options_apply(&sampler->stacks, attr);
 	if (event_is_hardware(event))
 		allow_for_skid(event, attr);
+	ask_for_labels(sampler, event, attr);
 	/*
 	 * With a fixed period, asking for it makes a software event sample every hit once. That is
 	 * right for a tracepoint that adds more than 1, which is otherwise sampled for each unit.
@@ -68,6 +103,7 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 	if ((int)attr->precise_ip < usage->precision)
 		usage->precision = attr->precise_ip;
 	const struct event_spec *spec = sampler_spec(sampler, index);
+	TRY(set_filter(spec, fd));
 	struct stream stream = {.sample_type = attr->sample_type,
 				.user_registers = attr->sample_regs_user,
 				.makes = RECORD_SAMPLE,
@@ -77,6 +113,9 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 				.lacks_kernel = event_is_hardware(spec) && !spec->kernel,
 				.lacks_user = event_is_hardware(spec) && !spec->user,
 				.filters_modes = spec->filters_modes,
+				.keeps_fields = takes_fields(sampler, spec),
+				.markers = takes_context(sampler, spec) ? &sampler->markers : NULL,
+				.drops_chain = !sampler->stacks.method,
 				.is_off_cpu = spec->is_off_cpu,
 				.ignored_tid =
 					wanted->twin == TWIN_FINE ? (int32_t)opening->origin : 0,

@@ -155,7 +155,7 @@ static struct error *open_session(struct session *session, const struct own_samp
 					   .unwinds = sampling->takes_stacks};
 	evlist_start(&session->live.evlist, options.start_time);
 	TRY(pipeline_create(&options, &session->pipeline));
-	return counts_add_sink(pipeline_sinks(session->pipeline));
+	return counts_add_sink(pipeline_sinks(session->pipeline), NULL);
 }
 
 static struct error *gather(struct session *session, uint64_t wanted)

@@ -1,9 +1,12 @@
-/* The sink that counts samples by second, event, task, CPU and stack. */
+/* The sink that counts samples by second, event, task, CPU, labels and stack. */
 #ifndef OPLITE_DAEMON_SINKS_COUNTS_H
 #define OPLITE_DAEMON_SINKS_COUNTS_H
 
 #include "daemon/sinks/sink.h"
 
-struct error *counts_add_sink(struct sinks *sinks);
+struct field_plan;
+
+/* `fields` may be NULL, and must outlive the pipeline. */
+struct error *counts_add_sink(struct sinks *sinks, const struct field_plan *fields);
 
 #endif

@@ -66,9 +66,9 @@ struct event {
 	const char *description;
 	const char *stands_for; /* the name that was asked for, if another had to stand in */
 	uint64_t unit_mask;
-	const char *mask_name;
-	uint64_t period;    /* events per sample; 0 if the kernel varied it */
-	uint64_t frequency; /* samples a second; 0 if a period was asked for */
+	const char *mask_name; /* or a tracepoint's filter, which narrows it as a mask would */
+	uint64_t period;       /* events per sample; 0 if the kernel varied it */
+	uint64_t frequency;    /* samples a second; 0 if a period was asked for */
 	bool kernel, user;
 	bool is_clock; /* its unit is the nanosecond */
 	/* A sample is one off-CPU interval, or its part in one slice. Its weight is nanoseconds. */
@@ -263,6 +263,11 @@ struct label {
 	const char *key, *value;
 	row_id frame; /* if the value is a code address, which is then named as any frame is */
 };
+/* Goes before the name of a tracepoint's field where reports use that name, as in field.pid. */
+#define FIELD_KEY_PREFIX "field."
+/* The key of the interrupt context, and its value outside interrupts. */
+#define CONTEXT_LABEL "context"
+#define TASK_CONTEXT "task"
 /* Stands for all of a key's values after the first MAX_LABEL_VALUES. */
 #define OTHER_LABEL_VALUE "[other]"
 enum {

@@ -49,7 +49,7 @@ static struct error *add_fields(struct tracepoint_format *format,
 
 struct error *tracepoint_format_parse(const char *text, struct tracepoint_format *format)
 {
-	/* Many print formats call kernel functions that libtraceevent lacks, and we use none. */
+	/* Many print formats call kernel functions that libtraceevent lacks; see print_fmt.h. */
 	const char *end = strstr(text, "\nprint fmt:");
 	if (!end)
 		return error_new("it is incomplete");
@@ -70,15 +70,20 @@ struct error *tracepoint_format_parse(const char *text, struct tracepoint_format
 	return add_fields(format, event->format.fields, false);
 }
 
-struct error *tracepoint_format_read(int tracefs, const char *name,
-				     struct tracepoint_format *format)
+struct error *tracepoint_format_read_text(int tracefs, const char *name, struct text *text)
 {
 	struct path file = path_format("events/%s/format", name);
 	char *colon = strchr(file.text, ':');
 	if (colon)
 		*colon = '/';
+	return read_file(tracefs_path(tracefs, file.text).text, text);
+}
+
+struct error *tracepoint_format_read(int tracefs, const char *name,
+				     struct tracepoint_format *format)
+{
 	struct text text DEINIT(text_deinit) = {0};
-	TRY(read_file(tracefs_path(tracefs, file.text).text, &text));
+	TRY(tracepoint_format_read_text(tracefs, name, &text));
 	struct error *error = tracepoint_format_parse(text_string(&text), format);
 	return error ? error_wrap(error, "cannot read the format of %s", name) : NULL;
 }

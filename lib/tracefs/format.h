@@ -33,6 +33,7 @@ struct tracepoint_format {
 void tracepoint_format_deinit(struct tracepoint_format *format);
 struct error *tracepoint_format_parse(const char *text, struct tracepoint_format *format);
 /* `name` is "subsystem:name", as the kernel spells it. */
+struct error *tracepoint_format_read_text(int tracefs, const char *name, struct text *text);
 struct error *tracepoint_format_read(int tracefs, const char *name,
 				     struct tracepoint_format *format);
 /* NULL if there is none. */

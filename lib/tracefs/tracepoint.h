@@ -1,6 +1,7 @@
 /*
- * lib/tracefs finds the kernel's tracepoints and reads their formats. It writes nothing to tracefs.
- * If that is not mounted, root gets a detached mount, which no other process sees.
+ * lib/tracefs finds the kernel's tracepoints, reads their formats and prints their fields. It
+ * writes nothing to tracefs. If that is not mounted, root gets a detached mount, which no other
+ * process sees.
  */
 #ifndef OPLITE_TRACEFS_TRACEPOINT_H
 #define OPLITE_TRACEFS_TRACEPOINT_H

@@ -254,7 +254,7 @@ static bool measures_the_same(const struct compared_profile *left, size_t left_c
 	return (same_name || are_clocks) && a->is_clock == b->is_clock &&
 	       a->unit_mask == b->unit_mask && same_text(a->mask_name, b->mask_name) &&
 	       a->scale == b->scale && same_text(a->unit, b->unit) && a->kernel == b->kernel &&
-	       a->user == b->user &&
+	       a->user == b->user && same_text(a->weight_field, b->weight_field) &&
 	       left->selection.columns.items[left_column].has_off_cpu ==
 		       right->selection.columns.items[right_column].has_off_cpu;
 }
@@ -316,6 +316,8 @@ static void list_unmatched(const struct compared_profile *side, struct text *nam
 					  side->selection.columns.items[column].key.event));
 		if (event->mask_name)
 			text_add(names, ":%s", event->mask_name);
+		if (event->weight_field)
+			text_add(names, " by %s", event->weight_field);
 		if (event->kernel != event->user)
 			text_add(names, " (%s mode only)", event->user ? "user" : "kernel");
 	}

@@ -12,13 +12,21 @@ const char *label_set_value(const struct profile *profile, row_id set, const cha
 	return NULL;
 }
 
+static const char *without_field_prefix(const char *key)
+{
+	return key + (starts_with(key, FIELD_KEY_PREFIX) ? strlen(FIELD_KEY_PREFIX) : 0);
+}
+
 const char *find_label_key(const struct profile *profile, const char *key)
 {
 	const char *found = NULL;
 	profile_for_each(label, &profile->labels) {
 		if (!strcmp(label->key, key))
 			return label->key;
-		found = !found && !strcasecmp(label->key, key) ? label->key : found;
+		found = !found && !strcasecmp(without_field_prefix(label->key),
+					      without_field_prefix(key))
+				? label->key
+				: found;
 	}
 	return found;
 }

@@ -306,12 +306,25 @@ static bool any_matches(const string_list *patterns, const char *const *names)
 	return false;
 }
 
+/* A system call's format prints descriptor 3 as 0x00000003, which fd:3 should match. */
+static bool any_equals(const string_list *patterns, const char *value)
+{
+	uint64_t number, wanted;
+	if (!value || !starts_with(value, "0x") || !parse_unsigned(value, &number))
+		return false;
+	vector_for_each(pattern, patterns) {
+		if (parse_unsigned(*pattern, &wanted) && wanted == number)
+			return true;
+	}
+	return false;
+}
+
 bool spec_wants_labels(const struct profile_spec *spec, const struct profile *profile, row_id set)
 {
 	vector_for_each(filter, &spec->labels) {
-		if (!any_matches(&filter->patterns,
-				 (const char *const[]){label_set_value(profile, set, filter->key),
-						       NULL}))
+		const char *value = label_set_value(profile, set, filter->key);
+		if (!any_matches(&filter->patterns, (const char *const[]){value, NULL}) &&
+		    !any_equals(&filter->patterns, value))
 			return false;
 	}
 	return true;

@@ -202,6 +202,8 @@ struct error *opreport_options_validate(struct opreport_options *options)
 		selected->merged |= BY_CPU | BY_THREAD | BY_PID;
 		selected->needed |= BY_OFF_CPU;
 	}
+	if (options->view == VIEW_MODULES && !options->compares)
+		selected->needed |= BY_LABELS; /* for the interrupt context */
 	by_prepare_selection(shown, selected);
 	return NULL;
 }

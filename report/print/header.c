@@ -32,7 +32,10 @@ static void print_event(const struct report *report, const struct report_column 
 		text_add(&line, "varied for %" PRIu64 " Hz", event->frequency);
 	else
 		text_add(&line, "varied, as it was read at each sample of its group");
-	if (event->period && column->is_uneven && !column->has_off_cpu)
+	if (event->weight_field)
+		text_add(&line, ", weighted by %s: shares are of that field's sum",
+			 event->weight_field);
+	else if (event->period && column->is_uneven && !column->has_off_cpu)
 		text_add(&line, ", varied; shares follow the samples' weights");
 	if (event->kernel != event->user)
 		text_add(&line, ", %s mode only", event->user ? "user" : "kernel");

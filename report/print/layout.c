@@ -110,6 +110,8 @@ void line_count_titles(struct line *line, const struct report *report)
 		if (report->options->accumulate)
 			line_cell(line, column_has_off_cpu(report, i) ? "cum. ms" : "cum. samples",
 				  SUM_WIDTH);
+		if (column_event(report, i)->weight_field)
+			line_cell(line, column_event(report, i)->weight_field, SUM_WIDTH);
 		line_cell(line, "%", PERCENT_WIDTH);
 		if (report->options->accumulate)
 			line_cell(line, "cum. %", SUM_PERCENT_WIDTH);
@@ -143,6 +145,8 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 					   : format_count(sums[i].count))
 					  .text,
 				  SUM_WIDTH);
+		if (column_event(report, i)->weight_field)
+			line_cell(line, format_count(cells[i].weight).text, SUM_WIDTH);
 		line_cell(line, format_percent(cell_percent(cells[i], wholes[i])).text,
 			  PERCENT_WIDTH);
 		if (accumulate)

@@ -70,7 +70,8 @@ static bool shares_column(const struct event *a, const struct event *b, unsigned
 	bool same_mask = (merged & BY_UNIT_MASK) ||
 			 (a->unit_mask == b->unit_mask && a->mask_name == b->mask_name);
 	bool are_twins = a->run == b->run && !(merged & BY_UNIT_MASK) && a != b;
-	bool same_unit = a->scale == b->scale && a->unit == b->unit;
+	bool same_unit =
+		a->scale == b->scale && a->unit == b->unit && a->weight_field == b->weight_field;
 	return a->name == b->name && same_rate && same_mask && same_unit &&
 	       a->kernel == b->kernel && a->user == b->user && !are_twins;
 }

@@ -1,5 +1,6 @@
 /* --info: what was recorded, where and how, and with which caveats. */
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <stdarg.h>
 
 #include "lib/base/clock.h"
@@ -159,6 +160,11 @@ static void print_event(const struct info *info, size_t index)
 		   !event->kernel ? "user mode only"
 		   : event->user  ? "user and kernel mode"
 				  : "kernel mode only");
+	if (event->type == PERF_TYPE_TRACEPOINT && event->mask_name)
+		print_fact(out, "Filter", "%s", event->mask_name);
+	if (event->weight_field)
+		print_fact(out, "Weight", "the field %s, which adds up to %s", event->weight_field,
+			   group_digits(column->total.weight).text);
 	if (event->frequency)
 		print_fact(out, "Rate", "%" PRIu64 " Hz", event->frequency);
 	else if (!event->period)
@@ -180,7 +186,7 @@ static void print_event(const struct info *info, size_t index)
 			print_fact(out, "", "%s on %s", group_digits(core->count).text,
 				   core->key.kind);
 	}
-	if (column->is_uneven && event->period)
+	if (column->is_uneven && event->period && !event->weight_field)
 		print_fact(out, "", "they differ in weight, and shares follow the weights");
 	if (column->coverage.counted)
 		print_fact(out, "Coverage", "%s", coverage_describe(&column->coverage).text);

@@ -1,6 +1,7 @@
 /* --modules: each module and the core kernel, its hottest functions, and whom it ran for. */
 #include "lib/base/escape.h"
 #include "report/common/labels.h"
+#include "report/load/label_sets.h"
 #include "report/print/layout.h"
 #include "report/print/report_rows.h"
 #include "report/views/views.h"
@@ -19,6 +20,8 @@ static const char *const row_kind_names[] = {"module",  "function", "app",
 struct module_row {
 	struct module_key {
 		const char *module;
+		const char
+			*context; /* of a ROW_APP that stands for interrupts, and for no process */
 		uint32_t kind;
 		row_id id; /* of the symbol or app */
 	} key;
@@ -59,19 +62,26 @@ static struct error *add_group(struct module_view *view, const struct sample_gro
 	enum cpu_mode mode = group_mode(report->profile, samples);
 	const char *module = module_label(report->profile, samples);
 	if (mode == MODE_RECORDER)
-		return add_to(view, (struct module_key){module, ROW_RECORDER, 0}, samples, NULL);
+		return add_to(view, (struct module_key){.module = module, .kind = ROW_RECORDER},
+			      samples, NULL);
 	if (mode != MODE_IDLE)
 		cell_add(&view->busy[samples->key.column], samples->cell);
 	if (mode != MODE_KERNEL)
 		return add_to(
 			view,
-			(struct module_key){module, mode == MODE_IDLE ? ROW_IDLE : ROW_OUTSIDE, 0},
+			(struct module_key){.module = module,
+					    .kind = mode == MODE_IDLE ? ROW_IDLE : ROW_OUTSIDE},
 			samples, NULL);
 	const struct frame *frame = group_frame(report->profile, samples);
-	TRY(add_to(view, (struct module_key){module, ROW_MODULE, 0}, samples,
+	TRY(add_to(view, (struct module_key){.module = module, .kind = ROW_MODULE}, samples,
 		   image_label(report, frame->image)));
-	TRY(add_to(view, (struct module_key){module, ROW_FUNCTION, frame->symbol}, samples, NULL));
-	return add_to(view, (struct module_key){module, ROW_APP, samples->key.app}, samples,
+	TRY(add_to(view, (struct module_key){module, NULL, ROW_FUNCTION, frame->symbol}, samples,
+		   NULL));
+	const char *context = label_set_value(report->profile, samples->key.labels, CONTEXT_LABEL);
+	if (context && strcmp(context, TASK_CONTEXT) != 0)
+		return add_to(view, (struct module_key){module, context, ROW_APP, 0}, samples,
+			      context);
+	return add_to(view, (struct module_key){module, NULL, ROW_APP, samples->key.app}, samples,
 		      app_label(report, samples->key.app));
 }
 
@@ -80,7 +90,8 @@ static const struct module_row *module_of(const struct module_view *view,
 {
 	bool is_nested = row->key.kind == ROW_FUNCTION || row->key.kind == ROW_APP;
 	return is_nested ? table_find(&view->rows.rows,
-				      &(struct module_key){row->key.module, ROW_MODULE, 0})
+				      &(struct module_key){.module = row->key.module,
+							   .kind = ROW_MODULE})
 			 : row;
 }
 
@@ -115,7 +126,8 @@ static void write_row(struct module_view *view, const struct module_row *row)
 					grouping_cells(&view->rows, row), wholes_of(view, row),
 					column))
 			continue;
-		row_writer_text(&view->writer, row_kind_names[row->key.kind]);
+		row_writer_text(&view->writer,
+				row->key.context ? "interrupt" : row_kind_names[row->key.kind]);
 		row_writer_text(&view->writer, row->key.module);
 		row_writer_text(&view->writer, row->name);
 	}
@@ -135,7 +147,9 @@ static void print_row(const struct module_view *view, const struct module_row *r
 		      out);
 	fputs(is_nested ? "\t" : "", out);
 	print_aligned_counts(view->report, grouping_cells(&view->rows, row), wholes_of(view, row));
+	fputs(row->key.context ? "[" : "", out);
 	put_visible(out, is_nested ? row->name : row->key.module);
+	fputs(row->key.context ? "]" : "", out);
 	if (!is_nested && row->name && strcmp(row->name, row->key.module) != 0) {
 		fputs(" (", out);
 		put_visible(out, row->name);
