@@ -101,10 +101,12 @@ libreport_a_SOURCES = \
 	report/annotate/objdump.c report/annotate/objdump.h \
 	report/annotate/output_tree.c report/annotate/output_tree.h \
 	report/annotate/relocation.c report/annotate/relocation.h \
+	report/annotate/source_fit.c report/annotate/source_fit.h \
 	report/annotate/source_proof.c report/annotate/source_proof.h \
 	report/annotate/source_text.c report/annotate/source_text.h \
 	report/archive/archive_folder.c report/archive/archive_folder.h \
 	report/archive/gather.c report/archive/gather.h \
+	report/common/by_keys.c report/common/by_keys.h \
 	report/common/columns.c report/common/columns.h \
 	report/common/labels.c report/common/labels.h \
 	report/common/quality_warnings.c report/common/quality_warnings.h \
@@ -166,7 +168,6 @@ libreport_a_SOURCES = \
 	report/timings/calls_trace.c \
 	report/timings/calls_warnings.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
-	report/views/by_keys.c report/views/by_keys.h \
 	report/views/info_rows.c report/views/info_rows.h \
 	report/views/sessions.c report/views/sessions.h \
 	report/views/view_by.c \
@@ -274,6 +275,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/guess.c lib/symbols/find/guess.h \
 	lib/symbols/find/search.c lib/symbols/find/search.h \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
+	lib/symbols/find/source_seal.c lib/symbols/find/source_seal.h \
 	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \

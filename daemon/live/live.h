@@ -30,7 +30,7 @@ struct live {
 	struct module_watch modules;
 	bool watches_modules;
 	struct hotplug hotplug;
-	uint64_t last_pass, last_exit, pause;
+	uint64_t last_pass, last_exit, interval;
 	uint64_t lost, overflowed; /* the first includes the second */
 	uint64_t throttles;
 	/* After a loss, each process is read from /proc again when it is next sampled. */

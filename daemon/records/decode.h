@@ -37,8 +37,8 @@ struct stream {
 	bool has_sampled, has_forked;
 	uint64_t period; /* for samples that come with none */
 	bool is_off_cpu;
-	int32_t ignored_tid; /* if not 0: a thread whose samples another event takes */
-	bool has_cpu;        /* for samples that come with none */
+	bool keeps_only_inherited; /* another event samples the thread that it was opened on */
+	bool has_cpu;              /* for samples that come with none */
 	int32_t cpu;
 	/* Of a timer: when it last found its CPU idle, and its samples since. */
 	uint64_t last_idle, busy_samples;
@@ -77,7 +77,7 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 struct raw_sample {
 	struct record record;
 	struct cursor counters, tracepoint_data, chain, registers, memory;
-	uint64_t register_width;
+	uint64_t register_width, stream_id;
 };
 
 /* decode_hit.c. Makes a RECORD_HIT of the sample's record, keeping its stack. */

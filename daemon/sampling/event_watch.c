@@ -51,8 +51,7 @@ static void settle_sampled(const struct event_watch *watch, const struct sampler
 	vector_for_each(open, &sampler->opened) {
 		struct event_health *health = health_of(watch, sampler, open);
 		const struct stream *stream =
-			health ? table_find(&sampler->source.evlist->decoder.streams, &open->id)
-			       : NULL;
+			health ? evlist_stream(sampler->source.evlist, open->id) : NULL;
 		if (stream && stream->has_sampled)
 			health->has_sampled = true;
 	}

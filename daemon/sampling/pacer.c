@@ -18,7 +18,7 @@
 /* With fewer periods in a task, aliasing could move a function's share by 3 points. */
 #define LONGEST_SHORT_LIFE (32 * USUAL_PERIOD)
 /* Tasks that live this long need only the dither. */
-#define UNHURRIED_LIFE (SAMPLES_PER_TASK * USUAL_PERIOD)
+#define LONG_LIFE (SAMPLES_PER_TASK * USUAL_PERIOD)
 /* The CPU time within which bursts of short tasks must recur to be taken as one workload. */
 #define BURST_WINDOW (500 * MILLISECOND)
 /*
@@ -211,7 +211,7 @@ static void begin_cycle(struct pacer *pacer)
 {
 	uint64_t length = pacer->cpu_time - pacer->cycle_start;
 	uint64_t life = length / larger(pacer->cycle_exits, 1);
-	pacer->has_bursts = pacer->switched && length < BURST_WINDOW && life < UNHURRIED_LIFE;
+	pacer->has_bursts = pacer->switched && length < BURST_WINDOW && life < LONG_LIFE;
 	if (pacer->has_bursts)
 		pacer->task_life = life;
 	pacer->cycle_start = pacer->cpu_time;
@@ -233,10 +233,10 @@ static bool measure(struct sampler *sampler)
 		pacer->forks >= FORKS_PER_MEASUREMENT && spent < pacer->forks * BATCH_FORK_TIME;
 	uint64_t tasks = larger(pacer->exits, is_batch ? pacer->forks : 0);
 	uint64_t life = tasks ? spent / tasks : UINT64_MAX;
-	bool needs_no_hurry = life >= UNHURRIED_LIFE;
-	pacer->has_hurried_task |= pacer->is_fine && pacer->exits >= EXITS_PER_MEASUREMENT &&
-				   needs_no_hurry &&
-				   pacer->samples > 2 * events * spent / USUAL_PERIOD;
+	bool are_long = life >= LONG_LIFE;
+	pacer->has_oversampled_task |= pacer->is_fine && pacer->exits >= EXITS_PER_MEASUREMENT &&
+				       are_long &&
+				       pacer->samples > 2 * events * spent / USUAL_PERIOD;
 	/* It falls at once and rises slowly, as one measurement may fall between two bursts. */
 	uint64_t most = pacer->is_fine && !pacer->has_bursts ? pacer->task_life * 3 / 2 + 1
 							     : LONGEST_SHORT_LIFE;
@@ -246,9 +246,10 @@ static bool measure(struct sampler *sampler)
 	pacer->cycle_exits += pacer->exits;
 	pacer->forks = pacer->exits = pacer->samples = 0;
 	measure_rates(pacer, usage);
-	bool is_dear = pacer->has_hurried_task || pacer_stack_size(sampler) < sampler->stacks.size;
-	bool are_short = life < (is_dear ? UNHURRIED_LIFE : LONGEST_SHORT_LIFE);
-	pacer->has_bursts &= !needs_no_hurry;
+	bool is_costly =
+		pacer->has_oversampled_task || pacer_stack_size(sampler) < sampler->stacks.size;
+	bool are_short = life < (is_costly ? LONG_LIFE : LONGEST_SHORT_LIFE);
+	pacer->has_bursts &= !are_long;
 	if (are_short && !pacer->is_fine)
 		begin_cycle(pacer);
 	return are_short;
@@ -274,10 +275,10 @@ static void set_time_between_samples(struct sampler *sampler, struct sampling_ev
 /* The attached threads that have started a task, or whose descendants have. */
 static struct error *find_parents(const struct sampler *sampler, struct table *origins)
 {
-	const struct table *streams = &sampler->source.evlist->decoder.streams;
 	vector_for_each(open, &sampler->opened) {
 		const struct stream *sideband =
-			open->origin ? table_find(streams, &open->sideband_id) : NULL;
+			open->origin ? evlist_stream(sampler->source.evlist, open->sideband_id)
+				     : NULL;
 		if (sideband && sideband->has_forked)
 			TRY_ALLOC(table_upsert(origins, &open->origin, NULL));
 	}

@@ -92,6 +92,7 @@ static const struct column run_columns[] = {
 	OPTIONAL(run, exit_status, .since = 2),
 	VALUE(run, was_stopped, .since = 2),
 	VALUE(run, resolution, .since = 2),
+	VALUE(run, digest, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),

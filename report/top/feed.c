@@ -1,11 +1,11 @@
 #include "report/top/feed.h"
 
-#include <sys/mman.h>
-
 #include "lib/base/clock.h"
+#include "lib/base/escape.h"
 #include "lib/store/combine/combine.h"
 #include "lib/store/dbfile.h"
 #include "report/common/quality_warnings.h"
+#include "report/load/label_sets.h"
 
 /* A read or reload waits this many times its own CPU time, which bounds optop's load. */
 enum {
@@ -65,11 +65,12 @@ static struct error *select_samples(const struct feed *feed, struct feed_file *f
 {
 	file->options = feed->query->selected;
 	file->options.merged = BY_CPU | BY_THREAD | BY_PID;
-	file->options.needed = wanted.window ? BY_TASK | BY_TIME : wanted.needs_tasks * BY_TASK;
+	file->options.needed = wanted.needs | (wanted.window ? BY_TASK | BY_TIME : 0);
 	if (wanted.window)
 		file->options.first_slice = slice_before_end(file, wanted.window);
 	if (end_slice < file->options.end_slice)
 		file->options.end_slice = end_slice;
+	TRY(spec_find_labels(&feed->query->spec, &file->profile));
 	struct selection selection;
 	struct error *error = selection_make(&file->profile, &file->options, &selection);
 	profile_release_files(&file->profile);
@@ -88,6 +89,8 @@ static struct error *load_file(struct feed *feed, const char *path, struct feed_
 	file->inode = inode_of(path ? path : feed->path.text);
 	TRY(path ? profile_add_file(&file->profile, path)
 		 : query_load(feed->query, NEED_FUNCTIONS, &file->profile));
+	if (path)
+		TRY(name_code_labels(&file->profile));
 	if (file->profile.events.count <= 1)
 		return error_new("this profile has call timings and no samples; " OPREPORT
 				 " --calls shows them");
@@ -141,8 +144,10 @@ static struct error *catch_up(struct feed *feed, struct feed_request wanted)
 	struct feed_file *file = feed->newest;
 	uint64_t started = last_run(&file->profile)->started;
 	struct error *problem CLEANUP(error_free) = profile_catch_up(&file->profile);
-	if (!problem && last_run(&file->profile)->started == started)
+	if (!problem && last_run(&file->profile)->started == started) {
+		TRY(name_code_labels(&file->profile));
 		return select_samples(feed, file, wanted, UINT64_MAX);
+	}
 	/* A rotation replaced the file during the read, so its rows may be mixed with another's. */
 	feed_files_free(TAKE(feed->newest));
 	return reload(feed, feed->path.text, wanted);
@@ -236,34 +241,37 @@ static struct error *read_samples(struct feed *feed, struct feed_request wanted)
 	fit_window(feed);
 	if (!wanted.is_frozen)
 		feed->end_slice = slice_before_end(feed->newest, 0) + !feed->is_live;
-	return error ? error : quality_warn(&feed->newest->selection, true, false);
+	TRY(error);
+	struct text remarks DEINIT(text_deinit) = {0};
+	TRY(quality_list_warnings(&feed->newest->selection, true, false, &remarks));
+	remarks_for_each(line, &remarks)
+		text_add(&feed->warnings, "%s: %s\n", OPTOP, line);
+	return NULL;
+}
+
+static void keep_warning(void *context, const char *text)
+{
+	char *visible CLEANUP(free) = visible_string(text);
+	text_add(&((struct feed *)context)->warnings, "%s: %s\n", OPTOP, or_empty(visible));
 }
 
 struct error *feed_read(struct feed *feed, struct feed_request wanted)
 {
-	/* The reports' code warns on stderr, which is the screen. */
-	int caught CLEANUP(close) = memfd_create("warnings", MFD_CLOEXEC);
-	int screen CLEANUP(close) = dup(STDERR_FILENO);
-	if (caught < 0 || screen < 0 || dup2(caught, STDERR_FILENO) < 0)
-		return error_os(errno, "cannot collect warnings");
+	text_deinit(&feed->warnings);
+	feed->sink = (struct message_sink){.say = keep_warning, .context = feed};
+	feed->query->finder.sink = &feed->sink;
 	uint64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	struct error *error = read_samples(feed, wanted);
 	uint64_t rest = REST_AFTER_READ * (clock_read(CLOCK_PROCESS_CPUTIME_ID) - began);
 	uint64_t period = feed->newest && feed->span ? SECOND : SECOND / 5;
 	feed->next_read = monotonic_now() + (rest > period ? rest : period);
-	dup2(screen, STDERR_FILENO);
-
-	char block[1 << 14];
-	ssize_t length = pread(caught, block, sizeof(block), 0);
-	text_deinit(&feed->warnings);
-	text_add_bytes(&feed->warnings, block, length > 0 ? (size_t)length : 0);
 	return error;
 }
 
 bool feed_is_due(struct feed *feed, struct feed_request wanted)
 {
-	bool lacks_tasks = wanted.needs_tasks && !feed->wanted.needs_tasks && !wanted.window;
-	if (wanted.window != feed->wanted.window || lacks_tasks)
+	unsigned kept = feed->wanted.needs | (wanted.window ? BY_TASK | BY_TIME : 0);
+	if (wanted.window != feed->wanted.window || (wanted.needs & ~kept))
 		return true;
 	if (wanted.is_frozen || monotonic_now() < feed->next_read)
 		return false;

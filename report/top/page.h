@@ -4,10 +4,11 @@
 
 #include "report/top/functions.h"
 
-enum view {
+enum top_view {
 	VIEW_FUNCTIONS,
 	VIEW_MODULES,
 	VIEW_PROCESSES,
+	VIEW_KEYS,
 	/* These are of one function. */
 	VIEW_CALLERS,
 	VIEW_CALLEES,
@@ -27,7 +28,8 @@ enum order {
 /* Its strings are those of `struct functions`. What is zero leaves nothing out. */
 struct page_filter {
 	const char *program, *module;
-	int32_t pid; /* counts only with a program */
+	int32_t pid;      /* counts only with a program */
+	const char *keys; /* as by_describe gives them */
 	row_id function;
 };
 
@@ -51,7 +53,7 @@ enum {
 };
 
 struct page_request {
-	enum view view;
+	enum top_view view;
 	struct page_filter filter;
 	enum order order;
 	char search[SEARCH_SIZE];
@@ -86,6 +88,7 @@ struct page_maker {
 	const struct page_request *request;
 	size_t event; /* among the newest selection's columns */
 	struct page *page;
+	const struct view_options *by;
 	/* For the views of code, what page_make leaves to code_page.h. */
 	struct table spots;
 	struct code_location location;
@@ -96,12 +99,18 @@ void page_deinit(struct page *page);
 struct error *page_make(struct page_maker *maker);
 bool row_matches(const struct row *row, const char *search);
 
-static inline bool is_list(enum view view)
+static inline bool is_list(enum top_view view)
 {
 	return view <= VIEW_CALLEES;
 }
 
-static inline bool is_code(enum view view)
+/* Its rows are no code, so they have no total besides their own samples. */
+static inline bool has_only_self(enum top_view view)
+{
+	return view > VIEW_MODULES && view < VIEW_CALLERS;
+}
+
+static inline bool is_code(enum top_view view)
 {
 	return view == VIEW_SOURCE || view == VIEW_ASSEMBLY;
 }
