@@ -152,8 +152,10 @@ static struct error *describe(void *context, const struct sample *row)
 static void read_back(const struct replay *replay, bool detailed, struct read_back *reading)
 {
 	assert_ok(profile_add_file(&reading->profile, replay->database.text));
-	assert_ok(profile_scan(&reading->profile,
-			       &(struct profile_scan){detailed, 0, UINT64_MAX, describe, reading}));
+	assert_ok(profile_scan(&reading->profile, &(struct profile_scan){.detailed = detailed,
+									 .end_slice = UINT64_MAX,
+									 .on_sample = describe,
+									 .context = reading}));
 }
 
 static void expect_rows(struct replay *replay, const char *expected)

@@ -101,7 +101,12 @@ static void fixture_init(struct fixture *fixture)
 static void add_sample(struct fixture *fixture, row_id event, row_id stack, uint64_t count,
 		       uint64_t weight)
 {
-	struct sample sample = {0, event, 1, 1, stack, 0, count, weight};
+	struct sample sample = {.event = event,
+				.app = 1,
+				.task = 1,
+				.stack = stack,
+				.count = count,
+				.weight = weight};
 	assert_ok(vector_push(&fixture->samples, sample));
 }
 
