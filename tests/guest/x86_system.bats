@@ -133,6 +133,47 @@ scenario_tracepoint() {
 	capture mounts grep tracefs /proc/mounts
 }
 
+# guest_in_tracefs SCRIPT: runs it in kmalloc's folder, and leaves tracefs unmounted.
+guest_in_tracefs() {
+	unshare -m sh -ec "mount -t tracefs none /sys/kernel/tracing
+		cd /sys/kernel/tracing/events/kmem/kmalloc; $1"
+}
+
+scenario_allocations() {
+	local filter='bytes_req > 64 && comm == "allocator"'
+	local hist=hist:keys=call_site.sym-offset:values=bytes_req
+	cp /usr/bin/find allocator
+	guest_in_tracefs "echo '$hist if $filter' >trigger"
+	capture kmalloc operf -s -e kmem:kmalloc --filter "$filter" --keys call_site \
+		--weight bytes_req --db kmalloc.db ./allocator /proc/sys/net /proc/1 /etc -false
+	guest_in_tracefs "cat hist; echo '!$hist' >trigger" >hist
+}
+
+# A veth pair delivers each packet in a softirq, on top of the sender, and the rules run there.
+scenario_firewall() {
+	modprobe -a veth nf_tables
+	ip netns add far
+	ip link add near type veth peer far netns far
+	ip address add 192.0.2.1/24 dev near
+	ip link set near up
+	printf '%s\n' 'address add 192.0.2.2/24 dev far' 'link set far up' | ip -n far -batch -
+	{
+		echo 'table ip wall { chain input { type filter hook input priority 0; policy drop;'
+		seq -f 'udp dport %g accept' 1000 1300
+		echo '}; }'
+	} | ip netns exec far nft -f -
+	cp /usr/bin/dd sender
+	start_recording firewall operf -s --db firewall.db
+	gather 300 "module = 'nf_tables'" sh -c './sender if=/dev/zero bs=64 count=2000 status=none' \
+		>/dev/udp/192.0.2.2/9
+	stop_recording
+	ip link delete near
+	ip netns delete far
+	capture timers operf -s -e timer:hrtimer_expire_entry,timer:timer_expire_entry \
+		-e syscalls:sys_enter_write,sched:sched_switch --db timers.db \
+		sh -c 'echo; proportions 50000000; sleep 0.5'
+}
+
 scenario_namespace() {
 	guest_run_in blue 1 repeat_for 1000 spin hot_spots &
 	capture inside unshare --pid --fork --mount-proc operf -s --db inside.db \
@@ -292,6 +333,49 @@ setup_file() {
 	recall_success writes
 	assert_equal "$(count_where "app = 'few'") $(count_where "app = 'many'")" "123 4567"
 	assert_equal "$(<mounts.out)" ""
+}
+
+@test "kmalloc's calls and bytes by call site equal those of a hist trigger" {
+	use_scenario allocations
+	recall_success kmalloc
+	local ours theirs
+	theirs=$(sed -n 's|^{ call_site: \[.*\] \([^/]*\)/.*hitcount: *\([0-9]*\) *bytes_req: *|\1 \2 |p' hist |
+		sort)
+	ours=$(opreport --db kmalloc.db --by=call_site --format=csv |
+		awk -F , 'NR > 1 { print $5, $2, $3 }' | sort)
+	(($(wc -l <<<"$theirs") >= 3)) || fail "too few call sites in:" "$(<hist)"
+	assert_equal "$ours" "$theirs"
+}
+
+# in_context VALUE: a condition on samples
+in_context() {
+	echo "labels IN (SELECT labels FROM sample_labels WHERE key = 'context' AND value = '$1')"
+}
+
+@test "a firewall's work is the NET_RX softirq's, and not that of the process beneath it" {
+	use_scenario firewall
+	recall_success firewall
+	assert_samples 300 "module = 'nf_tables' AND app = 'sender' AND $(in_context 'softirq NET_RX')"
+	assert_no_samples "symbol = 'nft_do_chain' AND NOT $(in_context 'softirq NET_RX')"
+	assert_samples 1 "app = 'sender' AND mode = 'kernel' AND $(in_context task)"
+	assert_no_samples "(mode = 'user' OR symbol = 'udp_sendmsg') AND NOT $(in_context task)"
+	assert_equal "$(sql 'SELECT count(*) FROM stack WHERE parent')" 0
+	run -0 opreport --db firewall.db --modules --format=csv
+	assert_matches "$output" ',interrupt,nf_tables,softirq NET_RX$'
+	assert_lacks "$output" ',app,nf_tables,sender'
+	run -0 opreport --db firewall.db --modules
+	assert_contains "$output" '[softirq NET_RX]'
+}
+
+@test "tracepoints that fire in one known context get that context" {
+	use_scenario firewall
+	recall_success timers
+	assert_samples 20 "event = 'timer:hrtimer_expire_entry' AND $(in_context hardirq)"
+	assert_no_samples "event = 'timer:hrtimer_expire_entry' AND $(in_context task)"
+	assert_samples 1 "event = 'timer:timer_expire_entry'"
+	assert_no_samples "event = 'timer:timer_expire_entry' AND NOT $(in_context 'softirq TIMER')"
+	assert_samples 10 "event = 'sched:sched_switch'"
+	assert_no_samples "event GLOB 's*' AND NOT $(in_context task)"
 }
 
 @test "in a pid namespace, tasks outside it are not idle time, nor the reverse" {
