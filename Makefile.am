@@ -504,7 +504,7 @@ fuzz_unwind_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_event_spec_SOURCES = tests/fuzz/event_spec.c $(FUZZ_COMMON)
 fuzz_event_spec_LDADD = $(RECORDER_LIBS)
 fuzz_perf_data_SOURCES = tests/fuzz/perf_data.c $(FUZZ_COMMON)
-fuzz_perf_data_LDADD = libdaemon.a $(PROFILE_LIBS)
+fuzz_perf_data_LDADD = $(opimport_LDADD)
 
 if HAVE_CMOCKA
 check_PROGRAMS += unit-tests
@@ -531,7 +531,7 @@ unit_tests_SOURCES = \
 
 EXTRA_PROGRAMS = bench-replay
 bench_replay_SOURCES = tests/bench/replay.c
-bench_replay_LDADD = libdaemon.a $(PROFILE_LIBS)
+bench_replay_LDADD = $(opimport_LDADD)
 
 # What names the commands is installed by hand, to give it the names of --program-prefix.
 systemdunitdir = $(prefix)/lib/systemd/system

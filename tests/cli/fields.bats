@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 WRITE=syscalls:sys_enter_write
 # 30 writes of 10 bytes to descriptor 7, and 5 of 1,000 bytes to descriptor 8.
-WRITER=(python3 -S -c '
+WRITER=(./python -S -c '
 import os
 for fd, times, size in (7, 30, 10), (8, 5, 1000):
     os.dup2(os.open("/dev/null", os.O_WRONLY), fd)
@@ -16,6 +16,8 @@ for fd, times, size in (7, 30, 10), (8, 5, 1000):
 need_tracepoints() {
 	need_root
 	need_tools python3
+	# The one in PATH may be a script, which would make writes of its own.
+	ln -s "$(python3 -S -c 'import sys; print(sys.executable)')" python
 	bounded ocount -e "$WRITE" true >/dev/null 2>&1 || cannot_run_here "it needs tracepoints"
 }
 
@@ -79,7 +81,7 @@ rows() {
 @test "flags, symbols and code addresses have their names" {
 	need_tracepoints
 	bounded operf -q -e kmem:kmalloc,sock:inet_sock_set_state \
-		--keys gfp_flags,call_site,newstate,saddr python3 -S -c '
+		--keys gfp_flags,call_site,newstate,saddr ./python -S -c '
 import os, socket
 os.pipe()
 socket.create_server(("127.0.0.1", 0))'
@@ -124,7 +126,7 @@ socket.create_server(("127.0.0.1", 0))'
 @test "opimport bounds a number that is different in every sample" {
 	need_tracepoints
 	need_tools perf
-	bounded perf record --quiet -e $WRITE python3 -S -c '
+	bounded perf record --quiet -e $WRITE ./python -S -c '
 import os
 fd = os.open("/dev/null", os.O_WRONLY)
 for size in range(1500):
@@ -140,7 +142,7 @@ for size in range(1500):
 	local stacks
 	for stacks in --no-lines --callgraph=fp; do
 		bounded operf -q --context $stacks -e net:netif_receive_skb,net:net_dev_queue \
-			--filter 'len > 1200 && len < 1300' python3 -S -c '
+			--filter 'len > 1200 && len < 1300' ./python -S -c '
 import socket
 own = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 own.bind(("127.0.0.1", 0))
