@@ -518,6 +518,7 @@ unit_tests_SOURCES = \
 	tests/unit/test_counts.c \
 	tests/unit/test_decoders.c \
 	tests/unit/test_event_spec.c \
+	tests/unit/test_fields.c \
 	tests/unit/test_negotiate.c \
 	tests/unit/test_noise.c \
 	tests/unit/test_pipeline.c \

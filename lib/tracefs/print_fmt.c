@@ -99,11 +99,13 @@ static const char *end_of_conversion(const char *percent)
 	return at;
 }
 
-static bool has_small_width(struct span conversion)
+/* libtraceevent has no %c, and a huge width would make a huge label. */
+static bool is_printable(struct span conversion)
 {
+	const char *width = conversion.start + strcspn(conversion.start, "123456789diouxXsp");
 	return conversion.end - conversion.start <= MAX_CONVERSION_LENGTH &&
-	       strtoul(conversion.start + strcspn(conversion.start, "123456789diouxXcsp"), NULL,
-		       10) < 100;
+	       (conversion.start[1] == 'p' || strchr("diouxXs", conversion.end[-1])) &&
+	       strtoul(width, NULL, 10) < 100;
 }
 
 static bool continues(const struct conversion_run *run, const char *conversion)
@@ -135,7 +137,7 @@ struct error *print_fmt_find_field(const char *format, const char *field,
 		}
 		struct argument argument = take_argument(&arguments, field);
 		if (!argument.has_field || argument.is_unusable || has_star ||
-		    !has_small_width(conversion)) {
+		    !is_printable(conversion)) {
 			run = (struct conversion_run){0};
 			continue;
 		}

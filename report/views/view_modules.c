@@ -56,6 +56,13 @@ static struct error *add_to(struct module_view *view, struct module_key key,
 	return NULL;
 }
 
+/* NULL in task context, and where the recording does not say. */
+static const char *interrupt_of(const struct profile *profile, const struct sample_group *samples)
+{
+	const char *context = label_set_value(profile, samples->key.labels, CONTEXT_LABEL);
+	return same_text(context, TASK_CONTEXT) ? NULL : context;
+}
+
 static struct error *add_group(struct module_view *view, const struct sample_group *samples)
 {
 	const struct report *report = view->report;
@@ -77,8 +84,8 @@ static struct error *add_group(struct module_view *view, const struct sample_gro
 		   image_label(report, frame->image)));
 	TRY(add_to(view, (struct module_key){module, NULL, ROW_FUNCTION, frame->symbol}, samples,
 		   NULL));
-	const char *context = label_set_value(report->profile, samples->key.labels, CONTEXT_LABEL);
-	if (context && strcmp(context, TASK_CONTEXT) != 0)
+	const char *context = interrupt_of(report->profile, samples);
+	if (context)
 		return add_to(view, (struct module_key){module, context, ROW_APP, 0}, samples,
 			      context);
 	return add_to(view, (struct module_key){module, NULL, ROW_APP, samples->key.app}, samples,
@@ -231,8 +238,11 @@ static struct error *add_groups(struct module_view *view)
 		TRY(find_module_calls(report->profile, &calls));
 	selection_for_each(samples, report->selection) {
 		struct sample_group charged = *samples;
+		/* An interrupt is no process's work, not even that of the recorder. */
+		if (interrupt_of(report->profile, samples))
+			charged.key.app = 0;
 		if (calls.count && calls.items[samples->key.stack] &&
-		    group_mode(report->profile, samples) == MODE_KERNEL)
+		    group_mode(report->profile, &charged) == MODE_KERNEL)
 			charged.key.stack = calls.items[samples->key.stack];
 		TRY(add_group(view, &charged));
 	}

@@ -140,12 +140,12 @@ guest_in_tracefs() {
 }
 
 scenario_allocations() {
-	local filter='bytes_req > 64 && comm == "allocator"'
+	local filter='bytes_req > 8 && comm == "allocator"'
 	local hist=hist:keys=call_site.sym-offset:values=bytes_req
-	cp /usr/bin/find allocator
+	cp /usr/bin/cat allocator
 	guest_in_tracefs "echo '$hist if $filter' >trigger"
 	capture kmalloc operf -s -e kmem:kmalloc --filter "$filter" --keys call_site \
-		--weight bytes_req --db kmalloc.db ./allocator /proc/sys/net /proc/1 /etc -false
+		--weight bytes_req --db kmalloc.db ./allocator /proc/sys/net/ipv4/tcp_* /proc/[0-9]*/stat
 	guest_in_tracefs "cat hist; echo '!$hist' >trigger" >hist
 }
 

@@ -19,6 +19,7 @@
 	X(counts) \
 	X(decoders) \
 	X(event_spec) \
+	X(fields) \
 	X(negotiate) \
 	X(noise) \
 	X(pipeline) \
