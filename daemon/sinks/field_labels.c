@@ -45,6 +45,12 @@ static uint64_t identify(const struct tracepoint_field *field, struct cursor byt
 				       : hash_bytes(0, bytes.at, size);
 }
 
+/* On x86-64 and arm64 the kernel has the upper half of the address space. */
+static bool is_in_kernel(uint64_t address)
+{
+	return address >> 63;
+}
+
 /* The text is NULL once the key has had its fill of values. */
 static struct error *find_text(struct field_labels *fields, struct pool *strings,
 			       struct known_key *key, struct cursor bytes, const char **text)
@@ -54,8 +60,13 @@ static struct error *find_text(struct field_labels *fields, struct pool *strings
 	struct known_value *known = table_find(&fields->values, &wanted);
 	if (!known && key->values < key->key->max_values) {
 		struct text printed DEINIT(text_deinit) = {0};
-		TRY(field_printer_print(printer, bytes, text_string(&fields->plan->kernel_strings),
-					&printed));
+		/* Its frame names it. The raw address would give away the KASLR offset. */
+		if (printer->style == STYLE_CODE && is_in_kernel(wanted.value))
+			text_add(&printed, "[kernel]");
+		else
+			TRY(field_printer_print(printer, bytes,
+						text_string(&fields->plan->kernel_strings),
+						&printed));
 		TRY_ALLOC(known = table_upsert(&fields->values, &wanted, NULL));
 		TRY_ALLOC(known->text = pool_intern(strings, text_string(&printed)));
 		key->values++;
@@ -64,13 +75,12 @@ static struct error *find_text(struct field_labels *fields, struct pool *strings
 	return NULL;
 }
 
-/* On x86-64 and arm64 the kernel has the upper half of the address space. */
 static struct error *find_code(const struct sink_context *context, const struct record *record,
 			       struct process *process, uint64_t address, uint32_t *frame)
 {
-	return address >> 63 ? resolve_kernel_address(context->resolver, address, frame)
-			     : resolve_user_address(context->resolver, process, address,
-						    record->time, frame);
+	return is_in_kernel(address) ? resolve_kernel_address(context->resolver, address, frame)
+				     : resolve_user_address(context->resolver, process, address,
+							    record->time, frame);
 }
 
 /* A negative value, such as a system call's error, weighs nothing. */

@@ -53,6 +53,11 @@ struct error *name_code_labels(struct profile *profile)
 							     symbol->demangled ? symbol->demangled
 									       : symbol->name,
 							     frame->address - symbol->address));
+		else if (label->frame && frame->address)
+			TRY_ALLOC(label->value =
+					  pool_format(&profile->strings, "%s+0x%" PRIx64,
+						      profile->images.items[frame->image].name,
+						      frame->address));
 	}
 	return NULL;
 }

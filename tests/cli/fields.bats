@@ -88,6 +88,7 @@ socket.create_server(("127.0.0.1", 0))'
 	assert_contains "$(rows newstate,saddr)" ",TCP_LISTEN,127.0.0.1"
 	assert_contains "$(rows gfp_flags)" "GFP_KERNEL_ACCOUNT|__GFP_ZERO"
 	assert_contains "$(rows call_site)" ",alloc_pipe_info+0x"
+	assert_equal "$(sql "SELECT count(*) FROM label WHERE value GLOB '0xffff*'")" 0
 }
 
 @test "a mistyped field or a bad filter lists the real fields, and runs nothing" {

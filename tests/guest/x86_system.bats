@@ -146,7 +146,7 @@ scenario_allocations() {
 	guest_in_tracefs "echo '$hist if $filter' >trigger"
 	capture kmalloc operf -s -e kmem:kmalloc --filter "$filter" --keys call_site \
 		--weight bytes_req --db kmalloc.db ./allocator /proc/sys/net/ipv4/tcp_* /proc/[0-9]*/stat
-	guest_in_tracefs "cat hist; echo '!$hist' >trigger" >hist
+	guest_in_tracefs "cat hist; echo '!$hist' >trigger" >totals
 }
 
 # A veth pair delivers each packet in a softirq, on top of the sender, and the rules run there.
@@ -339,11 +339,11 @@ setup_file() {
 	use_scenario allocations
 	recall_success kmalloc
 	local ours theirs
-	theirs=$(sed -n 's|^{ call_site: \[.*\] \([^/]*\)/.*hitcount: *\([0-9]*\) *bytes_req: *|\1 \2 |p' hist |
+	theirs=$(sed -n 's|^{ call_site: \[.*\] \([^/]*\)/.*hitcount: *\([0-9]*\) *bytes_req: *|\1 \2 |p' totals |
 		sort)
 	ours=$(opreport --db kmalloc.db --by=call_site --format=csv |
 		awk -F , 'NR > 1 { print $5, $2, $3 }' | sort)
-	(($(wc -l <<<"$theirs") >= 3)) || fail "too few call sites in:" "$(<hist)"
+	(($(wc -l <<<"$theirs") >= 3)) || fail "too few call sites in:" "$(<totals)"
 	assert_equal "$ours" "$theirs"
 }
 
