@@ -152,13 +152,17 @@ assert_lines() {
 }
 
 @test "--modules keeps idle time and the recorder out of the shares" {
+	# An interrupt that lands on the recorder is the kernel's work.
+	local in_task="labels IN (SELECT labels FROM sample_labels WHERE key = 'context' AND value = 'task')"
 	assert_samples 1000 "mode = 'idle'"
 	run -0 opreport --modules
 	assert_lacks "$output" native_safe_halt
 	assert_near "$(awk '$3 == "hot_spots" { print $2 }' <<<"$output")" \
-		"$(percent_where "module = 'hot_spots'" "mode NOT IN ('idle', 'recorder')")" 0.01
-	assert_equal "$(awk '$3 == "[recorder]" { print $1 }' <<<"$output")" "$(count_where "mode = 'recorder'")"
-	assert_equal "$(awk '$3 == "[idle]" { print $1 }' <<<"$output")" "$(count_where "mode = 'idle'")"
+		"$(percent_where "module = 'hot_spots'" "NOT (mode IN ('idle', 'recorder') AND $in_task)")" 0.01
+	assert_equal "$(awk '$3 == "[recorder]" { print $1 }' <<<"$output")" \
+		"$(count_where "mode = 'recorder' AND $in_task")"
+	assert_equal "$(awk '$3 == "[idle]" { print $1 }' <<<"$output")" \
+		"$(count_where "mode = 'idle' AND $in_task")"
 }
 
 @test "a daemon still names the kernel, a module and an older process after a rotation" {
