@@ -23,7 +23,7 @@ optime_LDADD = $(RECORDER_LIBS)
 ocount_SOURCES = daemon/ocount.c
 ocount_LDADD = $(RECORDER_LIBS)
 opimport_SOURCES = daemon/opimport.c
-opimport_LDADD = libdaemon.a $(PROFILE_LIBS)
+opimport_LDADD = libdaemon.a libglue.a $(PROFILE_LIBS) $(TRACEEVENT_LIBS)
 ophelp_SOURCES = daemon/ophelp.c
 ophelp_LDADD = $(RECORDER_LIBS)
 opreport_SOURCES = report/opreport.c
@@ -198,7 +198,9 @@ libreport_a_SOURCES = \
 	report/xml/xml_tables.c report/xml/xml_tables.h
 
 libglue_a_SOURCES = \
+	lib/tracefs/field_printer.c lib/tracefs/field_printer.h \
 	lib/tracefs/format.c lib/tracefs/format.h \
+	lib/tracefs/print_fmt.c lib/tracefs/print_fmt.h \
 	lib/tracefs/tracepoint.c lib/tracefs/tracepoint.h \
 	libpfm-glue/aliases.c \
 	libpfm-glue/breakpoint.c \
@@ -339,6 +341,7 @@ libdaemon_a_SOURCES = \
 	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
 	daemon/import/perf_rows.c \
 	daemon/import/perf_source.c daemon/import/perf_source.h \
+	daemon/import/perf_tracing.c daemon/import/perf_tracing.h \
 	daemon/import/perf_unpack.c daemon/import/perf_unpack.h \
 	daemon/live/hotplug.c daemon/live/hotplug.h \
 	daemon/live/live.c daemon/live/live.h \
@@ -395,13 +398,16 @@ libdaemon_a_SOURCES = \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
 	daemon/records/decode_sched.c \
+	daemon/records/event_fields.c daemon/records/event_fields.h \
 	daemon/records/hit.h \
+	daemon/records/interrupt_context.c daemon/records/interrupt_context.h \
 	daemon/records/record.c daemon/records/record.h \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
 	daemon/sampling/blocked_threads.c daemon/sampling/blocked_threads.h \
 	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
+	daemon/sampling/label_options.c daemon/sampling/label_options.h \
 	daemon/sampling/pacer.c daemon/sampling/pacer.h \
 	daemon/sampling/sampler.c daemon/sampling/sampler.h \
 	daemon/sampling/sampler_open.c \
@@ -414,6 +420,7 @@ libdaemon_a_SOURCES = \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
+	daemon/sinks/field_labels.c daemon/sinks/field_labels.h \
 	daemon/sinks/off_cpu.c daemon/sinks/off_cpu.h \
 	daemon/sinks/sink.c daemon/sinks/sink.h \
 	daemon/sinks/wakers.c daemon/sinks/wakers.h \
@@ -521,7 +528,7 @@ fuzz_unwind_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_event_spec_SOURCES = tests/fuzz/event_spec.c $(FUZZ_COMMON)
 fuzz_event_spec_LDADD = $(RECORDER_LIBS)
 fuzz_perf_data_SOURCES = tests/fuzz/perf_data.c $(FUZZ_COMMON)
-fuzz_perf_data_LDADD = libdaemon.a $(PROFILE_LIBS)
+fuzz_perf_data_LDADD = $(opimport_LDADD)
 
 if HAVE_CMOCKA
 check_PROGRAMS += unit-tests
@@ -535,6 +542,7 @@ unit_tests_SOURCES = \
 	tests/unit/test_counts.c \
 	tests/unit/test_decoders.c \
 	tests/unit/test_event_spec.c \
+	tests/unit/test_fields.c \
 	tests/unit/test_negotiate.c \
 	tests/unit/test_noise.c \
 	tests/unit/test_pipeline.c \
@@ -548,7 +556,7 @@ unit_tests_SOURCES = \
 
 EXTRA_PROGRAMS = bench-replay
 bench_replay_SOURCES = tests/bench/replay.c
-bench_replay_LDADD = libdaemon.a $(PROFILE_LIBS)
+bench_replay_LDADD = $(opimport_LDADD)
 
 # What names the commands is installed by hand, to give it the names of --program-prefix.
 systemdunitdir = $(prefix)/lib/systemd/system
