@@ -24,7 +24,7 @@ static struct error *(*const views[])(struct report *report) = {
 	[VIEW_CALLGRAPH] = view_callgraph, [VIEW_INCLUSIVE] = view_inclusive,
 	[VIEW_TREE] = view_tree,           [VIEW_WAITS] = view_waits,
 	[VIEW_MODULES] = view_modules,     [VIEW_BY] = view_by,
-	[VIEW_TIMELINE] = view_timeline, [VIEW_INFO] = view_info,
+	[VIEW_TIMELINE] = view_timeline,   [VIEW_INFO] = view_info,
 };
 
 /* OProfile's own recordings have pairs of caller and callee, which do for -c. */

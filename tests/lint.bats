@@ -110,6 +110,7 @@ FOLDERS=(
 @test "each folder includes only those that are listed before it" {
 	local files
 	mapfile -t files < <(find "${SOURCE[@]}" -name '*.[ch]')
+	# shellcheck disable=SC2016 # an awk program
 	run -0 awk -v folders="${FOLDERS[*]}" '
 		function folder(path) { sub("/[^/]*$", "", path); return path }
 		BEGIN { for (i = split(folders, list); i; i--) rank[list[i]] = i }

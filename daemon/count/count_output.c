@@ -161,7 +161,7 @@ static void print_table(const struct count_output *output, const count_list *cou
 		if (output->separate)
 			fprintf(out, "%-*d", OWNER_WIDTH, count->owner);
 		struct path value = format_count(&output->events->events.items[count->event],
-						    scaled ? count->scaled : count->measured, true);
+						 scaled ? count->scaled : count->measured, true);
 		fprintf(out, "%-*s%.2f\n", COUNT_WIDTH,
 			count_is_missing(count) ? "not counted" : value.text,
 			percent_counted(count));

@@ -32,7 +32,7 @@ counts() {
 	assert_equal "$(counts symbol a.db 'fd:<l*')" put=2000
 	assert_equal "$(counts symbol a.db 'fd:3,<log>')" put=6000
 	assert_equal "$(counts symbol a.db comm:thread2'*' mode:user)" get=1000
-	assert_equal "$(opexport a.db fd:3 2>/dev/null)" "server;put 4000"
+	assert_equal "$(opexport a.db fd:3 2>/dev/null)" "/opt/server;put 4000"
 	run -1 opreport a.db mode:kernel
 	assert_contains "$output" "no samples match mode:kernel"
 }
