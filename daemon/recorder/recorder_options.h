@@ -30,7 +30,7 @@ enum {
 	{OPTION_DURATION, "duration", "TIME", "stop after this long, such as 10s or 2m"}
 
 #define RECORDER_METHOD_OPTIONS \
-	{OPTION_STACK_SIZE, "stack-size", "SIZE", "how much user stack is unwound (default: 64K)"}, \
+	{OPTION_STACK_SIZE, "stack-size", "SIZE", "how much user stack is unwound (at most 64K)"}, \
 	{'k', "vmlinux", "FILE", "the running kernel's ELF file, for source lines"}, \
 	{OPTION_IMAGE_PATH, "image-path", "DIR,...", "also look here for modules and debug files"}, \
 	{OPTION_NO_LINES, "no-lines", NULL, "do not store source lines"}, \

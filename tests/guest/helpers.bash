@@ -86,6 +86,11 @@ recall_success() {
 	((status == 0)) || fail "$1 exited with $status:" "$output"
 }
 
+# A guest's clock runs on while its host is busy, so a warning about coverage may be true of any run.
+assert_no_warning() {
+	assert_lacks "$(grep -v 'warning: the samples cover' <<<"$output")" warning
+}
+
 # assert_samples MINIMUM CONDITION
 assert_samples() {
 	local count

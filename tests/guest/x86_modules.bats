@@ -193,7 +193,8 @@ assert_init_named() {
 		--vmlinux "$GUEST_CACHE/vmlinux"
 	assert_matches "$output" 'hot-spots\.c:[0-9]+ +hot-spots\.ko +hot_three$'
 	assert_matches "$output" '\.[chS]:[0-9]+ +vmlinux '
-	assert_lacks "$output" warning kallsyms
+	assert_lacks "$output" kallsyms
+	assert_no_warning
 }
 
 @test "a module's compressed debug sections give the same lines" {

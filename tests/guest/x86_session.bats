@@ -76,7 +76,7 @@ assert_lines() {
 @test "SIGINT ends the recording cleanly, and the timer is announced" {
 	recall_success record
 	assert_contains "$output" "cpu-clock timer stands in for CPU_CLK_UNHALTED" " 0 lost"
-	assert_lacks "$output" warning
+	assert_no_warning
 }
 
 @test "the profile is one private file that belongs to sudo's caller" {
@@ -85,7 +85,7 @@ assert_lines() {
 
 @test "the caller's report names image, application and symbol" {
 	recall_success report
-	assert_lacks "$output" warning
+	assert_no_warning
 	assert_matches "$output" '^samples +% +image name +app name +symbol name$'
 	assert_matches "$output" '^[0-9]+ +[0-9.]+ +hot-spots\.ko +bash +hot_three$'
 	assert_matches "$output" '^[0-9]+ +[0-9.]+ +hot-spots\.ko +kworker/[0-9]+:[0-9]+ +hot_three$'
