@@ -35,20 +35,12 @@ static bool uses_stacks(const struct opreport_options *options, const struct pro
 	       options->query.selected.focus;
 }
 
-static bool profile_has_waits(const struct profile *profile)
-{
-	profile_for_each(event, &profile->events) {
-		if (event->is_off_cpu)
-			return true;
-	}
-	return false;
-}
-
 /* Whether a person is about to read a flat view in which every wait is the scheduler's. */
 static bool buries_waits(const struct opreport_options *options, const struct profile *profile)
 {
 	const struct query *query = &options->query;
-	return query->shown.format == FORMAT_TEXT && !options->as_xml && !query->shown.no_header &&
+	return (options->view == VIEW_SUMMARY || options->view == VIEW_SYMBOLS) &&
+	       query->shown.format == FORMAT_TEXT && !options->as_xml && !query->shown.no_header &&
 	       !query->hides_kernel && !query->selected.own_code_only &&
 	       profile_has_waits(profile) && find_label_key(profile, STATE_LABEL);
 }
@@ -106,9 +98,6 @@ static struct error *show(const struct opreport_options *options, const struct s
 		scope_of_selection(selection, NULL);
 	if (leading_waits->profile)
 		TRY(print_leading_waits(&report, leading_waits));
-	else if (options->view == VIEW_SYMBOLS && selection_has_off_cpu(selection) &&
-		 buries_waits(options, selection->profile))
-		cli_say("every wait ends in the scheduler; --waits and --hide-kernel show what waited");
 	if (as_text && !options->query.shown.no_header && options->view != VIEW_INFO)
 		print_header(&report);
 	bool has_table = !as_text || selection->groups.count || options->view == VIEW_INFO;
@@ -136,8 +125,7 @@ static struct error *run(struct opreport_options *options)
 	struct selection_options for_waits = options->query.selected;
 	struct selection leading_waits DEINIT(selection_deinit) = {0};
 	wait_rows_prepare_selection(&for_waits);
-	if (options->view == VIEW_SUMMARY && selection_has_off_cpu(&selection) &&
-	    buries_waits(options, &profile))
+	if (selection_has_off_cpu(&selection) && buries_waits(options, &profile))
 		TRY(selection_make(&profile, &for_waits, &leading_waits));
 	profile_release_files(&profile);
 	if (profile.events.count > 1 || options->view == VIEW_INFO)

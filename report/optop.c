@@ -307,6 +307,7 @@ static struct error *run(struct options *options)
 		.by = options->query.shown,
 		.recorder.output = -1,
 		.search = options->search,
+		.prefers_waits = !options->query.hides_kernel,
 		.window = options->window ? options->window : DEFAULT_WINDOW,
 		.shows_window = options->window || !options->has_window};
 	functions_init(&browser.functions, &options->query.shown);

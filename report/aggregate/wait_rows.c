@@ -56,6 +56,15 @@ static void builder_deinit(struct builder *builder)
 	vector_free(&builder->parts);
 }
 
+bool profile_has_waits(const struct profile *profile)
+{
+	profile_for_each(event, &profile->events) {
+		if (event->is_off_cpu)
+			return true;
+	}
+	return false;
+}
+
 void wait_rows_prepare_selection(struct selection_options *options)
 {
 	options->needed |= BY_OFF_CPU | BY_LABELS;

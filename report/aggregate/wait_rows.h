@@ -27,6 +27,7 @@ struct wait_rows {
 	bool lacks_times, has_several_apps;
 };
 
+bool profile_has_waits(const struct profile *profile);
 /* Sets what a selection needs for wait_rows_build. */
 void wait_rows_prepare_selection(struct selection_options *options);
 /* Start from a zeroed one. Its strings last as long as the report. */

@@ -27,6 +27,13 @@ static bool is_kernel_entry(const struct profile *profile, row_id frame)
 	return name && !strcmp(name, "kthread");
 }
 
+/* Its caller is _start, the only frame of a launcher whose main jumps into a library. */
+static bool is_libc_start(const struct profile *profile, row_id frame)
+{
+	const char *name = profile->symbols.items[profile->frames.items[frame].symbol].name;
+	return name && !strcmp(name, "__libc_start_main");
+}
+
 /*
  * The caller is the innermost frame in the program's own file. A stack that never gets there uses
  * the first frame outside the library that entered the kernel, and a kernel thread's uses its two
@@ -45,7 +52,8 @@ struct wait_site wait_site_find(const struct profile *profile, row_id app, row_i
 				continue;
 			outermost = callee ? (struct wait_site){callee, frame, true}
 					   : (struct wait_site){.function = frame};
-		} else if (image->path == profile->apps.items[app].path) {
+		} else if (image->path == profile->apps.items[app].path &&
+			   !is_libc_start(profile, callee)) {
 			return (struct wait_site){callee, frame,
 						  !callee || image_of(profile, callee)->mode ==
 								     MODE_KERNEL};

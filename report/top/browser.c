@@ -1,5 +1,6 @@
 #include "report/top/browser.h"
 
+#include "report/aggregate/wait_rows.h"
 #include "report/common/by_keys.h"
 #include "report/load/label_sets.h"
 
@@ -154,6 +155,14 @@ struct error *browser_update(struct browser *browser, bool *has_changed)
 		error_free(browser->trouble);
 		browser->trouble = feed_read(&browser->feed, wanted);
 		browser->is_stale = true;
+	}
+	if (browser->prefers_waits && browser->feed.newest) {
+		browser->prefers_waits = false;
+		if (request->view == VIEW_FUNCTIONS &&
+		    profile_has_waits(&browser->feed.newest->profile)) {
+			browser_position(browser)->request.view = VIEW_WAITS;
+			return browser_update(browser, has_changed);
+		}
 	}
 	if (!browser->is_stale)
 		return NULL;

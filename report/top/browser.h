@@ -30,6 +30,7 @@ struct browser {
 	struct view_options by; /* the keys of VIEW_KEYS, with how to show them */
 	size_t next_keys;
 	bool shows_window, is_paused, is_typing, is_done;
+	bool prefers_waits; /* as the first view, once the profile is known to have them */
 
 	VECTOR(struct position) trail; /* never empty; the last is on the screen */
 	struct page page;

@@ -148,6 +148,15 @@ make_flat() {
 	see '\[Waits\]' '^>.* [2-9][0-9][0-9.]* ms .*nanosleep <- .*, max [2-9][0-9][0-9]'
 }
 
+@test "a profile with waits opens in the Waits view" {
+	need_root
+	bounded operf -q --off-cpu sleep 0.1
+	open_top
+	see '\[Waits\]' '^>.*nanosleep <- '
+	press 1
+	see '^>.*schedule'
+}
+
 @test "a folder is opened, and not run" {
 	make_flat
 	mv oprofile_data elsewhere

@@ -120,11 +120,24 @@ record_mode() {
 	assert_equal "$(of_waits sleeps '.[0] | "\(.runnable_ns) \(.blocked_ns > 2e8)"' old.db)" "null true"
 }
 
-@test "the default report leads with the waits, and -n and CSV keep their layout" {
+@test "the flat reports lead with the waits, and -n and CSV keep their layout" {
 	record_mode mutex
-	run -0 opreport
-	[[ ${lines[1]} == *"woken by" && "${lines[*]:2:2}" == *mutex_lock*victim*holder* ]]
-	[[ $(opreport -n; opreport --format=csv 2>&1) != *holder* ]]
+	local view
+	for view in '' -l; do
+		run -0 opreport $view
+		[[ ${lines[1]} == *"woken by" && "${lines[*]:2:2}" == *mutex_lock*victim*holder* ]]
+		[[ $(opreport -n $view; opreport --format=csv $view 2>&1) != *holder* ]]
+	done
+}
+
+@test "a program that lives in a library has its own callers, and not _start" {
+	need_root
+	need_tools jq
+	build libkinds.so wait_kinds.c -shared -fPIC -Dmain=library_main
+	echo 'int library_main(int, char **); int main(int n, char **v) { return library_main(n, v); }' >launcher.c
+	compile launcher cc -O2 launcher.c "$PWD/libkinds.so"
+	record --off-cpu ./launcher mutex >/dev/null
+	assert_between "$(of_lock .count)" 18 22
 }
 
 @test "--hide-kernel leaves no kernel frame, and keeps the time" {
