@@ -169,8 +169,10 @@ libreport_a_SOURCES = \
 	report/print/layout.c report/print/layout.h \
 	report/print/report_rows.c report/print/report_rows.h \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
+	report/select/columns.c \
 	report/select/grouping.c report/select/grouping.h \
 	report/select/selection.c report/select/selection.h \
+	report/select/selector.c report/select/selector.h \
 	report/select/wait_ends.c report/select/wait_ends.h \
 	report/timings/calls.c report/timings/calls.h \
 	report/timings/calls_histogram.c \

@@ -3,55 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/store/combine/combine.h"
 #include "report/load/function_names.h"
-#include "report/select/wait_ends.h"
-
-struct app_choice {
-	row_id same_as;
-	unsigned matches;
-};
-
-struct first_with_name {
-	const char *key;
-	row_id id;
-};
-
-/* What is known of all the samples of the events that share a column. */
-struct event_tally {
-	uint64_t samples, weight, first_weight;
-	bool is_uneven;
-	bool has_own_samples; /* set for each event, and not only a column's */
-	struct cell selected;
-};
-
-struct selector {
-	const struct profile *profile;
-	const struct selection_options *options;
-	struct selection *selection;
-	/* Decided once for each row, and then looked up for each sample. */
-	VECTOR(row_id) event_columns;       /* 0 if not wanted */
-	VECTOR(struct event_tally) tallies; /* by the column's event */
-	VECTOR(struct app_choice) apps;
-	VECTOR(unsigned) image_matches;
-	VECTOR(bool) wanted_symbols, wanted_labels;
-	id_list host_runs, stand_in_stacks; /* empty unless the options call for them */
-	struct table columns;
-	struct wait_ends wait_ends;
-	bool reads_margins; /* the slice on each side of the window; see add_timed */
-};
-
-static void selector_deinit(struct selector *selector)
-{
-	vector_free(&selector->event_columns);
-	vector_free(&selector->tallies);
-	vector_free(&selector->apps);
-	vector_free(&selector->image_matches);
-	vector_free(&selector->wanted_symbols);
-	vector_free(&selector->wanted_labels);
-	vector_free(&selector->host_runs);
-	vector_free(&selector->stand_in_stacks);
-	table_deinit(&selector->columns);
-	wait_ends_deinit(&selector->wait_ends);
-}
+#include "report/select/selector.h"
 
 void selection_deinit(struct selection *selection)
 {
@@ -60,194 +12,6 @@ void selection_deinit(struct selection *selection)
 	vector_free(&selection->moments);
 	vector_free(&selection->pairs);
 	vector_free(&selection->focus_calls);
-}
-
-static bool shares_column(const struct event *a, const struct event *b, unsigned merged)
-{
-	/*
-	 * A timer that replaced cycles has a period derived from the CPU's speed, which varies
-	 * between runs.
-	 */
-	bool same_rate =
-		(a->frequency == b->frequency || (a->period && (merged & BY_FREQUENCY))) &&
-		(a->period == b->period || (a->stands_for && a->requested == b->requested));
-	bool same_mask = (merged & BY_UNIT_MASK) ||
-			 (a->unit_mask == b->unit_mask && a->mask_name == b->mask_name);
-	bool are_twins = a->run == b->run && !(merged & BY_UNIT_MASK) && a != b;
-	bool same_unit =
-		a->scale == b->scale && a->unit == b->unit && a->weight_field == b->weight_field;
-	return a->name == b->name && same_rate && same_mask && same_unit &&
-	       a->kernel == b->kernel && a->user == b->user && !are_twins;
-}
-
-static struct error *choose_events(struct selector *selector)
-{
-	const struct profile *profile = selector->profile;
-	TRY(vector_extend_to(&selector->event_columns, profile->events.count));
-	TRY(vector_extend_to(&selector->tallies, profile->events.count));
-	VECTOR(row_id) firsts CLEANUP_VECTOR = {0};
-	profile_for_each(event, &profile->events) {
-		row_id id = profile_id_of(event, &profile->events);
-		row_id *column = &selector->event_columns.items[id];
-		if (!spec_wants_event(selector->options->spec, event))
-			continue;
-		vector_for_each(first, &firsts) {
-			if (!*column && shares_column(&profile->events.items[*first], event,
-						      selector->options->merged))
-				*column = *first;
-		}
-		if (!*column)
-			TRY(vector_push(&firsts, *column = id));
-		const struct run *run = &profile->runs.items[event->run];
-		selector->selection->split |= (run->separate_cpu ? BY_CPU : 0) |
-					      (run->separate_thread ? BY_THREAD | BY_PID : 0);
-	}
-	selector->selection->split &= ~selector->options->merged;
-	selector->selection->any_event_matches = firsts.count > 0;
-	return NULL;
-}
-
-/* Puts a run's off-CPU event in its clock's column, because the two add up to wall time. */
-static void join_waits(struct selector *selector)
-{
-	const struct profile *profile = selector->profile;
-	row_id *columns = selector->event_columns.items;
-	profile_for_each(wait, &profile->events) {
-		row_id *column = &columns[profile_id_of(wait, &profile->events)];
-		for (row_id id = 1; wait->is_off_cpu && *column && id < profile->events.count;
-		     id++) {
-			const struct event *clock = &profile->events.items[id];
-			if (clock->run == wait->run && clock->is_clock && !clock->is_off_cpu &&
-			    columns[id]) {
-				*column = columns[id];
-				break;
-			}
-		}
-	}
-}
-
-static bool is_listed(const string_list *names, const struct symbol *symbol)
-{
-	vector_for_each(name, names) {
-		if (symbol_is_called(symbol, *name))
-			return true;
-	}
-	return false;
-}
-
-static void find_unmatched(struct selection *selection, const string_list *names)
-{
-	vector_for_each(name, names) {
-		bool is_found = false;
-		profile_for_each(symbol, &selection->profile->symbols)
-			is_found = is_found || symbol_is_called(symbol, *name);
-		if (!is_found)
-			selection->unmatched_symbol = *name;
-	}
-}
-
-bool symbol_passes_lists(const struct selection_options *options, const struct symbol *symbol)
-{
-	return (!options->included_symbols.count ||
-		is_listed(&options->included_symbols, symbol)) &&
-	       !is_listed(&options->excluded_symbols, symbol);
-}
-
-bool selection_wants_symbol(const struct selection *selection, row_id symbol)
-{
-	return symbol_passes_lists(selection->options, &selection->profile->symbols.items[symbol]);
-}
-
-/* A stack comes after its parent, so one pass does. */
-static struct error *find_focus(struct selection *selection)
-{
-	const struct profile *profile = selection->profile;
-	bool *in_focus CLEANUP(free) = calloc(profile->symbols.count, sizeof(bool));
-	TRY_ALLOC(in_focus);
-	for (row_id id = 1; id < profile->symbols.count; id++)
-		in_focus[id] =
-			symbol_is_called(&profile->symbols.items[id], selection->options->focus);
-	TRY(vector_extend_to(&selection->focus_calls, profile->stacks.count));
-	row_id *calls = selection->focus_calls.items;
-	profile_for_each(stack, &profile->stacks) {
-		row_id id = profile_id_of(stack, &profile->stacks);
-		calls[id] = calls[stack->parent];
-		if (!calls[id] && in_focus[profile->frames.items[stack->frame].symbol])
-			calls[id] = id;
-	}
-	return NULL;
-}
-
-static struct error *choose_code(struct selector *selector)
-{
-	const struct profile *profile = selector->profile;
-	const struct selection_options *options = selector->options;
-	struct table firsts DEINIT(table_deinit) = TABLE_OF(struct first_with_name);
-	TRY(vector_extend_to(&selector->apps, 1));
-	profile_for_each(app, &profile->apps) {
-		struct first_with_name *first = table_upsert(&firsts, &app->path, NULL);
-		TRY_ALLOC(first);
-		row_id id = profile_id_of(app, &profile->apps);
-		if (!first->id || profile->apps.items[first->id].kind != app->kind)
-			first->id = id;
-		TRY(vector_push(
-			&selector->apps,
-			(struct app_choice){first->id, spec_match_app(options->spec, app)}));
-	}
-	TRY(vector_extend_to(&selector->image_matches, 1));
-	profile_for_each(image, &profile->images)
-		TRY(vector_push(&selector->image_matches, spec_match_image(options->spec, image)));
-	for (row_id id = 0; id < profile->symbols.count; id++) {
-		bool wanted = options->lists_choose_rows ||
-			      selection_wants_symbol(selector->selection, id);
-		TRY(vector_push(&selector->wanted_symbols, wanted));
-	}
-	for (row_id set = 0; options->spec->labels.count && set < profile->labels.count; set++)
-		TRY(vector_push(&selector->wanted_labels,
-				spec_wants_labels(options->spec, profile, set)));
-	return options->focus ? find_focus(selector->selection) : NULL;
-}
-
-static struct error *find_host_runs(struct selector *selector)
-{
-	struct table firsts DEINIT(table_deinit) = TABLE_OF(struct first_with_name);
-	TRY(vector_push(&selector->host_runs, 0));
-	profile_for_each(run, &selector->profile->runs) {
-		struct first_with_name *first = table_upsert(&firsts, &run->host, NULL);
-		TRY_ALLOC(first);
-		first->id = first->id ? first->id : profile_id_of(run, &selector->profile->runs);
-		TRY(vector_push(&selector->host_runs, first->id));
-	}
-	return NULL;
-}
-
-/*
- * Maps each stack to the first with the same leaf image or function. Otherwise --by=time would need
- * a sample group for nearly every sample, and -l one for each address.
- */
-static struct error *find_stand_in_stacks(struct selector *selector)
-{
-	const struct profile *profile = selector->profile;
-	bool by_function = selector->options->detail == LEAF_FUNCTIONS;
-	size_t by_image = 4 * profile->images.count;
-	id_list firsts CLEANUP_VECTOR = {0};
-	TRY(vector_extend_to(&firsts, by_image + 2 * profile->symbols.count));
-	TRY(vector_reserve(&selector->stand_in_stacks, profile->stacks.count));
-	TRY(vector_push(&selector->stand_in_stacks, 0));
-	profile_for_each(stack, &profile->stacks) {
-		const struct frame *frame = &profile->frames.items[stack->frame];
-		size_t kind =
-			by_function && frame->symbol
-				? by_image + 2 * (size_t)frame->symbol
-				: 4 * (size_t)frame->image +
-					  (profile->symbols.items[frame->symbol].named ? 2 : 0);
-		row_id id = profile_id_of(stack, &profile->stacks);
-		row_id *first = &firsts.items[kind + frame->idle];
-		*first = *first ? *first : id;
-		row_id image = profile->frames.items[profile->stacks.items[*first].frame].image;
-		TRY(vector_push(&selector->stand_in_stacks, image == frame->image ? *first : id));
-	}
-	return NULL;
 }
 
 static uint32_t slice_of(const struct selector *selector, const struct sample *sample)
@@ -506,94 +270,6 @@ static struct error *add_pair(struct selector *selector, const struct pair *pair
 	return vector_push(&selector->selection->pairs, chosen);
 }
 
-/*
- * OProfile's order, but an event with no samples goes last, as rows are sorted by the first column.
- */
-static int compare_columns(const void *left, const void *right, void *context)
-{
-	const struct profile *profile = context;
-	const struct report_column *a = left, *b = right;
-	const struct event *first = &profile->events.items[a->key.event];
-	const struct event *second = &profile->events.items[b->key.event];
-	int order = COMPARE(!a->total.count, !b->total.count);
-	order = order ? order : COMPARE(a->key.cpu, b->key.cpu);
-	order = order ? order : COMPARE(a->key.pid, b->key.pid);
-	order = order ? order : COMPARE(a->key.tid, b->key.tid);
-	order = order ? order : COMPARE(first->unit_mask, second->unit_mask);
-	order = order ? order : strcmp(first->name, second->name);
-	order = order ? order : COMPARE(first->period, second->period);
-	return order ? order : COMPARE(a->key.event, b->key.event);
-}
-
-static struct error *add_empty_columns(struct selector *selector)
-{
-	/* A tracepoint pattern can bring hundreds of events, few of which ever happen. */
-	enum {
-		MAX_EMPTY_COLUMNS = 24
-	};
-	size_t events = 0;
-	vector_for_each(event, &selector->event_columns)
-		events += *event && *event == (row_id)(event - selector->event_columns.items);
-	if ((selector->selection->split || events > MAX_EMPTY_COLUMNS) && selector->columns.count)
-		return NULL;
-	vector_for_each(event, &selector->event_columns) {
-		if (*event)
-			TRY_ALLOC(table_upsert(&selector->columns,
-					       &(struct column_key){*event, ANY, ANY, ANY}, NULL));
-	}
-	return NULL;
-}
-
-static struct error *order_columns(struct selector *selector)
-{
-	struct selection *selection = selector->selection;
-	const struct profile *profile = selector->profile;
-	for (size_t i = 0; i < selector->columns.count; i++) {
-		struct report_column column =
-			*(struct report_column *)table_at(&selector->columns, i);
-		profile_for_each(event, &profile->events) {
-			if (selector->event_columns.items[profile_id_of(event, &profile->events)] !=
-			    column.key.event)
-				continue;
-			column.has_off_cpu |= event->is_off_cpu;
-			if (event->is_off_cpu)
-				continue;
-			column.time_enabled += event->time_enabled;
-			column.time_running += event->time_running;
-			row_id id = profile_id_of(event, &profile->events);
-			if (event->counted || selector->tallies.items[id].has_own_samples)
-				coverage_add(&column.coverage, event);
-		}
-		const struct event_tally *tally = &selector->tallies.items[column.key.event];
-		column.all_samples = tally->samples;
-		column.all_weight = tally->weight;
-		column.is_uneven = tally->is_uneven;
-		column.mean_weight =
-			tally->selected.weight && tally->selected.count
-				? (double)tally->selected.weight / (double)tally->selected.count
-				: 1;
-		TRY(vector_push(&selection->columns, column));
-	}
-	vector_sort_with(&selection->columns, compare_columns, profile);
-
-	VECTOR(uint32_t) new_indexes CLEANUP_VECTOR = {0};
-	TRY(vector_extend_to(&new_indexes, selection->columns.count));
-	for (uint32_t i = 0; i < selection->columns.count; i++) {
-		const void *found =
-			table_find(&selector->columns, &selection->columns.items[i].key);
-		new_indexes.items[table_index(&selector->columns, found)] = i;
-	}
-	/* The groups are never looked up by hash again, so their keys may change. */
-	for (size_t i = 0; new_indexes.count && i < selection->groups.count; i++) {
-		struct sample_group *group = table_at(&selection->groups, i);
-		group->key.column = new_indexes.items[group->key.column];
-	}
-	for (size_t i = 0; new_indexes.count && i < selection->pairs.count; i++)
-		selection->pairs.items[i].column =
-			new_indexes.items[selection->pairs.items[i].column];
-	return NULL;
-}
-
 struct error *selection_make(const struct profile *profile, const struct selection_options *options,
 			     struct selection *selection)
 {
@@ -607,16 +283,8 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 							    .selection = selection,
 							    .columns =
 								    TABLE_OF(struct report_column)};
-	TRY(choose_events(&selector));
-	if (!(options->needed & BY_OFF_CPU))
-		join_waits(&selector);
-	TRY(choose_code(&selector));
-	if (options->needed & BY_HOST)
-		TRY(find_host_runs(&selector));
-	if (options->detail != WHOLE_STACKS && !options->focus)
-		TRY(find_stand_in_stacks(&selector));
-	find_unmatched(selection, &options->included_symbols);
-	find_unmatched(selection, &options->excluded_symbols);
+	TRY(selector_choose_events(&selector));
+	TRY(selector_choose_rows(&selector));
 	const struct profile_spec *spec = options->spec;
 	bool has_window = selection_has_window(options);
 	selector.reads_margins = profile->is_on_clock && (options->from || options->to);
@@ -642,8 +310,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	vector_sort(&selection->moments, compare_moments);
 	profile_for_each(pair, &profile->pairs)
 		TRY(add_pair(&selector, pair));
-	TRY(add_empty_columns(&selector));
-	return order_columns(&selector);
+	return selector_finish_columns(&selector);
 }
 
 uint64_t call_time(const struct profile *profile, const struct call *call)
