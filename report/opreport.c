@@ -39,7 +39,8 @@ static bool uses_stacks(const struct opreport_options *options, const struct pro
 static bool buries_waits(const struct opreport_options *options, const struct profile *profile)
 {
 	const struct query *query = &options->query;
-	return (options->view == VIEW_SUMMARY || options->view == VIEW_SYMBOLS) &&
+	return (options->view == VIEW_SUMMARY || options->view == VIEW_SYMBOLS ||
+		options->view == VIEW_MODULES) &&
 	       query->shown.format == FORMAT_TEXT && !options->as_xml && !query->shown.no_header &&
 	       !query->hides_kernel && !query->selected.own_code_only &&
 	       profile_has_waits(profile) && find_label_key(profile, STATE_LABEL);

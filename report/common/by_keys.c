@@ -86,7 +86,8 @@ static struct key_value cgroup_value(struct report *report, const struct sample_
 
 static struct key_value mode_value(struct report *report, const struct sample_group *group)
 {
-	return (struct key_value){cpu_mode_names[group_mode(report->profile, group)], 0};
+	enum cpu_mode shown = group_mode(report->profile, group);
+	return (struct key_value){cpu_mode_names[unfolded_mode(shown, group->key.is_folded)], 0};
 }
 
 static struct key_value host_value(struct report *report, const struct sample_group *group)
@@ -119,7 +120,7 @@ static const struct by_key keys[] = {
 	{BY_CORE, "core", .text_title = "core", .value = core_value, .needs = BY_CPU | BY_TASK,
 	 .merges = BY_CPU},
 	{BY_CGROUP, "cgroup", .text_title = "cgroup", .value = cgroup_value, .needs = BY_TASK},
-	{BY_MODE, "mode", .text_title = "mode", .value = mode_value},
+	{BY_MODE, "mode", .text_title = "mode", .value = mode_value, .needs = BY_MODE},
 	{BY_TIME, "time", .number_title = "second", .value = slice_value, .needs = BY_TIME},
 	{BY_HOST, "host", .text_title = "host", .value = host_value, .needs = BY_HOST},
 	{BY_INNER_PID, .number_title = "inner_pid", .value = inner_pid_value, .needs = BY_TASK},

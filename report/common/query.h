@@ -82,6 +82,10 @@ struct error *query_finish(struct query *query, char **operands);
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile);
 /* A step of query_load: fits the window and the step to the profile, and says what it rounds. */
 void query_place_times(struct query *query, const struct profile *profile);
+/* Whether some of its samples have no times. */
+bool profile_is_by_the_second(const struct profile *profile);
+/* Makes the window whole seconds, as it is for such a profile, and says so if that changes it. */
+void query_widen_window(struct query *query, const struct profile *profile);
 /* Refuses to overwrite a profile. */
 struct error *query_open_output(const struct query *query, FILE **out);
 /* A profile with no samples is a result. A specification that matches none is a mistake. */

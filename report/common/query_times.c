@@ -77,3 +77,21 @@ void query_place_times(struct query *query, const struct profile *profile)
 	if (kept.by_the_second)
 		say_by_the_second(query, kept, cuts_seconds, typed_step);
 }
+
+bool profile_is_by_the_second(const struct profile *profile)
+{
+	return survey_runs(profile).by_the_second;
+}
+
+void query_widen_window(struct query *query, const struct profile *profile)
+{
+	uint64_t *from = &query->window.from.time, *to = &query->window.to.time;
+	uint64_t past_end = *to == UINT64_MAX ? 0 : *to % SECOND;
+	if (!(*from % SECOND) && !past_end)
+		return;
+	cli_say("--from and --to take in whole seconds of the other profile too");
+	*from -= *from % SECOND;
+	*to += past_end ? SECOND - past_end : 0;
+	query->selected.from = query->selected.to = 0;
+	query_place_times(query, profile);
+}

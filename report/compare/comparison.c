@@ -9,6 +9,7 @@
 #include "report/common/labels.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
+#include "report/compare/stable_names.h"
 
 static const char *const side_names[] = {"old", "new"};
 
@@ -197,12 +198,30 @@ static struct error *weigh_samples(struct compared_profile *side)
 	return selection_make(&side->profile, &side->query.selected, &side->selection);
 }
 
+/* A rebuild moves an address within its function, so a label that is one becomes the function. */
+static struct error *stabilize_code_labels(struct profile *profile)
+{
+	profile_for_each(label, &profile->labels) {
+		row_id symbol = profile->frames.items[label->frame].symbol;
+		if (!symbol)
+			continue;
+		const struct symbol *function = &profile->symbols.items[symbol];
+		struct text name DEINIT(text_deinit) = {0};
+		stable_function_name(function->demangled ? function->demangled : function->name,
+				     &name);
+		TRY(text_check(&name));
+		TRY_ALLOC(label->value = pool_intern(&profile->strings, text_string(&name)));
+	}
+	return NULL;
+}
+
 static struct error *select_samples(struct compared_profile *side, bool keeps_files)
 {
 	TRY(alias_clones(&side->profile));
 	side->query.selected.skips_recorder = true;
 	TRY(selection_make(&side->profile, &side->query.selected, &side->selection));
 	TRY(weigh_samples(side));
+	TRY(stabilize_code_labels(&side->profile));
 	if (!keeps_files)
 		profile_release_files(&side->profile);
 	if (!side->selection.groups.count) {
@@ -231,12 +250,26 @@ static struct error *load_sides(struct comparison *comparison, const struct quer
 							  .title = side->title};
 			error = load_side(side, query, common, need, false);
 		}
-		error = error ? error : select_samples(side, comparison->keeps_files);
 		if (error)
 			return error_wrap(error, "the %s profile", side_names[which]);
 	}
 	if (refusal)
 		cli_say("--vmlinux is used for one of the two only: %s", refusal->message);
+	return NULL;
+}
+
+/* A window must be as long on both sides, so the coarser profile decides. */
+static struct error *select_sides(struct comparison *comparison)
+{
+	for (enum side which = OLD; which < SIDES; which++) {
+		struct compared_profile *side = &comparison->sides[which];
+		if (profile_is_by_the_second(&comparison->sides[!which].profile) &&
+		    side->query.selected.from + side->query.selected.to)
+			query_widen_window(&side->query, &side->profile);
+		struct error *error = select_samples(side, comparison->keeps_files);
+		if (error)
+			return error_wrap(error, "the %s profile", side_names[which]);
+	}
 	return NULL;
 }
 
@@ -356,6 +389,7 @@ struct error *comparison_load(struct comparison *comparison, const struct query 
 		TRY(split_at_profiles(comparison, operands, &common));
 
 	TRY(load_sides(comparison, query, &common, need));
+	TRY(select_sides(comparison));
 	TRY(match_events(comparison));
 	return check_events(comparison);
 }

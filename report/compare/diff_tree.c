@@ -292,6 +292,7 @@ struct error *diff_tree_build(struct diff_tree *tree, struct comparison *compari
 					 .entry_size = sizeof(struct diff_function)};
 	tree->calls.nodes.rows = TABLE_OF(struct call_node);
 	tree->events = comparison->events.count;
+	tree->has_waits = selection_has_off_cpu(&comparison->sides[NEW].selection);
 	struct matcher matcher DEINIT(matcher_deinit) = {
 		.tree = tree, .comparison = comparison, .files = file_match_of(&tree->strings)};
 	TRY(read_side(&matcher, OLD));

@@ -51,6 +51,7 @@ struct diff_tree {
 	struct table functions;
 	struct call_tree calls; /* for its shape: it has no cells */
 	size_t events;
+	bool has_waits; /* which do not follow the machine's speed, and so cannot show it */
 	VECTOR(struct change) own, totals;
 };
 

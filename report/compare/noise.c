@@ -422,7 +422,8 @@ struct error *noise_test_make(const struct diff_tree *tree, size_t event,
 	test->drift = 1 + limits.drift / 100;
 	test->scatter = measure_scatter(functions, count, 0);
 	test->least_scatter = measure_scatter(functions, count, 2);
-	if (!is_alone)
+	test->has_waits = tree->has_waits;
+	if (!is_alone && !test->has_waits)
 		find_steady(test, functions, count);
 	return NULL;
 }

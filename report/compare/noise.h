@@ -16,6 +16,7 @@ struct noise_test {
 	/* The variance that the functions' changes have beyond that of sampling. */
 	double scatter;
 	double least_scatter; /* its lower confidence bound: few samples can feign scatter */
+	bool has_waits;
 	bool is_one_function; /* so there are no proportions to go by */
 };
 

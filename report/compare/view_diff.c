@@ -145,8 +145,9 @@ static void print_heading(const struct diff_report *diff, const struct compared_
 	else
 		fprintf(out,
 			"%s, so the machine's speed is unknown, and assumed to be within %g%%.\n",
-			test->is_one_function ? "One function has most of the samples"
-					      : "No functions are steady",
+			test->has_waits         ? "The profiles have waits"
+			: test->is_one_function ? "One function has most of the samples"
+						: "No functions are steady",
 			100 * (test->drift - 1));
 	fputs("* marks a net change that is beyond sampling noise", out);
 	if (test->scatter > 0)

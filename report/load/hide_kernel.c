@@ -48,7 +48,9 @@ struct error *hide_kernel(struct profile *profile, id_list *moved)
 	}
 	for (row_id id = 0, stored = moved->count ? 0 : count; id < stored; id++)
 		TRY(vector_push(moved, id));
-	vector_for_each(stack, moved)
-		*stack = folded.items[*stack];
+	vector_for_each(stack, moved) {
+		row_id now = folded.items[*stack];
+		*stack = now != *stack && now < count ? now | FOLDED_STACK : now;
+	}
 	return NULL;
 }

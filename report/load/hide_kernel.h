@@ -4,6 +4,9 @@
 
 #include "lib/store/read/profile.h"
 
+/* Set in `moved` where user code now stands for a sample that was taken in the kernel. */
+#define FOLDED_STACK (1u << 31)
+
 /*
  * `moved` is as expand_inlines leaves it, or empty, and gets the new stack of each stored one. A
  * stack that is all kernel becomes one frame, "[kernel]" or "[idle]", so that no time is lost.

@@ -28,6 +28,9 @@ const char *find_label_key(const struct profile *profile, const char *key)
 				? label->key
 				: found;
 	}
+	/* Waits with states can have wakers, even if none was seen. */
+	if (!found && !strcasecmp(key, WAKER_LABEL) && find_label_key(profile, STATE_LABEL))
+		return WAKER_LABEL;
 	return found;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/store/combine/combine.h"
 #include "report/load/function_names.h"
+#include "report/load/hide_kernel.h"
 #include "report/select/selector.h"
 
 void selection_deinit(struct selection *selection)
@@ -26,6 +27,12 @@ static uint32_t slice_of(const struct selector *selector, const struct sample *s
 				  : sample->slice - into_minute);
 }
 
+static bool is_folded(const struct selector *selector, const struct sample *sample)
+{
+	const id_list *moved = &selector->options->moved_stacks;
+	return moved->count && (moved->items[sample->stack] & FOLDED_STACK);
+}
+
 /* The filter on images tests `owner_id`, which differs from the sample's frame only for a wait. */
 static bool is_wanted(const struct selector *selector, const struct sample *sample, row_id frame_id,
 		      row_id owner_id)
@@ -36,12 +43,13 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 		return false;
 	if (selector->wanted_labels.count && !selector->wanted_labels.items[sample->labels])
 		return false;
-	const struct frame *frame = &profile->frames.items[frame_id];
-	if (spec->modes &&
-	    !(spec->modes >> sample_mode(&profile->apps.items[sample->app],
-					 &profile->images.items[frame->image], frame) &
-	      1))
-		return false;
+	if (spec->modes) {
+		const struct frame *frame = &profile->frames.items[frame_id];
+		enum cpu_mode shown = sample_mode(&profile->apps.items[sample->app],
+						  &profile->images.items[frame->image], frame);
+		if (!(spec->modes >> unfolded_mode(shown, is_folded(selector, sample)) & 1))
+			return false;
+	}
 	row_id image = profile->frames.items[owner_id].image;
 	/* A wait whose stack never reaches the program's own code is still the program's. */
 	if (selector->options->own_code_only && !profile->events.items[sample->event].is_off_cpu &&
@@ -105,7 +113,7 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 	tally_sample(tally, sample);
 	selector->tallies.items[sample->event].has_own_samples = true;
 	const id_list *moved = &selector->options->moved_stacks;
-	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
+	row_id stack = moved->count ? moved->items[sample->stack] & ~FOLDED_STACK : sample->stack;
 	const row_id *focus_calls = selection->focus_calls.items;
 	if (focus_calls && !focus_calls[stack])
 		return NULL;
@@ -141,6 +149,7 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 				 "--step, or a part with --from and --to");
 	struct sample_group_key key = {
 		.column = table_index(&selector->columns, column),
+		.is_folded = (needed & BY_MODE) && is_folded(selector, sample),
 		.app = selector->apps.items[sample->app].same_as,
 		.stack = kept,
 		.run = needed & BY_HOST ? selector->host_runs.items[run] : 0,
@@ -296,7 +305,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 		.with_times = needs_times,
 		.detailed = needs_times || spec->labels.count || spec->comms.count ||
 			    selection->split || options->needs_squares ||
-			    (options->needed & ~(BY_OFF_CPU | BY_HOST)) || has_window ||
+			    (options->needed & ~(BY_OFF_CPU | BY_HOST | BY_MODE)) || has_window ||
 			    spec->cpus.count || spec->tids.count || spec->pids.count,
 		.first_slice =
 			options->first_slice - (selector.reads_margins && options->first_slice),

@@ -67,7 +67,8 @@ struct report_column {
 
 struct sample_group {
 	struct sample_group_key {
-		uint32_t column;
+		uint32_t column : 31;
+		uint32_t is_folded : 1; /* with BY_MODE: sampled in kernel code that is hidden */
 		row_id app, stack;
 		/* These are 0 unless the view needs them. */
 		row_id run; /* the first of its host */
@@ -182,6 +183,12 @@ static inline enum cpu_mode group_mode(const struct profile *profile,
 	const struct frame *frame = group_frame(profile, group);
 	return sample_mode(&profile->apps.items[group->key.app],
 			   &profile->images.items[frame->image], frame);
+}
+
+/* The mode that was sampled, which --hide-kernel does not change. */
+static inline enum cpu_mode unfolded_mode(enum cpu_mode shown, bool is_folded)
+{
+	return is_folded && shown == MODE_USER ? MODE_KERNEL : shown;
 }
 
 /* The kind of core of a hybrid CPU, or NULL. The selection must have kept tasks and CPUs. */

@@ -56,3 +56,17 @@ counts() {
 	run -2 opreport --diff old.db new.db --by fd --fail-above 20
 	assert_contains "$output" "grew by more than 20%: fd=<log>"
 }
+
+@test "--diff matches a code address by its function, wherever a rebuild has moved it" {
+	labelled old.db 4000 2000
+	labelled new.db 4000 2000
+	sqlite3 new.db "UPDATE frame SET address = 28 WHERE address = 20"
+	local file
+	for file in old.db new.db; do
+		sqlite3 "$file" "UPDATE label SET frame = (SELECT id FROM frame WHERE address > 16)"
+	done
+	assert_equal "$(counts fd new.db)" "put+0xc=6000 null=1000"
+	run -0 opreport --diff old.db new.db --by fd --fail-above 10
+	assert_contains "$output" fd=put
+	assert_lacks "$output" put+ gone
+}

@@ -152,6 +152,14 @@ stored_times() {
 	assert_equal "$(sample_times --db fine -i rehash | awk '$1 > last + 250000 || !n { n++ } { last = $1 } END { print n }')" 3
 }
 
+@test "--diff takes the same seconds of both profiles if one has no times" {
+	need_tools jq
+	record --db timed.db "$BIN/hiccup" >/dev/null
+	record --db coarse.db --resolution 1s "$BIN/hiccup" >/dev/null
+	assert_equal "$(opreport --diff coarse.db timed.db --from 0.1 --to 0.2 --format=json |
+		jq '[.rows[] | select(.kind == "row") | .new_samples] | add')" "$(samples timed.db --to 1)"
+}
+
 @test "format 1 answers by the second and says so, also beside a run that has times" {
 	need_tools jq
 	cp "$TESTS/frozen/format-1.db" old.db

@@ -123,7 +123,7 @@ record_mode() {
 @test "the flat reports lead with the waits, and -n and CSV keep their layout" {
 	record_mode mutex
 	local view
-	for view in '' -l; do
+	for view in '' -l --modules; do
 		run -0 opreport $view
 		[[ ${lines[1]} == *"woken by" && "${lines[*]:2:2}" == *mutex_lock*victim*holder* ]]
 		[[ $(opreport -n $view; opreport --format=csv $view 2>&1) != *holder* ]]
@@ -146,6 +146,8 @@ record_mode() {
 	for view in -l --by=image --by=symbol,state; do
 		assert_equal "$(weight_of "$view" --hide-kernel)" "$(weight_of "$view")"
 	done
+	assert_equal "$(opreport --by=mode --format=csv --hide-kernel)" "$(opreport --by=mode --format=csv)"
+	assert_equal "$(weight_of -l mode:kernel --hide-kernel)" "$(weight_of -l mode:kernel)"
 	assert_contains "$(opexport --format=folded)" schedule
 	for view in "opreport --tree -t 0" "opreport -c --inline" "opexport --format=folded"; do
 		# shellcheck disable=SC2086 # a command with its options
@@ -162,4 +164,15 @@ record_mode() {
 	assert_equal "$(weight_of -l --hide-kernel)" "$(weight_of -l)"
 	run -1 opreport --waits
 	assert_contains "$output" "operf --off-cpu"
+}
+
+@test "waits have the key waker even if none was seen, and show no machine speed in --diff" {
+	need_root
+	need_tools jq
+	record --off-cpu --db a.db sleep 0.1
+	sqlite3 a.db "UPDATE label SET key = 'other' WHERE key = 'waker'"
+	assert_equal "$(weight_of a.db --by=state,waker)" "$(weight_of a.db --by=state)"
+	record_mode mutex
+	run -0 opreport --diff oprofile_data/current.db oprofile_data/current.db --by=state
+	assert_contains "$output" "have waits, so the machine's speed is unknown"
 }
