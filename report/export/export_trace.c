@@ -73,8 +73,10 @@ static struct error *open_lane(struct trace_writer *writer, row_id task_id, uint
 			       uint64_t to)
 {
 	const struct task *task = &writer->report->profile->tasks.items[task_id];
-	for (writer->lane = (struct lane_key){task->pid, task->tid};;
-	     writer->lane.tid += TID_LIMIT) {
+	/* An exiting task's ids can be -1, which Perfetto would read as the idle task's 0. */
+	writer->lane =
+		(struct lane_key){task->pid > 0 ? task->pid : 0, task->tid > 0 ? task->tid : 0};
+	for (;; writer->lane.tid += TID_LIMIT) {
 		bool is_new;
 		struct lane *lane = table_upsert(&writer->lanes, &writer->lane, &is_new);
 		TRY_ALLOC(lane);
