@@ -26,9 +26,14 @@ setup_file() {
 	ln -s "$packages/node_modules" "$SCRIPTS"
 }
 
-# visit SCENARIO [ARGUMENT]..., of scenarios.js, on page.html
-visit() {
+# drive SCRIPT [ARGUMENT]...: one of the scripts that start Chromium
+drive() {
 	local browser=${CHROMIUM:-$(command -v chromium-headless-shell || echo chromium)}
 	need_tools "$browser"
-	CHROMIUM=$(command -v "$browser") timeout 300 node "$SCRIPTS/scenarios.js" page.html "$@"
+	CHROMIUM=$(command -v "$browser") timeout 300 node "$SCRIPTS/$1" "${@:2}"
+}
+
+# visit SCENARIO [ARGUMENT]..., of scenarios.js, on page.html
+visit() {
+	drive scenarios.js page.html "$@"
 }
