@@ -193,8 +193,10 @@ export class Timeline {
 			this.#weights = weighBins(this.#model, this.#axis);
 			this.#totals = this.#weights.map((bin) => bin.reduce((sum, weight) => sum + weight));
 			const shown = SERIES.filter((_, series) => this.#weights.some((bin) => bin[series]));
+			// Waits of unknown state have the colour of blocked ones.
+			const named = shown.filter((name) => name !== "waiting" || !shown.includes("blocked"));
 			const ofTracks = byId("tracks").hidden ? [] : ["running"];
-			byId("time-legend").replaceChildren(...legendOf([...shown, ...ofTracks]));
+			byId("time-legend").replaceChildren(...legendOf([...named, ...ofTracks]));
 		}
 		this.#describe();
 		this.#draw();
