@@ -520,7 +520,7 @@ def check_calls(case):
 
 
 def check_optop(case):
-    """It takes no selection, so its first screen is compared with the report of wall time."""
+    """It takes no selection, so its list of functions is compared with the report of wall time."""
     case.words, case.inline = [], False
     rows = case.rows("--by=symbol")
     wanted = add_up((row["symbol"], row["percent"]) for row in rows if row["event"] == "wall-time")
@@ -531,8 +531,10 @@ def check_optop(case):
     )
     try:
         screen, deadline = "", time.monotonic() + 60
-        while "q quit" not in screen or "%" not in screen:
+        while "q quit" not in screen or "%" not in screen or "[Waits]" in screen:
             case.expect(time.monotonic() < deadline, screen)
+            if "[Waits]" in screen:
+                subprocess.run([*tmux, "send-keys", "1"], check=True)
             time.sleep(0.02)
             screen = subprocess.check_output([*tmux, "capture-pane", "-p"]).decode()
     finally:
