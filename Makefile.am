@@ -176,8 +176,9 @@ libreport_a_SOURCES = \
 	report/timings/calls_histogram.c \
 	report/timings/calls_labels.c \
 	report/timings/calls_rows.c \
+	report/timings/calls_slowest.c \
 	report/timings/calls_table.c \
-	report/timings/calls_trace.c \
+	report/timings/calls_trace.c report/timings/calls_trace.h \
 	report/timings/calls_warnings.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/info_rows.c report/views/info_rows.h \
@@ -311,8 +312,11 @@ libdaemon_a_SOURCES = \
 	daemon/calls/call_trace.c daemon/calls/call_trace.h \
 	daemon/calls/calls.c daemon/calls/calls.h \
 	daemon/calls/counter_metrics.c \
+	daemon/calls/held_calls.c daemon/calls/held_calls.h \
 	daemon/calls/metric_sources.h \
+	daemon/calls/outliers.c daemon/calls/outliers.h \
 	daemon/calls/pairing.c daemon/calls/pairing.h \
+	daemon/calls/slowest.c daemon/calls/slowest.h \
 	daemon/calls/time_metrics.c \
 	daemon/control/control.c daemon/control/control.h \
 	daemon/control/detach.c daemon/control/detach.h \

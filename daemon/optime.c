@@ -23,6 +23,7 @@ enum {
 	OPTION_TRACE,
 	OPTION_ARGS,
 	OPTION_SLOWER_THAN,
+	OPTION_SLOWEST,
 	OPTION_EXITS,
 	OPTION_MAX_FUNCTIONS,
 	OPTION_MAX_ACTIVE,
@@ -47,7 +48,9 @@ static const struct cli_option option_table[] = {
 	{OPTION_TRACE, "trace", "[=N]", "the first N calls one by one (default: 100000)"},
 	{OPTION_ARGS, "args", NULL, "trace, with arguments and results"},
 	{OPTION_SLOWER_THAN, "slower-than", "TIME",
-	 "trace only calls that take this long, such as 2ms"},
+	 "trace only calls that take this long, such as 2ms,\nand the calls beneath them"},
+	{OPTION_SLOWEST, "slowest", "N",
+	 "the N slowest calls, with arguments, backtraces\nand the calls beneath them"},
 	{.help = "How"},
 	{OPTION_EXITS, "exits", "METHOD", "auto, return-address or instructions"},
 	{OPTION_MAX_FUNCTIONS, "max-functions", "N",
@@ -68,7 +71,7 @@ static const struct cli_option option_table[] = {
 struct options {
 	struct recorder_options recorder;
 	struct probe_request probes;
-	bool lists, traces, shows_callers, shows_histogram;
+	bool lists, traces, traces_first, shows_callers, shows_histogram;
 	const char *by, *format, *output_file;
 };
 
@@ -96,6 +99,7 @@ static struct error *on_option(void *context, int id, const char *value)
 	struct probe_request *probes = &all->probes;
 	all->lists |= id == OPTION_LIST;
 	all->traces |= id == OPTION_TRACE || id == OPTION_ARGS || id == OPTION_SLOWER_THAN;
+	all->traces_first |= id == OPTION_TRACE;
 	all->shows_callers |= id == OPTION_CALLERS;
 	all->shows_histogram |= id == OPTION_HISTOGRAM;
 	probes->syscalls |= id == OPTION_SYSCALLS;
@@ -118,6 +122,8 @@ static struct error *on_option(void *context, int id, const char *value)
 		if (*value && !value[strspn(value, "0123456789. ")])
 			return error_new("give a unit too, as in %sms or %sus", value, value);
 		return parse_positive_duration(value, &probes->slower_than);
+	case OPTION_SLOWEST:
+		return parse_in_range(value, 1, MAX_SLOWEST, &probes->slowest);
 	case OPTION_EXITS:
 		return parse_exits(value, &probes->exits);
 	case OPTION_MAX_FUNCTIONS:
@@ -164,6 +170,7 @@ static struct error *check_request(const struct options *all)
 				 " --help");
 	const char *needs_exits = probes->lines                   ? "--lines"
 				  : probes->slower_than           ? "--slower-than"
+				  : probes->slowest               ? "--slowest"
 				  : probes->counters.events.count ? "--events"
 				  : all->shows_histogram          ? "--histogram"
 				  : probes->exits                 ? "--exits"
@@ -172,6 +179,9 @@ static struct error *check_request(const struct options *all)
 		return error_new(
 			"%s needs to see calls end, which --count-only does not; choose one",
 			needs_exits);
+	if (probes->slowest && all->traces_first)
+		return error_new(
+			"--trace keeps the first calls, and --slowest the slowest; choose one");
 	if (probes->lines && !probes->functions.count)
 		return error_new("--lines needs a function; name it with -f");
 	if (all->shows_callers && !probes->functions.count && !probes->stacks)
@@ -195,6 +205,9 @@ static size_t ring_pages(void)
 static struct error *complete(struct options *all, char **operands)
 {
 	struct recorder_options *options = &all->recorder;
+	if (all->probes.slowest && !all->probes.stacks)
+		TRY(on_option(all, 'g', ""));
+	all->probes.arguments |= all->probes.slowest != 0;
 	TRY(check_request(all));
 	TRY(recorder_options_finish(options, operands));
 	if (all->traces && !all->probes.trace_limit)
@@ -246,7 +259,11 @@ static struct error *show_report(const struct options *all)
 		argv[count++] = "--by";
 		argv[count++] = all->by;
 	}
-	if (all->shows_callers || all->probes.stacks)
+	bool shows_slowest =
+		all->probes.slowest && !all->by && !all->shows_callers && !all->shows_histogram;
+	if (shows_slowest)
+		argv[count++] = "--slowest";
+	else if (all->shows_callers || (all->probes.stacks && !all->probes.slowest))
 		argv[count++] = all->shows_callers ? "--callers" : "--stacks";
 	if (all->shows_histogram)
 		argv[count++] = "--histogram";
@@ -263,8 +280,12 @@ static struct error *show_report(const struct options *all)
 	    dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
 		return error_os(errno, "cannot write to standard error");
 	TRY(subprocess_run(argv));
-	if (all->traces && !all->recorder.quiet)
-		cli_say("next, run: " OPREPORT " --trace%s", text_string(&trace));
+	if ((all->traces || all->probes.slowest) && !shows_slowest && !all->recorder.quiet)
+		cli_say("next, run: " OPREPORT " %s%s",
+			all->probes.slowest  ? "--slowest"
+			: all->probes.stacks ? "--trace --stacks"
+					     : "--trace",
+			text_string(&trace));
 	return NULL;
 }
 

@@ -49,7 +49,7 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 {
 	struct query *query = &options->query;
 	enum name_need need = options->view == VIEW_SUMMARY ? NEED_IMAGES : NEED_FUNCTIONS;
-	if (query->shown.show_lines || by_needs_lines(&query->shown) ||
+	if (query->shown.show_lines || by_needs_lines(&query->shown) || options->calls.as_slowest ||
 	    options->calls.detail == CALLS_BY_SITE || options->calls.detail == CALLS_BY_STACK)
 		need = NEED_LINES;
 	query->shows_trace = options->calls.as_trace;

@@ -38,6 +38,14 @@ struct span {
 	uint64_t in_callees;       /* the wall time so far in other probed calls */
 };
 
+/* The calls that have ended beneath an open one, for --slowest and --slower-than. */
+struct calls_beneath {
+	size_t first;     /* where they begin among the thread's held calls */
+	uint32_t level;   /* the open call's index in the call stack */
+	uint64_t omitted; /* those that were dropped, and have no held caller */
+	uint64_t last_end;
+};
+
 struct open_call {
 	uint32_t probe;
 	enum ending ending;
@@ -50,6 +58,7 @@ struct open_call {
 	uint32_t losses;      /* the count of losses at its entry */
 	uint32_t entry_frame;
 	struct span whole, line;
+	struct calls_beneath beneath;
 	uint32_t line_probe;
 	uint64_t entry_location, line_offset;
 	bool is_traced, has_jumped;

@@ -1,6 +1,7 @@
 #include "daemon/calls/call_trace.h"
 
 #include "daemon/calls/call_text.h"
+#include "daemon/calls/outliers.h"
 
 bool call_trace_claim(struct calls *calls)
 {
@@ -9,8 +10,9 @@ bool call_trace_claim(struct calls *calls)
 	return calls->traced < limit && ++calls->traced;
 }
 
-struct error *call_trace_add(struct calls *calls, const struct open_call *call,
-			     const struct readings *end, const uint64_t *result)
+struct error *call_trace_add(struct calls *calls, struct caller *caller,
+			     const struct open_call *call, const struct readings *end,
+			     const uint64_t *result)
 {
 	const struct planned_probe *probe = call_aggregator_probe(&calls->aggregator, call->probe);
 	const uint64_t *start = call->whole.start.values;
@@ -29,6 +31,8 @@ struct error *call_trace_add(struct calls *calls, const struct open_call *call,
 	if (call->value_count && result)
 		add_result(probe, *result, &returned);
 	row.result = returned.data;
+	if (keeps_outliers(calls))
+		return outliers_end_call(calls, caller, call, &row);
 	TRY(pool_adopt(calls->sink.context.strings, &row.arguments));
 	TRY(pool_adopt(calls->sink.context.strings, &row.result));
 	return vector_push(&calls->sink.context.batch->calls.calls, row);

@@ -1,13 +1,17 @@
 #include "daemon/calls/calls.h"
 
-#include "daemon/calls/call_trace.h"
 #include "daemon/calls/metric_sources.h"
+#include "daemon/calls/outliers.h"
 
 static void deinit(struct sink *sink)
 {
 	struct calls *calls = (struct calls *)sink;
-	for (size_t i = 0; i < calls->threads.count; i++)
-		vector_free(&((struct caller *)table_at(&calls->threads, i))->calls);
+	for (size_t i = 0; i < calls->threads.count; i++) {
+		struct caller *caller = table_at(&calls->threads, i);
+		vector_free(&caller->calls);
+		outliers_forget_thread(calls, caller);
+	}
+	slowest_deinit(&calls->slowest);
 	table_deinit(&calls->threads);
 	table_deinit(&calls->last_counts);
 	call_aggregator_deinit(&calls->aggregator);
@@ -50,6 +54,11 @@ static struct error *take_sideband(struct calls *calls, const struct record *rec
 			time_metrics_apply_switch(caller, record);
 		else if (record->type == RECORD_FORK)
 			TRY(abandon_above(calls, caller, 0));
+		/* A fork can reuse a thread id, and an exec can take over the leader's. */
+		if (record->type == RECORD_FORK || record->type == RECORD_EXEC)
+			caller->watched_until = 0;
+		else if (record->type == RECORD_EXIT)
+			caller->watched_until = record->time;
 		/* The execve call continues, but the old program's user frames are gone. */
 		for (size_t i = 0; record->type == RECORD_EXEC && i < caller->calls.count; i++) {
 			if (caller->calls.items[i].position.domain == DOMAIN_USER)
@@ -85,6 +94,7 @@ static struct error *flush(struct sink *sink, uint64_t time)
 			continue;
 		TRY(abandon_above(calls, caller, 0));
 		vector_free(&caller->calls);
+		outliers_forget_thread(calls, caller);
 		table_remove(&calls->threads, &key);
 	}
 	for (size_t i = calls->last_counts.count; i--;) {
@@ -95,7 +105,8 @@ static struct error *flush(struct sink *sink, uint64_t time)
 	}
 	TRY(call_aggregator_flush(&calls->aggregator, false, &calls->sink.context.batch->calls));
 	call_aggregator_forget(&calls->aggregator, is_gone, processes);
-	return NULL;
+	return slowest_flush(&calls->slowest, false, sink->context.strings,
+			     &sink->context.batch->calls);
 }
 
 struct carrying {
@@ -149,6 +160,7 @@ static struct error *carry_over(struct sink *sink, struct compaction *compaction
 	struct calls *calls = (struct calls *)sink;
 	struct carrying carrying = {.calls = calls, .compaction = compaction};
 	struct error *error = call_aggregator_restart(&calls->aggregator, &carrying.old);
+	error = error ? error : outliers_carry_over(calls, compaction->last_batch);
 	for (size_t i = 0; !error && i < calls->threads.count; i++)
 		error = carry_caller(&carrying, table_at(&calls->threads, i));
 	if (!error)
@@ -167,17 +179,13 @@ static struct error *add_note(struct calls *calls, const char *text)
 static struct error *finish(struct sink *sink, uint64_t end_time)
 {
 	struct calls *calls = (struct calls *)sink;
-	uint64_t slow = calls->options.plan->request->slower_than;
 	for (size_t i = 0; i < calls->threads.count; i++) {
 		struct caller *caller = table_at(&calls->threads, i);
-		/* A call that never ends is the slowest of all. */
-		vector_for_each(call, &caller->calls) {
-			if (slow && caller->key.source == METRICS_TIME &&
-			    call->whole.start.values[READING_WALL] + slow <= end_time)
-				call->is_traced = call_trace_claim(calls);
-		}
+		caller->watched_until = caller->watched_until ? caller->watched_until : end_time;
 		TRY(abandon_above(calls, caller, 0));
 	}
+	TRY(slowest_flush(&calls->slowest, true, sink->context.strings,
+			  &sink->context.batch->calls));
 	vector_for_each(caveat, &calls->options.plan->caveats)
 		TRY(add_note(calls, pool_format(calls->sink.context.strings,
 						"calls may be missing: %s", *caveat)));
@@ -210,6 +218,7 @@ struct error *calls_add_sink(struct sinks *sinks, const struct calls_options *op
 	struct calls *calls = sinks_add(sinks, &ops, sizeof(*calls));
 	TRY_ALLOC(calls);
 	calls->options = *options;
+	calls->slowest.limit = options->plan->request->slowest;
 	calls->threads = TABLE_OF(struct caller);
 	calls->last_counts = TABLE_OF(struct last_count);
 	call_aggregator_init(&calls->aggregator, options->plan, sinks->context.strings);

@@ -7,6 +7,7 @@
 
 #include "daemon/calls/call_aggregator.h"
 #include "daemon/calls/call_stack.h"
+#include "daemon/calls/slowest.h"
 #include "daemon/sinks/sink.h"
 
 struct calls_options {
@@ -22,6 +23,9 @@ struct calls {
 	struct calls_options options;
 	struct call_aggregator aggregator;
 	struct table threads, last_counts;
+	struct slowest slowest;
+	size_t held;             /* the held calls of all threads */
+	uint64_t traced_beneath; /* the fast calls that --slower-than kept beneath slow ones */
 	uint32_t losses;
 	uint64_t traced, untraced, too_deep;
 };

@@ -44,7 +44,7 @@ struct error *abandon_above(struct calls *calls, struct caller *caller, size_t d
 	while (caller->calls.count > depth) {
 		const struct open_call *call = &caller->calls.items[caller->calls.count - 1];
 		if (call->is_traced)
-			TRY(call_trace_add(calls, call, NULL, NULL));
+			TRY(call_trace_add(calls, caller, call, NULL, NULL));
 		pop(caller, call->whole.in_callees, &call->whole.recursive);
 	}
 	return NULL;
@@ -65,7 +65,7 @@ static struct error *end_top(const struct hit *hit, bool by_jump)
 	TRY(end_span(hit, &call->whole));
 	struct readings passed = since(&call->whole.start, &caller->now);
 	if (hit->source->end_call)
-		TRY(hit->source->end_call(hit, call, &passed));
+		TRY(hit->source->end_call(hit, call));
 	pop(caller, passed.values[READING_WALL], &passed);
 	return NULL;
 }
@@ -110,7 +110,8 @@ static struct error *push(const struct hit *hit, struct open_call *call)
 	if (hit->source->begin_call)
 		hit->source->begin_call(hit, call);
 	if (open->count == MAX_DEPTH || call->ending == ENDING_UNSEEN)
-		return call->is_traced ? call_trace_add(calls, call, NULL, NULL) : NULL;
+		return call->is_traced ? call_trace_add(calls, hit->caller, call, NULL, NULL)
+				       : NULL;
 	call->outer = (uint32_t)call_stack_find(open, call->probe);
 	return vector_push(open, *call);
 }

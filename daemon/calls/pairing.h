@@ -19,6 +19,8 @@ struct caller {
 		enum metric_source_id source;
 	} key;
 	call_stack calls;
+	held_calls held;
+	uint64_t watched_until; /* its exit or the end of the recording; 0 before that */
 	struct readings now;
 	uint64_t off_since, off_total;
 	/* If not, its next sys_exit may end a fork, or a call from before the attach. */
@@ -43,8 +45,7 @@ struct metric_source {
 	struct error *(*see_syscall)(const struct hit *hit, bool is_entry);
 	void (*begin_span)(struct calls *calls, const struct span *span);
 	void (*begin_call)(const struct hit *hit, struct open_call *call);
-	struct error *(*end_call)(const struct hit *hit, const struct open_call *call,
-				  const struct readings *passed);
+	struct error *(*end_call)(const struct hit *hit, const struct open_call *call);
 };
 
 struct error *pair_site(struct hit *hit);

@@ -3,6 +3,7 @@
 #include "daemon/calls/call_text.h"
 #include "daemon/calls/call_trace.h"
 #include "daemon/calls/metric_sources.h"
+#include "daemon/calls/outliers.h"
 #include "daemon/probes/plan/syscalls.h"
 
 static struct error *read_clocks(const struct hit *hit)
@@ -47,7 +48,8 @@ static void begin_call(const struct hit *hit, struct open_call *call)
 	call->value_count = values ? (uint8_t)values->count : 0;
 	if (values)
 		memcpy(call->values, values->items, call->value_count * sizeof(uint64_t));
-	call->is_traced = !calls->options.plan->request->slower_than && call_trace_claim(calls);
+	call->is_traced = keeps_outliers(calls) || call_trace_claim(calls);
+	outliers_begin_call(calls, hit->caller, call);
 	calls->too_deep += call_swaps_return_address(call) && call->trampolines > MAX_TRAMPOLINES;
 	calls->sink.counted++;
 }
@@ -60,18 +62,15 @@ static const uint64_t *result_of(const struct hit *hit)
 	return record->values ? record->values->items : NULL;
 }
 
-static struct error *end_call(const struct hit *hit, const struct open_call *call,
-			      const struct readings *passed)
+static struct error *end_call(const struct hit *hit, const struct open_call *call)
 {
 	struct calls *calls = hit->calls;
 	struct timing *timing = call_aggregator_timing(&calls->aggregator, call->whole.timing);
 	timing->jumps += call->has_jumped;
 	timing->errors +=
 		hit->position.domain == DOMAIN_SYSCALL && is_syscall_error(hit->record->hit.result);
-	uint64_t slow = calls->options.plan->request->slower_than;
-	if (call->is_traced ||
-	    (slow && passed->values[READING_WALL] >= slow && call_trace_claim(calls)))
-		return call_trace_add(calls, call, &hit->caller->now,
+	if (call->is_traced)
+		return call_trace_add(calls, hit->caller, call, &hit->caller->now,
 				      call->has_jumped ? NULL : result_of(hit));
 	return NULL;
 }

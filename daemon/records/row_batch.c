@@ -25,6 +25,7 @@ void row_batch_deinit(struct row_batch *batch)
 	vector_free(&batch->calls.buckets);
 	vector_free(&batch->calls.counters);
 	vector_free(&batch->calls.calls);
+	vector_free(&batch->calls.carried_timings);
 	vector_free(&batch->notes);
 	vector_free(&batch->closed_images);
 	pool_deinit(&batch->strings);

@@ -91,6 +91,9 @@ struct batch_calls {
 	VECTOR(struct numbered_bucket) buckets;
 	VECTOR(struct numbered_counter) counters;
 	VECTOR(struct call) calls;
+	bool replaces_calls; /* all those that the run has stored so far */
+	/* Of a batch that compacts: the stored timings that get the new numbers 1, 2 and so on. */
+	VECTOR(uint32_t) carried_timings;
 };
 
 struct row_batch {

@@ -13,6 +13,19 @@ static void renumber(const struct call_writer *writer, enum table_id table, row_
 		*reference = writer->ids[table].items[*reference];
 }
 
+static struct error *write_single_calls(struct call_writer *writer, struct batch_calls *batch)
+{
+	if (batch->replaces_calls && writer->first_call)
+		TRY(store_remove_calls(writer->store, writer->first_call));
+	vector_for_each(call, &batch->calls) {
+		row_id id = 0;
+		renumber(writer, TABLE_TIMING, &call->timing);
+		TRY(store_put(writer->store, call, &id));
+		writer->first_call = writer->first_call ? writer->first_call : id;
+	}
+	return NULL;
+}
+
 struct error *call_writer_write(struct call_writer *writer, struct batch_calls *batch)
 {
 	vector_for_each(probe, &batch->probes) {
@@ -32,21 +45,26 @@ struct error *call_writer_write(struct call_writer *writer, struct batch_calls *
 		renumber(writer, TABLE_TIMING, &counter->row.timing);
 		TRY(put(writer, TABLE_COUNTER, counter->number, &counter->row));
 	}
-	vector_for_each(call, &batch->calls) {
-		renumber(writer, TABLE_TIMING, &call->timing);
-		TRY(store_put(writer->store, call, &(row_id){0}));
+	vector_for_each(number, &batch->carried_timings) {
+		TRY(vector_extend_to(&writer->carried_timings, 1));
+		TRY(vector_push(&writer->carried_timings,
+				writer->ids[TABLE_TIMING].items[*number]));
 	}
-	return NULL;
+	return write_single_calls(writer, batch);
 }
 
 void call_writer_carry_over(struct call_writer *writer, struct call_writer *old)
 {
 	writer->ids[TABLE_PROBE] = old->ids[TABLE_PROBE];
 	memset(&old->ids[TABLE_PROBE], 0, sizeof(old->ids[TABLE_PROBE]));
+	writer->ids[TABLE_TIMING] = old->carried_timings;
+	old->carried_timings = (row_ids){0};
+	writer->first_call = old->first_call;
 }
 
 void call_writer_deinit(struct call_writer *writer)
 {
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		vector_free(&writer->ids[i]);
+	vector_free(&writer->carried_timings);
 }

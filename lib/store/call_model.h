@@ -81,11 +81,14 @@ struct counter {
 	uint64_t total; /* with recursion counted once */
 };
 
-/* One call, kept by --trace. */
+/* One call, kept by --trace, --slower-than or --slowest. */
 struct call {
 	row_id timing;
 	uint64_t start; /* from the start of its run */
 	int32_t depth;  /* the probed calls that its thread was in */
+	/* With --slowest, the place in its run of the outermost call that it is in; otherwise 0. */
+	uint64_t rank;
+	uint64_t omitted; /* the calls that were not kept, and whose nearest kept caller it is */
 	bool returned;
 	bool is_cut_short; /* at a jump */
 	uint64_t wall, on_cpu;

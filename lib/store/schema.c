@@ -291,6 +291,8 @@ static const struct column call_columns[] = {
 	VALUE(call, on_cpu),
 	OPTIONAL(call, arguments),
 	OPTIONAL(call, result),
+	VALUE(call, rank, .since = 2),
+	VALUE(call, omitted, .since = 2),
 };
 
 #define LAYOUT(id, type, member)                                                                   \

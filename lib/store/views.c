@@ -158,8 +158,16 @@ static const struct {
 	{"traced_calls",
 	 "SELECT\n"
 	 "  timing, start AS start_ns, depth, CASE WHEN returned THEN wall END AS wall_ns,\n"
-	 "  CASE WHEN returned THEN on_cpu END AS cpu_ns, arguments, result\n"
+	 "  CASE WHEN returned THEN on_cpu END AS cpu_ns, arguments, result, omitted\n"
 	 "FROM call"},
+	{"slowest_calls",
+	 "SELECT\n"
+	 "  timing, run, [rank], depth, function, pid, tid, comm, stack, start AS start_ns,\n"
+	 "  CASE WHEN returned THEN wall END AS wall_ns,\n"
+	 "  CASE WHEN returned THEN on_cpu END AS cpu_ns,\n"
+	 "  CASE WHEN returned THEN wall - on_cpu END AS off_cpu_ns, arguments, result, omitted\n"
+	 "FROM call JOIN calls USING (timing)\n"
+	 "WHERE [rank]"},
 	{"runs",
 	 "SELECT\n"
 	 "  id AS run, started / 1e9 AS started, duration / 1e9 AS seconds, finished, host,\n"

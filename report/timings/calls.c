@@ -10,15 +10,21 @@ struct error *calls_on_option(struct calls_request *request, enum call_option op
 				  : option == CALL_OPTION_LINES  ? CALLS_BY_LINE
 								 : request->detail;
 	bool conflicts = request->detail && request->detail != detail;
+	bool is_single = option == CALL_OPTION_TRACE || option == CALL_OPTION_SLOWEST;
+	if (is_single && request->as_trace &&
+	    request->as_slowest != (option == CALL_OPTION_SLOWEST))
+		return error_new("choose one of --trace and --slowest");
 	request->is_wanted = true;
 	request->detail = detail;
-	request->as_trace |= option == CALL_OPTION_TRACE;
+	request->as_trace |= is_single;
+	request->as_slowest |= option == CALL_OPTION_SLOWEST;
 	request->with_histogram |= option == CALL_OPTION_HISTOGRAM;
+	const char *single = request->as_slowest ? "--slowest" : "--trace";
 	if (request->as_trace && request->with_histogram)
-		return error_new("choose one of --trace and --histogram");
-	return conflicts || (request->as_trace && detail)
-		       ? error_new("choose one of --callers, --stacks, --lines and --trace")
-		       : NULL;
+		return error_new("choose one of %s and --histogram", single);
+	if (request->as_trace && detail && detail != CALLS_BY_STACK)
+		return error_new("choose one of --callers, --lines and %s", single);
+	return conflicts ? error_new("choose one of --callers, --stacks and --lines") : NULL;
 }
 
 void calls_view_deinit(struct calls_view *view)
@@ -52,9 +58,10 @@ static struct error *check_content(const struct calls_request *request,
 	    (request->detail == CALLS_BY_STACK ||
 	     (request->detail == CALLS_BY_SITE && !has_kind(profile, PROBE_FUNCTION))))
 		return error_new("these calls have no backtraces; record with " OPTIME " --stacks");
-	if (request->as_trace && profile->calls.count <= 1)
-		return error_new("no single call was kept; record with " OPTIME
-				 " --trace, --args, or a --slower-than that some call reaches");
+	if (request->as_trace && !request->as_slowest && profile->calls.count <= 1)
+		return error_new(
+			"no single call was kept; record with " OPTIME
+			" --trace, --args, --slowest, or a --slower-than that some call reaches");
 	return NULL;
 }
 
@@ -101,7 +108,7 @@ static struct error *show(struct calls_view *view)
 	remarks_for_each(line, &scope)
 		fprintf(view->report.out, "%s\n", line);
 	if (view->request->as_trace)
-		return show_trace(view);
+		return view->request->as_slowest ? show_slowest(view) : show_trace(view);
 	if (shown->format == FORMAT_TEXT)
 		return print_tables(view);
 	return view->request->with_histogram ? write_histograms(view) : write_calls(view);

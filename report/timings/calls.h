@@ -11,6 +11,7 @@
 struct calls_request {
 	bool is_wanted;
 	bool as_trace, with_histogram;
+	bool as_slowest; /* which is a kind of trace */
 	enum call_detail detail;
 	unsigned keys; /* of enum group_key */
 };
@@ -21,6 +22,7 @@ enum call_option {
 	CALL_OPTION_STACKS,
 	CALL_OPTION_LINES,
 	CALL_OPTION_HISTOGRAM,
+	CALL_OPTION_SLOWEST,
 	CALL_OPTION_TRACE,
 };
 
@@ -33,7 +35,8 @@ enum call_option {
 	{(first) + CALL_OPTION_STACKS, "stacks", NULL, "... for each backtrace"}, \
 	{(first) + CALL_OPTION_LINES, "lines", NULL, "... for each source line"}, \
 	{(first) + CALL_OPTION_HISTOGRAM, "histogram", NULL, "... with the distribution of the times"}, \
-	{(first) + CALL_OPTION_TRACE, "trace", NULL, "each call, nested, for each thread"}
+	{(first) + CALL_OPTION_SLOWEST, "slowest", NULL, "the slowest calls, with what happened in each"}, \
+	{(first) + CALL_OPTION_TRACE, "trace", NULL, "each call, nested, for each thread; takes --stacks"}
 /* clang-format on */
 
 struct error *calls_on_option(struct calls_request *request, enum call_option option);
@@ -54,7 +57,13 @@ void calls_view_deinit(struct calls_view *view);
 
 /* calls_table.c */
 struct error *print_calls(struct calls_view *view);
+enum {
+	CALLERS_INDENT = 8
+};
+/* A line for each frame above the function's own. */
+struct error *print_callers(struct report *report, row_id stack, int indent);
 /* calls_rows.c */
+struct error *write_call_stack(struct report *report, struct row_writer *writer, row_id stack);
 struct row_writer calls_rows(const struct calls_view *view, const char *name);
 
 struct error *write_calls(struct calls_view *view);
@@ -63,6 +72,8 @@ struct error *write_histograms(struct calls_view *view);
 struct error *print_histogram(const struct timing_row *row, FILE *out);
 /* calls_trace.c */
 struct error *show_trace(struct calls_view *view);
+/* calls_slowest.c */
+struct error *show_slowest(struct calls_view *view);
 /* calls_warnings.c */
 void warn_of_calls(struct calls_view *view);
 /* The same without the cost of probing, as cli_remark adds them. */

@@ -32,7 +32,7 @@ static void add_name_columns(const struct calls_view *view, struct row_writer *w
 }
 
 /* From the outermost caller, with semicolons between, as in folded stacks. */
-static struct error *write_stack(struct report *report, struct row_writer *writer, row_id stack)
+struct error *write_call_stack(struct report *report, struct row_writer *writer, row_id stack)
 {
 	string_list names CLEANUP_VECTOR = {0};
 	struct text text DEINIT(text_deinit) = {0};
@@ -60,7 +60,7 @@ static struct error *write_names(struct calls_view *view, struct row_writer *wri
 		row_writer_text(writer, site_label(report, row));
 		return NULL;
 	case CALLS_BY_STACK:
-		return write_stack(report, writer, row->key.position);
+		return write_call_stack(report, writer, row->key.position);
 	case CALLS_BY_LINE:
 		row_writer_text(writer, report->options->long_names
 						? probe->file

@@ -146,7 +146,7 @@ static void add_names(struct calls_table *table, const struct timing_row *row)
 	}
 }
 
-static struct error *print_callers(struct report *report, row_id stack)
+struct error *print_callers(struct report *report, row_id stack, int indent)
 {
 	const struct profile *profile = report->profile;
 	while ((stack = profile->stacks.items[stack].parent)) {
@@ -156,7 +156,7 @@ static struct error *print_callers(struct report *report, row_id stack)
 			   *position = frame->file ? line_label(report, frame->file, frame->line)
 						   : image_label(report, frame->image);
 		TRY_ALLOC(name && position);
-		fputs("        ", report->out);
+		fprintf(report->out, "%*s", indent, "");
 		put_visible(report->out, name);
 		fputs("  ", report->out);
 		put_visible(report->out, position);
@@ -182,7 +182,8 @@ struct error *print_calls(struct calls_view *view)
 	for (size_t i = 0; i < table.shown.count; i++) {
 		grid_print_row(&table.grid, i + 1, out);
 		if (view->detail == CALLS_BY_STACK)
-			TRY(print_callers(&view->report, table.shown.items[i]->key.position));
+			TRY(print_callers(&view->report, table.shown.items[i]->key.position,
+					  CALLERS_INDENT));
 		if (view->request->with_histogram)
 			TRY(print_histogram(table.shown.items[i], out));
 	}

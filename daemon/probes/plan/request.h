@@ -15,6 +15,7 @@ enum exit_method {
 enum {
 	DEFAULT_TRACE_LIMIT = 100000,
 	MAX_TRACE_LIMIT = 10000000,
+	MAX_SLOWEST = 10000,
 	MAX_USER_FUNCTIONS = 10000,
 	MAX_KERNEL_FUNCTIONS = 2000,
 	MAX_ACTIVE_CALLS = 4096, /* the kernel's own limit */
@@ -30,6 +31,7 @@ struct probe_request {
 	uint64_t max_active; /* calls of a kernel function that can be timed at once; 0 to choose */
 	uint64_t trace_limit; /* how many calls are kept one by one */
 	uint64_t slower_than;
+	uint64_t slowest; /* how many of the slowest calls are kept; 0 for none */
 	struct event_list counters;
 	/* Given by the command, so that those which set no probes do not load its library. */
 	const struct instruction_decoder *decoder;

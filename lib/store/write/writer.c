@@ -114,6 +114,15 @@ struct error *store_put_row(struct store *store, enum table_id table, const void
 	return table == TABLE_EVENT ? count_writer_set_event(&store->counts, *id, row) : NULL;
 }
 
+struct error *store_remove_calls(struct store *store, row_id first)
+{
+	char sql[64];
+	snprintf(sql, sizeof(sql), "DELETE FROM call WHERE id >= %u", first);
+	TRY(connection_run(&store->connection, sql));
+	store->rows.tables[TABLE_CALL].last_id = first - 1;
+	return NULL;
+}
+
 struct error *store_begin_run(struct store *store, const struct run *run, row_id *id)
 {
 	if (!store->has_begun)

@@ -29,6 +29,8 @@ struct error *store_begin_run(struct store *store, const struct run *run, row_id
 	store_put_row(store, _Generic(*(row)STORE_TABLES(ROW_TABLE)), row, id)
 #define ROW_TABLE(id, type, member) , struct type : (id)
 struct error *store_put_row(struct store *store, enum table_id table, const void *row, row_id *id);
+/* Removes the single calls from this id on; the next call gets it again. */
+struct error *store_remove_calls(struct store *store, row_id first);
 
 /* Slices count from 0 in each run and never go back. */
 struct error *store_add_samples(struct store *store, uint64_t slice, const struct sample *samples,
