@@ -11,6 +11,8 @@
 /* Hits come far faster than samples do. A large machine shares this much among its CPUs. */
 enum {
 	LARGEST_RING = 16 << 20,
+	/* With a stack, each entry takes 32 KiB, and one loss leaves the slowest call untimed. */
+	LARGEST_RING_FOR_SLOWEST = 64 << 20,
 	SMALLEST_RING = 1 << 20,
 	ALL_RINGS = 256 << 20
 };
@@ -194,9 +196,9 @@ static struct error *check_request(const struct options *all)
 	return NULL;
 }
 
-static size_t ring_pages(void)
+static size_t ring_pages(const struct probe_request *probes)
 {
-	size_t bytes = LARGEST_RING;
+	size_t bytes = probes->slowest ? LARGEST_RING_FOR_SLOWEST : LARGEST_RING;
 	while (bytes > SMALLEST_RING && bytes * (size_t)sysconf(_SC_NPROCESSORS_CONF) > ALL_RINGS)
 		bytes /= 2;
 	return bytes / (size_t)getpagesize();
@@ -215,7 +217,7 @@ static struct error *complete(struct options *all, char **operands)
 	vector_for_each(counter, &all->probes.counters.events)
 		counter->group = 1;
 	TRY(stack_options_complete(&options->stacks));
-	return recorder_options_set_ring(options, ring_pages());
+	return recorder_options_set_ring(options, ring_pages(&all->probes));
 }
 
 static struct error *list(struct options *all, char **operands)

@@ -68,7 +68,7 @@ static void print_heading(const struct traced_call *root, size_t rank, FILE *out
 			call->is_cut_short ? ">=" : "", format_call_time(call->wall).text,
 			off_cpu_time(call) ? format_call_time(off_cpu_time(call)).text : "none");
 	else
-		fprintf(out, "\n#%zu  not timed, but open for long, in ", rank);
+		fprintf(out, "\n#%zu  not timed, in ", rank);
 	print_traced_thread(root, out);
 }
 

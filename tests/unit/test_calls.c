@@ -62,9 +62,11 @@ static void make_plan(struct session *session)
 	}
 }
 
-static void begin(struct session *session, void **state, uint64_t compaction_bytes)
+static void begin_with(struct session *session, void **state, uint64_t compaction_bytes,
+		       struct probe_request request)
 {
-	*session = (struct session){.database = write_scratch_file(state, "test.db", "")};
+	*session = (struct session){.database = write_scratch_file(state, "test.db", ""),
+				    .request = request};
 	session->kallsyms = write_scratch_file(state, "kallsyms",
 					       "ffffffff9a000000 T _stext\n"
 					       "ffffffff9a000000 T root\n"
@@ -90,6 +92,11 @@ static void begin(struct session *session, void **state, uint64_t compaction_byt
 	assert_ok(pipeline_create(&options, &session->pipeline));
 	assert_ok(calls_add_sink(pipeline_sinks(session->pipeline),
 				 &(struct calls_options){.plan = &session->plan}));
+}
+
+static void begin(struct session *session, void **state, uint64_t compaction_bytes)
+{
+	begin_with(session, state, compaction_bytes, (struct probe_request){0});
 }
 
 static struct record *add(struct session *session, uint64_t ms, enum record_type type, int tid)
@@ -153,18 +160,27 @@ static void add_line(const struct profile *profile, enum function caller, enum f
 			 sum.wall / MILLISECOND, sum.self / MILLISECOND, sum.on_cpu / MILLISECOND);
 }
 
-/* Gives the number of task rows, of which each compaction adds some. */
-static size_t expect(struct session *session, const char *expected)
+static void release(struct session *session)
 {
-	assert_ok(pipeline_push(session->pipeline, &session->records));
-	assert_ok(pipeline_finish(session->pipeline, START + 10 * SECOND));
-	assert_ok(store_finish(session->store, 10 * SECOND));
 	pipeline_destroy(session->pipeline);
 	store_close(session->store);
 	finder_deinit(&session->finder);
 	plan_deinit(&session->plan);
 	record_batch_deinit(&session->records);
+}
 
+static void finish(struct session *session, uint64_t duration)
+{
+	assert_ok(pipeline_push(session->pipeline, &session->records));
+	assert_ok(pipeline_finish(session->pipeline, START + duration));
+	assert_ok(store_finish(session->store, duration));
+	release(session);
+}
+
+/* Gives the number of task rows, of which each compaction adds some. */
+static size_t expect(struct session *session, const char *expected)
+{
+	finish(session, 10 * SECOND);
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct text lines DEINIT(text_deinit) = {0};
 	assert_ok(profile_add_file(&profile, session->database.text));
@@ -255,6 +271,140 @@ static void open_calls_are_carried_through_compactions(void **state)
 	assert_true(tasks > 1);
 }
 
+/* The stored calls that took `least_ms` or were not timed, and then how many others there are. */
+static size_t expect_kept(struct session *session, uint64_t seconds, uint64_t least_ms,
+			  const char *expected)
+{
+	finish(session, seconds * SECOND);
+	struct profile profile DEINIT(profile_deinit) = {0};
+	struct text lines DEINIT(text_deinit) = {0};
+	size_t others = 0;
+	assert_ok(profile_add_file(&profile, session->database.text));
+	profile_for_each(call, &profile.calls) {
+		const struct timing *timing = &profile.timings.items[call->timing];
+		if (call->returned && call->wall < least_ms * MILLISECOND) {
+			others++;
+			continue;
+		}
+		text_add(&lines, "#%" PRIu64 " t%d %s>%s at %" PRIu64, call->rank,
+			 profile.tasks.items[timing->task].tid - PID, caller_of(&profile, timing),
+			 profile.probes.items[timing->probe].name, call->start / MILLISECOND);
+		if (call->returned)
+			text_add(&lines, " wall %" PRIu64, call->wall / MILLISECOND);
+		if (call->omitted)
+			text_add(&lines, " omitted %" PRIu64, call->omitted);
+		text_add(&lines, "\n");
+	}
+	if (others)
+		text_add(&lines, "%zu others\n", others);
+	assert_string_equal(text_string(&lines), expected);
+	return profile.tasks.count - 1;
+}
+
+static void call_leaf(struct session *session, uint64_t from, uint64_t to, int tid,
+		      enum function caller, uint64_t depth)
+{
+	enter(session, from, tid, INNER, caller, depth);
+	leave(session, to, tid, INNER, depth);
+}
+
+static void the_slowest_are_found_in_any_order(void **state)
+{
+	struct session session;
+	begin_with(&session, state, 0, (struct probe_request){.slowest = 5});
+	/* Each length from 0 to 100 comes once. */
+	for (uint64_t i = 0; i < 101; i++)
+		call_leaf(&session, 200 * i, 200 * i + i * 37 % 101, PID, ROOT, 0);
+	expect_kept(&session, 30, 0,
+		    "#1 t0 root>inner at 6000 wall 100\n"
+		    "#2 t0 root>inner at 12000 wall 99\n"
+		    "#3 t0 root>inner at 18000 wall 98\n"
+		    "#4 t0 root>inner at 3800 wall 97\n"
+		    "#5 t0 root>inner at 9800 wall 96\n");
+}
+
+static void the_slowest_outlive_compactions_and_their_threads(void **state)
+{
+	struct session session;
+	begin_with(&session, state, 1, (struct probe_request){.slowest = 2});
+	call_leaf(&session, 1, 5, PID, ROOT, 0);
+	call_leaf(&session, 10, 510, PID + 1, ROOT, 0);
+	add(&session, 520, RECORD_EXIT, PID + 1);
+	enter(&session, 1100, PID, OUTER, ROOT, 0);
+	call_leaf(&session, 1200, 1230, PID, OUTER, 1);
+	call_leaf(&session, 2500, 2600, PID + 2, ROOT, 0);
+	call_leaf(&session, 3500, 4500, PID, OUTER, 1);
+	leave(&session, 6100, PID, OUTER, 0);
+	size_t tasks = expect_kept(&session, 10, 0,
+				   "#1 t0 outer>inner at 1200 wall 30\n"
+				   "#1 t0 outer>inner at 3500 wall 1000\n"
+				   "#1 t0 root>outer at 1100 wall 5000\n"
+				   "#2 t1 root>inner at 10 wall 500\n");
+	assert_true(tasks > 3);
+}
+
+static void an_untimed_call_displaces_no_timed_one(void **state)
+{
+	struct session session;
+	begin_with(&session, state, 0, (struct probe_request){.slowest = 1});
+	enter(&session, 10, PID, OUTER, ROOT, 0);
+	add(&session, 20, RECORD_LOSS, PID)->loss.count = 2;
+	call_leaf(&session, 30, 330, PID, OUTER, 1);
+	leave(&session, 400, PID, OUTER, 0);
+	call_leaf(&session, 500, 550, PID, ROOT, 0);
+	/* This one is open only until its thread exits, and not to the end of the run. */
+	enter(&session, 600, PID + 1, OUTER, ROOT, 0);
+	add(&session, 610, RECORD_EXIT, PID + 1);
+	expect_kept(&session, 10, 0,
+		    "#1 t0 root>inner at 500 wall 50\n"
+		    "#2 t0 outer>inner at 30 wall 300\n"
+		    "#2 t0 root>outer at 10\n");
+}
+
+/* 45,003 calls lie beneath the outermost. */
+static void make_crowded_call(struct session *session)
+{
+	enter(session, 10, PID, OUTER, ROOT, 0);
+	for (int i = 0; i < 20000; i++)
+		call_leaf(session, 20, 20, PID, OUTER, 1);
+	enter(session, 30, PID, OUTER, OUTER, 1);
+	for (int i = 0; i < 25000; i++)
+		call_leaf(session, 40, 40, PID, OUTER, 2);
+	call_leaf(session, 50, 70, PID, OUTER, 2);
+	leave(session, 80, PID, OUTER, 1);
+	call_leaf(session, 90, 95, PID, OUTER, 1);
+	leave(session, 110, PID, OUTER, 0);
+}
+
+static void a_crowded_call_keeps_its_longest_callees_and_counts_the_rest(void **state)
+{
+	struct session session;
+	begin_with(&session, state, 0, (struct probe_request){.slowest = 1});
+	make_crowded_call(&session);
+	expect_kept(&session, 10, 1,
+		    "#1 t0 outer>inner at 50 wall 20\n"
+		    "#1 t0 outer>outer at 30 wall 50 omitted 25000\n"
+		    "#1 t0 outer>inner at 90 wall 5\n"
+		    "#1 t0 root>outer at 10 wall 100 omitted 10003\n"
+		    "9997 others\n");
+}
+
+static void fast_callees_crowd_out_no_slow_call(void **state)
+{
+	struct session session;
+	begin_with(&session, state, 0,
+		   (struct probe_request){.slower_than = 50 * MILLISECOND, .trace_limit = 3});
+	make_crowded_call(&session);
+	call_leaf(&session, 200, 249, PID, ROOT, 0);
+	call_leaf(&session, 300, 350, PID, ROOT, 0);
+	expect_kept(&session, 10, 1,
+		    "#0 t0 outer>inner at 50 wall 20\n"
+		    "#0 t0 outer>outer at 30 wall 50 omitted 24998\n"
+		    "#0 t0 root>outer at 10 wall 100 omitted 20001\n"
+		    "#0 t0 root>inner at 300 wall 50\n"
+		    "2 others\n");
+}
+
 int run_calls_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -264,6 +414,11 @@ int run_calls_tests(void)
 		SCRATCH_TEST(a_missed_exit_or_entry_spoils_no_other_call),
 		SCRATCH_TEST(a_call_across_lost_records_is_counted_but_not_timed),
 		SCRATCH_TEST(open_calls_are_carried_through_compactions),
+		SCRATCH_TEST(the_slowest_are_found_in_any_order),
+		SCRATCH_TEST(the_slowest_outlive_compactions_and_their_threads),
+		SCRATCH_TEST(an_untimed_call_displaces_no_timed_one),
+		SCRATCH_TEST(a_crowded_call_keeps_its_longest_callees_and_counts_the_rest),
+		SCRATCH_TEST(fast_callees_crowd_out_no_slow_call),
 	};
 	return cmocka_run_group_tests_name("calls", tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@
  *   idle N     N ms outside any of these
  */
 #include <setjmp.h>
+#include <string.h>
 
 #include "workload.h"
 
