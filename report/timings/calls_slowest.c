@@ -144,7 +144,9 @@ struct error *show_slowest(struct calls_view *view)
 					    " --slowest N keeps them, if any call is timed");
 	if (view->report.options->format != FORMAT_TEXT)
 		return write_outliers(view, &chosen);
-	TRY(print_calls(view));
+	/* The table's totals are of whole runs. */
+	if (!selection_has_window(view->selected))
+		TRY(print_calls(view));
 	for (size_t i = 0; i < chosen.count; i++) {
 		print_heading(chosen.items[i].calls, i + 1, view->report.out);
 		TRY(print_outlier(&view->report, &chosen.items[i]));

@@ -47,6 +47,12 @@ slowest() {
 	assert_between "$wall" 300000000 "$(awk '$1 == 3 { print $2 }' <<<"$output")"
 	assert_equal "$(slowest wall_ns "rank = '1' AND depth = '0'")" "$(calls max_ns serve)"
 
+	local start
+	start=$(slowest start_ns "result = '46' AND depth = '0'")
+	run -0 opreport --slowest --from "${start}ns" --to "$((start + 1))ns"
+	assert_contains "$output" "serve(id=23)" "parse(id=-23)"
+	assert_lacks "$output" median "#2"
+
 	local rows
 	rows=$(slowest "rank, function, off_cpu_ns, arguments" 1)
 	assert_equal "$(sql "SELECT rank, function, off_cpu_ns, arguments FROM slowest_calls ORDER BY rank, start_ns" | xargs)" "$rows"
