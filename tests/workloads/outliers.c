@@ -13,8 +13,6 @@
 
 #include "workload.h"
 
-#define PROBED __attribute__((noipa))
-
 static volatile int total;
 static jmp_buf way_out;
 
@@ -25,18 +23,18 @@ static long long nanoseconds(void)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-PROBED int parse(int id)
+SEPARATE int parse(int id)
 {
 	return total += id;
 }
 
-PROBED int wait_for(int milliseconds)
+SEPARATE int wait_for(int milliseconds)
 {
 	usleep((useconds_t)milliseconds * 1000);
 	return total += milliseconds;
 }
 
-PROBED int serve(int id)
+SEPARATE int serve(int id)
 {
 	parse(id);
 	if (id == 3 || id == 13 || id == 23)
@@ -45,7 +43,7 @@ PROBED int serve(int id)
 	return 2 * id;
 }
 
-PROBED void serve_all(int count)
+SEPARATE void serve_all(int count)
 {
 	for (int id = 0; id < count; id++) {
 		long long start = nanoseconds();
@@ -54,7 +52,7 @@ PROBED void serve_all(int count)
 	}
 }
 
-PROBED int fan(int count)
+SEPARATE int fan(int count)
 {
 	for (int i = 0; i < count; i++) {
 		parse(i);
@@ -64,13 +62,13 @@ PROBED int fan(int count)
 	return count;
 }
 
-PROBED int descend(int depth)
+SEPARATE int descend(int depth)
 {
 	total = depth > 1 ? descend(depth - 1) : wait_for(50);
 	return depth;
 }
 
-PROBED int escape(int milliseconds)
+SEPARATE int escape(int milliseconds)
 {
 	wait_for(milliseconds);
 	if (milliseconds)
@@ -78,7 +76,7 @@ PROBED int escape(int milliseconds)
 	return 0;
 }
 
-PROBED int hang(int milliseconds)
+SEPARATE int hang(int milliseconds)
 {
 	wait_for(milliseconds);
 	if (milliseconds)
@@ -86,7 +84,7 @@ PROBED int hang(int milliseconds)
 	return 0;
 }
 
-PROBED void run_step(const char *step, int number)
+SEPARATE void run_step(const char *step, int number)
 {
 	if (!strcmp(step, "serve"))
 		serve_all(number);
