@@ -108,7 +108,8 @@ static void apply_exec(struct thread *thread, const char *name, uint64_t time)
 	struct process *process = thread->process;
 	process->maps.count = 0;
 	process->maps_changed = time;
-	process->name_after_exec = name;
+	process->awaits_executable = true;
+	set_name(thread, name);
 	/* Any thread can exec: de_thread gives it the leader's tid and kills the others. */
 	thread->execs = ++process->execs;
 	thread->exited = 0;
@@ -125,7 +126,7 @@ static void apply_found_process(struct thread *thread, const struct record *reco
 	}
 	if (record->found.has_maps) {
 		process->maps.count = 0;
-		process->name_after_exec = NULL;
+		process->awaits_executable = false;
 	}
 }
 
@@ -155,8 +156,8 @@ struct error *processes_add_mapping(struct processes *all, const struct record *
 	struct thread *thread;
 	TRY(processes_get_thread(all, record->pid, record->tid, &thread));
 	struct process *process = thread->process;
-	if (process->name_after_exec && path) {
-		thread->name = TAKE(process->name_after_exec);
+	if (process->awaits_executable && path) {
+		process->awaits_executable = false;
 		thread->task = 0;
 		process->executable = path;
 		process->kind = APP_PROGRAM;
@@ -196,7 +197,6 @@ static struct error *carry_process(struct pool *strings, struct image_mover *ima
 				   struct process *process)
 {
 	TRY(pool_adopt(strings, &process->executable));
-	TRY(pool_adopt(strings, &process->name_after_exec));
 	process->anonymous_images = 0;
 	vector_for_each(mapping, &process->maps) {
 		TRY(pool_adopt(strings, &mapping->label));

@@ -14,7 +14,7 @@ struct process {
 	enum app_kind kind;
 	const char *executable; /* NULL if unknown */
 	/* An exec's COMM record has no path; the first MMAP after it names the executable. */
-	const char *name_after_exec;
+	bool awaits_executable;
 	address_space maps;
 	uint64_t maps_changed;
 	uint32_t anonymous_images;
