@@ -6,6 +6,7 @@
 #include "report/common/scope.h"
 #include "report/export/export_formats.h"
 #include "report/export/exporters.h"
+#include "report/load/label_sets.h"
 #include "report/timings/timing_rows.h"
 
 enum {
@@ -127,6 +128,26 @@ static struct error *select_samples(const struct profile *profile, const struct 
 	return error;
 }
 
+/* Fields can hold file names and addresses, and an export is made to be passed on. */
+static struct error *say_fields(const struct export_format *format,
+				const struct selection *selection, const char *whose)
+{
+	string_list keys CLEANUP_VECTOR = {0};
+	struct text names DEINIT(text_deinit) = {0};
+	if (format->carries_labels)
+		TRY(list_label_keys(selection->profile, &keys));
+	vector_for_each(key, &keys) {
+		quality_warn_of_key(selection, *key);
+		if (strcmp(*key, STATE_LABEL) != 0 && strcmp(*key, WAKER_LABEL) != 0 &&
+		    strcmp(*key, CONTEXT_LABEL) != 0)
+			text_add_item(&names, ", ", *key);
+	}
+	if (names.length)
+		cli_say("this export carries the values of %s fields, so look before you share it: %s",
+			whose, names.data);
+	return text_check(&names);
+}
+
 static struct error *write_out(const struct opexport_options *options, struct report *report)
 {
 	const struct export_format *format = options->format;
@@ -186,6 +207,7 @@ static struct error *run(struct opexport_options *options)
 	TRY(quality_warn(&selection, true, !has_only_timings));
 	if (format->lacks_heading)
 		scope_of_selection(&selection, NULL);
+	TRY(say_fields(format, &selection, "these"));
 
 	struct report report DEINIT(report_deinit) = {0};
 	TRY(report_init(&report, &query->shown, &selection));
@@ -206,6 +228,8 @@ static struct error *run_diff(const struct opexport_options *options, char **ope
 	if (comparison.events.count > 1)
 		TRY(check_events(format, &comparison.sides[NEW].selection));
 	TRY(comparison_warn(&comparison, true));
+	TRY(say_fields(format, &comparison.sides[OLD].selection, "the old profile's"));
+	TRY(say_fields(format, &comparison.sides[NEW].selection, "the new profile's"));
 	FILE *out;
 	TRY(query_open_output(&options->query, &out));
 	struct error *error = format->write_diff(&comparison, out);

@@ -74,6 +74,7 @@ static struct error *warn(const struct opreport_options *options, const struct s
 	const struct view_options *shown = &options->query.shown;
 	TRY(quality_warn(selection, options->view != VIEW_SUMMARY,
 			 uses_stacks(options, selection->profile)));
+	by_warn_of_labels(shown, selection);
 	if (shown->show_lines || by_needs_lines(shown))
 		quality_warn_of_lines(selection);
 	return NULL;

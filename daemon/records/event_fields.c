@@ -131,6 +131,7 @@ static struct error *add_usual_key(struct field_plan *plan, struct event_fields 
 		return NULL;
 	struct field_key *key = &fields->keys.items[index];
 	*is_kept = key->printer.style != STYLE_POINTER && key->printer.style != STYLE_ARRAY;
+	key->hides_kernel_addresses = true;
 	if (key->printer.style == STYLE_NUMBER)
 		key->max_values = MAX_UNASKED_NUMBERS;
 	if (!*is_kept)

@@ -8,6 +8,7 @@ struct field_key {
 	struct field_printer printer;
 	const char *label; /* the field's name, after FIELD_KEY_PREFIX if reports use that name */
 	uint32_t max_values;
+	bool hides_kernel_addresses; /* because the user did not name it */
 };
 
 /* A zeroed one is of an event that is no tracepoint. */

@@ -1,18 +1,27 @@
 #include "daemon/sinks/field_labels.h"
 
+#include <inttypes.h>
+
+#include "lib/base/file.h"
+
 /* So that a sum of weights stays within SQLite's integers. */
 #define MAX_WEIGHT (UINT64_C(1) << 44)
+
+enum {
+	/* Many raw values can print alike, so the limit on values does not bound the cache. */
+	MAX_CACHED_VALUES = 100000
+};
 
 struct known_key {
 	const struct field_key *key;
 	const char *label; /* in the pipeline's strings */
-	uint32_t values;
 };
 
 struct known_value {
 	struct value_key {
 		const struct field_key *field;
-		uint64_t value; /* an integer's own, or else a hash of the bytes */
+		uint64_t value; /* a frame, an integer's own, or else a hash of the bytes */
+		uint64_t is_frame;
 	} key;
 	const char *text;
 };
@@ -51,27 +60,83 @@ static bool is_in_kernel(uint64_t address)
 	return address >> 63;
 }
 
-/* The text is NULL once the key has had its fill of values. */
-static struct error *find_text(struct field_labels *fields, struct pool *strings,
-			       struct known_key *key, struct cursor bytes, const char **text)
+/*
+ * Unlike a negative number of the usual size. The top 16 MiB hold nothing that KASLR moves, and
+ * arm64's memory tags leave the top four bits set.
+ */
+static bool looks_like_kernel_address(uint64_t value)
 {
-	const struct field_printer *printer = &key->key->printer;
-	struct value_key wanted = {key->key, identify(&printer->field, bytes)};
-	struct known_value *known = table_find(&fields->values, &wanted);
-	if (!known && key->values < key->key->max_values) {
-		struct text printed DEINIT(text_deinit) = {0};
-		/* Its frame names it. The raw address would give away the KASLR offset. */
-		if (printer->style == STYLE_CODE && is_in_kernel(wanted.value))
-			text_add(&printed, "[kernel]");
-		else
-			TRY(field_printer_print(printer, bytes,
-						text_string(&fields->plan->kernel_strings),
-						&printed));
-		TRY_ALLOC(known = table_upsert(&fields->values, &wanted, NULL));
-		TRY_ALLOC(known->text = pool_intern(strings, text_string(&printed)));
-		key->values++;
+	return value >> 60 == 0xf && value < -(UINT64_C(16) << 20);
+}
+
+/* As in a printk message, or a `char *` that printk_formats does not list. */
+static bool spells_kernel_address(const char *text)
+{
+	static const char digits[] = "0123456789abcdefABCDEF";
+	for (size_t length; *(text += strcspn(text, digits)); text += length) {
+		length = strspn(text, digits);
+		if (length == 16 && looks_like_kernel_address(strtoull(text, NULL, 16)))
+			return true;
 	}
-	*text = known ? known->text : NULL;
+	return false;
+}
+
+static struct error *print_value(const struct field_plan *plan, const struct field_key *key,
+				 struct cursor bytes, struct text *text)
+{
+	const struct tracepoint_field *field = &key->printer.field;
+	TRY(field_printer_print(&key->printer, bytes, text_string(&plan->kernel_strings), text));
+	bool is_address = key->printer.style == STYLE_NUMBER
+				  ? field->size == sizeof(uint64_t) &&
+					    looks_like_kernel_address(field_integer(field, bytes))
+				  : spells_kernel_address(text_string(text));
+	if (is_address && key->hides_kernel_addresses) {
+		text_deinit(text);
+		*text = (struct text){0};
+		text_add(text, HIDDEN_LABEL_VALUE);
+	}
+	return text_check(text);
+}
+
+/* Reports name it by its frame. The raw address differs with ASLR, and gives away KASLR. */
+static struct error *print_code(const struct sink_context *context, uint32_t number,
+				struct text *text)
+{
+	const struct batch_frame *frame = aggregator_frame_at(context->aggregator, number);
+	const struct image_source *image =
+		&images_at(context->resolver->images, frame->image)->source;
+	if (image->mode == MODE_USER)
+		text_add(text, "%s+0x%" PRIx64, base_name(image->path), frame->address);
+	else
+		text_add(text, "[kernel]");
+	return text_check(text);
+}
+
+/* Sets label->value, given the key and the frame. It stays NULL if the key has no room for it. */
+static struct error *find_value(struct field_labels *fields, const struct sink_context *context,
+				const struct field_key *key, struct cursor bytes,
+				struct label *label)
+{
+	struct value_key wanted = {
+		key, label->frame ? label->frame : identify(&key->printer.field, bytes),
+		label->frame != 0};
+	struct known_value *known = table_find(&fields->values, &wanted);
+	if (known) {
+		label->value = known->text;
+		return NULL;
+	}
+	struct text printed DEINIT(text_deinit) = {0};
+	TRY(label->frame ? print_code(context, label->frame, &printed)
+			 : print_value(fields->plan, key, bytes, &printed));
+	struct label candidate = {0, label->key, text_string(&printed), label->frame};
+	bool is_admitted;
+	TRY(aggregator_admit_value(context->aggregator, candidate, key->max_values, &is_admitted));
+	if (is_admitted)
+		TRY_ALLOC(label->value = pool_intern(context->strings, candidate.value));
+	if (fields->values.count < MAX_CACHED_VALUES) {
+		TRY_ALLOC(known = table_upsert(&fields->values, &wanted, NULL));
+		known->text = label->value;
+	}
 	return NULL;
 }
 
@@ -110,15 +175,15 @@ struct error *field_labels_apply(struct field_labels *fields, const struct sink_
 		TRY_ALLOC(known);
 		if (!known->label)
 			TRY_ALLOC(known->label = pool_intern(context->strings, key->label));
-		const char *text;
-		uint32_t frame = 0;
-		TRY(find_text(fields, context->strings, known, bytes, &text));
-		if (text && key->printer.style == STYLE_CODE)
+		struct label label = {.key = known->label};
+		if (key->printer.style == STYLE_CODE)
 			TRY(find_code(context, record, process,
-				      field_integer(&key->printer.field, bytes), &frame));
-		if (!text)
-			TRY_ALLOC(text = pool_intern(context->strings, OTHER_LABEL_VALUE));
-		TRY(aggregator_label(context->aggregator, known->label, text, frame, labels));
+				      field_integer(&key->printer.field, bytes), &label.frame));
+		TRY(find_value(fields, context, key, bytes, &label));
+		if (!label.value)
+			label = (struct label){.key = label.key, .value = OTHER_LABEL_VALUE};
+		TRY(aggregator_label(context->aggregator, label.key, label.value, label.frame,
+				     labels));
 	}
 	if (event->weight)
 		*weight = weigh(event, data, record->sample.period);

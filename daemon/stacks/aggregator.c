@@ -15,10 +15,11 @@ enum {
 
 struct known_label {
 	struct label key;
+	uint64_t hash; /* of the whole set's content */
 };
 
 struct label_key {
-	const char *key;
+	uint64_t key;
 	uint32_t values;
 };
 
@@ -64,8 +65,7 @@ void aggregator_init(struct aggregator *aggregator, struct row_batch *batch)
 		.frames = TABLE_OF(struct known_frame),
 		.stacks = TABLE_OF(struct known_stack),
 		.labels = TABLE_OF(struct known_label),
-		.label_values = TABLE_OF(struct known_label),
-		.label_keys = TABLE_OF(struct label_key),
+		.admitted = {TABLE_OF(struct label_key), SET_OF(uint64_t), SET_OF(uint64_t)},
 		.samples = TABLE_OF(struct sample_count),
 		.skidded = TABLE_OF(struct skidded_count),
 		.losses = TABLE_OF(struct loss_count),
@@ -78,8 +78,9 @@ void aggregator_deinit(struct aggregator *aggregator)
 	table_deinit(&aggregator->frames);
 	table_deinit(&aggregator->stacks);
 	table_deinit(&aggregator->labels);
-	table_deinit(&aggregator->label_values);
-	table_deinit(&aggregator->label_keys);
+	table_deinit(&aggregator->admitted.keys);
+	table_deinit(&aggregator->admitted.values);
+	table_deinit(&aggregator->admitted.combinations);
 	vector_free(&aggregator->timed);
 	table_deinit(&aggregator->samples);
 	table_deinit(&aggregator->skidded);
@@ -162,41 +163,105 @@ static void make_label(struct label *label, uint32_t parent, const char *key, co
 	label->frame = frame;
 }
 
-static struct error *has_room_for_value(struct aggregator *aggregator, const char *key,
-					const char *value, uint32_t frame, bool *has_room)
+static uint64_t hash_text(uint64_t seed, const char *text)
 {
-	struct label alone;
-	make_label(&alone, 0, key, value, frame);
-	*has_room = table_find(&aggregator->label_values, &alone);
-	if (*has_room)
+	return hash_bytes(seed, text ? text : "", text ? strlen(text) + 1 : 0);
+}
+
+/* Not by pointers or by a frame's number, which a compaction changes. */
+static uint64_t hash_label(const struct aggregator *aggregator, uint64_t seed,
+			   const struct label *label)
+{
+	uint64_t hash = hash_text(hash_text(seed, label->key), label->value);
+	if (!label->frame)
+		return hash;
+	const struct batch_frame *frame = aggregator_frame_at(aggregator, label->frame);
+	return hash_bytes(hash_text(hash, frame->section), &frame->address, sizeof(frame->address));
+}
+
+struct error *aggregator_admit_value(struct aggregator *aggregator, struct label label,
+				     uint32_t limit, bool *is_admitted)
+{
+	struct label_limits *admitted = &aggregator->admitted;
+	uint64_t value = hash_label(aggregator, 0, &label);
+	*is_admitted = table_find(&admitted->values, &value) ||
+		       (label.value && !strcmp(label.value, OTHER_LABEL_VALUE));
+	if (*is_admitted)
 		return NULL;
-	struct label_key *known = table_upsert(&aggregator->label_keys, &key, NULL);
-	TRY_ALLOC(known);
-	*has_room = known->values < MAX_LABEL_VALUES;
-	known->values += *has_room;
-	if (*has_room)
-		TRY_ALLOC(table_upsert(&aggregator->label_values, &alone, NULL));
+	struct label_key *key =
+		table_upsert(&admitted->keys, &(uint64_t){hash_text(0, label.key)}, NULL);
+	TRY_ALLOC(key);
+	*is_admitted = key->values < limit;
+	key->values += *is_admitted;
+	if (*is_admitted)
+		TRY_ALLOC(table_upsert(&admitted->values, &value, NULL));
+	return NULL;
+}
+
+static uint64_t hash_set(const struct aggregator *aggregator, const struct label *last)
+{
+	const struct known_label *parent =
+		last->parent ? table_at(&aggregator->labels, last->parent - 1) : NULL;
+	return hash_label(aggregator, parent ? parent->hash : 0, last);
+}
+
+static struct error *admit_combination(struct aggregator *aggregator, const struct label *label,
+				       bool *is_admitted)
+{
+	const char *above =
+		label->parent ? aggregator_label_at(aggregator, label->parent)->key : NULL;
+	/* The context and the state have few values, so the key after them needs no other limit. */
+	*is_admitted = !above || !strcmp(above, CONTEXT_LABEL) || !strcmp(above, STATE_LABEL);
+	if (*is_admitted)
+		return NULL;
+	struct table *combinations = &aggregator->admitted.combinations;
+	uint64_t hash = hash_set(aggregator, label);
+	*is_admitted =
+		combinations->count < MAX_LABEL_COMBINATIONS || table_find(combinations, &hash);
+	if (*is_admitted)
+		TRY_ALLOC(table_upsert(combinations, &hash, NULL));
+	return NULL;
+}
+
+static struct error *apply_limits(struct aggregator *aggregator, struct label *label)
+{
+	static const char other[] = OTHER_LABEL_VALUE, overflow[] = OVERFLOW_LABEL_VALUE;
+	bool is_admitted;
+	TRY(aggregator_admit_value(aggregator, *label, MAX_LABEL_VALUES, &is_admitted));
+	if (!is_admitted || (label->value && !strcmp(label->value, other))) {
+		make_label(label, label->parent, label->key, other, 0);
+		return NULL;
+	}
+	TRY(admit_combination(aggregator, label, &is_admitted));
+	if (!is_admitted)
+		make_label(label, label->parent, label->key, overflow, 0);
 	return NULL;
 }
 
 struct error *aggregator_label(struct aggregator *aggregator, const char *key, const char *value,
 			       uint32_t frame, uint32_t *labels)
 {
-	static const char other[] = OTHER_LABEL_VALUE;
 	struct label label;
 	make_label(&label, *labels, key, value, frame);
-	const void *entry = table_find(&aggregator->labels, &label);
+	struct known_label *entry = table_find(&aggregator->labels, &label);
 	if (!entry) {
-		bool has_room, added;
-		TRY(has_room_for_value(aggregator, key, value, frame, &has_room));
-		if (!has_room)
-			make_label(&label, *labels, key, other, 0);
+		bool added;
+		TRY(apply_limits(aggregator, &label));
 		TRY_ALLOC(entry = table_upsert(&aggregator->labels, &label, &added));
-		if (added)
+		if (added) {
+			entry->hash = hash_set(aggregator, &label);
 			TRY(vector_push(&aggregator->batch->labels, label));
+		}
 	}
 	*labels = table_index(&aggregator->labels, entry) + 1;
 	return NULL;
+}
+
+void aggregator_take_admitted(struct aggregator *aggregator, struct aggregator *old)
+{
+	struct label_limits empty = aggregator->admitted;
+	aggregator->admitted = old->admitted;
+	old->admitted = empty;
 }
 
 const struct label *aggregator_label_at(const struct aggregator *aggregator, uint32_t labels)

@@ -16,12 +16,17 @@ struct sample_key {
 	int32_t cpu;
 };
 
+/* What the file has admitted, by hashes of the content, which outlast a compaction. */
+struct label_limits {
+	struct table keys, values, combinations;
+};
+
 struct aggregator {
 	/* The pipeline sets these two. A time before the slice's start counts as its start. */
 	bool keeps_times;
 	uint64_t slice_start;
 	struct table frames, stacks, labels;
-	struct table label_values, label_keys; /* to bound the values of each key */
+	struct label_limits admitted;
 	VECTOR(struct timed_sample) timed;     /* since the last batch */
 	struct table samples, skidded, losses; /* since the last batch */
 	struct table throttled;
@@ -46,10 +51,19 @@ uint32_t aggregator_stack_parent(const struct aggregator *aggregator, uint32_t s
 uint32_t aggregator_stack_frame(const struct aggregator *aggregator, uint32_t stack);
 /*
  * Replaces *labels, which is 0 for none, by the set that has this label too. The strings are the
- * pipeline's interned ones. `frame` is 0 unless the value is a code address.
+ * pipeline's interned ones. `frame` is 0 unless the value is a code address. Past the file's
+ * limits, the value becomes OTHER_LABEL_VALUE or OVERFLOW_LABEL_VALUE.
  */
 struct error *aggregator_label(struct aggregator *aggregator, const char *key, const char *value,
 			       uint32_t frame, uint32_t *labels);
+/*
+ * Admits the value if the key has fewer than `limit`, which is at most MAX_LABEL_VALUES. For a
+ * caller that has a lower limit or would rather not intern a refused value. `parent` is ignored.
+ */
+struct error *aggregator_admit_value(struct aggregator *aggregator, struct label label,
+				     uint32_t limit, bool *is_admitted);
+/* At a compaction within one file: a value stays admitted or refused, so its count is exact. */
+void aggregator_take_admitted(struct aggregator *aggregator, struct aggregator *old);
 const struct label *aggregator_label_at(const struct aggregator *aggregator, uint32_t labels);
 struct error *aggregator_sample(struct aggregator *aggregator, struct sample_key key, uint64_t time,
 				uint64_t weight);

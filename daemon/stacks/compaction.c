@@ -10,6 +10,8 @@ struct error *compaction_begin(struct compaction *compaction, struct frame_resol
 	aggregator->keeps_times = compaction->old.keeps_times;
 	aggregator->throttled = compaction->old.throttled;
 	compaction->old.throttled = (struct table){0};
+	if (!last_batch->point)
+		aggregator_take_admitted(aggregator, &compaction->old);
 	TRY(image_mover_init(&compaction->images, resolver->images));
 	return image_move(&compaction->images, &resolver->kernel_image);
 }

@@ -283,8 +283,13 @@ struct label {
 #define TASK_CONTEXT "task"
 /* Stands for all of a key's values after the first MAX_LABEL_VALUES. */
 #define OTHER_LABEL_VALUE "[other]"
+/* Stands for any value that would make one more than MAX_LABEL_COMBINATIONS. */
+#define OVERFLOW_LABEL_VALUE "[overflow]"
+/* Stands for a kernel address in a field that the user did not name. */
+#define HIDDEN_LABEL_VALUE "[kernel address]"
 enum {
-	MAX_LABEL_VALUES = 10000
+	MAX_LABEL_VALUES = 10000,
+	MAX_LABEL_COMBINATIONS = 50000
 };
 
 /* A sample's event, task, CPU and labels, stored once and referred to by id. */
@@ -308,10 +313,13 @@ struct sample_time {
 	uint64_t weight;
 };
 
-/* Whether each sample's own weight is stored with its time. Other events' samples share theirs. */
+/*
+ * Whether each sample's own weight is stored with its time. Other events' samples share their
+ * entry's equally, which for a field's weight is exact, as each weight gets an entry of its own.
+ */
 static inline bool event_has_own_weights(const struct event *event)
 {
-	return event->is_off_cpu || event->weight_field;
+	return event->is_off_cpu;
 }
 
 /* The samples of one stack. A row of totals has no task, CPU, labels or slice. */

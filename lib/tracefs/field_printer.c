@@ -47,9 +47,10 @@ static enum field_style style_of(const struct tracepoint_field *field, const cha
 		return STYLE_IP_ADDRESS;
 	if (!field_is_integer(field))
 		return STYLE_ARRAY;
-	/* Before Linux 5.5, kmem's tracepoints print call_site with %lx. */
+	/* Before Linux 5.5, kmem's tracepoints print call_site with %lx, as probes do __probe_ip.
+	 */
 	if ((starts_with(conversion, "%p") && conversion[2] && strchr("SsFfB", conversion[2])) ||
-	    !strcmp(field->name, "call_site"))
+	    !strcmp(field->name, "call_site") || starts_with(field->name, "__probe_"))
 		return STYLE_CODE;
 	if (field->is_pointer && !strcmp(conversion, "%s"))
 		return STYLE_KERNEL_STRING;

@@ -5,6 +5,7 @@
 
 #include "lib/base/parse.h"
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 #include "report/load/label_sets.h"
 
 static const struct task *task_of(const struct report *report, const struct sample_group *group)
@@ -215,6 +216,14 @@ struct error *by_find_labels(struct view_options *options, const struct profile 
 			key->name = key->text_title = name;
 	}
 	return NULL;
+}
+
+void by_warn_of_labels(const struct view_options *options, const struct selection *selection)
+{
+	for (const struct by_key *key = options->by; key < options->by + options->by_count; key++) {
+		if (key->key == BY_LABELS)
+			quality_warn_of_key(selection, key->name);
+	}
 }
 
 struct key_value by_value(const struct by_key *key, struct report *report,

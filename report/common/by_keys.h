@@ -9,6 +9,8 @@
 struct error *by_parse(const char *list, struct pool *strings, struct view_options *options);
 /* Once the profile is loaded: checks the labels. */
 struct error *by_find_labels(struct view_options *options, const struct profile *profile);
+/* On stderr, of those that met a limit on values or combinations. */
+void by_warn_of_labels(const struct view_options *options, const struct selection *selection);
 struct key_value by_value(const struct by_key *key, struct report *report,
 			  const struct sample_group *group);
 /* Adds the group's values of the keys that are not in `skipped`, as in "fd=3 comm=nginx". */

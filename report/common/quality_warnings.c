@@ -4,6 +4,7 @@
 #include "lib/cli/cli.h"
 #include "lib/symbolize/symbolize.h"
 #include "report/common/columns.h"
+#include "report/load/label_sets.h"
 
 /* The shares, in percent, from which a warning is worth its line. The first is OProfile's. */
 #define WORRYING_LOSS 0.01
@@ -262,6 +263,36 @@ static void warn_of_losses(const struct selection *selection, const struct quali
 	}
 }
 
+static void warn_of_limits(const struct profile *profile, const char *key, struct text *remarks)
+{
+	if (label_key_has_value(profile, key, OTHER_LABEL_VALUE))
+		cli_remark(
+			remarks,
+			"warning: %s had too many values to keep; those that came last are counted together as " OTHER_LABEL_VALUE,
+			key);
+	if (label_key_has_value(profile, key, OVERFLOW_LABEL_VALUE))
+		cli_remark(
+			remarks,
+			"warning: the keys had over %s combinations, so some samples of any value of %s may be under " OVERFLOW_LABEL_VALUE
+			"; name fewer in --keys, or this one first",
+			group_digits(MAX_LABEL_COMBINATIONS).text, key);
+}
+
+void quality_warn_of_filters(const struct selection *selection, struct text *remarks)
+{
+	vector_for_each(filter, &selection->options->spec->labels)
+		warn_of_limits(selection->profile, filter->key, remarks);
+}
+
+void quality_warn_of_key(const struct selection *selection, const char *key)
+{
+	vector_for_each(filter, &selection->options->spec->labels) {
+		if (!strcmp(filter->key, key))
+			return;
+	}
+	warn_of_limits(selection->profile, key, NULL);
+}
+
 struct error *quality_list_warnings(const struct selection *selection, bool shows_names,
 				    bool uses_stacks, struct text *remarks)
 {
@@ -269,6 +300,8 @@ struct error *quality_list_warnings(const struct selection *selection, bool show
 	TRY(quality_assess(selection, &quality));
 	quality_warn_of_runs(selection->profile, false, remarks);
 	warn_of_losses(selection, &quality, remarks);
+	if (selection->groups.count)
+		quality_warn_of_filters(selection, remarks);
 	if (shows_names)
 		warn_of_names(selection->profile, &quality, remarks);
 	if (selection->unmatched_symbol && selection->groups.count)

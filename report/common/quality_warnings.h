@@ -40,6 +40,12 @@ static inline struct error *quality_warn(const struct selection *selection, bool
 	return quality_list_warnings(selection, shows_names, uses_stacks, NULL);
 }
 
+/* Of labels that met a limit and that the specification selects by. Part of the list above, unless
+ * nothing was selected. */
+void quality_warn_of_filters(const struct selection *selection, struct text *remarks);
+/* The same for a label that the report groups by, unless it also selects by it. */
+void quality_warn_of_key(const struct selection *selection, const char *key);
+
 /* For a report that shows source lines, if most samples have none. */
 void quality_warn_of_lines(const struct selection *selection);
 

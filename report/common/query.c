@@ -58,6 +58,7 @@ static bool has_focus(const struct selection *selection)
 
 struct error *query_explain_emptiness(const struct query *query, const struct selection *selection)
 {
+	quality_warn_of_filters(selection, NULL);
 	const struct profile *profile = selection->profile;
 	struct text events DEINIT(text_deinit) = {0}, filters DEINIT(text_deinit) = {0};
 	add_event_names(profile, &events);

@@ -398,6 +398,9 @@ struct error *comparison_print_scope(const struct comparison *comparison, FILE *
 
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks)
 {
+	for (int side = OLD; side <= NEW; side++)
+		by_warn_of_labels(&comparison->sides[side].query.shown,
+				  &comparison->sides[side].selection);
 	TRY(quality_warn(&comparison->sides[OLD].selection, true, uses_stacks));
 	return quality_warn(&comparison->sides[NEW].selection, true, uses_stacks);
 }

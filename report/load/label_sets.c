@@ -12,6 +12,15 @@ const char *label_set_value(const struct profile *profile, row_id set, const cha
 	return NULL;
 }
 
+bool label_key_has_value(const struct profile *profile, const char *key, const char *value)
+{
+	profile_for_each(label, &profile->labels) {
+		if (label->value && !strcmp(label->value, value) && !strcmp(label->key, key))
+			return true;
+	}
+	return false;
+}
+
 static const char *without_field_prefix(const char *key)
 {
 	return key + (starts_with(key, FIELD_KEY_PREFIX) ? strlen(FIELD_KEY_PREFIX) : 0);
@@ -48,16 +57,21 @@ struct error *name_code_labels(struct profile *profile)
 	profile_for_each(label, &profile->labels) {
 		const struct frame *frame = &profile->frames.items[label->frame];
 		const struct symbol *symbol = &profile->symbols.items[frame->symbol];
-		if (frame->symbol)
+		const struct image *image = &profile->images.items[frame->image];
+		/* The name of stripped code is an offset already. */
+		if (frame->symbol && !symbol->named)
+			TRY_ALLOC(label->value = pool_format(
+					  &profile->strings, "%s%s%s+0x%" PRIx64, image->name,
+					  symbol->section ? ":" : "", or_empty(symbol->section),
+					  image->base + frame->address));
+		else if (frame->symbol)
 			TRY_ALLOC(label->value = pool_format(&profile->strings, "%s+0x%" PRIx64,
 							     symbol->demangled ? symbol->demangled
 									       : symbol->name,
 							     frame->address - symbol->address));
 		else if (label->frame && frame->address)
-			TRY_ALLOC(label->value =
-					  pool_format(&profile->strings, "%s+0x%" PRIx64,
-						      profile->images.items[frame->image].name,
-						      frame->address));
+			TRY_ALLOC(label->value = pool_format(&profile->strings, "%s+0x%" PRIx64,
+							     image->name, frame->address));
 	}
 	return NULL;
 }

@@ -12,6 +12,7 @@
 
 /* NULL if the set lacks that key. The value is interned in the profile. */
 const char *label_set_value(const struct profile *profile, row_id set, const char *key);
+bool label_key_has_value(const struct profile *profile, const char *key, const char *value);
 /* The key as the profile spells it, whatever its case and FIELD_KEY_PREFIX; NULL if it has none. */
 const char *find_label_key(const struct profile *profile, const char *key);
 /* Adds each key once, in the order of their first use. */

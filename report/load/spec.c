@@ -213,8 +213,38 @@ struct error *spec_add_word(struct profile_spec *spec, const char *word)
 	return error ? error_wrap(error, "%s", word) : NULL;
 }
 
+/* Quotes what fnmatch would read as wildcards, so that [other] is not a set of letters. */
+static struct error *make_literal(struct pool *strings, const char **pattern)
+{
+	struct text quoted DEINIT(text_deinit) = {0};
+	for (const char *at = *pattern; *at; at++)
+		text_add(&quoted, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+	TRY(text_check(&quoted));
+	TRY_ALLOC(*pattern = pool_intern(strings, text_string(&quoted)));
+	return NULL;
+}
+
+static bool is_label_value(const struct profile *profile, const char *key, const char *text)
+{
+	return !strcmp(text, OTHER_LABEL_VALUE) || !strcmp(text, OVERFLOW_LABEL_VALUE) ||
+	       !strcmp(text, HIDDEN_LABEL_VALUE) || label_key_has_value(profile, key, text);
+}
+
+static bool is_comm(const struct profile *profile, const char *text)
+{
+	profile_for_each(task, &profile->tasks) {
+		if (task->comm && !strcmp(task->comm, text))
+			return true;
+	}
+	return false;
+}
+
 struct error *spec_find_labels(struct profile_spec *spec, const struct profile *profile)
 {
+	vector_for_each(pattern, &spec->comms) {
+		if (is_comm(profile, *pattern))
+			TRY(make_literal(&spec->strings, pattern));
+	}
 	vector_for_each(word, &spec->words_with_colons) {
 		size_t length = strcspn(*word, ":");
 		const char *key =
@@ -229,6 +259,10 @@ struct error *spec_find_labels(struct profile_spec *spec, const struct profile *
 		TRY(parse_list(&spec->strings, *word + length + 1, patterns));
 		if (!patterns->count)
 			return error_new("%s: nothing follows the colon", *word);
+		vector_for_each(pattern, patterns) {
+			if (is_label_value(profile, key, *pattern))
+				TRY(make_literal(&spec->strings, pattern));
+		}
 	}
 	spec->words_with_colons.count = 0;
 	return NULL;
@@ -306,14 +340,22 @@ static bool any_matches(const string_list *patterns, const char *const *names)
 	return false;
 }
 
-/* A system call's format prints descriptor 3 as 0x00000003, which fd:3 should match. */
+/*
+ * A system call's format prints descriptor 3 as 0x00000003, an error as 0xfffffffffffffffe and the
+ * int AT_FDCWD as 0xffffff9c, which 3, -2 and -100 should match.
+ */
 static bool any_equals(const string_list *patterns, const char *value)
 {
 	uint64_t number, wanted;
-	if (!value || !starts_with(value, "0x") || !parse_unsigned(value, &number))
+	if (!value || !parse_unsigned(value, &number))
 		return false;
+	bool is_hex = starts_with(value, "0x");
 	vector_for_each(pattern, patterns) {
-		if (parse_unsigned(*pattern, &wanted) && wanted == number)
+		bool is_negative = **pattern == '-';
+		if (!parse_unsigned(*pattern + is_negative, &wanted))
+			continue;
+		bool is_int = is_hex && wanted <= UINT64_C(1) << 31 && number == (uint32_t)-wanted;
+		if (is_negative ? number == -wanted || is_int : is_hex && number == wanted)
 			return true;
 	}
 	return false;

@@ -138,6 +138,113 @@ for size in range(1500):
 	assert_equal "$(sql "SELECT count(*) FROM label")" 1500
 }
 
+@test "opimport hides kernel addresses in numbers that nobody named, and exports name their fields" {
+	need_tracepoints
+	need_tools perf
+	bounded perf record --quiet -e syscalls:sys_enter_lseek,sched:sched_process_exec ./python -S -c '
+import os
+fd = os.open("/dev/null", os.O_RDONLY)
+for offset in 0xffffccf3c0000000 - 2**64, 0xffffffff9a123456 - 2**64, -4242:
+    os.lseek(fd, offset, 0)'
+	opimport -q perf.data
+	assert_equal "$(rows offset 'offset:[kernel address]')" "2,2,[kernel address]"
+	assert_equal "$(rows offset offset:-4242)" "1,1,0xffffffffffffef6e"
+	assert_equal "$(sql "SELECT count(*) FROM label WHERE value GLOB '*ccf3c0*' OR value GLOB '*9a123456*'")" 0
+	local file
+	for file in p.html p.pprof p.trace.json; do
+		run -0 opexport -o $file
+		assert_contains "$output" "look before you share it" filename offset
+	done
+	run -0 opexport -o p.folded event:sched:sched_process_exec
+	assert_lacks "$output" "look before you share it"
+	opimport -q perf.data --keys offset
+	assert_contains "$(rows offset)" 0xffffccf3c0000000
+}
+
+@test "a place in a binary is one value wherever it is loaded, and stripped code has one offset" {
+	need_tracepoints
+	bounded ocount -e exceptions:page_fault_user true >/dev/null 2>&1 || skip "only x86 has the tracepoint"
+	# shellcheck disable=SC2016 # for the inner shell
+	bounded operf -q -e exceptions:page_fault_user --keys ip \
+		sh -c 'for i in $(seq 400); do /bin/true; done'
+	assert_equal "$(sql "SELECT count(*) < 2000, sum(value = '[other]') FROM label")" "1|0"
+	need_tools strip
+	echo 'char page[8192]; int main(void) { return page[5000] = 0; }' | "${CC:-cc}" -x c -o bare -
+	strip bare
+	bounded operf -q -e exceptions:page_fault_user --keys ip ./bare
+	local shown
+	shown=$(rows ip 'ip:bare*' | tr ' ' '\n' | cut -d , -f 3 | sort)
+	assert_contains "$shown" "bare+0x"
+	assert_equal "$(grep -c '+.*+' <<<"$shown")" 0
+	assert_equal "$(sql "SELECT DISTINCT value FROM sample_labels WHERE value GLOB 'bare*'" | sort)" "$shown"
+}
+
+@test "values and combinations are bounded, and reports say so" {
+	need_tracepoints
+	bounded operf -q -e syscalls:sys_enter_lseek --filter 'fd == 99' --keys offset,whence ./python -S -c '
+import os, time
+for whence in range(6):
+    for offset in range(10100):
+        try:
+            os.lseek(99, offset, whence)
+        except OSError:
+            if offset % 500 == 0:
+                time.sleep(0.01)'
+	assert_equal "$(rows offset offset:5000)" "6,6,0x00001388"
+	assert_equal "$(rows offset 'offset:[other]')" "600,600,[other]"
+	assert_equal "$(sql "SELECT count(*) FROM label WHERE key = 'whence' AND value != '[overflow]'")" 50000
+	run -0 opreport --by=offset
+	assert_contains "$output" "warning: offset had too many values"
+	run -0 opreport whence:4
+	assert_contains "$output" "over 50,000 combinations" "of whence may be under [overflow]"
+	run ! opreport offset:10050
+	assert_contains "$output" "warning: offset had too many values"
+	run -0 opreport
+	assert_lacks "$output" "[other]"
+}
+
+@test "each sample keeps its field's weight exactly, also through a merge" {
+	need_tracepoints
+	bounded operf -q -e $WRITE --weight count ./python -S -c '
+import os
+fd = os.open("/dev/null", os.O_WRONLY)
+for size in 1234, 1000000, 10240, 1234, 0, 7654321:
+    os.write(fd, bytes(size))'
+	local query='SELECT weight FROM timed_samples ORDER BY weight'
+	assert_equal "$(sql "$query" | xargs)" "0 1234 1234 10240 1000000 7654321"
+	assert_equal "$(sql 'SELECT sum(length(times)) FROM sample_time')" 12
+	run -0 opexport --format=perf-script
+	assert_contains "$output" " 1234 " " 10240 " " 1000000 " " 7654321 "
+	opimport -q oprofile_data/current.db --db merged.db
+	assert_equal "$(DB=merged.db sql "$query" | xargs)" "0 1234 1234 10240 1000000 7654321"
+}
+
+@test "a value that exists is no pattern, and a negative number matches its hexadecimal form" {
+	need_tracepoints
+	bounded operf -q -e task:task_rename,syscalls:sys_exit_chdir --keys newcomm,ret ./python -S -c '
+import os
+for name in "h", "[hi]":
+    with open("/proc/self/comm", "w") as comm:
+        comm.write(name)
+    try:
+        os.chdir("missing")
+    except OSError:
+        pass'
+	assert_equal "$(rows newcomm 'newcomm:[hi]')" "1,1,[hi]"
+	assert_equal "$(rows newcomm 'newcomm:[gh]')" "1,1,h"
+	run ! opreport 'newcomm:[other]'
+	assert_equal "$(rows comm,ret 'comm:[hi]' ret:-2)" "1,1,[hi],0xfffffffffffffffe"
+}
+
+@test "a thread has its new name from the exec's COMM record on, as in perf" {
+	need_tracepoints
+	need_tools perf
+	bounded perf record --quiet -e kmem:kmem_cache_alloc sh -c '/bin/true; /bin/true; :'
+	opimport -q perf.data
+	assert_equal "$(rows comm | tr ' ' '\n' | cut -d , -f 1,3 | sort)" \
+		"$(perf script -F comm | sort | uniq -c | awk '{ print $1 "," $2 }' | sort)"
+}
+
 @test "--context shows that loopback packets are received in a softirq, with or without stacks" {
 	need_tracepoints
 	local stacks

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/records/event_fields.h"
 #include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
 #include "lib/store/read/profile.h"
@@ -25,6 +26,7 @@ struct replay {
 	struct finder finder;
 	struct pipeline *pipeline;
 	struct record_batch records;
+	struct field_plan fields;
 };
 
 static void begin_compacting(struct replay *replay, void **state, uint64_t compaction_bytes)
@@ -52,7 +54,7 @@ static void begin_compacting(struct replay *replay, void **state, uint64_t compa
 	struct event event = {options.writer.symbolizer.run, "e", "e", "", .period = PERIOD};
 	assert_ok(store_put(replay->store, &event, &options.writer.first_event));
 	assert_ok(pipeline_create(&options, &replay->pipeline));
-	assert_ok(counts_add_sink(pipeline_sinks(replay->pipeline), NULL));
+	assert_ok(counts_add_sink(pipeline_sinks(replay->pipeline), &replay->fields));
 }
 
 static void begin(struct replay *replay, void **state)
@@ -72,6 +74,7 @@ static void abandon(struct replay *replay)
 	store_close(replay->store);
 	finder_deinit(&replay->finder);
 	record_batch_deinit(&replay->records);
+	field_plan_deinit(&replay->fields);
 }
 
 static void finish(struct replay *replay, uint64_t end)
@@ -122,7 +125,7 @@ struct read_back {
 	struct profile profile;
 	struct text rows;
 	uint64_t count, weight, last_slice;
-	row_id last_stack;
+	row_id last_stack, last_labels;
 };
 
 static void reading_deinit(struct read_back *reading)
@@ -146,6 +149,7 @@ static struct error *describe(void *context, const struct sample *row)
 	reading->weight += row->weight;
 	reading->last_slice = row->slice;
 	reading->last_stack = row->stack;
+	reading->last_labels = row->labels;
 	return NULL;
 }
 
@@ -374,6 +378,79 @@ static void compacted_tables_keep_processes_and_pending_mappings(void **state)
 	assert_int_equal(totals.profile.tasks.count, 1 + 4);
 }
 
+/* A tracepoint whose record is one field of eight bytes. */
+static void declare_field(struct replay *replay, const char *declaration, const char *print_fmt)
+{
+	struct text format DEINIT(text_deinit) = {0};
+	text_add(&format,
+		 "name: test\nID: 9\nformat:\n"
+		 "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+		 "\tfield:%s;\toffset:0;\tsize:8;\tsigned:0;\n\nprint fmt: %s\n",
+		 declaration, print_fmt);
+	assert_ok(field_plan_add_event(&replay->fields, 0, "test", format.data));
+}
+
+static void hit(struct replay *replay, uint64_t time, uint64_t field)
+{
+	struct record *record = sample(replay, time, PID, 0x1010);
+	record->values = calloc(1, sizeof(*record->values) + 2 * sizeof(uint64_t));
+	assert_non_null(record->values);
+	record->values->items[0] = sizeof(field);
+	record->values->items[1] = field;
+}
+
+static size_t count_labels(const struct profile *profile, const char *value)
+{
+	size_t count = 0;
+	profile_for_each(label, &profile->labels)
+		count += !strcmp(label->value, value);
+	return count;
+}
+
+static void a_compaction_keeps_which_values_were_admitted(void **state)
+{
+	struct replay replay;
+	begin_compacting(&replay, state, 1);
+	declare_field(&replay, "unsigned long f", "\"%lu\", REC->f");
+	assert_ok(field_plan_add_key(&replay.fields, "f"));
+	exec(&replay, 1, PID, "/missing/app");
+	for (uint64_t i = 0; i <= MAX_LABEL_VALUES; i++)
+		hit(&replay, 2 + i, i);
+	hit(&replay, 2 * SECOND, MAX_LABEL_VALUES);
+	hit(&replay, 3 * SECOND, 5);
+	finish(&replay, 4 * SECOND);
+	struct read_back reading DEINIT(reading_deinit) = {0};
+	read_back(&replay, true, &reading);
+	assert_int_equal(reading.profile.tasks.count, 1 + 3); /* so it did compact */
+	assert_int_equal(count_labels(&reading.profile, path_format("%d", MAX_LABEL_VALUES).text),
+			 0);
+	assert_string_equal(reading.profile.labels.items[reading.last_labels].value, "5");
+}
+
+static void expect_unnamed_field(void **state, const char *declaration, const char *print_fmt,
+				 const char *expected)
+{
+	struct replay replay;
+	struct text left_out DEINIT(text_deinit) = {0};
+	begin(&replay, state);
+	declare_field(&replay, declaration, print_fmt);
+	assert_ok(field_plan_add_usual_keys(&replay.fields, &left_out));
+	exec(&replay, 1, PID, "/missing/app");
+	hit(&replay, 2, KERNEL_TEXT + 0x110);
+	finish(&replay, SECOND);
+	struct read_back reading DEINIT(reading_deinit) = {0};
+	read_back(&replay, true, &reading);
+	assert_string_equal(reading.profile.labels.items[reading.last_labels].value, expected);
+}
+
+static void no_field_that_was_not_named_keeps_a_kernel_address(void **state)
+{
+	expect_unnamed_field(state, "unsigned long __probe_ip", "\"(%lx)\", REC->__probe_ip",
+			     "[kernel]");
+	expect_unnamed_field(state, "unsigned long f", "\"%lu\", REC->f", HIDDEN_LABEL_VALUE);
+	expect_unnamed_field(state, "const char * f", "\"%s\", REC->f", HIDDEN_LABEL_VALUE);
+}
+
 int run_pipeline_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -387,6 +464,8 @@ int run_pipeline_tests(void)
 		SCRATCH_TEST(tasks_outside_our_pid_namespace_share_no_mappings),
 		SCRATCH_TEST(a_program_that_recurs_is_stored_once),
 		SCRATCH_TEST(compacted_tables_keep_processes_and_pending_mappings),
+		SCRATCH_TEST(a_compaction_keeps_which_values_were_admitted),
+		SCRATCH_TEST(no_field_that_was_not_named_keeps_a_kernel_address),
 		SCRATCH_TEST(totals_equal_the_samples_across_a_crash_and_an_append),
 	};
 	return cmocka_run_group_tests_name("pipeline", tests, NULL, NULL);

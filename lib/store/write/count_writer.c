@@ -15,12 +15,14 @@ enum {
 
 struct written_event {
 	uint64_t period;
-	bool has_own_weights;
+	bool has_own_weights, is_weighed_by_field;
 };
 
 struct queued_count {
 	struct stack_count entry;
 	const struct sample *sample; /* NULL for a total */
+	size_t by_weight; /* 1 + where its times begin in that vector; 0 if it has all the sample's
+			   */
 };
 
 struct total {
@@ -57,6 +59,7 @@ void count_writer_deinit(struct count_writer *writer)
 	sqlite3_finalize(writer->add_times);
 	vector_free(&writer->events);
 	vector_free(&writer->times);
+	vector_free(&writer->by_weight);
 	vector_free(&writer->queued);
 	sorter_deinit(&writer->sorter);
 	table_deinit(&writer->totals);
@@ -66,8 +69,8 @@ struct error *count_writer_set_event(struct count_writer *writer, row_id id,
 				     const struct event *event)
 {
 	TRY(vector_extend_to(&writer->events, (size_t)id + 1));
-	writer->events.items[id] =
-		(struct written_event){event->period, event_has_own_weights(event)};
+	writer->events.items[id] = (struct written_event){
+		event->period, event_has_own_weights(event), event->weight_field != NULL};
 	return NULL;
 }
 
@@ -86,7 +89,36 @@ static struct error *queue(struct count_writer *writer, uint64_t owner, row_id e
 {
 	entry.has_weight = entry.weight != usual_weight(writer, event, entry.count);
 	TRY(sorter_add(&writer->sorter, owner, writer->queued.count));
-	return vector_push(&writer->queued, (struct queued_count){entry, sample});
+	return vector_push(&writer->queued, (struct queued_count){entry, sample, 0});
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+	const struct sample_time *a = left, *b = right;
+	if (a->weight != b->weight)
+		return a->weight < b->weight ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* An entry for each distinct weight keeps every sample's exactly, with nothing beside its time. */
+static struct error *queue_by_weight(struct count_writer *writer, row_id context,
+				     const struct sample *sample)
+{
+	size_t first = writer->by_weight.count, end = first + sample->count;
+	TRY(vector_extend_to(&writer->by_weight, end));
+	struct sample_time *times = writer->by_weight.items;
+	memcpy(times + first, sample->times, sample->count * sizeof(*times));
+	qsort(times + first, sample->count, sizeof(*times), compare_weights);
+	while (first < end) {
+		struct stack_count entry = {.stack = sample->stack};
+		for (size_t i = first; i < end && times[i].weight == times[first].weight; i++)
+			entry.count++;
+		entry.weight = entry.count * times[first].weight;
+		TRY(queue(writer, context, sample->event, entry, sample));
+		writer->queued.items[writer->queued.count - 1].by_weight = first + 1;
+		first += entry.count;
+	}
+	return NULL;
 }
 
 struct error *count_writer_queue(struct count_writer *writer, row_id context,
@@ -98,21 +130,27 @@ struct error *count_writer_queue(struct count_writer *writer, row_id context,
 	total->count += sample->count;
 	total->weight += sample->weight;
 	writer->untotalled++;
+	if (writer->resolution && sample->times &&
+	    event_of(writer, sample->event).is_weighed_by_field)
+		return queue_by_weight(writer, context, sample);
 	return queue(writer, context, sample->event,
 		     (struct stack_count){sample->stack, sample->count, .weight = sample->weight},
 		     sample);
 }
 
-static struct error *add_times(struct count_writer *writer, const struct sample *sample)
+static struct error *add_times(struct count_writer *writer, const struct queued_count *queued)
 {
+	const struct sample *sample = queued->sample;
+	const struct sample_time *times =
+		queued->by_weight ? &writer->by_weight.items[queued->by_weight - 1] : sample->times;
 	struct time_layout layout = {writer->resolution,
 				     event_of(writer, sample->event).has_own_weights};
 	size_t bytes = time_layout_bytes(layout), at = writer->times.count;
 	if (!at)
 		writer->times_part = writer->parts;
-	TRY(vector_extend_to(&writer->times, at + sample->count * bytes));
-	for (uint64_t i = 0; i < sample->count; i++)
-		time_list_put(layout, sample->times ? sample->times[i] : (struct sample_time){0, 1},
+	TRY(vector_extend_to(&writer->times, at + queued->entry.count * bytes));
+	for (uint64_t i = 0; i < queued->entry.count; i++)
+		time_list_put(layout, times ? times[i] : (struct sample_time){0, 1},
 			      writer->times.items + at + i * bytes);
 	return NULL;
 }
@@ -139,7 +177,7 @@ static struct error *write_queue(struct count_writer *writer, row_starter *start
 		const struct queued_count *queued = &writer->queued.items[next->index];
 		count_list_add(&list, queued->entry);
 		if (queued->sample && writer->resolution)
-			TRY(add_times(writer, queued->sample));
+			TRY(add_times(writer, queued));
 		if (next + 1 < end && next[1].key == next->key && list.length < COUNT_LIST_FULL)
 			continue;
 		sqlite3_stmt *statement = start_row(writer, next->key);
@@ -149,7 +187,7 @@ static struct error *write_queue(struct count_writer *writer, row_starter *start
 		if (writer->times.count >= (next + 1 < end ? TIME_LIST_FULL : 1))
 			TRY(write_times(writer));
 	}
-	writer->queued.count = writer->sorter.order.count = 0;
+	writer->queued.count = writer->sorter.order.count = writer->by_weight.count = 0;
 	return NULL;
 }
 

@@ -13,6 +13,7 @@ struct count_writer {
 	sqlite3_stmt *add_sample, *add_times, *add_total, *drop_totals;
 	VECTOR(struct queued_count) queued; /* the sorter has their contexts */
 	struct sorter sorter;
+	VECTOR(struct sample_time) by_weight; /* of the queued samples that a field weighs */
 	VECTOR(struct written_event) events;
 	uint64_t resolution;         /* of the run in hand; set it as that begins */
 	VECTOR(unsigned char) times; /* of the rows from `times_part` on */
