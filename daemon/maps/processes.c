@@ -108,7 +108,7 @@ static void apply_exec(struct thread *thread, const char *name, uint64_t time)
 	struct process *process = thread->process;
 	process->maps.count = 0;
 	process->maps_changed = time;
-	process->awaits_executable = true;
+	process->name_before_exec = thread->name ? thread->name : "[unknown]";
 	set_name(thread, name);
 	/* Any thread can exec: de_thread gives it the leader's tid and kills the others. */
 	thread->execs = ++process->execs;
@@ -126,7 +126,7 @@ static void apply_found_process(struct thread *thread, const struct record *reco
 	}
 	if (record->found.has_maps) {
 		process->maps.count = 0;
-		process->awaits_executable = false;
+		process->name_before_exec = NULL;
 	}
 }
 
@@ -156,8 +156,8 @@ struct error *processes_add_mapping(struct processes *all, const struct record *
 	struct thread *thread;
 	TRY(processes_get_thread(all, record->pid, record->tid, &thread));
 	struct process *process = thread->process;
-	if (process->awaits_executable && path) {
-		process->awaits_executable = false;
+	if (process->name_before_exec && path) {
+		process->name_before_exec = NULL;
 		thread->task = 0;
 		process->executable = path;
 		process->kind = APP_PROGRAM;
@@ -197,6 +197,7 @@ static struct error *carry_process(struct pool *strings, struct image_mover *ima
 				   struct process *process)
 {
 	TRY(pool_adopt(strings, &process->executable));
+	TRY(pool_adopt(strings, &process->name_before_exec));
 	process->anonymous_images = 0;
 	vector_for_each(mapping, &process->maps) {
 		TRY(pool_adopt(strings, &mapping->label));

@@ -13,8 +13,8 @@ struct process {
 	uint32_t execs;
 	enum app_kind kind;
 	const char *executable; /* NULL if unknown */
-	/* An exec's COMM record has no path; the first MMAP after it names the executable. */
-	bool awaits_executable;
+	/* Set from an exec's COMM record, which has no path, until an MMAP names the executable. */
+	const char *name_before_exec;
 	address_space maps;
 	uint64_t maps_changed;
 	uint32_t anonymous_images;

@@ -23,7 +23,7 @@ static struct batch_task describe_task(const struct tasks *tasks, const struct t
 		/* An exiting task, after __unhash_process has detached its pid. */
 		task.name = task.app = "[exited]";
 	} else if (!task.app || process->kind == APP_KERNEL_THREAD) {
-		task.app = task.name;
+		task.app = process->name_before_exec ? process->name_before_exec : task.name;
 	} else if (process->pid == tasks->recorder_pid) {
 		task.app_kind = APP_RECORDER;
 	}

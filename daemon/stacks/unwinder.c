@@ -191,7 +191,7 @@ static bool has_user_part(const struct walk *walk, uint64_t address)
 	struct process *process = walk->process;
 	bool is_mapped = address_space_find(&process->maps, address) != NULL;
 	/* load_elf_binary maps the program, the loader and the vDSO before START_THREAD. */
-	bool is_starting = process->awaits_executable || process->maps.count <= 3;
+	bool is_starting = process->name_before_exec || process->maps.count <= 3;
 	return address && (is_mapped || !is_starting);
 }
 

@@ -239,8 +239,9 @@ for name in "h", "[hi]":
 @test "a thread has its new name from the exec's COMM record on, as in perf" {
 	need_tracepoints
 	need_tools perf
-	bounded perf record --quiet -e kmem:kmem_cache_alloc sh -c '/bin/true; /bin/true; :'
+	bounded perf record --quiet -e kmem:kmem_cache_alloc env sh -c '/bin/true; /bin/true; :'
 	opimport -q perf.data
+	assert_equal "$(sql "SELECT count(*) FROM app WHERE name = 'env'")" 1
 	assert_equal "$(rows comm | tr ' ' '\n' | cut -d , -f 1,3 | sort)" \
 		"$(perf script -F comm | sort | uniq -c | awk '{ print $1 "," $2 }' | sort)"
 }
