@@ -104,26 +104,31 @@ static struct key_value slice_value(struct report *report, const struct sample_g
 
 /* clang-format off */
 static const struct by_key keys[] = {
-	{BY_APP, "app", .text_title = "app", .value = app_value},
-	{BY_IMAGE, "image", .text_title = "image", .value = image_value},
-	{BY_MODULE, "module", .text_title = "module", .value = module_value},
-	{BY_SYMBOL, "symbol", .text_title = "symbol", .value = symbol_value, .needs_frames = true},
-	{BY_FILE, "file", .text_title = "file", .value = file_value, .needs_frames = true},
-	{BY_LINE, "line", .number_title = "line", .value = line_value, .needs_frames = true},
-	{BY_PID, "pid", "process", .number_title = "pid", .text_title = "process",
+	{BY_APP, .name = "app", .text_title = "app", .value = app_value},
+	{BY_IMAGE, .name = "image", .text_title = "image", .value = image_value},
+	{BY_MODULE, .name = "module", .text_title = "module", .value = module_value},
+	{BY_SYMBOL, .name = "symbol", .text_title = "symbol", .value = symbol_value,
+	 .needs_frames = true},
+	{BY_FILE, .name = "file", .text_title = "file", .value = file_value,
+	 .needs_frames = true},
+	{BY_LINE, .name = "line", .number_title = "line", .value = line_value,
+	 .needs_frames = true},
+	{BY_PID, .name = "pid", .alias = "process", .number_title = "pid", .text_title = "process",
 	 .value = pid_value, .needs = BY_TASK | BY_HOST, .merges = BY_PID | BY_THREAD},
-	{BY_THREAD, "thread", "tid", .number_title = "tid", .text_title = "comm",
+	{BY_THREAD, .name = "thread", .alias = "tid", .number_title = "tid", .text_title = "comm",
 	 .value = thread_value, .needs = BY_TASK | BY_HOST, .merges = BY_PID | BY_THREAD},
-	{BY_COMM, "comm", .text_title = "comm", .value = comm_value, .needs = BY_TASK,
+	{BY_COMM, .name = "comm", .text_title = "comm", .value = comm_value, .needs = BY_TASK,
 	 .merges = BY_PID | BY_THREAD},
-	{BY_CPU, "cpu", .number_title = "cpu", .value = cpu_value, .needs = BY_CPU,
+	{BY_CPU, .name = "cpu", .number_title = "cpu", .value = cpu_value, .needs = BY_CPU,
 	 .merges = BY_CPU},
-	{BY_CORE, "core", .text_title = "core", .value = core_value, .needs = BY_CPU | BY_TASK,
-	 .merges = BY_CPU},
-	{BY_CGROUP, "cgroup", .text_title = "cgroup", .value = cgroup_value, .needs = BY_TASK},
-	{BY_MODE, "mode", .text_title = "mode", .value = mode_value, .needs = BY_MODE},
-	{BY_TIME, "time", .number_title = "second", .value = slice_value, .needs = BY_TIME},
-	{BY_HOST, "host", .text_title = "host", .value = host_value, .needs = BY_HOST},
+	{BY_CORE, .name = "core", .text_title = "core", .value = core_value,
+	 .needs = BY_CPU | BY_TASK, .merges = BY_CPU},
+	{BY_CGROUP, .name = "cgroup", .text_title = "cgroup", .value = cgroup_value,
+	 .needs = BY_TASK},
+	{BY_MODE, .name = "mode", .text_title = "mode", .value = mode_value, .needs = BY_MODE},
+	{BY_TIME, .name = "time", .number_title = "second", .value = slice_value,
+	 .needs = BY_TIME},
+	{BY_HOST, .name = "host", .text_title = "host", .value = host_value, .needs = BY_HOST},
 	{BY_INNER_PID, .number_title = "inner_pid", .value = inner_pid_value, .needs = BY_TASK},
 	{BY_CLOCK, .text_title = "clock", .value = slice_value, .needs = BY_TIME},
 };
@@ -170,7 +175,7 @@ static struct error *add_label_key(struct view_options *options, const char *nam
 	if (labels == MAX_LABEL_KEYS)
 		return error_new("it takes at most %d labels", MAX_LABEL_KEYS);
 	options->by[options->by_count++] =
-		(struct by_key){BY_LABELS, name, .text_title = name, .needs = BY_LABELS};
+		(struct by_key){BY_LABELS, .name = name, .text_title = name, .needs = BY_LABELS};
 	return NULL;
 }
 

@@ -41,13 +41,13 @@ struct report;
 /* All that --by knows about one key. report/common/by_keys.c has the table of them. */
 struct by_key {
 	enum group_key key;
+	bool needs_frames; /* its value depends on more of the innermost frame than the image */
 	const char *name, *alias; /* a key with no name is only ever implied by another */
 	const char *number_title, *text_title; /* NULL for a part that its values lack */
 	/* NULL for a label, whose key is the name. */
 	struct key_value (*value)(struct report *report, const struct sample_group *group);
-	unsigned needs;    /* keys that the selection must keep apart */
-	unsigned merges;   /* keys whose columns it makes pointless */
-	bool needs_frames; /* its value depends on more of the innermost frame than the image */
+	unsigned needs;  /* keys that the selection must keep apart */
+	unsigned merges; /* keys whose columns it makes pointless */
 };
 
 struct view_options {

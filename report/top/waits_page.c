@@ -12,7 +12,7 @@ static struct error *add_row(struct page_maker *maker, const struct wait_row *wa
 	if (wait->key.caller)
 		text_add(&name, " <- %s", wait->key.caller);
 	struct row row = {.key.text = text_string(&name),
-			  .self = {wait->count, wait->blocked + wait->runnable}};
+			  .self = {wait->count, wait->blocked + wait->runnable, 0}};
 	TRY(pool_adopt(&maker->functions->strings, &row.key.text));
 	if (wait->runnable)
 		text_add(&name, ", runnable %s", format_call_time(wait->runnable).text);
