@@ -70,20 +70,31 @@ bool time_list_take(struct time_layout layout, struct cursor *list, const struct
 {
 	size_t digits = time_digits(layout.resolution);
 	unsigned __int128 whole = 0, so_far = 0;
+	uint64_t weighty = 0;
 	for (uint64_t i = 0; i < sample->count; i++) {
 		uint64_t ticks = take_digits(list, digits);
 		list->failed |= ticks > (SECOND - 1) / layout.resolution;
 		times[i].offset = (uint32_t)(ticks * layout.resolution);
 		whole += times[i].weight =
 			layout.has_weights ? unpack_weight(take_digits(list, WEIGHT_DIGITS)) : 1;
+		weighty += times[i].weight > 0;
 	}
-	/* By running sums, so that rounding loses none of the weight. */
+	/*
+	 * By running sums, so that rounding loses none of the weight. Each that had any keeps at
+	 * least 1, as a wait of no length would not be counted.
+	 */
+	bool has_enough = sample->weight >= weighty;
 	uint64_t given = 0;
 	for (uint64_t i = 0; !list->failed && i < sample->count; i++) {
 		so_far += times[i].weight;
 		uint64_t due = i + 1 == sample->count ? sample->weight
 			       : whole                ? (uint64_t)(so_far * sample->weight / whole)
 						      : 0;
+		uint64_t least = given + (times[i].weight > 0);
+		weighty -= times[i].weight > 0;
+		uint64_t most = sample->weight - weighty;
+		if (has_enough)
+			due = due < least ? least : due > most ? most : due;
 		times[i].weight = due - given;
 		given = due;
 	}

@@ -1,3 +1,4 @@
+#include "lib/store/time_list.h"
 #include "report/select/selection.h"
 #include "tests/unit/unit.h"
 
@@ -265,9 +266,28 @@ static void unequal_weights_are_noticed_even_outside_the_selection(void **state)
 	assert_int_equal(column->all_weight, 3000);
 }
 
+/* The long wait is stored rounded up, so scaling to the true sum would leave the others nothing. */
+static void the_shortest_waits_keep_a_length(void **state)
+{
+	(void)state;
+	const uint64_t lengths[] = {1, 1, 995600, 1};
+	struct time_layout layout = {.resolution = 100000, .has_weights = true};
+	struct sample sample = {.count = ARRAY_LENGTH(lengths), .weight = 995603};
+	unsigned char bytes[ARRAY_LENGTH(lengths) * LONGEST_SAMPLE_TIME];
+	size_t size = time_layout_bytes(layout);
+	for (size_t i = 0; i < sample.count; i++)
+		time_list_put(layout, (struct sample_time){.weight = lengths[i]}, bytes + i * size);
+	struct cursor list = cursor_over(bytes, sample.count * size);
+	struct sample_time times[ARRAY_LENGTH(lengths)];
+	assert_true(time_list_take(layout, &list, &sample, times));
+	for (size_t i = 0; i < sample.count; i++)
+		assert_int_equal(times[i].weight, lengths[i]);
+}
+
 int run_selection_tests(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_shortest_waits_keep_a_length),
 		cmocka_unit_test(random_filters_select_what_a_plain_loop_does),
 		cmocka_unit_test(off_cpu_time_joins_the_clock_unless_it_is_kept_apart),
 		cmocka_unit_test(an_image_filter_moves_a_wait_to_its_caller_but_not_past_the_focus),
