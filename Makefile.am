@@ -173,6 +173,7 @@ libreport_a_SOURCES = \
 	report/select/grouping.c report/select/grouping.h \
 	report/select/selection.c report/select/selection.h \
 	report/select/selector.c report/select/selector.h \
+	report/select/wait_cuts.c report/select/wait_cuts.h \
 	report/select/wait_ends.c report/select/wait_ends.h \
 	report/timings/calls.c report/timings/calls.h \
 	report/timings/calls_histogram.c \
@@ -422,9 +423,11 @@ libdaemon_a_SOURCES = \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
+	daemon/sinks/exit_wakers.c daemon/sinks/exit_wakers.h \
 	daemon/sinks/field_labels.c daemon/sinks/field_labels.h \
 	daemon/sinks/off_cpu.c daemon/sinks/off_cpu.h \
 	daemon/sinks/sink.c daemon/sinks/sink.h \
+	daemon/sinks/wait_calls.c daemon/sinks/wait_calls.h \
 	daemon/sinks/wakers.c daemon/sinks/wakers.h \
 	daemon/stacks/aggregator.c daemon/stacks/aggregator.h \
 	daemon/stacks/compaction.c daemon/stacks/compaction.h \

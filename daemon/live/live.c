@@ -29,8 +29,10 @@ static struct error *scan_existing(struct live *live, uint64_t time, struct reco
 	int_list all CLEANUP_VECTOR = {0};
 	if (target_is_whole_cpus(options))
 		TRY(proc_list_processes(&all));
-	vector_for_each(pid, target_is_whole_cpus(options) ? &all : &live->evlist.processes)
+	vector_for_each(pid, target_is_whole_cpus(options) ? &all : &live->evlist.processes) {
 		TRY(scan_process(*pid, time, records));
+		TRY(evlist_drain_early(&live->evlist));
+	}
 	if (live->source->uses_kernel)
 		TRY(scan_bpf_programs(time, records));
 	if (live->watches_modules)

@@ -55,7 +55,7 @@ static struct error *decode_into_batch(void *context, const void *bytes, size_t 
 	return NULL;
 }
 
-struct error *evlist_drain(struct evlist *evlist, struct record_batch *records)
+static struct error *drain_rings(struct evlist *evlist, struct record_batch *records)
 {
 	vector_for_each(ring, &evlist->rings.all) {
 		size_t before = records->all.count;
@@ -73,6 +73,61 @@ struct error *evlist_drain(struct evlist *evlist, struct record_batch *records)
 			TRY(vector_push(&evlist->filled_cpus, ring->cpu));
 	}
 	return NULL;
+}
+
+struct early_switch {
+	int32_t key; /* a tid */
+	uint32_t index;
+};
+
+/* Only a thread's latest wait can last into the recording, so only that keeps its stack. */
+static struct error *keep_latest_stack(struct evlist *evlist, uint32_t index)
+{
+	struct record *records = evlist->early.all.items;
+	bool is_first;
+	struct early_switch *latest =
+		table_upsert(&evlist->early_switches, &records[index].tid, &is_first);
+	TRY_ALLOC(latest);
+	struct record *other = &records[latest->index], *own = &records[index];
+	/* The two copies of an event that a thread may have (see marks_origins) take turns. */
+	bool is_copy = other->sample.origin != own->sample.origin;
+	if (!is_first && !is_copy)
+		sampled_stack_release(TAKE((other->time < own->time ? other : own)->sample.stack));
+	if (is_first || is_copy || own->sample.stack)
+		latest->index = index;
+	return NULL;
+}
+
+struct error *evlist_drain_early(struct evlist *evlist)
+{
+	if (!evlist->source->wants_resumes || evlist->started)
+		return NULL;
+	if (!evlist->early_switches.key_size)
+		evlist->early_switches = TABLE_OF(struct early_switch);
+	/* Whether origins are needed is known only once the attach is over. */
+	bool marks_origins = evlist->decoder.marks_origins;
+	evlist->decoder.marks_origins = true;
+	size_t before = evlist->early.all.count;
+	TRY(drain_rings(evlist, &evlist->early));
+	evlist->decoder.marks_origins = marks_origins;
+	for (size_t i = before; i < evlist->early.all.count; i++) {
+		const struct record *record = &evlist->early.all.items[i];
+		if (record->type == RECORD_SAMPLE && record->sample.is_off_cpu)
+			TRY(keep_latest_stack(evlist, (uint32_t)i));
+	}
+	return NULL;
+}
+
+struct error *evlist_drain(struct evlist *evlist, struct record_batch *records)
+{
+	TRY(vector_reserve(&records->all, records->all.count + evlist->early.all.count));
+	vector_for_each(record, &evlist->early.all) {
+		if (record->type == RECORD_SAMPLE && !evlist->decoder.marks_origins)
+			record->sample.origin = 0;
+		records->all.items[records->all.count++] = *record;
+	}
+	vector_free(&evlist->early.all);
+	return drain_rings(evlist, records);
 }
 
 static int64_t read_lost(const struct open_event *event)
@@ -166,6 +221,8 @@ void evlist_deinit(struct evlist *evlist)
 		close(event->fd);
 	vector_free(&evlist->opened);
 	vector_free(&evlist->processes);
+	record_batch_deinit(&evlist->early);
+	table_deinit(&evlist->early_switches);
 	rings_close(&evlist->rings);
 	table_deinit(&evlist->decoder.streams);
 	vector_free(&evlist->cpus);

@@ -54,12 +54,20 @@ struct evlist {
 	/* By CPU: the losses that records have reported, less those of events that are closed. */
 	VECTOR(int64_t) reported_lost;
 	int_list filled_cpus; /* whose rings ever lacked room for a record */
+	/* What evlist_drain_early has read, and by tid the latest switch sample in it. */
+	struct record_batch early;
+	struct table early_switches;
 };
 
 /* Sideband records arrive from here on; samples count only from evlist_start. */
 struct error *evlist_open(struct evlist *evlist);
 void evlist_start(struct evlist *evlist, uint64_t now);
 struct error *evlist_drain(struct evlist *evlist, struct record_batch *records);
+/*
+ * Per-task events write from the moment that they are opened, so each step of a long attach calls
+ * this. The first evlist_drain gives the records. It does nothing unless switches are recorded.
+ */
+struct error *evlist_drain_early(struct evlist *evlist);
 /* perf_event_exit_cpu detaches an offline CPU's events for good, so they are reopened. */
 struct error *evlist_reopen_cpu(struct evlist *evlist, int cpu);
 void evlist_close_cpu(struct evlist *evlist, int cpu);

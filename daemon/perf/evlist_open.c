@@ -222,6 +222,7 @@ static struct error *attach(struct attaching *attaching, int pid)
 			.origin = (uint32_t)*tid,
 			.threads = attaching->expected};
 		TRY(open_thread(evlist, opening));
+		TRY(evlist_drain_early(evlist));
 	}
 	return NULL;
 }

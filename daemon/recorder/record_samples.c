@@ -1,5 +1,6 @@
 /* operf's recording: sampling as the source, with the sinks for counts and off-CPU time. */
 #include "daemon/recorder/mode.h"
+#include "daemon/sampling/blocked_threads.h"
 #include "daemon/sampling/label_options.h"
 #include "daemon/sampling/sampler.h"
 #include "daemon/sinks/counts.h"
@@ -15,12 +16,18 @@ struct samples_mode {
 	struct event_list *events;
 	const struct label_options *labels;
 	struct sampler sampler;
+	struct wait_calls wait_calls;
 };
 
-static struct error *find_context_markers(struct recorder_mode *mode,
+static bool wants_context(const struct samples_mode *samples)
+{
+	return label_options_want_context(samples->labels,
+					  target_is_whole_cpus(&samples->options->target));
+}
+
+static struct error *find_context_markers(struct samples_mode *samples,
 					  const struct kallsyms *kallsyms)
 {
-	struct samples_mode *samples = (struct samples_mode *)mode;
 	TRY(context_markers_init(&samples->sampler.markers, kallsyms));
 	if (samples->sampler.markers.functions.count || samples->labels->context != CONTEXT_WANTED)
 		return NULL;
@@ -29,6 +36,14 @@ static struct error *find_context_markers(struct recorder_mode *mode,
 			"--context needs samples of kernel mode, and no event takes those; record with sudo, and leave out :u");
 	return error_new("--context needs the kernel's addresses, which are hidden; %s",
 			 kallsyms_hidden_remedy());
+}
+
+static struct error *take_kallsyms(struct recorder_mode *mode, const struct kallsyms *kallsyms)
+{
+	struct samples_mode *samples = (struct samples_mode *)mode;
+	if (samples->sampler.sched.is_wanted)
+		TRY(wait_calls_init(&samples->wait_calls, kallsyms));
+	return wants_context(samples) ? find_context_markers(samples, kallsyms) : NULL;
 }
 
 static struct error *open_source(struct recorder_mode *mode, const struct perf_host *host,
@@ -40,8 +55,8 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 	sampler_init(&samples->sampler, samples->events, live->pmus, live->target,
 		     &options->stacks);
 	samples->sampler.fields = &samples->labels->plan;
-	if (label_options_want_context(samples->labels, target_is_whole_cpus(&options->target)))
-		mode->take_kallsyms = find_context_markers;
+	if (wants_context(samples) || samples->sampler.sched.is_wanted)
+		mode->take_kallsyms = take_kallsyms;
 	live->source = &samples->sampler.source;
 	live->source->is_paused = options->starts_paused;
 	/* The watermark is set first, so that enlarging the rings does not delay wake-ups. */
@@ -49,7 +64,9 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 	if (options->has_default_rings && !target_is_whole_cpus(&options->target))
 		live->ring_pages =
 			pacer_ring_pages(samples->events, options->stacks.size, live->ring_pages);
-	return NULL;
+	if (options->has_default_rings && samples->sampler.sched.is_wanted)
+		live->ring_pages = sched_events_ring_pages(live->ring_pages);
+	return blocked_threads_prepare(&samples->sampler);
 }
 
 static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
@@ -59,7 +76,8 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 	struct off_cpu_options off_cpu = {.event = NO_EVENT,
 					  .clock_event = NO_EVENT,
 					  .follows_tasks = !target_is_whole_cpus(&options->target),
-					  .in_pid_namespace = !in_initial_pid_namespace()};
+					  .in_pid_namespace = !in_initial_pid_namespace(),
+					  .calls = &samples->wait_calls};
 	for (uint32_t i = 0; i < samples->events->events.count; i++) {
 		const struct event_spec *event = &samples->events->events.items[i];
 		if (event->is_off_cpu) {
@@ -76,6 +94,7 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 static void close_source(struct recorder_mode *mode)
 {
 	sampler_deinit(&((struct samples_mode *)mode)->sampler);
+	wait_calls_deinit(&((struct samples_mode *)mode)->wait_calls);
 }
 
 static void warn_of_losses(const struct recorder_mode *mode, const struct live *live,
@@ -158,8 +177,8 @@ static void conclude(const struct recorder_mode *mode, bool only_warnings)
 	const struct target_options *target = &samples->options->target;
 	if (samples->sampler.sched.is_available &&
 	    (!target->system_wide || target->cgroup || target->cpus.count))
-		cli_say("only --system-wide is sure to see wake-ups by interrupts and by tasks outside "
-			"the target; a wait with no waker counts as blocked until the thread runs");
+		cli_say("only --system-wide is sure to see wake-ups by interrupts, exiting tasks and tasks "
+			"outside the target; a wait with no waker counts as blocked until the thread runs");
 	say_next_step(samples->options, samples->events, samples->labels);
 }
 

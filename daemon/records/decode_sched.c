@@ -10,14 +10,16 @@ enum {
 /* Of prev_state. For a preempted task, __trace_sched_switch_state sets only a higher bit. */
 enum {
 	REPORTS_UNINTERRUPTIBLE = 0x02,
+	REPORTS_STOPPED_OR_TRACED = 0x04 | 0x08,
 	REPORTED_STATES = 0xff
 };
 
 static enum wait_state state_of(uint32_t reported)
 {
-	return reported & REPORTS_UNINTERRUPTIBLE ? WAIT_UNINTERRUPTIBLE
-	       : reported & REPORTED_STATES       ? WAIT_SLEEPING
-						  : WAIT_RUNNABLE;
+	return reported & REPORTS_UNINTERRUPTIBLE     ? WAIT_UNINTERRUPTIBLE
+	       : reported & REPORTS_STOPPED_OR_TRACED ? WAIT_STOPPED
+	       : reported & REPORTED_STATES           ? WAIT_SLEEPING
+						      : WAIT_RUNNABLE;
 }
 
 static enum waker_kind waker_of(uint8_t flags, int32_t current)

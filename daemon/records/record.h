@@ -49,6 +49,7 @@ enum wait_state {
 	WAIT_UNKNOWN,
 	WAIT_SLEEPING,
 	WAIT_UNINTERRUPTIBLE,
+	WAIT_STOPPED, /* by a signal, a tracer or a freezer */
 	WAIT_RUNNABLE
 };
 

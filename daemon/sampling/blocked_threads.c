@@ -18,8 +18,7 @@ struct kernel_function {
 struct stack_reader {
 	const struct sampler *sampler;
 	uint32_t event;
-	struct kallsyms kallsyms;
-	bool has_kallsyms;
+	const struct kallsyms *kallsyms;
 	struct pool strings;
 	struct table functions;
 	unsigned char *memory;
@@ -27,7 +26,6 @@ struct stack_reader {
 
 static void stack_reader_deinit(struct stack_reader *reader)
 {
-	kallsyms_deinit(&reader->kallsyms);
 	pool_deinit(&reader->strings);
 	table_deinit(&reader->functions);
 	free(reader->memory);
@@ -67,7 +65,7 @@ static struct error *parse_frame(struct stack_reader *reader, const char *line, 
 	struct kernel_function *function = table_upsert(&reader->functions, &key, &is_new);
 	TRY_ALLOC(function);
 	if (is_new)
-		function->address = find_function(&reader->kallsyms, name, size, module);
+		function->address = find_function(reader->kallsyms, name, size, module);
 	*address = function->address ? function->address + offset : 0;
 	return NULL;
 }
@@ -78,7 +76,7 @@ static struct error *read_chain(struct stack_reader *reader, const struct record
 	struct text stack DEINIT(text_deinit) = {0};
 	*length = 0;
 	chain[(*length)++] = (uint64_t)PERF_CONTEXT_KERNEL;
-	if (reader->kallsyms.text_start)
+	if (reader->kallsyms->text_start)
 		proc_read_kernel_stack(thread->pid, thread->tid, &stack);
 	char *rest = stack.length ? stack.data : NULL;
 	for (char *line; *length < MAX_CHAIN && (line = strsep(&rest, "\n"));) {
@@ -129,10 +127,6 @@ static struct error *read_stack(struct stack_reader *reader, struct record *reco
 static struct error *add_thread(struct stack_reader *reader, struct record found,
 				struct record_batch *records)
 {
-	/* It is slow, so it comes before the time is taken. */
-	if (!reader->has_kallsyms)
-		TRY(kallsyms_read(KALLSYMS_PATH, &reader->kallsyms));
-	reader->has_kallsyms = true;
 	struct record sample = {.type = RECORD_SAMPLE,
 				.time = monotonic_now(),
 				.pid = found.pid,
@@ -150,6 +144,7 @@ static struct error *add_thread(struct stack_reader *reader, struct record found
 				 .tid = found.tid,
 				 .event = NO_EVENT,
 				 .leaving.state = stat.is_uninterruptible ? WAIT_UNINTERRUPTIBLE
+						  : stat.is_stopped       ? WAIT_STOPPED
 									  : WAIT_SLEEPING};
 	leaving.leaving.switches = proc_thread_state(found.pid, found.tid).switches;
 	TRY(record_batch_add(records, leaving, NULL));
@@ -157,16 +152,29 @@ static struct error *add_thread(struct stack_reader *reader, struct record found
 	return record_batch_add(records, sample, NULL);
 }
 
+/* The scan covers all processes, also those outside a cgroup or on other CPUs. */
+static bool is_wanted(const struct sampler *sampler)
+{
+	const struct target_options *target = sampler->target->options;
+	return sampler->sched.is_wanted && !sampler->source.is_paused && !target->cgroup &&
+	       !target->cpus.count && (!target->argv || target->system_wide);
+}
+
+struct error *blocked_threads_prepare(struct sampler *sampler)
+{
+	return is_wanted(sampler) ? kallsyms_read(KALLSYMS_PATH, &sampler->kallsyms) : NULL;
+}
+
 struct error *blocked_threads_add(struct event_source *source, struct record_batch *records)
 {
-	const struct sampler *sampler = (struct sampler *)source;
-	const struct target_options *target = sampler->target->options;
-	/* The scan covers all processes, also those outside a cgroup or on other CPUs. */
-	if (!sampler->sched.is_wanted || source->is_paused || target->cgroup ||
-	    target->cpus.count || (target->argv && !target->system_wide))
+	struct sampler *sampler = (struct sampler *)source;
+	if (!is_wanted(sampler))
 		return NULL;
+	struct kallsyms kallsyms DEINIT(kallsyms_deinit) = sampler->kallsyms;
+	sampler->kallsyms = (struct kallsyms){0};
 	struct stack_reader reader DEINIT(stack_reader_deinit) = {
 		.sampler = sampler,
+		.kallsyms = &kallsyms,
 		.functions = TABLE_OF(struct kernel_function),
 		.memory = malloc(MAX_STACK_SIZE)};
 	TRY_ALLOC(reader.memory);
@@ -174,8 +182,10 @@ struct error *blocked_threads_add(struct event_source *source, struct record_bat
 		reader.event++;
 	for (size_t i = 0, scanned = records->all.count; i < scanned; i++) {
 		struct record found = records->all.items[i];
-		if (found.type == RECORD_FOUND_THREAD)
-			TRY(add_thread(&reader, found, records));
+		if (found.type != RECORD_FOUND_THREAD)
+			continue;
+		TRY(evlist_drain_early(source->evlist));
+		TRY(add_thread(&reader, found, records));
 	}
 	return NULL;
 }

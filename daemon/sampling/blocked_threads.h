@@ -4,6 +4,8 @@
 
 #include "daemon/sampling/sampler.h"
 
+/* Reads kallsyms, which takes long enough to fill the rings. Call it before any event is open. */
+struct error *blocked_threads_prepare(struct sampler *sampler);
 /*
  * For each blocked thread that a scan of /proc has put in the batch, adds the records that its
  * switch off the CPU would have made, with the stack that /proc shows.

@@ -178,6 +178,7 @@ void sampler_deinit(struct sampler *sampler)
 		return;
 	close_fd(&sampler->holder_pin);
 	sched_events_deinit(&sampler->sched);
+	kallsyms_deinit(&sampler->kallsyms);
 	task_alarm_deinit(&sampler->alarm);
 	context_markers_deinit(&sampler->markers);
 	vector_free(&sampler->opened);

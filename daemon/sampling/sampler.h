@@ -13,6 +13,7 @@
 #include "daemon/sampling/pacer.h"
 #include "daemon/sampling/sched_events.h"
 #include "daemon/sampling/task_alarm.h"
+#include "lib/symbols/kernel/kallsyms.h"
 #include "libpfm-glue/pmu.h"
 
 /* One descriptor of one of the user's events. The evlist owns it. */
@@ -52,6 +53,7 @@ struct sampler {
 	struct pacer pacer;
 	struct task_alarm alarm;
 	struct sched_events sched;
+	struct kallsyms kallsyms; /* from blocked_threads_prepare until the scan */
 	struct event_watch watch;
 	struct event_usage usage[MAX_EVENTS]; /* less what the open events have counted */
 	struct event_usage usage_at_pause[MAX_EVENTS];

@@ -11,6 +11,26 @@ static const struct {
 	{"sched:sched_waking", "pid", RECORD_WAKEUP},
 };
 
+/*
+ * Each switch takes a whole stack copy in the ring, and a server makes 10,000 a second on a CPU.
+ * This holds 0.2 s of those, for when the recorder itself waits for a CPU or a disk.
+ */
+enum {
+	WANTED_RING_BYTES = 64 << 20,
+	MOST_BYTES_OF_ALL_RINGS = 512 << 20,
+	MEMORY_PER_RING_BYTE = 16
+};
+
+size_t sched_events_ring_pages(size_t pages)
+{
+	size_t page = (size_t)getpagesize(), cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+	size_t most = (size_t)sysconf(_SC_PHYS_PAGES) / MEMORY_PER_RING_BYTE;
+	most = most < MOST_BYTES_OF_ALL_RINGS / page ? most : MOST_BYTES_OF_ALL_RINGS / page;
+	while (pages * page < WANTED_RING_BYTES && 2 * pages * cpus <= most)
+		pages *= 2;
+	return pages;
+}
+
 static struct perf_event_attr attr_of(const struct sched_tracepoint *tracepoint)
 {
 	struct perf_event_attr attr = {.size = sizeof(attr),

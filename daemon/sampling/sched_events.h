@@ -30,6 +30,9 @@ struct sched_events {
 	} tracepoints[SCHED_EVENTS];
 };
 
+/* A default ring's size for off-CPU, at least `pages`. rings_open halves it to what may be locked.
+ */
+size_t sched_events_ring_pages(size_t pages);
 /* Finds out whether this user may have them. */
 void sched_events_init(struct sched_events *events);
 void sched_events_deinit(struct sched_events *events);

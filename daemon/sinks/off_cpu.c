@@ -1,5 +1,6 @@
 #include "daemon/sinks/off_cpu.h"
 
+#include "daemon/sinks/exit_wakers.h"
 #include "daemon/sinks/wakers.h"
 #include "daemon/target/proc.h"
 
@@ -36,6 +37,7 @@ struct waiter {
 	uint64_t blind_until; /* some of its records before this were lost, so none is used */
 	/* The kernel's count of its switches at that time, plus those that we have seen since. */
 	uint64_t switches, switches_since;
+	uint64_t found; /* when /proc showed it blocked; nothing earlier is of the recording */
 	/* Among the records that are yet to be applied. Only for the check after a gap. */
 	uint32_t switches_ahead;
 	bool exits_ahead;
@@ -46,6 +48,7 @@ struct off_cpu {
 	struct off_cpu_options options;
 	struct table waiters;
 	struct wakers wakers;
+	struct exit_wakers exit_wakers;
 	bool is_paused;
 	/* The latest stretch in which records may have been lost. */
 	uint64_t gap_start, gap_end, next_check;
@@ -88,6 +91,14 @@ static void count_switches_from(struct waiter *waiter, struct thread_state state
 	waiter->switches_since = state.time;
 }
 
+/* That count includes the switch whose sample follows, a nanosecond later. */
+static void take_found_count(struct waiter *waiter, const struct record *leaving)
+{
+	count_switches_from(waiter, (struct thread_state){.switches = leaving->leaving.switches,
+							  .time = leaving->time + 1});
+	waiter->found = waiter->switches_since;
+}
+
 static void open_wait(struct waiter *waiter, uint64_t time)
 {
 	waiter->since = time;
@@ -95,6 +106,18 @@ static void open_wait(struct waiter *waiter, uint64_t time)
 	waiter->state = WAIT_UNKNOWN;
 	waiter->waker = NULL;
 	waiter->is_tentative = false;
+}
+
+static struct error *note_call(struct off_cpu *off_cpu, struct waiter *waiter,
+			       const struct sampled_stack *stack)
+{
+	const struct wait_calls *calls = off_cpu->options.calls;
+	if (!calls)
+		return NULL;
+	if (waiter->state != WAIT_RUNNABLE && wait_is_frozen(calls, stack))
+		waiter->state = WAIT_STOPPED;
+	return exit_wakers_begin(&off_cpu->exit_wakers, waiter->thread,
+				 wait_awaited_task(calls, stack));
 }
 
 /* The sample is of the thread's switch off the CPU. */
@@ -116,6 +139,7 @@ static struct error *begin_wait(struct off_cpu *off_cpu, struct waiter *waiter,
 	open_wait(waiter, record->time);
 	waiter->state = state;
 	waiter->cpu = record->cpu;
+	TRY(note_call(off_cpu, waiter, record->sample.stack));
 	if (waiter->early_wakeup + EARLY_WAKEUP_LEAD < record->time)
 		waiter->early_waker = NULL;
 	/* A thread that was found blocked, and whose stack /proc would not show. */
@@ -133,7 +157,7 @@ static struct error *resolve_unseen(const struct sink_context *context, struct w
 	TRY(tasks_find(context->tasks, waiter->thread, waiter->thread->cgroup));
 	waiter->task = waiter->thread->task;
 	TRY(unknown_frame(
-		context->resolver, MODE_KERNEL, "[already waiting]",
+		context->resolver, MODE_KERNEL, UNSEEN_WAIT_NAME,
 		"these waits began before the recording, in a pause or among lost records, "
 		"so their stacks are unknown",
 		&frame));
@@ -165,6 +189,7 @@ static struct error *label_wait(struct aggregator *aggregator, const struct wait
 	static const char state_key[] = STATE_LABEL, waker_key[] = WAKER_LABEL;
 	static const char *const states[] = {[WAIT_SLEEPING] = STATE_SLEEPING,
 					     [WAIT_UNINTERRUPTIBLE] = STATE_UNINTERRUPTIBLE,
+					     [WAIT_STOPPED] = STATE_STOPPED,
 					     [WAIT_RUNNABLE] = STATE_RUNNABLE};
 	if (waiter->state != WAIT_UNKNOWN)
 		TRY(aggregator_label(aggregator, state_key, states[waiter->state], 0, labels));
@@ -233,12 +258,16 @@ static struct error *take_wakeup(struct off_cpu *off_cpu, const struct record *r
 
 static struct error *end_wait(struct off_cpu *off_cpu, struct waiter *waiter, uint64_t time)
 {
+	const char *exit_waker = exit_wakers_end(&off_cpu->exit_wakers, waiter->key, time);
 	if (time < waiter->blind_until)
 		return NULL;
 	const char *early_waker = TAKE(waiter->early_waker);
 	if (early_waker && waiter->since && waiter->state != WAIT_RUNNABLE &&
 	    time < waiter->early_wakeup + LONGEST_EARLY_WOKEN_WAIT)
 		TRY(wake(off_cpu, waiter, early_waker, waiter->since));
+	/* Nothing shows when in its exit the task woke this one, so there is no runnable part. */
+	if (waiter->since && waiter->state == WAIT_SLEEPING)
+		waiter->waker = exit_waker;
 	TRY(count_until(off_cpu, waiter, time));
 	waiter->since = 0;
 	/* Events on whole CPUs are enabled only at the start, and may miss its next switch. */
@@ -307,6 +336,14 @@ static void look_ahead(const struct off_cpu *off_cpu, uint64_t now)
 		waiter->switches_ahead = 0;
 		waiter->exits_ahead = false;
 	}
+	/* A gap in the attach can come before the counts of the threads that were found blocked. */
+	vector_for_each(record, &off_cpu->sink.context.ahead->all) {
+		bool has_count = record->type == RECORD_LEAVING && record->leaving.switches;
+		struct waiter *waiter =
+			has_count && record->time > now ? table_find(waiters, &record->tid) : NULL;
+		if (waiter)
+			take_found_count(waiter, record);
+	}
 	vector_for_each(record, &off_cpu->sink.context.ahead->all) {
 		struct waiter *waiter =
 			record->time > now ? table_find(waiters, &record->tid) : NULL;
@@ -338,9 +375,9 @@ static struct error *check_gap(struct off_cpu *off_cpu, uint64_t now)
 			continue;
 		struct thread_state state = read_state(waiter);
 		bool is_in_step = has_missed_no_switch(waiter, state);
-		uint64_t counted_from = waiter->switches_since;
-		if (is_in_step ? counted_from <= off_cpu->gap_start
-			       : !state.is_alive && waiter->exits_ahead)
+		bool covers_gap = waiter->switches_since <= off_cpu->gap_start ||
+				  waiter->switches_since == waiter->found;
+		if (is_in_step ? covers_gap : !state.is_alive && waiter->exits_ahead)
 			continue;
 		if (!waiter->is_tentative)
 			TRY(count_until(off_cpu, waiter, off_cpu->gap_start));
@@ -378,11 +415,8 @@ static void note_birth(const struct off_cpu *off_cpu, struct waiter *waiter, uin
 static struct error *note_state(struct off_cpu *off_cpu, struct waiter *waiter,
 				const struct record *record)
 {
-	/* That count includes the switch whose sample follows, a nanosecond later. */
 	if (record->leaving.switches)
-		count_switches_from(waiter,
-				    (struct thread_state){.switches = record->leaving.switches,
-							  .time = record->time + 1});
+		take_found_count(waiter, record);
 	if (record->type == RECORD_LEAVING)
 		waiter->next_state = record->leaving.state;
 	else if (waiter->state == WAIT_UNKNOWN && waiter->stack)
@@ -426,6 +460,9 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 	case RECORD_WAKEUP:
 		TRY(take_wakeup(off_cpu, record));
 		break;
+	case RECORD_EXIT:
+		exit_wakers_note_exit(&off_cpu->exit_wakers, sink->context.processes, record);
+		break;
 	case RECORD_GAP:
 		note_gap(off_cpu, time, record->gap_end);
 		break;
@@ -454,6 +491,7 @@ static struct error *carry_over(struct sink *sink, struct compaction *compaction
 {
 	struct off_cpu *off_cpu = (struct off_cpu *)sink;
 	TRY(match_threads(off_cpu));
+	TRY(exit_wakers_carry_over(&off_cpu->exit_wakers, sink->context.strings));
 	for (size_t i = 0; i < off_cpu->waiters.count; i++) {
 		struct waiter *waiter = table_at(&off_cpu->waiters, i);
 		struct thread *thread = waiter->thread;
@@ -475,6 +513,7 @@ static void deinit(struct sink *sink)
 {
 	table_deinit(&((struct off_cpu *)sink)->waiters);
 	wakers_deinit(&((struct off_cpu *)sink)->wakers);
+	exit_wakers_deinit(&((struct off_cpu *)sink)->exit_wakers);
 }
 
 struct error *off_cpu_add_sink(struct sinks *sinks, const struct off_cpu_options *options)
@@ -488,6 +527,7 @@ struct error *off_cpu_add_sink(struct sinks *sinks, const struct off_cpu_options
 	TRY_ALLOC(off_cpu);
 	off_cpu->options = *options;
 	off_cpu->waiters = TABLE_OF(struct waiter);
+	exit_wakers_init(&off_cpu->exit_wakers);
 	wakers_init(&off_cpu->wakers, options->in_pid_namespace);
 	return NULL;
 }

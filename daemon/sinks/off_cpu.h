@@ -7,14 +7,16 @@
 #define OPLITE_DAEMON_SINKS_OFF_CPU_H
 
 #include "daemon/sinks/sink.h"
+#include "daemon/sinks/wait_calls.h"
 
 struct off_cpu_options {
 	uint32_t event; /* the index of the event that samples context switches */
 	/* The index of the clock that reports add waits to, or NO_EVENT; and its fixed period. */
 	uint32_t clock_event;
 	uint64_t clock_period;
-	bool follows_tasks;    /* every thread in the records is a target */
-	bool in_pid_namespace; /* so tracepoints number threads differently */
+	bool follows_tasks;             /* every thread in the records is a target */
+	bool in_pid_namespace;          /* so tracepoints number threads differently */
+	const struct wait_calls *calls; /* borrowed; may be NULL */
 };
 
 struct error *off_cpu_add_sink(struct sinks *sinks, const struct off_cpu_options *options);

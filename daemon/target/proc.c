@@ -47,6 +47,7 @@ static bool read_stat(const char *path, struct proc_stat *stat)
 		if (field == STATE) {
 			stat->is_asleep = *value != 'R';
 			stat->is_uninterruptible = *value == 'D';
+			stat->is_stopped = *value == 'T' || *value == 't';
 			stat->is_zombie = *value == 'Z' || *value == 'X';
 		} else if (field == PARENT) {
 			stat->parent = (int)number;

@@ -6,7 +6,7 @@
 
 struct proc_stat {
 	char name[64];
-	bool is_zombie, is_asleep, is_uninterruptible, is_exiting, is_kernel_thread;
+	bool is_zombie, is_asleep, is_uninterruptible, is_stopped, is_exiting, is_kernel_thread;
 	int parent;
 	int cpu; /* on which it last ran */
 	long threads;

@@ -140,6 +140,8 @@ enum image_kind {
 };
 /* An image of kind IMAGE_UNKNOWN, whose one frame has no symbol. */
 #define TRUNCATED_NAME "[truncated]"
+/* The whole stack of a wait whose start was not seen. */
+#define UNSEEN_WAIT_NAME "[already waiting]"
 extern const char *const image_kind_names[];
 
 /* MODE_IDLE and MODE_RECORDER are never an image's own: see sample_mode. */
@@ -275,6 +277,7 @@ struct label {
 #define WAKER_LABEL "waker"
 #define STATE_SLEEPING "sleeping"
 #define STATE_UNINTERRUPTIBLE "uninterruptible"
+#define STATE_STOPPED "stopped"
 #define STATE_RUNNABLE "runnable"
 /* Goes before the name of a tracepoint's field where reports use that name, as in field.pid. */
 #define FIELD_KEY_PREFIX "field."

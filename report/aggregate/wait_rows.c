@@ -3,7 +3,7 @@
 #include "report/aggregate/wait_site.h"
 #include "report/common/labels.h"
 #include "report/load/label_sets.h"
-#include "report/select/wait_ends.h"
+#include "report/select/wait_cuts.h"
 
 /* What all the parts in one sample group share. */
 struct group_facts {
@@ -37,7 +37,8 @@ struct thread_waits {
 		int32_t tid;
 	} key;
 	struct open_wait blocked; /* the latest, which its runnable part will follow */
-	struct open_wait cut;     /* one that the end of a second or a step may have cut */
+	struct wait_cut cut;
+	uint64_t length_at_cut;
 };
 
 struct builder {
@@ -117,13 +118,10 @@ static struct error *add_group(struct builder *builder, struct wait_rows *rows,
 	const char *state = label_set_value(profile, group->key.labels, STATE_LABEL);
 	facts->waker = label_set_value(profile, group->key.labels, WAKER_LABEL);
 	facts->is_runnable = state && !strcmp(state, STATE_RUNNABLE);
-	struct wait_site site = wait_site_find(profile, group->key.app, group->key.stack);
-	struct wait_row_key key = {.app = app_label(report, group->key.app)};
+	struct wait_site site = wait_site_find(profile, &group->key);
+	struct wait_row_key key = {.app = app_label(report, group->key.app),
+				   .function = site.cause};
 	TRY(pool_adopt(&report->strings, &key.app));
-	if (site.is_in_kernel && facts->is_runnable && !facts->waker) {
-		site.function = 0;
-		key.function = PREEMPTED_NAME;
-	}
 	TRY(name_frame(report, site.function, &key.function));
 	TRY(name_frame(report, site.caller, &key.caller));
 	struct chosen_row *entry = table_upsert(&builder->rows, &key, NULL);
@@ -150,36 +148,10 @@ static const struct run *run_of(const struct profile *profile, const struct mome
 	return &profile->runs.items[profile->events.items[part->event].run];
 }
 
-/* Of a thread's parts that begin in one tick of the resolution, only the last can be long. */
 static int compare_parts(const void *left, const void *right)
 {
-	const struct moment_sample *a = *(const struct moment_sample *const *)left,
-				   *b = *(const struct moment_sample *const *)right;
-	return a->time != b->time       ? COMPARE(a->time, b->time)
-	       : a->weight != b->weight ? COMPARE(a->weight, b->weight)
-					: COMPARE(a->group, b->group);
-}
-
-/* The first time after this one at which the recorder or the selection cuts waits. */
-static uint64_t next_cut(const struct selection *selection, const struct run *run, uint64_t time)
-{
-	uint64_t origin = profile_time(selection->profile, run, 0, 0),
-		 step = selection->options->step;
-	uint64_t left = SECOND - (time - origin) % SECOND;
-	return time + (step && step - time % step < left ? step - time % step : left);
-}
-
-static bool continues(const struct builder *builder, const struct moment_sample *last,
-		      const struct moment_sample *part)
-{
-	const struct selection *selection = builder->report->selection;
-	if (!last ||
-	    part->time != next_cut(selection, run_of(selection->profile, last), last->time))
-		return false;
-	const struct group_facts *before = &builder->groups.items[last->group],
-				 *now = &builder->groups.items[part->group];
-	return before->row == now->row && before->is_runnable == now->is_runnable &&
-	       (!before->waker || before->waker == now->waker);
+	return wait_parts_compare(*(const struct moment_sample *const *)left,
+				  *(const struct moment_sample *const *)right);
 }
 
 static struct error *add_part(struct builder *builder, const struct moment_sample *part)
@@ -199,9 +171,8 @@ static struct error *add_part(struct builder *builder, const struct moment_sampl
 	struct thread_waits *thread = table_upsert(&builder->threads, &key, NULL);
 	TRY_ALLOC(thread);
 	struct open_wait wait = {part, part->weight};
-	if (continues(builder, thread->cut.last, part)) {
-		wait.length += thread->cut.length;
-		thread->cut.last = NULL;
+	if (wait_cut_pass(&thread->cut, selection, part, facts->row)) {
+		wait.length += thread->length_at_cut;
 	} else if (!was_woken) {
 		row->count++;
 	} else if (thread->blocked.last &&
@@ -211,9 +182,8 @@ static struct error *add_part(struct builder *builder, const struct moment_sampl
 	}
 	if (!facts->is_runnable)
 		thread->blocked = wait;
-	if (part->time + part->weight + wait_end_tolerance(run, part->weight) >=
-	    next_cut(selection, run, part->time))
-		thread->cut = wait;
+	if (thread->cut.part == part)
+		thread->length_at_cut = wait.length;
 	row->longest = wait.length > row->longest ? wait.length : row->longest;
 	return NULL;
 }

@@ -4,9 +4,6 @@
 
 #include "report/common/report.h"
 
-/* The function of a thread that was taken off its CPU in the program's own code. */
-#define PREEMPTED_NAME "[preempted]"
-
 struct wait_row {
 	struct wait_row_key {
 		const char *app, *function, *caller; /* interned; the last two may be NULL */

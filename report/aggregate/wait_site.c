@@ -1,8 +1,24 @@
 #include "report/aggregate/wait_site.h"
 
+#include "report/load/label_sets.h"
+
 static const struct image *image_of(const struct profile *profile, row_id frame)
 {
 	return &profile->images.items[profile->frames.items[frame].image];
+}
+
+static const char *name_of(const struct profile *profile, row_id frame)
+{
+	return or_empty(profile->symbols.items[profile->frames.items[frame].symbol].name);
+}
+
+static bool has_any_prefix(const char *name, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			return true;
+	}
+	return false;
 }
 
 /* What every system call, exception or kernel thread passes through, on x86 and arm64. */
@@ -19,19 +35,14 @@ static bool is_kernel_entry(const struct profile *profile, row_id frame)
 					       "do_el0_",
 					       "invoke_syscall",
 					       "ret_from_fork"};
-	const char *name = profile->symbols.items[profile->frames.items[frame].symbol].name;
-	for (size_t i = 0; name && i < ARRAY_LENGTH(prefixes); i++) {
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
-			return true;
-	}
-	return name && !strcmp(name, "kthread");
+	const char *name = name_of(profile, frame);
+	return has_any_prefix(name, prefixes, ARRAY_LENGTH(prefixes)) || !strcmp(name, "kthread");
 }
 
 /* Its caller is _start, the only frame of a launcher whose main jumps into a library. */
 static bool is_libc_start(const struct profile *profile, row_id frame)
 {
-	const char *name = profile->symbols.items[profile->frames.items[frame].symbol].name;
-	return name && !strcmp(name, "__libc_start_main");
+	return !strcmp(name_of(profile, frame), "__libc_start_main");
 }
 
 /*
@@ -39,7 +50,7 @@ static bool is_libc_start(const struct profile *profile, row_id frame)
  * the first frame outside the library that entered the kernel, and a kernel thread's uses its two
  * outermost functions.
  */
-struct wait_site wait_site_find(const struct profile *profile, row_id app, row_id stack)
+static struct wait_site find_call(const struct profile *profile, row_id app, row_id stack)
 {
 	struct wait_site outermost = {0}, in_library = {0};
 	row_id callee = 0;
@@ -50,13 +61,11 @@ struct wait_site wait_site_find(const struct profile *profile, row_id app, row_i
 		if (image->mode == MODE_KERNEL) {
 			if (callee && is_kernel_entry(profile, frame))
 				continue;
-			outermost = callee ? (struct wait_site){callee, frame, true}
+			outermost = callee ? (struct wait_site){.function = callee, .caller = frame}
 					   : (struct wait_site){.function = frame};
 		} else if (image->path == profile->apps.items[app].path &&
 			   !is_libc_start(profile, callee)) {
-			return (struct wait_site){callee, frame,
-						  !callee || image_of(profile, callee)->mode ==
-								     MODE_KERNEL};
+			return (struct wait_site){.function = callee, .caller = frame};
 		} else if (!in_library.function ||
 			   (!has_left_library && image == image_of(profile, in_library.function))) {
 			in_library.function = frame;
@@ -67,4 +76,88 @@ struct wait_site wait_site_find(const struct profile *profile, row_id app, row_i
 		callee = frame;
 	}
 	return in_library.function ? in_library : outermost;
+}
+
+/* How the thread came to be in the kernel. The later of these take precedence. */
+enum kernel_path {
+	PATH_INTERRUPT, /* or unknown */
+	PATH_PAGE_FAULT,
+	PATH_SYSTEM_CALL,
+	PATH_STOP
+};
+
+static enum kernel_path path_through(const char *name, const char *callee)
+{
+	static const char *const stops[] = {"do_signal_stop", "ptrace_stop", "do_freezer_trap",
+					    "__refrigerator"};
+	static const char *const calls[] = {"entry_SYS", "entry_INT80", "asm_int80", "do_syscall_",
+					    "el0_svc"};
+	static const char *const faults[] = {"asm_exc_page_fault", "el0_da", "el0_ia"};
+	/* get_signal calls the scheduler itself only where one of the stops was inlined. */
+	if (has_any_prefix(name, stops, ARRAY_LENGTH(stops)) ||
+	    (!strcmp(name, "get_signal") && !strcmp(callee, "schedule")))
+		return PATH_STOP;
+	return has_any_prefix(name, calls, ARRAY_LENGTH(calls))     ? PATH_SYSTEM_CALL
+	       : has_any_prefix(name, faults, ARRAY_LENGTH(faults)) ? PATH_PAGE_FAULT
+								    : PATH_INTERRUPT;
+}
+
+static enum kernel_path find_kernel_path(const struct profile *profile, row_id stack)
+{
+	enum kernel_path path = PATH_INTERRUPT;
+	for (const char *callee = ""; stack; stack = profile->stacks.items[stack].parent) {
+		row_id frame = profile->stacks.items[stack].frame;
+		if (image_of(profile, frame)->mode != MODE_KERNEL)
+			break;
+		enum kernel_path own = path_through(name_of(profile, frame), callee);
+		path = own > path ? own : path;
+		callee = name_of(profile, frame);
+	}
+	return path;
+}
+
+/* The innermost user frame outside the C library, or else the innermost one. 0 if there is none. */
+static row_id find_library_code(const struct profile *profile, row_id stack)
+{
+	static const char *const runtime[] = {"libc.so", "libc-",  "libm.so",  "libpthread",
+					      "ld-",     "[vdso]", "libstdc++"};
+	row_id innermost = 0;
+	for (; stack; stack = profile->stacks.items[stack].parent) {
+		row_id frame = profile->stacks.items[stack].frame;
+		const struct image *image = image_of(profile, frame);
+		if (image->mode == MODE_KERNEL || image->kind == IMAGE_UNKNOWN)
+			continue;
+		if (!has_any_prefix(base_name(image->name), runtime, ARRAY_LENGTH(runtime)))
+			return frame;
+		innermost = innermost ? innermost : frame;
+	}
+	return innermost;
+}
+
+/* A thread that is preempted in a library's system call, such as sched_yield, keeps that call. */
+static const char *find_cause(const struct profile *profile, const struct sample_group_key *key,
+			      struct wait_site call)
+{
+	const char *state = label_set_value(profile, key->labels, STATE_LABEL);
+	enum kernel_path path = find_kernel_path(profile, key->stack);
+	bool is_library_call = path == PATH_SYSTEM_CALL && call.function &&
+			       image_of(profile, call.function)->mode != MODE_KERNEL;
+	if (path == PATH_STOP || same_text(state, STATE_STOPPED))
+		return "[stopped]";
+	if (same_text(state, STATE_RUNNABLE) && !is_library_call &&
+	    !label_set_value(profile, key->labels, WAKER_LABEL))
+		return "[preempted]";
+	return path == PATH_PAGE_FAULT ? "[page fault]" : NULL;
+}
+
+struct wait_site wait_site_find(const struct profile *profile, const struct sample_group_key *key)
+{
+	struct wait_site call = find_call(profile, key->app, key->stack);
+	const char *cause = find_cause(profile, key, call);
+	if (!cause)
+		return call;
+	bool is_in_program = call.caller && image_of(profile, call.caller)->path ==
+						    profile->apps.items[key->app].path;
+	row_id in_library = is_in_program ? 0 : find_library_code(profile, key->stack);
+	return (struct wait_site){.caller = in_library ? in_library : call.caller, .cause = cause};
 }

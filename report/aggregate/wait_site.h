@@ -3,14 +3,15 @@
 #ifndef OPLITE_REPORT_AGGREGATE_WAIT_SITE_H
 #define OPLITE_REPORT_AGGREGATE_WAIT_SITE_H
 
-#include "lib/store/read/profile.h"
+#include "report/select/selection.h"
 
 /* Two frames. Either is 0 if the stack lacks it. */
 struct wait_site {
 	row_id function, caller;
-	bool is_in_kernel; /* the function is: no library call lies between it and its caller */
+	const char *cause; /* in place of the function, such as "[preempted]", if no call waited */
 };
 
-struct wait_site wait_site_find(const struct profile *profile, row_id app, row_id stack);
+/* The key is that of a group of waits, with whole stacks and labels. */
+struct wait_site wait_site_find(const struct profile *profile, const struct sample_group_key *key);
 
 #endif

@@ -46,7 +46,8 @@ static struct error *count_cut_stacks(const struct selection *selection, struct 
 		is_cut[profile_id_of(stack, &profile->stacks)] =
 			stack->parent ? is_cut[stack->parent]
 				      : image->kind == IMAGE_UNKNOWN &&
-						!strcmp(image->name, TRUNCATED_NAME);
+						(!strcmp(image->name, TRUNCATED_NAME) ||
+						 !strcmp(image->name, UNSEEN_WAIT_NAME));
 	}
 	selection_for_each(group, selection) {
 		if (!is_cut[group->key.stack])

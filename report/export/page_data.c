@@ -74,10 +74,8 @@ static struct error *describe_wait(struct web_page *page, const struct sample_gr
 		is_runnable && label_set_value(report->profile, group->key.labels, WAKER_LABEL);
 	fields[ROW_STATE] = is_runnable ? PAGE_RUNNABLE : state ? PAGE_BLOCKED : PAGE_WAITING;
 	fields[ROW_FLAGS] = was_woken ? ROW_CONTINUES : 0;
-	struct wait_site site = wait_site_find(report->profile, group->key.app, group->key.stack);
-	struct page_site names = {site.is_in_kernel && is_runnable && !was_woken
-					  ? PREEMPTED_NAME
-					  : frame_label(report, site.function),
+	struct wait_site site = wait_site_find(report->profile, &group->key);
+	struct page_site names = {site.cause ? site.cause : frame_label(report, site.function),
 				  frame_label(report, site.caller)};
 	TRY_ALLOC(names.function && names.caller);
 	TRY(error_first(pool_adopt(&report->strings, &names.function),

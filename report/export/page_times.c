@@ -2,7 +2,7 @@
  */
 #include "lib/base/text.h"
 #include "report/export/page_data.h"
-#include "report/select/wait_ends.h"
+#include "report/select/wait_cuts.h"
 
 enum {
 	MAX_TIME_BINS = 300,          /* of a timeline that is by the second */
@@ -100,23 +100,18 @@ struct error *page_select_times(struct web_page *page, const struct report *repo
 
 /* A thread's latest wait that reached the end of a slice, where the recorder cuts waits. */
 struct open_wait {
-	size_t row; /* an index plus 1, or 0 */
-	uint64_t cut;
-	struct page_row_key key;
+	struct wait_cut cut;
+	size_t row; /* an index plus 1 */
 };
 
 static struct error *add_wait(struct web_page *page, struct open_wait *open, struct page_row row,
-			      const struct run *run)
+			      const struct moment_sample *part)
 {
 	uint32_t *fields = row.key.fields;
-	uint64_t time = row.key.time, origin = profile_time(page->detailed.profile, run, 0, 0);
-	const uint32_t *last = open->key.fields;
-	bool was_cut = open->row && time == open->cut && last[ROW_NODE] == fields[ROW_NODE] &&
-		       last[ROW_STATE] == fields[ROW_STATE];
+	bool was_cut = wait_cut_pass(&open->cut, &page->detailed_selection, part, fields[ROW_SITE]);
 	size_t kept = open->row;
-	if (was_cut)
-		open->row = 0;
-	if (was_cut && last[ROW_LABELS] == fields[ROW_LABELS]) {
+	if (was_cut && page->rows.items[kept - 1].key.fields[ROW_NODE] == fields[ROW_NODE] &&
+	    page->rows.items[kept - 1].key.fields[ROW_LABELS] == fields[ROW_LABELS]) {
 		struct page_row *whole = &page->rows.items[kept - 1];
 		whole->longest = whole->weight += row.weight;
 	} else {
@@ -125,20 +120,14 @@ static struct error *add_wait(struct web_page *page, struct open_wait *open, str
 		TRY(vector_push(&page->rows, row));
 		kept = page->rows.count;
 	}
-	uint64_t cut = time + SECOND - (time - origin) % SECOND;
-	if (time + row.weight + wait_end_tolerance(run, row.weight) >= cut)
-		*open = (struct open_wait){kept, cut, row.key};
+	if (open->cut.part == part)
+		open->row = kept;
 	return NULL;
 }
 
-/* Of a thread's waits that begin in one tick, only the last can be long. */
-static int compare_lengths(const void *left, const void *right)
+static int compare_parts(const void *left, const void *right)
 {
-	const struct moment_sample *a = left, *b = right;
-	return a->time != b->time       ? COMPARE(a->time, b->time)
-	       : a->weight != b->weight ? COMPARE(a->weight, b->weight)
-	       : a->task != b->task     ? COMPARE(a->task, b->task)
-					: COMPARE(a->group, b->group);
+	return wait_parts_compare(left, right);
 }
 
 static struct page_row running_row(struct page_row row)
@@ -154,7 +143,7 @@ static struct error *add_moments(struct web_page *page, const struct page_row_ke
 	VECTOR(struct open_wait) open CLEANUP_VECTOR = {0};
 	TRY(vector_extend_to(&open, page->threads.count));
 	if (page->sites.count)
-		vector_sort(&page->detailed_selection.moments, compare_lengths);
+		vector_sort(&page->detailed_selection.moments, compare_parts);
 	vector_for_each(moment, &page->detailed_selection.moments) {
 		const struct event *event = &profile->events.items[moment->event];
 		struct page_row row = {templates[moment->group], moment->count, moment->weight, 0};
@@ -164,8 +153,7 @@ static struct error *add_moments(struct web_page *page, const struct page_row_ke
 		else if (row.count != 1)
 			TRY(vector_push(&page->rows, row));
 		else
-			TRY(add_wait(page, &open.items[row.key.fields[ROW_THREAD]], row,
-				     &profile->runs.items[event->run]));
+			TRY(add_wait(page, &open.items[row.key.fields[ROW_THREAD]], row, moment));
 	}
 	vector_free(&page->detailed_selection.moments);
 	return NULL;

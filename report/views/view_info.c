@@ -5,6 +5,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "report/aggregate/wait_rows.h"
 #include "report/common/columns.h"
 #include "report/common/labels.h"
 #include "report/common/quality_warnings.h"
@@ -271,7 +272,12 @@ static void print_stacks(const struct info *info)
 		      out);
 	if (!quality->cut)
 		return;
-	fputs("  The others start at " TRUNCATED_NAME ". In the whole profile:\n", out);
+	bool has_causes = false;
+	for (int cause = 0; cause < LOSS_CAUSES; cause++)
+		has_causes |= quality->losses[cause] && is_about_stacks(cause);
+	fprintf(out, "  The others start at " TRUNCATED_NAME "%s.%s\n",
+		profile_has_waits(info->report->profile) ? " or " UNSEEN_WAIT_NAME : "",
+		has_causes ? " In the whole profile:" : "");
 	for (int cause = 0; cause < LOSS_CAUSES; cause++) {
 		if (quality->losses[cause] && is_about_stacks(cause))
 			print_fact(out, group_digits(quality->losses[cause]).text, "%s",

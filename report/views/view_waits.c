@@ -28,7 +28,7 @@ static void add_cells(struct grid *grid, const struct wait_rows *rows, const str
 {
 	add_milliseconds(grid, true, row->blocked);
 	/* With no wake-up, nothing shows where the blocked time ended. */
-	add_milliseconds(grid, row->runnable || row->waker, row->runnable);
+	add_milliseconds(grid, row->runnable > 0, row->runnable);
 	grid_add(grid, pool_format(&grid->strings, "%llu", (unsigned long long)row->count));
 	add_milliseconds(grid, !row->lacks_times, row->longest);
 	if (rows->has_several_apps)
@@ -96,8 +96,8 @@ static void say_caveats(const struct wait_rows *rows)
 			format_duration(rows->stateless).text);
 	if (rows->without_waker > rows->total / 100)
 		cli_say("%s of blocked time has no waker, and may include time on a run queue: the "
-			"thread never woke, or an interrupt or a task outside the target woke it, which "
-			"only --system-wide is sure to see",
+			"thread never woke, or an interrupt, an exiting task or a task outside the target "
+			"woke it, which only --system-wide is sure to see",
 			format_duration(rows->without_waker).text);
 	if (rows->lacks_times)
 		cli_say("these waits are kept by the second, so there is no max, a wait counts once in "

@@ -176,6 +176,7 @@ now_ms() {
 	assert_between "$(waited "$(<late.pid)")" 490 "$unpaused"
 	run -0 opreport -l
 	assert_contains "$output" "[already waiting]: these waits began before the recording"
+	assert_contains "$(opreport --info)" "or [already waiting]"
 	assert_lacks "$output" "files would supply"
 }
 

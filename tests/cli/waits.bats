@@ -69,6 +69,57 @@ record_mode() {
 	assert_equal "$(of_waits spawn 'map(select(.function | test("sleep")))[0].uninterruptible_ns')" 0
 }
 
+@test "a child or a thread that exits is the waker of the call that waits for it" {
+	record_mode exits
+	local caller
+	for caller in reap reap_by_id join; do
+		assert_equal "$caller $(of_waits $caller '.[0] | "\(.waker) \(.waker_percent > 90)"')" \
+			"$caller brief true"
+	done
+}
+
+@test "a child's exit is not taken for the waker of a wait for another child" {
+	record_mode decoy
+	assert_equal "$(of_waits reap '.[0] | .blocked_ns > 3e8 and .waker != "brief"')" true
+}
+
+@test "a stopped process has a state and a row of its own, also if it was stopped before" {
+	record_mode stop
+	assert_equal "$(of_waits spinner '.[] | select(.blocked_ns > 1e8) | .function')" "[stopped]"
+	assert_between "$(weight_of --focus spinner state:stopped)" 290000000 "$(weight_of --focus spinner)"
+	start sleep 60
+	local pid=$!
+	wait_until grep -q nanosleep "/proc/$pid/stack"
+	kill -STOP "$pid"
+	wait_until has_state "$pid" T
+	record --off-cpu --pid "$pid" --duration 0.2s
+	kill -CONT "$pid"
+	assert_equal "$(weight_of state:stopped)" "$(weight_of event:off-cpu)"
+}
+
+# attach_to_chatter OPERF_ARGUMENT...
+attach_to_chatter() {
+	need_root
+	need_tools jq
+	mkfifo pipe
+	# shellcheck disable=SC2016 # for the inner shell
+	start sh -c 'exec "$1" chatter <>pipe' sh "$BIN/wait_kinds"
+	local pid=$!
+	wait_until grep -q pipe_read "/proc/$pid/stack"
+	run -0 bounded operf --off-cpu --no-lines --pid "$pid" --duration 0.3s "$@"
+	assert_equal "$(of_waits listen_to '.[0].blocked_ns > 29e7' state:sleeping)" true
+}
+
+@test "attaching to a process that switches often loses no records" {
+	attach_to_chatter
+	[[ $output != *"were lost"* ]]
+}
+
+@test "a thread that sleeps through records lost in the attach keeps its stack and its state" {
+	attach_to_chatter --ring-pages 16
+	assert_contains "$output" "records were lost"
+}
+
 @test "wakers are found in a pid namespace, where tracepoints number threads differently" {
 	need_root
 	need_tools jq unshare
@@ -138,6 +189,10 @@ record_mode() {
 	compile launcher cc -O2 launcher.c "$PWD/libkinds.so"
 	record --off-cpu ./launcher mutex >/dev/null
 	assert_between "$(of_lock .count)" 18 22
+	record --off-cpu ./launcher spin >/dev/null
+	assert_equal "$(opreport --waits --format=json state:runnable 2>/dev/null |
+		jq -r '[.rows[] | select(.function != "clock_gettime")][0] | "\(.function) \(.caller)"')" \
+		"[preempted] spinner"
 }
 
 @test "--hide-kernel leaves no kernel frame, and keeps the time" {

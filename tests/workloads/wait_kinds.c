@@ -5,13 +5,19 @@
  *   spin    two threads spin on one CPU; prints their wall time less their CPU time
  *   vfork   `spawn` is uninterruptible while its child sleeps 200 ms; prints how long
  *   read    `listen_to` reads its standard input to the end
+ *   exits   `reap` and `reap_by_id` wait for a child named `brief`, and `join` for a thread
+ *   decoy   `reap` waits for one child, another exits, and a timer's signal ends the wait
+ *   stop    `spinner` is stopped for 300 ms by its parent
+ *   chatter two threads nap for 100 us at a time while a third is in `listen_to`
  */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "workload.h"
 
@@ -79,6 +85,91 @@ SEPARATE static void listen_to(int fd)
 		measured++;
 }
 
+static void *live_briefly(void *unused)
+{
+	prctl(PR_SET_NAME, "brief");
+	usleep(200000);
+	return unused;
+}
+
+static pid_t start_child(void *(*body)(void *))
+{
+	pid_t child = fork();
+	CHECK(child >= 0);
+	if (!child) {
+		alarm(LONGEST_LIFE_SECONDS);
+		body(NULL);
+		_exit(0);
+	}
+	return child;
+}
+
+SEPARATE static void reap(pid_t child)
+{
+	measured += waitpid(child, NULL, 0) > 0;
+}
+
+SEPARATE static void reap_by_id(pid_t child)
+{
+	siginfo_t info;
+	measured += !waitid(P_PID, (id_t)child, &info, WEXITED);
+}
+
+SEPARATE static void join(pthread_t thread)
+{
+	measured += !pthread_join(thread, NULL);
+}
+
+static void wait_for_exits(void)
+{
+	reap(start_child(live_briefly));
+	start_child(live_briefly);
+	reap(-1);
+	reap_by_id(start_child(live_briefly));
+	pthread_t thread;
+	CHECK(!pthread_create(&thread, NULL, live_briefly, NULL));
+	join(thread);
+}
+
+static void *linger(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static void ignore(int number)
+{
+	(void)number;
+}
+
+static void wait_past_decoy(void)
+{
+	pid_t child = start_child(linger);
+	start_child(live_briefly);
+	CHECK(!sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL));
+	ualarm(500000, 500000);
+	reap(child);
+	kill(child, SIGKILL);
+}
+
+static void stop_spinner(void)
+{
+	pid_t child = start_child(spinner);
+	usleep(50000);
+	kill(child, SIGSTOP);
+	waitpid(child, NULL, WUNTRACED);
+	usleep(300000);
+	kill(child, SIGCONT);
+	waitpid(child, NULL, 0);
+}
+
+static void *chatter(void *unused)
+{
+	while (!usleep(100))
+		continue;
+	return unused;
+}
+
 static void keep_to_this_cpu(void)
 {
 	cpu_set_t set;
@@ -99,6 +190,16 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "vfork")) {
 		spawn();
 	} else if (!strcmp(argv[1], "read")) {
+		listen_to(STDIN_FILENO);
+	} else if (!strcmp(argv[1], "exits")) {
+		wait_for_exits();
+	} else if (!strcmp(argv[1], "decoy")) {
+		wait_past_decoy();
+	} else if (!strcmp(argv[1], "stop")) {
+		stop_spinner();
+	} else if (!strcmp(argv[1], "chatter")) {
+		for (int i = 0; i < 2; i++)
+			CHECK(!pthread_create(&other, NULL, chatter, NULL));
 		listen_to(STDIN_FILENO);
 	} else if (!strcmp(argv[1], "spin")) {
 		keep_to_this_cpu();
