@@ -129,8 +129,12 @@ libreport_a_SOURCES = \
 	report/compare/gate.c report/compare/gate.h \
 	report/compare/noise.c report/compare/noise.h \
 	report/compare/stable_names.c report/compare/stable_names.h \
+	report/compare/timing_gate.c report/compare/timing_gate.h \
+	report/compare/timing_match.c report/compare/timing_match.h \
+	report/compare/timing_noise.c report/compare/timing_noise.h \
 	report/compare/view_diff.c report/compare/view_diff.h \
 	report/compare/view_differential.c \
+	report/compare/view_timing_diff.c \
 	report/export/call_graph.c report/export/call_graph.h \
 	report/export/export_callgrind.c \
 	report/export/export_clickhouse.c \
@@ -160,6 +164,7 @@ libreport_a_SOURCES = \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
+	report/load/timed_stacks.c report/load/timed_stacks.h \
 	report/load/unify.c report/load/unify.h \
 	report/load/window.c report/load/window.h \
 	report/options/opreport_options.c report/options/opreport_options.h \

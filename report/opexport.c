@@ -6,7 +6,7 @@
 #include "report/common/scope.h"
 #include "report/export/export_formats.h"
 #include "report/export/exporters.h"
-#include "report/timings/timing_rows.h"
+#include "report/timings/calls.h"
 
 enum {
 	OPTION_FORMAT = QUERY_OPTIONS_END,
@@ -96,6 +96,31 @@ static struct error *check_calls(const struct selection *selection)
 				   " --calls shows what there is");
 }
 
+static struct error *warn_of_timings(const struct query *query, const struct profile *profile)
+{
+	struct calls_view view DEINIT(calls_view_deinit) = {
+		.report = {.options = &query->shown, .profile = profile}};
+	TRY(timing_rows_make(profile, &query->selected, 0, CALLS_BY_FUNCTION, &view.rows));
+	list_call_warnings(&view, NULL);
+	return NULL;
+}
+
+/* For a profile with nothing but timings, which this format or query cannot show. */
+static struct error *refuse_timings(const struct export_format *format, const struct query *query)
+{
+	if (!format->weighs_timings)
+		return error_new(
+			"the %s format holds samples, and this profile has only call timings; choose another, such as html, svg or pprof",
+			format->name);
+	if (selection_has_window(&query->selected))
+		return error_new(
+			"call timings are sums over a whole run, so only the trace format takes --from and --to");
+	if (query->spec.events.count)
+		return error_new("this profile has only call timings; leave out event:");
+	return error_new(
+		"no call was timed, so there is no time to draw; the html and callgrind formats show the counts");
+}
+
 static bool has_call_in_window(const struct selection *selection)
 {
 	profile_for_each(call, &selection->profile->calls) {
@@ -154,9 +179,14 @@ static struct error *run(struct opexport_options *options)
 	query->selected.keeps_moments = format->times == NEED_TIMES;
 	query->shows_trace = format->shows_trace;
 	query->shown.shows_call_values = !query->hides_arguments;
+	query->weighs_timings = format->weighs_timings;
+	query->places_timings = format->places_timings;
 	TRY(query_load(query, format->names, &profile));
+	if (profile.events.count <= 1 && !format->shows_timings)
+		return refuse_timings(format, query);
+	bool is_of_timings = query->selected.self_time_event;
 	profile_for_each(run, &profile.runs)
-		query->selected.keeps_moments |= format->times && run->resolution;
+		query->selected.keeps_moments |= format->times && run->resolution && !is_of_timings;
 	/* Keeping labels apart rules out the `total` table, which is quicker to read. */
 	if (profile.labels.count <= 1)
 		query->selected.needed &= ~(unsigned)BY_LABELS;
@@ -170,6 +200,12 @@ static struct error *run(struct opexport_options *options)
 	bool has_only_timings = has_timings && !selection.profile_has_samples;
 	if (format->shows_trace && !selection.groups.count && has_call_in_window(&selection))
 		has_only_timings = true;
+	if (is_of_timings && !selection.groups.count)
+		return error_new(
+			"no calls match the specification, --focus, or -i and -e; " OPREPORT
+			" --calls shows what there is");
+	if (is_of_timings)
+		TRY(warn_of_timings(query, &profile));
 	if (!has_timings)
 		TRY(check_symbol_lists(&selection));
 	if (format->shows_trace && has_timings && profile.events.count <= 1 &&

@@ -152,6 +152,8 @@ static struct error *compare(const struct opreport_options *options, int *verdic
 	struct diff_report diff DEINIT(diff_report_deinit) = {.request = &options->diff,
 							      .options = &query->shown};
 	diff.comparison.options = options->compared;
+	diff.comparison.of_calls = options->calls.is_wanted;
+	diff.comparison.may_be_of_calls = options->may_compare_calls;
 	struct error *problem CLEANUP(error_free) =
 		comparison_load(&diff.comparison, query, options->operands,
 				query->shown.show_lines ? NEED_LINES : NEED_FUNCTIONS);
@@ -161,6 +163,11 @@ static struct error *compare(const struct opreport_options *options, int *verdic
 		return text_check(&diff.obstacles);
 	}
 	TRY(TAKE(problem));
+	if (diff.comparison.of_calls) {
+		TRY(view_timing_diff(&diff, query));
+		*verdict = announce_verdict(&diff);
+		return NULL;
+	}
 	bool needs_stacks =
 		options->diff.as_tree || uses_stacks(options, &diff.comparison.sides[NEW].profile);
 	if (needs_stacks)

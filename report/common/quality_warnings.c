@@ -265,6 +265,9 @@ static void warn_of_losses(const struct selection *selection, const struct quali
 struct error *quality_list_warnings(const struct selection *selection, bool shows_names,
 				    bool uses_stacks, struct text *remarks)
 {
+	/* Timings have caveats of their own: see list_call_warnings. */
+	if (selection->options->self_time_event)
+		return NULL;
 	struct quality quality DEINIT(quality_deinit) = {0};
 	TRY(quality_assess(selection, &quality));
 	quality_warn_of_runs(selection->profile, false, remarks);

@@ -8,6 +8,7 @@
 #include "report/load/label_sets.h"
 #include "report/load/source.h"
 #include "report/load/targets.h"
+#include "report/load/timed_stacks.h"
 #include "report/load/unify.h"
 
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile)
@@ -30,7 +31,17 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 	TRY(spec_find_labels(&query->spec, profile));
 	if (query->shows_inlines)
 		TRY(expand_inlines(profile, &query->selected.moved_stacks));
-	return query->hides_kernel ? hide_kernel(profile, &query->selected.moved_stacks) : NULL;
+	struct selection_options *selected = &query->selected;
+	/* Timings are sums over a whole run, so no window can choose among them. */
+	bool weighs = query->weighs_timings && !selection_has_window(selected) &&
+		      wants_self_time(profile, &query->spec);
+	if (weighs || query->places_timings)
+		TRY(find_timed_stacks(profile, &selected->timed_stacks));
+	if (weighs)
+		TRY(add_self_time_event(profile, &selected->self_time_event));
+	return query->hides_kernel ? hide_kernel(profile, weighs ? &selected->timed_stacks
+								 : &selected->moved_stacks)
+				   : NULL;
 }
 
 static void add_event_names(const struct profile *profile, struct text *text)

@@ -66,6 +66,9 @@ struct query {
 	const char *session_dir, *output_file, *image_path;
 	struct path root, vmlinux;
 	bool shows_inlines, hides_kernel, shows_trace;
+	bool places_timings;  /* fills in the selection's timed_stacks */
+	bool weighs_timings;  /* the same and its self_time_event, where the profile and the query
+				 suit that */
 	bool hides_arguments; /* strips commands' arguments, because an export is made to be passed
 				 on */
 	uint64_t debuginfod_limit;

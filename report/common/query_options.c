@@ -19,6 +19,7 @@ void query_deinit(struct query *query)
 	vector_free(&query->selected.included_symbols);
 	vector_free(&query->selected.excluded_symbols);
 	vector_free(&query->selected.moved_stacks);
+	vector_free(&query->selected.timed_stacks);
 	spec_deinit(&query->spec);
 	finder_deinit(&query->finder);
 }

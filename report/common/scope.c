@@ -34,7 +34,7 @@ bool scope_has_run(const struct profile *profile, const struct selection_options
 {
 	row_id id = profile_id_of(run, &profile->runs);
 	if (profile_run_has_probes(profile, id))
-		return kinds & RUNS_OF_CALLS;
+		return (kinds & RUNS_OF_CALLS) || selected->self_time_event;
 	bool has_ended = run->finished && run->first_slice < selected->first_slice &&
 			 end_of(run) <= selected->first_slice;
 	bool is_later = run->first_slice >= selected->end_slice;
@@ -159,10 +159,25 @@ void scope_describe_filters(const struct profile *profile, const struct selectio
 			   rows.data);
 }
 
+static bool has_backtraces(const struct profile *profile)
+{
+	profile_for_each(run, &profile->runs) {
+		if (!run->callgraph &&
+		    profile_run_has_probes(profile, profile_id_of(run, &profile->runs)))
+			return false;
+	}
+	return true;
+}
+
 void scope_describe(const struct profile *profile, const struct selection_options *selected,
 		    unsigned kinds, struct text *lines)
 {
 	scope_describe_runs(profile, selected, kinds, lines);
+	if (selected->self_time_event)
+		cli_remark(lines, "Counted the self time of probed calls, under their %s",
+			   has_backtraces(profile) ? "backtraces"
+						   : "callers; " OPTIME
+						     " --stacks records whole backtraces");
 	scope_describe_filters(profile, selected, lines);
 }
 

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "lib/base/escape.h"
 #include "lib/base/parse.h"
 #include "lib/symbols/elf/demangle.h"
 #include "report/common/by_keys.h"
@@ -199,6 +200,9 @@ static struct error *weigh_samples(struct compared_profile *side)
 
 static struct error *select_samples(struct compared_profile *side, bool keeps_files)
 {
+	if (side->profile.events.count <= 1)
+		return error_new("it has call timings and no samples; " OPREPORT
+				 " --diff --calls compares timings");
 	TRY(alias_clones(&side->profile));
 	side->query.selected.skips_recorder = true;
 	TRY(selection_make(&side->profile, &side->query.selected, &side->selection));
@@ -216,6 +220,16 @@ static struct error *select_samples(struct compared_profile *side, bool keeps_fi
 	return text_check(&side->title);
 }
 
+static struct error *select_calls(struct compared_profile *side)
+{
+	profile_release_files(&side->profile);
+	side->query.selected.lists_choose_rows = true;
+	return side->profile.probes.count > 1
+		       ? text_check(&side->title)
+		       : error_new("it has no call timings; record both with " OPTIME
+				   ", or both with " OPERF);
+}
+
 /* The two may be of different kernels, so --vmlinux need fit only one. */
 static struct error *load_sides(struct comparison *comparison, const struct query *query,
 				const string_list *common, enum name_need need)
@@ -231,7 +245,12 @@ static struct error *load_sides(struct comparison *comparison, const struct quer
 							  .title = side->title};
 			error = load_side(side, query, common, need, false);
 		}
-		error = error ? error : select_samples(side, comparison->keeps_files);
+		comparison->of_calls |= which == OLD && comparison->may_be_of_calls &&
+					side->profile.events.count <= 1;
+		if (!error)
+			error = comparison->of_calls
+					? select_calls(side)
+					: select_samples(side, comparison->keeps_files);
 		if (error)
 			return error_wrap(error, "the %s profile", side_names[which]);
 	}
@@ -356,6 +375,8 @@ struct error *comparison_load(struct comparison *comparison, const struct query 
 		TRY(split_at_profiles(comparison, operands, &common));
 
 	TRY(load_sides(comparison, query, &common, need));
+	if (comparison->of_calls)
+		return NULL;
 	TRY(match_events(comparison));
 	return check_events(comparison);
 }
@@ -366,7 +387,9 @@ void comparison_describe(const struct comparison *comparison, struct text *lines
 	for (enum side side = OLD; side < SIDES; side++) {
 		const struct selection *selection = &comparison->sides[side].selection;
 		struct text *own = side == OLD ? &old : &new;
-		scope_describe(selection->profile, selection->options, RUNS_OF_SAMPLES, own);
+		scope_describe(&comparison->sides[side].profile,
+			       &comparison->sides[side].query.selected,
+			       comparison->of_calls ? RUNS_OF_CALLS : RUNS_OF_SAMPLES, own);
 		scope_describe_multiplexing(selection, true, own);
 		if (selection->recorder_samples)
 			cli_remark(own, "Counted without the recorder's own %s sample%s",
@@ -394,6 +417,19 @@ struct error *comparison_print_scope(const struct comparison *comparison, FILE *
 	remarks_for_each(line, &scope)
 		fprintf(out, "%s\n", line);
 	return text_check(&scope);
+}
+
+void comparison_begin_json(const struct comparison *comparison, const char *view, FILE *out)
+{
+	struct text scope DEINIT(text_deinit) = {0};
+	comparison_describe(comparison, &scope);
+	fprintf(out, "{\"view\": \"%s\", \"old\": ", view);
+	put_json(out, text_string(&comparison->sides[OLD].title));
+	fputs(", \"new\": ", out);
+	put_json(out, text_string(&comparison->sides[NEW].title));
+	fputs(",\n\"scope\": ", out);
+	put_json_lines(out, &scope);
+	fputs(",\n\"rows\": ", out);
 }
 
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks)

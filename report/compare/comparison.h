@@ -71,7 +71,9 @@ struct error *comparison_on_option(struct comparison_options *options,
 
 struct comparison {
 	struct comparison_options options;
-	bool keeps_files; /* open after loading, for another selection */
+	bool keeps_files;     /* open after loading, for another selection */
+	bool of_calls;        /* call timings are compared, so there is no selection and no event */
+	bool may_be_of_calls; /* loading sets `of_calls` if the old profile has nothing else */
 	struct compared_profile sides[SIDES];
 	VECTOR(struct compared_event) events;
 };
@@ -89,6 +91,8 @@ void comparison_deinit(struct comparison *comparison);
 /* As scope_describe, for both, with the scalings. */
 void comparison_describe(const struct comparison *comparison, struct text *lines);
 struct error *comparison_print_scope(const struct comparison *comparison, FILE *out);
+/* A JSON report, up to its list of rows. */
+void comparison_begin_json(const struct comparison *comparison, const char *view, FILE *out);
 /* As quality_warn, for both. */
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks);
 /* An error if only one has call stacks, so that every caller would seem new or gone. */

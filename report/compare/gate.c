@@ -22,11 +22,11 @@ struct outcome {
 	bool is_cut_short;
 };
 
-static struct outcome outcome_of(const struct compared_profile *side)
+static struct outcome outcome_of(const struct compared_profile *side, unsigned kinds)
 {
 	struct outcome outcome = {0};
 	profile_for_each(run, &side->profile.runs) {
-		if (!scope_has_run(&side->profile, side->selection.options, RUNS_OF_SAMPLES, run))
+		if (!scope_has_run(&side->profile, &side->query.selected, kinds, run))
 			continue;
 		outcome.runs++;
 		outcome.stopped += run->was_stopped;
@@ -107,15 +107,22 @@ static double lost_percent(const struct selection *selection, size_t index, doub
 	return 100 * fmin(missing, lost * heaviest) / weight;
 }
 
-struct error *gate_check_runs(const struct comparison *comparison, double limit,
-			      struct text *reasons)
+void gate_check_commands(const struct comparison *comparison, struct text *reasons)
 {
-	const struct compared_profile *new = &comparison->sides[NEW];
-	struct outcome outcomes[SIDES] = {outcome_of(&comparison->sides[OLD]), outcome_of(new)};
+	unsigned kinds = comparison->of_calls ? RUNS_OF_CALLS : RUNS_OF_SAMPLES;
+	struct outcome outcomes[SIDES] = {outcome_of(&comparison->sides[OLD], kinds),
+					  outcome_of(&comparison->sides[NEW], kinds)};
 	check_commands(outcomes[OLD], outcomes[NEW], reasons);
 	if (outcomes[OLD].is_cut_short || outcomes[NEW].is_cut_short)
 		cli_remark(reasons, "the %s recording is unfinished; record it again",
 			   outcomes[NEW].is_cut_short ? "new" : "old");
+}
+
+struct error *gate_check_runs(const struct comparison *comparison, double limit,
+			      struct text *reasons)
+{
+	const struct compared_profile *new = &comparison->sides[NEW];
+	gate_check_commands(comparison, reasons);
 	struct quality quality DEINIT(quality_deinit) = {0};
 	TRY(quality_assess(&new->selection, &quality));
 	double lost = (double)quality.losses[LOSS_OVERFLOW] + (double)quality.losses[LOSS_DROPPED] +
@@ -275,7 +282,7 @@ bool gate_check_emptiness(const struct comparison *comparison, double limit, str
 	if (!side->is_empty)
 		return false;
 	const char *name = side == &comparison->sides[OLD] ? "old" : "new";
-	struct outcome outcome = outcome_of(side);
+	struct outcome outcome = outcome_of(side, RUNS_OF_SAMPLES);
 	if (outcome.failed)
 		cli_remark(reasons, "the %s command failed, with exit status %s", name,
 			   format_exit_status(outcome.status).text);

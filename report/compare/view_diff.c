@@ -244,7 +244,7 @@ static void write_event(const struct diff_report *diff, struct row_writer *write
 	}
 }
 
-static void write_events(const struct diff_view *view, const struct text *scope)
+static void write_events(const struct diff_view *view)
 {
 	const struct diff_report *diff = view->diff;
 	struct row_writer writer = {.out = diff->out,
@@ -257,15 +257,8 @@ static void write_events(const struct diff_view *view, const struct text *scope)
 		row_writer_add_columns(&writer, "labels");
 	if (diff->request->as_tree)
 		row_writer_add_columns(&writer, "node", "parent", "depth");
-	if (writer.format == FORMAT_JSON) {
-		fputs("{\"view\": \"diff\", \"old\": ", writer.out);
-		put_json(writer.out, text_string(&diff->comparison.sides[OLD].title));
-		fputs(", \"new\": ", writer.out);
-		put_json(writer.out, text_string(&diff->comparison.sides[NEW].title));
-		fputs(",\n\"scope\": ", writer.out);
-		put_json_lines(writer.out, scope);
-		fputs(",\n\"rows\": ", writer.out);
-	}
+	if (writer.format == FORMAT_JSON)
+		comparison_begin_json(&diff->comparison, "diff", writer.out);
 	row_writer_begin(&writer);
 	for (size_t i = 0; i < view->events.count; i++)
 		write_event(diff, &writer, diff->comparison.events.items[i].name,
@@ -362,15 +355,12 @@ struct error *view_diff(struct diff_report *diff)
 	for (size_t i = 0; i < view.events.count; i++)
 		TRY(diff_rows_make(&view.events.items[i], &diff->tree, &diff->comparison,
 				   diff->request, i));
-	struct text scope DEINIT(text_deinit) = {0};
-	if (diff->options->format == FORMAT_JSON)
-		comparison_describe(&diff->comparison, &scope);
-	else if (diff->options->format == FORMAT_CSV && !diff->options->no_header)
+	if (diff->options->format == FORMAT_CSV && !diff->options->no_header)
 		comparison_describe(&diff->comparison, NULL);
-	else if (!diff->options->no_header)
+	else if (diff->options->format == FORMAT_TEXT && !diff->options->no_header)
 		TRY(comparison_print_scope(&diff->comparison, diff->out));
 	if (diff->options->format != FORMAT_TEXT)
-		write_events(&view, &scope);
+		write_events(&view);
 	for (size_t i = 0; diff->options->format == FORMAT_TEXT && i < view.events.count; i++) {
 		fputs(i ? "\n" : "", diff->out);
 		print_event(diff, &diff->comparison.events.items[i], &view.events.items[i]);

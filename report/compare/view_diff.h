@@ -24,6 +24,8 @@ static inline void diff_report_deinit(struct diff_report *diff)
 
 /* --diff */
 struct error *view_diff(struct diff_report *diff);
+/* --diff for a comparison of call timings. It opens and closes the query's output. */
+struct error *view_timing_diff(struct diff_report *diff, const struct query *query);
 /* OProfile's -l { OLD } { NEW } */
 struct error *view_differential(struct diff_report *diff);
 

@@ -175,10 +175,14 @@ struct error *call_graph_add_arcs(struct call_graph *graph)
 	if (selection_has_window(selection->options))
 		return NULL;
 	profile_for_each(timing, &profile->timings) {
-		if (!timing->stack || profile->probes.items[timing->probe].kind != PROBE_FUNCTION)
-			continue;
-		if (is_selected(selection, timing, timing->stack))
-			TRY(add_timing(graph, timing, timing->stack));
+		/* Only an export makes frames for system calls. */
+		const id_list *placed = &selection->options->timed_stacks;
+		row_id stack =
+			profile->probes.items[timing->probe].kind == PROBE_FUNCTION ? timing->stack
+			: placed->count ? placed->items[profile_id_of(timing, &profile->timings)]
+					: 0;
+		if (stack && is_selected(selection, timing, stack))
+			TRY(add_timing(graph, timing, stack));
 	}
 	return NULL;
 }

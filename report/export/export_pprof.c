@@ -129,7 +129,9 @@ static struct error *write_header(struct writer *writer)
 	if (!selection_has_window(report->selection->options))
 		protobuf_number(&writer->profile, PROFILE_DURATION, duration);
 	for (size_t i = 0; i < report->totals.count; i++) {
-		const char *name = column_name(report, i), *samples = "samples";
+		const char *name = column_name(report, i),
+			   *samples = report->selection->options->self_time_event ? "calls"
+										  : "samples";
 		TRY_ALLOC(name);
 		if (report->totals.count > 1)
 			samples = pool_format(&report->strings, "%s_samples", name);

@@ -3,7 +3,6 @@
 
 #include "lib/base/escape.h"
 #include "report/common/labels.h"
-#include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
 #include "report/export/exporters.h"
 #include "report/export/flame_diff.h"
@@ -164,7 +163,9 @@ static void put_amount(const struct picture *picture, uint32_t node)
 		return;
 	}
 	struct cell cell = *call_total(&picture->flame.tree, node);
-	if (picture->unit != UNIT_WALL)
+	if (picture->unit == UNIT_SELF_TIME)
+		fputs(format_call_time(cell.weight).text, out);
+	else if (picture->unit != UNIT_WALL)
 		fprintf(out, "%s sample%s", group_digits(cell.count).text, plural(cell.count));
 	else
 		fputs(format_duration(cell.weight).text, out);
@@ -276,7 +277,7 @@ struct error *export_svg(struct report *report)
 	const struct selection *selection = report->selection;
 	struct picture picture DEINIT(picture_deinit) = {
 		.out = report->out,
-		.flame = flame_of(!count_runs_with_stacks(profile)),
+		.flame = flame_of(flame_is_flat(selection)),
 		.event = event_label(selection, selection->columns.items[0].key.event),
 		.unit = flame_unit_of(selection, 0),
 	};

@@ -1,6 +1,7 @@
 #include "report/export/flame.h"
 
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 
 const char *const flame_kind_names[] = {"user", "kernel", "module", "idle", "recorder", "other"};
 
@@ -43,9 +44,16 @@ void flame_deinit(struct flame *flame)
 	call_tree_deinit(&flame->tree);
 }
 
+bool flame_is_flat(const struct selection *selection)
+{
+	return !selection->options->self_time_event && !count_runs_with_stacks(selection->profile);
+}
+
 enum flame_unit flame_unit_of(const struct selection *selection, size_t column)
 {
 	const struct report_column *row = &selection->columns.items[column];
+	if (selection->options->self_time_event)
+		return UNIT_SELF_TIME;
 	if (row->has_off_cpu)
 		return UNIT_WALL;
 	return selection->profile->events.items[row->key.event].is_clock ? UNIT_CLOCK : UNIT_EVENTS;

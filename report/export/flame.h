@@ -83,8 +83,11 @@ static inline const struct flame_location_key *flame_location_at(const struct fl
 enum flame_unit {
 	UNIT_EVENTS,
 	UNIT_CLOCK,
-	UNIT_WALL
+	UNIT_WALL,
+	UNIT_SELF_TIME /* of probed calls */
 };
+/* Whether it has no callers to draw. */
+bool flame_is_flat(const struct selection *selection);
 enum flame_unit flame_unit_of(const struct selection *selection, size_t column);
 
 #endif

@@ -96,7 +96,8 @@ static struct error *describe_group(struct web_page *page, const struct sample_g
 	fields[ROW_NODE] = node;
 	TRY(page_find_thread(page, group->key.app, group->key.task, &fields[ROW_THREAD]));
 	TRY(page_index_of(&page->label_sets, &group->key.labels, &fields[ROW_LABELS]));
-	if (frame->file) {
+	/* A call's time is not that of its function's first line. */
+	if (frame->file && !report->selection->options->self_time_event) {
 		struct line_key line = {call_node_at(&page->flame.tree, node)->key.function,
 					frame->line, file_label(report, frame->file)};
 		TRY(page_index_of(&page->lines, &line, &fields[ROW_LINE]));
@@ -122,7 +123,7 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 	const struct selection *selection = report->selection;
 	*page = empty_page();
 	page->reports[0] = report;
-	page->flame = flame_of(!count_runs_with_stacks(report->profile));
+	page->flame = flame_of(flame_is_flat(selection));
 	TRY_ALLOC(table_upsert(&page->label_sets, &(row_id){0}, NULL));
 	scope_describe(report->profile, selection->options, RUNS_OF_SAMPLES | RUNS_OF_CALLS,
 		       &page->scope);

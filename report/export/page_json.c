@@ -39,8 +39,12 @@ static struct error *write_recording(struct web_page *page, FILE *out, struct re
 	selected.needed = info_keys(profile);
 	selected.merged &= ~(unsigned)BY_FREQUENCY;
 	selected.needs_squares = false;
+	/* The event of self time, which is the last, was not recorded. */
+	struct profile recorded = *profile;
+	recorded.events.count -= selected.self_time_event != 0;
+	selected.self_time_event = 0;
 	struct selection selection DEINIT(selection_deinit) = {0};
-	TRY(selection_make(profile, &selected, &selection));
+	TRY(selection_make(&recorded, &selected, &selection));
 	struct report described DEINIT(report_deinit) = {0};
 	TRY(report_init(&described, report.options, &selection));
 	fprintf(out, ",\"duration\":%" PRIu64 ",\"info\":", duration);
@@ -57,7 +61,7 @@ static struct error *write_recording(struct web_page *page, FILE *out, struct re
 
 static struct error *write_names(struct web_page *page, FILE *out)
 {
-	static const char *const unit_names[] = {"events", "clock", "wall"};
+	static const char *const unit_names[] = {"events", "clock", "wall", "calls"};
 	static const char *const role_names[] = {"app", "image", "function"};
 	fputs(",\n\"events\":[", out);
 	for (size_t i = 0; i < page->events.count; i++) {

@@ -46,7 +46,7 @@ static const struct cli_option option_table[] = {
 	CALL_OPTIONS(CALL_OPTIONS_START),
 	{.help = "Comparing"},
 	{OPTION_DIFF, "diff", NULL,
-	 "what changed from OLD to NEW: by function, or with\n--inclusive, --tree, --modules or --by"},
+	 "what changed from OLD to NEW: by function, or with\n--inclusive, --tree, --modules, --by or --calls"},
 	{OPTION_FAIL_ABOVE, "fail-above", "PERCENT",
 	 "exit with 2 if a marked row grew by more, and with 3\nif one command failed or there are too few samples"},
 	COMPARISON_OPTIONS(COMPARISON_OPTIONS_START),

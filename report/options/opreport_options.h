@@ -31,6 +31,7 @@ struct opreport_options {
 	char **operands;
 	/* With two profiles, the query is left for comparison_load to finish. */
 	bool compares, is_differential;
+	bool may_compare_calls; /* no option was given that only samples have a use for */
 	struct diff_request diff;
 	struct comparison_options compared;
 	struct calls_request calls;

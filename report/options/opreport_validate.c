@@ -150,8 +150,6 @@ static const char *unfit_for_calls(const struct opreport_options *options)
 	const struct option_check checks[] = {
 		{options->view != VIEW_SUMMARY && options->view != VIEW_BY,
 		 "-l, -d, -c or another view of samples (a folder is named with --session-dir)"},
-		{options->compares || options->compared.given || has_braces(options->operands),
-		 "--diff"},
 		{options->as_xml, "--xml (use --format=json)"},
 		{shown->inclusive || shown->show_lines || shown->show_addresses ||
 			 shown->accumulate || shown->global_percent || shown->ratio,
@@ -201,8 +199,23 @@ static struct error *set_up_step(struct opreport_options *options)
 		       : NULL;
 }
 
+static struct error *set_up_call_comparison(struct opreport_options *options)
+{
+	const struct calls_request *calls = &options->calls;
+	const char *unfit = unfit_for_calls(options);
+	if (calls->detail || calls->as_trace || calls->with_histogram || options->by)
+		return error_new(
+			"--diff compares call timings by function, so it takes --calls, but no other view of calls and no --by");
+	options->compares = true;
+	return unfit ? error_new("--diff --calls cannot be used with %s", unfit) : NULL;
+}
+
 static struct error *set_up_calls(struct opreport_options *options)
 {
+	if (options->compares || has_braces(options->operands))
+		return set_up_call_comparison(options);
+	if (options->compared.given)
+		return error_new("%s needs --diff OLD NEW", options->compared.given);
 	TRY(query_finish(&options->query, options->operands));
 	const char *unfit = unfit_for_calls(options);
 	if (unfit)
@@ -218,6 +231,7 @@ struct error *opreport_options_validate(struct opreport_options *options)
 	struct selection_options *selected = &options->query.selected;
 	if (options->calls.is_wanted)
 		return set_up_calls(options);
+	options->may_compare_calls = !options->by && !unfit_for_calls(options);
 	struct error *error =
 		options->by ? by_parse(options->by, &options->query.spec.strings, shown) : NULL;
 	if (error)

@@ -72,6 +72,16 @@ export function amountColumns(model, title, amountOf, placeOf) {
 			),
 		];
 	}
+	if (model.event.unit === "calls") {
+		return [
+			share,
+			number(
+				"Time",
+				({ weight }) => weight,
+				({ weight }) => formatTime(weight),
+			),
+		];
+	}
 	return model.event.unit === "wall"
 		? [
 				share,

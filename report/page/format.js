@@ -70,12 +70,13 @@ export function formatWeight(weight, event) {
 }
 
 /**
- * An off-CPU interval is one sample whatever its length, so wall time has no sample count.
+ * An off-CPU interval is one sample whatever its length, so wall time has no sample count. Nor has
+ * the time of probed calls.
  * @param {Pick<Amount, "weight" | "count">} amount
  * @param {ProfileEvent} event
  */
 export function formatAmount({ weight, count }, event) {
-	if (event.unit === "wall") return formatTime(weight);
+	if (event.unit === "wall" || event.unit === "calls") return formatTime(weight);
 	const unit = event.unit === "events" ? " events" : "";
 	return `${counted(count, "sample")}, ${formatWeight(weight, event)}${unit}`;
 }

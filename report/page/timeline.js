@@ -82,7 +82,8 @@ export class Timeline {
 		this.#window = model.sight.window;
 		this.#axis = new TimeAxis(model.data.time, null);
 		this.#tracks = new Tracks(model, () => this.render());
-		byId("time").hidden = this.#axis.bins < 2 || !model.data.rows.node.length;
+		byId("time").hidden =
+			this.#axis.bins < 2 || !model.data.rows.node.length || model.event.unit === "calls";
 		byId("clear-range").onclick = () =>
 			model.update({ filter: { range: null }, sight: { window: null } });
 		byId("zoom-range").onclick = () => model.setSight({ window: model.filter.range });

@@ -341,7 +341,8 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 	tally_sample(tally, sample);
 	selector->tallies.items[sample->event].has_own_samples = true;
 	const id_list *moved = &selector->options->moved_stacks;
-	row_id stack = moved->count ? moved->items[sample->stack] : sample->stack;
+	bool is_stored = !selector->options->self_time_event;
+	row_id stack = is_stored && moved->count ? moved->items[sample->stack] : sample->stack;
 	const row_id *focus_calls = selection->focus_calls.items;
 	if (focus_calls && !focus_calls[stack])
 		return NULL;
@@ -465,6 +466,27 @@ static struct error *add_row(void *context, const struct sample *row)
 			TRY(add_wait(selector, &single, time, time + own->weight));
 		else if (time >= options->from && (!options->to || time < options->to))
 			TRY(add_timed(selector, &single, time));
+	}
+	return NULL;
+}
+
+/* A call counts as a sample that weighs its self time, so that the weights add up. */
+static struct error *add_timings(struct selector *selector)
+{
+	const struct profile *profile = selector->profile;
+	profile_for_each(timing, &profile->timings) {
+		const struct task *task = &profile->tasks.items[timing->task];
+		row_id id = profile_id_of(timing, &profile->timings);
+		struct sample sample = {.slice = profile->runs.items[task->run].first_slice,
+					.event = selector->options->self_time_event,
+					.app = task->app,
+					.task = timing->task,
+					.stack = selector->options->timed_stacks.items[id],
+					.cpu = timing->cpu,
+					.count = timing->calls,
+					.weight = timing->self};
+		if (sample.stack && sample.app)
+			TRY(add_sample(selector, &sample, sample.slice * SECOND));
 	}
 	return NULL;
 }
@@ -638,7 +660,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 		.context = &selector,
 	};
 	selection->profile_has_samples = has_window && profile->stacks.count > 1;
-	TRY(profile_scan(profile, &scan));
+	TRY(options->self_time_event ? add_timings(&selector) : profile_scan(profile, &scan));
 	vector_sort(&selection->moments, compare_moments);
 	profile_for_each(pair, &profile->pairs)
 		TRY(add_pair(&selector, pair));

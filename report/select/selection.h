@@ -32,6 +32,9 @@ struct selection_options {
 	bool lists_choose_rows; /* the view applies those two lists itself, to all the samples */
 	const char *focus;      /* a function that must be on the stack; may be NULL */
 	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
+	id_list timed_stacks;   /* of find_timed_stacks, for an export; else empty */
+	/* If not 0, the timings are selected in place of the samples, as this event's. */
+	row_id self_time_event;
 	bool own_code_only;
 	bool skips_recorder; /* the recorder's own work would count as a change between two profiles
 			      */

@@ -203,6 +203,16 @@ export_crowd() {
 	visit diff
 }
 
+@test "call timings are drawn by self time, with no timeline or lines" {
+	make_stacks "INSERT INTO probe(run, kind, name, image, image_path, address) VALUES
+			(1, 'function', 'lookup', 'app', '/opt/demo/app', 16);
+		INSERT INTO timing(probe, task, stack, calls, timed, wall, self, shortest, longest)
+			SELECT 1, 1, id, 4, 4, 8e6, 6e6, 2e6, 2e6 FROM stack WHERE parent;
+		UPDATE run SET duration = 5e9" <<<'9|app|main;lookup'
+	opexport -o page.html event:self-time
+	visit selfTime
+}
+
 @test "call timings make a page without samples, with histograms, by process" {
 	make_profile "DELETE FROM sample; DELETE FROM total;
 		INSERT INTO probe(run, kind, name, image, image_path, address, inner_cost) VALUES

@@ -281,6 +281,19 @@ const scenarios = {
 		await expectTexts(page, "[role=tab]", "Flame graph", "Functions", "Modules", "Info");
 	},
 
+	async selfTime(page) {
+		await expectTexts(page, "[role=tab]", "Flame graph", "Functions", "Modules", "Calls", "Info");
+		await expectTexts(page, "#summary", "self-time: 6.00 ms; recorded for 5.00 s");
+		assert.equal(await page.isVisible("#time"), false);
+		await page.click("#functions-tab");
+		await expectTexts(
+			page,
+			"#functions tbody tr",
+			"100.00% 6.00 ms 100.00% 6.00 ms lookup app",
+			"0.00% 0 ns 100.00% 6.00 ms main app",
+		);
+	},
+
 	async calls(page) {
 		await expectTexts(page, "[role=tab]", "Calls", "Info");
 		await expectTexts(

@@ -1,0 +1,133 @@
+#include "report/load/timed_stacks.h"
+
+#include <strings.h>
+
+#include "lib/base/text.h"
+
+struct made_image {
+	const char *key;
+	row_id id;
+};
+
+struct made_frame {
+	struct made_frame_key {
+		const char *image_path, *name;
+	} key;
+	row_id id;
+};
+
+struct stack_maker {
+	struct profile *profile;
+	struct table images, frames;
+};
+
+static void stack_maker_deinit(struct stack_maker *maker)
+{
+	table_deinit(&maker->images);
+	table_deinit(&maker->frames);
+}
+
+/* A system call has no code of its own, so it gets a made-up image, symbol and frame. */
+static struct error *make_frame(struct stack_maker *maker, const struct probe *probe, row_id *id)
+{
+	struct profile *profile = maker->profile;
+	struct made_image *image = table_upsert(&maker->images, &probe->image_path, NULL);
+	struct made_frame *frame = table_upsert(
+		&maker->frames, &(struct made_frame_key){probe->image_path, probe->name}, NULL);
+	TRY_ALLOC(image && frame);
+	if (!image->id) {
+		bool in_kernel = probe->in_kernel || probe->kind == PROBE_SYSCALL;
+		struct image row = {.run = probe->run,
+				    .mode = in_kernel ? MODE_KERNEL : MODE_USER,
+				    .name = or_empty(probe->image),
+				    .path = or_empty(probe->image_path),
+				    .names = NAMES_SYMBOL_TABLE};
+		TRY(profile_add_row(&profile->images, row, &image->id));
+	}
+	if (!frame->id) {
+		struct symbol symbol = {.image = image->id,
+					.address = probe->address,
+					.name = probe->name,
+					.demangled = probe->demangled,
+					.named = true};
+		struct frame row = {.image = image->id, .address = probe->address};
+		TRY(profile_add_row(&profile->symbols, symbol, &row.symbol));
+		TRY(profile_add_row(&profile->frames, row, &frame->id));
+	}
+	*id = frame->id;
+	return NULL;
+}
+
+static const struct frame *top_frame(const struct profile *profile, row_id stack)
+{
+	return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+static struct error *find_stack(struct stack_maker *maker, const struct timing *timing, row_id *id)
+{
+	struct profile *profile = maker->profile;
+	const struct probe *probe = &profile->probes.items[timing->probe];
+	struct stack stack = profile->stacks.items[timing->stack];
+	if (probe->kind == PROBE_SYSCALL || !timing->stack) {
+		/* A system call's backtrace runs on into the kernel's tracing code. */
+		stack.parent = timing->stack;
+		while (stack.parent &&
+		       profile->images.items[top_frame(profile, stack.parent)->image].mode !=
+			       MODE_USER)
+			stack.parent = profile->stacks.items[stack.parent].parent;
+		TRY(make_frame(maker, probe, &stack.frame));
+	} else if (top_frame(profile, timing->stack)->inlining) {
+		/* The time is the function's, and not that of what was inlined at its entry. */
+		struct frame frame = *top_frame(profile, timing->stack);
+		frame.inlining = 0;
+		frame.file = profile->symbols.items[frame.symbol].file;
+		frame.line = profile->symbols.items[frame.symbol].line;
+		TRY(profile_add_row(&profile->frames, frame, &stack.frame));
+	} else {
+		*id = timing->stack;
+		return NULL;
+	}
+	return profile_add_row(&profile->stacks, stack, id);
+}
+
+struct error *find_timed_stacks(struct profile *profile, id_list *stacks)
+{
+	struct stack_maker maker DEINIT(stack_maker_deinit) = {profile, TABLE_OF(struct made_image),
+							       TABLE_OF(struct made_frame)};
+	TRY(vector_extend_to(stacks, profile->timings.count));
+	profile_for_each(timing, &profile->timings) {
+		if (profile->probes.items[timing->probe].kind != PROBE_LINE)
+			TRY(find_stack(&maker, timing,
+				       &stacks->items[profile_id_of(timing, &profile->timings)]));
+	}
+	return NULL;
+}
+
+bool wants_self_time(const struct profile *profile, const struct profile_spec *spec)
+{
+	if (profile->events.count > 1 && !spec->events.count)
+		return false;
+	vector_for_each(name, &spec->events) {
+		if (strcasecmp(*name, SELF_TIME_EVENT) != 0)
+			return false;
+	}
+	profile_for_each(timing, &profile->timings) {
+		if (timing->self)
+			return true;
+	}
+	return false;
+}
+
+struct error *add_self_time_event(struct profile *profile, row_id *event)
+{
+	const char *name = pool_intern(&profile->strings, SELF_TIME_EVENT);
+	TRY_ALLOC(name);
+	struct event row = {.run = profile->probes.items[profile->probes.count - 1].run,
+			    .requested = name,
+			    .name = name,
+			    .kernel = true,
+			    .user = true,
+			    .is_clock = true,
+			    .scale = 1};
+	return profile_add_row(&profile->events, row, event);
+}
