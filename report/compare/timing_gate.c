@@ -18,7 +18,7 @@ enum finding {
 	ONE_SIDED,
 	INEXACT,
 	DRIFTED, /* from here on, they matter only if nothing grew */
-	TAIL_GREW,
+	UNREPEATED,
 	SUSPECT,
 	FINDINGS
 };
@@ -62,7 +62,7 @@ static enum finding classify(const struct judge *judge, const struct timing_chan
 	if (change->needs_repeats)
 		return grew && !judge->has_drift &&
 				       timing_is_beyond_noise(test, change, change->net)
-			       ? TAIL_GREW
+			       ? UNREPEATED
 			       : FINDINGS;
 	if (!judge->has_drift && change->measured > judge->limit &&
 	    timing_is_beyond_noise(test, change, change->measured))
@@ -131,8 +131,8 @@ static void list_obstacles(const struct judge *judge, struct text *reasons)
 		[INEXACT] = "the counts are lower bounds; the warnings above say why",
 		[DRIFTED] =
 			"this could be slower code or a slower machine; add --drift=0 if the machine is quiet, or " REPEAT_ADVICE,
-		[TAIL_GREW] =
-			"one run cannot tell a longer tail from a busier machine; add --drift=0 if the machine is quiet, or " REPEAT_ADVICE,
+		[UNREPEATED] =
+			"these runs cannot tell a longer tail or a slower kernel call from a busier machine; add --drift=0 if the machine is quiet, or " REPEAT_ADVICE,
 		[SUSPECT] = "this seems to be a growth, but is not proven; " REPEAT_ADVICE};
 	for (enum finding finding = ONE_SIDED; finding < FINDINGS; finding++) {
 		if (judge->counts[finding] && (finding < DRIFTED || !judge->counts[GREW]))

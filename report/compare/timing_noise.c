@@ -230,7 +230,8 @@ static struct timing_change compare_times(const struct tester *tester,
 	double unknown = test->has_steady && !function->in_kernel
 				 ? 1 - cpu_share(&function->sides[OLD].all)
 				 : 1;
-	if (!change.degrees || tester->options->limits.drift >= 0)
+	bool is_controlled = change.degrees && test->alternates;
+	if (!is_controlled || tester->options->limits.drift >= 0)
 		change.allowance = log1p(unknown * test->drift / 100);
 	if (all.net[OLD].count == 0 || all.net[NEW].count == 0) {
 		change.measured = log(change.values[NEW] / change.values[OLD]);
@@ -245,7 +246,10 @@ static struct timing_change compare_times(const struct tester *tester,
 	}
 	change.noise = sqrt(variance);
 	/* A burst of other work moves a tail many times over, and leaves the median alone. */
-	change.needs_repeats = measure == MEASURE_P99 && !change.degrees && test->drift > 0;
+	change.needs_repeats = measure == MEASURE_P99 && !is_controlled && test->drift > 0;
+	/* So does a cold page cache or writeback move a median in the kernel. */
+	change.needs_repeats |=
+		function->in_kernel && !is_controlled && tester->options->limits.drift < 0;
 	return change;
 }
 
@@ -301,6 +305,22 @@ static void count_runs_and_calls(struct tester *tester)
 				     : 1;
 }
 
+/* Whether at least two runs of one profile began after the other's first. */
+static bool has_later_runs(const struct profile *profile, const struct profile *other)
+{
+	uint64_t first = UINT64_MAX;
+	size_t later = 0;
+	profile_for_each(run, &other->runs) {
+		if (profile_run_has_probes(other, profile_id_of(run, &other->runs)) &&
+		    run->started < first)
+			first = run->started;
+	}
+	profile_for_each(run, &profile->runs)
+		later += profile_run_has_probes(profile, profile_id_of(run, &profile->runs)) &&
+			 run->started > first;
+	return later >= FEWEST_REPEATS - 1;
+}
+
 static int compare_rows(const void *left, const void *right)
 {
 	const struct timed_function *a = ((const struct timing_diff_row *)left)->function,
@@ -329,6 +349,9 @@ struct error *timing_test_make(struct timing_test *test, const struct timing_mat
 		.test = test, .match = match, .options = options};
 	test->drift = options->limits.drift < 0 ? DEFAULT_DRIFT : options->limits.drift;
 	count_runs_and_calls(&tester);
+	const struct profile *old = match->views[OLD].report.profile,
+			     *new = match->views[NEW].report.profile;
+	test->alternates = has_later_runs(old, new) && has_later_runs(new, old);
 	TRY(find_speeds(&tester));
 	for (size_t i = 0; i < match->functions.count; i++) {
 		const struct timed_function *function = table_at(&match->functions, i);

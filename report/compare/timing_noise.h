@@ -26,7 +26,7 @@ struct timing_change {
 	double noise;         /* one standard deviation */
 	double allowance;     /* how much of `net` the runs' conditions could explain */
 	unsigned degrees;     /* of freedom of `noise`, if it is from repeated runs; else 0 */
-	bool needs_repeats;   /* single runs cannot prove it, whatever its size */
+	bool needs_repeats;   /* only runs in turn can prove it, whatever its size */
 	bool is_marked;
 };
 
@@ -38,6 +38,7 @@ struct timing_diff_row {
 struct timing_test {
 	VECTOR(struct timing_diff_row) rows; /* the chosen functions, the longest first */
 	size_t runs[SIDES], tests;
+	bool alternates; /* the sides were recorded in turn, and so met the same conditions */
 	bool has_steady;
 	double speed; /* the steady functions' change */
 	double drift; /* in percent: the limit that is in force */

@@ -78,20 +78,22 @@ static void print_heading(const struct diff_report *diff, const struct timing_te
 			plural(test->runs[side]));
 	}
 	bool is_repeated = test->runs[OLD] >= FEWEST_REPEATS && test->runs[NEW] >= FEWEST_REPEATS;
+	bool is_controlled = is_repeated && test->alternates;
 	if (test->has_steady)
 		fprintf(out,
 			"The steady functions changed by %s, which is taken for the machine's speed and left out of net.\n",
 			format_percent(100 * expm1(test->speed), true).text);
 	else if (test->drift == 0)
 		fputs("The machine's speed is taken to be the same (--drift=0).\n", out);
-	else if (!is_repeated || diff->comparison.options.limits.drift >= 0)
+	else if (!is_controlled || diff->comparison.options.limits.drift >= 0)
 		fprintf(out,
 			"No functions are steady, so the machine's speed is unknown, and assumed to be within %g%%.\n",
 			test->drift);
 	fprintf(out, "* marks a net change that is beyond %s.\n",
-		is_repeated       ? "the spread between runs; calls are per run"
-		: test->drift > 0 ? "noise; a p99 needs three runs on each side for that"
-				  : "noise");
+		is_repeated ? "the spread between runs; calls are per run" : "noise");
+	if (!is_controlled && test->drift > 0)
+		fputs("To test a p99 or a time in the kernel, record three runs or more of each side, in turn.\n",
+		      out);
 }
 
 static void add_line(struct grid *grid, const struct timing_diff_row *row,

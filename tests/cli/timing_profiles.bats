@@ -20,7 +20,8 @@ timings() {
 			INSERT INTO app(id, kind, name, path) VALUES (1, 'program', 'app', '/opt/app');
 			UPDATE run SET origin = 'optime'; CREATE TEMP TABLE first AS SELECT * FROM run;"
 		for words in "${@:2}"; do
-			((++run == 1)) || echo "UPDATE first SET id = $run, first_slice = $run, totals_until = $run;
+			((++run == 1)) || echo "UPDATE first SET id = $run, first_slice = $run, totals_until = $run,
+				started = started + 1000000000;
 				INSERT INTO run SELECT * FROM first;"
 			echo "INSERT INTO task(id, run, pid, tid, comm, app) VALUES ($run, $run, 1, 1, 'app', 1);"
 			for word in $words; do
@@ -116,6 +117,18 @@ gate() {
 	timings old.db a:5000:100:{200,210,190}
 	timings new.db a:5000:100:{900,950,880}
 	gate 2 "a p99"
+	# Runs that all came later may all have met a busier machine.
+	sqlite3 new.db "UPDATE run SET started = started + 60000000000"
+	gate 3 ""
+}
+
+@test "a slower kernel function needs repeats or a limit on drift" {
+	timings old.db "a:1000:100 $OTHERS"
+	timings new.db "a:1000:400 $OTHERS"
+	sqlite3 old.db "UPDATE probe SET in_kernel = 1"
+	sqlite3 new.db "UPDATE probe SET in_kernel = 1"
+	gate 3 ""
+	gate 2 "a median" --drift 50
 }
 
 @test "more calls fail the gate, unless the counts are inexact or the work differs" {

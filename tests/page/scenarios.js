@@ -282,7 +282,15 @@ const scenarios = {
 	},
 
 	async selfTime(page) {
-		await expectTexts(page, "[role=tab]", "Flame graph", "Functions", "Modules", "Calls", "Info");
+		await expectTexts(
+			page,
+			"[role=tab]",
+			"Flame graph",
+			"Functions",
+			"Modules",
+			"Calls",
+			"Info",
+		);
 		await expectTexts(page, "#summary", "self-time: 6.00 ms; recorded for 5.00 s");
 		assert.equal(await page.isVisible("#time"), false);
 		await page.click("#functions-tab");
