@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "lib/base/escape.h"
 #include "lib/base/parse.h"
 #include "lib/symbols/elf/demangle.h"
 #include "report/common/by_keys.h"
@@ -217,6 +218,9 @@ static struct error *stabilize_code_labels(struct profile *profile)
 
 static struct error *select_samples(struct compared_profile *side, bool keeps_files)
 {
+	if (side->profile.events.count <= 1)
+		return error_new("it has call timings and no samples; " OPREPORT
+				 " --diff --calls compares timings");
 	TRY(alias_clones(&side->profile));
 	side->query.selected.skips_recorder = true;
 	TRY(selection_make(&side->profile, &side->query.selected, &side->selection));
@@ -233,6 +237,16 @@ static struct error *select_samples(struct compared_profile *side, bool keeps_fi
 	for (size_t i = 0; i < side->selection.columns.count; i++)
 		TRY(vector_push(&side->events, NOT_COMPARED));
 	return text_check(&side->title);
+}
+
+static struct error *select_calls(struct compared_profile *side)
+{
+	profile_release_files(&side->profile);
+	side->query.selected.lists_choose_rows = true;
+	return side->profile.probes.count > 1
+		       ? text_check(&side->title)
+		       : error_new("it has no call timings; record both with " OPTIME
+				   ", or both with " OPERF);
 }
 
 /* The two may be of different kernels, so --vmlinux need fit only one. */
@@ -261,12 +275,16 @@ static struct error *load_sides(struct comparison *comparison, const struct quer
 /* A window must be as long on both sides, so the coarser profile decides. */
 static struct error *select_sides(struct comparison *comparison)
 {
+	comparison->of_calls |=
+		comparison->may_be_of_calls && comparison->sides[OLD].profile.events.count <= 1;
 	for (enum side which = OLD; which < SIDES; which++) {
 		struct compared_profile *side = &comparison->sides[which];
 		if (profile_is_by_the_second(&comparison->sides[!which].profile) &&
 		    side->query.selected.from + side->query.selected.to)
 			query_widen_window(&side->query, &side->profile);
-		struct error *error = select_samples(side, comparison->keeps_files);
+		struct error *error = comparison->of_calls
+					      ? select_calls(side)
+					      : select_samples(side, comparison->keeps_files);
 		if (error)
 			return error_wrap(error, "the %s profile", side_names[which]);
 	}
@@ -390,6 +408,8 @@ struct error *comparison_load(struct comparison *comparison, const struct query 
 
 	TRY(load_sides(comparison, query, &common, need));
 	TRY(select_sides(comparison));
+	if (comparison->of_calls)
+		return NULL;
 	TRY(match_events(comparison));
 	return check_events(comparison);
 }
@@ -400,7 +420,9 @@ void comparison_describe(const struct comparison *comparison, struct text *lines
 	for (enum side side = OLD; side < SIDES; side++) {
 		const struct selection *selection = &comparison->sides[side].selection;
 		struct text *own = side == OLD ? &old : &new;
-		scope_describe(selection->profile, selection->options, RUNS_OF_SAMPLES, own);
+		scope_describe(&comparison->sides[side].profile,
+			       &comparison->sides[side].query.selected,
+			       comparison->of_calls ? RUNS_OF_CALLS : RUNS_OF_SAMPLES, own);
 		scope_describe_multiplexing(selection, true, own);
 		if (selection->recorder_samples)
 			cli_remark(own, "Counted without the recorder's own %s sample%s",
@@ -428,6 +450,19 @@ struct error *comparison_print_scope(const struct comparison *comparison, FILE *
 	remarks_for_each(line, &scope)
 		fprintf(out, "%s\n", line);
 	return text_check(&scope);
+}
+
+void comparison_begin_json(const struct comparison *comparison, const char *view, FILE *out)
+{
+	struct text scope DEINIT(text_deinit) = {0};
+	comparison_describe(comparison, &scope);
+	fprintf(out, "{\"view\": \"%s\", \"old\": ", view);
+	put_json(out, text_string(&comparison->sides[OLD].title));
+	fputs(", \"new\": ", out);
+	put_json(out, text_string(&comparison->sides[NEW].title));
+	fputs(",\n\"scope\": ", out);
+	put_json_lines(out, &scope);
+	fputs(",\n\"rows\": ", out);
 }
 
 struct error *comparison_warn(const struct comparison *comparison, bool uses_stacks)

@@ -23,6 +23,8 @@ struct export_format {
 	bool is_binary;      /* so it is kept from a terminal */
 	bool shows_timings;  /* so a profile from optime is not empty to it */
 	bool carries_labels; /* which may be private, so they are named on stderr */
+	bool weighs_timings; /* it can draw them as it does samples, by self time */
+	bool places_timings; /* it reads them itself, and needs a stack for each */
 	bool lacks_heading;  /* so its scope goes to stderr */
 	bool selects_again;  /* so the profile's files must stay open */
 	struct error *(*write_diff)(struct comparison *comparison, FILE *out); /* may be NULL */

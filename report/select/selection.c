@@ -27,10 +27,17 @@ static uint32_t slice_of(const struct selector *selector, const struct sample *s
 				  : sample->slice - into_minute);
 }
 
-static bool is_folded(const struct selector *selector, const struct sample *sample)
+/* A timing's stack was made after the stored ones had moved. */
+static row_id moved_stack(const struct selector *selector, const struct sample *sample)
 {
 	const id_list *moved = &selector->options->moved_stacks;
-	return moved->count && (moved->items[sample->stack] & FOLDED_STACK);
+	return moved->count && !selector->options->self_time_event ? moved->items[sample->stack]
+								   : sample->stack;
+}
+
+static bool is_folded(const struct selector *selector, const struct sample *sample)
+{
+	return moved_stack(selector, sample) & FOLDED_STACK;
 }
 
 /* The filter on images tests `owner_id`, which differs from the sample's frame only for a wait. */
@@ -112,8 +119,7 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 		&selector->tallies.items[selector->event_columns.items[sample->event]];
 	tally_sample(tally, sample);
 	selector->tallies.items[sample->event].has_own_samples = true;
-	const id_list *moved = &selector->options->moved_stacks;
-	row_id stack = moved->count ? moved->items[sample->stack] & ~FOLDED_STACK : sample->stack;
+	row_id stack = moved_stack(selector, sample) & ~FOLDED_STACK;
 	const row_id *focus_calls = selection->focus_calls.items;
 	if (focus_calls && !focus_calls[stack])
 		return NULL;
@@ -242,6 +248,27 @@ static struct error *add_row(void *context, const struct sample *row)
 	return NULL;
 }
 
+/* A call counts as a sample that weighs its self time, so that the weights add up. */
+static struct error *add_timings(struct selector *selector)
+{
+	const struct profile *profile = selector->profile;
+	profile_for_each(timing, &profile->timings) {
+		const struct task *task = &profile->tasks.items[timing->task];
+		row_id id = profile_id_of(timing, &profile->timings);
+		struct sample sample = {.slice = profile->runs.items[task->run].first_slice,
+					.event = selector->options->self_time_event,
+					.app = task->app,
+					.task = timing->task,
+					.stack = selector->options->timed_stacks.items[id],
+					.cpu = timing->cpu,
+					.count = timing->calls,
+					.weight = timing->self};
+		if (sample.stack && sample.app)
+			TRY(add_sample(selector, &sample, sample.slice * SECOND));
+	}
+	return NULL;
+}
+
 static int compare_moments(const void *left, const void *right)
 {
 	const struct moment_sample *a = left, *b = right;
@@ -315,7 +342,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 		.context = &selector,
 	};
 	selection->profile_has_samples = has_window && profile->stacks.count > 1;
-	TRY(profile_scan(profile, &scan));
+	TRY(options->self_time_event ? add_timings(&selector) : profile_scan(profile, &scan));
 	vector_sort(&selection->moments, compare_moments);
 	profile_for_each(pair, &profile->pairs)
 		TRY(add_pair(&selector, pair));
