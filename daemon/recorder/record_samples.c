@@ -77,6 +77,8 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 					  .clock_event = NO_EVENT,
 					  .follows_tasks = !target_is_whole_cpus(&options->target),
 					  .in_pid_namespace = !in_initial_pid_namespace(),
+					  .has_contexts =
+						  samples->sampler.markers.functions.count > 0,
 					  .calls = &samples->wait_calls};
 	for (uint32_t i = 0; i < samples->events->events.count; i++) {
 		const struct event_spec *event = &samples->events->events.items[i];

@@ -183,7 +183,7 @@ static void note_sample(const struct off_cpu *off_cpu, struct waiter *waiter,
 		waiter->since = 0;
 }
 
-static struct error *label_wait(struct aggregator *aggregator, const struct waiter *waiter,
+static struct error *label_wait(const struct off_cpu *off_cpu, const struct waiter *waiter,
 				uint32_t *labels)
 {
 	static const char state_key[] = STATE_LABEL, waker_key[] = WAKER_LABEL;
@@ -191,6 +191,15 @@ static struct error *label_wait(struct aggregator *aggregator, const struct wait
 					     [WAIT_UNINTERRUPTIBLE] = STATE_UNINTERRUPTIBLE,
 					     [WAIT_STOPPED] = STATE_STOPPED,
 					     [WAIT_RUNNABLE] = STATE_RUNNABLE};
+	const struct sink_context *context = &off_cpu->sink.context;
+	struct aggregator *aggregator = context->aggregator;
+	/* Only a task can leave the CPU. */
+	if (off_cpu->options.has_contexts) {
+		const char *key = pool_intern(context->strings, CONTEXT_LABEL);
+		const char *value = pool_intern(context->strings, TASK_CONTEXT);
+		TRY_ALLOC(key && value);
+		TRY(aggregator_label(aggregator, key, value, 0, labels));
+	}
 	if (waiter->state != WAIT_UNKNOWN)
 		TRY(aggregator_label(aggregator, state_key, states[waiter->state], 0, labels));
 	return waiter->waker ? aggregator_label(aggregator, waker_key, waiter->waker, 0, labels)
@@ -220,7 +229,7 @@ static struct error *count_until(struct off_cpu *off_cpu, struct waiter *waiter,
 				 .task = waiter->task,
 				 .stack = waiter->stack,
 				 .cpu = waiter->cpu};
-	TRY(label_wait(context->aggregator, waiter, &key.labels));
+	TRY(label_wait(off_cpu, waiter, &key.labels));
 	return aggregator_sample(context->aggregator, key, time - length, length);
 }
 

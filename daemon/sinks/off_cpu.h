@@ -16,6 +16,7 @@ struct off_cpu_options {
 	uint64_t clock_period;
 	bool follows_tasks;             /* every thread in the records is a target */
 	bool in_pid_namespace;          /* so tracepoints number threads differently */
+	bool has_contexts;              /* samples have the label `context`, so waits get it too */
 	const struct wait_calls *calls; /* borrowed; may be NULL */
 };
 

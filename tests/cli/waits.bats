@@ -181,6 +181,12 @@ attach_to_chatter() {
 	done
 }
 
+@test "waits are in task context" {
+	record_mode mutex --context
+	assert_between "$(of_lock .count context:task)" 18 22
+	assert_equal "$(of_lock .blocked_ns context:task)" "$(of_lock .blocked_ns)"
+}
+
 @test "a program that lives in a library has its own callers, and not _start" {
 	need_root
 	need_tools jq
