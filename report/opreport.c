@@ -126,7 +126,7 @@ static struct error *run(struct opreport_options *options)
 	TRY(selection_make(&profile, &options->query.selected, &selection));
 	struct selection_options for_waits = options->query.selected;
 	struct selection leading_waits DEINIT(selection_deinit) = {0};
-	wait_rows_prepare_selection(&for_waits);
+	wait_rows_prepare_sums(&for_waits);
 	if (selection_has_off_cpu(&selection) && buries_waits(options, &profile))
 		TRY(selection_make(&profile, &for_waits, &leading_waits));
 	profile_release_files(&profile);

@@ -66,12 +66,19 @@ bool profile_has_waits(const struct profile *profile)
 	return false;
 }
 
+void wait_rows_prepare_sums(struct selection_options *options)
+{
+	options->needed |= BY_OFF_CPU;
+	options->merged |= BY_CPU | BY_THREAD | BY_PID;
+	options->lists_choose_rows = true;
+	options->detail = WHOLE_STACKS;
+}
+
 void wait_rows_prepare_selection(struct selection_options *options)
 {
-	options->needed |= BY_OFF_CPU | BY_LABELS;
-	options->merged |= BY_CPU | BY_THREAD | BY_PID;
-	options->keeps_moments = options->lists_choose_rows = true;
-	options->detail = WHOLE_STACKS;
+	wait_rows_prepare_sums(options);
+	options->needed |= BY_LABELS;
+	options->keeps_moments = true;
 }
 
 static struct error *name_frame(struct report *report, row_id id, const char **name)

@@ -27,6 +27,8 @@ struct wait_rows {
 bool profile_has_waits(const struct profile *profile);
 /* Sets what a selection needs for wait_rows_build. */
 void wait_rows_prepare_selection(struct selection_options *options);
+/* The same from the stored totals, for rows that have only their keys and their whole time. */
+void wait_rows_prepare_sums(struct selection_options *options);
 /* Start from a zeroed one. Its strings last as long as the report. */
 struct error *wait_rows_build(struct wait_rows *rows, struct report *report);
 void wait_rows_deinit(struct wait_rows *rows);

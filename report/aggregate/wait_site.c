@@ -80,7 +80,8 @@ static struct wait_site find_call(const struct profile *profile, row_id app, row
 
 /* How the thread came to be in the kernel. The later of these take precedence. */
 enum kernel_path {
-	PATH_INTERRUPT, /* or unknown */
+	PATH_UNKNOWN,
+	PATH_INTERRUPT,
 	PATH_PAGE_FAULT,
 	PATH_SYSTEM_CALL,
 	PATH_STOP
@@ -93,18 +94,21 @@ static enum kernel_path path_through(const char *name, const char *callee)
 	static const char *const calls[] = {"entry_SYS", "entry_INT80", "asm_int80", "do_syscall_",
 					    "el0_svc"};
 	static const char *const faults[] = {"asm_exc_page_fault", "el0_da", "el0_ia"};
+	static const char *const interrupts[] = {"asm_sysvec_", "asm_common_interrupt",
+						 "el0t_64_irq", "el1h_64_irq"};
 	/* get_signal calls the scheduler itself only where one of the stops was inlined. */
 	if (has_any_prefix(name, stops, ARRAY_LENGTH(stops)) ||
 	    (!strcmp(name, "get_signal") && !strcmp(callee, "schedule")))
 		return PATH_STOP;
-	return has_any_prefix(name, calls, ARRAY_LENGTH(calls))     ? PATH_SYSTEM_CALL
-	       : has_any_prefix(name, faults, ARRAY_LENGTH(faults)) ? PATH_PAGE_FAULT
-								    : PATH_INTERRUPT;
+	return has_any_prefix(name, calls, ARRAY_LENGTH(calls))             ? PATH_SYSTEM_CALL
+	       : has_any_prefix(name, faults, ARRAY_LENGTH(faults))         ? PATH_PAGE_FAULT
+	       : has_any_prefix(name, interrupts, ARRAY_LENGTH(interrupts)) ? PATH_INTERRUPT
+									    : PATH_UNKNOWN;
 }
 
 static enum kernel_path find_kernel_path(const struct profile *profile, row_id stack)
 {
-	enum kernel_path path = PATH_INTERRUPT;
+	enum kernel_path path = PATH_UNKNOWN;
 	for (const char *callee = ""; stack; stack = profile->stacks.items[stack].parent) {
 		row_id frame = profile->stacks.items[stack].frame;
 		if (image_of(profile, frame)->mode != MODE_KERNEL)
@@ -146,6 +150,9 @@ static const char *find_cause(const struct profile *profile, const struct sample
 		return "[stopped]";
 	if (same_text(state, STATE_RUNNABLE) && !is_library_call &&
 	    !label_set_value(profile, key->labels, WAKER_LABEL))
+		return "[preempted]";
+	/* The totals have no states, but only a preemption leaves the CPU from an interrupt. */
+	if (!state && path == PATH_INTERRUPT)
 		return "[preempted]";
 	return path == PATH_PAGE_FAULT ? "[page fault]" : NULL;
 }

@@ -24,6 +24,14 @@ static double waker_percent(const struct wait_row *row)
 	return row->waker ? 100 * (double)row->waker_blocked / (double)row->blocked : NAN;
 }
 
+static void add_site(struct grid *grid, const struct wait_rows *rows, const struct wait_row *row)
+{
+	if (rows->has_several_apps)
+		grid_add(grid, row->key.app);
+	grid_add(grid, row->key.function ? row->key.function : "-");
+	grid_add(grid, row->key.caller ? row->key.caller : "-");
+}
+
 static void add_cells(struct grid *grid, const struct wait_rows *rows, const struct wait_row *row)
 {
 	add_milliseconds(grid, true, row->blocked);
@@ -31,10 +39,7 @@ static void add_cells(struct grid *grid, const struct wait_rows *rows, const str
 	add_milliseconds(grid, row->runnable > 0, row->runnable);
 	grid_add(grid, pool_format(&grid->strings, "%llu", (unsigned long long)row->count));
 	add_milliseconds(grid, !row->lacks_times, row->longest);
-	if (rows->has_several_apps)
-		grid_add(grid, row->key.app);
-	grid_add(grid, row->key.function ? row->key.function : "-");
-	grid_add(grid, row->key.caller ? row->key.caller : "-");
+	add_site(grid, rows, row);
 	if (waker_percent(row) < 99.5)
 		grid_add(grid, pool_format(&grid->strings, "%s (%.0f%%)", row->waker,
 					   waker_percent(row)));
@@ -42,25 +47,34 @@ static void add_cells(struct grid *grid, const struct wait_rows *rows, const str
 		grid_add(grid, row->waker ? row->waker : "-");
 }
 
-static struct error *print_rows(const struct report *report, const struct wait_rows *rows,
-				size_t count)
+static void add_site_columns(struct grid *grid, const struct wait_rows *rows)
+{
+	if (rows->has_several_apps)
+		grid_add_text_column(grid, "app");
+	grid_add_text_column(grid, "function");
+	grid_add_text_column(grid, "caller");
+}
+
+static struct error *print_grid(const struct report *report, struct grid *grid, size_t count)
+{
+	TRY(grid_measure(grid));
+	for (size_t row = report->options->no_header; row <= count; row++)
+		grid_print_row(grid, row, report->out);
+	return NULL;
+}
+
+static struct error *print_rows(const struct report *report, const struct wait_rows *rows)
 {
 	struct grid grid DEINIT(grid_deinit) = {0};
 	grid_add_number_column(&grid, "blocked");
 	grid_add_number_column(&grid, "runnable");
 	grid_add_number_column(&grid, "count");
 	grid_add_number_column(&grid, "max");
-	if (rows->has_several_apps)
-		grid_add_text_column(&grid, "app");
-	grid_add_text_column(&grid, "function");
-	grid_add_text_column(&grid, "caller");
+	add_site_columns(&grid, rows);
 	grid_add_text_column(&grid, "woken by");
-	for (size_t i = 0; i < count; i++)
-		add_cells(&grid, rows, &rows->all.items[i]);
-	TRY(grid_measure(&grid));
-	for (size_t row = report->options->no_header; row <= count; row++)
-		grid_print_row(&grid, row, report->out);
-	return NULL;
+	vector_for_each(row, &rows->all)
+		add_cells(&grid, rows, row);
+	return print_grid(report, &grid, rows->all.count);
 }
 
 static void write_rows(const struct report *report, const struct wait_rows *rows)
@@ -115,7 +129,7 @@ struct error *view_waits(struct report *report)
 	}
 	say_caveats(&rows);
 	if (report->options->format == FORMAT_TEXT)
-		return print_rows(report, &rows, rows.all.count);
+		return print_rows(report, &rows);
 	write_rows(report, &rows);
 	return NULL;
 }
@@ -130,8 +144,16 @@ struct error *print_leading_waits(const struct report *summary, const struct sel
 	if (!rows.all.count)
 		return NULL;
 	fputs("Where threads waited most (" OPREPORT " --waits lists all):\n", report.out);
-	TRY(print_rows(&report, &rows,
-		       rows.all.count < LEADING_ROWS ? rows.all.count : LEADING_ROWS));
+	struct grid grid DEINIT(grid_deinit) = {0};
+	grid_add_number_column(&grid, "waiting");
+	add_site_columns(&grid, &rows);
+	size_t count = rows.all.count < LEADING_ROWS ? rows.all.count : LEADING_ROWS;
+	for (size_t i = 0; i < count; i++) {
+		const struct wait_row *row = &rows.all.items[i];
+		add_milliseconds(&grid, true, row->blocked + row->runnable);
+		add_site(&grid, &rows, row);
+	}
+	TRY(print_grid(&report, &grid, count));
 	fputc('\n', report.out);
 	return NULL;
 }

@@ -176,8 +176,8 @@ attach_to_chatter() {
 	local view
 	for view in '' -l --modules; do
 		run -0 opreport $view
-		[[ ${lines[1]} == *"woken by" && "${lines[*]:2:2}" == *mutex_lock*victim*holder* ]]
-		[[ $(opreport -n $view; opreport --format=csv $view 2>&1) != *holder* ]]
+		[[ ${lines[1]} == *waiting*function*caller* && "${lines[*]:2:2}" == *mutex_lock*victim* ]]
+		[[ $(opreport -n $view; opreport --format=csv $view 2>&1) != *"waited most"* ]]
 	done
 }
 
@@ -185,6 +185,17 @@ attach_to_chatter() {
 	record_mode mutex --context
 	assert_between "$(of_lock .count context:task)" 18 22
 	assert_equal "$(of_lock .blocked_ns context:task)" "$(of_lock .blocked_ns)"
+}
+
+@test "the leading waits need no times, and still name preemptions" {
+	need_tools sqlite3
+	record_mode spin -o spin.db
+	run -0 opreport spin.db
+	local whole=$output
+	[[ "${lines[*]:2:5}" == *"[preempted]"*spinner* ]]
+	sqlite3 spin.db "UPDATE sample_time SET times = x'ff'"
+	run -0 opreport spin.db
+	assert_equal "$output" "$whole"
 }
 
 @test "a program that lives in a library has its own callers, and not _start" {
