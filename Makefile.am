@@ -171,6 +171,7 @@ libreport_a_SOURCES = \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
 	report/select/columns.c \
 	report/select/grouping.c report/select/grouping.h \
+	report/select/recordings.c report/select/recordings.h \
 	report/select/selection.c report/select/selection.h \
 	report/select/selector.c report/select/selector.h \
 	report/select/wait_cuts.c report/select/wait_cuts.h \

@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "report/select/recordings.h"
+
 /* For a counter whose rate nothing shows. It is that of the default event. */
 #define USUAL_SPACING (SECOND / 1000)
 
@@ -9,13 +11,16 @@ void tracks_deinit(struct tracks *tracks)
 {
 	table_deinit(&tracks->list);
 	vector_free(&tracks->moments);
+	vector_free(&tracks->recordings);
 	vector_free(&tracks->running_events);
 }
 
-static struct track_key key_of(const struct profile *profile, const struct moment_sample *moment)
+static struct track_key key_of(const struct tracks *tracks, const struct moment_sample *moment)
 {
+	const struct profile *profile = tracks->selection->profile;
+	row_id run = profile->events.items[moment->event].run;
 	const struct task *task = &profile->tasks.items[moment->task];
-	return (struct track_key){profile->events.items[moment->event].run, task->pid, task->tid,
+	return (struct track_key){tracks->recordings.items[run], task->pid, task->tid,
 				  task->tid ? -1 : moment->cpu};
 }
 
@@ -46,8 +51,9 @@ static struct error *choose_running_events(struct tracks *tracks)
 struct error *tracks_make(const struct selection *selection, struct tracks *tracks)
 {
 	*tracks = (struct tracks){.selection = selection, .list = TABLE_OF(struct track)};
+	TRY(recordings_find(selection->profile, &tracks->recordings));
 	vector_for_each(moment, &selection->moments) {
-		struct track_key key = key_of(selection->profile, moment);
+		struct track_key key = key_of(tracks, moment);
 		struct track *track = table_upsert(&tracks->list, &key, NULL);
 		TRY_ALLOC(track);
 		track->task = moment->task;
@@ -62,7 +68,7 @@ struct error *tracks_make(const struct selection *selection, struct tracks *trac
 	}
 	TRY(vector_extend_to(&tracks->moments, selection->moments.count));
 	vector_for_each(moment, &selection->moments) {
-		struct track_key key = key_of(selection->profile, moment);
+		struct track_key key = key_of(tracks, moment);
 		struct track *track = table_find(&tracks->list, &key);
 		tracks->moments.items[track->first + track->count++] = moment;
 	}

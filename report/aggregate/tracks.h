@@ -4,10 +4,10 @@
 
 #include "report/select/selection.h"
 
-/* One thread of one run. */
+/* One thread of one recording. */
 struct track {
 	struct track_key {
-		row_id run;
+		row_id run; /* the recording's first */
 		int32_t pid, tid;
 		int32_t cpu; /* of an idle task, as they all have the tid 0; otherwise -1 */
 	} key;
@@ -21,6 +21,7 @@ struct tracks {
 	VECTOR(const struct moment_sample *) moments; /* each track's are in time order */
 	/* For each run, the selected event whose samples show that a thread ran, or 0. */
 	id_list running_events;
+	id_list recordings; /* see recordings_find */
 };
 
 /* The selection must have kept its moments. */

@@ -3,6 +3,7 @@
 #include "report/aggregate/wait_site.h"
 #include "report/common/labels.h"
 #include "report/load/label_sets.h"
+#include "report/select/recordings.h"
 #include "report/select/wait_cuts.h"
 
 /* What all the parts in one sample group share. */
@@ -33,7 +34,7 @@ struct open_wait {
 
 struct thread_waits {
 	struct thread_waits_key {
-		row_id event;
+		row_id recording;
 		int32_t tid;
 	} key;
 	struct open_wait blocked; /* the latest, which its runnable part will follow */
@@ -44,6 +45,7 @@ struct thread_waits {
 struct builder {
 	struct report *report;
 	struct table rows, wakers, threads;
+	id_list recordings;
 	VECTOR(struct group_facts) groups;
 	VECTOR(const struct moment_sample *) parts;
 };
@@ -53,6 +55,7 @@ static void builder_deinit(struct builder *builder)
 	table_deinit(&builder->rows);
 	table_deinit(&builder->wakers);
 	table_deinit(&builder->threads);
+	vector_free(&builder->recordings);
 	vector_free(&builder->groups);
 	vector_free(&builder->parts);
 }
@@ -173,7 +176,8 @@ static struct error *add_part(struct builder *builder, const struct moment_sampl
 		row->count += was_woken ? 0 : part->count;
 		return NULL;
 	}
-	struct thread_waits_key key = {part->event,
+	row_id run_id = selection->profile->events.items[part->event].run;
+	struct thread_waits_key key = {builder->recordings.items[run_id],
 				       selection->profile->tasks.items[part->task].tid};
 	struct thread_waits *thread = table_upsert(&builder->threads, &key, NULL);
 	TRY_ALLOC(thread);
@@ -226,6 +230,7 @@ struct error *wait_rows_build(struct wait_rows *rows, struct report *report)
 			 .entry_size = sizeof(struct chosen_row)},
 		.wakers = TABLE_OF(struct waker_sum),
 		.threads = TABLE_OF(struct thread_waits)};
+	TRY(recordings_find(report->profile, &builder.recordings));
 	TRY(vector_extend_to(&builder.groups, selection->groups.count));
 	for (size_t i = 0; i < selection->groups.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);

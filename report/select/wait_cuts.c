@@ -1,6 +1,7 @@
 #include "report/select/wait_cuts.h"
 
 #include "report/load/label_sets.h"
+#include "report/select/recordings.h"
 #include "report/select/wait_ends.h"
 
 /* Of a thread's parts that begin in one tick of the resolution, only the last can be long. */
@@ -30,15 +31,22 @@ static bool labels_agree(const struct profile *profile, row_id before, row_id af
 	       (!waker || same_text(waker, label_set_value(profile, after, WAKER_LABEL)));
 }
 
+static const struct run *run_of(const struct profile *profile, const struct moment_sample *part)
+{
+	return &profile->runs.items[profile->events.items[part->event].run];
+}
+
 bool wait_cut_pass(struct wait_cut *cut, const struct selection *selection,
 		   const struct moment_sample *part, uint32_t site)
 {
 	const struct profile *profile = selection->profile;
-	bool goes_on = cut->part && part->time == cut->time && part->event == cut->part->event &&
+	const struct run *run = run_of(profile, part);
+	bool goes_on = cut->part && part->time == cut->time &&
+		       (part->event == cut->part->event ||
+			run_is_continued_by(profile, run_of(profile, cut->part), run)) &&
 		       site == cut->site && labels_agree(profile, cut->part->labels, part->labels);
 	if (goes_on)
 		cut->part = NULL;
-	const struct run *run = &profile->runs.items[profile->events.items[part->event].run];
 	uint64_t next = next_cut(selection, run, part->time);
 	if (part->time + part->weight + wait_end_tolerance(run, part->weight) >= next)
 		*cut = (struct wait_cut){part, next, site};

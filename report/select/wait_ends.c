@@ -1,10 +1,11 @@
 #include "report/select/wait_ends.h"
 
 #include "report/load/label_sets.h"
+#include "report/select/recordings.h"
 
 struct thread_second {
 	struct thread_second_key {
-		row_id event;
+		row_id recording;
 		int32_t tid;
 		uint64_t slice;
 	} key;
@@ -15,9 +16,11 @@ struct thread_second {
 	row_id tail_stack, final_labels;
 };
 
-static struct thread_second_key key_of(const struct profile *profile, const struct sample *row)
+static struct thread_second_key key_of(const struct wait_ends *ends, const struct sample *row)
 {
-	return (struct thread_second_key){row->event, profile->tasks.items[row->task].tid,
+	const struct profile *profile = ends->profile;
+	row_id recording = ends->recordings.items[profile->events.items[row->event].run];
+	return (struct thread_second_key){recording, profile->tasks.items[row->task].tid,
 					  row->slice};
 }
 
@@ -42,7 +45,7 @@ static struct error *add_row(void *context, const struct sample *row)
 	    !is_blocked(profile, row->labels))
 		return NULL;
 	bool is_woken = label_set_value(profile, row->labels, WAKER_LABEL);
-	struct thread_second_key key = key_of(profile, row), before = key;
+	struct thread_second_key key = key_of(ends, row), before = key;
 	before.slice--;
 	for (const struct sample_time *own = row->times; own < row->times + row->count; own++) {
 		bool goes_on = !is_woken && fills_its_second(profile, row, *own);
@@ -76,9 +79,10 @@ static int compare_latest_first(const void *left, const void *right)
 struct error *wait_ends_find(struct wait_ends *ends, const struct profile *profile,
 			     uint64_t first_slice)
 {
-	*ends = (struct wait_ends){profile, TABLE_OF(struct thread_second)};
+	*ends = (struct wait_ends){.profile = profile, .seconds = TABLE_OF(struct thread_second)};
 	if (!find_label_key(profile, WAKER_LABEL))
 		return NULL;
+	TRY(recordings_find(profile, &ends->recordings));
 	TRY(profile_scan(profile, &(struct profile_scan){.detailed = true,
 							 .with_times = true,
 							 .first_slice = first_slice,
@@ -104,6 +108,7 @@ struct error *wait_ends_find(struct wait_ends *ends, const struct profile *profi
 void wait_ends_deinit(struct wait_ends *ends)
 {
 	table_deinit(&ends->seconds);
+	vector_free(&ends->recordings);
 }
 
 row_id wait_ends_labels(const struct wait_ends *ends, const struct sample *row,
@@ -112,7 +117,7 @@ row_id wait_ends_labels(const struct wait_ends *ends, const struct sample *row,
 	const struct profile *profile = ends->profile;
 	if (!ends->seconds.count || !fills_its_second(profile, row, time))
 		return row->labels;
-	struct thread_second_key key = key_of(profile, row);
+	struct thread_second_key key = key_of(ends, row);
 	const struct thread_second *second = table_find(&ends->seconds, &key);
 	bool is_tail = second && second->final_labels && second->tail_stack == row->stack &&
 		       is_blocked(profile, row->labels) &&

@@ -12,6 +12,7 @@
 struct wait_ends {
 	const struct profile *profile;
 	struct table seconds; /* of each thread: the blocked parts that touch its two ends */
+	id_list recordings;
 };
 
 /* Reads from this slice to the end. It stays empty if the profile has no wakers. */

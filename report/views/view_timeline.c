@@ -74,7 +74,7 @@ static bool gap_is_wait(const struct timeline *timeline, const struct track *tra
 	const struct event *event =
 		&profile->events.items[timeline->tracks.running_events.items[track->key.run]];
 	profile_for_each(loss, &profile->losses) {
-		if (loss->run == track->key.run &&
+		if (timeline->tracks.recordings.items[loss->run] == track->key.run &&
 		    (loss->cause <= LOSS_THROTTLED || loss->cause == LOSS_UNSTORED))
 			return false;
 	}
@@ -150,6 +150,15 @@ static void print_path(struct timeline *timeline, const struct phase *phase)
 	}
 }
 
+static bool has_several_recordings(const struct tracks *tracks)
+{
+	vector_for_each(first_run, &tracks->recordings) {
+		if (*first_run > 1)
+			return true;
+	}
+	return false;
+}
+
 static void print_thread(struct timeline *timeline, const struct timeline_thread *thread)
 {
 	const struct profile *profile = timeline->report->profile;
@@ -162,7 +171,7 @@ static void print_thread(struct timeline *timeline, const struct timeline_thread
 		fprintf(out, ") on CPU %d", track->key.cpu);
 	else
 		fprintf(out, ") of process %d", track->key.pid);
-	if (profile->runs.count > 2)
+	if (has_several_recordings(&timeline->tracks))
 		fprintf(out, " in run %u", track->key.run);
 	fprintf(out, ": ran %s", format_call_time(thread->running).text);
 	if (thread->waiting)

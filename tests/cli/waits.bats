@@ -198,6 +198,17 @@ attach_to_chatter() {
 	assert_equal "$output" "$whole"
 }
 
+@test "a wait and its thread go on across rotation" {
+	record_mode long -d rotated --rotate 1s --resolution 100us
+	opimport -o merged.db rotated/*.db
+	local source
+	for source in --session-dir=rotated merged.db; do
+		assert_equal "$(of_lock '"\(.count) \(.waker) \(.waker_percent | round)"' "$source")" "1 holder 100"
+		assert_near "$(of_lock .max_ns "$source")" "$measured" $((measured / 100))
+		assert_equal "$(opreport --timeline --format=json "$source" | jq -c '[.rows[].run] | unique')" "[1]"
+	done
+}
+
 @test "a program that lives in a library has its own callers, and not _start" {
 	need_root
 	need_tools jq
