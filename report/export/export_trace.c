@@ -13,6 +13,7 @@
 #include "report/common/scope.h"
 #include "report/export/exporters.h"
 #include "report/load/label_sets.h"
+#include "report/select/wait_cuts.h"
 #include "report/timings/calls.h"
 
 /* PID_MAX_LIMIT, so a tid with a multiple of this added is no real one. */
@@ -32,8 +33,9 @@ struct trace_writer {
 	struct named_paths paths;
 	struct table lanes;
 	span_list spans;
-	struct lane_key lane;           /* the one being written */
-	uint64_t run_start, resolution; /* of its run */
+	struct lane_key lane; /* the one being written */
+	uint64_t resolution;  /* of its run */
+	struct wait_cut cut;
 	bool has_events;
 };
 
@@ -140,10 +142,11 @@ static struct error *write_change(struct trace_writer *writer, const struct span
 	const row_id *nodes = writer->paths.nodes.items;
 	/* Rounding a wait's start to the resolution leaves a gap that the thread did not have. */
 	bool touch = last && next && next->from - last->to <= writer->resolution;
-	/* A wait is stored in a part for each second. */
-	if (touch && before == after && last->is_wait && next->is_wait &&
-	    last->moment->labels == next->moment->labels &&
-	    (next->moment->time - writer->run_start) % SECOND == 0)
+	bool was_cut = last && writer->cut.part == last->moment;
+	bool goes_on =
+		next && next->is_wait &&
+		wait_cut_pass(&writer->cut, writer->report->selection, next->moment, after->first);
+	if (was_cut && goes_on && before == after && last->moment->labels == next->moment->labels)
 		return NULL;
 	uint32_t shared = 0;
 	while (touch && shared < before->depth && shared < after->depth &&
@@ -186,7 +189,7 @@ static struct error *write_track(struct trace_writer *writer, const struct track
 {
 	const struct profile *profile = writer->report->profile;
 	const struct run *run = &profile->runs.items[track->key.run];
-	writer->run_start = profile_time(profile, run, run->first_slice, 0);
+	writer->cut = (struct wait_cut){0};
 	writer->resolution = run->resolution;
 	TRY(track_spans(&writer->tracks, track, &writer->spans));
 	const struct span *spans = writer->spans.items;
