@@ -117,6 +117,19 @@ static void centre_sample(struct span *span, const struct span *before, const st
 					  : time + (after->moment->time - time) / 2;
 }
 
+/*
+ * Where a tick of the resolution holds several samples, they follow each other from its start. A
+ * gap of less than a period is only the remainder of the tick.
+ */
+static void queue_sample(struct span *span, uint64_t end, const struct span *after)
+{
+	span->from = span->from > end ? span->from : end;
+	span->to = span->from + span->length;
+	if (after && after->moment->time > span->to &&
+	    after->moment->time - span->to < span->length)
+		span->to = after->moment->time;
+}
+
 struct error *track_spans(const struct tracks *tracks, const struct track *track, span_list *spans)
 {
 	const struct profile *profile = tracks->selection->profile;
@@ -142,9 +155,11 @@ struct error *track_spans(const struct tracks *tracks, const struct track *track
 								  : spacing * moment->count;
 		span->from = run->resolution || moment->time > end ? moment->time : end;
 		span->to = span->from + span->length;
-		if (run->resolution && !span->is_wait)
-			centre_sample(span, i ? span - 1 : NULL,
-				      i + 1 < spans->count ? span + 1 : NULL);
+		const struct span *after = i + 1 < spans->count ? span + 1 : NULL;
+		if (run->resolution > span->length && !span->is_wait)
+			queue_sample(span, end, after);
+		else if (run->resolution && !span->is_wait)
+			centre_sample(span, i ? span - 1 : NULL, after);
 		if (run->resolution && options->to && span->to > options->to)
 			span->to = options->to;
 		span->from = span->from > end ? span->from : end;

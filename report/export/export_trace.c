@@ -141,7 +141,9 @@ static struct error *write_change(struct trace_writer *writer, const struct span
 		next ? path_of_group(&writer->paths, next->moment->group) : &none;
 	const row_id *nodes = writer->paths.nodes.items;
 	/* Rounding a wait's start to the resolution leaves a gap that the thread did not have. */
-	bool touch = last && next && next->from - last->to <= writer->resolution;
+	bool touch =
+		last && next &&
+		next->from - last->to <= (last->is_wait || next->is_wait ? writer->resolution : 0);
 	bool was_cut = last && writer->cut.part == last->moment;
 	bool goes_on =
 		next && next->is_wait &&

@@ -211,6 +211,19 @@ attach_to_chatter() {
 	done
 }
 
+@test "a trace at a coarse resolution draws as much running time as was sampled" {
+	need_tools jq
+	record --resolution 100ms "$BIN/wait_kinds" spin >/dev/null
+	local sampled drawn
+	sampled=$(($(weight_of) / 1000))
+	drawn=$(opexport --format=trace -o - | jq '
+		[.traceEvents | map(select(.ph == "B" or .ph == "E")) | group_by(.tid)[] |
+		reduce .[] as $event ({depth: 0, sum: 0};
+			.sum += (if .depth > 0 then $event.ts - .ts else 0 end) | .ts = $event.ts |
+			.depth += (if $event.ph == "B" then 1 else -1 end)) | .sum] | add | round')
+	assert_near "$drawn" "$sampled" $((sampled / 20))
+}
+
 @test "a program that lives in a library has its own callers, and not _start" {
 	need_root
 	need_tools jq
