@@ -1,5 +1,6 @@
 #include "report/select/recordings.h"
 
+#include "lib/base/text.h"
 #include "report/select/selection.h"
 
 bool run_is_continued_by(const struct profile *profile, const struct run *run,

@@ -189,7 +189,7 @@ attach_to_chatter() {
 
 @test "the leading waits need no times, and still name preemptions" {
 	need_tools sqlite3
-	record_mode spin -o spin.db
+	record_mode spin --db spin.db
 	run -0 opreport spin.db
 	local whole=$output
 	[[ "${lines[*]:2:5}" == *"[preempted]"*spinner* ]]
@@ -200,7 +200,7 @@ attach_to_chatter() {
 
 @test "a wait and its thread go on across rotation" {
 	record_mode long -d rotated --rotate 1s --resolution 100us
-	opimport -o merged.db rotated/*.db
+	opimport --db merged.db rotated/*.db
 	local source
 	for source in --session-dir=rotated merged.db; do
 		assert_equal "$(of_lock '"\(.count) \(.waker) \(.waker_percent | round)"' "$source")" "1 holder 100"
