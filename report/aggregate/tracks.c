@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "report/select/recordings.h"
+
 /* For a counter whose rate nothing shows. It is that of the default event. */
 #define USUAL_SPACING (SECOND / 1000)
 
@@ -9,13 +11,16 @@ void tracks_deinit(struct tracks *tracks)
 {
 	table_deinit(&tracks->list);
 	vector_free(&tracks->moments);
+	vector_free(&tracks->recordings);
 	vector_free(&tracks->running_events);
 }
 
-static struct track_key key_of(const struct profile *profile, const struct moment_sample *moment)
+static struct track_key key_of(const struct tracks *tracks, const struct moment_sample *moment)
 {
+	const struct profile *profile = tracks->selection->profile;
+	row_id run = profile->events.items[moment->event].run;
 	const struct task *task = &profile->tasks.items[moment->task];
-	return (struct track_key){profile->events.items[moment->event].run, task->pid, task->tid,
+	return (struct track_key){tracks->recordings.items[run], task->pid, task->tid,
 				  task->tid ? -1 : moment->cpu};
 }
 
@@ -46,8 +51,9 @@ static struct error *choose_running_events(struct tracks *tracks)
 struct error *tracks_make(const struct selection *selection, struct tracks *tracks)
 {
 	*tracks = (struct tracks){.selection = selection, .list = TABLE_OF(struct track)};
+	TRY(recordings_find(selection->profile, &tracks->recordings));
 	vector_for_each(moment, &selection->moments) {
-		struct track_key key = key_of(selection->profile, moment);
+		struct track_key key = key_of(tracks, moment);
 		struct track *track = table_upsert(&tracks->list, &key, NULL);
 		TRY_ALLOC(track);
 		track->task = moment->task;
@@ -62,7 +68,7 @@ struct error *tracks_make(const struct selection *selection, struct tracks *trac
 	}
 	TRY(vector_extend_to(&tracks->moments, selection->moments.count));
 	vector_for_each(moment, &selection->moments) {
-		struct track_key key = key_of(selection->profile, moment);
+		struct track_key key = key_of(tracks, moment);
 		struct track *track = table_find(&tracks->list, &key);
 		tracks->moments.items[track->first + track->count++] = moment;
 	}
@@ -111,6 +117,19 @@ static void centre_sample(struct span *span, const struct span *before, const st
 					  : time + (after->moment->time - time) / 2;
 }
 
+/*
+ * Where a tick of the resolution holds several samples, they follow each other from its start. A
+ * gap of less than a period is only the remainder of the tick.
+ */
+static void queue_sample(struct span *span, uint64_t end, const struct span *after)
+{
+	span->from = span->from > end ? span->from : end;
+	span->to = span->from + span->length;
+	if (after && after->moment->time > span->to &&
+	    after->moment->time - span->to < span->length)
+		span->to = after->moment->time;
+}
+
 struct error *track_spans(const struct tracks *tracks, const struct track *track, span_list *spans)
 {
 	const struct profile *profile = tracks->selection->profile;
@@ -136,9 +155,11 @@ struct error *track_spans(const struct tracks *tracks, const struct track *track
 								  : spacing * moment->count;
 		span->from = run->resolution || moment->time > end ? moment->time : end;
 		span->to = span->from + span->length;
-		if (run->resolution && !span->is_wait)
-			centre_sample(span, i ? span - 1 : NULL,
-				      i + 1 < spans->count ? span + 1 : NULL);
+		const struct span *after = i + 1 < spans->count ? span + 1 : NULL;
+		if (run->resolution > span->length && !span->is_wait)
+			queue_sample(span, end, after);
+		else if (run->resolution && !span->is_wait)
+			centre_sample(span, i ? span - 1 : NULL, after);
 		if (run->resolution && options->to && span->to > options->to)
 			span->to = options->to;
 		span->from = span->from > end ? span->from : end;

@@ -176,9 +176,52 @@ attach_to_chatter() {
 	local view
 	for view in '' -l --modules; do
 		run -0 opreport $view
-		[[ ${lines[1]} == *"woken by" && "${lines[*]:2:2}" == *mutex_lock*victim*holder* ]]
-		[[ $(opreport -n $view; opreport --format=csv $view 2>&1) != *holder* ]]
+		[[ ${lines[1]} == *waiting*function*caller* && "${lines[*]:2:2}" == *mutex_lock*victim* ]]
+		[[ $(opreport -n $view; opreport --format=csv $view 2>&1) != *"waited most"* ]]
 	done
+}
+
+@test "waits are in task context" {
+	record_mode mutex --context
+	assert_between "$(of_lock .count context:task)" 18 22
+	assert_equal "$(of_lock .blocked_ns context:task)" "$(of_lock .blocked_ns)"
+}
+
+@test "the leading waits need no times, and still name preemptions" {
+	need_tools sqlite3
+	record_mode spin --db spin.db
+	run -0 opreport spin.db
+	local whole=$output
+	[[ "${lines[*]:2:5}" == *"[preempted]"*spinner* ]]
+	sqlite3 spin.db "UPDATE sample_time SET times = x'ff'"
+	run -0 opreport spin.db
+	assert_equal "$output" "$whole"
+}
+
+@test "a wait and its thread go on across rotation" {
+	record_mode long -d rotated --rotate 1s --resolution 100us
+	opimport --db merged.db rotated/*.db
+	local source
+	for source in --session-dir=rotated merged.db; do
+		assert_equal "$(of_lock '"\(.count) \(.waker) \(.waker_percent | round)"' "$source")" "1 holder 100"
+		assert_near "$(of_lock .max_ns "$source")" "$measured" $((measured / 100))
+		assert_equal "$(opreport --timeline --format=json "$source" | jq -c '[.rows[].run] | unique')" "[1]"
+		assert_equal "$(opexport --format=trace -o - --focus victim waker:holder state:sleeping "$source" |
+			jq '[.traceEvents[] | select(.cat == "wait" and .ph == "B")] | length')" 1
+	done
+}
+
+@test "a trace at a coarse resolution draws as much running time as was sampled" {
+	need_tools jq
+	record --resolution 100ms "$BIN/wait_kinds" spin >/dev/null
+	local sampled drawn
+	sampled=$(($(weight_of) / 1000))
+	drawn=$(opexport --format=trace -o - | jq '
+		[.traceEvents | map(select(.ph == "B" or .ph == "E")) | group_by(.tid)[] |
+		reduce .[] as $event ({depth: 0, sum: 0};
+			.sum += (if .depth > 0 then $event.ts - .ts else 0 end) | .ts = $event.ts |
+			.depth += (if $event.ph == "B" then 1 else -1 end)) | .sum] | add | round')
+	assert_near "$drawn" "$sampled" $((sampled / 20))
 }
 
 @test "a program that lives in a library has its own callers, and not _start" {
