@@ -306,6 +306,10 @@ libsymbols_a_SOURCES = \
 	lib/symbols/unwind/unwind_table.c lib/symbols/unwind/unwind_table.h
 
 libdaemon_a_SOURCES = \
+	daemon/between/endpoints.c daemon/between/endpoints.h \
+	daemon/between/intervals.c daemon/between/intervals.h \
+	daemon/between/request.c daemon/between/request.h \
+	daemon/between/source.c daemon/between/source.h \
 	daemon/calls/call_aggregator.c daemon/calls/call_aggregator.h \
 	daemon/calls/call_site.c daemon/calls/call_site.h \
 	daemon/calls/call_stack.c daemon/calls/call_stack.h \
@@ -393,6 +397,7 @@ libdaemon_a_SOURCES = \
 	daemon/recorder/mode.h \
 	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
 	daemon/recorder/record_calls.c \
+	daemon/recorder/record_intervals.c \
 	daemon/recorder/record_samples.c \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \
 	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \

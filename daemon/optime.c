@@ -1,4 +1,5 @@
 /* optime: times and counts the calls of functions. */
+#include "daemon/between/request.h"
 #include "daemon/probes/plan/pattern.h"
 #include "daemon/probes/plan/planner.h"
 #include "daemon/recorder/recorder_options.h"
@@ -17,6 +18,8 @@ enum {
 
 enum {
 	OPTION_SYSCALLS = RECORDER_OPTIONS_END,
+	OPTION_BETWEEN,
+	OPTION_KEY,
 	OPTION_LIST,
 	OPTION_COUNT_ONLY,
 	OPTION_LINES,
@@ -37,6 +40,9 @@ static const struct cli_option option_table[] = {
 	{'f', "function", "NAME[@IMAGE],...",
 	 "IMAGE is a program, library, module or 'kernel';\nboth parts may have wildcards"},
 	{OPTION_SYSCALLS, "syscalls", NULL, "every system call"},
+	{OPTION_BETWEEN, "between", "START,END", "from one tracepoint or function to another"},
+	{OPTION_KEY, "key", "NAME[=NAME],...",
+	 "the fields or arguments that pair them\n(default: thread)"},
 	{OPTION_LIST, "list", "NAME[@IMAGE],...", "only show what can be probed"},
 	RECORDER_TARGET_OPTIONS,
 	{.help = "What to keep"},
@@ -68,6 +74,7 @@ static const struct cli_option option_table[] = {
 struct options {
 	struct recorder_options recorder;
 	struct probe_request probes;
+	struct between_request between;
 	bool lists, traces, shows_callers, shows_histogram;
 	const char *by, *format, *output_file;
 };
@@ -107,6 +114,10 @@ static struct error *on_option(void *context, int id, const char *value)
 	case 'f':
 	case OPTION_LIST:
 		return pattern_split(&probes->strings, value, &probes->functions);
+	case OPTION_BETWEEN:
+		return between_parse_events(&all->between, &probes->strings, value);
+	case OPTION_KEY:
+		return between_parse_key(&all->between, &probes->strings, value);
 	case 'g':
 		return stack_options_parse_method(value, &all->recorder.stacks);
 	case 'e':
@@ -140,10 +151,13 @@ static struct error *on_option(void *context, int id, const char *value)
 
 static const struct cli_command optime = {
 	.name = OPTIME,
-	.usage = OPTIME " -f NAME[@IMAGE] | --syscalls  [OPTION]... COMMAND [ARG]...\n"
-			"       " OPTIME
-			" -f NAME[@IMAGE] | --syscalls  [OPTION]... --pid PID,... | --system-wide\n"
-			"       " OPTIME " --list NAME[@IMAGE] [COMMAND | --pid PID,...]",
+	.usage = OPTIME
+	" -f NAME[@IMAGE] | --syscalls  [OPTION]... COMMAND [ARG]...\n"
+	"       " OPTIME
+	" -f NAME[@IMAGE] | --syscalls  [OPTION]... --pid PID,... | --system-wide\n"
+	"       " OPTIME
+	" --between START,END [--key NAME,...]  [OPTION]... COMMAND | --pid PID,... | -s\n"
+	"       " OPTIME " --list NAME[@IMAGE] [COMMAND | --pid PID,...]",
 	.summary = "Times and counts every call of a function, and tells who makes them.",
 	.epilogue = "Examples:\n"
 		    "  " OPTIME " -f parse_row ./app data.csv\n"
@@ -184,6 +198,17 @@ static struct error *check_request(const struct options *all)
 	return NULL;
 }
 
+static struct error *check_between(struct options *all)
+{
+	TRY(between_complete(&all->between, &all->probes));
+	if (all->shows_callers && !all->probes.stacks &&
+	    between_is_tracepoint(&all->between, SIDE_START))
+		return error_new("the callers of a tracepoint are known only with --stacks");
+	return all->recorder.stacks.size && !all->probes.stacks
+		       ? error_new("--stack-size needs --stacks")
+		       : NULL;
+}
+
 static size_t ring_pages(void)
 {
 	size_t bytes = LARGEST_RING;
@@ -195,7 +220,8 @@ static size_t ring_pages(void)
 static struct error *complete(struct options *all, char **operands)
 {
 	struct recorder_options *options = &all->recorder;
-	TRY(check_request(all));
+	bool is_between = all->between.events[SIDE_START] || all->between.part_count;
+	TRY(is_between ? check_between(all) : check_request(all));
 	TRY(recorder_options_finish(options, operands));
 	if (all->traces && !all->probes.trace_limit)
 		all->probes.trace_limit = DEFAULT_TRACE_LIMIT;
@@ -281,7 +307,10 @@ int main(int argc, char **argv)
 	if (error || parsed.answered || options.lists)
 		return cli_exit_status(error, EXIT_USAGE);
 	struct recorder_result result = {0};
-	error = record_calls(&options.recorder, &options.probes, &result);
+	error = options.between.events[SIDE_START]
+			? record_intervals(&options.recorder, &options.between, &options.probes,
+					   &result)
+			: record_calls(&options.recorder, &options.probes, &result);
 	if (error)
 		return cli_exit_status(error, (int)result.failure);
 	if ((!options.recorder.quiet || asks_for_report(&options)) &&

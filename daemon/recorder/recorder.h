@@ -41,11 +41,15 @@ struct recorder_result {
 	int command_status;
 };
 
+struct between_request;
 struct label_options;
 struct probe_request;
 
 struct error *record_samples(struct recorder_options *options, struct event_list *events,
 			     const struct label_options *labels, struct recorder_result *result);
+struct error *record_intervals(struct recorder_options *options,
+			       const struct between_request *between,
+			       const struct probe_request *request, struct recorder_result *result);
 struct error *record_calls(struct recorder_options *options, struct probe_request *request,
 			   struct recorder_result *result);
 

@@ -10,7 +10,8 @@ typedef uint32_t row_id;
 enum probe_kind {
 	PROBE_FUNCTION,
 	PROBE_LINE,
-	PROBE_SYSCALL
+	PROBE_SYSCALL,
+	PROBE_INTERVAL /* from one event to another; it has no CPU time */
 };
 extern const char *const probe_kind_names[];
 

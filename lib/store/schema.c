@@ -24,7 +24,7 @@ const char *const name_source_names[] = {"none",          "exports",      "kerne
 const char *const line_state_names[] = {"none", "pending", "stored", NULL};
 const char *const app_kind_names[] = {"program", "kernel thread", "idle",
 				      "unknown", "recorder",      NULL};
-const char *const probe_kind_names[] = {"function", "line", "syscall", NULL};
+const char *const probe_kind_names[] = {"function", "line", "syscall", "interval", NULL};
 
 /* Enum values that are newer than their column, with the format that brought each. */
 static const struct {

@@ -146,7 +146,8 @@ static const struct {
 	 "  task.comm AS comm, app.name AS app, task.cgroup AS cgroup, timing.stack AS stack,\n"
 	 "  timing.is_tail_call AS tail_call, timing.calls AS calls, timing.timed AS timed,\n"
 	 "  timing.errors AS errors, timing.wall - timing.recursive_wall AS wall_ns,\n"
-	 "  timing.self AS self_ns, timing.on_cpu - timing.recursive_on_cpu AS cpu_ns,\n"
+	 "  timing.self AS self_ns,\n"
+	 "  CASE WHEN probe.kind != 'interval' THEN timing.on_cpu - timing.recursive_on_cpu END AS cpu_ns,\n"
 	 "  CASE WHEN timed THEN shortest END AS min_ns, CASE WHEN timed THEN longest END AS max_ns,\n"
 	 "  probe.missed AS missed, probe.may_be_short AS may_be_short, timing.jumps AS cut_short\n"
 	 "FROM timing\n"
@@ -158,7 +159,9 @@ static const struct {
 	{"traced_calls",
 	 "SELECT\n"
 	 "  timing, start AS start_ns, depth, CASE WHEN returned THEN wall END AS wall_ns,\n"
-	 "  CASE WHEN returned THEN on_cpu END AS cpu_ns, arguments, result\n"
+	 "  CASE WHEN returned AND timing NOT IN (SELECT timing.id FROM timing JOIN probe\n"
+	 "    ON probe.id = timing.probe WHERE kind = 'interval') THEN on_cpu END AS cpu_ns,\n"
+	 "  arguments, result\n"
 	 "FROM call"},
 	{"runs",
 	 "SELECT\n"

@@ -224,16 +224,19 @@ static struct error *write_call(struct trace_writer *writer, const struct placed
 	const struct profile *profile = writer->report->profile;
 	const struct call *call = placed->call;
 	FILE *out = writer->report->out;
-	const char *name = probe_name_label(
-		writer->report, &profile->probes.items[profile->timings.items[call->timing].probe]);
+	const struct probe *probe =
+		&profile->probes.items[profile->timings.items[call->timing].probe];
+	const char *name = probe_name_label(writer->report, probe);
 	TRY_ALLOC(name);
 	begin_event(writer, call->returned ? 'X' : 'i', "call", name, placed->time);
 	if (call->returned)
-		fprintf(out, ",\"dur\":%" PRIu64 ".%03u,\"tdur\":%" PRIu64 ".%03u",
-			call->wall / 1000, (unsigned)(call->wall % 1000), call->on_cpu / 1000,
-			(unsigned)(call->on_cpu % 1000));
+		fprintf(out, ",\"dur\":%" PRIu64 ".%03u", call->wall / 1000,
+			(unsigned)(call->wall % 1000));
 	else
 		fputs(",\"s\":\"t\"", out);
+	if (call->returned && probe->kind != PROBE_INTERVAL)
+		fprintf(out, ",\"tdur\":%" PRIu64 ".%03u", call->on_cpu / 1000,
+			(unsigned)(call->on_cpu % 1000));
 	if (writer->report->options->shows_call_values && (call->arguments || call->result)) {
 		fputs(",\"args\":{\"arguments\":", out);
 		put_json(out, or_empty(call->arguments));

@@ -39,7 +39,9 @@ static bool has_kind(const struct profile *profile, enum probe_kind kind)
 static struct error *check_content(const struct calls_request *request,
 				   const struct profile *profile)
 {
-	bool has_stacks = false;
+	bool has_stacks = false, has_sites = has_kind(profile, PROBE_FUNCTION);
+	profile_for_each(timing, &profile->timings)
+		has_sites |= timing->stack != 0;
 	profile_for_each(run, &profile->runs)
 		has_stacks |= run->callgraph &&
 			      profile_run_has_probes(profile, profile_id_of(run, &profile->runs));
@@ -49,8 +51,7 @@ static struct error *check_content(const struct calls_request *request,
 	if (request->detail == CALLS_BY_LINE && !has_kind(profile, PROBE_LINE))
 		return error_new("no lines were probed; record with " OPTIME " --lines");
 	if (!has_stacks &&
-	    (request->detail == CALLS_BY_STACK ||
-	     (request->detail == CALLS_BY_SITE && !has_kind(profile, PROBE_FUNCTION))))
+	    (request->detail == CALLS_BY_STACK || (request->detail == CALLS_BY_SITE && !has_sites)))
 		return error_new("these calls have no backtraces; record with " OPTIME " --stacks");
 	if (request->as_trace && profile->calls.count <= 1)
 		return error_new("no single call was kept; record with " OPTIME

@@ -96,11 +96,13 @@ struct key_cells timing_row_keys(const struct calls_view *view, const struct tim
 
 /* Wall, self and CPU time in all; then the least, median, 99th percentile and most of one call. */
 enum {
+	CPU_TIME = 2,
 	TOTAL_TIMES = 3,
 	CALL_TIMES = 7
 };
 void timing_row_times(const struct calls_view *view, const struct timing_row *row,
 		      uint64_t times[CALL_TIMES]);
+bool timing_row_has_time(const struct calls_view *view, const struct timing_row *row, size_t time);
 bool timing_row_is_hidden(const struct calls_view *view, const struct timing_row *row);
 
 #endif

@@ -99,6 +99,12 @@ void timing_row_times(const struct calls_view *view, const struct timing_row *ro
 	memcpy(times, all, sizeof(all));
 }
 
+bool timing_row_has_time(const struct calls_view *view, const struct timing_row *row, size_t time)
+{
+	return row->sum.timed &&
+	       (time != CPU_TIME || timing_row_probe(view, row)->kind != PROBE_INTERVAL);
+}
+
 /* The threshold is a share of the first row's time, or of its calls if nothing was timed. */
 bool timing_row_is_hidden(const struct calls_view *view, const struct timing_row *row)
 {

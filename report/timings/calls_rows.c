@@ -100,7 +100,7 @@ static void write_numbers(const struct calls_view *view, struct row_writer *writ
 	const struct probe *probe = timing_row_probe(view, row);
 	row_writer_number(writer, row->sum.calls);
 	for (size_t i = 0; i < ARRAY_LENGTH(times); i++)
-		row_writer_number_or_empty(writer, row->sum.timed, times[i]);
+		row_writer_number_or_empty(writer, timing_row_has_time(view, row, i), times[i]);
 	row_writer_number(writer, row->sum.timed);
 	row_writer_number_or_empty(writer, probe->kind == PROBE_SYSCALL && !probe->untimed,
 				   row->sum.errors);

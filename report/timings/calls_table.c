@@ -21,7 +21,7 @@ struct calls_table {
 	struct grid grid;
 	VECTOR(const struct timing_row *) shown;
 	size_t uncalled;
-	bool has_times, has_errors, has_functions, has_twins;
+	bool has_times, has_errors, has_functions, has_intervals, has_twins;
 };
 
 static void calls_table_deinit(struct calls_table *table)
@@ -46,6 +46,7 @@ static struct error *choose_rows(struct calls_table *table)
 		table->has_times |= row->sum.timed != 0;
 		table->has_errors |= probe->kind == PROBE_SYSCALL && !probe->untimed;
 		table->has_functions |= probe->kind == PROBE_FUNCTION;
+		table->has_intervals |= probe->kind == PROBE_INTERVAL;
 		struct namesake *same = table_upsert(
 			&names, &(struct namesake_key){probe->name, probe->image}, NULL);
 		TRY_ALLOC(same);
@@ -78,7 +79,8 @@ static void add_titles(struct calls_table *table)
 		grid_add_text_column(grid, "image");
 	grid_add_text_column(grid, table->has_functions || view->detail == CALLS_BY_LINE
 					   ? "function"
-					   : "system call");
+				   : table->has_intervals ? "interval"
+							  : "system call");
 	if (view->detail == CALLS_BY_SITE)
 		grid_add_text_column(grid, "caller");
 	if (view->detail == CALLS_BY_SITE || view->detail == CALLS_BY_LINE)
@@ -112,7 +114,7 @@ static void add_numbers(struct calls_table *table, const struct timing_row *row)
 		bool is_blurred = i >= TOTAL_TIMES && times[i] < timing_row_probe(view, row)->cost;
 		const char *mark = row->sum.jumps ? ">=" : is_blurred ? "~" : "";
 		struct path time = path_format("%s%s", mark, format_call_time(times[i]).text);
-		grid_add(grid, row->sum.timed ? time.text : "-");
+		grid_add(grid, timing_row_has_time(view, row, i) ? time.text : "-");
 	}
 	vector_for_each(event, &view->rows.events)
 		grid_add(grid, format_mean(timing_row_counter(row, *event)).text);

@@ -57,7 +57,7 @@ static void print_times(const struct traced_call *traced, FILE *out)
 		return;
 	}
 	fprintf(out, "   %s%s", call->is_cut_short ? ">=" : "", format_call_time(call->wall).text);
-	if (call->on_cpu < call->wall)
+	if (call->on_cpu < call->wall && traced->probe->kind != PROBE_INTERVAL)
 		fprintf(out, " (CPU %s)", format_call_time(call->on_cpu).text);
 }
 
@@ -122,7 +122,9 @@ static void write_trace(struct calls_view *view, const traced_calls *calls)
 		row_writer_id(&writer, call->depth);
 		row_writer_number(&writer, call->start);
 		row_writer_number_or_empty(&writer, call->returned, call->wall);
-		row_writer_number_or_empty(&writer, call->returned, call->on_cpu);
+		row_writer_number_or_empty(&writer,
+					   call->returned && traced->probe->kind != PROBE_INTERVAL,
+					   call->on_cpu);
 		row_writer_text(&writer, call->arguments);
 		row_writer_text(&writer, call->result);
 	}

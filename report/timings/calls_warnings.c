@@ -82,7 +82,9 @@ static void warn_of_untimed(struct calls_view *view, struct text *warnings)
 				     !strcmp(probe->name, "execve") &&
 				     row->sum.calls == row->sum.timed + 1;
 		uint64_t untimed = row->sum.calls - row->sum.timed;
-		if (!is_first_exec && row->is_exact && untimed > row->only_counted) {
+		/* A note of its run says why an interval has no time. */
+		if (!is_first_exec && probe->kind != PROBE_INTERVAL && row->is_exact &&
+		    untimed > row->only_counted) {
 			remark_add(view, &unended, row, untimed - row->only_counted);
 			has_user |= !probe->in_kernel;
 			has_syscall |= probe->kind == PROBE_SYSCALL;
@@ -136,7 +138,9 @@ static void tell_of_cost(const struct calls_view *view)
 	cli_say("probing cost about %s in all: %s a %s%s",
 		format_call_time(total < 1e18 ? (uint64_t)total : INT64_MAX).text,
 		format_call_time(costliest->cost).text,
-		costliest->kind == PROBE_LINE ? "line" : "call",
+		costliest->kind == PROBE_LINE       ? "line"
+		: costliest->kind == PROBE_INTERVAL ? "pair"
+						    : "call",
 		costliest->inner_cost && !view->request->as_trace ? inner.text : "");
 }
 
