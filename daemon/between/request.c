@@ -92,6 +92,8 @@ struct error *between_complete(struct between_request *request, struct probe_req
 {
 	if (!request->events[SIDE_START])
 		return error_new("--key needs --between START,END");
+	if (probes->slowest)
+		return error_new("--slowest is for calls; --slower-than TIME keeps slow intervals");
 	const char *other = find_option_of_calls(probes);
 	if (other)
 		return error_new("%s is for calls, and --between times intervals; choose one",

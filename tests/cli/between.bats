@@ -113,6 +113,7 @@ refused() {
 	refused "give two tracepoints or functions" begin_job
 	refused "START_NAME=END_NAME" $JOB --key id=
 	refused "--lines is for calls" $JOB --lines
+	refused "--slower-than TIME keeps slow intervals" $JOB --slowest 3
 	refused "known only with --stacks" $seek,$seek --callers
 	run -1 optime -f begin_job --key id true
 	assert_contains "$output" "--key needs --between"
