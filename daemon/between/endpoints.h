@@ -9,10 +9,11 @@
 #include "lib/symbols/find/finder.h"
 #include "lib/tracefs/format.h"
 
-/* A record's `event`, after those of enum hit_kind. A side is added to EVENT_TRACEPOINT. */
+/* A record's `event`, beside those of enum hit_kind. */
 enum {
-	EVENT_TRACEPOINT = COUNTED_SWITCH + 1,
-	EVENT_END_FUNCTION = EVENT_TRACEPOINT + SIDES /* a kernel function's entry, in any task */
+	EVENT_TRACEPOINT = COUNTED_SWITCH + 1, /* a side is added to it */
+	/* A kernel function's entry, in any task. decode_hit needs a kind, and this one is free. */
+	EVENT_END_FUNCTION = HIT_KERNEL_POINT
 };
 
 struct traced_endpoint {
@@ -40,8 +41,9 @@ struct endpoints {
 	VECTOR(struct probed_endpoint) probed; /* for each of the plan's probes */
 	struct key_type types[MAX_KEY_PARTS];
 	bool has_user[SIDES], has_kernel[SIDES]; /* functions */
-	bool is_shared;                          /* some event is both a start and an end */
-	bool ends_anywhere;                      /* the end is watched outside the target too */
+	bool starts_may_come_twice;
+	bool is_shared;     /* some event is both a start and an end */
+	bool ends_anywhere; /* the end is watched outside the target too */
 };
 
 void endpoints_deinit(struct endpoints *endpoints);

@@ -32,6 +32,7 @@ struct open_interval {
 	struct timing_key timing;
 	int32_t tid;
 	uint32_t losses; /* the count of losses at its start */
+	bool awaits_copy;
 };
 
 /* The process that last started an interval with these values. */
@@ -180,6 +181,13 @@ static struct error *take_start(struct intervals *intervals, const struct record
 				      .tid = record->tid,
 				      .losses = intervals->losses};
 	struct open_interval *open = table_find(&intervals->open, &begun.key);
+	if (open && open->awaits_copy && open->tid == record->tid &&
+	    open->timing.cpu == record->cpu && !spans_loss(intervals, open)) {
+		open->awaits_copy = false;
+		open->start = record->time;
+		return NULL;
+	}
+	begun.awaits_copy = intervals->options.endpoints->starts_may_come_twice;
 	if (open)
 		TRY(abandon(intervals, open, UNPAIRED_REPEATED, 0));
 	const int_list *cpus = intervals->options.cpus;

@@ -107,6 +107,12 @@ struct error *between_source_open(struct between_source *between,
 	TRY(endpoints_find_tracepoints(endpoints));
 	TRY(probe_session_open(session, request, target, finder, pmus, stacks));
 	TRY(endpoints_find_functions(endpoints, &session->plan, target, finder));
+	/* The plan may have exits, to tell tail calls. A probe that is never opened is not armed.
+	 */
+	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {
+		if (id != HIT_USER_ENTRY && id != HIT_KERNEL_ENTRY)
+			session->probe_events.all[id].tracepoint = 0;
+	}
 	between->probe_ops = session->source.ops;
 	between->ops = *between->probe_ops;
 	between->ops.open = open_endpoints;

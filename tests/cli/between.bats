@@ -82,6 +82,12 @@ refused() {
 	assert_lacks "$stderr" "all tasks"
 }
 
+@test "a wakeup counts once, though the kernel reports it for both threads" {
+	between sched:sched_wakeup_new,sched:sched_process_exit --key process,pid \
+		taskset -c 0 "$BIN/intervals" overlap
+	assert_equal "$(calls "calls, timed, min_ns + 0 >= 15000000" '*')" "2|2|1"
+}
+
 @test "a function pairs with a tracepoint, and with itself" {
 	between begin_job,syscalls:sys_exit_clock_nanosleep "$BIN/intervals" overlap
 	assert_equal "$(calls "calls, timed, min_ns + 0 >= 5000000" '*')" "3|3|1"

@@ -7,20 +7,19 @@ source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 
 scenario_block() {
 	local rq=block:block_rq_issue,block:block_rq_complete
-	local read='dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=40 status=none'
-	modprobe null_blk nr_devices=2 irqmode=2 completion_nsec=20000000
+	local read=(dd if=/dev/nullb0 of=/dev/null iflag=direct bs=4k count=20 status=none)
+	modprobe null_blk nr_devices=2 irqmode=2 completion_nsec=100000000
 	# Another task reads the same sectors of another disk meanwhile.
 	cp "$(command -v dd)" /tmp/bystander
 	/tmp/bystander if=/dev/nullb1 of=/dev/null iflag=direct bs=4k &
 	local bystander=$!
-	# shellcheck disable=SC2086 # a command
-	{
-		guest_time command --between $rq --key dev,sector --histogram $read
-		guest_time system --between $rq --key dev,sector --by app -s $read
-		guest_time functions --between blk_mq_start_request@kernel,blk_mq_end_request@kernel --key arg1 $read
-	}
+	guest_time command --between $rq --key dev,sector --histogram "${read[@]}"
+	guest_time system --between $rq --key dev,sector --by app -s "${read[@]}"
+	# Its kprobes would make the kernel miss an end whose interrupt came during one of them.
 	kill "$bystander"
 	wait "$bystander" || true
+	guest_time functions --between blk_mq_start_request@kernel,blk_mq_end_request@kernel \
+		--key arg1 "${read[@]}"
 	rmmod null_blk
 }
 
@@ -30,9 +29,9 @@ setup_file() {
 
 # An emulated timer can be late but never early, so the least time shows the delay best.
 assert_delay() {
-	assert_equal "$(calls "calls, timed" '*' "$@")" "40|40"
-	assert_between "$(calls min_ns '*' "$@")" 20000000 22000000
-	assert_between "$(calls p50_ns '*' "$@")" 19600000 39000000
+	assert_equal "$(calls "calls, timed" '*')" "20|20"
+	assert_between "$(calls min_ns '*')" 100000000 110000000
+	assert_between "$(calls p50_ns '*')" 98000000 190000000
 }
 
 @test "a command's block latency is null_blk's delay, and no other task is stored" {
@@ -47,7 +46,7 @@ assert_delay() {
 @test "system-wide, each request belongs to the task that issued it" {
 	use_scenario block
 	recall_success system
-	assert_equal "$(sql "SELECT sum(timed), min(min_ns) >= 20000000 FROM calls WHERE comm = 'dd'")" "40|1"
+	assert_equal "$(sql "SELECT sum(timed), min(min_ns) >= 100000000 FROM calls WHERE comm = 'dd'")" "20|1"
 	assert_equal "$(sql "SELECT sum(timed) > 0 FROM calls WHERE comm = 'bystander'")" 1
 	assert_lacks "$output" "in all tasks"
 }
