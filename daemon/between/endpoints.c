@@ -102,7 +102,7 @@ static struct error *find_argument(struct endpoints *endpoints, uint32_t number,
 			text_add(&real, " (%s)", parameter.name);
 		if (strcmp(name, place.text) != 0 && strcmp(name, or_empty(parameter.name)) != 0)
 			continue;
-		if (!parameter.size)
+		if (!parameter.size || parameter.argument >= probe->arch->argument_count)
 			return error_new(
 				"--key: %s of %s is not in an integer register; choose another",
 				name, probe_label(&probe->row));
