@@ -12,6 +12,7 @@
 
 enum {
 	MOST_PHASES = 16,
+	MOST_GAPS = 6,    /* when there are too many phases; it leaves room for one stall */
 	MOST_RANGES = 64, /* before those that differ by chance are joined */
 	FEWEST_SAMPLES = 6,
 	MIXTURE = 0 /* among the choices, whose others are nodes, and then activities */
@@ -143,7 +144,21 @@ static bool follows_gap(const struct phase_finder *finder, size_t index, uint64_
 	const struct span *span = &finder->spans.items[index];
 	if (!run_of(finder)->resolution)
 		return span->moment->time - span[-1].moment->time >= SECOND + shortest;
-	return span->from - span[-1].to >= shortest;
+	uint64_t gap = span->from - span[-1].to;
+	return gap >= shortest && gap >= finder->shortest_gap;
+}
+
+/* On a busy machine a thread has many gaps, which must not crowd out its changes of call path. */
+static bool ignore_more_gaps(struct phase_finder *finder, uint64_t shortest)
+{
+	size_t gaps = 0;
+	for (size_t i = 1; i < finder->spans.count; i++)
+		gaps += follows_gap(finder, i, shortest);
+	uint64_t limit = finder->shortest_gap > shortest ? finder->shortest_gap : shortest;
+	if (gaps <= MOST_GAPS || limit > INT64_MAX / 2)
+		return false;
+	finder->shortest_gap = limit + limit / 4 + 1;
+	return true;
 }
 
 /* Stops once it has found more than `most`. A run without times is cut into equal parts. */
@@ -331,7 +346,9 @@ struct error *find_phases(struct phase_finder *finder, const struct track *track
 	size_t most = shortest ? SIZE_MAX : MOST_PHASES;
 	bool has_times = run_of(finder)->resolution;
 	shortest = shortest ? shortest : has_times ? few_samples(finder) : SECOND;
-	for (;; shortest += shortest / 4 + 1) {
+	finder->shortest_gap = 0;
+	for (;;
+	     shortest += has_times && ignore_more_gaps(finder, shortest) ? 0 : shortest / 4 + 1) {
 		if (!has_times)
 			shortest = (shortest + SECOND - 1) / SECOND * SECOND;
 		/* Only a damaged file's times get this far. */

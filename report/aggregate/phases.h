@@ -27,6 +27,7 @@ struct phase_finder {
 	VECTOR(struct phase_choice) choices;
 	VECTOR(struct phase_link) links;
 	VECTOR(struct phase_range) pending, found;
+	uint64_t shortest_gap; /* if it is longer than the shortest phase */
 	uint64_t round;
 };
 void phase_finder_deinit(struct phase_finder *finder);

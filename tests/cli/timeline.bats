@@ -77,6 +77,12 @@ stored_times() {
 	assert_between "$(opreport --timeline --step 1ms --format=csv 2>/dev/null | wc -l)" 100 10000
 }
 
+@test "a stall stands out also when longer gaps come all the time" {
+	need_tools jq
+	record -g "$BIN/hiccup" loop sleep >/dev/null
+	assert_contains "$(opreport --timeline --format=json | jq -r '.rows[].function')" stall
+}
+
 @test "the timeline stays short with many threads" {
 	need_tools jq
 	# shellcheck disable=SC2016 # the recorded shell expands it

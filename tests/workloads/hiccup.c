@@ -2,6 +2,7 @@
  * Works for 200 ms, stalls for 40, works for 200, sleeps for 100 and works for 60, by the wall
  * clock. Prints when each phase ended, in microseconds since the first began.
  * With an argument, it alternates two steps of 3 ms of CPU time, and stalls once among them.
+ * With two, it also sleeps ten times, for longer than the stall.
  */
 #include "workload.h"
 
@@ -59,6 +60,8 @@ int main(int argc, char **argv)
 		render();
 		if (i == 60)
 			stall();
+		if (argc > 2 && i % 10 == 5)
+			usleep(250000);
 	}
 	int64_t start = microseconds(), ends[5];
 	ends[0] = serve(200);
