@@ -331,6 +331,9 @@ libdaemon_a_SOURCES = \
 	daemon/files/rotation.c daemon/files/rotation.h \
 	daemon/files/run_rows.c daemon/files/run_rows.h \
 	daemon/files/shipper.c daemon/files/shipper.h \
+	daemon/ftrace/buffers.c daemon/ftrace/buffers.h \
+	daemon/ftrace/instance.c daemon/ftrace/instance.h \
+	daemon/ftrace/sweeper.c daemon/ftrace/sweeper.h \
 	daemon/help/doctor.c daemon/help/doctor.h \
 	daemon/help/listing.c daemon/help/listing.h \
 	daemon/import/merge_import.c daemon/import/merge_import.h \

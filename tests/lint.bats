@@ -101,7 +101,8 @@ FOLDERS=(
 
 	lib/tracefs libpfm-glue libpfm-glue/open
 
-	daemon/records daemon/target daemon/perf daemon/sampling daemon/probes/plan daemon/probes/attach
+	daemon/records daemon/target daemon/perf daemon/sampling daemon/probes/plan daemon/ftrace
+	daemon/probes/attach
 	daemon/live daemon/maps daemon/stacks daemon/sinks daemon/calls daemon/writer daemon/pipeline
 	daemon/files daemon/control daemon/recorder daemon/count daemon/import daemon/self_test daemon/help
 	daemon
