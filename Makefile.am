@@ -181,6 +181,7 @@ libreport_a_SOURCES = \
 	report/timings/calls_table.c \
 	report/timings/calls_trace.c \
 	report/timings/calls_warnings.c \
+	report/timings/deepest_stack.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/info_rows.c report/views/info_rows.h \
 	report/views/sessions.c report/views/sessions.h \
@@ -332,8 +333,11 @@ libdaemon_a_SOURCES = \
 	daemon/files/run_rows.c daemon/files/run_rows.h \
 	daemon/files/shipper.c daemon/files/shipper.h \
 	daemon/ftrace/buffers.c daemon/ftrace/buffers.h \
+	daemon/ftrace/function_hits.c daemon/ftrace/function_hits.h \
 	daemon/ftrace/instance.c daemon/ftrace/instance.h \
+	daemon/ftrace/stack_tracer.c daemon/ftrace/stack_tracer.h \
 	daemon/ftrace/sweeper.c daemon/ftrace/sweeper.h \
+	daemon/ftrace/tail_calls.c daemon/ftrace/tail_calls.h \
 	daemon/help/doctor.c daemon/help/doctor.h \
 	daemon/help/listing.c daemon/help/listing.h \
 	daemon/import/merge_import.c daemon/import/merge_import.h \
@@ -396,6 +400,7 @@ libdaemon_a_SOURCES = \
 	daemon/recorder/mode.h \
 	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
 	daemon/recorder/record_calls.c \
+	daemon/recorder/record_deepest_stack.c \
 	daemon/recorder/record_samples.c \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \
 	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \

@@ -17,6 +17,7 @@ enum {
 
 enum {
 	OPTION_SYSCALLS = RECORDER_OPTIONS_END,
+	OPTION_DEEPEST_STACK,
 	OPTION_LIST,
 	OPTION_COUNT_ONLY,
 	OPTION_LINES,
@@ -37,6 +38,8 @@ static const struct cli_option option_table[] = {
 	{'f', "function", "NAME[@IMAGE],...",
 	 "IMAGE is a program, library, module or 'kernel';\nboth parts may have wildcards"},
 	{OPTION_SYSCALLS, "syscalls", NULL, "every system call"},
+	{OPTION_DEEPEST_STACK, "deepest-stack", NULL,
+	 "only the kernel stack that uses the most bytes"},
 	{OPTION_LIST, "list", "NAME[@IMAGE],...", "only show what can be probed"},
 	RECORDER_TARGET_OPTIONS,
 	{.help = "What to keep"},
@@ -51,7 +54,7 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{OPTION_EXITS, "exits", "METHOD", "auto, return-address or instructions"},
 	{OPTION_MAX_FUNCTIONS, "max-functions", "N",
-	 "allow this many (default: 10000; 2000 in the kernel)"},
+	 "allow this many (default: 10000; 2000 kprobes)"},
 	{OPTION_MAX_ACTIVE, "max-active", "N", "calls of a kernel function that are timed at once"},
 	RECORDER_METHOD_OPTIONS,
 	RECORDER_OUTPUT_OPTIONS,
@@ -68,6 +71,7 @@ static const struct cli_option option_table[] = {
 struct options {
 	struct recorder_options recorder;
 	struct probe_request probes;
+	bool finds_deepest_stack, has_call_options;
 	bool lists, traces, shows_callers, shows_histogram;
 	const char *by, *format, *output_file;
 };
@@ -94,6 +98,10 @@ static struct error *on_option(void *context, int id, const char *value)
 {
 	struct options *all = context;
 	struct probe_request *probes = &all->probes;
+	all->finds_deepest_stack |= id == OPTION_DEEPEST_STACK;
+	all->has_call_options |=
+		id == 'f' || id == 'g' || id == 'e' ||
+		(id >= RECORDER_OPTIONS_END && id != OPTION_DEEPEST_STACK && id != OPTION_FORMAT);
 	all->lists |= id == OPTION_LIST;
 	all->traces |= id == OPTION_TRACE || id == OPTION_ARGS || id == OPTION_SLOWER_THAN;
 	all->shows_callers |= id == OPTION_CALLERS;
@@ -159,6 +167,14 @@ static const struct cli_command optime = {
 static struct error *check_request(const struct options *all)
 {
 	const struct probe_request *probes = &all->probes;
+	if (all->finds_deepest_stack && all->has_call_options)
+		return error_new(
+			"--deepest-stack slows every kernel function, so it takes no option about calls; record those in another run, with --append");
+	if (all->finds_deepest_stack)
+		return all->recorder.target.cpus.count || all->recorder.target.cgroup
+			       ? error_new(
+					 "the stack tracer sees every task and CPU; give --deepest-stack a command, --pid or --system-wide")
+			       : NULL;
 	if (!probes->functions.count && !probes->syscalls)
 		return error_new("name what to time, with -f FUNCTION or --syscalls; see " OPTIME
 				 " --help");
@@ -231,7 +247,8 @@ static struct error *show_report(const struct options *all)
 {
 	struct path program = sibling_program("optime", "opreport");
 	const struct output_options *output = &all->recorder.output;
-	const char *argv[16] = {program.text, "--calls"};
+	const char *argv[16] = {program.text,
+				all->finds_deepest_stack ? "--deepest-stack" : "--calls"};
 	size_t count = 2;
 	if (output->database || output->session_dir) {
 		argv[count++] = output->database ? "--db" : "--session-dir";
@@ -281,7 +298,9 @@ int main(int argc, char **argv)
 	if (error || parsed.answered || options.lists)
 		return cli_exit_status(error, EXIT_USAGE);
 	struct recorder_result result = {0};
-	error = record_calls(&options.recorder, &options.probes, &result);
+	error = options.finds_deepest_stack
+			? record_deepest_stack(&options.recorder, &result)
+			: record_calls(&options.recorder, &options.probes, &result);
 	if (error)
 		return cli_exit_status(error, (int)result.failure);
 	if ((!options.recorder.quiet || asks_for_report(&options)) &&

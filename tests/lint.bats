@@ -27,7 +27,7 @@ need_version_14() {
 	need_version_14 clang-tidy
 	# The test modules compile only against a kernel's headers. At its own limit of 225000 steps for
 	# each function, the path analysis alone would take a quarter of an hour.
-	c_files | grep '\.c$' | grep -v '^tests/guest/modules/' |
+	c_files | grep '\.c$' | grep -v '^tests/guest/modules' |
 		xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- \
 			-std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -Wreserved-identifier -I. -I"$OPLITE_BUILD" \
 			-Xclang -analyzer-config -Xclang "max-nodes=${ANALYZER_NODES:-20000}"

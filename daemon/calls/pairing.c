@@ -135,6 +135,12 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 				 .entry_location = entry_location};
 	struct call_site site = {
 		.jumper = call.is_tail_call ? open->items[open->count - 1].entry_frame : 0};
+	if (calls->options.plan->uses_ftrace && hit->position.domain == DOMAIN_KERNEL &&
+	    hit->record->hit.jumper) {
+		call.is_tail_call = true;
+		TRY(resolve_kernel_address(calls->sink.context.resolver, hit->record->hit.jumper,
+					   &site.jumper));
+	}
 	call_site_keep_trampolines(calls->options.plan, hit->record->hit.stack);
 	TRY(call_site_find(&calls->sink.context, hit->record, hit->thread->process, hit->position,
 			   &site));

@@ -199,7 +199,14 @@ static struct error *complete_records(struct live *live, struct record_batch *re
 			mark_stale(live, record.time);
 		}
 	}
+	size_t drained = records->all.count;
 	TRY(live->source->ops->after_drain(live->source, records, is_last));
+	/* Of the source's own buffers, which hold no sideband. */
+	for (size_t i = drained; i < records->all.count; i++) {
+		const struct record *record = &records->all.items[i];
+		if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW)
+			live->lost += record->loss.count;
+	}
 	uint64_t longest = live->is_always_on ? LONGEST_ALWAYS_ON_INTERVAL : LONGEST_INTERVAL;
 	if (maps_changed || live->rescan_is_due || live->source->wants_quick_pass)
 		live->interval = SHORTEST_INTERVAL;

@@ -2,6 +2,7 @@
 #include "daemon/calls/calls.h"
 #include "daemon/probes/attach/session.h"
 #include "daemon/recorder/mode.h"
+#include "lib/cli/cli.h"
 
 struct calls_mode {
 	struct recorder_mode mode;
@@ -16,6 +17,8 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 	struct calls_mode *calls = (struct calls_mode *)mode;
 	TRY(events_negotiate(&calls->request->counters, EVENT_COUNTING, host));
 	live->source = &calls->session.source;
+	calls->session.ring_bytes = live->ring_pages * (size_t)getpagesize();
+	calls->session.messages = calls->options->quiet ? NULL : &cli_sink;
 	return probe_session_open(&calls->session, calls->request, live->target,
 				  &calls->options->finder, live->pmus, &calls->options->stacks);
 }

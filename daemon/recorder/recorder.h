@@ -46,6 +46,8 @@ struct probe_request;
 
 struct error *record_samples(struct recorder_options *options, struct event_list *events,
 			     const struct label_options *labels, struct recorder_result *result);
+struct error *record_deepest_stack(struct recorder_options *options,
+				   struct recorder_result *result);
 struct error *record_calls(struct recorder_options *options, struct probe_request *request,
 			   struct recorder_result *result);
 

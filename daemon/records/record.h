@@ -101,6 +101,8 @@ struct record {
 			union {
 				uint64_t stack_pointer;
 				uint64_t result; /* of a system call */
+				uint64_t jumper; /* from ftrace: the function that tail-called, or 0
+						  */
 			};
 			uint32_t site; /* or the number of a system call */
 			uint32_t origin;

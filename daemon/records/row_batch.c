@@ -20,6 +20,7 @@ void row_batch_deinit(struct row_batch *batch)
 	vector_free(&batch->skids);
 	vector_free(&batch->labels);
 	vector_free(&batch->times);
+	vector_free(&batch->calls.deepest_frames);
 	vector_free(&batch->calls.probes);
 	vector_free(&batch->calls.timings);
 	vector_free(&batch->calls.buckets);

@@ -86,6 +86,7 @@ struct numbered_counter {
 
 /* A row that comes again replaces the one before. They refer to each other by number. */
 struct batch_calls {
+	VECTOR(struct deepest_frame) deepest_frames;
 	VECTOR(struct numbered_probe) probes;
 	VECTOR(struct numbered_timing) timings;
 	VECTOR(struct numbered_bucket) buckets;

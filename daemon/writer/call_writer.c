@@ -15,6 +15,10 @@ static void renumber(const struct call_writer *writer, enum table_id table, row_
 
 struct error *call_writer_write(struct call_writer *writer, struct batch_calls *batch)
 {
+	vector_for_each(frame, &batch->deepest_frames) {
+		frame->run = writer->run;
+		TRY(store_put(writer->store, frame, &(row_id){0}));
+	}
 	vector_for_each(probe, &batch->probes) {
 		probe->row.run = writer->run;
 		renumber(writer, TABLE_PROBE, &probe->row.parent);

@@ -81,6 +81,16 @@ struct counter {
 	uint64_t total; /* with recursion counted once */
 };
 
+/* A frame of the kernel stack that used the most bytes during a run. */
+struct deepest_frame {
+	row_id run;
+	int32_t position; /* 0 is the innermost */
+	uint64_t depth;   /* the bytes in this frame and all its callers */
+	uint64_t size;
+	const char *function, *module;
+	uint64_t offset; /* in the function */
+};
+
 /* One call, kept by --trace. */
 struct call {
 	row_id timing;

@@ -351,6 +351,7 @@ static inline enum cpu_mode sample_mode(const struct app *app, const struct imag
 	X(TABLE_TASK, task, tasks)                                                                 \
 	X(TABLE_CONTEXT, context, contexts)                                                        \
 	X(TABLE_PAIR, pair, pairs)                                                                 \
+	X(TABLE_DEEPEST_FRAME, deepest_frame, deepest_frames)                                      \
 	X(TABLE_PROBE, probe, probes)                                                              \
 	X(TABLE_TIMING, timing, timings)                                                           \
 	X(TABLE_BUCKET, bucket, buckets)                                                           \

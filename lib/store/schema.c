@@ -233,6 +233,15 @@ static const struct column pair_columns[] = {
 	REFERENCE(pair, callee, TABLE_FRAME),
 	VALUE(pair, count),
 };
+static const struct column deepest_frame_columns[] = {
+	REFERENCE(deepest_frame, run, TABLE_RUN, .since = 2),
+	VALUE(deepest_frame, position, .since = 2),
+	VALUE(deepest_frame, depth, .since = 2),
+	VALUE(deepest_frame, size, .since = 2),
+	VALUE(deepest_frame, function, .since = 2),
+	OPTIONAL(deepest_frame, module, .since = 2),
+	VALUE(deepest_frame, offset, .since = 2),
+};
 static const struct column probe_columns[] = {
 	REFERENCE(probe, run, TABLE_RUN),
 	CHOICE(probe, kind, probe_kind_names),

@@ -153,6 +153,10 @@ static const struct {
 	 "  JOIN probe ON probe.id = timing.probe\n"
 	 "  JOIN task ON task.id = timing.task\n"
 	 "  JOIN app ON app.id = task.app"},
+	{"deepest_stacks",
+	 "SELECT\n"
+	 "  run, position, depth AS depth_bytes, size AS size_bytes, function, module, [offset]\n"
+	 "FROM deepest_frame"},
 	{"call_times", "SELECT timing, least AS from_ns, count AS calls FROM bucket"},
 	{"call_events", "SELECT timing, event, calls, total FROM counter"},
 	{"traced_calls",

@@ -11,6 +11,7 @@ struct error *calls_on_option(struct calls_request *request, enum call_option op
 								 : request->detail;
 	bool conflicts = request->detail && request->detail != detail;
 	request->is_wanted = true;
+	request->shows_deepest_stack |= option == CALL_OPTION_DEEPEST_STACK;
 	request->detail = detail;
 	request->as_trace |= option == CALL_OPTION_TRACE;
 	request->with_histogram |= option == CALL_OPTION_HISTOGRAM;
@@ -110,6 +111,9 @@ static struct error *show(struct calls_view *view)
 struct error *show_calls(const struct query *query, const struct calls_request *request,
 			 const struct profile *profile)
 {
+	if (request->shows_deepest_stack || (!request->is_wanted && profile->probes.count <= 1 &&
+					     profile->deepest_frames.count > 1))
+		return show_deepest_stack(query, request, profile);
 	TRY(check_content(request, profile));
 	struct calls_view view DEINIT(calls_view_deinit) = {
 		.report = {.options = &query->shown, .profile = profile},

@@ -9,7 +9,7 @@
 #include "report/timings/timing_rows.h"
 
 struct calls_request {
-	bool is_wanted;
+	bool is_wanted, shows_deepest_stack;
 	bool as_trace, with_histogram;
 	enum call_detail detail;
 	unsigned keys; /* of enum group_key */
@@ -19,6 +19,7 @@ enum call_option {
 	CALL_OPTION_CALLS,
 	CALL_OPTION_CALLERS,
 	CALL_OPTION_STACKS,
+	CALL_OPTION_DEEPEST_STACK,
 	CALL_OPTION_LINES,
 	CALL_OPTION_HISTOGRAM,
 	CALL_OPTION_TRACE,
@@ -33,6 +34,7 @@ enum call_option {
 	{(first) + CALL_OPTION_STACKS, "stacks", NULL, "... for each backtrace"}, \
 	{(first) + CALL_OPTION_LINES, "lines", NULL, "... for each source line"}, \
 	{(first) + CALL_OPTION_HISTOGRAM, "histogram", NULL, "... with the distribution of the times"}, \
+	{(first) + CALL_OPTION_DEEPEST_STACK, "deepest-stack", NULL, "the kernel stack that used the most bytes"}, \
 	{(first) + CALL_OPTION_TRACE, "trace", NULL, "each call, nested, for each thread"}
 /* clang-format on */
 
@@ -40,6 +42,10 @@ struct error *calls_on_option(struct calls_request *request, enum call_option op
 /* Prints the view, and then warns of all that makes it less than exact. */
 struct error *show_calls(const struct query *query, const struct calls_request *request,
 			 const struct profile *profile);
+
+/* deepest_stack.c */
+struct error *show_deepest_stack(const struct query *query, const struct calls_request *request,
+				 const struct profile *profile);
 
 /* What the views share. */
 struct calls_view {

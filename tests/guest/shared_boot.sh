@@ -18,7 +18,7 @@ run_member() {
 		cd /work
 		exec "$2" -e /run/member/script' sh "$1" "$shell"
 	rm -rf /run/member /run/workloads /run/kallsyms
-	for module in hot_spots twin_a twin_b; do
+	for module in hot_spots shapes twin_a twin_b; do
 		[ ! -d /sys/module/$module ] || rmmod $module
 	done
 	echo "$paranoid" >$kernel/perf_event_paranoid

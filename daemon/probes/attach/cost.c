@@ -176,6 +176,8 @@ static struct error *run_trial(const struct plan *plan, struct probe_owner *owne
 			(struct probed_file){.fd = open_regular("/proc/self/exe")}));
 	bool is_used[METHODS] = {[METHOD_SYSCALL] = plan->request->syscalls};
 	vector_for_each(probe, &plan->probes) {
+		if (plan->uses_ftrace && probe->row.in_kernel)
+			continue;
 		if (!probe->is_refused && !is_used[method_of(probe)])
 			TRY(add_sites(&trial, probe));
 		is_used[method_of(probe)] |= !probe->is_refused;

@@ -102,7 +102,7 @@ static struct error *define_probe_event(struct plan *plan, struct probe_owner *o
 	probe_event->values = count_values(plan, id);
 	for (size_t i = 0; i < plan->sites.count; i++) {
 		const struct site *site = table_at(&plan->sites, i);
-		if (site_hit_kind(site) != id)
+		if (site_hit_kind(site) != id || (plan->uses_ftrace && is_in_kernel(id)))
 			continue;
 		if (list < 0)
 			TRY(open_list(owner, is_in_kernel(id), &list));
@@ -164,6 +164,8 @@ struct error *probes_define(struct plan *plan, struct probe_owner *owner,
 		TRY(define_probe_event(plan, owner, id, &probe_events->all[id]));
 	bool has_entries = probe_events->all[HIT_USER_ENTRY].tracepoint ||
 			   probe_events->all[HIT_KERNEL_ENTRY].tracepoint;
+	vector_for_each(probe, &plan->probes)
+		has_entries |= plan->uses_ftrace && probe->row.in_kernel && !probe->is_refused;
 	TRY(explain_refusals(plan, !has_entries));
 	if (!plan->request->syscalls)
 		return NULL;

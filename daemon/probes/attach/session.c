@@ -7,6 +7,22 @@
 #include "daemon/probes/plan/planner.h"
 #include "daemon/probes/plan/syscalls.h"
 
+static struct error *check_ftrace(struct plan *plan, const struct target *target)
+{
+	const struct probe_request *request = plan->request;
+	if (!request->count_only || request->stacks || request->arguments) {
+		plan->no_ftrace =
+			"--count-only, with no stacks or arguments, uses ftrace, which is quick and has no limit";
+		return NULL;
+	}
+	struct error *obstacle CLEANUP(error_free) = ftrace_check("function", target->options);
+	if (obstacle)
+		TRY_ALLOC(plan->no_ftrace = pool_format(
+				  &plan->strings, "ftrace would be quick and have no limit, but %s",
+				  obstacle->message));
+	return NULL;
+}
+
 /* A refused site may move to the next instruction, which the kernel is then asked about too. */
 static struct error *make_acceptable_plan(struct probe_session *session,
 					  const struct target *target, struct finder *finder)
@@ -14,12 +30,23 @@ static struct error *make_acceptable_plan(struct probe_session *session,
 	struct plan *plan = &session->plan;
 	for (;;) {
 		size_t known = plan->refused_opcodes.count;
+		TRY(check_ftrace(plan, target));
 		TRY(plan_make(plan, target, finder));
 		TRY(probes_find_refusals(plan, &session->owner));
 		if (plan->refused_opcodes.count == known)
 			return NULL;
 		plan_restart(plan);
 	}
+}
+
+static void start(struct event_source *source)
+{
+	function_hits_start(&((struct probe_session *)source)->function_hits);
+}
+
+static struct error *before_drain(struct event_source *source, bool is_last)
+{
+	return function_hits_mark(&((struct probe_session *)source)->function_hits, is_last);
 }
 
 static struct error *after_drain(struct event_source *source, struct record_batch *records,
@@ -31,13 +58,14 @@ static struct error *after_drain(struct event_source *source, struct record_batc
 	vector_for_each(record, &records->all)
 		session->has_blind_spot |= record->type == RECORD_NOTE;
 	TRY(watch_check_modules(&session->plan, records));
+	TRY(function_hits_read(&session->function_hits, source->evlist->clock_offset, records));
 	const char *rewritten = session->is_detached ? NULL : watch_find_rewritten(&session->plan);
 	if (!rewritten)
 		return uprobe_pins_pass(&session->uprobe_pins, records);
 	session->is_detached = true;
 	session->uprobe_pins.probe_events = NULL;
 	uprobe_pins_deinit(&session->uprobe_pins);
-	source->wants_quick_pass = false;
+	source->wants_quick_pass = session->plan.uses_ftrace;
 	evlist_close_source(source->evlist);
 	watch_release_files(&session->plan);
 	return plan_add_caveat(&session->plan, "probing stopped when %s was opened for writing",
@@ -67,7 +95,7 @@ static bool uses_kernel(const struct probe_session *session)
 {
 	const struct probe_request *request = session->plan.request;
 	return session->probe_events.all[HIT_KERNEL_ENTRY].tracepoint ||
-	       (request->syscalls && request->stacks);
+	       session->plan.uses_ftrace || (request->syscalls && request->stacks);
 }
 
 static size_t events_per_target(const struct probe_session *session)
@@ -92,6 +120,8 @@ static struct error *describe(struct event_source *source, struct run_descriptio
 static const struct event_source_ops probe_ops = {
 	.open = probes_attach,
 	.describe = describe,
+	.start = start,
+	.before_drain = before_drain,
 	.after_drain = after_drain,
 	.finish = finish,
 };
@@ -109,20 +139,30 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	TRY(make_acceptable_plan(session, target, finder));
 	if (request->syscalls && request->arguments)
 		TRY(syscalls_read_signatures(&session->plan));
+	if (session->plan.uses_ftrace)
+		TRY(function_hits_open(&session->function_hits, &session->plan, target,
+				       session->ring_bytes, session->messages));
+	else if (session->plan.kernel_functions > MANY_KERNEL_FUNCTIONS)
+		sink_say(session->messages,
+			 "setting kprobes on %s functions, one by one, which can take minutes; %s",
+			 group_digits(session->plan.kernel_functions).text,
+			 session->plan.no_ftrace);
 	probes_measure_costs(&session->plan, &session->owner, stacks);
 	TRY(probes_define(&session->plan, &session->owner, &session->probe_events));
 	watch_files(&session->plan);
 	session->source = (struct event_source){.ops = &probe_ops,
 						.events_per_target = events_per_target(session),
 						.uses_kernel = uses_kernel(session),
+						.wants_quick_pass = session->plan.uses_ftrace,
 						.wants_resumes = !request->count_only,
 						.wants_suspends = !request->count_only};
 	session->can_read_inherited = can_read_inherited_events();
 	if (session->can_read_inherited || target_is_whole_cpus(target->options))
 		return NULL;
-	session->source.wants_quick_pass = session->probe_events.all[HIT_USER_ENTRY].tracepoint;
-	if (session->source.wants_quick_pass)
+	if (session->probe_events.all[HIT_USER_ENTRY].tracepoint) {
+		session->source.wants_quick_pass = true;
 		uprobe_pins_init(&session->uprobe_pins, &session->probe_events);
+	}
 	return request->counters.events.count
 		       ? plan_note(
 				 &session->plan,
@@ -135,6 +175,7 @@ void probe_session_close(struct probe_session *session)
 	if (!session->plan.request)
 		return;
 	uprobe_pins_deinit(&session->uprobe_pins);
+	function_hits_close(&session->function_hits);
 	probe_owner_release(&session->owner);
 	probe_events_deinit(&session->probe_events);
 	plan_deinit(&session->plan);

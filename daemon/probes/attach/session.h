@@ -6,6 +6,7 @@
 #ifndef OPLITE_DAEMON_PROBES_ATTACH_SESSION_H
 #define OPLITE_DAEMON_PROBES_ATTACH_SESSION_H
 
+#include "daemon/ftrace/function_hits.h"
 #include "daemon/perf/evlist.h"
 #include "daemon/perf/stack_options.h"
 #include "daemon/probes/attach/uprobe_pins.h"
@@ -13,11 +14,16 @@
 
 struct probe_session {
 	struct event_source source;
+	/* Set these two before it is opened. */
+	size_t ring_bytes;
+	const struct message_sink *messages;
+
 	const struct pmu_list *pmus;
 	struct stack_options stacks;
 	struct plan plan;
 	struct probe_owner owner;
 	struct probe_events probe_events;
+	struct function_hits function_hits;
 	struct uprobe_pins uprobe_pins;
 	bool can_read_inherited, has_blind_spot, is_detached;
 };

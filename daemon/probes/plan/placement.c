@@ -52,7 +52,8 @@ static enum ending choose_ending(const struct placement *placement, const struct
 	 * Kernel code is not disassembled, so only a kretprobe reveals a tail call between two
 	 * probed functions.
 	 */
-	if (placement->fd < 0 && placement->plan->kernel_functions > 1)
+	if (placement->fd < 0 && placement->plan->kernel_functions > 1 &&
+	    !placement->plan->uses_ftrace)
 		return ENDING_RETURN_PROBE;
 	if (request->count_only || placement->image->traits.is_go)
 		return ENDING_UNSEEN;
@@ -265,6 +266,7 @@ static struct error *add_function(struct placement *placement, const struct matc
 			.file = source->file,
 			.line = source->line},
 		.arch = image->arch,
+		.size = function->size,
 	};
 	TRY(pool_adopt(&plan->strings, &probe.row.demangled));
 	/* Go has a calling convention of its own. */

@@ -20,6 +20,7 @@ enum ending {
 struct planned_probe {
 	struct probe row; /* `parent` is a probe's number */
 	const struct call_arch *arch;
+	uint64_t size;         /* of its code */
 	bool is_refused;       /* by the kernel, so it gets no row */
 	bool is_stepped;       /* the kernel single-steps its entry, a second trap */
 	bool may_loop;         /* to its first instruction, which is no new call */
@@ -69,6 +70,12 @@ static inline opcode opcode_of(struct cursor code)
 	return cursor_u32(&code);
 }
 
+/* ftrace lists a function under just one of its aliases. */
+struct kernel_name {
+	const char *name, *module;
+	uint64_t location;
+};
+
 /* Probes and sites are numbered from 1. */
 struct plan {
 	const struct probe_request *request;
@@ -80,6 +87,9 @@ struct plan {
 	VECTOR(struct signature) syscall_signatures; /* by number, if arguments are wanted */
 	uint64_t kernel_trampoline; /* the return address that kretprobes substitute */
 	size_t kernel_functions;
+	const char *no_ftrace; /* why the function tracer cannot be used; NULL if it can */
+	bool uses_ftrace;      /* for all kernel functions, in place of kprobes */
+	VECTOR(struct kernel_name) kernel_names; /* if so, all of their names */
 	VECTOR(struct probed_file) files;
 	string_list notes;   /* each way in which the result falls short of what was asked */
 	string_list caveats; /* why calls may have gone unseen; the pipeline reads them last */

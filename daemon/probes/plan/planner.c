@@ -7,6 +7,7 @@
 #include "daemon/probes/plan/match.h"
 #include "daemon/probes/plan/placement.h"
 #include "lib/base/escape.h"
+#include "lib/base/message.h"
 
 enum {
 	PREVIEWED = 8
@@ -42,19 +43,43 @@ static struct error *check_number(const struct plan *plan, const struct table *m
 		if ((match->key.image->kind != IMAGE_FILE) == in_kernel && count++ < PREVIEWED)
 			text_add_item(&preview, ", ", match->name);
 	}
-	if (count <= limit)
+	if (count <= limit || (in_kernel && plan->uses_ftrace && !plan->request->max_functions))
 		return NULL;
+	struct message hint = message_format("; %s", or_empty(plan->no_ftrace));
 	return error_new(
-		"%s %s functions match (%s%s), and the limit is %s; narrow the pattern, which --list previews, or give --max-functions %zu",
+		"%s %s functions match (%s%s), and the limit is %s; narrow the pattern, which --list previews, or give --max-functions %zu%s",
 		group_digits(count).text, in_kernel ? "kernel" : "user", text_string(&preview),
-		count > PREVIEWED ? ", ..." : "", group_digits(limit).text, count);
+		count > PREVIEWED ? ", ..." : "", group_digits(limit).text, count,
+		in_kernel && plan->no_ftrace ? hint.text : "");
 }
 
-static struct error *place_all(struct plan *plan, struct scope *scope, const struct table *matches)
+static void choose_kernel_method(struct plan *plan, const struct table *matches)
 {
 	for (size_t i = 0; i < matches->count; i++)
 		plan->kernel_functions +=
 			((const struct match *)table_at(matches, i))->key.image->kind != IMAGE_FILE;
+	plan->uses_ftrace = !plan->no_ftrace && plan->kernel_functions > MANY_KERNEL_FUNCTIONS;
+}
+
+static struct error *list_kernel_names(struct plan *plan, struct scope *scope,
+				       struct scope_image *image, const struct table *matches)
+{
+	const struct symtab *symbols;
+	TRY(scope_symbols(scope, image, &symbols));
+	vector_for_each(entry, &symbols->entries) {
+		struct match_key key = {image, symtab_entry_address(symbols, entry)};
+		if (!table_find(matches, &key))
+			continue;
+		struct kernel_name name = {entry->name, image->module,
+					   scope_place(scope, image, key.at)};
+		TRY(pool_adopt(&plan->strings, &name.name));
+		TRY(vector_push(&plan->kernel_names, name));
+	}
+	return NULL;
+}
+
+static struct error *place_all(struct plan *plan, struct scope *scope, const struct table *matches)
+{
 	vector_for_each(image, &scope->images) {
 		match_list own CLEANUP_VECTOR = {0};
 		for (size_t i = 0; i < matches->count; i++) {
@@ -64,6 +89,8 @@ static struct error *place_all(struct plan *plan, struct scope *scope, const str
 		}
 		if (own.count)
 			TRY(place_probes(plan, scope, &own));
+		if (own.count && plan->uses_ftrace && (*image)->kind != IMAGE_FILE)
+			TRY(list_kernel_names(plan, scope, *image, matches));
 	}
 	return NULL;
 }
@@ -74,6 +101,7 @@ struct error *plan_make(struct plan *plan, const struct target *target, struct f
 		.target = target, .finder = finder, .strings = &plan->strings};
 	struct table matches DEINIT(table_deinit) = NO_MATCHES;
 	TRY(find_matches(plan, &scope, &matches));
+	choose_kernel_method(plan, &matches);
 	TRY(check_number(plan, &matches, true));
 	TRY(check_number(plan, &matches, false));
 	vector_for_each(entry, &scope.kallsyms.core.entries) {

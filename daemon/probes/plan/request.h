@@ -17,7 +17,8 @@ enum {
 	MAX_TRACE_LIMIT = 10000000,
 	MAX_USER_FUNCTIONS = 10000,
 	MAX_KERNEL_FUNCTIONS = 2000,
-	MAX_ACTIVE_CALLS = 4096, /* the kernel's own limit */
+	MANY_KERNEL_FUNCTIONS = 50, /* more take kprobes seconds to set up */
+	MAX_ACTIVE_CALLS = 4096,    /* the kernel's own limit */
 	MAX_COUNTERS = 6,
 };
 

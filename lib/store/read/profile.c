@@ -136,7 +136,8 @@ static struct error *add_file(struct profile *profile, const char *path, bool is
 	struct profile_file *file = last_file(profile);
 	TRY(open_file(file, is_archived));
 	TRY(load_tables(profile, file));
-	if (!file->count[TABLE_RUN] || !(file->count[TABLE_EVENT] || file->count[TABLE_PROBE]))
+	if (!file->count[TABLE_RUN] || !(file->count[TABLE_EVENT] || file->count[TABLE_PROBE] ||
+					 file->count[TABLE_DEEPEST_FRAME]))
 		return error_new(
 			"%s holds no recording%s", path,
 			file->being_recorded

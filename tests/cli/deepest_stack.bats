@@ -1,0 +1,15 @@
+#!/usr/bin/env bats
+# What --deepest-stack refuses before it touches the kernel. tests/guest/x86_ftrace.bats runs it.
+
+load helpers
+
+# With no target, optime would stop before recording even if these checks were gone.
+@test "--deepest-stack takes no option about calls, and no choice of CPUs" {
+	local option
+	for option in --syscalls --count-only --function=main --callers --stacks; do
+		run -1 optime --deepest-stack "$option"
+		assert_contains "$output" "takes no option about calls"
+	done
+	run -1 optime --deepest-stack --cpu 0
+	assert_contains "$output" "sees every task and CPU"
+}
