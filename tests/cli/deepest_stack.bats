@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # What --deepest-stack refuses before it touches the kernel. tests/guest/x86_ftrace.bats runs it.
 
-load helpers
+# shellcheck source=tests/cli/helpers.bash
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 # With no target, optime would stop before recording even if these checks were gone.
 @test "--deepest-stack takes no option about calls, and no choice of CPUs" {

@@ -124,9 +124,9 @@ sites() {
 	diff <(sql "SELECT function || ' ' || sum(calls) FROM calls WHERE calls GROUP BY function" | sort) \
 		<(awk -F+ '/<-/ { n[$1]++ } END { for (f in n) print f, n[f] }' reference | sort)
 	# The function tracer credits a tail call to the wrong caller, so those are left out.
-	local jumped="SELECT function FROM calls WHERE tail_call"
-	sql "$jumped" >jumped
-	diff <(sites "function NOT IN ($jumped)") <(awk -F '[+]|<-' '
+	local query="SELECT function FROM calls WHERE tail_call"
+	sql "$query" >jumped
+	diff <(sites "function NOT IN ($query)") <(awk -F '[+]|<-' '
 		NR == FNR { jumped[$0]; next }
 		/<-/ && !($1 in jumped) { n[$0]++; name[$0] = $1 " " $3 }
 		END { for (site in n) print name[site], n[site] }' jumped reference | LC_ALL=C sort)
@@ -189,7 +189,7 @@ other_leaf call_pointer 100"
 		"large_frame|shapes"
 	assert_contains "$(opreport --db "$DB")" large_frame
 	assert_equal "$(opreport --db "$DB" --deepest-stack --format json | jq '.rows[0].position')" 0
-	opimport -o merged.db "$DB" ../shapes/lossy.db
+	opimport --db merged.db "$DB" ../shapes/lossy.db
 	assert_contains "$(opreport --db merged.db --deepest-stack)" large_frame
 }
 
