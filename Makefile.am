@@ -253,12 +253,15 @@ libsymbols_a_SOURCES = \
 	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
 	lib/symbolize/symbol_versions.c lib/symbolize/symbol_versions.h \
 	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
+	lib/symbols/calls/btf_types.c lib/symbols/calls/btf_types.h \
 	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
 	lib/symbols/calls/call_arch_arm64.c \
 	lib/symbols/calls/call_arch_x86.c \
+	lib/symbols/calls/data_type.h \
 	lib/symbols/calls/decoder.h \
 	lib/symbols/calls/decoder_arm64.c \
 	lib/symbols/calls/decoder_x86.c \
+	lib/symbols/calls/dwarf_types.c \
 	lib/symbols/calls/function_info.c lib/symbols/calls/function_info.h \
 	lib/symbols/calls/signature.c lib/symbols/calls/signature.h \
 	lib/symbols/calls/traits.c lib/symbols/calls/traits.h \
@@ -305,6 +308,7 @@ libsymbols_a_SOURCES = \
 
 libdaemon_a_SOURCES = \
 	daemon/calls/call_aggregator.c daemon/calls/call_aggregator.h \
+	daemon/calls/call_choice.c daemon/calls/call_choice.h \
 	daemon/calls/call_site.c daemon/calls/call_site.h \
 	daemon/calls/call_stack.c daemon/calls/call_stack.h \
 	daemon/calls/call_text.c daemon/calls/call_text.h \
@@ -377,6 +381,8 @@ libdaemon_a_SOURCES = \
 	daemon/probes/attach/watch.c daemon/probes/attach/watch.h \
 	daemon/probes/plan/advice.c daemon/probes/plan/advice.h \
 	daemon/probes/plan/exits.c daemon/probes/plan/exits.h \
+	daemon/probes/plan/expression.c daemon/probes/plan/expression.h \
+	daemon/probes/plan/fetch.c daemon/probes/plan/fetch.h \
 	daemon/probes/plan/locate.c daemon/probes/plan/locate.h \
 	daemon/probes/plan/match.c daemon/probes/plan/match.h \
 	daemon/probes/plan/pattern.c daemon/probes/plan/pattern.h \
@@ -384,6 +390,7 @@ libdaemon_a_SOURCES = \
 	daemon/probes/plan/plan.c daemon/probes/plan/plan.h \
 	daemon/probes/plan/planner.c daemon/probes/plan/planner.h \
 	daemon/probes/plan/request.h \
+	daemon/probes/plan/resolve.c daemon/probes/plan/resolve.h \
 	daemon/probes/plan/safety.c daemon/probes/plan/safety.h \
 	daemon/probes/plan/scope.c daemon/probes/plan/scope.h \
 	daemon/probes/plan/syscall_signatures.c \

@@ -57,6 +57,8 @@ OPTIONAL_LIBRARY([libdeflate], [HAVE_LIBDEFLATE], [fast unpacking of compressed 
 	[AC_CHECK_HEADER([libdeflate.h],
 		[AC_CHECK_LIB([deflate], [libdeflate_zlib_decompress], [have_it=yes])])],
 	[-ldeflate])
+OPTIONAL_LIBRARY([libbpf], [HAVE_LIBBPF], [kernel types from BTF],
+	[PKG_CHECK_EXISTS([libbpf >= 1.0], [have_it=yes])], [$($PKG_CONFIG --libs libbpf)])
 OPTIONAL_LIBRARY([libiberty], [HAVE_LIBIBERTY], [C++ and Rust demangling],
 	[AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
 		[AC_CHECK_LIB([iberty], [rust_demangle_callback], [have_it=yes])

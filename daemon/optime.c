@@ -18,6 +18,9 @@ enum {
 enum {
 	OPTION_SYSCALLS = RECORDER_OPTIONS_END,
 	OPTION_LIST,
+	OPTION_IF,
+	OPTION_ARG,
+	OPTION_SUM,
 	OPTION_COUNT_ONLY,
 	OPTION_LINES,
 	OPTION_TRACE,
@@ -37,6 +40,7 @@ static const struct cli_option option_table[] = {
 	{'f', "function", "NAME[@IMAGE],...",
 	 "IMAGE is a program, library, module or 'kernel';\nboth parts may have wildcards"},
 	{OPTION_SYSCALLS, "syscalls", NULL, "every system call"},
+	{OPTION_IF, "if", "CONDITION", "only calls that meet it, such as 'job->kind == 9'"},
 	{OPTION_LIST, "list", "NAME[@IMAGE],...", "only show what can be probed"},
 	RECORDER_TARGET_OPTIONS,
 	{.help = "What to keep"},
@@ -44,6 +48,8 @@ static const struct cli_option option_table[] = {
 	{'g', "stacks", "[=auto|fp|dwarf]", "each call's whole backtrace"},
 	{OPTION_LINES, "lines", NULL, "hits and time for each source line"},
 	{'e', "events", "EVENT,...", "how far these counters advance in a call"},
+	{OPTION_ARG, "arg", "EXPR,...", "a parameter, member or retval, as a key for --by"},
+	{OPTION_SUM, "sum", "EXPR,...", "the total of such a value"},
 	{OPTION_TRACE, "trace", "[=N]", "the first N calls one by one (default: 100000)"},
 	{OPTION_ARGS, "args", NULL, "trace, with arguments and results"},
 	{OPTION_SLOWER_THAN, "slower-than", "TIME",
@@ -57,7 +63,8 @@ static const struct cli_option option_table[] = {
 	RECORDER_OUTPUT_OPTIONS,
 	{.help = "The report at the end (on stderr after a COMMAND; " OPREPORT
 		 " --calls repeats it)"},
-	{OPTION_BY, "by", "KEY,...", "by any of thread, process, app, cpu and cgroup"},
+	{OPTION_BY, "by", "KEY,...",
+	 "by any of thread, process, app, cpu, cgroup\nand the expressions of --arg"},
 	{OPTION_CALLERS, "callers", NULL, "by call site"},
 	{OPTION_HISTOGRAM, "histogram", NULL, "with the distribution of times"},
 	{OPTION_FORMAT, "format", "FORMAT", "text, csv or json, on stdout"},
@@ -107,6 +114,13 @@ static struct error *on_option(void *context, int id, const char *value)
 	case 'f':
 	case OPTION_LIST:
 		return pattern_split(&probes->strings, value, &probes->functions);
+	case OPTION_IF:
+		return expressions_parse(&probes->expressions, &probes->strings, USE_CONDITION,
+					 value);
+	case OPTION_ARG:
+		return expressions_parse(&probes->expressions, &probes->strings, USE_LABEL, value);
+	case OPTION_SUM:
+		return expressions_parse(&probes->expressions, &probes->strings, USE_SUM, value);
 	case 'g':
 		return stack_options_parse_method(value, &all->recorder.stacks);
 	case 'e':
@@ -126,7 +140,7 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_in_range(value, 1, MAX_ACTIVE_CALLS, &probes->max_active);
 	case OPTION_BY:
 		all->by = value;
-		return parse_call_keys(value, &(unsigned){0});
+		return NULL;
 	case OPTION_FORMAT:
 		all->format = value;
 		return parse_output_format(value, &(enum output_format){FORMAT_TEXT});
@@ -162,16 +176,21 @@ static struct error *check_request(const struct options *all)
 	if (!probes->functions.count && !probes->syscalls)
 		return error_new("name what to time, with -f FUNCTION or --syscalls; see " OPTIME
 				 " --help");
-	const char *needs_exits = probes->lines                   ? "--lines"
-				  : probes->slower_than           ? "--slower-than"
-				  : probes->counters.events.count ? "--events"
-				  : all->shows_histogram          ? "--histogram"
-				  : probes->exits                 ? "--exits"
-								  : NULL;
+	const char *needs_exits = probes->lines                     ? "--lines"
+				  : probes->slower_than             ? "--slower-than"
+				  : probes->expressions.uses_result ? "retval"
+				  : probes->counters.events.count   ? "--events"
+				  : all->shows_histogram            ? "--histogram"
+				  : probes->exits                   ? "--exits"
+								    : NULL;
 	if (probes->count_only && needs_exits)
 		return error_new(
 			"%s needs to see calls end, which --count-only does not; choose one",
 			needs_exits);
+	if (probes->expressions.count && (probes->lines || probes->counters.events.count))
+		return error_new("%s cannot be used with %s; record them one at a time",
+				 expression_option(probes->expressions.items),
+				 probes->lines ? "--lines" : "--events");
 	if (probes->lines && !probes->functions.count)
 		return error_new("--lines needs a function; name it with -f");
 	if (all->shows_callers && !probes->functions.count && !probes->stacks)
@@ -195,6 +214,7 @@ static size_t ring_pages(void)
 static struct error *complete(struct options *all, char **operands)
 {
 	struct recorder_options *options = &all->recorder;
+	TRY(expressions_complete_by(&all->probes.expressions, &all->probes.strings, &all->by));
 	TRY(check_request(all));
 	TRY(recorder_options_finish(options, operands));
 	if (all->traces && !all->probes.trace_limit)
@@ -272,6 +292,7 @@ int main(int argc, char **argv)
 {
 	struct options options DEINIT(options_deinit) = {
 		.recorder = {.argv = argv, .stacks_option = "stacks"},
+		.probes.btf_reader = &kernel_btf_reader,
 		.probes.decoder = &native_instruction_decoder};
 	struct cli_result parsed;
 	struct error *error = cli_parse(&optime, argc, argv, &options, &parsed);

@@ -75,8 +75,10 @@ struct error *call_aggregator_syscall(struct call_aggregator *aggregator, uint32
 	row->address = syscall & ~(uint32_t)SYSCALL_OF_32_BITS;
 	if (syscall != row->address)
 		row->image = row->image_path = "[32-bit syscall]";
-	if (syscall < aggregator->plan->syscall_signatures.count)
-		seen->probe.signature = aggregator->plan->syscall_signatures.items[syscall];
+	if (syscall < aggregator->plan->typed_syscalls.count) {
+		seen->probe.signature = aggregator->plan->typed_syscalls.items[syscall].signature;
+		seen->probe.fetches = aggregator->plan->typed_syscalls.items[syscall].fetches;
+	}
 	row->name = row->address == INVALID_SYSCALL ? "[invalid]" : syscall_name(syscall);
 	TRY_ALLOC(row->name = row->name ? row->name
 					: pool_format(aggregator->strings, "syscall_%u",
@@ -111,6 +113,7 @@ struct error *call_aggregator_find(struct call_aggregator *aggregator, struct ti
 					.task = key.task,
 					.cpu = key.cpu,
 					.stack = key.stack,
+					.labels = key.labels,
 					.is_tail_call = key.is_tail_call},
 				       true};
 	return NULL;
@@ -148,6 +151,25 @@ struct error *call_aggregator_counter(struct call_aggregator *aggregator, uint32
 	sum->total += increase;
 	sum->has_changed = true;
 	return NULL;
+}
+
+/* Sums are kept as counters, and are numbered after those of --events. */
+struct error *call_aggregator_sum(struct call_aggregator *aggregator, uint32_t number,
+				  uint32_t expression, int64_t value, bool *is_added)
+{
+	struct counter_key key = {number, MAX_COUNTERS + expression};
+	const struct open_counter *sum = table_find(&aggregator->counters, &key);
+	*is_added = !sum || !__builtin_add_overflow((int64_t)sum->total, value, &(int64_t){0});
+	return *is_added ? call_aggregator_counter(aggregator, number, key.counter, (uint64_t)value)
+			 : NULL;
+}
+
+static const char *counter_name(const struct probe_request *request, uint32_t counter)
+{
+	if (counter >= MAX_COUNTERS)
+		return request->expressions.items[counter - MAX_COUNTERS].key;
+	const struct event_spec *event = &request->counters.events.items[counter];
+	return event->stands_for ? event->name : event->text;
 }
 
 static bool take_change(bool *has_changed)
@@ -189,7 +211,7 @@ struct error *call_aggregator_flush_sums(struct call_aggregator *aggregator,
 {
 	for (uint32_t i = 0; i < aggregator->timings.count; i++) {
 		struct open_timing *timing = table_at(&aggregator->timings, i);
-		if (take_change(&timing->has_changed))
+		if (take_change(&timing->has_changed) && timing->row.labels != PLACEHOLDER_LABELS)
 			TRY(vector_push(&batch->timings,
 					(struct numbered_timing){timing->key, timing->row}));
 	}
@@ -202,11 +224,9 @@ struct error *call_aggregator_flush_sums(struct call_aggregator *aggregator,
 	}
 	for (uint32_t i = 0; i < aggregator->counters.count; i++) {
 		struct open_counter *sum = table_at(&aggregator->counters, i);
-		const struct event_spec *event =
-			&aggregator->plan->request->counters.events.items[sum->key.counter];
 		struct counter row = {sum->key.timing,
-				      event->stands_for ? event->name : event->text, sum->calls,
-				      sum->total};
+				      counter_name(aggregator->plan->request, sum->key.counter),
+				      sum->calls, sum->total};
 		if (take_change(&sum->has_changed))
 			TRY(vector_push(&batch->counters,
 					(struct numbered_counter){sum->number, row}));

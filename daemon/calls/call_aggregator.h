@@ -9,7 +9,11 @@ struct timing_key {
 	uint32_t probe, task, stack;
 	int32_t cpu;
 	uint32_t is_tail_call;
+	uint32_t labels;
 };
+
+/* The labels of a row that is never stored; see call_choice.h. */
+#define PLACEHOLDER_LABELS UINT32_MAX
 
 /* The plan's probes come first, and then the system calls that were seen. */
 struct call_aggregator {
@@ -36,6 +40,9 @@ struct error *call_aggregator_time(struct call_aggregator *aggregator, uint32_t 
 				   uint64_t wall);
 struct error *call_aggregator_counter(struct call_aggregator *aggregator, uint32_t number,
 				      uint32_t counter, uint64_t increase);
+/* For --sum. A value that would overflow the total is not added. */
+struct error *call_aggregator_sum(struct call_aggregator *aggregator, uint32_t number,
+				  uint32_t expression, int64_t value, bool *is_added);
 /* Adds the rows that are new or have changed. With `is_last`, every probe's, for its misses. */
 struct error *call_aggregator_flush(struct call_aggregator *aggregator, bool is_last,
 				    struct batch_calls *batch);

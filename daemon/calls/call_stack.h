@@ -42,6 +42,11 @@ struct open_call {
 	uint32_t probe;
 	enum ending ending;
 	struct call_position position;
+	enum {
+		CALL_CHOSEN,
+		CALL_UNDECIDED,
+		CALL_DROPPED
+	} choice; /* see call_choice.h */
 	bool is_tail_call;
 	bool is_stale;        /* its program has been replaced */
 	uint32_t outer;       /* the depth of the nearest call of the same function, plus 1; or 0 */
@@ -54,7 +59,7 @@ struct open_call {
 	uint64_t entry_location, line_offset;
 	bool is_traced, has_jumped;
 	uint8_t value_count;
-	uint64_t values[1 + MAX_ARGUMENTS];
+	uint64_t values[MAX_HIT_VALUES];
 };
 
 typedef VECTOR(struct open_call) call_stack;

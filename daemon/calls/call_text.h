@@ -9,6 +9,8 @@ void add_arguments(const struct planned_probe *probe, const uint64_t *values, si
 		   struct text *text);
 /* Nothing for a function that has none. */
 void add_result(const struct planned_probe *probe, uint64_t value, struct text *text);
+/* A string has no quotes here, so that it can be typed in a profile specification. */
+void add_label_value(const struct fetched *value, struct text *text);
 
 static inline bool is_syscall_error(uint64_t result)
 {

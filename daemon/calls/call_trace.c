@@ -22,11 +22,12 @@ struct error *call_trace_add(struct calls *calls, const struct open_call *call,
 			   .wall = end ? end->values[READING_WALL] - start[READING_WALL] : 0,
 			   .on_cpu = end ? end->values[READING_CPU] - start[READING_CPU] : 0};
 	struct text arguments DEINIT(text_deinit) = {0}, returned DEINIT(text_deinit) = {0};
-	if (call->value_count) {
+	bool has_values = call->value_count && calls->options.plan->request->arguments;
+	if (has_values) {
 		add_arguments(probe, call->values + 1, call->value_count - 1U, &arguments);
 		row.arguments = text_string(&arguments);
 	}
-	if (call->value_count && result)
+	if (has_values && result)
 		add_result(probe, *result, &returned);
 	row.result = returned.data;
 	TRY(pool_adopt(calls->sink.context.strings, &row.arguments));

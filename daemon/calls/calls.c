@@ -1,5 +1,6 @@
 #include "daemon/calls/calls.h"
 
+#include "daemon/calls/call_choice.h"
 #include "daemon/calls/call_trace.h"
 #include "daemon/calls/metric_sources.h"
 
@@ -113,8 +114,9 @@ static struct error *carry_span(struct carrying *carrying, const struct caller *
 		return NULL;
 	struct calls *calls = carrying->calls;
 	struct timing *old = call_aggregator_timing(&carrying->old, span->timing);
-	struct timing_key key = {old->probe, carrying->thread->task, old->stack, old->cpu,
-				 old->is_tail_call};
+	struct timing_key key = {old->probe, carrying->thread->task, old->stack,
+				 old->cpu,   old->is_tail_call,      old->labels};
+	TRY(call_labels_move(calls, carrying->compaction, &key.labels));
 	TRY(compaction_move_stack(carrying->compaction, carrying->thread->process->pid,
 				  span->start.values[READING_WALL], &key.stack));
 	TRY(call_aggregator_find(&calls->aggregator, key, caller->key.tid, &span->timing));
@@ -172,7 +174,9 @@ static struct error *finish(struct sink *sink, uint64_t end_time)
 		struct caller *caller = table_at(&calls->threads, i);
 		/* A call that never ends is the slowest of all. */
 		vector_for_each(call, &caller->calls) {
+			TRY(call_choose(calls, caller->key.tid, call, NULL));
 			if (slow && caller->key.source == METRICS_TIME &&
+			    call->choice == CALL_CHOSEN &&
 			    call->whole.start.values[READING_WALL] + slow <= end_time)
 				call->is_traced = call_trace_claim(calls);
 		}
@@ -189,6 +193,7 @@ static struct error *finish(struct sink *sink, uint64_t end_time)
 				"the trace has only the first %s calls, and lacks %s more, which the totals include; --trace=N raises the limit",
 				group_digits(calls->traced).text,
 				group_digits(calls->untraced).text)));
+	TRY(call_choice_add_notes(calls));
 	if (calls->too_deep)
 		TRY(add_note(
 			calls,

@@ -23,6 +23,7 @@ struct calls {
 	struct call_aggregator aggregator;
 	struct table threads, last_counts;
 	uint32_t losses;
+	uint64_t unjudged, unsummed; /* for want of a value */
 	uint64_t traced, untraced, too_deep;
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/calls/pairing.h"
 
+#include "daemon/calls/call_choice.h"
 #include "daemon/calls/call_site.h"
 #include "daemon/calls/call_trace.h"
 #include "daemon/probes/plan/syscalls.h"
@@ -42,7 +43,8 @@ static void pop(struct caller *caller, uint64_t wall, const struct readings *rec
 struct error *abandon_above(struct calls *calls, struct caller *caller, size_t depth)
 {
 	while (caller->calls.count > depth) {
-		const struct open_call *call = &caller->calls.items[caller->calls.count - 1];
+		struct open_call *call = &caller->calls.items[caller->calls.count - 1];
+		TRY(call_choose(calls, caller->key.tid, call, NULL));
 		if (call->is_traced)
 			TRY(call_trace_add(calls, call, NULL, NULL));
 		pop(caller, call->whole.in_callees, &call->whole.recursive);
@@ -56,8 +58,10 @@ static struct error *end_top(const struct hit *hit, bool by_jump)
 	struct caller *caller = hit->caller;
 	struct open_call *call = &caller->calls.items[caller->calls.count - 1];
 	call->has_jumped = by_jump;
+	if (call->losses == calls->losses)
+		TRY(call_choose(calls, caller->key.tid, call, by_jump ? NULL : hit_result(hit)));
 	/* After a loss, this could be the exit of a later call. */
-	if (call->losses != calls->losses ||
+	if (call->losses != calls->losses || call->choice == CALL_DROPPED ||
 	    call_aggregator_probe(&calls->aggregator, call->probe)->row.untimed)
 		return abandon_above(calls, caller, caller->calls.count - 1);
 	if (call->line.timing)
@@ -105,11 +109,15 @@ static struct error *push(const struct hit *hit, struct open_call *call)
 		const struct open_call *top = &open->items[open->count - 1];
 		call->depth = top->depth +
 			      !call_aggregator_probe(&calls->aggregator, top->probe)->row.untimed;
+		call->depth -= call->depth > top->depth && top->choice == CALL_DROPPED;
 		call->trampolines += top->trampolines;
 	}
 	if (hit->source->begin_call)
 		hit->source->begin_call(hit, call);
-	if (open->count == MAX_DEPTH || call->ending == ENDING_UNSEEN)
+	bool is_last_seen = open->count == MAX_DEPTH || call->ending == ENDING_UNSEEN;
+	if (is_last_seen || !calls->options.plan->request->expressions.uses_result)
+		TRY(call_choose(calls, hit->caller->key.tid, call, NULL));
+	if (is_last_seen)
 		return call->is_traced ? call_trace_add(calls, call, NULL, NULL) : NULL;
 	call->outer = (uint32_t)call_stack_find(open, call->probe);
 	return vector_push(open, *call);
@@ -139,11 +147,15 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 	TRY(call_site_find(&calls->sink.context, hit->record, hit->thread->process, hit->position,
 			   &site));
 	call.entry_frame = site.entry_frame;
-	TRY(begin_span(hit,
-		       (struct timing_key){.probe = probe,
-					   .stack = site.stack,
-					   .is_tail_call = call.is_tail_call},
-		       &call.whole));
+	call.choice =
+		calls->options.plan->request->expressions.count ? CALL_UNDECIDED : CALL_CHOSEN;
+	TRY(begin_span(
+		hit,
+		(struct timing_key){.probe = probe,
+				    .stack = site.stack,
+				    .labels = call.choice == CALL_CHOSEN ? 0 : PLACEHOLDER_LABELS,
+				    .is_tail_call = call.is_tail_call},
+		&call.whole));
 	return push(hit, &call);
 }
 

@@ -34,6 +34,14 @@ struct hit {
 	struct call_position position;
 };
 
+static inline const uint64_t *hit_result(const struct hit *hit)
+{
+	const struct record *record = hit->record;
+	if (hit->position.domain == DOMAIN_SYSCALL)
+		return &record->hit.result;
+	return record->values ? record->values->items : NULL;
+}
+
 struct metric_source {
 	/* Brings the caller's readings up to the hit. */
 	struct error *(*read)(const struct hit *hit);

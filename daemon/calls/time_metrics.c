@@ -47,17 +47,10 @@ static void begin_call(const struct hit *hit, struct open_call *call)
 	call->value_count = values ? (uint8_t)values->count : 0;
 	if (values)
 		memcpy(call->values, values->items, call->value_count * sizeof(uint64_t));
-	call->is_traced = !calls->options.plan->request->slower_than && call_trace_claim(calls);
+	call->is_traced = call->choice == CALL_CHOSEN &&
+			  !calls->options.plan->request->slower_than && call_trace_claim(calls);
 	calls->too_deep += call_swaps_return_address(call) && call->trampolines > MAX_TRAMPOLINES;
 	calls->sink.counted++;
-}
-
-static const uint64_t *result_of(const struct hit *hit)
-{
-	const struct record *record = hit->record;
-	if (hit->position.domain == DOMAIN_SYSCALL)
-		return &record->hit.result;
-	return record->values ? record->values->items : NULL;
 }
 
 static struct error *end_call(const struct hit *hit, const struct open_call *call,
@@ -72,7 +65,7 @@ static struct error *end_call(const struct hit *hit, const struct open_call *cal
 	if (call->is_traced ||
 	    (slow && passed->values[READING_WALL] >= slow && call_trace_claim(calls)))
 		return call_trace_add(calls, call, &hit->caller->now,
-				      call->has_jumped ? NULL : result_of(hit));
+				      call->has_jumped ? NULL : hit_result(hit));
 	return NULL;
 }
 
@@ -80,6 +73,11 @@ static struct error *count_unseen_entry(const struct hit *hit, uint32_t syscall,
 {
 	uint32_t probe;
 	struct span span;
+	/* Its arguments were not seen, so it cannot be shown to meet a condition. */
+	if (hit->calls->options.plan->request->expressions.has_condition) {
+		hit->calls->unjudged++;
+		return NULL;
+	}
 	TRY(call_aggregator_syscall(&hit->calls->aggregator, syscall, &probe));
 	TRY(begin_span(hit, (struct timing_key){.probe = probe}, &span));
 	call_aggregator_timing(&hit->calls->aggregator, span.timing)->errors += failed;

@@ -311,6 +311,7 @@ static struct error *write_calls(struct batch_writer *writer, struct batch_calls
 		struct timing *row = &timing->row;
 		row->task = writer->tasks.items[row->task - 1].task;
 		row->stack = row->stack ? writer->stacks.items[row->stack - 1].id : 0;
+		row->labels = labels_row(writer, row->labels);
 	}
 	return call_writer_write(&writer->calls, calls);
 }

@@ -6,7 +6,7 @@
 #ifndef OPLITE_CLI_GROUP_KEYS_H
 #define OPLITE_CLI_GROUP_KEYS_H
 
-#include "lib/base/error.h"
+#include "lib/base/pool.h"
 
 enum group_key {
 	BY_APP = 1 << 0,
@@ -36,7 +36,14 @@ enum group_key {
 	BY_FUNCTION = BY_APP | BY_IMAGE | BY_MODULE | BY_SYMBOL
 };
 
+enum {
+	MAX_CALL_LABELS = 4
+};
+
 /* Parses the --by of optime and of opreport's views of calls. */
 struct error *parse_call_keys(const char *text, unsigned *keys);
+/* The same, but any other word names a label, and sets BY_LABELS. Unused labels are NULL. */
+struct error *parse_call_keys_and_labels(const char *text, struct pool *strings, unsigned *keys,
+					 const char *labels[MAX_CALL_LABELS]);
 
 #endif

@@ -81,6 +81,13 @@ void row_writer_number(struct row_writer *writer, uint64_t number)
 	end_cell(writer);
 }
 
+void row_writer_signed(struct row_writer *writer, int64_t number)
+{
+	begin_cell(writer);
+	fprintf(writer->out, "%" PRId64, number);
+	end_cell(writer);
+}
+
 void row_writer_number_or_empty(struct row_writer *writer, bool present, uint64_t number)
 {
 	if (present)

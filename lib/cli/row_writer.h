@@ -36,6 +36,7 @@ void row_writer_begin(struct row_writer *writer);
 /* Each of these writes the next cell; the last column ends its row. NULL is an empty cell. */
 void row_writer_text(struct row_writer *writer, const char *text);
 void row_writer_number(struct row_writer *writer, uint64_t number);
+void row_writer_signed(struct row_writer *writer, int64_t number);
 void row_writer_number_or_empty(struct row_writer *writer, bool present, uint64_t number);
 /* A pid, a CPU or the like: empty if it is negative, and so unknown. */
 void row_writer_id(struct row_writer *writer, int64_t id);

@@ -38,6 +38,7 @@ struct timing {
 	int32_t cpu;
 	/* The function's entry, whose parent is the call site. System calls have none. */
 	row_id stack;
+	row_id labels;     /* the values of --arg */
 	bool is_tail_call; /* so the parent is the entry of the function that jumped here */
 	uint64_t calls;
 	uint64_t timed; /* the calls whose end was seen, and which the times cover */
@@ -72,6 +73,9 @@ static inline uint64_t bucket_end(uint64_t least)
 {
 	return least + bucket_width(least);
 }
+
+/* The `event` of a counter that holds a --sum begins with this. Its total is signed. */
+#define SUM_PREFIX "sum("
 
 /* How far an event's counter advanced during the calls of a timing. */
 struct counter {

@@ -269,6 +269,7 @@ static const struct column timing_columns[] = {
 	VALUE(timing, self),
 	VALUE(timing, shortest),
 	VALUE(timing, longest),
+	OPTIONAL_REFERENCE(timing, labels, TABLE_LABEL, .since = 2),
 };
 static const struct column bucket_columns[] = {
 	REFERENCE(bucket, timing, TABLE_TIMING),

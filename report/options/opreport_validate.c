@@ -208,7 +208,10 @@ static struct error *set_up_calls(struct opreport_options *options)
 	if (unfit)
 		return error_new("a view of calls cannot be used with %s", unfit);
 	struct error *error =
-		options->by ? parse_call_keys(options->by, &options->calls.keys) : NULL;
+		options->by ? parse_call_keys_and_labels(options->by, &options->query.spec.strings,
+							 &options->calls.keys,
+							 options->query.selected.call_labels)
+			    : NULL;
 	return error ? error_wrap(error, "--by") : NULL;
 }
 

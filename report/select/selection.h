@@ -28,6 +28,7 @@ struct selection_options {
 	 */
 	uint64_t from, to, slice_origin, step, step_origin;
 	bool keeps_moments;
+	const char *call_labels[MAX_CALL_LABELS]; /* by which BY_LABELS groups calls */
 	string_list included_symbols, excluded_symbols;
 	bool lists_choose_rows; /* the view applies those two lists itself, to all the samples */
 	const char *focus;      /* a function that must be on the stack; may be NULL */

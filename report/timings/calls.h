@@ -81,7 +81,8 @@ const char *site_label(struct report *report, const struct timing_row *row);
 const char *source_label(struct report *report, const struct probe *probe);
 
 enum {
-	MAX_KEY_CELLS = 7
+	FIXED_KEY_CELLS = 7,
+	MAX_KEY_CELLS = FIXED_KEY_CELLS + MAX_CALL_LABELS
 };
 struct key_cells {
 	struct key_cell {

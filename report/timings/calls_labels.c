@@ -67,7 +67,7 @@ struct key_cells timing_row_keys(const struct calls_view *view, const struct tim
 	const struct {
 		unsigned keys;
 		struct key_cell cell;
-	} all[MAX_KEY_CELLS] = {
+	} all[FIXED_KEY_CELLS] = {
 		{BY_CPU, {"cpu", .is_number = true, .number = row->key.cpu}},
 		{BY_PID | BY_THREAD, {"pid", .is_number = true, .number = row->key.pid}},
 		{BY_THREAD, {"tid", .is_number = true, .number = row->key.tid}},
@@ -77,10 +77,13 @@ struct key_cells timing_row_keys(const struct calls_view *view, const struct tim
 		{BY_HOST, {"host", .text = row->key.host}},
 	};
 	struct key_cells cells = {0};
-	for (size_t i = 0; i < MAX_KEY_CELLS; i++) {
+	for (size_t i = 0; i < FIXED_KEY_CELLS; i++) {
 		if (view->rows.keys & all[i].keys)
 			cells.items[cells.count++] = all[i].cell;
 	}
+	for (size_t i = 0; i < MAX_CALL_LABELS && view->rows.labels[i]; i++)
+		cells.items[cells.count++] =
+			(struct key_cell){view->rows.labels[i], .text = row->key.labels[i]};
 	return cells;
 }
 

@@ -138,7 +138,11 @@ struct error *write_calls(struct calls_view *view)
 		write_keys(view, &writer, *row);
 		vector_for_each(event, &view->rows.events) {
 			const struct counter *counter = timing_row_counter(*row, *event);
-			row_writer_number_or_empty(&writer, counter, counter ? counter->total : 0);
+			if (counter && counter_is_sum(*event))
+				row_writer_signed(&writer, (int64_t)counter->total);
+			else
+				row_writer_number_or_empty(&writer, counter,
+							   counter ? counter->total : 0);
 			row_writer_number(&writer, counter ? counter->calls : 0);
 		}
 	}

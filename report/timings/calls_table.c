@@ -68,9 +68,11 @@ static void add_titles(struct calls_table *table)
 		grid_add_number_column(grid, times[i]);
 	vector_for_each(event, &view->rows.events)
 		grid_add_number_column(
-			grid,
-			path_format("%s/%s", *event, view->detail == CALLS_BY_LINE ? "hit" : "call")
-				.text);
+			grid, counter_is_sum(*event)
+				      ? *event
+				      : path_format("%s/%s", *event,
+						    view->detail == CALLS_BY_LINE ? "hit" : "call")
+						.text);
 	struct key_cells keys = timing_row_keys(view, &(struct timing_row){0});
 	for (size_t i = 0; i < keys.count; i++)
 		grid_add_text_column(grid, keys.items[i].title);
@@ -85,11 +87,18 @@ static void add_titles(struct calls_table *table)
 		grid_add_text_column(grid, view->detail == CALLS_BY_SITE ? "site" : "line");
 }
 
-static struct short_text format_mean(const struct counter *counter)
+/* An event's mean, or a sum's total. */
+static struct short_text format_counter(const struct counter *counter)
 {
 	struct short_text mean = {"-"};
 	if (!counter || !counter->calls)
 		return mean;
+	if (counter_is_sum(counter->event)) {
+		bool is_negative = (int64_t)counter->total < 0;
+		snprintf(mean.text, sizeof(mean.text), "%s%.40s", is_negative ? "-" : "",
+			 group_digits(is_negative ? -counter->total : counter->total).text);
+		return mean;
+	}
 	if (counter->total / counter->calls >= 100)
 		return group_digits(counter->total / counter->calls);
 	snprintf(mean.text, sizeof(mean.text), "%.1f",
@@ -115,7 +124,7 @@ static void add_numbers(struct calls_table *table, const struct timing_row *row)
 		grid_add(grid, row->sum.timed ? time.text : "-");
 	}
 	vector_for_each(event, &view->rows.events)
-		grid_add(grid, format_mean(timing_row_counter(row, *event)).text);
+		grid_add(grid, format_counter(timing_row_counter(row, *event)).text);
 }
 
 static void add_keys(struct calls_table *table, const struct timing_row *row)

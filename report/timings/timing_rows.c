@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "report/load/function_names.h"
+#include "report/load/label_sets.h"
 
 struct same_probe {
 	struct probe_identity {
@@ -142,6 +143,14 @@ static void add_to(uint64_t *sum, uint64_t value)
 		*sum = UINT64_MAX;
 }
 
+static void add_signed(uint64_t *sum, uint64_t value)
+{
+	int64_t total;
+	if (__builtin_add_overflow((int64_t)*sum, (int64_t)value, &total))
+		total = (int64_t)value < 0 ? INT64_MIN : INT64_MAX;
+	*sum = (uint64_t)total;
+}
+
 static void add_timing(struct timing *sum, const struct timing *timing)
 {
 	if (timing->timed && (!sum->timed || timing->shortest < sum->shortest))
@@ -185,6 +194,7 @@ static struct error *assign_timing(struct grouper *grouper, const struct timing 
 	const struct task *task = &profile->tasks.items[timing->task];
 	const struct app *app = &profile->apps.items[task->app];
 	if (!grouper->rows->same_probes.items[timing->probe] ||
+	    !spec_wants_labels(spec, profile, timing->labels) ||
 	    !spec_wants_task(spec, task, timing->cpu) || !is_in_focus(grouper, timing, app) ||
 	    !spec_wants_matches(spec, spec_match_app(spec, app),
 				match_image(grouper, &profile->probes.items[timing->probe])))
@@ -200,6 +210,8 @@ static struct error *assign_timing(struct grouper *grouper, const struct timing 
 		.cpu = keys & BY_CPU ? timing->cpu : -1,
 		.is_tail_call = grouper->detail == CALLS_BY_SITE && timing->is_tail_call,
 	};
+	for (size_t i = 0; i < MAX_CALL_LABELS && grouper->rows->labels[i]; i++)
+		key.labels[i] = label_set_value(profile, timing->labels, grouper->rows->labels[i]);
 	struct timing_row *row;
 	TRY(find_position(grouper, timing, &key.position));
 	TRY(find_row(grouper, timing->probe, key, &row));
@@ -283,7 +295,39 @@ static struct error *add_counters(struct timing_rows *rows)
 			TRY(vector_push(&row->counters, (struct counter){.event = counter->event}));
 		struct counter *sum = (struct counter *)timing_row_counter(row, counter->event);
 		add_to(&sum->calls, counter->calls);
-		add_to(&sum->total, counter->total);
+		(counter_is_sum(counter->event) ? add_signed : add_to)(&sum->total, counter->total);
+	}
+	return NULL;
+}
+
+/* The first --sum ranks the rows. */
+static int64_t first_sum(const struct timing_rows *rows, const struct timing_row *row)
+{
+	vector_for_each(event, &rows->events) {
+		const struct counter *sum = timing_row_counter(row, *event);
+		if (counter_is_sum(*event))
+			return sum ? (int64_t)sum->total : INT64_MIN;
+	}
+	return 0;
+}
+
+static struct error *find_labels(const struct selection_options *options, struct timing_rows *rows)
+{
+	for (size_t i = 0; i < MAX_CALL_LABELS && options->call_labels[i]; i++) {
+		const char *word = options->call_labels[i];
+		rows->labels[i] = find_label_key(rows->profile, word);
+		/* A recording in which nothing was called has no labels at all. */
+		if (rows->labels[i] || rows->profile->timings.count <= 1)
+			continue;
+		string_list known CLEANUP_VECTOR = {0};
+		struct text names DEINIT(text_deinit) = {0};
+		TRY(list_label_keys(rows->profile, &known));
+		vector_for_each(key, &known)
+			text_add(&names, ", %s", *key);
+		return error_new(
+			"--by: '%s' is no key for calls; choose from thread, process, app, cpu, cgroup, host%s, or record with " OPTIME
+			" --arg",
+			word, text_string(&names));
 	}
 	return NULL;
 }
@@ -292,7 +336,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct timing_row *a = *(struct timing_row *const *)left,
 				*b = *(struct timing_row *const *)right;
-	const struct probe *probes = ((const struct profile *)context)->probes.items,
+	const struct probe *probes = ((const struct timing_rows *)context)->profile->probes.items,
 			   *one = &probes[a->key.probe], *other = &probes[b->key.probe];
 	int order = 0;
 	if (one->kind == PROBE_LINE) {
@@ -300,6 +344,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 		order = order ? order : strcmp(or_empty(one->file), or_empty(other->file));
 		order = order ? order : COMPARE(one->line, other->line);
 	}
+	order = order ? order : COMPARE(first_sum(context, b), first_sum(context, a));
 	order = order ? order : COMPARE(timing_row_wall(b), timing_row_wall(a));
 	order = order ? order : COMPARE(b->sum.calls, a->sum.calls);
 	order = order ? order : strcmp(one->name, other->name);
@@ -319,6 +364,8 @@ struct error *timing_rows_make(const struct profile *profile,
 	}
 	struct grouper grouper DEINIT(grouper_deinit) = {
 		profile, options, detail, rows, TABLE_OF(struct same_site), {0}};
+	if (keys & BY_LABELS)
+		TRY(find_labels(options, rows));
 	TRY(choose_probes(&grouper));
 	TRY(vector_extend_to(&rows->row_of_timing, profile->timings.count));
 	profile_for_each(timing, &profile->timings)
@@ -330,7 +377,7 @@ struct error *timing_rows_make(const struct profile *profile,
 	TRY(add_counters(rows));
 	for (size_t i = 0; i < rows->rows.count; i++)
 		TRY(vector_push(&rows->sorted, table_at(&rows->rows, i)));
-	vector_sort_with(&rows->sorted, compare_rows, profile);
+	vector_sort_with(&rows->sorted, compare_rows, rows);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #ifndef OPLITE_REPORT_TIMING_ROWS_H
 #define OPLITE_REPORT_TIMING_ROWS_H
 
+#include "lib/base/text.h"
 #include "lib/cli/group_keys.h"
 #include "report/select/selection.h"
 
@@ -21,6 +22,7 @@ struct timing_row {
 	struct timing_row_key {
 		/* By the keys of --by; otherwise NULL or -1. */
 		const char *app, *cgroup, *host;
+		const char *labels[MAX_CALL_LABELS];
 		int32_t pid, tid, cpu;
 		row_id probe;    /* the first probe, of any run, at the same code */
 		row_id position; /* the first frame of its call site, or its stack */
@@ -42,8 +44,9 @@ struct timing_rows {
 	id_list same_probes; /* for each probe, the first at the same code; 0 if it is not wanted */
 	id_list row_of_timing;              /* the index plus 1; 0 if it is not wanted */
 	VECTOR(struct timing_row *) sorted; /* the longest first; lines in their file's order */
-	unsigned keys;      /* those that were asked for, and the host if pids need it */
-	string_list events; /* that were counted */
+	unsigned keys; /* those that were asked for, and the host if pids need it */
+	const char *labels[MAX_CALL_LABELS]; /* their keys; unused ones are NULL */
+	string_list events;                  /* that were counted, and the sums */
 };
 
 /* With no keys or detail, a function that was never called has a row too. */
@@ -56,6 +59,11 @@ void timing_rows_deinit(struct timing_rows *rows);
 uint64_t timing_row_quantile(const struct timing_row *row, double share);
 /* NULL if it has none of that event. */
 const struct counter *timing_row_counter(const struct timing_row *row, const char *event);
+
+static inline bool counter_is_sum(const char *event)
+{
+	return starts_with(event, SUM_PREFIX);
+}
 
 /* With a call inside another of the same function counted once. */
 static inline uint64_t timing_row_wall(const struct timing_row *row)

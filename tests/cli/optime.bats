@@ -271,14 +271,14 @@ has_no_probes() {
 	assert_equal "$(sed -E 's/^ +[0-9.]+  //; s/   [0-9.]+ [num]?s.*//; 1s/[0-9]+/N/g' <<<"$output")" "$(
 		cat <<-'END'
 			thread N (timed) of process N
-			add_up(small=-5, ignored=?, text=0x1230, byte=200, flag=true) = 198
+			add_up(small=-5, ignored=?, text=0x1230 [unreadable], byte=200, flag=true) = 198
 			sleep_around()
 			  spin_and_sleep()
 		END
 	)"
 	build bare timed.c
 	time_calls -f add_up --args ./bare arguments 0
-	assert_contains "$(opreport --trace)" "add_up(arg1=0, arg2=4656, arg3=200, arg4=1, " ") = 203"
+	assert_contains "$(opreport --trace)" "add_up(arg1=0x0, arg2=0x1230, arg3=0xc8, arg4=0x1, " ") = 0xcb"
 }
 
 @test "--args follows parameters that clang has moved" {

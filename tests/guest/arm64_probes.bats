@@ -62,7 +62,7 @@ setup() {
 @test "callers, arguments, lines and system calls are as on x86-64" {
 	recall_success rest
 	assert_family_calls 2
-	assert_contains "$(report --trace)" "add_up(small=-5, ignored=?, text=0x1230, byte=200, flag=true) = 198"
+	assert_contains "$(report --trace)" "add_up(small=-5, ignored=?, text=0x1230 [unreadable], byte=200, flag=true) = 198"
 	assert_equal "$(report_query "SELECT max(hits + 0) FROM t WHERE function = 'by_lines'" --lines)" 101
 	recall_success syscalls
 	assert_equal "$(calls calls getppid) $(calls errors close)" "7 7"

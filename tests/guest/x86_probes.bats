@@ -23,6 +23,24 @@ scenario_arguments() {
 	rm /boot/vmlinux-*
 }
 
+# There is no vmlinux by now, and overlay.ko is stripped.
+scenario_btf() {
+	modprobe overlay
+	mkdir layers merged
+	mount -t tmpfs tmpfs layers
+	mkdir layers/lower layers/upper layers/work
+	mount -t overlay -o lowerdir=layers/lower,upperdir=layers/upper,workdir=layers/work overlay merged
+	touch merged/three merged/five
+	stat -c %i merged/three merged/five >inodes
+	guest_time inodes -f ovl_write_iter@overlay --sum 'iter->count' \
+		--arg 'iocb->ki_filp->f_inode->i_ino,iocb->ki_filp->f_path.dentry->d_name.name' \
+		--arg 'iocb->ki_filp->f_inode->i_pipe->head' sh -c '
+		dd if=/dev/zero of=merged/three bs=100 count=3; dd if=/dev/zero of=merged/five bs=1000 count=5'
+	guest_time text -f vfs_write@kernel --args --if 'count == 5' sh -c 'printf hello >merged/five; printf hi >merged/five'
+	guest_time member -f vfs_write@kernel --arg 'file->inode' true
+	umount merged layers
+}
+
 # A sleep that is over before the kernel gets to schedule, as on a stalled CPU, makes no call.
 scenario_kallsyms() {
 	guest_time schedule -f schedule -s --by cpu sh -c 'taskset 1 timed sleep 200 sleep 200 sleep 200;
@@ -101,6 +119,23 @@ setup_file() {
 	assert_matches "$(opreport --db "$DB" --trace)" \
 		' vfs_read\(file=0x[0-9a-f]+, buf=0x[0-9a-f]+, count=832, pos=0x[0-9a-f]+\) = 832   [0-9.]+ [um]?s'
 	assert_contains "$(callers vfs_read)" "ksys_read|"
+}
+
+@test "BTF gives a stock module's inode numbers and names, and marks a null pointer's member" {
+	use_scenario btf
+	recall_success inodes
+	local file='iocb->ki_filp' inodes
+	mapfile -t inodes <inodes
+	local keys=("$file->f_path.dentry->d_name.name" "$file->f_inode->i_ino" "$file->f_inode->i_pipe->head")
+	assert_equal "$(report_query "SELECT $(printf '"%s", ' "${keys[@]}") calls, \"sum(iter->count)\" FROM t" \
+		--calls --by "${keys[0]},${keys[1]},${keys[2]}")" \
+		"five|${inodes[1]}|[unreadable]|5|5000 three|${inodes[0]}|[unreadable]|3|300"
+	recall_success text
+	assert_equal "$(calls calls vfs_write)" 1
+	assert_matches "$(opreport --db "$DB" --trace)" ' vfs_write\(file=0xffff[0-9a-f]+, buf="hello.*, count=5, pos=0x[0-9a-f]+\) = 5 '
+	recall member
+	assert_equal "$status" 2
+	assert_contains "$output" "file has no member 'inode'" " f_inode, "
 }
 
 @test "schedule is timed on each CPU, and its CPU time leaves out the sleep" {

@@ -17,12 +17,22 @@ static bool is_in_kernel(enum hit_kind id)
 	return id == HIT_KERNEL_ENTRY || id == HIT_KERNEL_POINT || id == HIT_KERNEL_RETURN;
 }
 
-static uint32_t count_values(const struct plan *plan, enum hit_kind id)
+static bool is_entry(enum hit_kind id)
 {
-	if (!plan->request->arguments)
+	return id == HIT_USER_ENTRY || id == HIT_KERNEL_ENTRY;
+}
+
+static uint32_t count_registers(const struct plan *plan, enum hit_kind id)
+{
+	if (!request_needs_values(plan->request))
 		return 0;
-	bool is_entry = id == HIT_USER_ENTRY || id == HIT_KERNEL_ENTRY;
-	return 1 + (is_entry ? call_arch_native()->argument_count : 0);
+	return 1 + (is_entry(id) ? call_arch_native()->argument_count : 0);
+}
+
+/* Those of every probe have the same size. */
+static const struct probe_fetches *fetches_of(const struct plan *plan, const struct site *site)
+{
+	return is_entry(site_hit_kind(site)) ? plan_probe(plan, site->function)->fetches : NULL;
 }
 
 static size_t count_instances(const struct plan *plan)
@@ -49,9 +59,11 @@ static void add_definition(const struct plan *plan, const struct probe_event *pr
 	text_add(line, "0x%" PRIx64 " site=\\%u:u64 sp=$stack:x64 caller=%s:x64",
 		 site->key.location, table_index(&plan->sites, site) + 1,
 		 needs_caller ? site->arch->return_address : "\\0");
-	for (uint32_t i = 0; i < probe_event->values; i++)
+	for (uint32_t i = 0; i < count_registers(plan, site_hit_kind(site)); i++)
 		text_add(line, " v%u=%s:x64", i,
 			 i ? site->arch->arguments[i - 1] : site->arch->result);
+	if (fetches_of(plan, site))
+		fetches_define(fetches_of(plan, site), line);
 	text_add(line, "\n");
 }
 
@@ -99,11 +111,13 @@ static struct error *define_probe_event(struct plan *plan, struct probe_owner *o
 {
 	int list CLEANUP(close) = -1;
 	probe_event->name = probe_owner_name(owner);
-	probe_event->values = count_values(plan, id);
 	for (size_t i = 0; i < plan->sites.count; i++) {
 		const struct site *site = table_at(&plan->sites, i);
 		if (site_hit_kind(site) != id)
 			continue;
+		const struct probe_fetches *fetches = fetches_of(plan, site);
+		probe_event->values =
+			count_registers(plan, id) + (fetches ? fetches_size(fetches) : 0);
 		if (list < 0)
 			TRY(open_list(owner, is_in_kernel(id), &list));
 		struct text line DEINIT(text_deinit) = {0};
@@ -169,7 +183,7 @@ struct error *probes_define(struct plan *plan, struct probe_owner *owner,
 		return NULL;
 	TRY(find_layout("raw_syscalls:sys_enter", "id", &probe_events->all[HIT_SYSCALL_ENTRY]));
 	probe_events->all[HIT_SYSCALL_ENTRY].values =
-		plan->request->arguments ? 1 + SYSCALL_ARGUMENTS : 0;
+		request_needs_values(plan->request) ? 1 + SYSCALL_ARGUMENTS : 0;
 	return plan->request->count_only ? NULL
 					 : find_layout("raw_syscalls:sys_exit", "id",
 						       &probe_events->all[HIT_SYSCALL_EXIT]);

@@ -13,7 +13,7 @@
 struct probe_event {
 	uint64_t tracepoint; /* 0 if the plan does not use it */
 	uint32_t offset;     /* of the first field in its records */
-	uint32_t values;     /* after site, SP and return address: the result, then arguments */
+	uint32_t values;     /* after site, SP and return address: the result, registers, fetches */
 	struct short_text name;
 	VECTOR(uint32_t) probes; /* of each site, in the kernel's order */
 };

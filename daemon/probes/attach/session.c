@@ -5,6 +5,7 @@
 #include "daemon/probes/attach/refusals.h"
 #include "daemon/probes/attach/watch.h"
 #include "daemon/probes/plan/planner.h"
+#include "daemon/probes/plan/resolve.h"
 #include "daemon/probes/plan/syscalls.h"
 
 /* A refused site may move to the next instruction, which the kernel is then asked about too. */
@@ -107,8 +108,9 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	if (request->functions.count)
 		TRY(probe_owner_claim(&session->owner));
 	TRY(make_acceptable_plan(session, target, finder));
-	if (request->syscalls && request->arguments)
+	if (request->syscalls && request_needs_values(request))
 		TRY(syscalls_read_signatures(&session->plan));
+	TRY(resolve_finish(&session->plan));
 	probes_measure_costs(&session->plan, &session->owner, stacks);
 	TRY(probes_define(&session->plan, &session->owner, &session->probe_events));
 	watch_files(&session->plan);

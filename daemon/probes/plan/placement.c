@@ -4,6 +4,7 @@
 
 #include "daemon/probes/plan/advice.h"
 #include "daemon/probes/plan/exits.h"
+#include "daemon/probes/plan/resolve.h"
 #include "daemon/probes/plan/safety.h"
 #include "lib/symbols/dwarf/lines.h"
 #include "lib/symbols/elf/demangle.h"
@@ -248,6 +249,72 @@ static struct error *note_inlined_copies(struct placement *placement, const stru
 		       : NULL;
 }
 
+/* Whether the probe follows an instruction that may have changed the arguments. */
+static bool is_entry_late(const struct placement *placement, const struct match *function)
+{
+	uint64_t start = function->key.at.address;
+	if (placement->fd < 0)
+		return false;
+	uint64_t entry = entry_address(placement, function);
+	for (uint64_t at = start; at < entry; at += sizeof(opcode)) {
+		unsigned char bytes[48];
+		opcode code = opcode_of(code_scan_peek(placement->image, at, &bytes));
+		/* arm64's hints, such as BTI and PACIASP; ENDBR64 and ENDBR32. */
+		bool is_harmless = placement->image->arch->machine == EM_AARCH64
+					   ? (code & 0xfffff01f) == 0xd503201f
+					   : (code & 0xfeffffff) == 0xfa1e0ff3;
+		if (!is_harmless)
+			return true;
+	}
+	return false;
+}
+
+/* DWARF knows the places better, but BTF also has the structs that a source file only declares. */
+static struct error *add_btf_types(struct placement *placement, const struct match *function,
+				   struct signature *signature)
+{
+	struct signature from_btf = {0};
+	TRY(scope_btf_signature(placement->scope, placement->image,
+				placement->plan->request->btf_reader, function->name, &from_btf));
+	if (!signature->is_known)
+		*signature = from_btf;
+	for (size_t i = 0; signature->count == from_btf.count && i < from_btf.count; i++) {
+		struct parameter *own = &signature->parameters[i];
+		if (own->type.class == TYPE_POINTER &&
+		    from_btf.parameters[i].type.class == TYPE_POINTER &&
+		    same_text(own->name, from_btf.parameters[i].name))
+			own->type = from_btf.parameters[i].type;
+	}
+	return NULL;
+}
+
+static struct error *read_signature(struct placement *placement, const struct match *function,
+				    const struct line_query *source, struct signature *signature)
+{
+	struct scope_image *image = placement->image;
+	/* Go has a calling convention of its own. */
+	if (image->traits.is_go) {
+		*signature = (struct signature){
+			.is_known = true, .has_more = true, .hides_parameters = true};
+		return NULL;
+	}
+	bool is_clone = symbol_is_clone(function->name);
+	TRY(function_signature(image->info, source->at, image->arch, is_clone, signature));
+	if (image->kind != IMAGE_FILE && !is_clone)
+		TRY(add_btf_types(placement, function, signature));
+	bool is_late = is_entry_late(placement, function);
+	for (size_t i = 0; is_late && i < signature->count; i++)
+		signature->parameters[i].size = 0;
+	/* Without types, argN would be taken for the Nth parameter, which it need not be. */
+	if (!signature->is_known && (is_late || is_clone))
+		*signature = (struct signature){
+			.is_known = true,
+			.has_more = true,
+			.hides_parameters = true,
+			.result.size = is_clone ? 0 : (uint8_t)image->arch->word_size};
+	return NULL;
+}
+
 static struct error *add_function(struct placement *placement, const struct match *function,
 				  const struct line_query *source)
 {
@@ -267,12 +334,10 @@ static struct error *add_function(struct placement *placement, const struct matc
 		.arch = image->arch,
 	};
 	TRY(pool_adopt(&plan->strings, &probe.row.demangled));
-	/* Go has a calling convention of its own. */
-	if (image->traits.is_go)
-		probe.signature = (struct signature){.is_known = true, .has_more = true};
-	else if (plan->request->arguments)
-		TRY(function_signature(image->info, source->at, image->arch,
-				       symbol_is_clone(function->name), &probe.signature));
+	if (request_needs_values(plan->request)) {
+		TRY(read_signature(placement, function, source, &probe.signature));
+		TRY(resolve_fetches(plan, &probe));
+	}
 	TRY(vector_push(&plan->probes, probe));
 	uint32_t number = (uint32_t)plan->probes.count;
 	if (image->info && function->is_named)
@@ -302,7 +367,8 @@ struct error *place_probes(struct plan *plan, struct scope *scope, const match_l
 		TRY(scan_code(&placement, functions));
 	}
 	/* The kernel's debug data takes seconds to open, so only if it is needed. */
-	if (image->kind == IMAGE_FILE || plan->request->arguments || plan->request->lines)
+	if (image->kind == IMAGE_FILE || request_needs_values(plan->request) ||
+	    plan->request->lines)
 		TRY(scope_open_debug_info(scope, image));
 	struct line_lookup sources DEINIT(line_lookup_deinit) = {0};
 	vector_for_each(function, functions) {

@@ -20,7 +20,10 @@ void plan_deinit(struct plan *plan)
 	vector_for_each(file, &plan->files)
 		close(file->fd);
 	vector_free(&plan->caveats);
-	vector_free(&plan->syscall_signatures);
+	vector_free(&plan->typed_syscalls);
+	vector_for_each(fetches, &plan->fetches)
+		free(*fetches);
+	vector_free(&plan->fetches);
 	vector_free(&plan->files);
 	vector_free(&plan->probes);
 	vector_free(&plan->notes);

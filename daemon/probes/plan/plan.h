@@ -5,6 +5,7 @@
 #ifndef OPLITE_DAEMON_PROBES_PLAN_PLAN_H
 #define OPLITE_DAEMON_PROBES_PLAN_PLAN_H
 
+#include "daemon/probes/plan/fetch.h"
 #include "daemon/probes/plan/request.h"
 #include "daemon/records/hit.h"
 #include "lib/base/file.h"
@@ -26,6 +27,7 @@ struct planned_probe {
 	bool may_be_cut_short; /* by a jump that cannot be followed */
 	enum ending ending;
 	struct signature signature;
+	const struct probe_fetches *fetches; /* NULL unless values are wanted */
 };
 
 enum site_exit {
@@ -69,6 +71,12 @@ static inline opcode opcode_of(struct cursor code)
 	return cursor_u32(&code);
 }
 
+/* The functions in which an expression cannot be used, and the reason for the first. */
+struct misfit {
+	size_t count;
+	const char *reason;
+};
+
 /* Probes and sites are numbered from 1. */
 struct plan {
 	const struct probe_request *request;
@@ -77,7 +85,9 @@ struct plan {
 	struct table sites, jumps;
 	struct table refused_opcodes; /* of native code; see refusals.h */
 	struct probe syscall;         /* what the rows of all system calls have in common */
-	VECTOR(struct signature) syscall_signatures; /* by number, if arguments are wanted */
+	VECTOR(struct planned_probe) typed_syscalls; /* by number, if values are wanted */
+	VECTOR(struct probe_fetches *) fetches;
+	struct misfit misfits[MAX_EXPRESSIONS][2]; /* the second of those that lack the parameter */
 	uint64_t kernel_trampoline; /* the return address that kretprobes substitute */
 	size_t kernel_functions;
 	VECTOR(struct probed_file) files;

@@ -2,6 +2,8 @@
 #ifndef OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 #define OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 
+#include "daemon/probes/plan/expression.h"
+#include "lib/symbols/calls/btf_types.h"
 #include "lib/symbols/calls/decoder.h"
 #include "libpfm-glue/event.h"
 
@@ -25,6 +27,7 @@ struct probe_request {
 	struct pool strings;
 	string_list functions; /* each "NAME" or "NAME@IMAGE" */
 	bool syscalls, count_only, lines, arguments, stacks;
+	struct expressions expressions;
 	enum exit_method exits;
 	uint64_t max_functions; /* 0 for the usual limits */
 	uint64_t max_active; /* calls of a kernel function that can be timed at once; 0 to choose */
@@ -33,6 +36,12 @@ struct probe_request {
 	struct event_list counters;
 	/* Given by the command, so that those which set no probes do not load its library. */
 	const struct instruction_decoder *decoder;
+	const struct btf_reader *btf_reader;
 };
+
+static inline bool request_needs_values(const struct probe_request *request)
+{
+	return request->arguments || request->expressions.count;
+}
 
 #endif

@@ -11,10 +11,14 @@ void scope_deinit(struct scope *scope)
 		binary_close(image->binary);
 		symtab_deinit(&image->module_symbols);
 		module_deinit(&image->layout);
+		if (image->btf)
+			scope->btf_reader->close(image->btf);
 		traits_deinit(&image->traits);
 		close_fd(&image->fd);
 		free(image);
 	}
+	if (scope->kernel_btf)
+		scope->btf_reader->close(scope->kernel_btf);
 	vector_free(&scope->images);
 	kallsyms_deinit(&scope->kallsyms);
 }
@@ -126,6 +130,32 @@ struct error *scope_open_debug_info(struct scope *scope, struct scope_image *ima
 {
 	TRY(open_binary(scope, image));
 	return image->info ? NULL : function_info_open(image->binary, scope->strings, &image->info);
+}
+
+struct error *scope_btf_signature(struct scope *scope, struct scope_image *image,
+				  const struct btf_reader *reader, const char *name,
+				  struct signature *signature)
+{
+	if (!reader || !reader->open)
+		return NULL;
+	if (!scope->btf_reader)
+		scope->kernel_btf = reader->open(NULL, NULL);
+	scope->btf_reader = reader;
+	if (image->module && scope->kernel_btf && !image->has_tried_btf)
+		image->btf = reader->open(image->module, scope->kernel_btf);
+	image->has_tried_btf = true;
+	/* BTF has no addresses, so it cannot tell apart static functions of one name. */
+	const struct symtab *symbols;
+	size_t namesakes = 0;
+	TRY(scope_symbols(scope, image, &symbols));
+	vector_for_each(entry, &symbols->entries)
+		namesakes += !strcmp(entry->name, name);
+	const struct btf *btf = image->module ? image->btf : scope->kernel_btf;
+	if (btf && namesakes <= 1)
+		reader->signature(btf, name, image->arch, signature);
+	for (size_t i = 0; i < signature->count; i++)
+		TRY(pool_adopt(scope->strings, &signature->parameters[i].name));
+	return NULL;
 }
 
 struct code_address scope_linked_address(const struct scope_image *image, struct code_address at)

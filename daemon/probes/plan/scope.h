@@ -5,7 +5,7 @@
 #include "daemon/probes/plan/pattern.h"
 #include "daemon/target/target.h"
 #include "lib/store/model.h"
-#include "lib/symbols/calls/function_info.h"
+#include "lib/symbols/calls/btf_types.h"
 #include "lib/symbols/calls/traits.h"
 #include "lib/symbols/kernel/kallsyms.h"
 
@@ -24,6 +24,8 @@ struct scope_image {
 	/* Once they have been asked for. */
 	struct binary *binary;
 	struct function_info *info;
+	struct btf *btf;
+	bool has_tried_btf;
 };
 typedef VECTOR(struct scope_image *) image_list;
 
@@ -37,6 +39,8 @@ struct scope {
 	image_list images;
 	struct kallsyms kallsyms;
 	bool has_kernel;
+	const struct btf_reader *btf_reader; /* once it has been used */
+	struct btf *kernel_btf;
 };
 
 void scope_deinit(struct scope *scope);
@@ -51,6 +55,10 @@ struct error *scope_symbols(struct scope *scope, struct scope_image *image,
 			    const struct symtab **symbols);
 /* Also opens image->binary, which may not be found. */
 struct error *scope_open_debug_info(struct scope *scope, struct scope_image *image);
+/* For a function of the kernel or a module. The signature stays unknown if BTF cannot give it. */
+struct error *scope_btf_signature(struct scope *scope, struct scope_image *image,
+				  const struct btf_reader *reader, const char *name,
+				  struct signature *signature);
 /* From an address in its symbols to the same in its binary, which must be open. */
 struct code_address scope_linked_address(const struct scope_image *image, struct code_address at);
 /* ... and to where a probe goes: an offset in the file, or a kernel address. 0 outside code. */

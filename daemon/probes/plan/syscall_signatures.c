@@ -1,17 +1,39 @@
 /* The names and types of system calls' parameters. */
+#include "daemon/probes/plan/resolve.h"
 #include "daemon/probes/plan/syscalls.h"
 #include "lib/tracefs/format.h"
 
 static struct parameter parameter_of(const char *type, uint8_t place)
 {
-	if (strchr(type, '*'))
-		return (struct parameter){NULL, VALUE_ADDRESS, sizeof(uint64_t), place};
-	if (!strcmp(type, "unsigned int") || !strcmp(type, "umode_t"))
-		return (struct parameter){NULL, VALUE_UNSIGNED, sizeof(uint32_t), place};
-	if (!strcmp(type, "int") || !strcmp(type, "pid_t"))
-		return (struct parameter){NULL, VALUE_SIGNED, sizeof(uint32_t), place};
-	return (struct parameter){NULL, strstr(type, "size_t") ? VALUE_UNSIGNED : VALUE_NONE,
-				  sizeof(uint64_t), place};
+	static const struct {
+		const char *name;
+		enum value_kind kind;
+		uint8_t size;
+	} known[] = {{"int", VALUE_SIGNED, 4},
+		     {"pid_t", VALUE_SIGNED, 4},
+		     {"clockid_t", VALUE_SIGNED, 4},
+		     {"long", VALUE_SIGNED, 8},
+		     {"off_t", VALUE_SIGNED, 8},
+		     {"loff_t", VALUE_SIGNED, 8},
+		     {"unsigned int", VALUE_UNSIGNED, 4},
+		     {"unsigned", VALUE_UNSIGNED, 4},
+		     {"u32", VALUE_UNSIGNED, 4},
+		     {"uid_t", VALUE_UNSIGNED, 4},
+		     {"gid_t", VALUE_UNSIGNED, 4},
+		     {"umode_t", VALUE_UNSIGNED, 2},
+		     {"size_t", VALUE_UNSIGNED, 8}};
+	/* The kernel's unsigned long is as often an address or flags as a number. */
+	struct parameter parameter = {.kind = strchr(type, '*') ? VALUE_ADDRESS : VALUE_NONE,
+				      .size = sizeof(uint64_t),
+				      .argument = place};
+	type += starts_with(type, "const ") ? strlen("const ") : 0;
+	for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+		if (!strcmp(type, known[i].name)) {
+			parameter.kind = known[i].kind;
+			parameter.size = known[i].size;
+		}
+	}
+	return parameter;
 }
 
 /* The parameters follow the number. Strings that the kernel copies for some calls come last. */
@@ -21,7 +43,6 @@ static struct error *read_signature(const struct tracepoint_format *format, stru
 	const struct tracepoint_field *field = tracepoint_format_find(format, "__syscall_nr");
 	const struct tracepoint_field *end = format->fields.items + format->fields.count;
 	signature->is_known = field != NULL;
-	signature->result = (struct parameter){.size = sizeof(uint64_t)};
 	while (field && ++field < end && field->layout == FIELD_SCALAR &&
 	       signature->count < SYSCALL_ARGUMENTS) {
 		struct parameter *parameter = &signature->parameters[signature->count];
@@ -52,7 +73,10 @@ struct error *syscalls_read_signatures(struct plan *plan)
 	for (uint32_t i = 0; i < INVALID_SYSCALL; i++) {
 		if (!syscall_name(i))
 			continue;
-		TRY(vector_extend_to(&plan->syscall_signatures, (size_t)i + 1));
+		TRY(vector_extend_to(&plan->typed_syscalls, (size_t)i + 1));
+		struct planned_probe *probe = &plan->typed_syscalls.items[i];
+		probe->row = plan->syscall;
+		probe->row.name = syscall_name(i);
 		struct tracepoint_format format DEINIT(tracepoint_format_deinit) = {0};
 		struct path name =
 			path_format("syscalls:sys_enter_%s", kernel_name(syscall_name(i)));
@@ -60,8 +84,10 @@ struct error *syscalls_read_signatures(struct plan *plan)
 		struct error *error CLEANUP(error_free) =
 			tracepoint_format_read(tracefs, name.text, &format);
 		if (!error)
-			TRY(read_signature(&format, &plan->strings,
-					   &plan->syscall_signatures.items[i]));
+			TRY(read_signature(&format, &plan->strings, &probe->signature));
+		probe->signature.result =
+			(struct parameter){.kind = VALUE_SIGNED, .size = sizeof(uint64_t)};
+		TRY(resolve_fetches(plan, probe));
 	}
 	return NULL;
 }

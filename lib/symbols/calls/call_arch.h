@@ -27,6 +27,7 @@ struct call_arch {
 	/* As the kernel's probe events fetch them, at a function's first or last instruction. */
 	const char *return_address, *result, *arguments[MAX_ARGUMENTS];
 	unsigned argument_count;
+	unsigned stack_arguments; /* from the stack pointer to the first argument after those */
 	int dwarf_arguments[MAX_ARGUMENTS]; /* their DWARF register numbers; all 0 if on the stack
 					     */
 	bool result_address_is_argument;    /* for a structure that is returned in memory */

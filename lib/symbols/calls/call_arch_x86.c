@@ -23,6 +23,7 @@ const struct call_arch call_arch_x86_64 = {
 	.result = "%ax",
 	.arguments = {"%di", "%si", "%dx", "%cx", "%r8", "%r9"},
 	.argument_count = 6,
+	.stack_arguments = 8,
 	.dwarf_arguments = {5, 4, 1, 2, 8, 9},
 	.result_address_is_argument = true,
 };
@@ -35,5 +36,6 @@ const struct call_arch call_arch_i386 = {
 	.result = "%ax",
 	.arguments = {"+4(%sp)", "+8(%sp)", "+12(%sp)", "+16(%sp)", "+20(%sp)", "+24(%sp)"},
 	.argument_count = 6,
+	.stack_arguments = 28,
 	.result_address_is_argument = true,
 };

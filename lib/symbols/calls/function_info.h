@@ -2,22 +2,15 @@
 #ifndef OPLITE_SYMBOLS_CALLS_FUNCTION_INFO_H
 #define OPLITE_SYMBOLS_CALLS_FUNCTION_INFO_H
 
-#include "lib/symbols/calls/call_arch.h"
+#include "lib/symbols/calls/data_type.h"
 #include "lib/symbols/find/binary.h"
-
-enum value_kind {
-	VALUE_NONE, /* void, or of a type that is not in one integer register */
-	VALUE_SIGNED,
-	VALUE_UNSIGNED,
-	VALUE_BOOL,
-	VALUE_ADDRESS,
-};
 
 struct parameter {
 	const char *name;
 	enum value_kind kind;
-	uint8_t size;     /* 0 if its value cannot be had */
-	uint8_t argument; /* its place among the architecture's arguments */
+	uint8_t size;          /* 0 if its value cannot be had */
+	uint8_t argument;      /* its place: the architecture's arguments, then the stack's words */
+	struct data_type type; /* only while the debug data is open; a system call's has none */
 };
 
 enum {
@@ -26,7 +19,9 @@ enum {
 
 struct signature {
 	bool is_known;
-	bool has_more; /* parameters than can be shown */
+	bool has_more;         /* parameters than can be shown */
+	bool hides_parameters; /* it has some, of which nothing is known */
+	bool returns_nothing;
 	uint8_t count;
 	struct parameter parameters[MAX_PARAMETERS], result;
 };

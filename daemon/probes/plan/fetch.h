@@ -1,0 +1,86 @@
+/*
+ * What an entry probe reads besides the argument registers, in the fetch-argument syntax of the
+ * kernel's probe events, and where each value then lies in a hit.
+ *
+ * The kernel does not report a failed read of a number: process_fetch_insn leaves the field as it
+ * was. So each read of memory has a check, which is a string field whose address is loaded from
+ * that memory. If the load fails, the field keeps the length that store_trace_args preset, and the
+ * next string begins at the same place. Real strings are read as arrays of bytes, because a long
+ * one would overflow the kernel's buffer, which raises a WARN and can drop the hit.
+ */
+#ifndef OPLITE_DAEMON_PROBES_PLAN_FETCH_H
+#define OPLITE_DAEMON_PROBES_PLAN_FETCH_H
+
+#include "daemon/probes/plan/expression.h"
+#include "lib/base/text.h"
+#include "lib/symbols/calls/function_info.h"
+
+enum fetch_area {
+	AREA_WORDS,
+	AREA_TEXTS,
+	AREA_CHECKS,
+	FETCH_AREAS
+};
+
+enum {
+	MAX_WORDS = 16,
+	MAX_TEXTS = 6,
+	MAX_CHECKS = 28,
+	/* The words of a hit. A check that must fail precedes the others, and $comm follows them.
+	 */
+	MAX_HIT_VALUES =
+		1 + MAX_ARGUMENTS + MAX_WORDS + MAX_TEXTS * TEXT_BYTES / 8 + (MAX_CHECKS + 2) / 2
+};
+
+enum fetch_source {
+	FETCH_ABSENT,  /* the function has no such parameter */
+	FETCH_UNKNOWN, /* it has, but the value cannot be had */
+	FETCH_REGISTER,
+	FETCH_WORD,
+	FETCH_RESULT,
+	FETCH_ARRAY /* of characters, which is only a text */
+};
+
+/* How to get one value from a hit. Checks and texts are numbered from 1, and 0 is none. */
+struct fetch {
+	enum fetch_source source;
+	enum value_kind kind;
+	uint8_t index; /* of the register or word */
+	uint8_t shift, bits;
+	uint8_t check;
+	uint8_t text, text_size, head_check, tail_check;
+};
+
+struct probe_fetches {
+	/* All the sites of a trace event must have the same fields, so each has the most of any. */
+	uint8_t registers, room[FETCH_AREAS];
+	uint8_t counts[FETCH_AREAS];
+	const char *places[FETCH_AREAS][MAX_CHECKS];
+	struct fetch parameters[MAX_PARAMETERS], expressions[MAX_EXPRESSIONS];
+};
+
+/* Gives the place's number, from 1; or 0 if there is no room for it. */
+uint8_t fetches_add(struct probe_fetches *fetches, enum fetch_area area, const char *interned);
+bool fetch_place_fits(const char *place);
+/* The fields that follow the registers in a probe's definition, and how many words they fill. */
+void fetches_define(const struct probe_fetches *fetches, struct text *line);
+uint32_t fetches_size(const struct probe_fetches *fetches);
+
+struct fetched {
+	enum {
+		FETCHED_ABSENT,
+		FETCHED_UNKNOWN,
+		FETCHED_UNREADABLE,
+		FETCHED_KNOWN
+	} number_state, text_state;
+	enum value_kind kind;
+	uint64_t number; /* extended by its sign, if it has one */
+	char text[TEXT_BYTES + 1];
+	bool is_cut;
+};
+
+/* `arguments` are the hit's values from the first register on. `result` is NULL if unseen. */
+struct fetched fetch_value(const struct probe_fetches *fetches, const struct fetch *fetch,
+			   const uint64_t *arguments, const uint64_t *result);
+
+#endif
