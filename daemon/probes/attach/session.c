@@ -5,12 +5,13 @@
 #include "daemon/probes/attach/refusals.h"
 #include "daemon/probes/attach/watch.h"
 #include "daemon/probes/plan/planner.h"
+#include "daemon/probes/plan/resolve.h"
 #include "daemon/probes/plan/syscalls.h"
 
 static struct error *check_ftrace(struct plan *plan, const struct target *target)
 {
 	const struct probe_request *request = plan->request;
-	if (!request->count_only || request->stacks || request->arguments) {
+	if (!request->count_only || request->stacks || request_needs_values(request)) {
 		plan->no_ftrace =
 			"--count-only, with no stacks or arguments, uses ftrace, which is quick and has no limit";
 		return NULL;
@@ -137,8 +138,9 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	if (request->functions.count)
 		TRY(probe_owner_claim(&session->owner));
 	TRY(make_acceptable_plan(session, target, finder));
-	if (request->syscalls && request->arguments)
+	if (request->syscalls && request_needs_values(request))
 		TRY(syscalls_read_signatures(&session->plan));
+	TRY(resolve_finish(&session->plan));
 	if (session->plan.uses_ftrace)
 		TRY(function_hits_open(&session->function_hits, &session->plan, target,
 				       session->ring_bytes, session->messages));
