@@ -151,9 +151,9 @@ other_leaf call_pointer 100"
 	assert_contains "$output" "records were lost"
 	assert_lacks "$output" " 0 lost"
 	assert_equal "$(calls exact leaf)" false
-	# call_all and all beneath it are 13 calls. The shell makes a few of the others.
+	# call_all and all beneath it are 12 calls. The shell makes a few of the others.
 	assert_between "$(sql "SELECT (SELECT sum(calls) FROM calls) + sum(count) FROM losses
-		WHERE cause = 'lost'")" 260000 260100
+		WHERE cause = 'lost'")" 240000 240100
 }
 
 @test "a running process is followed into its children, and no other is counted" {
