@@ -185,6 +185,11 @@ struct error *function_hits_read(struct function_hits *hits, int64_t clock_offse
 	TRY(ftrace_buffers_read(&hits->buffers, until, add_hit,
 				&(struct reading){hits, clock_offset, records}, records));
 	prune_threads(hits);
+	if (hits->until != UINT64_MAX)
+		return NULL;
+	/* With tracing_on at 0, every function would still call the tracer while names are saved. */
+	ftrace_buffers_close(&hits->buffers);
+	error_free(ftrace_set(&hits->instance, "current_tracer", "nop"));
 	return NULL;
 }
 

@@ -36,7 +36,7 @@ scenario_module() {
 	echo function >$theirs/current_tracer
 	echo 1 | tee $theirs/options/{function-fork,sym-offset}
 	echo 0 >$theirs/options/context-info
-	guest_time xfs --count-only -f '*@xfs' sh -ec 'echo $$ >$0/set_ftrace_pid; echo 1 >$0/tracing_on
+	guest_time xfs -q --no-lines --count-only -f '*@xfs' sh -ec 'echo $$ >$0/set_ftrace_pid; echo 1 >$0/tracing_on
 		mount -o loop /tmp/xfs.img /tmp/xfs
 		for name in 1 2 3 4 5 6 7 8; do echo text >/tmp/xfs/$name; done
 		sync /tmp/xfs/1; rm /tmp/xfs/2; umount /tmp/xfs' $theirs
@@ -49,7 +49,7 @@ scenario_module() {
 
 scenario_shapes() {
 	local run='echo $0 >/sys/module/shapes/parameters/calls'
-	guest_time kernel --count-only -f '*@shapes,*@kernel' --no-lines sh -c "$run" 100
+	guest_time kernel -q --count-only -f '*@shapes,*@kernel' --no-lines sh -c "$run" 100
 	guest_time lossy --count-only -f '*@shapes,*@loop,vfs_*@kernel' --ring-pages 4 --no-lines \
 		sh -c "$run" 20000
 }
@@ -57,7 +57,8 @@ scenario_shapes() {
 scenario_attached() {
 	mkfifo go
 	sh -c 'read -r _ <go; (echo 7 >/sys/module/shapes/parameters/calls)' &
-	start_recording attached optime --db attached.db --count-only -f '*@shapes,*@xfs' --no-lines -p $!
+	start_recording attached optime --db attached.db --count-only -f '*@shapes,vfs_*@kernel' \
+		--no-lines -p $!
 	echo 1000 >/sys/module/shapes/parameters/calls
 	echo >go
 	wait "$recording_job"
@@ -80,14 +81,17 @@ scenario_stack() {
 	guest_time deepest --deepest-stack sh -c 'echo 1 >/sys/module/shapes/parameters/stack'
 	guest_stack_tracer_state >after
 	cat /sys/kernel/tracing/stack_trace >reference
-	start_recording killed optime --db killed.db --deepest-stack -s
-	guest_time second --deepest-stack true
-	kill -KILL "$(recorder_pid)"
+	guest_time killed --deepest-stack sh -c 'read -r on </proc/sys/kernel/stack_tracer_enabled
+		echo $on >during; kill -KILL $PPID'
 	wait_until guest_stack_tracer_is "0 15000"
+	capture second flock /sys/kernel/tracing/stack_max_size optime --deepest-stack true
+	echo 1 >/sys/kernel/tracing/stack_trace_filter
+	guest_time filtered --deepest-stack true
 	set_kernel stack_tracer_enabled 1
 	guest_time busy --deepest-stack true
 	guest_stack_tracer_state >theirs
 	set_kernel stack_tracer_enabled 0
+	: >/sys/kernel/tracing/stack_trace_filter
 	echo 0 >/sys/kernel/tracing/stack_max_size
 }
 
@@ -195,7 +199,9 @@ other_leaf call_pointer 100"
 
 @test "the stack tracer is put back, even after SIGKILL, and is left alone while in use" {
 	use_scenario stack
-	assert_equal "$(<after)" "0 15000"
+	assert_equal "$(<during) $(<after)" "1 0 15000"
+	recall filtered
+	assert_contains "$output" stack_trace_filter
 	recall second
 	assert_contains "$output" "another optime --deepest-stack is running"
 	recall busy
