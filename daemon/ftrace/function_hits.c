@@ -43,7 +43,8 @@ static struct error *set_filter(struct function_hits *hits, struct plan *plan, s
 	vector_for_each(each, &plan->kernel_names) {
 		const struct wanted_name *wanted =
 			table_find(&names, &(uint64_t){hash_name(each->name, each->module)});
-		const struct site *site = kernel_entry_near(plan, each->location);
+		const struct site *site =
+			table_find(&plan->sites, &(struct site_key){each->location, -1, false});
 		if (site && wanted->is_traceable)
 			plan_probe(plan, site->function)->is_refused = false;
 	}
@@ -187,7 +188,8 @@ struct error *function_hits_read(struct function_hits *hits, int64_t clock_offse
 	prune_threads(hits);
 	if (hits->until != UINT64_MAX)
 		return NULL;
-	/* With tracing_on at 0, every function would still call the tracer while names are saved. */
+	/* With tracing_on at 0, every function would still call the tracer while names are saved.
+	 */
 	ftrace_buffers_close(&hits->buffers);
 	error_free(ftrace_set(&hits->instance, "current_tracer", "nop"));
 	return NULL;

@@ -21,7 +21,8 @@ const struct site *kernel_entry_near(const struct plan *plan, uint64_t address)
 	const struct site *site = NULL;
 	for (uint64_t offset = 0; !site && offset <= LATEST_ENTRY; offset += ENTRY_STEP)
 		site = table_find(&plan->sites, &(struct site_key){address - offset, -1, false});
-	return site;
+	/* Such as a retpoline thunk, which '*@kernel' matches but ftrace cannot trace. */
+	return site && !plan_probe(plan, site->function)->is_refused ? site : NULL;
 }
 
 struct error *tail_calls_open(struct tail_calls *tail_calls, const struct plan *plan)
