@@ -300,6 +300,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
+	lib/symbols/kernel/kcore.c lib/symbols/kernel/kcore.h \
 	lib/symbols/kernel/modules.c lib/symbols/kernel/modules.h \
 	lib/symbols/unwind/cfi_row.c lib/symbols/unwind/cfi_row.h \
 	lib/symbols/unwind/thread_start.c lib/symbols/unwind/thread_start.h \

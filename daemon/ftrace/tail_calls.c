@@ -1,7 +1,6 @@
 #include "daemon/ftrace/tail_calls.h"
 
-#include <fcntl.h>
-#include <gelf.h>
+#include <elf.h>
 
 enum {
 	LARGEST_FUNCTION = 1 << 20,
@@ -13,8 +12,6 @@ struct call_target {
 	uint64_t key;      /* a return address */
 	uint64_t function; /* 0 unless the call is direct, and to a probed function */
 };
-
-DEFINE_CLEANUP(Elf *, elf_end)
 
 const struct site *kernel_entry_near(const struct plan *plan, uint64_t address)
 {
@@ -28,41 +25,17 @@ const struct site *kernel_entry_near(const struct plan *plan, uint64_t address)
 struct error *tail_calls_open(struct tail_calls *tail_calls, const struct plan *plan)
 {
 	*tail_calls = (struct tail_calls){.plan = plan,
-					  .kcore = open("/proc/kcore", O_RDONLY | O_CLOEXEC),
 					  .targets = TABLE_OF(struct call_target),
 					  .scanned = SET_OF(uint64_t),
 					  .jumps = SET_OF(struct jump_key)};
-	if (tail_calls->kcore < 0)
-		return error_os(errno, "cannot open /proc/kcore");
-	elf_version(EV_CURRENT);
-	Elf *elf CLEANUP(elf_end) = elf_begin(tail_calls->kcore, ELF_C_READ, NULL);
-	GElf_Phdr header;
-	for (int i = 0; elf && gelf_getphdr(elf, i, &header); i++) {
-		if (header.p_type == PT_LOAD)
-			TRY(vector_push(&tail_calls->segments,
-					(struct kcore_segment){header.p_vaddr, header.p_filesz,
-							       header.p_offset}));
-	}
-	return tail_calls->segments.count ? NULL : error_new("/proc/kcore shows no memory");
-}
-
-static bool read_code(const struct tail_calls *tail_calls, uint64_t address, void *code,
-		      size_t size)
-{
-	vector_for_each(segment, &tail_calls->segments) {
-		if (address - segment->address < segment->size)
-			return pread(tail_calls->kcore, code, size,
-				     (off_t)(segment->offset + address - segment->address)) ==
-			       (ssize_t)size;
-	}
-	return false;
+	return kcore_open(&tail_calls->kcore);
 }
 
 /* The target of the CALL rel32 or the BL that ends at the address; 0 if it is neither. */
 static uint64_t read_call_target(const struct tail_calls *tail_calls, uint64_t return_address)
 {
 	unsigned char code[5];
-	if (!read_code(tail_calls, return_address - sizeof(code), code, sizeof(code)))
+	if (!kcore_read(&tail_calls->kcore, return_address - sizeof(code), code, sizeof(code)))
 		return 0;
 	struct cursor last = cursor_over(code + 1, sizeof(uint32_t));
 	uint32_t word = cursor_u32(&last);
@@ -102,7 +75,7 @@ static struct error *scan_jumps(struct tail_calls *tail_calls, uint64_t function
 		return NULL;
 	void *code CLEANUP(free) = malloc(size);
 	TRY_ALLOC(code);
-	if (!read_code(tail_calls, function, code, size))
+	if (!kcore_read(&tail_calls->kcore, function, code, size))
 		return NULL;
 	struct code_piece piece = {.address = function, .bytes = cursor_over(code, size)};
 	struct error *error = plan->request->decoder->disassemble(site->arch, &piece);
@@ -146,8 +119,7 @@ void tail_calls_close(struct tail_calls *tail_calls)
 {
 	if (!tail_calls->plan)
 		return;
-	close_fd(&tail_calls->kcore);
-	vector_free(&tail_calls->segments);
+	kcore_close(&tail_calls->kcore);
 	table_deinit(&tail_calls->targets);
 	table_deinit(&tail_calls->scanned);
 	table_deinit(&tail_calls->jumps);

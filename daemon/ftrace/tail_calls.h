@@ -7,16 +7,12 @@
 #define OPLITE_DAEMON_FTRACE_TAIL_CALLS_H
 
 #include "daemon/probes/plan/plan.h"
-
-struct kcore_segment {
-	uint64_t address, size, offset;
-};
+#include "lib/symbols/kernel/kcore.h"
 
 /* A zeroed one can be closed. Functions are given by the address of their first instruction. */
 struct tail_calls {
 	const struct plan *plan;
-	int kcore;
-	VECTOR(struct kcore_segment) segments;
+	struct kcore kcore;
 	struct table targets, scanned, jumps;
 };
 
