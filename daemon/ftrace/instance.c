@@ -142,16 +142,34 @@ void ftrace_instance_close(struct ftrace_instance *instance)
 }
 
 /*
+ * A module that is unloaded renumbers the functions after it, so the last number is tried, in the
+ * unused notrace list. Reading the whole filter back would search a module's symbols for each line.
+ */
+static struct error *check_numbering(const struct ftrace_instance *instance, size_t number,
+				     const char *name, const char *module)
+{
+	struct text found DEINIT(text_deinit) = {0};
+	TRY(ftrace_set(instance, "set_ftrace_notrace", path_format("%zu\n", number).text));
+	TRY(read_file(ftrace_path(instance, "set_ftrace_notrace").text, &found));
+	TRY(ftrace_set(instance, "set_ftrace_notrace", ""));
+	struct path expected = path_format("%s%s%s%s\n", name, module ? " [" : "", or_empty(module),
+					   module ? "]" : "");
+	return strcmp(text_string(&found), expected.text) != 0
+		       ? error_new("a module was unloaded while ftrace was being set up; try again")
+		       : NULL;
+}
+
+/*
  * For each name or pattern, match_records looks up the symbol of every function in the kernel. A
  * line number of available_filter_functions needs no look-up (add_rec_by_index, Linux 5.1).
  */
 struct error *ftrace_filter(const struct ftrace_instance *instance, ftrace_chooser *choose,
 			    void *context, size_t *count)
 {
-	struct text all DEINIT(text_deinit) = {0}, numbers DEINIT(text_deinit) = {0},
-			expected DEINIT(text_deinit) = {0}, set DEINIT(text_deinit) = {0};
+	struct text all DEINIT(text_deinit) = {0}, numbers DEINIT(text_deinit) = {0};
+	const char *last_name = NULL, *last_module = NULL;
 	TRY(read_file(tracefs_path(instance->tracefs, "available_filter_functions").text, &all));
-	size_t number = *count = 0;
+	size_t last = 0, number = *count = 0;
 	/* "name" or "name [module]" */
 	for (char *rest = all.data, *line; (line = strsep(&rest, "\n")) && *line;) {
 		const char *name = strsep(&line, " ");
@@ -161,17 +179,15 @@ struct error *ftrace_filter(const struct ftrace_instance *instance, ftrace_choos
 			continue;
 		++*count;
 		text_add(&numbers, "%zu\n", number);
-		text_add(&expected, module ? "%s [%s]\n" : "%s\n", name, module);
+		last = number;
+		last_name = name;
+		last_module = module;
 	}
 	TRY(text_check(&numbers));
-	TRY(text_check(&expected));
 	if (!*count)
 		return NULL;
 	TRY(ftrace_set(instance, "set_ftrace_filter", numbers.data));
-	TRY(read_file(ftrace_path(instance, "set_ftrace_filter").text, &set));
-	return strcmp(text_string(&set), expected.data) != 0
-		       ? error_new("a module came or went while ftrace was being set up; try again")
-		       : NULL;
+	return check_numbering(instance, last, last_name, last_module);
 }
 
 static struct error *list_new_threads(const struct target *target, struct table *known,
