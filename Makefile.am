@@ -189,6 +189,7 @@ libreport_a_SOURCES = \
 	report/timings/calls_table.c \
 	report/timings/calls_trace.c report/timings/calls_trace.h \
 	report/timings/calls_warnings.c \
+	report/timings/deepest_stack.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/info_rows.c report/views/info_rows.h \
 	report/views/sessions.c report/views/sessions.h \
@@ -263,12 +264,15 @@ libsymbols_a_SOURCES = \
 	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
 	lib/symbolize/symbol_versions.c lib/symbolize/symbol_versions.h \
 	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
+	lib/symbols/calls/btf_types.c lib/symbols/calls/btf_types.h \
 	lib/symbols/calls/call_arch.c lib/symbols/calls/call_arch.h \
 	lib/symbols/calls/call_arch_arm64.c \
 	lib/symbols/calls/call_arch_x86.c \
+	lib/symbols/calls/data_type.h \
 	lib/symbols/calls/decoder.h \
 	lib/symbols/calls/decoder_arm64.c \
 	lib/symbols/calls/decoder_x86.c \
+	lib/symbols/calls/dwarf_types.c \
 	lib/symbols/calls/function_info.c lib/symbols/calls/function_info.h \
 	lib/symbols/calls/signature.c lib/symbols/calls/signature.h \
 	lib/symbols/calls/traits.c lib/symbols/calls/traits.h \
@@ -304,6 +308,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
+	lib/symbols/kernel/kcore.c lib/symbols/kernel/kcore.h \
 	lib/symbols/kernel/modules.c lib/symbols/kernel/modules.h \
 	lib/symbols/unwind/cfi_row.c lib/symbols/unwind/cfi_row.h \
 	lib/symbols/unwind/thread_start.c lib/symbols/unwind/thread_start.h \
@@ -319,6 +324,7 @@ libdaemon_a_SOURCES = \
 	daemon/between/request.c daemon/between/request.h \
 	daemon/between/source.c daemon/between/source.h \
 	daemon/calls/call_aggregator.c daemon/calls/call_aggregator.h \
+	daemon/calls/call_choice.c daemon/calls/call_choice.h \
 	daemon/calls/call_site.c daemon/calls/call_site.h \
 	daemon/calls/call_stack.c daemon/calls/call_stack.h \
 	daemon/calls/call_text.c daemon/calls/call_text.h \
@@ -346,6 +352,12 @@ libdaemon_a_SOURCES = \
 	daemon/files/rotation.c daemon/files/rotation.h \
 	daemon/files/run_rows.c daemon/files/run_rows.h \
 	daemon/files/shipper.c daemon/files/shipper.h \
+	daemon/ftrace/buffers.c daemon/ftrace/buffers.h \
+	daemon/ftrace/function_hits.c daemon/ftrace/function_hits.h \
+	daemon/ftrace/instance.c daemon/ftrace/instance.h \
+	daemon/ftrace/stack_tracer.c daemon/ftrace/stack_tracer.h \
+	daemon/ftrace/sweeper.c daemon/ftrace/sweeper.h \
+	daemon/ftrace/tail_calls.c daemon/ftrace/tail_calls.h \
 	daemon/help/doctor.c daemon/help/doctor.h \
 	daemon/help/listing.c daemon/help/listing.h \
 	daemon/import/merge_import.c daemon/import/merge_import.h \
@@ -394,6 +406,8 @@ libdaemon_a_SOURCES = \
 	daemon/probes/attach/watch.c daemon/probes/attach/watch.h \
 	daemon/probes/plan/advice.c daemon/probes/plan/advice.h \
 	daemon/probes/plan/exits.c daemon/probes/plan/exits.h \
+	daemon/probes/plan/expression.c daemon/probes/plan/expression.h \
+	daemon/probes/plan/fetch.c daemon/probes/plan/fetch.h \
 	daemon/probes/plan/locate.c daemon/probes/plan/locate.h \
 	daemon/probes/plan/match.c daemon/probes/plan/match.h \
 	daemon/probes/plan/pattern.c daemon/probes/plan/pattern.h \
@@ -401,6 +415,7 @@ libdaemon_a_SOURCES = \
 	daemon/probes/plan/plan.c daemon/probes/plan/plan.h \
 	daemon/probes/plan/planner.c daemon/probes/plan/planner.h \
 	daemon/probes/plan/request.h \
+	daemon/probes/plan/resolve.c daemon/probes/plan/resolve.h \
 	daemon/probes/plan/safety.c daemon/probes/plan/safety.h \
 	daemon/probes/plan/scope.c daemon/probes/plan/scope.h \
 	daemon/probes/plan/syscall_signatures.c \
@@ -408,6 +423,7 @@ libdaemon_a_SOURCES = \
 	daemon/recorder/mode.h \
 	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
 	daemon/recorder/record_calls.c \
+	daemon/recorder/record_deepest_stack.c \
 	daemon/recorder/record_intervals.c \
 	daemon/recorder/record_samples.c \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \

@@ -22,7 +22,11 @@ enum {
 	OPTION_SYSCALLS = RECORDER_OPTIONS_END,
 	OPTION_BETWEEN,
 	OPTION_KEY,
+	OPTION_DEEPEST_STACK,
 	OPTION_LIST,
+	OPTION_IF,
+	OPTION_ARG,
+	OPTION_SUM,
 	OPTION_COUNT_ONLY,
 	OPTION_LINES,
 	OPTION_TRACE,
@@ -46,6 +50,9 @@ static const struct cli_option option_table[] = {
 	{OPTION_BETWEEN, "between", "START,END", "from one tracepoint or function to another"},
 	{OPTION_KEY, "key", "NAME[=NAME],...",
 	 "the fields or arguments that pair them\n(default: thread)"},
+	{OPTION_DEEPEST_STACK, "deepest-stack", NULL,
+	 "only the kernel stack that uses the most bytes"},
+	{OPTION_IF, "if", "CONDITION", "only calls that meet it, such as 'job->kind == 9'"},
 	{OPTION_LIST, "list", "NAME[@IMAGE],...", "only show what can be probed"},
 	RECORDER_TARGET_OPTIONS,
 	{.help = "What to keep"},
@@ -53,6 +60,8 @@ static const struct cli_option option_table[] = {
 	{'g', "stacks", "[=auto|fp|dwarf]", "each call's whole backtrace"},
 	{OPTION_LINES, "lines", NULL, "hits and time for each source line"},
 	{'e', "events", "EVENT,...", "how far these counters advance in a call"},
+	{OPTION_ARG, "arg", "EXPR,...", "a parameter, member or retval, as a key for --by"},
+	{OPTION_SUM, "sum", "EXPR,...", "the total of such a value"},
 	{OPTION_TRACE, "trace", "[=N]", "the first N calls one by one (default: 100000)"},
 	{OPTION_ARGS, "args", NULL, "trace, with arguments and results"},
 	{OPTION_SLOWER_THAN, "slower-than", "TIME",
@@ -62,13 +71,14 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{OPTION_EXITS, "exits", "METHOD", "auto, return-address or instructions"},
 	{OPTION_MAX_FUNCTIONS, "max-functions", "N",
-	 "allow this many (default: 10000; 2000 in the kernel)"},
+	 "allow this many (default: 10000; 2000 kprobes)"},
 	{OPTION_MAX_ACTIVE, "max-active", "N", "calls of a kernel function that are timed at once"},
 	RECORDER_METHOD_OPTIONS,
 	RECORDER_OUTPUT_OPTIONS,
 	{.help = "The report at the end (on stderr after a COMMAND; " OPREPORT
 		 " --calls repeats it)"},
-	{OPTION_BY, "by", "KEY,...", "by any of thread, process, app, cpu and cgroup"},
+	{OPTION_BY, "by", "KEY,...",
+	 "by any of thread, process, app, cpu, cgroup\nand the expressions of --arg"},
 	{OPTION_CALLERS, "callers", NULL, "by call site"},
 	{OPTION_HISTOGRAM, "histogram", NULL, "with the distribution of times"},
 	{OPTION_FORMAT, "format", "FORMAT", "text, csv or json, on stdout"},
@@ -80,6 +90,7 @@ struct options {
 	struct recorder_options recorder;
 	struct probe_request probes;
 	struct between_request between;
+	bool finds_deepest_stack, has_call_options;
 	bool lists, traces, traces_first, shows_callers, shows_histogram;
 	const char *by, *format, *output_file;
 };
@@ -106,6 +117,10 @@ static struct error *on_option(void *context, int id, const char *value)
 {
 	struct options *all = context;
 	struct probe_request *probes = &all->probes;
+	all->finds_deepest_stack |= id == OPTION_DEEPEST_STACK;
+	all->has_call_options |=
+		id == 'f' || id == 'g' || id == 'e' ||
+		(id >= RECORDER_OPTIONS_END && id != OPTION_DEEPEST_STACK && id != OPTION_FORMAT);
 	all->lists |= id == OPTION_LIST;
 	all->traces |= id == OPTION_TRACE || id == OPTION_ARGS || id == OPTION_SLOWER_THAN;
 	all->traces_first |= id == OPTION_TRACE;
@@ -124,6 +139,13 @@ static struct error *on_option(void *context, int id, const char *value)
 		return between_parse_events(&all->between, &probes->strings, value);
 	case OPTION_KEY:
 		return between_parse_key(&all->between, &probes->strings, value);
+	case OPTION_IF:
+		return expressions_parse(&probes->expressions, &probes->strings, USE_CONDITION,
+					 value);
+	case OPTION_ARG:
+		return expressions_parse(&probes->expressions, &probes->strings, USE_LABEL, value);
+	case OPTION_SUM:
+		return expressions_parse(&probes->expressions, &probes->strings, USE_SUM, value);
 	case 'g':
 		return stack_options_parse_method(value, &all->recorder.stacks);
 	case 'e':
@@ -145,7 +167,7 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_in_range(value, 1, MAX_ACTIVE_CALLS, &probes->max_active);
 	case OPTION_BY:
 		all->by = value;
-		return parse_call_keys(value, &(unsigned){0});
+		return NULL;
 	case OPTION_FORMAT:
 		all->format = value;
 		return parse_output_format(value, &(enum output_format){FORMAT_TEXT});
@@ -181,16 +203,25 @@ static const struct cli_command optime = {
 static struct error *check_request(const struct options *all)
 {
 	const struct probe_request *probes = &all->probes;
+	if (all->finds_deepest_stack && all->has_call_options)
+		return error_new(
+			"--deepest-stack slows every kernel function, so it takes no option about calls; record those in another run, with --append");
+	if (all->finds_deepest_stack)
+		return all->recorder.target.cpus.count || all->recorder.target.cgroup
+			       ? error_new(
+					 "the stack tracer sees every task and CPU; give --deepest-stack a command, --pid or --system-wide")
+			       : NULL;
 	if (!probes->functions.count && !probes->syscalls)
 		return error_new("name what to time, with -f FUNCTION or --syscalls; see " OPTIME
 				 " --help");
-	const char *needs_exits = probes->lines                   ? "--lines"
-				  : probes->slower_than           ? "--slower-than"
-				  : probes->slowest               ? "--slowest"
-				  : probes->counters.events.count ? "--events"
-				  : all->shows_histogram          ? "--histogram"
-				  : probes->exits                 ? "--exits"
-								  : NULL;
+	const char *needs_exits = probes->lines                     ? "--lines"
+				  : probes->slower_than             ? "--slower-than"
+				  : probes->slowest                 ? "--slowest"
+				  : probes->expressions.uses_result ? "retval"
+				  : probes->counters.events.count   ? "--events"
+				  : all->shows_histogram            ? "--histogram"
+				  : probes->exits                   ? "--exits"
+								    : NULL;
 	if (probes->count_only && needs_exits)
 		return error_new(
 			"%s needs to see calls end, which --count-only does not; choose one",
@@ -198,6 +229,10 @@ static struct error *check_request(const struct options *all)
 	if (probes->slowest && all->traces_first)
 		return error_new(
 			"--trace keeps the first calls, and --slowest the slowest; choose one");
+	if (probes->expressions.count && (probes->lines || probes->counters.events.count))
+		return error_new("%s cannot be used with %s; record them one at a time",
+				 expression_option(probes->expressions.items),
+				 probes->lines ? "--lines" : "--events");
 	if (probes->lines && !probes->functions.count)
 		return error_new("--lines needs a function; name it with -f");
 	if (all->shows_callers && !probes->functions.count && !probes->stacks)
@@ -232,6 +267,7 @@ static size_t ring_pages(const struct probe_request *probes)
 static struct error *complete(struct options *all, char **operands)
 {
 	struct recorder_options *options = &all->recorder;
+	TRY(expressions_complete_by(&all->probes.expressions, &all->probes.strings, &all->by));
 	if (all->probes.slowest && !all->probes.stacks)
 		TRY(on_option(all, 'g', ""));
 	all->probes.arguments |= all->probes.slowest != 0;
@@ -272,7 +308,8 @@ static struct error *show_report(const struct options *all)
 {
 	struct path program = sibling_program("optime", "opreport");
 	const struct output_options *output = &all->recorder.output;
-	const char *argv[16] = {program.text, "--calls"};
+	const char *argv[16] = {program.text,
+				all->finds_deepest_stack ? "--deepest-stack" : "--calls"};
 	size_t count = 2;
 	if (output->database || output->session_dir) {
 		argv[count++] = output->database ? "--db" : "--session-dir";
@@ -321,6 +358,7 @@ int main(int argc, char **argv)
 {
 	struct options options DEINIT(options_deinit) = {
 		.recorder = {.argv = argv, .stacks_option = "stacks"},
+		.probes.btf_reader = &kernel_btf_reader,
 		.probes.decoder = &native_instruction_decoder};
 	struct cli_result parsed;
 	struct error *error = cli_parse(&optime, argc, argv, &options, &parsed);
@@ -330,7 +368,8 @@ int main(int argc, char **argv)
 	if (error || parsed.answered || options.lists)
 		return cli_exit_status(error, EXIT_USAGE);
 	struct recorder_result result = {0};
-	error = options.between.events[SIDE_START]
+	error = options.finds_deepest_stack ? record_deepest_stack(&options.recorder, &result)
+		: options.between.events[SIDE_START]
 			? record_intervals(&options.recorder, &options.between, &options.probes,
 					   &result)
 			: record_calls(&options.recorder, &options.probes, &result);

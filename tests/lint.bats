@@ -27,7 +27,7 @@ need_version_14() {
 	need_version_14 clang-tidy
 	# The test modules compile only against a kernel's headers. At its own limit of 225000 steps for
 	# each function, the path analysis alone would take a quarter of an hour.
-	c_files | grep '\.c$' | grep -v '^tests/guest/modules/' |
+	c_files | grep '\.c$' | grep -v '^tests/guest/modules' |
 		xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- \
 			-std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -Wreserved-identifier -I. -I"$OPLITE_BUILD" \
 			-Xclang -analyzer-config -Xclang "max-nodes=${ANALYZER_NODES:-20000}"
@@ -101,8 +101,8 @@ FOLDERS=(
 
 	lib/tracefs libpfm-glue libpfm-glue/open
 
-	daemon/records daemon/target daemon/perf daemon/sampling daemon/probes/plan daemon/probes/attach
-	daemon/live daemon/maps daemon/stacks daemon/sinks daemon/calls daemon/between
+	daemon/records daemon/target daemon/perf daemon/sampling daemon/probes/plan daemon/ftrace
+	daemon/probes/attach daemon/live daemon/maps daemon/stacks daemon/sinks daemon/calls daemon/between
 	daemon/writer daemon/pipeline
 	daemon/files daemon/control daemon/recorder daemon/count daemon/import daemon/self_test daemon/help
 	daemon

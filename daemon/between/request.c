@@ -78,6 +78,7 @@ static const char *find_option_of_calls(const struct probe_request *probes)
 		{probes->lines, "--lines"},
 		{probes->counters.events.count, "--events"},
 		{probes->arguments, "--args"},
+		{probes->expressions.count, "--if, --arg or --sum"},
 		{probes->exits, "--exits"},
 		{probes->max_active, "--max-active"},
 	};

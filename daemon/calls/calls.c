@@ -1,5 +1,6 @@
 #include "daemon/calls/calls.h"
 
+#include "daemon/calls/call_choice.h"
 #include "daemon/calls/metric_sources.h"
 #include "daemon/calls/outliers.h"
 
@@ -124,8 +125,9 @@ static struct error *carry_span(struct carrying *carrying, const struct caller *
 		return NULL;
 	struct calls *calls = carrying->calls;
 	struct timing *old = call_aggregator_timing(&carrying->old, span->timing);
-	struct timing_key key = {old->probe, carrying->thread->task, old->stack, old->cpu,
-				 old->is_tail_call};
+	struct timing_key key = {old->probe, carrying->thread->task, old->stack,
+				 old->cpu,   old->is_tail_call,      old->labels};
+	TRY(call_labels_move(calls, carrying->compaction, &key.labels));
 	TRY(compaction_move_stack(carrying->compaction, carrying->thread->process->pid,
 				  span->start.values[READING_WALL], &key.stack));
 	TRY(call_aggregator_find(&calls->aggregator, key, caller->key.tid, &span->timing));
@@ -197,6 +199,7 @@ static struct error *finish(struct sink *sink, uint64_t end_time)
 				"the trace has only the first %s calls, and lacks %s more, which the totals include; --trace=N raises the limit",
 				group_digits(calls->traced).text,
 				group_digits(calls->untraced).text)));
+	TRY(call_choice_add_notes(calls));
 	if (calls->too_deep)
 		TRY(add_note(
 			calls,

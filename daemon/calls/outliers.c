@@ -98,8 +98,11 @@ struct error *outliers_end_call(struct calls *calls, struct caller *caller,
 				const struct open_call *call, const struct call *row)
 {
 	const struct calls_beneath *own = &call->beneath;
-	struct calls_beneath *parent =
-		own->level ? &caller->calls.items[own->level - 1].beneath : NULL;
+	/* A call that --if has dropped counts as one of an unprobed function. */
+	uint32_t above = own->level;
+	while (above && caller->calls.items[above - 1].choice == CALL_DROPPED)
+		above--;
+	struct calls_beneath *parent = above ? &caller->calls.items[above - 1].beneath : NULL;
 	uint64_t start = call->whole.start.values[READING_WALL], end = start + row->wall;
 	/* With no exit, it lasted through its callees and, if nothing unwound it, to the end. */
 	if (!row->returned && own->level < caller->calls.count)

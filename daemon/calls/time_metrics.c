@@ -48,18 +48,11 @@ static void begin_call(const struct hit *hit, struct open_call *call)
 	call->value_count = values ? (uint8_t)values->count : 0;
 	if (values)
 		memcpy(call->values, values->items, call->value_count * sizeof(uint64_t));
-	call->is_traced = keeps_outliers(calls) || call_trace_claim(calls);
+	call->is_traced =
+		call->choice == CALL_CHOSEN && (keeps_outliers(calls) || call_trace_claim(calls));
 	outliers_begin_call(calls, hit->caller, call);
 	calls->too_deep += call_swaps_return_address(call) && call->trampolines > MAX_TRAMPOLINES;
 	calls->sink.counted++;
-}
-
-static const uint64_t *result_of(const struct hit *hit)
-{
-	const struct record *record = hit->record;
-	if (hit->position.domain == DOMAIN_SYSCALL)
-		return &record->hit.result;
-	return record->values ? record->values->items : NULL;
 }
 
 static struct error *end_call(const struct hit *hit, const struct open_call *call)
@@ -71,7 +64,7 @@ static struct error *end_call(const struct hit *hit, const struct open_call *cal
 		hit->position.domain == DOMAIN_SYSCALL && is_syscall_error(hit->record->hit.result);
 	if (call->is_traced)
 		return call_trace_add(calls, hit->caller, call, &hit->caller->now,
-				      call->has_jumped ? NULL : result_of(hit));
+				      call->has_jumped ? NULL : hit_result(hit));
 	return NULL;
 }
 
@@ -79,6 +72,11 @@ static struct error *count_unseen_entry(const struct hit *hit, uint32_t syscall,
 {
 	uint32_t probe;
 	struct span span;
+	/* Its arguments were not seen, so it cannot be shown to meet a condition. */
+	if (hit->calls->options.plan->request->expressions.has_condition) {
+		hit->calls->unjudged++;
+		return NULL;
+	}
 	TRY(call_aggregator_syscall(&hit->calls->aggregator, syscall, &probe));
 	TRY(begin_span(hit, (struct timing_key){.probe = probe}, &span));
 	call_aggregator_timing(&hit->calls->aggregator, span.timing)->errors += failed;

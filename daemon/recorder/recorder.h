@@ -50,6 +50,8 @@ struct error *record_samples(struct recorder_options *options, struct event_list
 struct error *record_intervals(struct recorder_options *options,
 			       const struct between_request *between,
 			       const struct probe_request *request, struct recorder_result *result);
+struct error *record_deepest_stack(struct recorder_options *options,
+				   struct recorder_result *result);
 struct error *record_calls(struct recorder_options *options, struct probe_request *request,
 			   struct recorder_result *result);
 

@@ -39,6 +39,7 @@ struct timing {
 	int32_t cpu;
 	/* The function's entry, whose parent is the call site. System calls have none. */
 	row_id stack;
+	row_id labels;     /* the values of --arg */
 	bool is_tail_call; /* so the parent is the entry of the function that jumped here */
 	uint64_t calls;
 	uint64_t timed; /* the calls whose end was seen, and which the times cover */
@@ -74,12 +75,25 @@ static inline uint64_t bucket_end(uint64_t least)
 	return least + bucket_width(least);
 }
 
+/* The `event` of a counter that holds a --sum begins with this. Its total is signed. */
+#define SUM_PREFIX "sum("
+
 /* How far an event's counter advanced during the calls of a timing. */
 struct counter {
 	row_id timing;
 	const char *event;
 	uint64_t calls; /* in which it could be read */
 	uint64_t total; /* with recursion counted once */
+};
+
+/* A frame of the kernel stack that used the most bytes during a run. */
+struct deepest_frame {
+	row_id run;
+	int32_t position; /* 0 is the innermost */
+	uint64_t depth;   /* the bytes in this frame and all its callers */
+	uint64_t size;
+	const char *function, *module;
+	uint64_t offset; /* in the function */
 };
 
 /* One call, kept by --trace, --slower-than or --slowest. */

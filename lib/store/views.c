@@ -153,11 +153,16 @@ static const struct {
 	 "  timing.self AS self_ns,\n"
 	 "  CASE WHEN probe.kind != 'interval' THEN timing.on_cpu - timing.recursive_on_cpu END AS cpu_ns,\n"
 	 "  CASE WHEN timed THEN shortest END AS min_ns, CASE WHEN timed THEN longest END AS max_ns,\n"
-	 "  probe.missed AS missed, probe.may_be_short AS may_be_short, timing.jumps AS cut_short\n"
+	 "  probe.missed AS missed, probe.may_be_short AS may_be_short, timing.jumps AS cut_short,\n"
+	 "  timing.labels AS labels\n"
 	 "FROM timing\n"
 	 "  JOIN probe ON probe.id = timing.probe\n"
 	 "  JOIN task ON task.id = timing.task\n"
 	 "  JOIN app ON app.id = task.app"},
+	{"deepest_stacks",
+	 "SELECT\n"
+	 "  run, position, depth AS depth_bytes, size AS size_bytes, function, module, [offset]\n"
+	 "FROM deepest_frame"},
 	{"call_times", "SELECT timing, least AS from_ns, count AS calls FROM bucket"},
 	{"call_events", "SELECT timing, event, calls, total FROM counter"},
 	{"traced_calls",

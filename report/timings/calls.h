@@ -9,7 +9,7 @@
 #include "report/timings/timing_rows.h"
 
 struct calls_request {
-	bool is_wanted;
+	bool is_wanted, shows_deepest_stack;
 	bool as_trace, with_histogram;
 	bool as_slowest; /* which is a kind of trace */
 	enum call_detail detail;
@@ -20,6 +20,7 @@ enum call_option {
 	CALL_OPTION_CALLS,
 	CALL_OPTION_CALLERS,
 	CALL_OPTION_STACKS,
+	CALL_OPTION_DEEPEST_STACK,
 	CALL_OPTION_LINES,
 	CALL_OPTION_HISTOGRAM,
 	CALL_OPTION_SLOWEST,
@@ -35,6 +36,7 @@ enum call_option {
 	{(first) + CALL_OPTION_STACKS, "stacks", NULL, "... for each backtrace"}, \
 	{(first) + CALL_OPTION_LINES, "lines", NULL, "... for each source line"}, \
 	{(first) + CALL_OPTION_HISTOGRAM, "histogram", NULL, "... with the distribution of the times"}, \
+	{(first) + CALL_OPTION_DEEPEST_STACK, "deepest-stack", NULL, "the kernel stack that used the most bytes"}, \
 	{(first) + CALL_OPTION_SLOWEST, "slowest", NULL, "the slowest calls, with what happened in each"}, \
 	{(first) + CALL_OPTION_TRACE, "trace", NULL, "each call, nested, for each thread; takes --stacks"}
 /* clang-format on */
@@ -43,6 +45,10 @@ struct error *calls_on_option(struct calls_request *request, enum call_option op
 /* Prints the view, and then warns of all that makes it less than exact. */
 struct error *show_calls(const struct query *query, const struct calls_request *request,
 			 const struct profile *profile);
+
+/* deepest_stack.c */
+struct error *show_deepest_stack(const struct query *query, const struct calls_request *request,
+				 const struct profile *profile);
 
 /* What the views share. */
 struct calls_view {
@@ -92,7 +98,8 @@ const char *site_label(struct report *report, const struct timing_row *row);
 const char *source_label(struct report *report, const struct probe *probe);
 
 enum {
-	MAX_KEY_CELLS = 7
+	FIXED_KEY_CELLS = 7,
+	MAX_KEY_CELLS = FIXED_KEY_CELLS + MAX_CALL_LABELS
 };
 struct key_cells {
 	struct key_cell {

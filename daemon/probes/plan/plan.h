@@ -5,6 +5,7 @@
 #ifndef OPLITE_DAEMON_PROBES_PLAN_PLAN_H
 #define OPLITE_DAEMON_PROBES_PLAN_PLAN_H
 
+#include "daemon/probes/plan/fetch.h"
 #include "daemon/probes/plan/request.h"
 #include "daemon/records/hit.h"
 #include "lib/base/file.h"
@@ -20,12 +21,14 @@ enum ending {
 struct planned_probe {
 	struct probe row; /* `parent` is a probe's number */
 	const struct call_arch *arch;
+	uint64_t size;         /* of its code */
 	bool is_refused;       /* by the kernel, so it gets no row */
 	bool is_stepped;       /* the kernel single-steps its entry, a second trap */
 	bool may_loop;         /* to its first instruction, which is no new call */
 	bool may_be_cut_short; /* by a jump that cannot be followed */
 	enum ending ending;
 	struct signature signature;
+	const struct probe_fetches *fetches; /* NULL unless values are wanted */
 };
 
 enum site_exit {
@@ -69,6 +72,18 @@ static inline opcode opcode_of(struct cursor code)
 	return cursor_u32(&code);
 }
 
+/* ftrace lists a function under just one of its aliases. */
+struct kernel_name {
+	const char *name, *module;
+	uint64_t location;
+};
+
+/* The functions in which an expression cannot be used, and the reason for the first. */
+struct misfit {
+	size_t count;
+	const char *reason;
+};
+
 /* Probes and sites are numbered from 1. */
 struct plan {
 	const struct probe_request *request;
@@ -77,9 +92,14 @@ struct plan {
 	struct table sites, jumps;
 	struct table refused_opcodes; /* of native code; see refusals.h */
 	struct probe syscall;         /* what the rows of all system calls have in common */
-	VECTOR(struct signature) syscall_signatures; /* by number, if arguments are wanted */
+	VECTOR(struct planned_probe) typed_syscalls; /* by number, if values are wanted */
+	VECTOR(struct probe_fetches *) fetches;
+	struct misfit misfits[MAX_EXPRESSIONS][2]; /* the second of those that lack the parameter */
 	uint64_t kernel_trampoline; /* the return address that kretprobes substitute */
 	size_t kernel_functions;
+	const char *no_ftrace; /* why the function tracer cannot be used; NULL if it can */
+	bool uses_ftrace;      /* for all kernel functions, in place of kprobes */
+	VECTOR(struct kernel_name) kernel_names; /* if so, all of their names */
 	VECTOR(struct probed_file) files;
 	string_list notes;   /* each way in which the result falls short of what was asked */
 	string_list caveats; /* why calls may have gone unseen; the pipeline reads them last */

@@ -2,6 +2,8 @@
 #ifndef OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 #define OPLITE_DAEMON_PROBES_PLAN_REQUEST_H
 
+#include "daemon/probes/plan/expression.h"
+#include "lib/symbols/calls/btf_types.h"
 #include "lib/symbols/calls/decoder.h"
 #include "libpfm-glue/event.h"
 
@@ -18,7 +20,8 @@ enum {
 	MAX_SLOWEST = 10000,
 	MAX_USER_FUNCTIONS = 10000,
 	MAX_KERNEL_FUNCTIONS = 2000,
-	MAX_ACTIVE_CALLS = 4096, /* the kernel's own limit */
+	MANY_KERNEL_FUNCTIONS = 50, /* more take kprobes seconds to set up */
+	MAX_ACTIVE_CALLS = 4096,    /* the kernel's own limit */
 	MAX_COUNTERS = 6,
 };
 
@@ -26,6 +29,7 @@ struct probe_request {
 	struct pool strings;
 	string_list functions; /* each "NAME" or "NAME@IMAGE" */
 	bool syscalls, count_only, lines, arguments, stacks;
+	struct expressions expressions;
 	enum exit_method exits;
 	uint64_t max_functions; /* 0 for the usual limits */
 	uint64_t max_active; /* calls of a kernel function that can be timed at once; 0 to choose */
@@ -35,6 +39,12 @@ struct probe_request {
 	struct event_list counters;
 	/* Given by the command, so that those which set no probes do not load its library. */
 	const struct instruction_decoder *decoder;
+	const struct btf_reader *btf_reader;
 };
+
+static inline bool request_needs_values(const struct probe_request *request)
+{
+	return request->arguments || request->expressions.count;
+}
 
 #endif
