@@ -157,6 +157,7 @@ libreport_a_SOURCES = \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \
 	report/load/label_sets.c report/load/label_sets.h \
+	report/load/pointer_callees.c report/load/pointer_callees.h \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
@@ -180,6 +181,7 @@ libreport_a_SOURCES = \
 	report/timings/calls_rows.c \
 	report/timings/calls_table.c \
 	report/timings/calls_trace.c \
+	report/timings/calls_tree.c \
 	report/timings/calls_warnings.c \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/info_rows.c report/views/info_rows.h \
@@ -311,6 +313,7 @@ libdaemon_a_SOURCES = \
 	daemon/calls/call_stack.c daemon/calls/call_stack.h \
 	daemon/calls/call_text.c daemon/calls/call_text.h \
 	daemon/calls/call_trace.c daemon/calls/call_trace.h \
+	daemon/calls/callee_pairing.c daemon/calls/callee_pairing.h \
 	daemon/calls/calls.c daemon/calls/calls.h \
 	daemon/calls/counter_metrics.c \
 	daemon/calls/metric_sources.h \
@@ -378,6 +381,8 @@ libdaemon_a_SOURCES = \
 	daemon/probes/attach/uprobe_pins.c daemon/probes/attach/uprobe_pins.h \
 	daemon/probes/attach/watch.c daemon/probes/attach/watch.h \
 	daemon/probes/plan/advice.c daemon/probes/plan/advice.h \
+	daemon/probes/plan/call_targets.c daemon/probes/plan/call_targets.h \
+	daemon/probes/plan/callees.c daemon/probes/plan/callees.h \
 	daemon/probes/plan/exits.c daemon/probes/plan/exits.h \
 	daemon/probes/plan/locate.c daemon/probes/plan/locate.h \
 	daemon/probes/plan/match.c daemon/probes/plan/match.h \

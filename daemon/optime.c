@@ -17,6 +17,7 @@ enum {
 
 enum {
 	OPTION_SYSCALLS = RECORDER_OPTIONS_END,
+	OPTION_CALLEES,
 	OPTION_LIST,
 	OPTION_COUNT_ONLY,
 	OPTION_LINES,
@@ -36,6 +37,7 @@ static const struct cli_option option_table[] = {
 	{.help = "Which calls"},
 	{'f', "function", "NAME[@IMAGE],...",
 	 "IMAGE is a program, library, module or 'kernel';\nboth parts may have wildcards"},
+	{OPTION_CALLEES, "callees", "[=DEPTH]", "also what they call, this far down (default: 1)"},
 	{OPTION_SYSCALLS, "syscalls", NULL, "every system call"},
 	{OPTION_LIST, "list", "NAME[@IMAGE],...", "only show what can be probed"},
 	RECORDER_TARGET_OPTIONS,
@@ -107,6 +109,8 @@ static struct error *on_option(void *context, int id, const char *value)
 	case 'f':
 	case OPTION_LIST:
 		return pattern_split(&probes->strings, value, &probes->functions);
+	case OPTION_CALLEES:
+		return parse_in_range(*value ? value : "1", 1, MAX_CALLEE_DEPTH, &probes->callee_depth);
 	case 'g':
 		return stack_options_parse_method(value, &all->recorder.stacks);
 	case 'e':
@@ -166,6 +170,7 @@ static struct error *check_request(const struct options *all)
 				  : probes->slower_than           ? "--slower-than"
 				  : probes->counters.events.count ? "--events"
 				  : all->shows_histogram          ? "--histogram"
+				  : probes->callee_depth ? "--callees"
 				  : probes->exits                 ? "--exits"
 								  : NULL;
 	if (probes->count_only && needs_exits)
@@ -174,6 +179,8 @@ static struct error *check_request(const struct options *all)
 			needs_exits);
 	if (probes->lines && !probes->functions.count)
 		return error_new("--lines needs a function; name it with -f");
+	if (probes->callee_depth && !probes->functions.count)
+		return error_new("--callees needs a function; name it with -f");
 	if (all->shows_callers && !probes->functions.count && !probes->stacks)
 		return error_new("the callers of system calls are known only with --stacks");
 	if (probes->counters.events.count > MAX_COUNTERS)
@@ -246,6 +253,9 @@ static struct error *show_report(const struct options *all)
 		argv[count++] = "--by";
 		argv[count++] = all->by;
 	}
+	if (all->probes.callee_depth && !all->by && !all->shows_callers && !all->shows_histogram &&
+ !all->probes.stacks && !all->probes.lines && !all->probes.counters.events.count)
+		argv[count++] = "--tree";
 	if (all->shows_callers || all->probes.stacks)
 		argv[count++] = all->shows_callers ? "--callers" : "--stacks";
 	if (all->shows_histogram)

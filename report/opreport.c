@@ -117,6 +117,8 @@ static struct error *run(struct opreport_options *options)
 	struct profile profile DEINIT(profile_deinit) = {0};
 	struct selection selection DEINIT(selection_deinit) = {0};
 	TRY(load(options, &profile));
+	if (options->view == VIEW_TREE && profile.events.count <= 1 && profile.probes.count > 1)
+		TRY(opreport_options_choose_timed_tree(options));
 	if (options->calls.is_wanted ||
 	    (options->view == VIEW_SUMMARY && profile.events.count <= 1)) {
 		profile_release_files(&profile);

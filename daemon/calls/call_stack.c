@@ -29,7 +29,7 @@ bool call_stack_classify(const call_stack *calls, const struct plan *plan, uint3
 {
 	const struct open_call *top = calls->count ? &calls->items[calls->count - 1] : NULL;
 	*kind = ENTRY_BY_CALL;
-	if (!top || top->position.domain != position.domain ||
+	if (!top || top->ending == ENDING_CALL_SITE || top->position.domain != position.domain ||
 	    top->position.stack_pointer != position.stack_pointer)
 		return true;
 	/* Under a return probe, a tail call sees the trampoline as its return address. */

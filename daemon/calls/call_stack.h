@@ -48,6 +48,7 @@ struct open_call {
 	uint32_t trampolines; /* return addresses replaced by the trampoline, up to here */
 	int32_t depth;        /* among the calls that are timed */
 	uint32_t losses;      /* the count of losses at its entry */
+	uint32_t planned_call, level; /* of a callee: where it was called, and how far down */
 	uint32_t entry_frame;
 	struct span whole, line;
 	uint32_t line_probe;

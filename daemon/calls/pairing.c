@@ -2,6 +2,7 @@
 
 #include "daemon/calls/call_site.h"
 #include "daemon/calls/call_trace.h"
+#include "daemon/calls/callee_pairing.h"
 #include "daemon/probes/plan/syscalls.h"
 
 enum {
@@ -71,14 +72,18 @@ static struct error *end_top(const struct hit *hit, bool by_jump)
 }
 
 /* Tail callers end too, unless their own return probes will report that. */
-static struct error *end_call(const struct hit *hit, size_t depth, bool by_jump)
+struct error *pairing_end_call(const struct hit *hit, size_t depth, bool by_jump)
 {
 	call_stack *open = &hit->caller->calls;
+	/* A tail call that was seen at its jump has no end of its own. */
+	while (depth && !by_jump && depth < open->count && open->items[depth].is_tail_call &&
+	       open->items[depth].ending == ENDING_CALL_SITE)
+		depth++;
 	if (depth)
 		TRY(abandon_above(hit->calls, hit->caller, depth));
 	for (bool goes_on = depth; goes_on;) {
 		goes_on = open->items[open->count - 1].is_tail_call &&
-			  open->items[open->count - 2].ending == ENDING_INSTRUCTIONS;
+			  (open->items[open->count - 1].ending == ENDING_CALL_SITE || open->items[open->count - 2].ending == ENDING_INSTRUCTIONS);
 		TRY(end_top(hit, by_jump));
 	}
 	return NULL;
@@ -96,7 +101,7 @@ struct error *begin_span(const struct hit *hit, struct timing_key key, struct sp
 	return NULL;
 }
 
-static struct error *push(const struct hit *hit, struct open_call *call)
+struct error *pairing_push(const struct hit *hit, struct open_call *call)
 {
 	struct calls *calls = hit->calls;
 	call_stack *open = &hit->caller->calls;
@@ -121,6 +126,9 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 	call_stack *open = &hit->caller->calls;
 	enum entry_kind kind;
 	TRY(abandon_above(calls, hit->caller, call_stack_live(open, hit->position)));
+	uint32_t beneath = 0;
+	if (calls->options.plan->request->callee_depth && hit->position.domain != DOMAIN_SYSCALL)
+		TRY(callee_enter_named(hit, probe, &beneath));
 	while (!call_stack_classify(open, calls->options.plan, probe, hit->position, &kind))
 		TRY(abandon_above(calls, hit->caller, open->count - 1));
 	const int_list *cpus = calls->options.cpus;
@@ -134,7 +142,8 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 				 .losses = calls->losses,
 				 .entry_location = entry_location};
 	struct call_site site = {
-		.jumper = call.is_tail_call ? open->items[open->count - 1].entry_frame : 0};
+		.jumper = call.is_tail_call ? open->items[open->count - 1].entry_frame : 0,
+.stack = beneath};
 	call_site_keep_trampolines(calls->options.plan, hit->record->hit.stack);
 	TRY(call_site_find(&calls->sink.context, hit->record, hit->thread->process, hit->position,
 			   &site));
@@ -144,7 +153,7 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 					   .stack = site.stack,
 					   .is_tail_call = call.is_tail_call},
 		       &call.whole));
-	return push(hit, &call);
+	return pairing_push(hit, &call);
 }
 
 /* A line runs again when it is reached from another, or by a jump backwards. */
@@ -177,15 +186,21 @@ struct error *pair_site(struct hit *hit)
 	const struct site *site = table_at(&plan->sites, record->hit.site - 1);
 	hit->position = call_position_of(plan, site, record, hit->thread->process);
 	if (site->key.is_return_probe)
-		return end_call(
+		return pairing_end_call(
 			hit,
 			call_stack_find_return(&hit->caller->calls, site->function, hit->position),
 			false);
-	if (site->function)
+	if (site->ended_call)
+		TRY(callee_return(hit, site));
+	if (site->function && plan_probe(plan, site->function)->row.parent)
+		TRY(callee_enter(hit, site));
+	else if (site->function)
 		TRY(enter(hit, site->function, site->key.location));
 	if (site->line)
 		TRY(reach_line(hit, site));
-	return site->exit ? end_call(hit, call_stack_find_exit(&hit->caller->calls, hit->position),
+	if (site->call)
+		TRY(callee_call(hit, site));
+	return site->exit ? pairing_end_call(hit, call_stack_find_exit(&hit->caller->calls, hit->position),
 				     site->exit == SITE_JUMPS_AWAY)
 			  : NULL;
 }
@@ -196,7 +211,7 @@ struct error *pair_syscall(struct hit *hit, bool is_entry)
 	if (hit->source->see_syscall)
 		TRY(hit->source->see_syscall(hit, is_entry));
 	if (!is_entry)
-		return end_call(hit, call_stack_find(&hit->caller->calls, 0), false);
+		return pairing_end_call(hit, call_stack_find(&hit->caller->calls, 0), false);
 	uint32_t probe, syscall = hit->record->hit.site;
 	if (!syscall_is_listed(syscall))
 		return NULL;

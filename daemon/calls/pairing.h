@@ -49,6 +49,9 @@ struct metric_source {
 
 struct error *pair_site(struct hit *hit);
 struct error *pair_syscall(struct hit *hit, bool is_entry);
+struct error *pairing_push(const struct hit *hit, struct open_call *call);
+/* Ends the call at that depth, counted from 1, and those that end with it; none if it is 0. */
+struct error *pairing_end_call(const struct hit *hit, size_t depth, bool by_jump);
 /* Pops the stack to that depth. The popped calls have been counted, and stay untimed. */
 struct error *abandon_above(struct calls *calls, struct caller *caller, size_t depth);
 struct error *begin_span(const struct hit *hit, struct timing_key key, struct span *span);

@@ -15,10 +15,13 @@ enum probe_kind {
 extern const char *const probe_kind_names[];
 
 /* A probed function, line or system call. It has a row even if it was never hit. */
+/* The name of the probe that stands for the targets of calls through pointers. */
+#define POINTER_CALLEE "[pointer]"
+
 struct probe {
 	row_id run;
 	enum probe_kind kind;
-	row_id parent; /* of a line, its function */
+	row_id parent; /* of a line, its function; of a callee, one of its callers */
 	int32_t line;
 	const char *file;
 	const char *name, *demangled;
@@ -29,6 +32,7 @@ struct probe {
 	/* What probing adds to a call, and the part of that which lies within the call's times. */
 	uint64_t cost, inner_cost;
 	bool in_kernel;
+	bool is_by_pointer; /* not stored; see name_pointer_callees */
 	bool may_be_short; /* for a reason that a note of its run gives */
 };
 

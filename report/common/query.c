@@ -4,6 +4,7 @@
 #include "report/common/quality_warnings.h"
 #include "report/load/hide_kernel.h"
 #include "report/load/improve.h"
+#include "report/load/pointer_callees.h"
 #include "report/load/inlines.h"
 #include "report/load/label_sets.h"
 #include "report/load/source.h"
@@ -26,6 +27,7 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 				    &query->finder.debuginfod));
 	TRY(improve_names(profile, &query->finder, need == NEED_LINES));
 	TRY(unify_images(profile));
+	TRY(name_pointer_callees(profile));
 	TRY(name_code_labels(profile));
 	TRY(spec_find_labels(&query->spec, profile));
 	if (query->shows_inlines)

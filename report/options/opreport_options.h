@@ -46,6 +46,8 @@ void opreport_options_deinit(struct opreport_options *options);
 
 /* The last step of parsing, in opreport_validate.c. */
 struct error *opreport_options_validate(struct opreport_options *options);
+/* --tree is of calls with --calls, and also once a profile turns out to have nothing else. */
+struct error *opreport_options_choose_timed_tree(struct opreport_options *options);
 struct error *parse_sort(const char *text, struct view_options *options);
 
 #endif

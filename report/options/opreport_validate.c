@@ -148,7 +148,7 @@ static const char *unfit_for_calls(const struct opreport_options *options)
 	const struct selection_options *selected = &options->query.selected;
 	bool has_window = options->query.window.from.time || selected->end_slice != UINT64_MAX;
 	const struct option_check checks[] = {
-		{options->view != VIEW_SUMMARY && options->view != VIEW_BY,
+		{options->view != VIEW_SUMMARY && options->view != VIEW_BY && !options->calls.as_tree,
 		 "-l, -d, -c or another view of samples (a folder is named with --session-dir)"},
 		{options->compares || options->compared.given || has_braces(options->operands),
 		 "--diff"},
@@ -201,9 +201,29 @@ static struct error *set_up_step(struct opreport_options *options)
 		       : NULL;
 }
 
+struct error *opreport_options_choose_timed_tree(struct opreport_options *options)
+{
+	struct calls_request *calls = &options->calls;
+	const struct option_check checks[] = {
+		{options->query.shown.callers, "--tree=callers (use --callers)"},
+		{options->query.selected.focus, "--focus"},
+		{options->query.shows_inlines || options->query.hides_kernel, "--inline or --hide-kernel"},
+		{options->by, "--by"},
+		{calls->detail || calls->as_trace || calls->with_histogram, "another view of calls"},
+	};
+	const char *unfit = first_unfit(checks, ARRAY_LENGTH(checks));
+	calls->is_wanted = calls->as_tree = true;
+	/* A rare callee is as likely to be wanted as a slow one. */
+	if (!options->has_threshold)
+		options->query.shown.threshold = 0;
+	return unfit ? error_new("the tree of timed calls cannot be used with %s", unfit) : NULL;
+}
+
 static struct error *set_up_calls(struct opreport_options *options)
 {
 	TRY(query_finish(&options->query, options->operands));
+	if (options->view == VIEW_TREE)
+		TRY(opreport_options_choose_timed_tree(options));
 	const char *unfit = unfit_for_calls(options);
 	if (unfit)
 		return error_new("a view of calls cannot be used with %s", unfit);

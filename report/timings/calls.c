@@ -102,6 +102,8 @@ static struct error *show(struct calls_view *view)
 		fprintf(view->report.out, "%s\n", line);
 	if (view->request->as_trace)
 		return show_trace(view);
+	if (view->request->as_tree)
+		return show_timed_tree(view);
 	if (shown->format == FORMAT_TEXT)
 		return print_tables(view);
 	return view->request->with_histogram ? write_histograms(view) : write_calls(view);

@@ -12,6 +12,7 @@ struct calls_request {
 	bool is_wanted;
 	bool as_trace, with_histogram;
 	enum call_detail detail;
+	bool as_tree;
 	unsigned keys; /* of enum group_key */
 };
 
@@ -59,6 +60,8 @@ struct row_writer calls_rows(const struct calls_view *view, const char *name);
 
 struct error *write_calls(struct calls_view *view);
 struct error *write_histograms(struct calls_view *view);
+/* calls_tree.c */
+struct error *show_timed_tree(struct calls_view *view);
 /* calls_histogram.c */
 struct error *print_histogram(const struct timing_row *row, FILE *out);
 /* calls_trace.c */

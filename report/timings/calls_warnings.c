@@ -47,6 +47,8 @@ static void warn_of_losses(const struct calls_view *view, struct text *warnings)
 	row_id last_run = 0;
 	const char *worst = NULL;
 	profile_for_each(probe, &profile->probes) {
+		if (probe->is_by_pointer)
+ continue;
 		lost += probe->run != last_run ? run_lost_records(profile, probe->run) : 0;
 		last_run = probe->run;
 		if (probe->missed &&
@@ -144,7 +146,7 @@ static void tell_of_cost(const struct calls_view *view)
 static void tell_of_other_tasks(const struct profile *profile)
 {
 	profile_for_each(probe, &profile->probes) {
-		if (!probe->in_kernel || probe->kind != PROBE_FUNCTION ||
+		if (!probe->in_kernel || probe->kind != PROBE_FUNCTION || probe->parent ||
 		    starts_with(profile->runs.items[probe->run].target, "the whole system"))
 			continue;
 		bool is_called = false;

@@ -142,7 +142,7 @@ static void add_to(uint64_t *sum, uint64_t value)
 		*sum = UINT64_MAX;
 }
 
-static void add_timing(struct timing *sum, const struct timing *timing)
+void timing_add(struct timing *sum, const struct timing *timing)
 {
 	if (timing->timed && (!sum->timed || timing->shortest < sum->shortest))
 		sum->shortest = timing->shortest;
@@ -204,7 +204,7 @@ static struct error *assign_timing(struct grouper *grouper, const struct timing 
 	TRY(find_position(grouper, timing, &key.position));
 	TRY(find_row(grouper, timing->probe, key, &row));
 	row->task = timing->task;
-	add_timing(&row->sum, timing);
+	timing_add(&row->sum, timing);
 	const char *untimed = profile->probes.items[timing->probe].untimed;
 	if (untimed) {
 		row->untimed = untimed;
@@ -222,7 +222,7 @@ static struct error *add_uncalled(struct grouper *grouper)
 		row_id id = profile_id_of(probe, &grouper->profile->probes);
 		struct timing_row *row;
 		if (grouper->rows->same_probes.items[id] && probe->kind != PROBE_SYSCALL &&
-		    spec_wants_matches(spec, MATCHES_OWN_LIST, match_image(grouper, probe)))
+ !(probe->kind == PROBE_FUNCTION && probe->parent) &&		    spec_wants_matches(spec, MATCHES_OWN_LIST, match_image(grouper, probe)))
 			TRY(find_row(grouper, id,
 				     (struct timing_row_key){.pid = -1, .tid = -1, .cpu = -1},
 				     &row));

@@ -51,6 +51,8 @@ struct error *timing_rows_make(const struct profile *profile,
 			       const struct selection_options *options, unsigned keys,
 			       enum call_detail detail, struct timing_rows *rows);
 void timing_rows_deinit(struct timing_rows *rows);
+/* Adds its counts and times, saturating. */
+void timing_add(struct timing *sum, const struct timing *timing);
 
 /* The time within which this share (0 to 1) of its timed calls ended, to 1.6%. */
 uint64_t timing_row_quantile(const struct timing_row *row, double share);

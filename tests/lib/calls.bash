@@ -18,6 +18,13 @@ callers() {
 		--calls --callers
 }
 
+# tree_paths GLOB: "outer/inner|calls|timed" for each such node of the timed tree
+tree_paths() {
+	report_query "WITH RECURSIVE p(node, path) AS (SELECT node, function FROM t WHERE parent = ''
+		UNION ALL SELECT t.node, path || '/' || function FROM t JOIN p ON t.parent = p.node)
+		SELECT path, calls, timed FROM p JOIN t USING (node) WHERE path GLOB '$1' ORDER BY 1" --tree
+}
+
 # marked MARK: where timed.c has that comment, as "timed.c:12"
 marked() {
 	echo "timed.c:$(grep -n "/\* $1 \*/" "$WORKLOADS/timed.c" | cut -d: -f1)"

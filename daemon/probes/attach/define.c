@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/probes/plan/advice.h"
+#include "daemon/probes/plan/callees.h"
 #include "lib/tracefs/format.h"
 
 /* A kretprobe's maxactive: each call in progress, in any task, takes one instance. */
@@ -46,9 +47,10 @@ static void add_definition(const struct plan *plan, const struct probe_event *pr
 	if (site->key.fd >= 0)
 		text_add(line, "/proc/self/fd/%d:", site->key.fd);
 	bool needs_caller = !site->key.is_return_probe && (site->function || site->exit);
+	const char *target = site_target_fetch(plan, site);
 	text_add(line, "0x%" PRIx64 " site=\\%u:u64 sp=$stack:x64 caller=%s:x64",
 		 site->key.location, table_index(&plan->sites, site) + 1,
-		 needs_caller ? site->arch->return_address : "\\0");
+		 needs_caller ? site->arch->return_address : target ? target : "\\0");
 	for (uint32_t i = 0; i < probe_event->values; i++)
 		text_add(line, " v%u=%s:x64", i,
 			 i ? site->arch->arguments[i - 1] : site->arch->result);
@@ -62,9 +64,16 @@ static struct error *take_refusal(struct plan *plan, const struct site *site, in
 		return error_os(cause, "the kernel refuses a probe%s%s",
 				site->function ? " on " : "",
 				site->function ? plan_probe(plan, site->function)->row.name : "");
-	if (!site->function)
-		return NULL;
+	if (!site->function) {
+		struct site refused = *site;
+		if (refused.call)
+			TRY(plan_replace_refused_call(plan, refused.call));
+		return refused.ended_call ? plan_replace_refused_call(plan, refused.ended_call) : NULL;
+	}
 	struct planned_probe *probe = plan_probe(plan, site->function);
+	/* A callee's other call sites still time it. */
+	if (probe->row.parent)
+		return plan_note(plan, "not followed, and so part of self: some calls of %s, where the kernel allows no probe", probe->row.name);
 	probe->is_refused |= !site->key.is_return_probe;
 	probe->ending = ENDING_UNSEEN;
 	probe->row.untimed = "the kernel allows no return probe on it";
@@ -94,6 +103,13 @@ static struct error *open_list(const struct probe_owner *owner, bool in_kernel, 
 		       : error_os(errno, "cannot probe %s functions", kind);
 }
 
+/* The probe whose calls are short if the site is missed. */
+static uint32_t site_probe(const struct plan *plan, const struct site *site)
+{
+	uint32_t call = site->call ? site->call : site->ended_call;
+	return site->function ? site->function : call ? plan_call(plan, call)->callee : site->line;
+}
+
 static struct error *define_probe_event(struct plan *plan, struct probe_owner *owner,
 					enum hit_kind id, struct probe_event *probe_event)
 {
@@ -113,7 +129,7 @@ static struct error *define_probe_event(struct plan *plan, struct probe_owner *o
 			TRY(take_refusal(plan, site, errno));
 		else
 			TRY(vector_push(&probe_event->probes,
-					site->function ? site->function : site->line));
+					site_probe(plan, site)));
 	}
 	return probe_event->probes.count
 		       ? find_layout(path_format(PROBE_GROUP ":%s", probe_event->name.text).text,
@@ -158,10 +174,15 @@ struct error *probes_define(struct plan *plan, struct probe_owner *owner,
 {
 	/*
 	 * The newest probe at an address runs first (consumer_add, add_new_kprobe), so an entry
-	 * probe defined last sees the true return address.
+	 * probe defined last sees the true return address. Kernel points come first, as a refused
+	 * call site is replaced by sites of other kinds.
 	 */
-	for (enum hit_kind id = 0; plan->sites.count && id < HIT_KINDS; id++)
-		TRY(define_probe_event(plan, owner, id, &probe_events->all[id]));
+	if (plan->sites.count)
+	TRY(define_probe_event(plan, owner, HIT_KERNEL_POINT, &probe_events->all[HIT_KERNEL_POINT]));
+	for (enum hit_kind id = 0; plan->sites.count && id < HIT_KINDS; id++) {
+		if (id != HIT_KERNEL_POINT)
+			TRY(define_probe_event(plan, owner, id, &probe_events->all[id]));
+	}
 	bool has_entries = probe_events->all[HIT_USER_ENTRY].tracepoint ||
 			   probe_events->all[HIT_KERNEL_ENTRY].tracepoint;
 	TRY(explain_refusals(plan, !has_entries));

@@ -20,7 +20,7 @@ void code_scan_deinit(struct code_scan *scan)
 	unwind_table_close(scan->unwind);
 }
 
-static size_t read_code(const struct scope_image *image, uint64_t address, void *bytes, size_t size)
+size_t code_scan_read(const struct scope_image *image, uint64_t address, void *bytes, size_t size)
 {
 	uint64_t offset;
 	ssize_t length = binary_address_to_offset(image->binary, address, &offset)
@@ -32,7 +32,7 @@ static size_t read_code(const struct scope_image *image, uint64_t address, void 
 struct cursor code_scan_peek(const struct scope_image *image, uint64_t address,
 			     unsigned char (*buffer)[48])
 {
-	return cursor_over(*buffer, read_code(image, address, *buffer, sizeof(*buffer)));
+	return cursor_over(*buffer, code_scan_read(image, address, *buffer, sizeof(*buffer)));
 }
 
 struct error *code_scan_add(struct code_scan *scan, uint64_t address, uint64_t size)
@@ -46,7 +46,7 @@ struct error *code_scan_add(struct code_scan *scan, uint64_t address, uint64_t s
 		return NULL;
 	code->size = size <= MAX_FUNCTION_SIZE ? size : 0;
 	TRY_ALLOC(code->bytes = malloc(code->size + 1));
-	code->size = read_code(scan->image, address, code->bytes, code->size);
+	code->size = code_scan_read(scan->image, address, code->bytes, code->size);
 	code->piece = (struct code_piece){.address = address,
 					  .bytes = cursor_over(code->bytes, code->size)};
 	code->is_invalid = !code->size;
@@ -60,11 +60,7 @@ static bool can_probe(const struct code_scan *scan, uint64_t address)
 			      code_scan_peek(scan->image, address, &bytes));
 }
 
-/*
- * Whether the CFI shows a stack frame here. An indirect jump with a frame is no tail call, but
- * something like an interpreter's dispatch, which is too hot to probe.
- */
-static bool has_frame(const struct code_scan *scan, uint64_t address)
+bool code_scan_has_frame(const struct code_scan *scan, uint64_t address)
 {
 	const struct unwind_arch *arch = native_unwind_arch(scan->image->arch->word_size == 4);
 	uint64_t offset;
@@ -85,7 +81,7 @@ static struct error *follow(struct code_scan *scan, size_t index, struct instruc
 		return vector_push(&code->entered, at.target);
 	if (is_direct ? at.target - code->key < code->size
 		      : at.kind != INSTRUCTION_RETURN && (at.kind != INSTRUCTION_INDIRECT_JUMP ||
-							  has_frame(scan, at.address)))
+							  code_scan_has_frame(scan, at.address)))
 		return NULL;
 	struct symtab_match next;
 	if (is_direct &&
@@ -106,11 +102,10 @@ static struct error *follow(struct code_scan *scan, size_t index, struct instruc
 			   (struct code_exit){at.address, at.kind != INSTRUCTION_RETURN});
 }
 
-/* Hand-written code can end in constants, which may look like a return. */
-static uint64_t find_data(const struct scanned_code *code)
+uint64_t code_piece_data_start(const struct code_piece *piece)
 {
-	uint64_t first = code->key + code->size;
-	vector_for_each(at, &code->piece.instructions) {
+	uint64_t first = piece->address + cursor_left(&piece->bytes);
+	vector_for_each(at, &piece->instructions) {
 		if (at->kind == INSTRUCTION_LOAD && at->address < first &&
 		    at->target > at->address && at->target < first)
 			first = at->target;
@@ -127,7 +122,7 @@ struct error *code_scan_run(struct code_scan *scan)
 		struct scanned_code *code = table_at(&scan->code, i);
 		TRY(scan->plan->request->decoder->disassemble(scan->image->arch, &code->piece));
 		struct code_piece piece = code->piece;
-		uint64_t data = find_data(code);
+		uint64_t data = code_piece_data_start(&piece);
 		vector_for_each(instruction, &piece.instructions) {
 			if (instruction->address < data)
 				TRY(follow(scan, i, *instruction));

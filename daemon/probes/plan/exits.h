@@ -43,6 +43,14 @@ struct ways_out {
 void ways_out_deinit(struct ways_out *ways);
 
 void code_scan_deinit(struct code_scan *scan);
+size_t code_scan_read(const struct scope_image *image, uint64_t address, void *bytes, size_t size);
+/*
+ * Whether the CFI shows a stack frame here. An indirect jump with a frame is no tail call, but
+ * something like an interpreter's dispatch, which is too hot to probe.
+ */
+bool code_scan_has_frame(const struct code_scan *scan, uint64_t address);
+/* Hand-written code can end in constants, which may look like a return or a call. */
+uint64_t code_piece_data_start(const struct code_piece *piece);
 /* The first bytes at an address. */
 struct cursor code_scan_peek(const struct scope_image *image, uint64_t address,
 			     unsigned char (*buffer)[48]);

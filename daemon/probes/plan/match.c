@@ -47,8 +47,7 @@ static int find_own_library(struct dl_phdr_info *object, size_t size, void *cont
 	return own->name != NULL;
 }
 
-/* A resolver is run only in a library that we have loaded ourselves, such as libc; else 0. */
-static uint64_t resolve_here(const struct scope_image *image, const char *name)
+uint64_t resolve_ifunc_here(const struct scope_image *image, const char *name)
 {
 	struct own_library own = {&image->status, NULL};
 	dl_iterate_phdr(find_own_library, &own);
@@ -71,7 +70,7 @@ static struct error *add_ifunc(struct matcher *matcher, struct scope_image *imag
 			       const struct symtab *symbols, const char *name)
 {
 	struct symtab_match chosen;
-	struct code_address at = {NULL, resolve_here(image, name)};
+	struct code_address at = {NULL, resolve_ifunc_here(image, name)};
 	if (at.address && symtab_find(symbols, at, &chosen) && chosen.address == at.address) {
 		TRY(add(matcher, (struct match){{image, at}, name, chosen.size, false}));
 		const char *note = pool_format(

@@ -14,10 +14,14 @@ struct match {
 	bool is_named; /* in full, and not by a wildcard */
 };
 
+typedef VECTOR(struct match) match_list;
+
 #define NO_MATCHES TABLE_OF(struct match)
 
 /* Adds those that are not there yet, under any name. It is an error if the pattern means none. */
 struct error *match_pattern(struct scope *scope, const struct pattern *pattern,
 			    struct table *matches, string_list *notes);
+/* A resolver is run only in a library that we have loaded ourselves, such as libc; else 0. */
+uint64_t resolve_ifunc_here(const struct scope_image *image, const char *name);
 
 #endif

@@ -5,8 +5,6 @@
 #include "daemon/probes/plan/match.h"
 #include "daemon/probes/plan/plan.h"
 
-typedef VECTOR(struct match) match_list;
-
 /* Adds their probes and sites to the plan. They are all of one image. */
 struct error *place_probes(struct plan *plan, struct scope *scope, const match_list *functions);
 

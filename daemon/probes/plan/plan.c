@@ -23,6 +23,7 @@ void plan_deinit(struct plan *plan)
 	vector_free(&plan->syscall_signatures);
 	vector_free(&plan->files);
 	vector_free(&plan->probes);
+	vector_free(&plan->calls);
 	vector_free(&plan->notes);
 	table_deinit(&plan->sites);
 	table_deinit(&plan->jumps);

@@ -14,7 +14,8 @@
 enum ending {
 	ENDING_UNSEEN,
 	ENDING_RETURN_PROBE,
-	ENDING_INSTRUCTIONS
+	ENDING_INSTRUCTIONS,
+	ENDING_CALL_SITE /* only of an open call: at the instruction after the one that made it */
 };
 
 struct planned_probe {
@@ -26,6 +27,17 @@ struct planned_probe {
 	bool may_be_cut_short; /* by a jump that cannot be followed */
 	enum ending ending;
 	struct signature signature;
+};
+
+/* A call instruction or a tail call, for --callees. */
+struct planned_call {
+	uint32_t caller, callee;  /* probes */
+	uint64_t address, length; /* of the instruction; see function_address */
+	uint64_t distance;        /* from there to a direct call's target */
+	uint64_t callee_address;
+	const char *target_fetch; /* how a probe event reads the pointer; NULL if it cannot */
+	bool is_tail_call, is_by_pointer, is_by_stub, is_in_cold_part;
+	bool is_refused; /* by the kernel, so the callee has entry and return probes instead */
 };
 
 enum site_exit {
@@ -44,6 +56,7 @@ struct site {
 	const struct call_arch *arch;
 	/* The probes that begin here, or that this is the return probe of. */
 	uint32_t function, line;
+	uint32_t call, ended_call; /* the planned call that is made here, and that returns here */
 	enum site_exit exit;
 };
 
@@ -69,11 +82,12 @@ static inline opcode opcode_of(struct cursor code)
 	return cursor_u32(&code);
 }
 
-/* Probes and sites are numbered from 1. */
+/* Probes, calls and sites are numbered from 1. */
 struct plan {
 	const struct probe_request *request;
 	struct pool strings;
 	VECTOR(struct planned_probe) probes;
+	VECTOR(struct planned_call) calls;
 	struct table sites, jumps;
 	struct table refused_opcodes; /* of native code; see refusals.h */
 	struct probe syscall;         /* what the rows of all system calls have in common */
@@ -103,6 +117,19 @@ enum hit_kind site_hit_kind(const struct site *site);
 static inline struct planned_probe *plan_probe(const struct plan *plan, uint32_t number)
 {
 	return &plan->probes.items[number - 1];
+}
+
+static inline struct planned_call *plan_call(const struct plan *plan, uint32_t number)
+{
+	return &plan->calls.items[number - 1];
+}
+
+/* A hit brings a pointer's target in place of the return address, unless it needs that. */
+static inline const char *site_target_fetch(const struct plan *plan, const struct site *site)
+{
+	return site->call && !site->function && !site->exit
+		       ? plan_call(plan, site->call)->target_fetch
+		       : NULL;
 }
 
 static inline const char *probe_label(const struct probe *probe)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/probes/plan/advice.h"
+#include "daemon/probes/plan/callees.h"
 #include "daemon/probes/plan/locate.h"
 #include "daemon/probes/plan/match.h"
 #include "daemon/probes/plan/placement.h"
@@ -81,7 +82,8 @@ struct error *plan_make(struct plan *plan, const struct target *target, struct f
 		    !strcmp(entry->name + strspn(entry->name, "_"), "kretprobe_trampoline"))
 			plan->kernel_trampoline = scope.kallsyms.text_start + entry->start;
 	}
-	return place_all(plan, &scope, &matches);
+	TRY(place_all(plan, &scope, &matches));
+	return plan->request->callee_depth ? plan_callees(plan, &scope, &matches) : NULL;
 }
 
 static const char *describe_method(const struct planned_probe *probe,

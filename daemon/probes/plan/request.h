@@ -18,6 +18,7 @@ enum {
 	MAX_USER_FUNCTIONS = 10000,
 	MAX_KERNEL_FUNCTIONS = 2000,
 	MAX_ACTIVE_CALLS = 4096, /* the kernel's own limit */
+	MAX_CALLEE_DEPTH = 32,
 	MAX_COUNTERS = 6,
 };
 
@@ -26,6 +27,7 @@ struct probe_request {
 	string_list functions; /* each "NAME" or "NAME@IMAGE" */
 	bool syscalls, count_only, lines, arguments, stacks;
 	enum exit_method exits;
+	uint64_t callee_depth; /* 0 without --callees */
 	uint64_t max_functions; /* 0 for the usual limits */
 	uint64_t max_active; /* calls of a kernel function that can be timed at once; 0 to choose */
 	uint64_t trace_limit; /* how many calls are kept one by one */

@@ -2,6 +2,7 @@
 #ifndef OPLITE_SYMBOLS_CALLS_DECODER_H
 #define OPLITE_SYMBOLS_CALLS_DECODER_H
 
+#include "lib/base/text.h"
 #include "lib/symbols/calls/call_arch.h"
 
 enum instruction_kind {
@@ -10,6 +11,8 @@ enum instruction_kind {
 	INSTRUCTION_JUMP,
 	INSTRUCTION_BRANCH,        /* a jump that has a condition */
 	INSTRUCTION_INDIRECT_JUMP, /* but not through the table of a switch */
+	INSTRUCTION_CALL,
+	INSTRUCTION_INDIRECT_CALL,
 	INSTRUCTION_LOAD,          /* of data at a fixed distance from it */
 	INSTRUCTION_INVALID,
 };
@@ -35,6 +38,8 @@ struct instruction_decoder {
 	bool (*is_emulated)(const struct call_arch *arch, struct cursor code);
 	/* The size of a Go function's stack-growth check; 0 if it has none. */
 	size_t (*go_prologue_size)(const struct call_arch *arch, struct cursor code);
+	/* How a probe event on an indirect call or jump fetches its target; empty if it cannot. */
+	struct short_text (*target_fetch)(const struct call_arch *arch, struct cursor code);
 };
 
 /* For every arch that call_arch_find gives. A program that names it is linked to Zydis on x86. */

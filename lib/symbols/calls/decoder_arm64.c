@@ -21,6 +21,11 @@ static struct instruction decode(uint64_t address, uint32_t word, uint32_t befor
 		found.kind = INSTRUCTION_RETURN;
 	} else if (is_register_jump && !follows_add) {
 		found.kind = INSTRUCTION_INDIRECT_JUMP;
+	} else if ((word & 0xfffffc1f) == 0xd63f0000 || (word & 0xfefff800) == 0xd63f0800) {
+		found.kind = INSTRUCTION_INDIRECT_CALL;
+	} else if ((word & 0xfc000000) == 0x94000000) {
+		found = (struct instruction){address, address + offset_in(word, 0, 26),
+					     INSTRUCTION_CALL};
 	} else if ((word & 0xfc000000) == 0x14000000) {
 		found = (struct instruction){address, address + offset_in(word, 0, 26),
 					     INSTRUCTION_JUMP};
@@ -105,6 +110,14 @@ static size_t go_prologue_size(const struct call_arch *arch, struct cursor code)
 	return 0;
 }
 
+static struct short_text target_fetch(const struct call_arch *arch, struct cursor code)
+{
+	(void)arch;
+	struct short_text fetch;
+	snprintf(fetch.text, sizeof(fetch.text), "%%x%u", (cursor_u32(&code) >> 5) & 31);
+	return fetch;
+}
+
 const struct instruction_decoder native_instruction_decoder = {disassemble, can_probe, is_emulated,
-							       go_prologue_size};
+							       go_prologue_size, target_fetch};
 #endif

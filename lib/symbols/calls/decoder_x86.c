@@ -79,6 +79,8 @@ static struct instruction classify(uint64_t address, const struct decoded *decod
 			is_switch(decoded, before) ? INSTRUCTION_OTHER : INSTRUCTION_INDIRECT_JUMP;
 	else if (is->meta.category == ZYDIS_CATEGORY_COND_BR && is_direct)
 		found.kind = INSTRUCTION_BRANCH;
+	else if (is->mnemonic == ZYDIS_MNEMONIC_CALL && is_near)
+		found.kind = is_direct ? INSTRUCTION_CALL : INSTRUCTION_INDIRECT_CALL;
 	else if (relative && !is_direct)
 		found.kind = INSTRUCTION_LOAD;
 	return found;
@@ -154,6 +156,30 @@ static size_t go_prologue_size(const struct call_arch *arch, struct cursor code)
 	return 0;
 }
 
+/* Probe events call RAX and EAX "ax", but R8 "r8". */
+static const char *fetch_name(ZydisRegister id)
+{
+	return ZydisRegisterGetString(id) + (id < ZYDIS_REGISTER_R8 || id > ZYDIS_REGISTER_R15);
+}
+
+static struct short_text target_fetch(const struct call_arch *arch, struct cursor code)
+{
+	struct short_text fetch = {""};
+	struct decoded decoded;
+	const ZydisDecodedOperand *target = &decoded.operands[0];
+	if (!decode(arch, &code, &decoded))
+		return fetch;
+	if (target->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		snprintf(fetch.text, sizeof(fetch.text), "%%%s", fetch_name(target->reg.value));
+	else if (target->type == ZYDIS_OPERAND_TYPE_MEMORY && target->mem.base &&
+		 !target->mem.index && !(decoded.is.attributes & ZYDIS_ATTRIB_HAS_SEGMENT))
+		snprintf(fetch.text, sizeof(fetch.text), "%+d(%%%s)",
+			 (int)(target->mem.disp.value +
+			       (target->mem.base == ZYDIS_REGISTER_RIP ? decoded.is.length : 0)),
+			 fetch_name(target->mem.base));
+	return fetch;
+}
+
 const struct instruction_decoder native_instruction_decoder = {disassemble, can_probe, is_emulated,
-							       go_prologue_size};
+							       go_prologue_size, target_fetch};
 #endif
