@@ -110,7 +110,8 @@ static struct error *on_option(void *context, int id, const char *value)
 	case OPTION_LIST:
 		return pattern_split(&probes->strings, value, &probes->functions);
 	case OPTION_CALLEES:
-		return parse_in_range(*value ? value : "1", 1, MAX_CALLEE_DEPTH, &probes->callee_depth);
+		return parse_in_range(*value ? value : "1", 1, MAX_CALLEE_DEPTH,
+				      &probes->callee_depth);
 	case 'g':
 		return stack_options_parse_method(value, &all->recorder.stacks);
 	case 'e':
@@ -170,7 +171,7 @@ static struct error *check_request(const struct options *all)
 				  : probes->slower_than           ? "--slower-than"
 				  : probes->counters.events.count ? "--events"
 				  : all->shows_histogram          ? "--histogram"
-				  : probes->callee_depth ? "--callees"
+				  : probes->callee_depth          ? "--callees"
 				  : probes->exits                 ? "--exits"
 								  : NULL;
 	if (probes->count_only && needs_exits)
@@ -254,7 +255,7 @@ static struct error *show_report(const struct options *all)
 		argv[count++] = all->by;
 	}
 	if (all->probes.callee_depth && !all->by && !all->shows_callers && !all->shows_histogram &&
- !all->probes.stacks && !all->probes.lines && !all->probes.counters.events.count)
+	    !all->probes.stacks && !all->probes.lines && !all->probes.counters.events.count)
 		argv[count++] = "--tree";
 	if (all->shows_callers || all->probes.stacks)
 		argv[count++] = all->shows_callers ? "--callers" : "--stacks";

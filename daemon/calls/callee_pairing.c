@@ -125,11 +125,12 @@ struct error *callee_enter(const struct hit *hit, const struct site *site)
 		if (!planned->is_refused || planned->callee != site->function ||
 		    !is_made_by_top(hit, planned))
 			continue;
-		bool is_from_there =
-			planned->is_tail_call
-				? top_of(hit)->position.stack_pointer - hit->position.stack_pointer <=
-					  RETURN_ADDRESS_SIZE
-				: hit->position.return_address == planned->address + planned->length;
+		bool is_from_there = planned->is_tail_call
+					     ? top_of(hit)->position.stack_pointer -
+							       hit->position.stack_pointer <=
+						       RETURN_ADDRESS_SIZE
+					     : hit->position.return_address ==
+						       planned->address + planned->length;
 		struct open_call call = {.planned_call = number,
 					 .ending = plan_probe(plan, site->function)->ending,
 					 .position = hit->position};
@@ -150,7 +151,8 @@ struct error *callee_enter_named(const struct hit *hit, uint32_t probe, uint32_t
 		const struct site *site =
 			table_at(&calls->options.plan->sites, hit->record->hit.site - 1);
 		uint32_t entry;
-		TRY(find_frame(hit, site->key.fd < 0 ? site->key.location : hit->record->hit.address,
+		TRY(find_frame(hit,
+			       site->key.fd < 0 ? site->key.location : hit->record->hit.address,
 			       &entry));
 		if (entry == top->entry_frame) {
 			call_aggregator_timing(&calls->aggregator, top->whole.timing)->calls -=

@@ -83,7 +83,8 @@ struct error *pairing_end_call(const struct hit *hit, size_t depth, bool by_jump
 		TRY(abandon_above(hit->calls, hit->caller, depth));
 	for (bool goes_on = depth; goes_on;) {
 		goes_on = open->items[open->count - 1].is_tail_call &&
-			  (open->items[open->count - 1].ending == ENDING_CALL_SITE || open->items[open->count - 2].ending == ENDING_INSTRUCTIONS);
+			  (open->items[open->count - 1].ending == ENDING_CALL_SITE ||
+			   open->items[open->count - 2].ending == ENDING_INSTRUCTIONS);
 		TRY(end_top(hit, by_jump));
 	}
 	return NULL;
@@ -143,7 +144,7 @@ static struct error *enter(const struct hit *hit, uint32_t probe, uint64_t entry
 				 .entry_location = entry_location};
 	struct call_site site = {
 		.jumper = call.is_tail_call ? open->items[open->count - 1].entry_frame : 0,
-.stack = beneath};
+		.stack = beneath};
 	call_site_keep_trampolines(calls->options.plan, hit->record->hit.stack);
 	TRY(call_site_find(&calls->sink.context, hit->record, hit->thread->process, hit->position,
 			   &site));
@@ -200,9 +201,11 @@ struct error *pair_site(struct hit *hit)
 		TRY(reach_line(hit, site));
 	if (site->call)
 		TRY(callee_call(hit, site));
-	return site->exit ? pairing_end_call(hit, call_stack_find_exit(&hit->caller->calls, hit->position),
-				     site->exit == SITE_JUMPS_AWAY)
-			  : NULL;
+	return site->exit
+		       ? pairing_end_call(hit,
+					  call_stack_find_exit(&hit->caller->calls, hit->position),
+					  site->exit == SITE_JUMPS_AWAY)
+		       : NULL;
 }
 
 struct error *pair_syscall(struct hit *hit, bool is_entry)

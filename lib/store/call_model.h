@@ -33,7 +33,7 @@ struct probe {
 	uint64_t cost, inner_cost;
 	bool in_kernel;
 	bool is_by_pointer; /* not stored; see name_pointer_callees */
-	bool may_be_short; /* for a reason that a note of its run gives */
+	bool may_be_short;  /* for a reason that a note of its run gives */
 };
 
 /* The calls of one function from one place, by one thread, that began on one CPU. */

@@ -1,4 +1,5 @@
-/* optime --callees stores all calls through pointers under one probe, with each one's target frame. */
+/* optime --callees stores all calls through pointers under one probe, with each one's target frame.
+ */
 #ifndef OPLITE_REPORT_LOAD_POINTER_CALLEES_H
 #define OPLITE_REPORT_LOAD_POINTER_CALLEES_H
 

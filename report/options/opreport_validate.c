@@ -148,7 +148,8 @@ static const char *unfit_for_calls(const struct opreport_options *options)
 	const struct selection_options *selected = &options->query.selected;
 	bool has_window = options->query.window.from.time || selected->end_slice != UINT64_MAX;
 	const struct option_check checks[] = {
-		{options->view != VIEW_SUMMARY && options->view != VIEW_BY && !options->calls.as_tree,
+		{options->view != VIEW_SUMMARY && options->view != VIEW_BY &&
+			 !options->calls.as_tree,
 		 "-l, -d, -c or another view of samples (a folder is named with --session-dir)"},
 		{options->compares || options->compared.given || has_braces(options->operands),
 		 "--diff"},
@@ -207,9 +208,11 @@ struct error *opreport_options_choose_timed_tree(struct opreport_options *option
 	const struct option_check checks[] = {
 		{options->query.shown.callers, "--tree=callers (use --callers)"},
 		{options->query.selected.focus, "--focus"},
-		{options->query.shows_inlines || options->query.hides_kernel, "--inline or --hide-kernel"},
+		{options->query.shows_inlines || options->query.hides_kernel,
+		 "--inline or --hide-kernel"},
 		{options->by, "--by"},
-		{calls->detail || calls->as_trace || calls->with_histogram, "another view of calls"},
+		{calls->detail || calls->as_trace || calls->with_histogram,
+		 "another view of calls"},
 	};
 	const char *unfit = first_unfit(checks, ARRAY_LENGTH(checks));
 	calls->is_wanted = calls->as_tree = true;

@@ -97,7 +97,8 @@ static struct error *add_timings(struct timed_tree *tree)
 	profile_for_each(timing, &profile->timings) {
 		const struct timing_row *row = row_of(tree, timing);
 		if (row && timing->stack)
-			path_at(tree, tree->path_of_stack.items[timing->stack])->probe = row->key.probe;
+			path_at(tree, tree->path_of_stack.items[timing->stack])->probe =
+				row->key.probe;
 	}
 	for (uint32_t i = 1; i <= tree->paths.count; i++) {
 		struct function_path *path = path_at(tree, i);
@@ -114,7 +115,8 @@ static struct error *add_timings(struct timed_tree *tree)
 		struct timed_node *node = node_at(tree, number);
 		timing_add(&node->sum, timing);
 		node->is_inexact |= !row->is_exact;
-		node->is_by_pointer |= probe->is_by_pointer || same_text(probe->name, POINTER_CALLEE);
+		node->is_by_pointer |=
+			probe->is_by_pointer || same_text(probe->name, POINTER_CALLEE);
 	}
 	return NULL;
 }
@@ -153,7 +155,8 @@ static struct error *order_nodes(struct timed_tree *tree)
 	}
 	tree->order.count = 0;
 	struct timed_node *node = node_at(tree, first_root);
-	double least = node ? tree->view->report.options->threshold / 100 * (double)node_wall(node) : 0;
+	double least =
+		node ? tree->view->report.options->threshold / 100 * (double)node_wall(node) : 0;
 	while (node) {
 		bool is_shown = (double)node_wall(node) >= least;
 		if (is_shown)
@@ -232,10 +235,9 @@ static void write_tree(const struct timed_tree *tree)
 
 struct error *show_timed_tree(struct calls_view *view)
 {
-	struct timed_tree tree DEINIT(timed_tree_deinit) = {
-		.view = view,
-		.paths = TABLE_OF(struct function_path),
-		.nodes = TABLE_OF(struct timed_node)};
+	struct timed_tree tree DEINIT(timed_tree_deinit) = {.view = view,
+							    .paths = TABLE_OF(struct function_path),
+							    .nodes = TABLE_OF(struct timed_node)};
 	TRY(find_paths(&tree));
 	TRY(add_timings(&tree));
 	TRY(order_nodes(&tree));

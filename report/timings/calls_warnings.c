@@ -48,7 +48,7 @@ static void warn_of_losses(const struct calls_view *view, struct text *warnings)
 	const char *worst = NULL;
 	profile_for_each(probe, &profile->probes) {
 		if (probe->is_by_pointer)
- continue;
+			continue;
 		lost += probe->run != last_run ? run_lost_records(profile, probe->run) : 0;
 		last_run = probe->run;
 		if (probe->missed &&

@@ -222,7 +222,8 @@ static struct error *add_uncalled(struct grouper *grouper)
 		row_id id = profile_id_of(probe, &grouper->profile->probes);
 		struct timing_row *row;
 		if (grouper->rows->same_probes.items[id] && probe->kind != PROBE_SYSCALL &&
- !(probe->kind == PROBE_FUNCTION && probe->parent) &&		    spec_wants_matches(spec, MATCHES_OWN_LIST, match_image(grouper, probe)))
+		    !(probe->kind == PROBE_FUNCTION && probe->parent) &&
+		    spec_wants_matches(spec, MATCHES_OWN_LIST, match_image(grouper, probe)))
 			TRY(find_row(grouper, id,
 				     (struct timing_row_key){.pid = -1, .tid = -1, .cpu = -1},
 				     &row));

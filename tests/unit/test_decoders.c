@@ -32,7 +32,8 @@ static void x86_exits_are_told_from_other_code(void **state)
 	assert_last_is(wide, BYTES("\xff\x50\x10"), 1, INSTRUCTION_INDIRECT_CALL, 0);
 	assert_string_equal(decoder->target_fetch(wide, BYTES("\xff\x50\x10")).text, "+16(%ax)");
 	assert_string_equal(decoder->target_fetch(wide, BYTES("\x41\xff\xd3")).text, "%r11");
-	assert_string_equal(decoder->target_fetch(wide, BYTES("\xff\x15\x10\0\0\0")).text, "+22(%ip)");
+	assert_string_equal(decoder->target_fetch(wide, BYTES("\xff\x15\x10\0\0\0")).text,
+			    "+22(%ip)");
 	assert_string_equal(decoder->target_fetch(wide, BYTES("\xff\x14\xd8")).text, "");
 	assert_last_is(wide, BYTES("\xff\xe0"), 1, INSTRUCTION_INDIRECT_JUMP, 0);
 	assert_last_is(wide, BYTES("\xff\x25\x10\0\0\0"), 1, INSTRUCTION_INDIRECT_JUMP, 0);

@@ -50,7 +50,9 @@ static void add_definition(const struct plan *plan, const struct probe_event *pr
 	const char *target = site_target_fetch(plan, site);
 	text_add(line, "0x%" PRIx64 " site=\\%u:u64 sp=$stack:x64 caller=%s:x64",
 		 site->key.location, table_index(&plan->sites, site) + 1,
-		 needs_caller ? site->arch->return_address : target ? target : "\\0");
+		 needs_caller ? site->arch->return_address
+		 : target     ? target
+			      : "\\0");
 	for (uint32_t i = 0; i < probe_event->values; i++)
 		text_add(line, " v%u=%s:x64", i,
 			 i ? site->arch->arguments[i - 1] : site->arch->result);
@@ -68,12 +70,16 @@ static struct error *take_refusal(struct plan *plan, const struct site *site, in
 		struct site refused = *site;
 		if (refused.call)
 			TRY(plan_replace_refused_call(plan, refused.call));
-		return refused.ended_call ? plan_replace_refused_call(plan, refused.ended_call) : NULL;
+		return refused.ended_call ? plan_replace_refused_call(plan, refused.ended_call)
+					  : NULL;
 	}
 	struct planned_probe *probe = plan_probe(plan, site->function);
 	/* A callee's other call sites still time it. */
 	if (probe->row.parent)
-		return plan_note(plan, "not followed, and so part of self: some calls of %s, where the kernel allows no probe", probe->row.name);
+		return plan_note(
+			plan,
+			"not followed, and so part of self: some calls of %s, where the kernel allows no probe",
+			probe->row.name);
 	probe->is_refused |= !site->key.is_return_probe;
 	probe->ending = ENDING_UNSEEN;
 	probe->row.untimed = "the kernel allows no return probe on it";
@@ -128,8 +134,7 @@ static struct error *define_probe_event(struct plan *plan, struct probe_owner *o
 		if (write(list, line.data, line.length) < 0)
 			TRY(take_refusal(plan, site, errno));
 		else
-			TRY(vector_push(&probe_event->probes,
-					site_probe(plan, site)));
+			TRY(vector_push(&probe_event->probes, site_probe(plan, site)));
 	}
 	return probe_event->probes.count
 		       ? find_layout(path_format(PROBE_GROUP ":%s", probe_event->name.text).text,
@@ -178,7 +183,8 @@ struct error *probes_define(struct plan *plan, struct probe_owner *owner,
 	 * call site is replaced by sites of other kinds.
 	 */
 	if (plan->sites.count)
-	TRY(define_probe_event(plan, owner, HIT_KERNEL_POINT, &probe_events->all[HIT_KERNEL_POINT]));
+		TRY(define_probe_event(plan, owner, HIT_KERNEL_POINT,
+				       &probe_events->all[HIT_KERNEL_POINT]));
 	for (enum hit_kind id = 0; plan->sites.count && id < HIT_KINDS; id++) {
 		if (id != HIT_KERNEL_POINT)
 			TRY(define_probe_event(plan, owner, id, &probe_events->all[id]));

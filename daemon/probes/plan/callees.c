@@ -26,7 +26,7 @@ struct callee_search {
 	struct scope *scope;
 	struct table callees; /* in breadth-first order, the named functions first */
 	struct traceable traceable;
-	struct code_scan scan; /* only for the CFI of the current image */
+	struct code_scan scan;       /* only for the CFI of the current image */
 	string_list opaque, partial; /* functions with all, or some, of their calls unseen */
 	size_t calls[2];             /* in user code, and in the kernel */
 
@@ -65,7 +65,8 @@ static struct error *find_probe(struct callee_search *search, const struct match
 {
 	struct plan *plan = search->plan;
 	struct scope_image *image = function->key.image;
-	struct callee_key key = {image, function->size ? function_address(search->scope, function) : 0};
+	struct callee_key key = {image,
+				 function->size ? function_address(search->scope, function) : 0};
 	struct callee *callee = table_upsert(&search->callees, &key, NULL);
 	TRY_ALLOC(callee);
 	if ((*number = callee->probe))
@@ -85,7 +86,9 @@ static struct error *find_probe(struct callee_search *search, const struct match
 		.arch = image->arch,
 		/* The nearest in cost: two plain probes. */
 		.ending = ENDING_INSTRUCTIONS,
-		.is_stepped = true};
+		.is_stepped = true,
+		/* A call site has no arguments fetched. */
+		.signature = {.is_known = true, .has_more = true}};
 	TRY(pool_adopt(&plan->strings, &probe.row.demangled));
 	return vector_push(&plan->probes, probe);
 }
@@ -111,7 +114,8 @@ static struct error *site_at(struct callee_search *search, uint64_t address, str
 	const struct scope_image *image = search->caller.key.image;
 	struct site_key key = {address, -1, false};
 	if (!is_in_kernel(search)) {
-		key.location = scope_place(search->scope, image, (struct code_address){NULL, address});
+		key.location =
+			scope_place(search->scope, image, (struct code_address){NULL, address});
 		TRY(find_file(search->plan, image, &key.fd));
 	}
 	return plan_site(search->plan, key, image->arch, site);
@@ -191,9 +195,10 @@ static struct error *place_pointer_call(struct callee_search *search, const stru
 				    .is_by_pointer = true,
 				    .target_fetch = *fetch ? fetch : NULL};
 	TRY(pool_adopt(&search->plan->strings, &call.target_fetch));
-	TRY(find_probe(search,
-		       &(struct match){.key.image = search->caller.key.image, .name = POINTER_CALLEE},
-		       &call.callee));
+	TRY(find_probe(
+		search,
+		&(struct match){.key.image = search->caller.key.image, .name = POINTER_CALLEE},
+		&call.callee));
 	return place_call(search, at, call);
 }
 
@@ -268,18 +273,18 @@ static struct error *follow(struct callee_search *search, const struct instructi
 	if (at->kind == INSTRUCTION_CALL && is_in_kernel(search) && !search->is_cold &&
 	    at->address - piece->address <= FENTRY_OFFSET)
 		return NULL;
-	if (at->kind == INSTRUCTION_CALL ? !stays || !offset
-					 : !stays && (at->kind == INSTRUCTION_JUMP ||
-						      at->kind == INSTRUCTION_BRANCH))
+	if (at->kind == INSTRUCTION_CALL
+		    ? !stays || !offset
+		    : !stays && (at->kind == INSTRUCTION_JUMP || at->kind == INSTRUCTION_BRANCH))
 		return follow_direct(search, at);
 	if (at->kind != INSTRUCTION_INDIRECT_CALL &&
 	    (at->kind != INSTRUCTION_INDIRECT_JUMP || has_frame(search, at)))
 		return NULL;
-	return place_pointer_call(search, at,
-				  search->plan->request->decoder
-					  ->target_fetch(search->caller.key.image->arch,
-							 code_at(search, at))
-					  .text);
+	return place_pointer_call(
+		search, at,
+		search->plan->request->decoder
+			->target_fetch(search->caller.key.image->arch, code_at(search, at))
+			.text);
 }
 
 static struct error *read_part(struct callee_search *search, struct match part)

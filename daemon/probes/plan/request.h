@@ -27,7 +27,7 @@ struct probe_request {
 	string_list functions; /* each "NAME" or "NAME@IMAGE" */
 	bool syscalls, count_only, lines, arguments, stacks;
 	enum exit_method exits;
-	uint64_t callee_depth; /* 0 without --callees */
+	uint64_t callee_depth;  /* 0 without --callees */
 	uint64_t max_functions; /* 0 for the usual limits */
 	uint64_t max_active; /* calls of a kernel function that can be timed at once; 0 to choose */
 	uint64_t trace_limit; /* how many calls are kept one by one */

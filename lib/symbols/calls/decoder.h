@@ -13,7 +13,7 @@ enum instruction_kind {
 	INSTRUCTION_INDIRECT_JUMP, /* but not through the table of a switch */
 	INSTRUCTION_CALL,
 	INSTRUCTION_INDIRECT_CALL,
-	INSTRUCTION_LOAD,          /* of data at a fixed distance from it */
+	INSTRUCTION_LOAD, /* of data at a fixed distance from it */
 	INSTRUCTION_INVALID,
 };
 
