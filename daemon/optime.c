@@ -270,7 +270,8 @@ static struct error *show_report(const struct options *all)
 		argv[count++] = all->by;
 	}
 	bool is_plain = !all->by && !all->shows_callers && !all->shows_histogram;
-	if (all->probes.slowest && is_plain)
+	bool shows_slowest = all->probes.slowest && is_plain;
+	if (shows_slowest)
 		argv[count++] = "--slowest";
 	else if (all->probes.callee_depth && is_plain && !all->probes.stacks &&
 		 !all->probes.lines && !all->probes.counters.events.count)

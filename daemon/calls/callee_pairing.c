@@ -155,8 +155,10 @@ struct error *callee_enter_named(const struct hit *hit, uint32_t probe, uint32_t
 			       site->key.fd < 0 ? site->key.location : hit->record->hit.address,
 			       &entry));
 		if (entry == top->entry_frame) {
+			bool was_counted = hit->caller->key.source == METRICS_TIME;
 			call_aggregator_timing(&calls->aggregator, top->whole.timing)->calls -=
-				hit->caller->key.source == METRICS_TIME;
+				was_counted;
+			calls->sink.counted -= was_counted;
 			open->count--;
 			top = top_of(hit);
 		}
