@@ -23,6 +23,7 @@ enum {
 	OPTION_BETWEEN,
 	OPTION_KEY,
 	OPTION_DEEPEST_STACK,
+	OPTION_CALLEES,
 	OPTION_LIST,
 	OPTION_IF,
 	OPTION_ARG,
@@ -46,6 +47,7 @@ static const struct cli_option option_table[] = {
 	{.help = "Which calls"},
 	{'f', "function", "NAME[@IMAGE],...",
 	 "IMAGE is a program, library, module or 'kernel';\nboth parts may have wildcards"},
+	{OPTION_CALLEES, "callees", "[=DEPTH]", "also what they call, this far down (default: 1)"},
 	{OPTION_SYSCALLS, "syscalls", NULL, "every system call"},
 	{OPTION_BETWEEN, "between", "START,END", "from one tracepoint or function to another"},
 	{OPTION_KEY, "key", "NAME[=NAME],...",
@@ -146,6 +148,9 @@ static struct error *on_option(void *context, int id, const char *value)
 		return expressions_parse(&probes->expressions, &probes->strings, USE_LABEL, value);
 	case OPTION_SUM:
 		return expressions_parse(&probes->expressions, &probes->strings, USE_SUM, value);
+	case OPTION_CALLEES:
+		return parse_in_range(*value ? value : "1", 1, MAX_CALLEE_DEPTH,
+				      &probes->callee_depth);
 	case 'g':
 		return stack_options_parse_method(value, &all->recorder.stacks);
 	case 'e':
@@ -220,6 +225,7 @@ static struct error *check_request(const struct options *all)
 				  : probes->expressions.uses_result ? "retval"
 				  : probes->counters.events.count   ? "--events"
 				  : all->shows_histogram            ? "--histogram"
+				  : probes->callee_depth            ? "--callees"
 				  : probes->exits                   ? "--exits"
 								    : NULL;
 	if (probes->count_only && needs_exits)
@@ -235,6 +241,8 @@ static struct error *check_request(const struct options *all)
 				 probes->lines ? "--lines" : "--events");
 	if (probes->lines && !probes->functions.count)
 		return error_new("--lines needs a function; name it with -f");
+	if (probes->callee_depth && !probes->functions.count)
+		return error_new("--callees needs a function; name it with -f");
 	if (all->shows_callers && !probes->functions.count && !probes->stacks)
 		return error_new("the callers of system calls are known only with --stacks");
 	if (probes->counters.events.count > MAX_COUNTERS)
@@ -324,10 +332,13 @@ static struct error *show_report(const struct options *all)
 		argv[count++] = "--by";
 		argv[count++] = all->by;
 	}
-	bool shows_slowest =
-		all->probes.slowest && !all->by && !all->shows_callers && !all->shows_histogram;
+	bool is_plain = !all->by && !all->shows_callers && !all->shows_histogram;
+	bool shows_slowest = all->probes.slowest && is_plain;
 	if (shows_slowest)
 		argv[count++] = "--slowest";
+	else if (all->probes.callee_depth && is_plain && !all->probes.stacks &&
+		 !all->probes.lines && !all->probes.counters.events.count)
+		argv[count++] = "--tree";
 	else if (all->shows_callers || (all->probes.stacks && !all->probes.slowest))
 		argv[count++] = all->shows_callers ? "--callers" : "--stacks";
 	if (all->shows_histogram)

@@ -79,6 +79,7 @@ static const char *find_option_of_calls(const struct probe_request *probes)
 		{probes->counters.events.count, "--events"},
 		{probes->arguments, "--args"},
 		{probes->expressions.count, "--if, --arg or --sum"},
+		{probes->callee_depth, "--callees"},
 		{probes->exits, "--exits"},
 		{probes->max_active, "--max-active"},
 	};

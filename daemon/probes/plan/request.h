@@ -22,6 +22,7 @@ enum {
 	MAX_KERNEL_FUNCTIONS = 2000,
 	MANY_KERNEL_FUNCTIONS = 50, /* more take kprobes seconds to set up */
 	MAX_ACTIVE_CALLS = 4096,    /* the kernel's own limit */
+	MAX_CALLEE_DEPTH = 32,
 	MAX_COUNTERS = 6,
 };
 
@@ -31,6 +32,7 @@ struct probe_request {
 	bool syscalls, count_only, lines, arguments, stacks;
 	struct expressions expressions;
 	enum exit_method exits;
+	uint64_t callee_depth;  /* 0 without --callees */
 	uint64_t max_functions; /* 0 for the usual limits */
 	uint64_t max_active; /* calls of a kernel function that can be timed at once; 0 to choose */
 	uint64_t trace_limit; /* how many calls are kept one by one */
