@@ -239,6 +239,10 @@ static struct error *check_request(const struct options *all)
 		return error_new("%s cannot be used with %s; record them one at a time",
 				 expression_option(probes->expressions.items),
 				 probes->lines ? "--lines" : "--events");
+	if (probes->callee_depth && probes->expressions.uses_result)
+		return error_new(
+			"--callees counts callees before retval is known; use --slowest or "
+			"--args to see results, or choose calls by a parameter");
 	if (probes->lines && !probes->functions.count)
 		return error_new("--lines needs a function; name it with -f");
 	if (probes->callee_depth && !probes->functions.count)
@@ -280,7 +284,7 @@ static struct error *complete(struct options *all, char **operands)
 		TRY(on_option(all, 'g', ""));
 	all->probes.arguments |= all->probes.slowest != 0;
 	bool is_between = all->between.events[SIDE_START] || all->between.part_count;
-	TRY(is_between ? check_between(all) : check_request(all));
+	TRY(is_between && !all->finds_deepest_stack ? check_between(all) : check_request(all));
 	TRY(recorder_options_finish(options, operands));
 	if (all->traces && !all->probes.trace_limit)
 		all->probes.trace_limit = DEFAULT_TRACE_LIMIT;

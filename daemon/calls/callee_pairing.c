@@ -39,7 +39,7 @@ struct error *callee_return(const struct hit *hit, const struct site *site)
 static bool is_made_by_top(const struct hit *hit, const struct planned_call *planned)
 {
 	const struct open_call *top = top_of(hit);
-	return top && top->probe == planned->caller &&
+	return top && top->probe == planned->caller && top->choice != CALL_DROPPED &&
 	       top->level < hit->calls->options.plan->request->callee_depth &&
 	       (hit->position.domain == DOMAIN_USER ||
 		top->position.stack_pointer - hit->position.stack_pointer < KERNEL_STACK_SIZE);
