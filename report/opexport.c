@@ -159,7 +159,7 @@ static struct error *say_fields(const struct export_format *format,
 {
 	string_list keys CLEANUP_VECTOR = {0};
 	struct text names DEINIT(text_deinit) = {0};
-	if (format->carries_labels)
+	if (format->carries_labels && selection->groups.count && !selection->options->hides_labels)
 		TRY(list_label_keys(selection->profile, &keys));
 	vector_for_each(key, &keys) {
 		quality_warn_of_key(selection, *key);
@@ -208,6 +208,8 @@ static struct error *run(struct opexport_options *options)
 	bool is_of_timings = query->selected.self_time_event;
 	profile_for_each(run, &profile.runs)
 		query->selected.keeps_moments |= format->times && run->resolution && !is_of_timings;
+	/* A call's labels are its arguments. */
+	query->selected.hides_labels = query->selected.self_time_event && query->hides_arguments;
 	/* Keeping labels apart rules out the `total` table, which is quicker to read. */
 	if (profile.labels.count <= 1)
 		query->selected.needed &= ~(unsigned)BY_LABELS;

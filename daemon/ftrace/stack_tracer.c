@@ -92,6 +92,10 @@ struct error *stack_trace_parse(char *text, struct pool *strings, deepest_frames
 		at = trim(at);
 		char *location = strsep(&at, " ");
 		frame.function = strsep(&location, "+");
+		/* %pS prints an address that it cannot name, which would give away the kernel's
+		 * place. */
+		if (starts_with(frame.function, "0x"))
+			frame.function = "[unknown]";
 		frame.offset = location ? strtoull(location, NULL, 16) : 0;
 		frame.module = at && *at++ == '[' ? strsep(&at, " ]") : NULL;
 		TRY(pool_adopt(strings, &frame.function));

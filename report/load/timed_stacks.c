@@ -27,7 +27,7 @@ static void stack_maker_deinit(struct stack_maker *maker)
 	table_deinit(&maker->frames);
 }
 
-/* A system call has no code of its own, so it gets a made-up image, symbol and frame. */
+/* A system call or an interval has no code, so it gets a made-up image, symbol and frame. */
 static struct error *make_frame(struct stack_maker *maker, const struct probe *probe, row_id *id)
 {
 	struct profile *profile = maker->profile;
@@ -68,7 +68,7 @@ static struct error *find_stack(struct stack_maker *maker, const struct timing *
 	struct profile *profile = maker->profile;
 	const struct probe *probe = &profile->probes.items[timing->probe];
 	struct stack stack = profile->stacks.items[timing->stack];
-	if (probe->kind == PROBE_SYSCALL || !timing->stack) {
+	if (probe->kind == PROBE_SYSCALL || probe->kind == PROBE_INTERVAL || !timing->stack) {
 		/* A system call's backtrace runs on into the kernel's tracing code. */
 		stack.parent = timing->stack;
 		while (stack.parent &&
@@ -95,8 +95,13 @@ struct error *find_timed_stacks(struct profile *profile, id_list *stacks)
 	struct stack_maker maker DEINIT(stack_maker_deinit) = {profile, TABLE_OF(struct made_image),
 							       TABLE_OF(struct made_frame)};
 	TRY(vector_extend_to(stacks, profile->timings.count));
+	bool has_calls = false;
+	profile_for_each(probe, &profile->probes)
+		has_calls |= probe->kind != PROBE_INTERVAL;
 	profile_for_each(timing, &profile->timings) {
-		if (profile->probes.items[timing->probe].kind != PROBE_LINE)
+		/* Lines and intervals would count the calls' time again. */
+		int kind = profile->probes.items[timing->probe].kind;
+		if (kind != PROBE_LINE && !(kind == PROBE_INTERVAL && has_calls))
 			TRY(find_stack(&maker, timing,
 				       &stacks->items[profile_id_of(timing, &profile->timings)]));
 	}

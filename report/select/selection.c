@@ -153,6 +153,7 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 	if (step > UINT32_MAX)
 		return error_new("the recording has too many steps of that length; choose a longer "
 				 "--step, or a part with --from and --to");
+	row_id labels = selector->options->hides_labels ? 0 : sample->labels;
 	struct sample_group_key key = {
 		.column = table_index(&selector->columns, column),
 		.is_folded = (needed & BY_MODE) && is_folded(selector, sample),
@@ -160,7 +161,7 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 		.stack = kept,
 		.run = needed & BY_HOST ? selector->host_runs.items[run] : 0,
 		.task = needed & BY_TASK ? sample->task : 0,
-		.labels = needed & BY_LABELS ? sample->labels : 0,
+		.labels = needed & BY_LABELS ? labels : 0,
 		.cpu = needed & BY_CPU ? sample->cpu : 0,
 		.slice = selector->options->step ? (uint32_t)step : slice_of(selector, sample)};
 	struct sample_group *group = table_upsert(&selection->groups, &key, NULL);
@@ -180,7 +181,7 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 				       table_index(&selection->groups, group),
 				       sample->event,
 				       sample->task,
-				       sample->labels,
+				       labels,
 				       sample->cpu};
 	return vector_push(&selection->moments, moment);
 }
@@ -260,6 +261,7 @@ static struct error *add_timings(struct selector *selector)
 					.app = task->app,
 					.task = timing->task,
 					.stack = selector->options->timed_stacks.items[id],
+					.labels = timing->labels,
 					.cpu = timing->cpu,
 					.count = timing->calls,
 					.weight = timing->self};

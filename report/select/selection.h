@@ -36,6 +36,7 @@ struct selection_options {
 	id_list timed_stacks;   /* of find_timed_stacks, for an export; else empty */
 	/* If not 0, the timings are selected in place of the samples, as this event's. */
 	row_id self_time_event;
+	bool hides_labels; /* they still filter */
 	bool own_code_only;
 	bool skips_recorder; /* the recorder's own work would count as a change between two profiles
 			      */

@@ -177,3 +177,12 @@ refused() {
 	refused "--count-only" -f run_job --count-only --if retval
 	refused "--by" -f run_job --arg turn --by job
 }
+
+@test "an export selects by a label, and holds its values only with --with-arguments" {
+	record -f run_job --arg 'job->kind'
+	assert_equal "$(opexport --format=folded 'job->kind:9' 2>/dev/null | awk '{ sum += $NF } END { print sum }')" \
+		"$(report_query "SELECT self_ns FROM t WHERE calls = '10'" --calls 'job->kind:9')"
+	assert_lacks "$(opexport --format=pprof 2>&1 >plain.pprof)" 'job->kind'
+	assert_equal "$(zcat plain.pprof | grep -ac 'job->kind')" 0
+	assert_equal "$(opexport --format=pprof --with-arguments 2>/dev/null | zcat | grep -ac 'job->kind')" 1
+}

@@ -37,6 +37,7 @@ refused() {
 	between $JOB --key id=job --trace --histogram "$BIN/intervals" overlap 3
 	local id shortest longest
 	assert_equal "${#lines[@]}" 3
+	assert_contains "$(opexport --format=folded 2>/dev/null)" ";begin_job;begin_job -> finish_job "
 	while read -r id shortest longest; do
 		assert_between "$(report_query "SELECT wall_ns FROM t WHERE arguments = 'id=$id'" --trace)" \
 			"$shortest" "$longest"
