@@ -33,20 +33,24 @@ static bool compare(const struct expression *expression, const struct fetched *v
 	return is_equal == (expression->comparison == IS_EQUAL);
 }
 
-/* A condition does not apply to a function that has none of the parameters that it names. */
+/* A comparison is left out in a function that lacks its parameter. */
 static bool meets_conditions(struct calls *calls, const struct probe_fetches *fetches,
 			     const struct fetched *values)
 {
 	const struct expressions *all = &calls->options.plan->request->expressions;
-	bool applies = false, holds = false, term_holds = true, was_unread = false;
+	bool applies = false, holds = false, term_applies = false, term_holds = true,
+	     was_unread = false;
 	for (size_t i = 0; i < all->count; i++) {
 		const struct expression *expression = &all->items[i];
 		if (expression->use != USE_CONDITION)
 			continue;
-		applies |= fetches->expressions[i].source != FETCH_ABSENT;
-		term_holds = term_holds && compare(expression, &values[i], &was_unread);
+		if (fetches->expressions[i].source != FETCH_ABSENT) {
+			applies = term_applies = true;
+			term_holds = term_holds && compare(expression, &values[i], &was_unread);
+		}
 		if (expression->ends_term) {
-			holds |= term_holds;
+			holds |= term_applies && term_holds;
+			term_applies = false;
 			term_holds = true;
 		}
 		if (!expression->ends_condition)

@@ -68,7 +68,11 @@ static struct error *find_stack(struct stack_maker *maker, const struct timing *
 	struct profile *profile = maker->profile;
 	const struct probe *probe = &profile->probes.items[timing->probe];
 	struct stack stack = profile->stacks.items[timing->stack];
-	if (probe->kind == PROBE_SYSCALL || probe->kind == PROBE_INTERVAL || !timing->stack) {
+	/* A callee's stack ends at the target of the call instruction, which may be only a stub. */
+	const char *top = profile->symbols.items[top_frame(profile, timing->stack)->symbol].name;
+	bool is_behind_stub = top && ends_with(top, "@plt") && probe->name != top;
+	if (probe->kind == PROBE_SYSCALL || probe->kind == PROBE_INTERVAL || !timing->stack ||
+	    is_behind_stub) {
 		/* A system call's backtrace runs on into the kernel's tracing code. */
 		stack.parent = timing->stack;
 		while (stack.parent &&

@@ -98,7 +98,13 @@ refused() {
 	record -f run_job,take_turn --if 'job->kind == 9 && job->owner->name != "bob" || turn & 32' --trace
 	assert_equal "$(calls "calls, timed" run_job) $(calls calls take_turn)" "7|7 33"
 	assert_equal "$(report_query "SELECT count(*) FROM t WHERE function = 'run_job'" --trace)" 7
-	assert_contains "$(opreport --calls 2>&1)" "the condition does not apply in 1 function (take_turn"
+	assert_contains "$(opreport --calls 2>&1)" "the comparison does not apply in 1 function (take_turn"
+	record -f run_job,take_turn --if 'job->kind == 9' --if 'number > 29'
+	local apart
+	apart="$(calls calls run_job) $(calls calls take_turn)"
+	record -f run_job,take_turn --if 'job->kind == 9 && number > 29'
+	assert_equal "$(calls calls run_job) $(calls calls take_turn)" "$apart"
+	assert_equal "${apart% *}" 10
 	record -f run_job --if 'job->kind != 9' --if 'turn > 27'
 	assert_equal "$(calls calls run_job)" 3
 	assert_contains "$(opreport --calls 2>&1)" "--if left out 2 calls in which a value could not be read"
@@ -152,6 +158,7 @@ refused() {
 	assert_equal "$(calls '"sum(arg2)", "sum(third)"' 'keep.*')" "43|63"
 	PROGRAM=./program refused "its place at the probe is not known" -f keep --arg unused
 	strip --strip-debug program
+	PROGRAM=./program refused "to test its sign" -f main --if 'arg1 < 0'
 	PROGRAM=./program refused "places of its parameters are not known" -f keep --arg arg2
 }
 

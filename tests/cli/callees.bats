@@ -27,6 +27,7 @@ time_callees() {
 		"$(report_query "SELECT sum(wall_ns + 0) FROM t WHERE depth = '1'" --tree)"
 	assert_equal "$(callers nap)" \
 		"handle|callees.c:$(grep -n '^	nap();' "$WORKLOADS/callees.c" | cut -d: -f1)|10"
+	assert_equal "$(opexport --format=folded 2>/dev/null | sed -n 's/.*;strlen //p')" "$(calls self_ns strlen)"
 	run --separate-stderr opreport --tree
 	assert_contains "$output" "callees    handle" "callees      on_odd  (by pointer; not followed)"
 }

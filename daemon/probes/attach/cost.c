@@ -11,7 +11,8 @@
 enum {
 	BATCHES = 7,
 	CALLS = 12,
-	RING_PAGES = 256
+	RING_PAGES = 256,
+	TARGET_WORDS = 1024
 };
 
 /* The first are the stubs' numbers. */
@@ -31,6 +32,8 @@ struct trial {
 	struct stack_arena arena;
 	struct decoder decoder;
 	struct record_batch hits;
+	/* Each word points here, so that fetching an argument's members takes no fault. */
+	void *target[TARGET_WORDS];
 };
 
 static void trial_deinit(struct trial *trial)
@@ -51,10 +54,13 @@ static int method_of(const struct planned_probe *probe)
 	return probe->row.in_kernel ? METHOD_KERNEL : 2 * (int)probe->ending + probe->is_stepped;
 }
 
-static void call_once(int method)
+typedef void stub_function(void *, void *, void *, void *, void *, void *);
+
+static void call_once(int method, void *target)
 {
 	if (method < USER_METHODS)
-		((void (*)(void))(call_arch_native()->stubs + (size_t)method * STUB_SPACING))();
+		((stub_function *)(call_arch_native()->stubs + (size_t)method * STUB_SPACING))(
+			target, target, target, target, target, target);
 	else
 		syscall(method == METHOD_KERNEL ? SYS_getppid : SYS_getuid);
 }
@@ -126,11 +132,11 @@ static struct error *open_probe_event(struct trial *trial, enum hit_kind id,
 	return NULL;
 }
 
-static uint64_t time_calls(int method)
+static uint64_t time_calls(struct trial *trial, int method)
 {
 	uint64_t start = monotonic_now();
 	for (int i = 0; i < CALLS; i++)
-		call_once(method);
+		call_once(method, trial->target);
 	return (monotonic_now() - start) / CALLS;
 }
 
@@ -150,7 +156,7 @@ static struct error *measure(struct trial *trial, int method, uint64_t unprobed,
 			     struct probe *costs)
 {
 	for (int batch = 0; batch < BATCHES; batch++) {
-		uint64_t probed = time_calls(method);
+		uint64_t probed = time_calls(trial, method);
 		keep_least(&costs->cost, probed > unprobed ? probed - unprobed : 1);
 		record_batch_deinit(&trial->hits);
 		TRY(ring_drain(&trial->ring, keep_hit, trial));
@@ -172,6 +178,8 @@ static struct error *run_trial(const struct plan *plan, struct probe_owner *owne
 					 .id_layout = BASE_SAMPLE_TYPE,
 					 .arena = &trial.arena};
 	plan_init(&trial.plan, &trial.request);
+	for (size_t i = 0; i < TARGET_WORDS; i++)
+		trial.target[i] = trial.target;
 	TRY(vector_push(&trial.plan.files,
 			(struct probed_file){.fd = open_regular("/proc/self/exe")}));
 	bool is_used[METHODS] = {[METHOD_SYSCALL] = plan->request->syscalls};
@@ -185,7 +193,7 @@ static struct error *run_trial(const struct plan *plan, struct probe_owner *owne
 	uint64_t unprobed[METHODS] = {0};
 	for (int i = 0; i < METHODS * BATCHES; i++) {
 		if (is_used[i / BATCHES])
-			keep_least(&unprobed[i / BATCHES], time_calls(i / BATCHES));
+			keep_least(&unprobed[i / BATCHES], time_calls(&trial, i / BATCHES));
 	}
 	TRY(probes_define(&trial.plan, owner, &trial.probe_events));
 	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {

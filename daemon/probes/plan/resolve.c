@@ -372,6 +372,12 @@ static struct error *resolve(struct resolver *resolver, const struct expression 
 	if (expression->is_negative && fetch->kind == VALUE_NONE)
 		return error_new(
 			"its size is not known, so cast it to (int) or (long) to compare it with a negative number");
+	bool tests_sign = expression->use == USE_CONDITION && !expression->string &&
+			  !expression->number && expression->comparison != IS_EQUAL &&
+			  expression->comparison != IS_UNEQUAL;
+	if (tests_sign && fetch->kind == VALUE_NONE)
+		return error_new(
+			"its size is not known, so cast it to (int) or (long) to test its sign");
 	if (expression->is_negative && fetch->kind != VALUE_SIGNED)
 		return error_new("it is never negative; cast it to (int) or (long)");
 	return is_string && wants_text ? fetch_string(resolver, operand, fetch) : NULL;
@@ -439,7 +445,7 @@ static struct error *report_misfits(struct plan *plan, size_t index)
 	static const char *const outcomes[][2] = {
 		[USE_LABEL] = {"the value is ?", "the value is [none]"},
 		[USE_SUM] = {"nothing is added up", "nothing is added up"},
-		[USE_CONDITION] = {"the comparison is false", "the condition does not apply"}};
+		[USE_CONDITION] = {"the comparison is false", "the comparison does not apply"}};
 	const struct expression *expression = &plan->request->expressions.items[index];
 	const struct misfit *misfits = plan->misfits[index];
 	size_t all = misfits[0].count + misfits[1].count;
