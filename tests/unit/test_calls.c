@@ -169,6 +169,13 @@ static size_t expect(struct session *session, const char *expected)
 	struct text lines DEINIT(text_deinit) = {0};
 	assert_ok(profile_add_file(&profile, session->database.text));
 	assert_int_equal(profile.probes.count, FUNCTIONS);
+	for (row_id id = 1; session->request.expressions.count && id < profile.timings.count;
+	     id++) {
+		const struct label *last = &profile.labels.items[profile.timings.items[id].labels];
+		assert_string_equal(last->key, "arg2");
+		assert_string_equal(last->value, "false");
+		assert_string_equal(profile.labels.items[last->parent].value, "0x0");
+	}
 	for (enum function caller = ROOT; caller < FUNCTIONS; caller++) {
 		for (enum function function = OUTER; function < FUNCTIONS; function++)
 			add_line(&profile, caller, function, &lines);
@@ -255,6 +262,26 @@ static void open_calls_are_carried_through_compactions(void **state)
 	assert_true(tasks > 1);
 }
 
+static void open_calls_keep_their_labels_through_compactions(void **state)
+{
+	struct session session;
+	begin(&session, state, 1);
+	assert_ok(expressions_parse(&session.request.expressions, &session.plan.strings, USE_LABEL,
+				    "arg1,arg2"));
+	struct probe_fetches fetches = {.expressions = {{FETCH_REGISTER, VALUE_ADDRESS, .bits = 64},
+							{FETCH_REGISTER, VALUE_BOOL, .bits = 8}}};
+	vector_for_each(probe, &session.plan.probes)
+		probe->fetches = &fetches;
+	enter(&session, 10, PID, OUTER, ROOT, 0);
+	enter(&session, 1500, PID, INNER, OUTER, 1);
+	leave(&session, 2500, PID, INNER, 1);
+	leave(&session, 4010, PID, OUTER, 0);
+	size_t tasks =
+		expect(&session, "root>outer calls 1 timed 1 wall 4000 self 3000 cpu 4000\n"
+				 "outer>inner calls 1 timed 1 wall 1000 self 1000 cpu 1000\n");
+	assert_true(tasks > 1);
+}
+
 int run_calls_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -263,6 +290,7 @@ int run_calls_tests(void)
 		SCRATCH_TEST(recursion_counts_each_moment_once),
 		SCRATCH_TEST(a_missed_exit_or_entry_spoils_no_other_call),
 		SCRATCH_TEST(a_call_across_lost_records_is_counted_but_not_timed),
+		SCRATCH_TEST(open_calls_keep_their_labels_through_compactions),
 		SCRATCH_TEST(open_calls_are_carried_through_compactions),
 	};
 	return cmocka_run_group_tests_name("calls", tests, NULL, NULL);

@@ -16,6 +16,9 @@ static struct error *make_acceptable_plan(struct probe_session *session,
 	for (;;) {
 		size_t known = plan->refused_opcodes.count;
 		TRY(plan_make(plan, target, finder));
+		if (plan->request->syscalls && request_needs_values(plan->request))
+			TRY(syscalls_read_signatures(plan));
+		TRY(resolve_finish(plan));
 		TRY(probes_find_refusals(plan, &session->owner));
 		if (plan->refused_opcodes.count == known)
 			return NULL;
@@ -108,9 +111,6 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	if (request->functions.count)
 		TRY(probe_owner_claim(&session->owner));
 	TRY(make_acceptable_plan(session, target, finder));
-	if (request->syscalls && request_needs_values(request))
-		TRY(syscalls_read_signatures(&session->plan));
-	TRY(resolve_finish(&session->plan));
 	probes_measure_costs(&session->plan, &session->owner, stacks);
 	TRY(probes_define(&session->plan, &session->owner, &session->probe_events));
 	watch_files(&session->plan);

@@ -337,6 +337,14 @@ static struct error *apply_cast(struct resolver *resolver, const struct cast *ca
 	return NULL;
 }
 
+static bool holds_characters(const struct data_type *type)
+{
+	if (type->class != TYPE_POINTER && type->class != TYPE_ARRAY)
+		return false;
+	struct data_type target = type_target(type);
+	return type_is_char(&target);
+}
+
 static struct error *resolve(struct resolver *resolver, const struct expression *expression,
 			     struct fetch *fetch, bool *is_absent)
 {
@@ -347,8 +355,7 @@ static struct error *resolve(struct resolver *resolver, const struct expression 
 		TRY(step->member ? take_member(resolver, step->member, &operand)
 				 : take_element(resolver, step->index, &operand));
 	bool wants_text = expression->use == USE_LABEL || expression->string;
-	bool has_chars = (operand.type.class == TYPE_POINTER || operand.type.class == TYPE_ARRAY) &&
-			 type_target(&operand.type).is_char;
+	bool has_chars = holds_characters(&operand.type);
 	if (operand.type.class == TYPE_ARRAY && has_chars && wants_text && !expression->cast) {
 		*fetch = (struct fetch){.source = FETCH_ARRAY};
 		return fetch_characters(resolver, &operand,
@@ -391,7 +398,7 @@ static struct error *resolve_parameter(struct resolver *resolver, const struct p
 	if (operand.type.class != TYPE_POINTER || !can_read_memory(resolver))
 		return NULL;
 	struct data_type target = type_target(&operand.type);
-	if (target.is_char && (target.is_const || !resolver->probe->row.in_kernel))
+	if (type_is_char(&target) && (target.is_const || !resolver->probe->row.in_kernel))
 		TRY(fetch_string(resolver, operand, &found));
 	*fetch = found;
 	return NULL;

@@ -54,7 +54,6 @@ static void classify(const struct btf_type *own, struct data_type *type)
 	type->kind = encoding & BTF_INT_BOOL     ? VALUE_BOOL
 		     : encoding & BTF_INT_SIGNED ? VALUE_SIGNED
 						 : VALUE_UNSIGNED;
-	type->is_char = same_text(type->name, "char");
 }
 
 static struct data_type type_at(const struct btf *btf, uint32_t id)
@@ -62,6 +61,7 @@ static struct data_type type_at(const struct btf *btf, uint32_t id)
 	struct data_type type = {.reader = &btf_type_reader};
 	const struct btf_type *own;
 	for (; id && (own = btf__type_by_id(btf, id)); id = own->type) {
+		type.has_typedef |= btf_is_typedef(own);
 		type.is_const |= btf_is_const(own);
 		if (!btf_is_mod(own) && own->name_off)
 			type.name = name_at(btf, own->name_off);

@@ -4,6 +4,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "lib/base/text.h"
 #include "lib/symbols/calls/call_arch.h"
 
 enum value_kind {
@@ -30,7 +31,7 @@ struct data_type {
 	enum value_kind kind;
 	uint64_t size;
 	const char *name; /* may be NULL */
-	bool is_char, is_const;
+	bool is_const, has_typedef;
 	bool is_incomplete;               /* a record that is only declared */
 	const struct type_reader *reader; /* NULL if nothing more is known */
 	union {
@@ -59,6 +60,14 @@ struct type_reader {
 static inline bool type_is_scalar(const struct data_type *type)
 {
 	return type->class == TYPE_INTEGER || type->class == TYPE_POINTER;
+}
+
+/* The kernel's file names are const unsigned char, whereas binary data is u8 or uint8_t. */
+static inline bool type_is_char(const struct data_type *type)
+{
+	return type->size == 1 &&
+	       (same_text(type->name, "char") ||
+		(same_text(type->name, "unsigned char") && type->is_const && !type->has_typedef));
 }
 
 static inline struct data_type type_target(const struct data_type *type)

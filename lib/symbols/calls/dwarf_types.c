@@ -109,7 +109,6 @@ static void classify_base(struct data_type *type, unsigned word_size)
 	type->kind = encoding == DW_ATE_boolean ? VALUE_BOOL
 		     : is_signed                ? VALUE_SIGNED
 						: VALUE_UNSIGNED;
-	type->is_char = type->size == 1 && same_text(type->name, "char");
 }
 
 struct data_type dwarf_type_of(Dwarf_Die *die)
@@ -121,6 +120,7 @@ struct data_type dwarf_type_of(Dwarf_Die *die)
 			return (struct data_type){0};
 		follow(&type.die, DW_AT_signature, &type.die);
 		tag = dwarf_tag(&type.die);
+		type.has_typedef |= tag == DW_TAG_typedef;
 		type.is_const |= tag == DW_TAG_const_type;
 		type.name = dwarf_diename(&type.die) ? dwarf_diename(&type.die) : type.name;
 	} while (tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
