@@ -67,6 +67,7 @@ void fetches_define(const struct probe_fetches *fetches, struct text *line);
 uint32_t fetches_size(const struct probe_fetches *fetches);
 
 struct fetched {
+	uint64_t number; /* extended by its sign, if it has one */
 	enum {
 		FETCHED_ABSENT,
 		FETCHED_UNKNOWN,
@@ -74,7 +75,6 @@ struct fetched {
 		FETCHED_KNOWN
 	} number_state, text_state;
 	enum value_kind kind;
-	uint64_t number; /* extended by its sign, if it has one */
 	char text[TEXT_BYTES + 1];
 	bool is_cut;
 };
