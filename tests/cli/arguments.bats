@@ -82,6 +82,45 @@ refused() {
 	assert_contains "$output" "'kind' is no key" "job->kind"
 }
 
+@test "a probe touches no page but those that its expression names" {
+	cat >pages.c <<-'END'
+		#include <stdio.h>
+		#include <stdlib.h>
+		#include <string.h>
+		#include <sys/mman.h>
+		#include <unistd.h>
+		struct item { void *pointer; long number; const char *text; };
+		__attribute__((noipa)) int use(struct item *item) { return item != NULL; }
+		int main(void)
+		{
+			size_t page = getpagesize(), size = 5UL << 30, resident = 0;
+			char *area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+			unsigned char *pages = malloc(size / page);
+			if (area == MAP_FAILED || !pages)
+				return 1;
+			madvise(area, size, MADV_NOHUGEPAGE);
+			/* Each word that is read points into the middle of the area, and no NUL ends the page. */
+			char *middle = area + size / 2;
+			struct item *item = (struct item *)(area + page) - 1;
+			*item = (struct item){middle, (long)middle, area};
+			memcpy(area, &middle, sizeof(middle));
+			use(item);
+			item->text = (char *)-1;
+			use(item);
+			if (mincore(area, size, pages))
+				return 1;
+			for (size_t i = 0; i < size / page; i++)
+				resident += pages[i] & 1;
+			printf("resident pages: %zu.\n", resident);
+		}
+	END
+	cc -O2 -g -o program pages.c
+	PROGRAM=./program record -f use --arg 'item->pointer,item->number,item->text' >printed
+	assert_contains "$(<printed)" "resident pages: 1."
+	assert_equal "$(by 'item->pointer' | sed -E 's/0x[0-9a-f]{6,}/ADDRESS/')" "ADDRESS|2"
+	assert_contains "$(by 'item->text')" '[unreadable]|1'
+}
+
 @test "bit fields, unions and elements are read from DWARF 4 and 5" {
 	local version
 	for version in 4 5; do

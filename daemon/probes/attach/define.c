@@ -46,7 +46,7 @@ static size_t count_instances(const struct plan *plan)
 }
 
 static void add_definition(const struct plan *plan, const struct probe_event *probe_event,
-			   const struct site *site, struct text *line)
+			   const struct site *site, bool has_symstr, struct text *line)
 {
 	text_add(line, site->key.is_return_probe ? "r" : "p");
 	if (site->key.is_return_probe && site->key.fd < 0)
@@ -63,7 +63,7 @@ static void add_definition(const struct plan *plan, const struct probe_event *pr
 		text_add(line, " v%u=%s:x64", i,
 			 i ? site->arch->arguments[i - 1] : site->arch->result);
 	if (fetches_of(plan, site))
-		fetches_define(fetches_of(plan, site), line);
+		fetches_define(fetches_of(plan, site), has_symstr, line);
 	text_add(line, "\n");
 }
 
@@ -106,11 +106,20 @@ static struct error *open_list(const struct probe_owner *owner, bool in_kernel, 
 		       : error_os(errno, "cannot probe %s functions", kind);
 }
 
+/* The README of tracefs lists the types of fetch arguments. */
+static bool kernel_has_symstr(const struct probe_owner *owner)
+{
+	struct text manual DEINIT(text_deinit) = {0};
+	error_free(read_file(path_format("/proc/self/fd/%d/README", owner->tracefs).text, &manual));
+	return strstr(text_string(&manual), "symstr");
+}
+
 static struct error *define_probe_event(struct plan *plan, struct probe_owner *owner,
 					enum hit_kind id, struct probe_event *probe_event)
 {
 	int list CLEANUP(close) = -1;
 	probe_event->name = probe_owner_name(owner);
+	bool has_symstr = plan->fetches.count && is_in_kernel(id) && kernel_has_symstr(owner);
 	for (size_t i = 0; i < plan->sites.count; i++) {
 		const struct site *site = table_at(&plan->sites, i);
 		if (site_hit_kind(site) != id)
@@ -121,7 +130,7 @@ static struct error *define_probe_event(struct plan *plan, struct probe_owner *o
 		if (list < 0)
 			TRY(open_list(owner, is_in_kernel(id), &list));
 		struct text line DEINIT(text_deinit) = {0};
-		add_definition(plan, probe_event, site, &line);
+		add_definition(plan, probe_event, site, has_symstr, &line);
 		TRY(text_check(&line));
 		if (write(list, line.data, line.length) < 0)
 			TRY(take_refusal(plan, site, errno));

@@ -2,12 +2,11 @@
 
 /* For unused fields. No address space has this address, so the read fails at once. */
 #define NOWHERE "+0(\\0x8000000000000000)"
-/* The offset keeps a check from reading the string that a valid pointer leads to. */
-#define CHECK_FORMAT "-2147483647(%s):string"
 
 enum {
 	LONGEST_FETCH = 63, /* the kernel's MAX_ARGSTR_LEN */
-	SMALLEST_PAGE = 4096
+	SMALLEST_PAGE = 4096,
+	LOWEST_MAPPING = 65536 /* the usual vm.mmap_min_addr */
 };
 
 uint8_t fetches_add(struct probe_fetches *fetches, enum fetch_area area, const char *interned)
@@ -25,13 +24,13 @@ uint8_t fetches_add(struct probe_fetches *fetches, enum fetch_area area, const c
 
 bool fetch_place_fits(const char *place)
 {
-	return strlen(place) + strlen(CHECK_FORMAT) - strlen("%s") <= LONGEST_FETCH;
+	return strlen(place) + strlen(":symstr") <= LONGEST_FETCH;
 }
 
-/* A check takes half a word. */
+/* A kprobe's check takes half a word, and so does the field that ends them. */
 static unsigned check_fields(const struct probe_fetches *fetches)
 {
-	return fetches->room[AREA_CHECKS] ? (fetches->room[AREA_CHECKS] + 3U) & ~1U : 0;
+	return fetches->room[AREA_CHECKS] ? (fetches->room[AREA_CHECKS] + 2U) & ~1U : 0;
 }
 
 static unsigned area_start(const struct probe_fetches *fetches, enum fetch_area area)
@@ -42,7 +41,8 @@ static unsigned area_start(const struct probe_fetches *fetches, enum fetch_area 
 
 uint32_t fetches_size(const struct probe_fetches *fetches)
 {
-	return area_start(fetches, AREA_CHECKS) - fetches->registers + check_fields(fetches) / 2;
+	return area_start(fetches, AREA_CHECKS) - fetches->registers +
+	       (fetches->in_kernel ? check_fields(fetches) / 2 : fetches->room[AREA_CHECKS]);
 }
 
 static const char *place_or(const struct probe_fetches *fetches, enum fetch_area area,
@@ -52,59 +52,101 @@ static const char *place_or(const struct probe_fetches *fetches, enum fetch_area
 							 : unused;
 }
 
-void fetches_define(const struct probe_fetches *fetches, struct text *line)
+void fetches_define(const struct probe_fetches *fetches, bool has_symstr, struct text *line)
 {
 	for (unsigned i = 1; i <= fetches->room[AREA_WORDS]; i++)
 		text_add(line, " w%u=%s:x64", i, place_or(fetches, AREA_WORDS, i, "\\0"));
 	for (unsigned i = 1; i <= fetches->room[AREA_TEXTS]; i++)
 		text_add(line, " t%u=%s:x8[%d]", i,
 			 place_or(fetches, AREA_TEXTS, i, "+0(" NOWHERE ")"), TEXT_BYTES);
-	for (unsigned i = 0; i + 1 < check_fields(fetches); i++)
-		text_add(line, " c%u=" CHECK_FORMAT, i, place_or(fetches, AREA_CHECKS, i, NOWHERE));
-	/* It is never empty, so the preset length of every check before it is not 0. */
+	if (!fetches->in_kernel) {
+		for (unsigned i = 1; i <= fetches->room[AREA_CHECKS]; i++)
+			text_add(line, " c%u=%s:x64", i, place_or(fetches, AREA_CHECKS, i, "\\0"));
+		return;
+	}
+	for (unsigned i = 1; i < check_fields(fetches); i++) {
+		if (has_symstr)
+			text_add(line, " c%u=%s:symstr", i,
+				 place_or(fetches, AREA_CHECKS, i, NOWHERE));
+		else
+			text_add(line, " c%u=\\0:x32", i);
+	}
+	/* It is never empty, so the preset length of a failed check before it is not 0. */
 	if (check_fields(fetches))
-		text_add(line, " end=$comm:string");
+		text_add(line, has_symstr ? " end=$comm:string" : " end=\\0:x32");
+}
+
+static bool is_zero(const void *data, size_t size)
+{
+	static const char zeros[TEXT_BYTES];
+	return !memcmp(data, zeros, size);
+}
+
+/* The top byte may be a tag. Linux maps nothing above 48 bits unless a program asks it to. */
+static bool can_be_mapped(uint64_t address)
+{
+	return address >= LOWEST_MAPPING && !(uint8_t)(address >> 48);
+}
+
+/* A pointer that could not be read is 0 too, and the fields behind it hold stale bytes. */
+static int uprobe_state(const struct probe_fetches *fetches, const uint64_t *arguments,
+			unsigned check, bool is_blank)
+{
+	const uint64_t *pointers = arguments + area_start(fetches, AREA_CHECKS);
+	for (unsigned link = check; link; link = fetches->parents[link - 1]) {
+		if (!pointers[link - 1])
+			return FETCHED_UNREADABLE;
+	}
+	return is_blank && !can_be_mapped(pointers[check - 1]) ? FETCHED_UNREADABLE : FETCHED_KNOWN;
 }
 
 /* A string's field is a __data_loc: a length in the high half, and an offset in the low one. */
-static bool check_passed(const unsigned char *checks, size_t number)
+static int kprobe_state(const struct probe_fetches *fetches, const uint64_t *arguments,
+			unsigned check)
 {
+	const unsigned char *checks = (const void *)(arguments + area_start(fetches, AREA_CHECKS));
 	uint32_t fields[2];
-	memcpy(fields, checks + number * sizeof(uint32_t), sizeof(fields));
-	return !(fields[0] >> 16) || (fields[0] & UINT16_MAX) != (fields[1] & UINT16_MAX);
+	memcpy(fields, checks + (check - 1) * sizeof(uint32_t), sizeof(fields));
+	if ((fields[0] & UINT16_MAX) != (fields[1] & UINT16_MAX))
+		return FETCHED_KNOWN;
+	/* With no length, the check may not have run: a value that grew can use up the room. */
+	return fields[0] >> 16 ? FETCHED_UNREADABLE : FETCHED_UNKNOWN;
 }
 
-static int state_of(const struct probe_fetches *fetches, const uint64_t *arguments, unsigned check)
+/* `is_blank` says that the read gave only zeros. */
+static int state_of(const struct probe_fetches *fetches, const uint64_t *arguments, unsigned check,
+		    bool is_blank)
 {
 	if (!check)
 		return FETCHED_KNOWN;
-	const unsigned char *checks = (const void *)(arguments + area_start(fetches, AREA_CHECKS));
-	/* Older kernels zero the length after any failure, so they cannot vouch for a value. */
-	if (check_passed(checks, 0))
-		return FETCHED_UNKNOWN;
-	return check_passed(checks, check) ? FETCHED_KNOWN : FETCHED_UNREADABLE;
+	return fetches->in_kernel ? kprobe_state(fetches, arguments, check)
+				  : uprobe_state(fetches, arguments, check, is_blank);
 }
 
 static void fetch_text(const struct probe_fetches *fetches, const struct fetch *fetch,
 		       const uint64_t *arguments, struct fetched *value)
 {
 	size_t size = fetch->text_size ? fetch->text_size : TEXT_BYTES;
-	value->text_state = state_of(fetches, arguments, fetch->head_check);
+	const char *bytes = (const char *)(arguments + area_start(fetches, AREA_TEXTS)) +
+			    (size_t)(fetch->text - 1) * TEXT_BYTES;
+	value->text_state =
+		state_of(fetches, arguments, fetch->head_check, is_zero(bytes, TEXT_BYTES));
 	if (value->text_state != FETCHED_KNOWN)
 		return;
-	if (state_of(fetches, arguments, fetch->tail_check) != FETCHED_KNOWN) {
-		if (fetch->source == FETCH_ARRAY) {
-			value->text_state = FETCHED_UNREADABLE;
-			return;
-		}
-		/* The string runs towards a page that could not be read. */
-		size_t left = SMALLEST_PAGE - value->number % SMALLEST_PAGE;
-		size = left < size ? left : size;
+	bool is_array = fetch->source == FETCH_ARRAY;
+	size_t left = SMALLEST_PAGE - value->number % SMALLEST_PAGE;
+	bool lacks_tail =
+		fetches->in_kernel
+			? state_of(fetches, arguments, fetch->tail_check, false) != FETCHED_KNOWN
+			: !is_array && left < size && is_zero(bytes + left, size - left);
+	if (lacks_tail && is_array) {
+		value->text_state = FETCHED_UNREADABLE;
+		return;
 	}
-	memcpy(value->text,
-	       arguments + area_start(fetches, AREA_TEXTS) +
-		       (size_t)(fetch->text - 1) * (TEXT_BYTES / 8),
-	       size);
+	/* The string runs towards a page that may not have been read. */
+	if (lacks_tail && left < size)
+		size = left;
+	memcpy(value->text, bytes, size);
 	value->is_cut = strlen(value->text) == size && !fetch->text_size;
 }
 
@@ -119,11 +161,11 @@ struct fetched fetch_value(const struct probe_fetches *fetches, const struct fet
 				: fetch->source == FETCH_WORD
 					? arguments[fetches->registers + fetch->index]
 					: arguments[fetch->index];
+		value.number_state = state_of(fetches, arguments, fetch->check, !word);
 		unsigned unused = 64U - fetch->bits;
 		word = word >> fetch->shift << unused;
 		value.number = fetch->kind == VALUE_SIGNED ? (uint64_t)((int64_t)word >> unused)
 							   : word >> unused;
-		value.number_state = state_of(fetches, arguments, fetch->check);
 	}
 	if (fetch->text)
 		fetch_text(fetches, fetch, arguments, &value);

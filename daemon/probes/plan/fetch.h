@@ -2,11 +2,17 @@
  * What an entry probe reads besides the argument registers, in the fetch-argument syntax of the
  * kernel's probe events, and where each value then lies in a hit.
  *
- * The kernel does not report a failed read of a number: process_fetch_insn leaves the field as it
- * was. So each read of memory has a check, which is a string field whose address is loaded from
- * that memory. If the load fails, the field keeps the length that store_trace_args preset, and the
- * next string begins at the same place. Real strings are read as arrays of bytes, because a long
- * one would overflow the kernel's buffer, which raises a WARN and can drop the hit.
+ * The kernel does not report a failed read of a number, so each read of memory has a check. No
+ * check may use a fetched value as an address, nor be a string field, which runs on until a NUL: a
+ * long one overflows the kernel's buffer, which raises a WARN. Real strings are read as arrays of
+ * bytes.
+ *
+ * A kprobe's check loads the same word as a symstr, which only prints it with sprint_symbol. If the
+ * load fails, the field keeps the length that store_trace_args preset, and the next string begins
+ * at the same place.
+ *
+ * find_fetch_type refuses symstr in a uprobe. There, copy_from_user fills a failed read with zeros,
+ * and the check is the pointer that was followed, by which those zeros are judged.
  */
 #ifndef OPLITE_DAEMON_PROBES_PLAN_FETCH_H
 #define OPLITE_DAEMON_PROBES_PLAN_FETCH_H
@@ -26,10 +32,8 @@ enum {
 	MAX_WORDS = 16,
 	MAX_TEXTS = 6,
 	MAX_CHECKS = 28,
-	/* The words of a hit. A check that must fail precedes the others, and $comm follows them.
-	 */
-	MAX_HIT_VALUES =
-		1 + MAX_ARGUMENTS + MAX_WORDS + MAX_TEXTS * TEXT_BYTES / 8 + (MAX_CHECKS + 2) / 2
+	/* The words of a hit. */
+	MAX_HIT_VALUES = 1 + MAX_ARGUMENTS + MAX_WORDS + MAX_TEXTS * TEXT_BYTES / 8 + MAX_CHECKS
 };
 
 enum fetch_source {
@@ -55,6 +59,8 @@ struct probe_fetches {
 	/* All the sites of a trace event must have the same fields, so each has the most of any. */
 	uint8_t registers, room[FETCH_AREAS];
 	uint8_t counts[FETCH_AREAS];
+	bool in_kernel;
+	uint8_t parents[MAX_CHECKS]; /* in a uprobe, the check of the pointer that leads to each */
 	const char *places[FETCH_AREAS][MAX_CHECKS];
 	struct fetch parameters[MAX_PARAMETERS], expressions[MAX_EXPRESSIONS];
 };
@@ -62,8 +68,11 @@ struct probe_fetches {
 /* Gives the place's number, from 1; or 0 if there is no room for it. */
 uint8_t fetches_add(struct probe_fetches *fetches, enum fetch_area area, const char *interned);
 bool fetch_place_fits(const char *place);
-/* The fields that follow the registers in a probe's definition, and how many words they fill. */
-void fetches_define(const struct probe_fetches *fetches, struct text *line);
+/*
+ * The fields that follow the registers in a probe's definition, and how many words they fill.
+ * Without the kernel's symstr type, every value that a kprobe must check is unknown.
+ */
+void fetches_define(const struct probe_fetches *fetches, bool has_symstr, struct text *line);
 uint32_t fetches_size(const struct probe_fetches *fetches);
 
 struct fetched {

@@ -21,6 +21,7 @@ struct operand {
 	const char *base; /* otherwise, the fetch that gives the address of its object */
 	uint64_t bit_offset;
 	unsigned bits; /* of a bit field */
+	uint8_t check; /* in a uprobe, the one that holds `base` */
 };
 
 static const struct call_arch *arch_of(const struct resolver *resolver)
@@ -62,6 +63,15 @@ static struct error *argument_place(struct resolver *resolver, unsigned argument
 	return NULL;
 }
 
+static struct error *add_place(struct resolver *resolver, enum fetch_area area, const char *place,
+			       uint8_t *number)
+{
+	*number = fetches_add(resolver->fetches, area, place);
+	return *number ? NULL
+		       : error_new("one probe can read at most %d numbers and %d strings",
+				   MAX_WORDS, MAX_TEXTS);
+}
+
 /* Replaces a pointer by what it points to. */
 static struct error *follow(struct resolver *resolver, struct operand *operand)
 {
@@ -71,7 +81,13 @@ static struct error *follow(struct resolver *resolver, struct operand *operand)
 	const char *place;
 	TRY(operand->base ? memory_place(resolver, operand->base, operand->bit_offset / 8, &place)
 			  : argument_place(resolver, (unsigned)operand->argument, &place));
-	*operand = (struct operand){.type = type_target(&operand->type), .base = place};
+	uint8_t check = 0;
+	if (!resolver->fetches->in_kernel) {
+		TRY(add_place(resolver, AREA_CHECKS, place, &check));
+		resolver->fetches->parents[check - 1] = operand->check;
+	}
+	*operand = (struct operand){
+		.type = type_target(&operand->type), .base = place, .check = check};
 	return NULL;
 }
 
@@ -156,15 +172,6 @@ static struct error *take_element(struct resolver *resolver, uint64_t index,
 	return NULL;
 }
 
-static struct error *add_place(struct resolver *resolver, enum fetch_area area, const char *place,
-			       uint8_t *number)
-{
-	*number = fetches_add(resolver->fetches, area, place);
-	return *number ? NULL
-		       : error_new("one probe can read at most %d numbers and %d strings",
-				   MAX_WORDS, MAX_TEXTS);
-}
-
 static struct error *add_memory(struct resolver *resolver, enum fetch_area area, const char *base,
 				uint64_t offset, uint8_t *number)
 {
@@ -179,6 +186,10 @@ static struct error *fetch_characters(struct resolver *resolver, const struct op
 {
 	uint64_t start = first->bit_offset / 8;
 	fetch->text_size = size <= TEXT_BYTES ? (uint8_t)size : 0;
+	if (!resolver->fetches->in_kernel) {
+		fetch->head_check = first->check;
+		return add_memory(resolver, AREA_TEXTS, first->base, start, &fetch->text);
+	}
 	TRY(add_memory(resolver, AREA_CHECKS, first->base, start & ~UINT64_C(7),
 		       &fetch->head_check));
 	/* A flexible array may end anywhere, so a failed read past it would prove nothing. */
@@ -217,7 +228,9 @@ static struct error *fetch_number(struct resolver *resolver, const struct operan
 			return error_new("the bit field spans more than 8 bytes");
 		TRY(memory_place(resolver, operand->base, (operand->bit_offset - fetch->shift) / 8,
 				 &place));
-		TRY(add_place(resolver, AREA_CHECKS, place, &fetch->check));
+		fetch->check = operand->check;
+		if (resolver->fetches->in_kernel)
+			TRY(add_place(resolver, AREA_CHECKS, place, &fetch->check));
 	} else {
 		TRY(argument_place(resolver, (unsigned)operand->argument, &place));
 	}
@@ -422,6 +435,7 @@ struct error *resolve_fetches(struct plan *plan, struct planned_probe *probe)
 	struct probe_fetches *fetches = calloc(1, sizeof(*fetches));
 	TRY_ALLOC(fetches);
 	probe->fetches = plan->fetches.items[plan->fetches.count++] = fetches;
+	fetches->in_kernel = probe->row.in_kernel;
 	struct resolver resolver = {plan, probe, fetches};
 	const struct expressions *expressions = &plan->request->expressions;
 	for (size_t i = 0; i < expressions->count; i++) {
