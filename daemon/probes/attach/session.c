@@ -33,6 +33,9 @@ static struct error *make_acceptable_plan(struct probe_session *session,
 		size_t known = plan->refused_opcodes.count;
 		TRY(check_ftrace(plan, target));
 		TRY(plan_make(plan, target, finder));
+		if (plan->request->syscalls && request_needs_values(plan->request))
+			TRY(syscalls_read_signatures(plan));
+		TRY(resolve_finish(plan));
 		TRY(probes_find_refusals(plan, &session->owner));
 		if (plan->refused_opcodes.count == known)
 			return NULL;
@@ -138,9 +141,6 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	if (request->functions.count)
 		TRY(probe_owner_claim(&session->owner));
 	TRY(make_acceptable_plan(session, target, finder));
-	if (request->syscalls && request_needs_values(request))
-		TRY(syscalls_read_signatures(&session->plan));
-	TRY(resolve_finish(&session->plan));
 	if (session->plan.uses_ftrace)
 		TRY(function_hits_open(&session->function_hits, &session->plan, target,
 				       session->ring_bytes, session->messages));
