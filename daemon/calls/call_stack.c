@@ -83,3 +83,10 @@ size_t call_stack_find(const call_stack *calls, uint32_t probe)
 		depth--;
 	return depth;
 }
+
+size_t call_stack_find_chosen(const call_stack *calls, size_t depth)
+{
+	while (depth && calls->items[depth - 1].choice == CALL_DROPPED)
+		depth--;
+	return depth;
+}

@@ -96,5 +96,7 @@ size_t call_stack_find_return(const call_stack *calls, uint32_t probe,
 size_t call_stack_find_exit(const call_stack *calls, struct call_position position);
 /* The same for the innermost call of a function; of a system call if `probe` is 0. */
 size_t call_stack_find(const call_stack *calls, uint32_t probe);
+/* The same for the nearest chosen caller: the innermost of `depth` calls that is not dropped. */
+size_t call_stack_find_chosen(const call_stack *calls, size_t depth);
 
 #endif

@@ -160,11 +160,14 @@ struct error *callee_enter_named(const struct hit *hit, uint32_t probe, uint32_t
 				was_counted;
 			calls->sink.counted -= was_counted;
 			open->count--;
-			top = top_of(hit);
 		}
 	}
+	size_t caller = call_stack_find_chosen(open, open->count);
+	size_t same = call_stack_find(open, probe);
+	while (same && open->items[same - 1].choice == CALL_DROPPED)
+		same = open->items[same - 1].outer;
 	/* Recursion starts again at the top of the tree, or there would be no end of paths. */
-	if (top && !hit->record->hit.stack && !call_stack_find(open, probe))
-		*stack = stack_of(hit, top);
+	if (caller && !hit->record->hit.stack && !same)
+		*stack = stack_of(hit, &open->items[caller - 1]);
 	return NULL;
 }

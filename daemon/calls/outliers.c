@@ -94,15 +94,17 @@ static uint64_t later(uint64_t one, uint64_t other)
 	return one > other ? one : other;
 }
 
+static struct calls_beneath *parent_of(struct caller *caller, const struct open_call *call)
+{
+	size_t above = call_stack_find_chosen(&caller->calls, call->beneath.level);
+	return above ? &caller->calls.items[above - 1].beneath : NULL;
+}
+
 struct error *outliers_end_call(struct calls *calls, struct caller *caller,
 				const struct open_call *call, const struct call *row)
 {
 	const struct calls_beneath *own = &call->beneath;
-	/* A call that --if has dropped counts as one of an unprobed function. */
-	uint32_t above = own->level;
-	while (above && caller->calls.items[above - 1].choice == CALL_DROPPED)
-		above--;
-	struct calls_beneath *parent = above ? &caller->calls.items[above - 1].beneath : NULL;
+	struct calls_beneath *parent = parent_of(caller, call);
 	uint64_t start = call->whole.start.values[READING_WALL], end = start + row->wall;
 	/* With no exit, it lasted through its callees and, if nothing unwound it, to the end. */
 	if (!row->returned && own->level < caller->calls.count)
