@@ -40,9 +40,10 @@ struct span {
 
 /* The calls that have ended beneath an open one, for --slowest and --slower-than. */
 struct calls_beneath {
-	size_t first;     /* where they begin among the thread's held calls */
-	uint32_t level;   /* the open call's index in the call stack */
-	uint64_t omitted; /* those that were dropped, and have no held caller */
+	size_t first;           /* where they begin among the thread's held calls */
+	size_t first_unsettled; /* and among its unsettled ones */
+	uint32_t level;         /* the open call's index in the call stack */
+	uint64_t omitted;       /* those that were dropped, and have no held caller */
 	uint64_t last_end;
 };
 

@@ -34,7 +34,48 @@ struct error *call_trace_add(struct calls *calls, struct caller *caller,
 	row.result = returned.data;
 	if (keeps_outliers(calls))
 		return outliers_end_call(calls, caller, call, &row);
-	TRY(pool_adopt(calls->sink.context.strings, &row.arguments));
-	TRY(pool_adopt(calls->sink.context.strings, &row.result));
+	return call_trace_store(calls, caller,
+				&(struct held_call){row, row.wall, (uint32_t)row.depth});
+}
+
+static struct error *add_to_batch(struct calls *calls, const struct held_call *call)
+{
+	struct call row;
+	TRY(held_call_export(call, calls->sink.context.strings, &row));
 	return vector_push(&calls->sink.context.batch->calls.calls, row);
+}
+
+static bool drops_at_end(const struct calls *calls)
+{
+	const struct expressions *all = &calls->options.plan->request->expressions;
+	return all->has_condition && all->uses_result;
+}
+
+struct error *call_trace_store(struct calls *calls, struct caller *caller,
+			       const struct held_call *call)
+{
+	return drops_at_end(calls) && caller->calls.count
+		       ? held_calls_push(&caller->unsettled, *call)
+		       : add_to_batch(calls, call);
+}
+
+struct error *call_trace_settle(struct calls *calls, struct caller *caller)
+{
+	if (caller->calls.count || !caller->unsettled.count)
+		return NULL;
+	vector_for_each(call, &caller->unsettled)
+		TRY(add_to_batch(calls, call));
+	held_calls_truncate(&caller->unsettled, 0);
+	return NULL;
+}
+
+/* A call that was dropped at its entry never counted as a caller. */
+struct error *call_trace_drop(struct calls *calls, struct caller *caller,
+			      const struct open_call *call)
+{
+	if (!drops_at_end(calls) ||
+	    call_aggregator_probe(&calls->aggregator, call->probe)->row.untimed)
+		return NULL;
+	held_calls_lift(&caller->unsettled, call->beneath.first_unsettled);
+	return keeps_outliers(calls) ? outliers_drop_call(calls, caller, call) : NULL;
 }

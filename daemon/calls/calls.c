@@ -4,13 +4,20 @@
 #include "daemon/calls/metric_sources.h"
 #include "daemon/calls/outliers.h"
 
+static void free_caller(struct calls *calls, struct caller *caller)
+{
+	vector_free(&caller->calls);
+	held_calls_truncate(&caller->unsettled, 0);
+	vector_free(&caller->unsettled);
+	outliers_forget_thread(calls, caller);
+}
+
 static void deinit(struct sink *sink)
 {
 	struct calls *calls = (struct calls *)sink;
 	for (size_t i = 0; i < calls->threads.count; i++) {
 		struct caller *caller = table_at(&calls->threads, i);
-		vector_free(&caller->calls);
-		outliers_forget_thread(calls, caller);
+		free_caller(calls, caller);
 	}
 	slowest_deinit(&calls->slowest);
 	table_deinit(&calls->threads);
@@ -94,8 +101,7 @@ static struct error *flush(struct sink *sink, uint64_t time)
 		if (!is_gone(processes, key.tid))
 			continue;
 		TRY(abandon_above(calls, caller, 0));
-		vector_free(&caller->calls);
-		outliers_forget_thread(calls, caller);
+		free_caller(calls, caller);
 		table_remove(&calls->threads, &key);
 	}
 	for (size_t i = calls->last_counts.count; i--;) {

@@ -107,6 +107,14 @@ struct error *held_calls_prune(held_calls *list, size_t first, size_t limit, uin
 	return NULL;
 }
 
+void held_calls_lift(held_calls *list, size_t first)
+{
+	for (size_t i = first; i < list->count; i++) {
+		list->items[i].level--;
+		list->items[i].row.depth--;
+	}
+}
+
 struct error *held_call_export(const struct held_call *call, struct pool *strings, struct call *row)
 {
 	*row = call->row;

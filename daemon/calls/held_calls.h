@@ -13,7 +13,7 @@
 struct held_call {
 	struct call row; /* it owns the strings */
 	uint64_t length; /* the wall time or, if the end was not seen, how long it seemed open */
-	uint32_t level;  /* its index in the thread's call stack */
+	uint32_t level;  /* how many calls above it are not dropped */
 };
 
 typedef VECTOR(struct held_call) held_calls;
@@ -27,6 +27,8 @@ void held_calls_truncate(held_calls *list, size_t first);
  * form a tree. Each of the others is counted in its nearest kept caller, or else in `omitted`.
  */
 struct error *held_calls_prune(held_calls *list, size_t first, size_t limit, uint64_t *omitted);
+/* Moves those from `first` on up by one level, as their caller was dropped. */
+void held_calls_lift(held_calls *list, size_t first);
 /* A copy of the row whose strings are the pool's. */
 struct error *held_call_export(const struct held_call *call, struct pool *strings,
 			       struct call *row);

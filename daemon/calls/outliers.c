@@ -29,15 +29,15 @@ void outliers_begin_call(struct calls *calls, struct caller *caller, struct open
 	if (!caller->calls.count && caller->held.count)
 		outliers_forget_thread(calls, caller);
 	call->beneath = (struct calls_beneath){.first = caller->held.count,
+					       .first_unsettled = caller->unsettled.count,
 					       .level = (uint32_t)caller->calls.count};
 }
 
 /* Pruning at twice the limit spreads the cost of a sort over many calls. */
-static struct error *hold(struct calls *calls, held_calls *held, struct calls_beneath *parent,
-			  struct held_call call)
+static struct error *limit_beneath(struct calls *calls, held_calls *held,
+				   struct calls_beneath *parent)
 {
 	size_t limit = calls->held > MAX_HELD ? MAX_BENEATH_WHEN_FULL : most_beneath(calls);
-	TRY(held_calls_push(held, call));
 	return held->count - parent->first >= 2 * limit
 		       ? held_calls_prune(held, parent->first, limit, &parent->omitted)
 		       : NULL;
@@ -55,34 +55,34 @@ static struct error *rank(struct calls *calls, held_calls *held, struct held_cal
 }
 
 /* The faster calls have an allowance of their own, so that they crowd out no slow one. */
-static struct error *trace(struct calls *calls, held_calls *held, size_t first,
+static struct error *trace(struct calls *calls, struct caller *caller, size_t first,
 			   struct held_call call)
 {
-	const struct sink_context *context = &calls->sink.context;
+	held_calls *held = &caller->held;
 	if (call_trace_claim(calls)) {
 		uint64_t room = calls->options.plan->request->trace_limit - calls->traced_beneath;
 		TRY(held_calls_prune(held, first, room < MAX_BENEATH_ONE ? room : MAX_BENEATH_ONE,
 				     &call.row.omitted));
 		calls->traced_beneath += held->count - first;
 		TRY(held_calls_push(held, call));
-		for (size_t i = first; i < held->count; i++) {
-			struct call row;
-			TRY(held_call_export(&held->items[i], context->strings, &row));
-			TRY(vector_push(&context->batch->calls.calls, row));
-		}
+		for (size_t i = first; i < held->count; i++)
+			TRY(call_trace_store(calls, caller, &held->items[i]));
 	}
 	held_calls_truncate(held, first);
 	return NULL;
 }
 
-static struct error *place(struct calls *calls, held_calls *held, size_t first,
+static struct error *place(struct calls *calls, struct caller *caller, size_t first,
 			   struct calls_beneath *parent, struct held_call call)
 {
+	held_calls *held = &caller->held;
 	bool is_slow = call.length >= calls->options.plan->request->slower_than;
 	if (is_slow && !calls->slowest.limit)
-		return trace(calls, held, first, call);
-	if (parent)
-		return hold(calls, held, parent, call);
+		return trace(calls, caller, first, call);
+	if (parent) {
+		TRY(held_calls_push(held, call));
+		return limit_beneath(calls, held, parent);
+	}
 	if (is_slow)
 		return rank(calls, held, call);
 	held_calls_truncate(held, 0);
@@ -111,10 +111,41 @@ struct error *outliers_end_call(struct calls *calls, struct caller *caller,
 		end = later(start, later(own->last_end, caller->watched_until));
 	if (parent)
 		parent->last_end = later(parent->last_end, end);
-	struct held_call ended = {*row, end - start, own->level};
+	struct held_call ended = {*row, end - start, (uint32_t)row->depth};
 	ended.row.omitted = own->omitted;
 	size_t before = caller->held.count;
-	struct error *error = place(calls, &caller->held, own->first, parent, ended);
+	struct error *error = place(calls, caller, own->first, parent, ended);
+	calls->held = calls->held - before + caller->held.count;
+	return error;
+}
+
+/* With no caller left, each held subtree is an outermost call. Its root is its last item. */
+static struct error *place_again(struct calls *calls, struct caller *caller, uint32_t level)
+{
+	held_calls orphans = caller->held;
+	caller->held = (held_calls){0};
+	struct error *error = NULL;
+	for (size_t i = 0; !error && i < orphans.count; i++)
+		error = orphans.items[i].level > level
+				? held_calls_push(&caller->held, orphans.items[i])
+				: place(calls, caller, 0, NULL, orphans.items[i]);
+	held_calls_truncate(&orphans, 0);
+	vector_free(&orphans);
+	return error;
+}
+
+struct error *outliers_drop_call(struct calls *calls, struct caller *caller,
+				 const struct open_call *call)
+{
+	struct calls_beneath *parent = parent_of(caller, call);
+	size_t before = caller->held.count;
+	held_calls_lift(&caller->held, call->beneath.first);
+	if (parent) {
+		parent->omitted += call->beneath.omitted;
+		parent->last_end = later(parent->last_end, call->beneath.last_end);
+	}
+	struct error *error = parent ? limit_beneath(calls, &caller->held, parent)
+				     : place_again(calls, caller, (uint32_t)call->depth);
 	calls->held = calls->held - before + caller->held.count;
 	return error;
 }
@@ -140,8 +171,11 @@ struct error *outliers_carry_over(struct calls *calls, struct row_batch *last_ba
 	if (last_batch->point && keeps_outliers(calls))
 		return error_new("a recording that keeps slow calls cannot be rotated");
 	struct table carried DEINIT(table_deinit) = TABLE_OF(struct carried_timing);
-	for (size_t i = 0; i < calls->threads.count; i++)
-		TRY(carry_list(&((struct caller *)table_at(&calls->threads, i))->held, &carried));
+	for (size_t i = 0; i < calls->threads.count; i++) {
+		struct caller *caller = table_at(&calls->threads, i);
+		TRY(carry_list(&caller->held, &carried));
+		TRY(carry_list(&caller->unsettled, &carried));
+	}
 	vector_for_each(tree, &calls->slowest.timed)
 		TRY(carry_list(tree, &carried));
 	vector_for_each(tree, &calls->slowest.unended)

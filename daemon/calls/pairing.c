@@ -48,9 +48,11 @@ struct error *abandon_above(struct calls *calls, struct caller *caller, size_t d
 		TRY(call_choose(calls, caller->key.tid, call, NULL));
 		if (call->is_traced)
 			TRY(call_trace_add(calls, caller, call, NULL, NULL));
+		else if (call->choice == CALL_DROPPED)
+			TRY(call_trace_drop(calls, caller, call));
 		pop(caller, call->whole.in_callees, &call->whole.recursive);
 	}
-	return NULL;
+	return call_trace_settle(calls, caller);
 }
 
 static struct error *end_top(const struct hit *hit, bool by_jump)
@@ -72,7 +74,7 @@ static struct error *end_top(const struct hit *hit, bool by_jump)
 	if (hit->source->end_call)
 		TRY(hit->source->end_call(hit, call));
 	pop(caller, passed.values[READING_WALL], &passed);
-	return NULL;
+	return call_trace_settle(calls, caller);
 }
 
 /* Tail callers end too, unless their own return probes will report that. */

@@ -20,6 +20,7 @@ struct caller {
 	} key;
 	call_stack calls;
 	held_calls held;
+	held_calls unsettled;   /* traced, but their depth falls if --if drops an open call */
 	uint64_t watched_until; /* its exit or the end of the recording; 0 before that */
 	struct readings now;
 	uint64_t off_since, off_total;

@@ -22,3 +22,15 @@ time_combined() {
 	time_combined -f job,mid --if kind==9 --callees
 	assert_equal "$(tree_paths '*')" "job|2|2 job/mid|2|2 job/mid/leaf|4|4 mid|18|18 mid/leaf|36|36"
 }
+
+@test "a call that is dropped for its result neither hides nor indents the calls beneath it" {
+	time_combined -f rec --if 'retval==0' --slowest 2
+	assert_equal "$(report_query "SELECT depth, result FROM t" --slowest)" "0|0 0|0"
+	time_combined -f rec --if 'retval!=1' --slowest 1
+	assert_equal "$(report_query "SELECT depth, result FROM t" --slowest)" "0|2 1|0"
+	local option
+	for option in --args --slower-than=1ms; do
+		time_combined -f rec --if 'retval<2' --args $option
+		assert_equal "$(report_query "SELECT depth, result FROM t" --trace)" "0|1 1|0 0|1 1|0 0|1 1|0"
+	done
+}
