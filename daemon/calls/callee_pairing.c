@@ -74,6 +74,8 @@ static struct error *begin(const struct hit *hit, struct open_call *call, uint64
 	const struct planned_call *planned = plan_call(plan, call->planned_call);
 	const struct open_call *top = top_of(hit);
 	uint32_t stack = stack_of(hit, top), site_frame;
+	uint32_t labels =
+		call_aggregator_timing(&hit->calls->aggregator, top->whole.timing)->labels;
 	/* A PLT stub and a cold part are other symbols, so there the entry stays as well. */
 	if (!planned->is_in_cold_part &&
 	    !(top->planned_call && plan_call(plan, top->planned_call)->is_by_stub))
@@ -89,6 +91,7 @@ static struct error *begin(const struct hit *hit, struct open_call *call, uint64
 	TRY(begin_span(hit,
 		       (struct timing_key){.probe = call->probe,
 					   .stack = stack,
+					   .labels = labels,
 					   .is_tail_call = call->is_tail_call},
 		       &call->whole));
 	return pairing_push(hit, call);

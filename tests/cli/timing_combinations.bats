@@ -34,3 +34,8 @@ time_combined() {
 		assert_equal "$(report_query "SELECT depth, result FROM t" --trace)" "0|1 1|0 0|1 1|0 0|1 1|0"
 	done
 }
+
+@test "callees have their caller's labels" {
+	time_combined -f job --callees=2 --arg kind
+	assert_equal "$(report_query "SELECT function, calls FROM t" --tree kind:9)" "job|2 mid|2 leaf|4"
+}
