@@ -56,6 +56,7 @@ void call_aggregator_deinit(struct call_aggregator *aggregator)
 	table_deinit(&aggregator->timings);
 	table_deinit(&aggregator->buckets);
 	table_deinit(&aggregator->counters);
+	vector_free(&aggregator->dropped);
 }
 
 struct error *call_aggregator_syscall(struct call_aggregator *aggregator, uint32_t syscall,
@@ -116,6 +117,14 @@ struct error *call_aggregator_find(struct call_aggregator *aggregator, struct ti
 					.labels = key.labels,
 					.is_tail_call = key.is_tail_call},
 				       true};
+	return NULL;
+}
+
+struct error *call_aggregator_drop(struct call_aggregator *aggregator, uint32_t probe)
+{
+	if (probe >= aggregator->dropped.count)
+		TRY(vector_extend_to(&aggregator->dropped, (size_t)probe + 1));
+	aggregator->dropped.items[probe]++;
 	return NULL;
 }
 
@@ -187,6 +196,8 @@ static struct error *flush_probes(struct call_aggregator *aggregator, bool is_la
 		uint32_t number = (uint32_t)++aggregator->probes_sent;
 		const struct planned_probe *probe = call_aggregator_probe(aggregator, number);
 		struct numbered_probe sent = {number, probe->row};
+		if (number < aggregator->dropped.count)
+			sent.row.dropped = aggregator->dropped.items[number];
 		if (number > aggregator->plan->probes.count && is_last)
 			sent.row.may_be_short = aggregator->plan->syscall.may_be_short;
 		if (!probe->is_refused &&
@@ -239,6 +250,8 @@ struct error *call_aggregator_restart(struct call_aggregator *aggregator,
 {
 	*old = *aggregator;
 	call_aggregator_init(aggregator, old->plan, old->strings);
+	aggregator->dropped = old->dropped;
+	memset(&old->dropped, 0, sizeof(old->dropped));
 	aggregator->syscalls = old->syscalls;
 	old->syscalls = TABLE_OF(struct seen_syscall);
 	for (size_t i = 0; i < aggregator->syscalls.count; i++) {

@@ -22,6 +22,7 @@ struct call_aggregator {
 	struct table syscalls, numbers, timings, buckets, counters;
 	uint32_t last_timing, last_bucket, last_counter;
 	size_t probes_sent;
+	VECTOR(uint64_t) dropped; /* the calls that --if left out, by probe number */
 };
 
 void call_aggregator_init(struct call_aggregator *aggregator, const struct plan *plan,
@@ -33,6 +34,7 @@ const struct planned_probe *call_aggregator_probe(const struct call_aggregator *
 						  uint32_t number);
 struct error *call_aggregator_find(struct call_aggregator *aggregator, struct timing_key key,
 				   int32_t tid, uint32_t *number);
+struct error *call_aggregator_drop(struct call_aggregator *aggregator, uint32_t probe);
 /* To add to. The pointer lasts until the next call_aggregator_find. */
 struct timing *call_aggregator_timing(struct call_aggregator *aggregator, uint32_t number);
 /* Counts a call as timed, and adds it to the distribution. */

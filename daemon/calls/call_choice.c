@@ -100,10 +100,10 @@ struct error *call_choose(struct calls *calls, int32_t tid, struct open_call *ca
 	call->choice = CALL_DROPPED;
 	if (fetches == &none && all->has_condition) {
 		calls->unjudged++;
-		return NULL;
+		return call_aggregator_drop(&calls->aggregator, call->probe);
 	}
 	if (!meets_conditions(calls, fetches, values))
-		return NULL;
+		return call_aggregator_drop(&calls->aggregator, call->probe);
 	call->choice = CALL_CHOSEN;
 	const struct timing *row = call_aggregator_timing(&calls->aggregator, call->whole.timing);
 	struct timing_key key = {row->probe, row->task, row->stack, row->cpu, row->is_tail_call, 0};

@@ -30,6 +30,7 @@ struct probe {
 	uint64_t address;    /* as a frame's is; for a system call, its number */
 	const char *untimed; /* why only its entries were counted; NULL if it was timed */
 	uint64_t missed;     /* hits that the kernel skipped (nmissed) */
+	uint64_t dropped;    /* calls that --if left out, which no timing counts */
 	/* What probing adds to a call, and the part of that which lies within the call's times. */
 	uint64_t cost, inner_cost;
 	bool in_kernel;

@@ -50,8 +50,9 @@ struct run {
 	struct optional_i32 exit_status; /* of the command, if there was one */
 	/* The unit of its samples' times, in nanoseconds; 0 if they are kept only by the second. */
 	uint64_t resolution;
-	bool was_stopped; /* the recording ended before its command, which so has no status */
-	uint64_t digest;  /* of a perf.data's first records, as `started` is a guess; else 0 */
+	bool was_stopped;      /* the recording ended before its command, which so has no status */
+	uint64_t digest;       /* of a perf.data's first records, as `started` is a guess; else 0 */
+	const char *condition; /* of optime --if; NULL if every call was recorded */
 };
 
 /* Whether it knows when, within a second, each sample or call was. */

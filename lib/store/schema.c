@@ -93,6 +93,7 @@ static const struct column run_columns[] = {
 	VALUE(run, was_stopped, .since = 2),
 	VALUE(run, resolution, .since = 2),
 	VALUE(run, digest, .since = 2),
+	OPTIONAL(run, condition, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),
@@ -260,6 +261,7 @@ static const struct column probe_columns[] = {
 	VALUE(probe, may_be_short),
 	VALUE(probe, cost),
 	VALUE(probe, inner_cost),
+	VALUE(probe, dropped, .since = 2),
 };
 static const struct column timing_columns[] = {
 	REFERENCE(timing, probe, TABLE_PROBE),

@@ -169,10 +169,41 @@ static bool has_backtraces(const struct profile *profile)
 	return true;
 }
 
+bool scope_has_condition(const struct profile *profile, const char *condition,
+			 const struct run *end)
+{
+	profile_for_each(run, &profile->runs) {
+		if (run == end)
+			break;
+		if (run->origin == ORIGIN_OPTIME &&
+		    !strcmp(or_empty(run->condition), or_empty(condition)))
+			return true;
+	}
+	return false;
+}
+
+static void describe_conditions(const struct profile *profile,
+				const struct selection_options *selected, unsigned kinds,
+				struct text *lines)
+{
+	profile_for_each(run, &profile->runs) {
+		if (!run->condition || !scope_has_run(profile, selected, kinds, run) ||
+		    scope_has_condition(profile, run->condition, run))
+			continue;
+		bool is_in_all = true;
+		profile_for_each(other, &profile->runs)
+			is_in_all &= other->origin != ORIGIN_OPTIME ||
+				     same_text(other->condition, run->condition);
+		cli_remark(lines, "Counted%s only the calls that met --if %s",
+			   is_in_all ? "" : ", in some runs,", run->condition);
+	}
+}
+
 void scope_describe(const struct profile *profile, const struct selection_options *selected,
 		    unsigned kinds, struct text *lines)
 {
 	scope_describe_runs(profile, selected, kinds, lines);
+	describe_conditions(profile, selected, kinds, lines);
 	if (selected->self_time_event)
 		cli_remark(lines, "Counted the self time of probed calls, under their %s",
 			   has_backtraces(profile) ? "backtraces"

@@ -37,4 +37,8 @@ void put_json_lines(FILE *out, const struct text *lines);
 /* Such as "134 (Aborted)". */
 struct short_text format_exit_status(int status);
 
+/* Whether a run of calls before `end`, or any if that is NULL, had this --if; NULL is for none. */
+bool scope_has_condition(const struct profile *profile, const char *condition,
+			 const struct run *end);
+
 #endif

@@ -118,6 +118,21 @@ void gate_check_commands(const struct comparison *comparison, struct text *reaso
 			   outcomes[NEW].is_cut_short ? "new" : "old");
 }
 
+void gate_check_conditions(const struct comparison *comparison, struct text *reasons)
+{
+	bool differ = false;
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct profile *other = &comparison->sides[side == OLD ? NEW : OLD].profile;
+		profile_for_each(run, &comparison->sides[side].profile.runs)
+			differ |= run->origin == ORIGIN_OPTIME &&
+				  !scope_has_condition(other, run->condition, NULL);
+	}
+	if (differ)
+		cli_remark(
+			reasons,
+			"the two sides differ in --if, so they count different calls; record both with the same condition");
+}
+
 struct error *gate_check_runs(const struct comparison *comparison, double limit,
 			      struct text *reasons)
 {

@@ -162,6 +162,7 @@ struct error *timing_gate_judge(struct diff_report *diff, const struct timing_te
 	if (judge.counts[GREW])
 		text_add(&diff->failure, "%s", text_string(&judge.names[GREW]));
 	gate_check_commands(&diff->comparison, &diff->obstacles);
+	gate_check_conditions(&diff->comparison, &diff->obstacles);
 	if (!has_calls[OLD] || !has_calls[NEW])
 		cli_remark(&diff->obstacles, "the %s profile has no calls of these functions",
 			   has_calls[NEW] ? "old" : "new");

@@ -3,6 +3,7 @@
 
 #include "lib/base/escape.h"
 #include "report/common/scope.h"
+#include "report/compare/gate.h"
 #include "report/compare/timing_gate.h"
 #include "report/print/grid.h"
 #include "report/print/report_rows.h"
@@ -221,6 +222,8 @@ struct error *view_timing_diff(struct diff_report *diff, const struct query *que
 				 " --calls with neither shows what there is");
 	TRY(timing_test_make(&test, &match, &diff->comparison.options));
 	TRY(warn(&match));
+	if (diff->request->fail_above < 0)
+		gate_check_conditions(&diff->comparison, NULL);
 	TRY(query_open_output(query, &diff->out));
 	struct error *error = NULL;
 	if (diff->options->format == FORMAT_TEXT)

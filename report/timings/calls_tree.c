@@ -28,6 +28,8 @@ struct timed_tree {
 	struct calls_view *view;
 	struct table paths, nodes;
 	id_list path_of_stack;
+	VECTOR(bool) is_ambiguous; /* by probe: a backtrace through it may be of a dropped call */
+	bool has_lifted;
 	VECTOR(struct timed_node *) order;
 };
 
@@ -36,6 +38,7 @@ static void timed_tree_deinit(struct timed_tree *tree)
 	table_deinit(&tree->paths);
 	table_deinit(&tree->nodes);
 	vector_free(&tree->path_of_stack);
+	vector_free(&tree->is_ambiguous);
 	vector_free(&tree->order);
 }
 
@@ -74,6 +77,36 @@ static const struct timing_row *row_of(const struct timed_tree *tree, const stru
 	return position && timing->calls ? table_at(&rows->rows, position - 1) : NULL;
 }
 
+static struct error *find_ambiguous(struct timed_tree *tree)
+{
+	const struct profile *profile = tree->view->report.profile;
+	TRY(vector_extend_to(&tree->is_ambiguous, profile->probes.count));
+	profile_for_each(probe, &profile->probes) {
+		const struct run *run = &profile->runs.items[probe->run];
+		row_id same =
+			tree->view->rows.same_probes.items[profile_id_of(probe, &profile->probes)];
+		/* An unfinished run has not stored its counts of dropped calls. */
+		if (run->callgraph && run->condition && (probe->dropped || !run->finished))
+			tree->is_ambiguous.items[same] = true;
+	}
+	return NULL;
+}
+
+/* A callee is timed only beneath chosen calls, but a named function also beneath dropped ones. */
+static uint32_t certain_caller(struct timed_tree *tree, uint32_t caller, row_id probe)
+{
+	if (tree->view->report.profile->probes.items[probe].parent)
+		return caller;
+	for (const struct timed_node *above = node_at(tree, caller); above;
+	     above = node_at(tree, above->key.parent)) {
+		if (tree->is_ambiguous.items[above->key.probe]) {
+			caller = above->key.parent;
+			tree->has_lifted = true;
+		}
+	}
+	return caller;
+}
+
 static struct error *find_node(struct timed_tree *tree, const struct function_path *path,
 			       row_id probe, uint32_t *number)
 {
@@ -82,6 +115,7 @@ static struct error *find_node(struct timed_tree *tree, const struct function_pa
 	*number = key.parent;
 	if (!probe)
 		return NULL;
+	key.parent = certain_caller(tree, key.parent, probe);
 	struct timed_node *node = table_upsert(&tree->nodes, &key, NULL);
 	TRY_ALLOC(node);
 	*number = table_index(&tree->nodes, node) + 1;
@@ -239,7 +273,10 @@ struct error *show_timed_tree(struct calls_view *view)
 							    .paths = TABLE_OF(struct function_path),
 							    .nodes = TABLE_OF(struct timed_node)};
 	TRY(find_paths(&tree));
+	TRY(find_ambiguous(&tree));
 	TRY(add_timings(&tree));
+	if (tree.has_lifted)
+		cli_say("backtraces do not tell the calls that --if chose from those it dropped, so named functions are shown beside such callers; --callees without --stacks or --slowest nests them");
 	TRY(order_nodes(&tree));
 	if (view->report.options->format == FORMAT_TEXT)
 		return print_tree(&tree);

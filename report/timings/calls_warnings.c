@@ -132,14 +132,24 @@ static void tell_of_cost(const struct calls_view *view)
 		costliest = cost > most ? probe : costliest;
 		most = cost > most ? cost : most;
 	}
+	uint64_t dropped = 0;
+	profile_for_each(probe, &profile->probes) {
+		double cost = (double)probe->cost * (double)probe->dropped;
+		total += cost;
+		dropped += probe->dropped;
+		costliest = cost > most ? probe : costliest;
+		most = cost > most ? cost : most;
+	}
 	if (!costliest)
 		return;
+	struct message left_out = message_format(", with the %s call%s that --if dropped",
+						 group_digits(dropped).text, plural(dropped));
 	struct message inner =
 		message_format(", of which %s is in the times (~ marks times below the cost)",
 			       format_call_time(costliest->inner_cost).text);
-	cli_say("probing cost about %s in all: %s a %s%s",
+	cli_say("probing cost about %s in all%s: %s a %s%s",
 		format_call_time(total < 1e18 ? (uint64_t)total : INT64_MAX).text,
-		format_call_time(costliest->cost).text,
+		dropped ? left_out.text : "", format_call_time(costliest->cost).text,
 		costliest->kind == PROBE_LINE       ? "line"
 		: costliest->kind == PROBE_INTERVAL ? "pair"
 						    : "call",

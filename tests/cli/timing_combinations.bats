@@ -39,3 +39,26 @@ time_combined() {
 	time_combined -f job --callees=2 --arg kind
 	assert_equal "$(report_query "SELECT function, calls FROM t" --tree kind:9)" "job|2 mid|2 leaf|4"
 }
+
+@test "with backtraces, a named function is not put under a caller that has dropped calls" {
+	time_combined -f job,mid --if kind==9 --callees --stacks
+	assert_equal "$(tree_paths '*')" "job|2|2 mid|20|20 mid/leaf|40|40"
+}
+
+@test "reports, exports and comparisons name the condition, and its cost is counted" {
+	local scope="Counted only the calls that met --if kind == 9 || kind < -1"
+	time_combined --db all.db -f job
+	time_combined --db some.db -f job --if 'kind==9||kind<-1'
+	assert_equal "$(sqlite3 some.db "SELECT dropped FROM probe")" 18
+	sqlite3 some.db "UPDATE probe SET cost = 1000000"
+	run -0 opreport --db some.db --calls
+	assert_contains "$output" "$scope" "about 20.0 ms in all, with the 18 calls that --if dropped"
+	opexport --db some.db -o some.callgrind
+	assert_contains "$(cat some.callgrind)" "$scope"
+	run -0 opreport --diff all.db some.db
+	assert_contains "$output" "$scope (new)" "differ in --if"
+	run -3 opreport --diff all.db some.db --fail-above 10
+	assert_contains "$output" "cannot decide: the two sides differ in --if"
+	run -0 opreport --diff some.db some.db
+	[[ $output != *"differ in --if"* ]]
+}

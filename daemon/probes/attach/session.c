@@ -1,5 +1,7 @@
 #include "daemon/probes/attach/session.h"
 
+#include <inttypes.h>
+
 #include "daemon/probes/attach/attach.h"
 #include "daemon/probes/attach/cost.h"
 #include "daemon/probes/attach/refusals.h"
@@ -107,10 +109,36 @@ static size_t events_per_target(const struct probe_session *session)
 	return counters ? 2 * probe_events + counters + 2 : probe_events + 1;
 }
 
+/* Spelt out from its parsed form, so that spacing does not make two conditions differ. */
+static struct error *describe_condition(const struct expressions *all,
+					struct run_description *description)
+{
+	static const char *const signs[] = {
+		[IS_EQUAL] = "==", [IS_UNEQUAL] = "!=", [IS_AT_MOST] = "<=", [IS_AT_LEAST] = ">=",
+		[IS_LESS] = "<",   [IS_MORE] = ">",     [SHARES_BITS] = "&"};
+	struct text text DEINIT(text_deinit) = {0};
+	const char *joint = "";
+	for (const struct expression *each = all->items; each < all->items + all->count; each++) {
+		if (each->use != USE_CONDITION)
+			continue;
+		text_add(&text, "%s%s %s ", joint, each->text, signs[each->comparison]);
+		if (each->string)
+			text_add(&text, "\"%s\"", each->string);
+		else
+			text_add(&text, "%s%" PRIu64, each->is_negative ? "-" : "",
+				 each->is_negative ? -each->number : each->number);
+		joint = each->ends_condition ? ", and " : each->ends_term ? " || " : " && ";
+	}
+	TRY(text_check(&text));
+	description->run.condition = text.data;
+	return pool_adopt(&description->strings, &description->run.condition);
+}
+
 static struct error *describe(struct event_source *source, struct run_description *description)
 {
 	const struct plan *plan = &((struct probe_session *)source)->plan;
 	description->run.origin = ORIGIN_OPTIME;
+	TRY(describe_condition(&plan->request->expressions, description));
 	vector_for_each(note, &plan->request->counters.notes)
 		TRY(run_description_add_note(description, *note, false));
 	vector_for_each(note, &plan->notes)
