@@ -134,9 +134,11 @@ struct error *show_calls(const struct query *query, const struct calls_request *
 			     &view.rows));
 	bool is_filtered = query->spec.filters.count || query->selected.included_symbols.count ||
 			   query->selected.excluded_symbols.count;
-	if (!view.rows.sorted.count && is_filtered)
+	if (!view.rows.sorted.count && is_filtered) {
+		list_label_warnings(&view, NULL);
 		return error_new("no calls match the specification, or -i and -e; " OPREPORT
 				 " --calls with neither shows what there is");
+	}
 	TRY(query_open_output(query, &view.report.out));
 	struct error *error = show(&view);
 	error = error_first(error, cli_close_output(view.report.out, query->output_file));

@@ -62,3 +62,13 @@ time_combined() {
 	run -0 opreport --diff some.db some.db
 	[[ $output != *"differ in --if"* ]]
 }
+
+@test "selecting or grouping by a label that had too many values warns" {
+	time_combined -f id --arg n
+	local words
+	for words in n:10099 "n:10099 --callers" "--by n"; do
+		# shellcheck disable=SC2086 # Several words.
+		run --separate-stderr opreport --calls $words
+		assert_contains "$stderr" "n had too many values to keep"
+	done
+}
