@@ -135,7 +135,7 @@ struct error *show_calls(const struct query *query, const struct calls_request *
 	bool is_filtered = query->spec.filters.count || query->selected.included_symbols.count ||
 			   query->selected.excluded_symbols.count;
 	if (!view.rows.sorted.count && is_filtered) {
-		list_label_warnings(&view, NULL);
+		warn_of_labels(&view);
 		return error_new("no calls match the specification, or -i and -e; " OPREPORT
 				 " --calls with neither shows what there is");
 	}

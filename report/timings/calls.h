@@ -88,7 +88,7 @@ void warn_of_calls(struct calls_view *view);
 /* The same without the cost of probing, as cli_remark adds them. */
 void list_call_warnings(struct calls_view *view, struct text *warnings);
 /* Only those of labels that had too many values, and that the view selects or groups by. */
-void list_label_warnings(const struct calls_view *view, struct text *warnings);
+void warn_of_labels(const struct calls_view *view);
 
 /* calls_labels.c. A NULL label means out of memory. */
 const struct probe *timing_row_probe(const struct calls_view *view, const struct timing_row *row);

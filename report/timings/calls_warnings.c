@@ -174,10 +174,10 @@ static void tell_of_other_tasks(const struct profile *profile)
 	}
 }
 
-void list_label_warnings(const struct calls_view *view, struct text *warnings)
+void warn_of_labels(const struct calls_view *view)
 {
 	struct selection selection = {.profile = view->report.profile, .options = view->selected};
-	quality_warn_of_filters(&selection, warnings);
+	quality_warn_of_filters(&selection, NULL);
 	for (size_t i = 0; i < MAX_CALL_LABELS && view->rows.labels[i]; i++)
 		quality_warn_of_key(&selection, view->rows.labels[i]);
 }
@@ -187,12 +187,12 @@ void list_call_warnings(struct calls_view *view, struct text *warnings)
 	quality_warn_of_runs(view->report.profile, true, warnings);
 	warn_of_losses(view, warnings);
 	warn_of_untimed(view, warnings);
-	list_label_warnings(view, warnings);
 }
 
 void warn_of_calls(struct calls_view *view)
 {
 	list_call_warnings(view, NULL);
+	warn_of_labels(view);
 	tell_of_other_tasks(view->report.profile);
 	if (view->report.options->format == FORMAT_TEXT && !view->report.options->no_header)
 		tell_of_cost(view);
