@@ -149,7 +149,9 @@ struct error *callee_enter_named(const struct hit *hit, uint32_t probe, uint32_t
 	struct calls *calls = hit->calls;
 	call_stack *open = &hit->caller->calls;
 	const struct open_call *top = top_of(hit);
-	if (top && top->ending == ENDING_CALL_SITE &&
+	if (!top)
+		return NULL;
+	if (top->ending == ENDING_CALL_SITE &&
 	    plan_call(calls->options.plan, top->planned_call)->is_by_pointer) {
 		const struct site *site =
 			table_at(&calls->options.plan->sites, hit->record->hit.site - 1);

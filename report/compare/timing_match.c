@@ -77,6 +77,7 @@ static struct error *read_side(struct matcher *matcher, enum side side)
 	const struct compared_profile *from = &matcher->comparison->sides[side];
 	struct calls_view *view = &matcher->match->views[side];
 	view->report = (struct report){.options = &from->query.shown, .profile = &from->profile};
+	view->selected = &from->query.selected;
 	struct selection_options unlisted = from->query.selected;
 	unlisted.included_symbols = unlisted.excluded_symbols = (string_list){0};
 	TRY(timing_rows_make(&from->profile, &unlisted, 0, CALLS_BY_FUNCTION, &view->rows));

@@ -196,6 +196,7 @@ static struct error *warn(struct timing_match *match)
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct text warnings DEINIT(text_deinit) = {0};
 		list_call_warnings(&match->views[side], &warnings);
+		warn_of_labels(&match->views[side]);
 		remarks_for_each(line, &warnings)
 			cli_say("%s (%s)", line, side == OLD ? "old" : "new");
 		TRY(text_check(&warnings));

@@ -71,4 +71,6 @@ time_combined() {
 		run --separate-stderr opreport --calls $words
 		assert_contains "$stderr" "n had too many values to keep"
 	done
+	run -0 opreport --diff oprofile_data/current.db oprofile_data/current.db n:5
+	assert_contains "$output" "n had too many values to keep"
 }
