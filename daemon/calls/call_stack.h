@@ -40,9 +40,10 @@ struct span {
 
 /* The calls that have ended beneath an open one, for --slowest and --slower-than. */
 struct calls_beneath {
-	size_t first;     /* where they begin among the thread's held calls */
-	uint32_t level;   /* the open call's index in the call stack */
-	uint64_t omitted; /* those that were dropped, and have no held caller */
+	size_t first;           /* where they begin among the thread's held calls */
+	size_t first_unsettled; /* and among its unsettled ones */
+	uint32_t level;         /* the open call's index in the call stack */
+	uint64_t omitted;       /* those that were dropped, and have no held caller */
 	uint64_t last_end;
 };
 
@@ -96,5 +97,7 @@ size_t call_stack_find_return(const call_stack *calls, uint32_t probe,
 size_t call_stack_find_exit(const call_stack *calls, struct call_position position);
 /* The same for the innermost call of a function; of a system call if `probe` is 0. */
 size_t call_stack_find(const call_stack *calls, uint32_t probe);
+/* The same for the nearest chosen caller: the innermost of `depth` calls that is not dropped. */
+size_t call_stack_find_chosen(const call_stack *calls, size_t depth);
 
 #endif

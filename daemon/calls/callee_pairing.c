@@ -74,6 +74,8 @@ static struct error *begin(const struct hit *hit, struct open_call *call, uint64
 	const struct planned_call *planned = plan_call(plan, call->planned_call);
 	const struct open_call *top = top_of(hit);
 	uint32_t stack = stack_of(hit, top), site_frame;
+	uint32_t labels =
+		call_aggregator_timing(&hit->calls->aggregator, top->whole.timing)->labels;
 	/* A PLT stub and a cold part are other symbols, so there the entry stays as well. */
 	if (!planned->is_in_cold_part &&
 	    !(top->planned_call && plan_call(plan, top->planned_call)->is_by_stub))
@@ -89,6 +91,7 @@ static struct error *begin(const struct hit *hit, struct open_call *call, uint64
 	TRY(begin_span(hit,
 		       (struct timing_key){.probe = call->probe,
 					   .stack = stack,
+					   .labels = labels,
 					   .is_tail_call = call->is_tail_call},
 		       &call->whole));
 	return pairing_push(hit, call);
@@ -146,7 +149,9 @@ struct error *callee_enter_named(const struct hit *hit, uint32_t probe, uint32_t
 	struct calls *calls = hit->calls;
 	call_stack *open = &hit->caller->calls;
 	const struct open_call *top = top_of(hit);
-	if (top && top->ending == ENDING_CALL_SITE &&
+	if (!top)
+		return NULL;
+	if (top->ending == ENDING_CALL_SITE &&
 	    plan_call(calls->options.plan, top->planned_call)->is_by_pointer) {
 		const struct site *site =
 			table_at(&calls->options.plan->sites, hit->record->hit.site - 1);
@@ -160,11 +165,14 @@ struct error *callee_enter_named(const struct hit *hit, uint32_t probe, uint32_t
 				was_counted;
 			calls->sink.counted -= was_counted;
 			open->count--;
-			top = top_of(hit);
 		}
 	}
+	size_t caller = call_stack_find_chosen(open, open->count);
+	size_t same = call_stack_find(open, probe);
+	while (same && open->items[same - 1].choice == CALL_DROPPED)
+		same = open->items[same - 1].outer;
 	/* Recursion starts again at the top of the tree, or there would be no end of paths. */
-	if (top && !hit->record->hit.stack && !call_stack_find(open, probe))
-		*stack = stack_of(hit, top);
+	if (caller && !hit->record->hit.stack && !same)
+		*stack = stack_of(hit, &open->items[caller - 1]);
 	return NULL;
 }
