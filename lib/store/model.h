@@ -53,6 +53,7 @@ struct run {
 	bool was_stopped;      /* the recording ended before its command, which so has no status */
 	uint64_t digest;       /* of a perf.data's first records, as `started` is a guess; else 0 */
 	const char *condition; /* of optime --if; NULL if every call was recorded */
+	const char *probing;   /* optime's options that add to the times; NULL if there were none */
 };
 
 /* Whether it knows when, within a second, each sample or call was. */

@@ -94,6 +94,7 @@ static const struct column run_columns[] = {
 	VALUE(run, resolution, .since = 2),
 	VALUE(run, digest, .since = 2),
 	OPTIONAL(run, condition, .since = 2),
+	OPTIONAL(run, probing, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),

@@ -118,6 +118,26 @@ void gate_check_commands(const struct comparison *comparison, struct text *reaso
 			   outcomes[NEW].is_cut_short ? "new" : "old");
 }
 
+static void check_probing(const struct comparison *comparison, struct text *reasons)
+{
+	const struct run *first = NULL, *other = NULL;
+	for (enum side side = OLD; side < SIDES; side++) {
+		profile_for_each(run, &comparison->sides[side].profile.runs) {
+			if (run->origin != ORIGIN_OPTIME)
+				continue;
+			first = first ? first : run;
+			other = strcmp(or_empty(first->probing), or_empty(run->probing)) ? run
+											 : other;
+		}
+	}
+	if (other)
+		cli_remark(
+			reasons,
+			"the runs were probed differently (%s; %s), and probes add to the times; record all with the same options",
+			first->probing ? first->probing : "plain",
+			other->probing ? other->probing : "plain");
+}
+
 void gate_check_conditions(const struct comparison *comparison, struct text *reasons)
 {
 	bool differ = false;
@@ -131,6 +151,8 @@ void gate_check_conditions(const struct comparison *comparison, struct text *rea
 		cli_remark(
 			reasons,
 			"the two sides differ in --if, so they count different calls; record both with the same condition");
+	else
+		check_probing(comparison, reasons);
 }
 
 struct error *gate_check_runs(const struct comparison *comparison, double limit,

@@ -11,7 +11,8 @@
 
 /* The two sides' commands ended differently, or a recording is unfinished. */
 void gate_check_commands(const struct comparison *comparison, struct text *reasons);
-/* The two sides' calls were chosen by different conditions of --if. */
+/* The two sides' calls were chosen by different conditions of --if, or probed at different costs.
+ */
 void gate_check_conditions(const struct comparison *comparison, struct text *reasons);
 /* The two sides did not do the same work, or the new side's was not all recorded. */
 struct error *gate_check_runs(const struct comparison *comparison, double limit,

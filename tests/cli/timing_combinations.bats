@@ -74,3 +74,10 @@ time_combined() {
 	run -0 opreport --diff oprofile_data/current.db oprofile_data/current.db n:5
 	assert_contains "$output" "n had too many values to keep"
 }
+
+@test "runs that were probed differently are not judged" {
+	time_combined --db plain.db -f job
+	time_combined --db deep.db -f job --callees
+	run -3 opreport --diff plain.db deep.db --fail-above 10
+	assert_contains "$output" "probed differently (plain; --callees=1)"
+}

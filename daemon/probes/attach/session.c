@@ -137,11 +137,31 @@ static struct error *describe_condition(const struct expressions *all,
 	return pool_adopt(&description->strings, &description->run.condition);
 }
 
+static struct error *describe_probing(const struct probe_request *request,
+				      struct run_description *description)
+{
+	struct text text DEINIT(text_deinit) = {0};
+	if (request->callee_depth)
+		text_add(&text, "--callees=%" PRIu64, request->callee_depth);
+	const char *const options[] = {request->lines ? "--lines" : NULL,
+				       request->stacks ? "--stacks" : NULL,
+				       request_needs_values(request) ? "--args" : NULL,
+				       request->counters.events.count ? "--events" : NULL};
+	for (size_t i = 0; i < ARRAY_LENGTH(options); i++) {
+		if (options[i])
+			text_add_item(&text, " ", options[i]);
+	}
+	TRY(text_check(&text));
+	description->run.probing = text.data;
+	return pool_adopt(&description->strings, &description->run.probing);
+}
+
 static struct error *describe(struct event_source *source, struct run_description *description)
 {
 	const struct plan *plan = &((struct probe_session *)source)->plan;
 	description->run.origin = ORIGIN_OPTIME;
 	TRY(describe_condition(&plan->request->expressions, description));
+	TRY(describe_probing(plan->request, description));
 	vector_for_each(note, &plan->request->counters.notes)
 		TRY(run_description_add_note(description, *note, false));
 	vector_for_each(note, &plan->notes)
