@@ -27,11 +27,13 @@ struct replay {
 	struct pipeline *pipeline;
 	struct record_batch records;
 	struct field_plan fields;
+	struct stack_arena arena;
 };
 
 static void begin_compacting(struct replay *replay, void **state, uint64_t compaction_bytes)
 {
-	*replay = (struct replay){.database = path_format("%s/test.db", (char *)*state)};
+	*replay = (struct replay){.database = path_format("%s/test.db", (char *)*state),
+				  .arena = STACK_ARENA_EMPTY};
 	replay->kallsyms = write_scratch_file(state, "kallsyms",
 					      "ffffffff9a000000 T _stext\n"
 					      "ffffffff9a000000 T default_idle\n"
@@ -75,6 +77,7 @@ static void abandon(struct replay *replay)
 	finder_deinit(&replay->finder);
 	record_batch_deinit(&replay->records);
 	field_plan_deinit(&replay->fields);
+	stack_arena_deinit(&replay->arena);
 }
 
 static void finish(struct replay *replay, uint64_t end)
@@ -393,7 +396,7 @@ static void declare_field(struct replay *replay, const char *declaration, const 
 static void hit(struct replay *replay, uint64_t time, uint64_t field)
 {
 	struct record *record = sample(replay, time, PID, 0x1010);
-	record->values = calloc(1, sizeof(*record->values) + 2 * sizeof(uint64_t));
+	record->values = stack_arena_take_values(&replay->arena, 2);
 	assert_non_null(record->values);
 	record->values->items[0] = sizeof(field);
 	record->values->items[1] = field;
