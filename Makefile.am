@@ -337,6 +337,7 @@ libdaemon_a_SOURCES = \
 	daemon/calls/held_calls.c daemon/calls/held_calls.h \
 	daemon/calls/metric_sources.h \
 	daemon/calls/outliers.c daemon/calls/outliers.h \
+	daemon/calls/page_faults.c daemon/calls/page_faults.h \
 	daemon/calls/pairing.c daemon/calls/pairing.h \
 	daemon/calls/slowest.c daemon/calls/slowest.h \
 	daemon/calls/time_metrics.c \

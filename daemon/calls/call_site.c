@@ -1,9 +1,5 @@
 #include "daemon/calls/call_site.h"
 
-enum {
-	SMALLEST_PAGE = 4096
-};
-
 struct call_position call_position_of(const struct plan *plan, const struct site *site,
 				      const struct record *hit, struct process *process)
 {

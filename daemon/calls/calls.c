@@ -38,14 +38,31 @@ static struct error *take_hit(struct calls *calls, const struct record *record,
 		return NULL;
 	TRY(tasks_find(calls->sink.context.tasks, thread, record->hit.cgroup));
 	enum hit_kind kind = record->event % HIT_KINDS;
-	return kind == HIT_SYSCALL_ENTRY || kind == HIT_SYSCALL_EXIT
-		       ? pair_syscall(&hit, kind == HIT_SYSCALL_ENTRY)
-		       : pair_site(&hit);
+	if (kind == HIT_SYSCALL_ENTRY || kind == HIT_SYSCALL_EXIT)
+		return pair_syscall(&hit, kind == HIT_SYSCALL_ENTRY);
+	TRY(pair_site(&hit));
+	if (record->event == HIT_USER_ENTRY)
+		hit.caller->faults.user_address = 0;
+	return NULL;
+}
+
+static struct error *take_fault(struct calls *calls, const struct record *record)
+{
+	struct caller_key key = key_of(record, METRICS_TIME);
+	struct caller *caller = table_upsert(&calls->threads, &key, NULL);
+	TRY_ALLOC(caller);
+	page_faults_apply(&caller->faults, record);
+	return NULL;
 }
 
 static struct error *take_sideband(struct calls *calls, const struct record *record)
 {
+	if (record->type == RECORD_FAULT)
+		return take_fault(calls, record);
 	calls->losses += record->type == RECORD_LOSS;
+	/* A hit just after the gap may have had its faults within it. */
+	if (record->type == RECORD_GAP && record->gap_end + MILLISECOND > calls->lossy_until)
+		calls->lossy_until = record->gap_end + MILLISECOND;
 	for (enum metric_source_id source = 0; source < METRIC_SOURCES; source++) {
 		struct caller_key key = key_of(record, source);
 		struct caller *caller = table_find(&calls->threads, &key);

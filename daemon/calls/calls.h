@@ -27,6 +27,7 @@ struct calls {
 	size_t held;             /* the held calls of all threads */
 	uint64_t traced_beneath; /* the fast calls that --slower-than kept beneath slow ones */
 	uint32_t losses;
+	uint64_t lossy_until;        /* the end of the latest time in which a ring was full */
 	uint64_t unjudged, unsummed; /* for want of a value */
 	uint64_t traced, untraced, too_deep;
 };

@@ -6,6 +6,7 @@
 #define OPLITE_DAEMON_CALLS_PAIRING_H
 
 #include "daemon/calls/calls.h"
+#include "daemon/calls/page_faults.h"
 
 enum metric_source_id {
 	METRICS_TIME,
@@ -23,6 +24,7 @@ struct caller {
 	uint64_t watched_until; /* its exit or the end of the recording; 0 before that */
 	struct readings now;
 	uint64_t off_since, off_total;
+	struct page_faults faults;
 	/* If not, its next sys_exit may end a fork, or a call from before the attach. */
 	bool has_made_syscall;
 };

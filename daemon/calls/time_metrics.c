@@ -48,6 +48,11 @@ static void begin_call(const struct hit *hit, struct open_call *call)
 	call->value_count = values ? (uint8_t)values->count : 0;
 	if (values)
 		memcpy(call->values, values->items, call->value_count * sizeof(uint64_t));
+	const struct probe_fetches *fetches =
+		call_aggregator_probe(&calls->aggregator, call->probe)->fetches;
+	if (fetches_follow_user_pointer(fetches))
+		page_faults_mark_reads(&hit->caller->faults, hit->record, calls->lossy_until,
+				       fetches, call->values + 1);
 	call->is_traced =
 		call->choice == CALL_CHOSEN && (keeps_outliers(calls) || call_trace_claim(calls));
 	outliers_begin_call(calls, hit->caller, call);

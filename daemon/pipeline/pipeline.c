@@ -418,6 +418,7 @@ static struct error *apply_sideband(struct pipeline *pipeline, struct record *re
 	case RECORD_RESUME:
 	case RECORD_LEAVING:
 	case RECORD_WAKEUP:
+	case RECORD_FAULT:
 	case RECORD_GAP:
 		return NULL;
 	case RECORD_MAP:

@@ -77,7 +77,7 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 struct raw_sample {
 	struct record record;
 	struct cursor counters, tracepoint_data, chain, registers, memory;
-	uint64_t register_width, stream_id;
+	uint64_t register_width, stream_id, data_address;
 };
 
 /* decode_hit.c. Makes a RECORD_HIT of the sample's record, keeping its stack. */

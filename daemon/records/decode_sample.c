@@ -51,7 +51,8 @@ static void read_head(const struct stream *stream, struct cursor *body, struct r
 	if (type & PERF_SAMPLE_TID)
 		decode_task(body, record);
 	record->time = type & PERF_SAMPLE_TIME ? cursor_u64(body) : 0;
-	skip_words(body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID));
+	raw->data_address = type & PERF_SAMPLE_ADDR ? cursor_u64(body) : 0;
+	skip_words(body, type & PERF_SAMPLE_ID);
 	raw->stream_id = type & PERF_SAMPLE_STREAM_ID ? cursor_u64(body) : 0;
 	if (type & PERF_SAMPLE_CPU) {
 		record->cpu = (int32_t)cursor_u32(body);
@@ -109,6 +110,15 @@ static struct error *add_module_record(const struct stream *stream, const struct
 	struct record record = {
 		.type = stream->makes, .time = raw->record.time, .cpu = raw->record.cpu};
 	return field.failed || name.failed ? NULL : record_batch_add(records, record, text);
+}
+
+/* Its only user register is the instruction pointer. A kernel thread has none. */
+static struct error *add_fault(struct raw_sample *raw, struct record_batch *records)
+{
+	raw->record.type = RECORD_FAULT;
+	raw->record.fault.address = raw->data_address;
+	raw->record.fault.user_address = raw->register_width ? cursor_u64(&raw->registers) : 0;
+	return record_batch_add(records, raw->record, NULL);
 }
 
 static uint64_t user_register(const struct stream *stream, const struct raw_sample *raw, int number)
@@ -227,6 +237,8 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	read_rest(stream, &body, &raw);
 	if (body.failed || stream->makes == RECORD_NONE)
 		return NULL;
+	if (stream->makes == RECORD_FAULT)
+		return add_fault(&raw, records);
 	if (stream->makes == RECORD_LEAVING || stream->makes == RECORD_WAKEUP)
 		return decode_sched(stream, &raw, records);
 	if (stream->makes != RECORD_SAMPLE && stream->makes != RECORD_HIT)

@@ -17,7 +17,8 @@
 enum record_type {
 	RECORD_NONE, /* for a stream whose event takes no samples */
 	RECORD_SAMPLE,
-	RECORD_HIT, /* of a probe; `event` is its enum hit_kind */
+	RECORD_HIT,   /* of a probe; `event` is its enum hit_kind */
+	RECORD_FAULT, /* a page fault in kernel mode; `event` is its enum fault_stage */
 	RECORD_MAP,
 	RECORD_FORK,
 	RECORD_RENAME, /* text: the thread's name */
@@ -43,6 +44,11 @@ enum record_type {
 	RECORD_SAMPLING_PAUSED,
 	RECORD_SAMPLING_RESUMED,
 	RECORD_GAP, /* a ring was full, so it may have lost records from now until gap_end */
+};
+
+enum fault_stage {
+	FAULT_BEGUN,
+	FAULT_RESOLVED
 };
 
 enum wait_state {
@@ -119,6 +125,10 @@ struct record {
 			int32_t global_tid; /* of the thread that is woken */
 			enum waker_kind waker;
 		} wakeup;
+		struct {
+			uint64_t address;
+			uint64_t user_address; /* at which the thread entered the kernel */
+		} fault;
 		struct mapped_file *map;
 		struct {
 			int32_t pid, tid;

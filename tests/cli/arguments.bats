@@ -121,6 +121,71 @@ refused() {
 	assert_contains "$(by 'item->text')" '[unreadable]|1'
 }
 
+@test "zeros from unmapped or protected memory are marked, and real ones are not" {
+	cat >zeros.c <<-'END'
+		#define _GNU_SOURCE
+		#include <pthread.h>
+		#include <stdlib.h>
+		#include <sys/mman.h>
+		#include <sys/wait.h>
+		#include <unistd.h>
+		struct item { long first, number; };
+		enum { SIZE = 1 << 16 };
+		__attribute__((noipa)) int bad(struct item *item, const char *text) { return item && text; }
+		__attribute__((noipa)) int good(struct item *item, const char *text) { return item || text; }
+		__attribute__((noipa)) int either(struct item *item) { return !item; }
+		#define BAD(at) bad((void *)(at), (char *)(at) + 8)
+		#define GOOD(at) ({ char *start = (at); good((void *)start, start + 8); })
+		static char bss[SIZE];
+		static char *map(int rights) { return mmap(NULL, 2 * SIZE, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
+		static void *in_thread(void *other)
+		{
+			char own[128] = {0};
+			GOOD(own), GOOD(other), BAD(0xdeadbeef000);
+			return NULL;
+		}
+		int main(void)
+		{
+			char stack[128] = {0}, *guard = map(PROT_NONE), *block = map(PROT_READ), *freed = map(PROT_READ);
+			int ends[2];
+			pthread_t thread;
+			GOOD(stack), GOOD(bss + SIZE / 2), GOOD(calloc(1, 128)), GOOD(freed);
+			munmap(freed, 2 * SIZE);
+			BAD(freed), BAD(guard), BAD(0xdeadbeef000);
+			mprotect(block + SIZE, SIZE, PROT_NONE);
+			BAD(block + SIZE - 8), GOOD(block + SIZE - 16);
+			GOOD(mremap(block, SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, guard));
+			BAD(block);
+			/* Neither a system call's fault nor an earlier probe's is held against a later read. */
+			char *late = map(PROT_NONE);
+			either((void *)late);
+			mprotect(late, SIZE, PROT_READ | PROT_WRITE);
+			*(volatile char *)late = 0;
+			either((void *)late);
+			if (pipe(ends) || write(ends[1], late + SIZE, 1) != -1)
+				return 1;
+			mprotect(late + SIZE, SIZE, PROT_READ | PROT_WRITE);
+			*(volatile char *)(late + SIZE) = 0;
+			GOOD(late + SIZE);
+			pthread_create(&thread, NULL, in_thread, stack);
+			pthread_join(thread, NULL);
+			if (fork())
+				return wait(NULL) < 0;
+			GOOD(guard), BAD(guard + SIZE);
+			return 0;
+		}
+	END
+	cc -O2 -g -pthread -o program zeros.c
+	PROGRAM=./program record -f good,bad --args --arg 'item->number'
+	assert_equal "$(by 'item->number')" "0|10 [unreadable]|7"
+	assert_equal "$(traced | grep -c 'good(.*text="")')" 10
+	assert_equal "$(traced | grep -c 'bad(.*unreadable.)')" 7
+	PROGRAM=./program record -f good --if 'item->number == 0 && retval'
+	assert_equal "$(calls calls good)" 10
+	PROGRAM=./program record -f either --arg 'item->number,retval'
+	assert_equal "$(by 'item->number')" "0|1 [unreadable]|1"
+}
+
 @test "bit fields, unions and elements are read from DWARF 4 and 5" {
 	local version
 	for version in 4 5; do

@@ -145,6 +145,35 @@ static struct error *prevent_context_swap(const struct attachment *attachment)
 		       : uprobe_pins_add(&session->uprobe_pins, attachment->perf_target->pid);
 }
 
+/* See daemon/calls/page_faults.h. The program's own faults are left out. */
+static struct error *open_faults(const struct attachment *attachment)
+{
+	static const uint64_t configs[FAULT_EVENTS] = {PERF_COUNT_SW_PAGE_FAULTS_MIN,
+						       PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+						       PERF_COUNT_SW_PAGE_FAULTS};
+	const struct unwind_arch *arch = native_unwind_arch(false);
+	for (size_t i = 0; arch && i < FAULT_EVENTS; i++) {
+		struct perf_event_attr attr = {
+			.size = sizeof(attr),
+			.type = PERF_TYPE_SOFTWARE,
+			.config = configs[i],
+			.sample_period = 1,
+			.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER,
+			.sample_regs_user = UINT64_C(1) << arch->perf_numbers[UNWIND_IP],
+			.exclude_user = 1};
+		add_common_attributes(&attr);
+		evlist_prepare_attr(attachment->evlist, &attr);
+		TRY(open_hits(attachment, &attr,
+			      (struct stream){.sample_type = attr.sample_type,
+					      .user_registers = attr.sample_regs_user,
+					      .makes = RECORD_FAULT,
+					      .event = configs[i] == PERF_COUNT_SW_PAGE_FAULTS
+							       ? FAULT_BEGUN
+							       : FAULT_RESOLVED}));
+	}
+	return NULL;
+}
+
 struct error *probes_attach(struct event_source *source, const struct opening *opening)
 {
 	struct probe_session *session = (struct probe_session *)source;
@@ -153,6 +182,8 @@ struct error *probes_attach(struct event_source *source, const struct opening *o
 	if (session->is_detached)
 		return NULL;
 	TRY(prevent_context_swap(&attachment));
+	if (session->watches_faults)
+		TRY(open_faults(&attachment));
 	const struct probe_events *probe_events = &session->probe_events;
 	for (enum hit_kind id = 0; id < HIT_KINDS; id++) {
 		if (!probe_events->all[id].tracepoint)

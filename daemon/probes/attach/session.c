@@ -107,7 +107,8 @@ static size_t events_per_target(const struct probe_session *session)
 	size_t probe_events = 0, counters = session->plan.request->counters.events.count;
 	for (enum hit_kind id = 0; id < HIT_KINDS; id++)
 		probe_events += session->probe_events.all[id].tracepoint != 0;
-	return counters ? 2 * probe_events + counters + 2 : probe_events + 1;
+	return (counters ? 2 * probe_events + counters + 2 : probe_events + 1) +
+	       (session->watches_faults ? FAULT_EVENTS : 0);
 }
 
 static struct error *describe(struct event_source *source, struct run_description *description)
@@ -152,6 +153,8 @@ struct error *probe_session_open(struct probe_session *session, const struct pro
 	probes_measure_costs(&session->plan, &session->owner, stacks);
 	TRY(probes_define(&session->plan, &session->owner, &session->probe_events));
 	watch_files(&session->plan);
+	vector_for_each(probe, &session->plan.probes)
+		session->watches_faults |= fetches_follow_user_pointer(probe->fetches);
 	session->source = (struct event_source){.ops = &probe_ops,
 						.events_per_target = events_per_target(session),
 						.uses_kernel = uses_kernel(session),

@@ -12,6 +12,10 @@
 #include "daemon/probes/attach/uprobe_pins.h"
 #include "lib/symbols/find/finder.h"
 
+enum {
+	FAULT_EVENTS = 3
+};
+
 struct probe_session {
 	struct event_source source;
 	/* Set these two before it is opened. */
@@ -26,6 +30,7 @@ struct probe_session {
 	struct function_hits function_hits;
 	struct uprobe_pins uprobe_pins;
 	bool can_read_inherited, has_blind_spot, is_detached;
+	bool watches_faults; /* as a user probe follows a pointer */
 };
 
 /* Leaves the probes defined but not yet open. Call probe_session_close even if it fails. */

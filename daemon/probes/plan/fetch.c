@@ -4,10 +4,12 @@
 #define NOWHERE "+0(\\0x8000000000000000)"
 
 enum {
-	LONGEST_FETCH = 63, /* the kernel's MAX_ARGSTR_LEN */
-	SMALLEST_PAGE = 4096,
+	LONGEST_FETCH = 63,    /* the kernel's MAX_ARGSTR_LEN */
 	LOWEST_MAPPING = 65536 /* the usual vm.mmap_min_addr */
 };
+
+/* The marks have a bit for each word, then one for each text, and then this. */
+#define MARK_IN_DOUBT (UINT64_C(1) << (MAX_WORDS + MAX_TEXTS))
 
 uint8_t fetches_add(struct probe_fetches *fetches, enum fetch_area area, const char *interned)
 {
@@ -88,16 +90,56 @@ static bool can_be_mapped(uint64_t address)
 	return address >= LOWEST_MAPPING && !(uint8_t)(address >> 48);
 }
 
+static unsigned marks_index(const struct probe_fetches *fetches)
+{
+	return fetches->registers + fetches_size(fetches);
+}
+
+static uint64_t mark_of(enum fetch_area area, unsigned index)
+{
+	return UINT64_C(1) << (area == AREA_TEXTS ? MAX_WORDS + index : index);
+}
+
+void fetches_mark_failures(const struct probe_fetches *fetches, uint64_t *arguments,
+			   bool is_in_doubt,
+			   bool (*has_failed)(const void *context, uint64_t address),
+			   const void *context)
+{
+	const uint64_t *pointers = arguments + area_start(fetches, AREA_CHECKS);
+	uint64_t marks = is_in_doubt ? MARK_IN_DOUBT : 0;
+	for (unsigned i = 0; !is_in_doubt && i < MAX_PARAMETERS + MAX_EXPRESSIONS; i++) {
+		const struct fetch *fetch = i < MAX_PARAMETERS
+						    ? &fetches->parameters[i]
+						    : &fetches->expressions[i - MAX_PARAMETERS];
+		for (enum fetch_area area = AREA_WORDS; area <= AREA_TEXTS; area++) {
+			unsigned check = area == AREA_WORDS ? fetch->check : fetch->head_check;
+			unsigned index = area == AREA_WORDS ? fetch->index : fetch->text - 1U;
+			if (!check || index >= fetches->counts[area])
+				continue;
+			/* The place is "+OFFSET(POINTER)". */
+			uint64_t offset = strtoull(fetches->places[area][index], NULL, 10);
+			if (has_failed(context, pointers[check - 1] + offset))
+				marks |= mark_of(area, index);
+		}
+	}
+	arguments[marks_index(fetches)] = marks;
+}
+
 /* A pointer that could not be read is 0 too, and the fields behind it hold stale bytes. */
 static int uprobe_state(const struct probe_fetches *fetches, const uint64_t *arguments,
-			unsigned check, bool is_blank)
+			unsigned check, uint64_t blank_mark)
 {
 	const uint64_t *pointers = arguments + area_start(fetches, AREA_CHECKS);
 	for (unsigned link = check; link; link = fetches->parents[link - 1]) {
 		if (!pointers[link - 1])
 			return FETCHED_UNREADABLE;
 	}
-	return is_blank && !can_be_mapped(pointers[check - 1]) ? FETCHED_UNREADABLE : FETCHED_KNOWN;
+	if (!blank_mark)
+		return FETCHED_KNOWN;
+	uint64_t marks = arguments[marks_index(fetches)];
+	if (!can_be_mapped(pointers[check - 1]) || (marks & blank_mark))
+		return FETCHED_UNREADABLE;
+	return marks & MARK_IN_DOUBT ? FETCHED_UNKNOWN : FETCHED_KNOWN;
 }
 
 /* A string's field is a __data_loc: a length in the high half, and an offset in the low one. */
@@ -113,14 +155,14 @@ static int kprobe_state(const struct probe_fetches *fetches, const uint64_t *arg
 	return fields[0] >> 16 ? FETCHED_UNREADABLE : FETCHED_UNKNOWN;
 }
 
-/* `is_blank` says that the read gave only zeros. */
+/* `blank_mark` is the read's mark if it gave only zeros, and otherwise 0. */
 static int state_of(const struct probe_fetches *fetches, const uint64_t *arguments, unsigned check,
-		    bool is_blank)
+		    uint64_t blank_mark)
 {
 	if (!check)
 		return FETCHED_KNOWN;
 	return fetches->in_kernel ? kprobe_state(fetches, arguments, check)
-				  : uprobe_state(fetches, arguments, check, is_blank);
+				  : uprobe_state(fetches, arguments, check, blank_mark);
 }
 
 static void fetch_text(const struct probe_fetches *fetches, const struct fetch *fetch,
@@ -130,14 +172,15 @@ static void fetch_text(const struct probe_fetches *fetches, const struct fetch *
 	const char *bytes = (const char *)(arguments + area_start(fetches, AREA_TEXTS)) +
 			    (size_t)(fetch->text - 1) * TEXT_BYTES;
 	value->text_state =
-		state_of(fetches, arguments, fetch->head_check, is_zero(bytes, TEXT_BYTES));
+		state_of(fetches, arguments, fetch->head_check,
+			 is_zero(bytes, TEXT_BYTES) ? mark_of(AREA_TEXTS, fetch->text - 1U) : 0);
 	if (value->text_state != FETCHED_KNOWN)
 		return;
 	bool is_array = fetch->source == FETCH_ARRAY;
 	size_t left = SMALLEST_PAGE - value->number % SMALLEST_PAGE;
 	bool lacks_tail =
 		fetches->in_kernel
-			? state_of(fetches, arguments, fetch->tail_check, false) != FETCHED_KNOWN
+			? state_of(fetches, arguments, fetch->tail_check, 0) != FETCHED_KNOWN
 			: !is_array && left < size && is_zero(bytes + left, size - left);
 	if (lacks_tail && is_array) {
 		value->text_state = FETCHED_UNREADABLE;
@@ -161,7 +204,8 @@ struct fetched fetch_value(const struct probe_fetches *fetches, const struct fet
 				: fetch->source == FETCH_WORD
 					? arguments[fetches->registers + fetch->index]
 					: arguments[fetch->index];
-		value.number_state = state_of(fetches, arguments, fetch->check, !word);
+		value.number_state = state_of(fetches, arguments, fetch->check,
+					      word ? 0 : mark_of(AREA_WORDS, fetch->index));
 		unsigned unused = 64U - fetch->bits;
 		word = word >> fetch->shift << unused;
 		value.number = fetch->kind == VALUE_SIGNED ? (uint64_t)((int64_t)word >> unused)

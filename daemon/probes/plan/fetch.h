@@ -12,7 +12,8 @@
  * at the same place.
  *
  * find_fetch_type refuses symstr in a uprobe. There, copy_from_user fills a failed read with zeros,
- * and the check is the pointer that was followed, by which those zeros are judged.
+ * and the check is the pointer that was followed, by which those zeros are judged: they are
+ * unreadable if it cannot be an address, or if the read took a page fault that was not resolved.
  */
 #ifndef OPLITE_DAEMON_PROBES_PLAN_FETCH_H
 #define OPLITE_DAEMON_PROBES_PLAN_FETCH_H
@@ -32,8 +33,9 @@ enum {
 	MAX_WORDS = 16,
 	MAX_TEXTS = 6,
 	MAX_CHECKS = 28,
-	/* The words of a hit. */
-	MAX_HIT_VALUES = 1 + MAX_ARGUMENTS + MAX_WORDS + MAX_TEXTS * TEXT_BYTES / 8 + MAX_CHECKS
+	SMALLEST_PAGE = 4096,
+	/* The words of a hit, and the one that fetches_mark_failures adds. */
+	MAX_HIT_VALUES = 2 + MAX_ARGUMENTS + MAX_WORDS + MAX_TEXTS * TEXT_BYTES / 8 + MAX_CHECKS
 };
 
 enum fetch_source {
@@ -74,6 +76,20 @@ bool fetch_place_fits(const char *place);
  */
 void fetches_define(const struct probe_fetches *fetches, bool has_symstr, struct text *line);
 uint32_t fetches_size(const struct probe_fetches *fetches);
+
+static inline bool fetches_follow_user_pointer(const struct probe_fetches *fetches)
+{
+	return fetches && !fetches->in_kernel && fetches->counts[AREA_CHECKS];
+}
+
+/*
+ * For a uprobe that follows a pointer: adds a word to `arguments` that tells fetch_value which
+ * reads failed, or that this is not known.
+ */
+void fetches_mark_failures(const struct probe_fetches *fetches, uint64_t *arguments,
+			   bool is_in_doubt,
+			   bool (*has_failed)(const void *context, uint64_t address),
+			   const void *context);
 
 struct fetched {
 	uint64_t number; /* extended by its sign, if it has one */
