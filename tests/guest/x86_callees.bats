@@ -51,7 +51,8 @@ scenario_graph() {
 }
 
 setup_file() {
-	run_scenarios "$X86_GUEST"
+	# Tracing every function can outlast a tick of the host's clock, and starve an emulated kernel.
+	run_scenarios "$X86_GUEST" --smp 1 --icount 0
 }
 
 # graph_callees FUNCTION: "callee|calls" for each. function_graph shows the first functions of an

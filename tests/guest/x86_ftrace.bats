@@ -108,7 +108,8 @@ build_shapes() {
 
 setup_file() {
 	build_shapes
-	run_scenarios "$X86_GUEST"
+	# Tracing every function can outlast a tick of the host's clock, and starve an emulated kernel.
+	run_scenarios "$X86_GUEST" --smp 1 --icount 0
 }
 
 # sites CONDITION: "function caller calls" for each call site, with a * after a caller that jumped
