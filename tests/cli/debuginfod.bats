@@ -45,6 +45,9 @@ start_silent_server() {
 	wait_until test -s port.txt
 	DEBUGINFOD_URLS=http://127.0.0.1:$(<port.txt)
 	export DEBUGINFOD_URLS DEBUGINFOD_CACHE_PATH=$PWD/cache
+	# At its time limit libdebuginfod 0.188 calls dprintf on descriptor -1, and glibc leaks a buffer.
+	echo leak:_IO_file_doallocate >leaks.txt
+	export LSAN_OPTIONS=suppressions=$PWD/leaks.txt:print_suppressions=0
 }
 
 two_stripped_images() {
