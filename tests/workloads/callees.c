@@ -5,55 +5,55 @@
 #include <string.h>
 #include <time.h>
 
-#define KEEP __attribute__((noipa))
+#include "workload.h"
 
 static volatile int sink;
 static jmp_buf escape;
 
-KEEP static void leaf(void)
+SEPARATE static void leaf(void)
 {
 	sink++;
 }
 
-KEEP static void parse(void)
+SEPARATE static void parse(void)
 {
 	for (int i = 0; i < 3; i++)
 		leaf();
 	sink++;
 }
 
-KEEP static void nap(void)
+SEPARATE static void nap(void)
 {
 	nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
 	sink++;
 }
 
 /* Ends in a tail call. */
-KEEP static void forward(void)
+SEPARATE static void forward(void)
 {
 	sink++;
 	parse();
 }
 
-KEEP static void on_even(void)
+SEPARATE static void on_even(void)
 {
 	leaf();
 	sink++;
 }
 
-KEEP static void on_odd(void)
+SEPARATE static void on_odd(void)
 {
 	sink--;
 }
 
-KEEP __attribute__((cold)) static void complain(void)
+SEPARATE __attribute__((cold)) static void complain(void)
 {
 	sink--;
 }
 
 static void (*volatile handlers[])(void) = {on_even, on_odd};
 
-KEEP static void handle(int round, const char *text)
+SEPARATE static void handle(int round, const char *text)
 {
 	parse();
 	leaf();
@@ -66,13 +66,13 @@ KEEP static void handle(int round, const char *text)
 	sink += (int)strlen(text);
 }
 
-KEEP static void bail(int round)
+SEPARATE static void bail(int round)
 {
 	if (round % 2)
 		longjmp(escape, 1);
 }
 
-KEEP static void risky(int round)
+SEPARATE static void risky(int round)
 {
 	if (!setjmp(escape))
 		bail(round);
@@ -80,7 +80,7 @@ KEEP static void risky(int round)
 	sink++;
 }
 
-KEEP static void descend(int depth)
+SEPARATE static void descend(int depth)
 {
 	leaf();
 	if (depth)
@@ -88,7 +88,7 @@ KEEP static void descend(int depth)
 	sink++;
 }
 
-KEEP static void dispatch(void (*handler)(void))
+SEPARATE static void dispatch(void (*handler)(void))
 {
 	sink++;
 	handler();
