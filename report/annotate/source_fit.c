@@ -81,7 +81,7 @@ static void strip(char *text)
 			continue;
 		}
 		for (; at < end; at++)
-			*at = *at == '\n' ? '\n' : filler;
+			*at = (char)(*at == '\n' ? '\n' : filler);
 	}
 }
 
@@ -90,7 +90,7 @@ static struct error *bare_code_make(struct bare_code *code, const char *text, si
 	TRY_ALLOC(code->text = calloc(size + 1, 1));
 	for (size_t i = 0; i < size; i++) {
 		bool is_lone_return = text[i] == '\r' && (i + 1 == size || text[i + 1] != '\n');
-		code->text[i] = is_lone_return ? '\n' : text[i] ? text[i] : ' ';
+		code->text[i] = (char)(is_lone_return ? '\n' : text[i] ? text[i] : ' ');
 	}
 	strip(code->text);
 	for (char *at = code->text; *at; at = past(at, "\n"))

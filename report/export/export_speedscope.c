@@ -96,7 +96,7 @@ static struct error *write_in_order(struct report *report, struct call_graph *gr
 			group->key.column == column ? round_next(&rounding, (*each)->weight) : 0;
 		if (!weight)
 			continue;
-		if (leaves.items[(*each)->group] != last) {
+		if (!weights.count || leaves.items[(*each)->group] != last) {
 			last = leaves.items[(*each)->group];
 			fputs(weights.count ? ",\n" : "\n", report->out);
 			TRY(write_path(report->out, graph, last, &path));

@@ -172,6 +172,19 @@ static size_t find_column(const struct selection *selection, size_t rank)
 	return SIZE_MAX;
 }
 
+static struct error *count_column(struct aggregator *aggregator, size_t index)
+{
+	const struct feed_file *file = aggregator->file;
+	selection_for_each(group, &file->selection) {
+		if (group->key.column != index || group->key.slice < file->first_shown)
+			continue;
+		aggregator->group = group;
+		aggregator->group_number++;
+		TRY(count_group(aggregator));
+	}
+	return NULL;
+}
+
 static struct error *count_file(struct aggregator *aggregator, struct feed_file *file)
 {
 	struct page *page = aggregator->maker->page;
@@ -187,14 +200,9 @@ static struct error *count_file(struct aggregator *aggregator, struct feed_file 
 	TRY(report_init(&report, aggregator->maker->by, selection));
 	aggregator->file = file;
 	aggregator->report = &report;
-	selection_for_each(group, selection) {
-		if (group->key.column != index || group->key.slice < file->first_shown)
-			continue;
-		aggregator->group = group;
-		aggregator->group_number++;
-		TRY(count_group(aggregator));
-	}
-	return NULL;
+	struct error *error = count_column(aggregator, index);
+	aggregator->report = NULL;
+	return error;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)

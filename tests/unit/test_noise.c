@@ -11,12 +11,12 @@ enum {
 
 /* The function at index i has a share proportional to 1 / (i + 1), as in many real programs. */
 struct truth {
-	uint32_t functions;
-	double samples;   /* expected of the old side */
-	double slowdown;  /* of the machine, as a factor */
-	double rate;      /* of the new side's sampling, relative to the old one's */
-	uint32_t changed; /* the function whose cost is multiplied */
-	double growth;    /* by this factor */
+	size_t functions;
+	double samples;  /* expected of the old side */
+	double slowdown; /* of the machine, as a factor */
+	double rate;     /* of the new side's sampling, relative to the old one's */
+	size_t changed;  /* the function whose cost is multiplied */
+	double growth;   /* by this factor */
 };
 
 /* Counts the arrivals of a process of rate 1 in this much time. */
