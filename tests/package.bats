@@ -46,7 +46,8 @@ make_in_root() {
 @test "only optime loads Zydis, and no report libtraceevent" {
 	use_tarball
 	[[ $(uname -m) != x86_64 ]] || assert_equal "$(grep -l libZydis "$ROOT"/bin/*)" "$ROOT/bin/oplite-optime"
-	assert_equal "$(cd "$ROOT/bin" && grep -l libtraceevent.so ./* | xargs)" "./oplite-operf ./oplite-ophelp ./oplite-optime"
+	assert_equal "$(cd "$ROOT/bin" && grep -l libtraceevent.so ./* | xargs)" \
+		"./oplite-operf ./oplite-ophelp ./oplite-opimport ./oplite-optime"
 }
 
 @test "with a prefix, the commands work beside OProfile's" {
