@@ -21,11 +21,14 @@ guest_trace_graph() {
 	echo 0 >$tracing/tracing_on
 	echo function_graph >$tracing/current_tracer
 	echo 1 >$tracing/options/funcgraph-proc
+	echo 0 >$tracing/options/funcgraph-irqs
+	echo 65536 >$tracing/buffer_size_kb
 	echo 1 >$tracing/tracing_on
 	sh -c "$(guest_configure); $(guest_copy)"
 	echo 0 >$tracing/tracing_on
 	cat $tracing/trace >graph
 	echo 0 >$tracing/options/funcgraph-proc
+	echo 1 >$tracing/options/funcgraph-irqs
 	echo nop >$tracing/current_tracer
 	echo 1 >$tracing/tracing_on
 	echo 0 >$tracing/max_graph_depth
