@@ -34,8 +34,9 @@ stored_times() {
 	need_tools jq
 	operf --quiet -g --off-cpu --ring-pages 2048 --events cpu-clock:1000000 "$BIN/hiccup" >truth
 	# On a busy machine, a long wait for a CPU is rightly a phase of its own in the same function.
-	opreport --timeline --format=json | jq -r '.rows[] | [.from_ns, .to_ns,
-		(.path // "" | capture("main;(?<f>serve|rehash|await_reply)").f), .activity] | @tsv' >phases
+	opreport --timeline --format=json | jq -r '.rows[] |
+		(.path // "" | capture("main;(?<f>serve|rehash|await_reply)").f) as $step |
+		[.from_ns, .to_ns, $step, .activity] | @tsv' >phases
 	assert_equal "$(cut -f3 phases | uniq | xargs)" "serve rehash serve await_reply serve"
 	assert_equal "$(grep await_reply phases | cut -f4 | uniq)" waiting
 	# The workload's clock has another zero. Time that a hypervisor steals leaves a gap between two

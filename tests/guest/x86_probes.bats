@@ -171,7 +171,13 @@ setup_file() {
 @test "relatives on one CPU keep their probes" {
 	use_scenario user
 	recall_success family
-	assert_family_calls 20
+	# Before 6.12, a family this brief races with optime's pins, and is then only a lower bound.
+	if [[ $X86_GUEST != *6.12 && $output == *"calls may be missing"* ]]; then
+		assert_equal "$(calls exact leaf)" false
+		assert_between "$(calls calls leaf)" 1 126
+	else
+		assert_family_calls 20
+	fi
 	recall_success relatives
 	assert_equal "$(calls calls leaf)" 120
 }

@@ -45,7 +45,7 @@ scenario_selection() {
 # Packets that CPU 0 sends are received in an interrupt on CPU 1, which has nothing else to do.
 scenario_interrupts() {
 	echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
-	capture net taskset -c 0 operf -s -F 4001 --db net.db packet_filter steered 8000
+	capture net taskset -c 0 operf -s -F 4001 --db net.db packet_filter steered 20000
 	echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus
 }
 
