@@ -214,7 +214,7 @@ stored_times() {
 	assert_equal "$(jq -r '.traceEvents[] | select(.ph == "X") | "\(.name) \(.ts * 1000 | round) \(.dur * 1000 | round)"' out.trace.json)" \
 		"$(sql "SELECT function || ' ' || start_ns || ' ' || t.wall_ns FROM traced_calls AS t JOIN calls USING (timing) ORDER BY start_ns")"
 	assert_lacks "$(<out.trace.json)" arguments
-	assert_contains "$(opexport --format=trace --with-arguments)" "=200"
+	assert_contains "$(opexport --format=trace --with-arguments)" "arg1=0xc8"
 	local start
 	start=$(sql "SELECT start_ns FROM traced_calls JOIN calls USING (timing) WHERE function = 'rehash'")
 	assert_equal "$(opreport --trace --format=csv -n --from "${start}ns" --to "$((start + 1))ns" | cut -d, -f1)" rehash
