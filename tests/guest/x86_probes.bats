@@ -172,7 +172,7 @@ setup_file() {
 	use_scenario user
 	recall_success family
 	# Before 6.12, a family this brief races with optime's pins, and is then only a lower bound.
-	if [[ $X86_GUEST != *6.12 && $output == *"calls may be missing"* ]]; then
+	if guest_needs_anchors "$RELEASE" && [[ $output == *"calls may be missing"* ]]; then
 		assert_equal "$(calls exact leaf)" false
 		assert_between "$(calls calls leaf)" 1 126
 	else
