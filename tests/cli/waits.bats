@@ -206,7 +206,7 @@ attach_to_chatter() {
 		assert_equal "$(of_lock '"\(.count) \(.waker) \(.waker_percent | round)"' "$source")" "1 holder 100"
 		assert_near "$(of_lock .max_ns "$source")" "$measured" $((measured / 100))
 		assert_equal "$(opreport --timeline --format=json "$source" | jq -c '[.rows[].run] | unique')" "[1]"
-		assert_equal "$(opexport --format=trace -o - --focus victim waker:holder state:sleeping "$source" |
+		assert_equal "$(opexport --format=trace -o - --focus pthread_mutex_lock state:sleeping "$source" |
 			jq '[.traceEvents[] | select(.cat == "wait" and .ph == "B")] | length')" 1
 	done
 }
