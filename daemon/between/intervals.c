@@ -264,18 +264,12 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 		       : NULL;
 }
 
-static bool is_gone(const void *context, int32_t tid)
-{
-	const struct processes *processes = context;
-	return tid > 0 && !table_find(&processes->threads, &tid);
-}
-
 static struct error *flush(struct sink *sink, uint64_t time)
 {
 	(void)time;
 	struct intervals *intervals = (struct intervals *)sink;
 	TRY(call_aggregator_flush(&intervals->aggregator, false, &sink->context.batch->calls));
-	call_aggregator_forget(&intervals->aggregator, is_gone, sink->context.processes);
+	call_aggregator_forget(&intervals->aggregator, thread_is_gone, sink->context.processes);
 	return NULL;
 }
 

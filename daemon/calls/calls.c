@@ -100,12 +100,6 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 					  : take_sideband(calls, record);
 }
 
-static bool is_gone(const void *context, int32_t tid)
-{
-	const struct processes *processes = context;
-	return tid > 0 && !table_find(&processes->threads, &tid);
-}
-
 /* Also forgets the threads that are gone. */
 static struct error *flush(struct sink *sink, uint64_t time)
 {
@@ -115,7 +109,7 @@ static struct error *flush(struct sink *sink, uint64_t time)
 	for (size_t i = calls->threads.count; i--;) {
 		struct caller *caller = table_at(&calls->threads, i);
 		struct caller_key key = caller->key;
-		if (!is_gone(processes, key.tid))
+		if (!thread_is_gone(processes, key.tid))
 			continue;
 		TRY(abandon_above(calls, caller, 0));
 		free_caller(calls, caller);
@@ -124,11 +118,11 @@ static struct error *flush(struct sink *sink, uint64_t time)
 	for (size_t i = calls->last_counts.count; i--;) {
 		struct last_count_key key =
 			((struct last_count *)table_at(&calls->last_counts, i))->key;
-		if (is_gone(processes, key.tid))
+		if (thread_is_gone(processes, key.tid))
 			table_remove(&calls->last_counts, &key);
 	}
 	TRY(call_aggregator_flush(&calls->aggregator, false, &calls->sink.context.batch->calls));
-	call_aggregator_forget(&calls->aggregator, is_gone, processes);
+	call_aggregator_forget(&calls->aggregator, thread_is_gone, processes);
 	return slowest_flush(&calls->slowest, false, sink->context.strings,
 			     &sink->context.batch->calls);
 }

@@ -70,4 +70,11 @@ struct error *processes_carry_over(struct processes *all, struct image_mover *im
 struct error *thread_accepts_source(struct thread *thread, struct sample_source source,
 				    bool *accepted);
 
+/* `context` is a struct processes, so that this can serve as a callback. */
+static inline bool thread_is_gone(const void *context, int32_t tid)
+{
+	const struct processes *processes = context;
+	return tid > 0 && !table_find(&processes->threads, &tid);
+}
+
 #endif

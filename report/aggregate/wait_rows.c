@@ -1,5 +1,7 @@
 #include "report/aggregate/wait_rows.h"
 
+#include <math.h>
+
 #include "report/aggregate/wait_site.h"
 #include "report/common/labels.h"
 #include "report/load/label_sets.h"
@@ -58,6 +60,18 @@ static void builder_deinit(struct builder *builder)
 	vector_free(&builder->recordings);
 	vector_free(&builder->groups);
 	vector_free(&builder->parts);
+}
+
+double waker_percent(const struct wait_row *row)
+{
+	return row->waker ? 100 * (double)row->waker_blocked / (double)row->blocked : NAN;
+}
+
+const char *waker_label(struct pool *strings, const struct wait_row *row)
+{
+	return waker_percent(row) < 99.5
+		       ? pool_format(strings, "%s (%.0f%%)", row->waker, waker_percent(row))
+		       : pool_intern(strings, row->waker ? row->waker : "-");
 }
 
 bool profile_has_waits(const struct profile *profile)

@@ -24,6 +24,11 @@ struct wait_rows {
 	bool lacks_times, has_several_apps;
 };
 
+/* Its waker's share of the blocked time; NAN if it has no waker. */
+double waker_percent(const struct wait_row *row);
+/* The waker, with its share unless that is all. NULL if memory runs out. */
+const char *waker_label(struct pool *strings, const struct wait_row *row);
+
 bool profile_has_waits(const struct profile *profile);
 /* Sets what a selection needs for wait_rows_build. */
 void wait_rows_prepare_selection(struct selection_options *options);

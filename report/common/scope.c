@@ -175,8 +175,7 @@ bool scope_has_condition(const struct profile *profile, const char *condition,
 	profile_for_each(run, &profile->runs) {
 		if (run == end)
 			break;
-		if (run->origin == ORIGIN_OPTIME &&
-		    !strcmp(or_empty(run->condition), or_empty(condition)))
+		if (run->origin == ORIGIN_OPTIME && same_text(run->condition, condition))
 			return true;
 	}
 	return false;

@@ -126,8 +126,7 @@ static void check_probing(const struct comparison *comparison, struct text *reas
 			if (run->origin != ORIGIN_OPTIME)
 				continue;
 			first = first ? first : run;
-			other = strcmp(or_empty(first->probing), or_empty(run->probing)) ? run
-											 : other;
+			other = same_text(first->probing, run->probing) ? other : run;
 		}
 	}
 	if (other)

@@ -127,17 +127,6 @@ static struct error *add_probe(struct matcher *matcher, enum side side, const st
 	return find_run(&function->sides[side], probe->run, &probes[id].run);
 }
 
-static void add_timing(struct timing *sum, const struct timing *timing)
-{
-	if (timing->timed && (!sum->timed || timing->shortest < sum->shortest))
-		sum->shortest = timing->shortest;
-	sum->longest = timing->longest > sum->longest ? timing->longest : sum->longest;
-	sum->calls += timing->calls;
-	sum->timed += timing->timed < timing->calls ? timing->timed : timing->calls;
-	sum->wall += timing->wall;
-	sum->on_cpu += timing->on_cpu;
-}
-
 /* The two sums that a timing belongs to. False if the specification leaves it out. */
 static bool find_sums(const struct matcher *matcher, enum side side, row_id timing,
 		      struct timing_row *sums[2])
@@ -163,8 +152,8 @@ static struct error *add_side(struct matcher *matcher, enum side side)
 	profile_for_each(timing, &profile->timings) {
 		if (!find_sums(matcher, side, profile_id_of(timing, &profile->timings), sums))
 			continue;
-		add_timing(&sums[0]->sum, timing);
-		add_timing(&sums[1]->sum, timing);
+		timing_add(&sums[0]->sum, timing);
+		timing_add(&sums[1]->sum, timing);
 	}
 	profile_for_each(bucket, &profile->buckets) {
 		if (bucket->least >= INT64_MAX || !find_sums(matcher, side, bucket->timing, sums))

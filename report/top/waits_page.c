@@ -20,12 +20,7 @@ static struct error *add_row(struct page_maker *maker, const struct wait_row *wa
 		text_add(&name, ", max %s", format_call_time(wait->longest).text);
 	TRY(text_check(&name));
 	TRY_ALLOC(row.name = pool_intern(&page->strings, name.data));
-	double share =
-		wait->waker ? 100 * (double)wait->waker_blocked / (double)wait->blocked : 100;
-	TRY_ALLOC(row.beside =
-			  share < 99.5
-				  ? pool_format(&page->strings, "%s (%.0f%%)", wait->waker, share)
-				  : pool_intern(&page->strings, wait->waker ? wait->waker : "-"));
+	TRY_ALLOC(row.beside = waker_label(&page->strings, wait));
 	row.total = row.self;
 	cell_add(&page->all, row.self);
 	return row_matches(&row, maker->request->search) ? vector_push(&page->rows, row) : NULL;

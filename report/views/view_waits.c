@@ -1,6 +1,4 @@
 /* --waits: where threads waited, for how long, and who woke them. */
-#include <math.h>
-
 #include "lib/cli/cli.h"
 #include "report/aggregate/wait_rows.h"
 #include "report/print/grid.h"
@@ -19,11 +17,6 @@ static void add_milliseconds(struct grid *grid, bool is_known, uint64_t time)
 		 is_known ? pool_format(&grid->strings, "%.*f ms", decimals, milliseconds) : "-");
 }
 
-static double waker_percent(const struct wait_row *row)
-{
-	return row->waker ? 100 * (double)row->waker_blocked / (double)row->blocked : NAN;
-}
-
 static void add_site(struct grid *grid, const struct wait_rows *rows, const struct wait_row *row)
 {
 	if (rows->has_several_apps)
@@ -40,11 +33,7 @@ static void add_cells(struct grid *grid, const struct wait_rows *rows, const str
 	grid_add(grid, pool_format(&grid->strings, "%llu", (unsigned long long)row->count));
 	add_milliseconds(grid, !row->lacks_times, row->longest);
 	add_site(grid, rows, row);
-	if (waker_percent(row) < 99.5)
-		grid_add(grid, pool_format(&grid->strings, "%s (%.0f%%)", row->waker,
-					   waker_percent(row)));
-	else
-		grid_add(grid, row->waker ? row->waker : "-");
+	grid_add(grid, waker_label(&grid->strings, row));
 }
 
 static void add_site_columns(struct grid *grid, const struct wait_rows *rows)
