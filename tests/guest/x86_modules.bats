@@ -254,6 +254,17 @@ assert_annotated() {
 	assert_lacks "$output" other_three
 }
 
+# samples_by_instruction LISTING DETAILS: the samples of opreport -d, summed by the file's instruction
+# that holds them. The kernel patches itself at boot, as when a paravirt call of 6 bytes becomes a
+# call of 5 and a nop, so a sampled address need not start an instruction in the file.
+samples_by_instruction() {
+	{
+		sed -nE 's/^[ 0-9.e+-]*:(ffff[0-9a-f]{12}):\t.*/0x\1 0/p' "$1"
+		jq -r '.rows[] | "\(.address) \(.samples)"' "$2"
+	} | LC_ALL=C sort | awk '!$2 { holder = $1 } $2 { sum[holder] += $2 }
+		END { for (holder in sum) print holder ":" sum[holder] }' | sort
+}
+
 @test "the vmlinux is annotated, and given to gprof, whatever KASLR did" {
 	use_scenario files
 	DB=no_file.db
@@ -261,7 +272,7 @@ assert_annotated() {
 	opannotate -sa "${kernel[@]}" >listing
 	opreport -d --format=json "${kernel[@]}" >details.json
 	assert_equal "$(awk '$1 + 0 && sub(/^:ffff/, "0xffff", $3) { print $3 $1 }' listing | sort)" \
-		"$(jq -r '.rows[] | "\(.address):\(.samples)"' details.json | sort)"
+		"$(samples_by_instruction listing details.json)"
 	assert_matches "$(<listing)" '^ +:[a-z0-9_-]+\.[chS]:[0-9]+$'
 	opgprof --clones "${kernel[@]}"
 	nm -n "$GUEST_CACHE/vmlinux" >symbols

@@ -63,7 +63,9 @@ assert_lacks() {
 
 # assert_equal ACTUAL EXPECTED
 assert_equal() {
-	[[ $1 == "$2" ]] || fail "expected: $2" "but got:  $1"
+	[[ $1 != "$2" ]] || return 0
+	[[ $1$2 == *$'\n'*$'\n'* ]] || fail "expected: $2" "but got:  $1" || return
+	fail "$(diff -u --label expected --label got <(echo "$2") <(echo "$1"))"
 }
 
 # assert_between VALUE LOW HIGH, in decimals
