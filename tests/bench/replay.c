@@ -5,6 +5,9 @@
  * recorder takes them. They go from rings through its own decoder, threads and writer. Prints
  * "SAMPLES_STORED WALL_SECONDS", then the CPU seconds of draining, counting and writing.
  *
+ * Each CPU gets a new process every ten seconds, and those of each second run a new program: the
+ * same file under a new name, whose every frame and stack is unwound, named and stored afresh.
+ *
  * The recording is of one event with a fixed period, flat or with --call-graph dwarf.
  */
 #include <sys/mman.h>
@@ -43,7 +46,10 @@ struct replay {
 	struct record_batch records;
 	VECTOR(struct sample_head *) samples;
 	int32_t parent;
+	struct mapped_file program; /* the parent's first mapping */
+	struct path program_path;
 	uint64_t start, random;
+	uint32_t stack_room;
 	struct perf_event_mmap_page control;
 	struct ring ring;
 	unsigned char *bytes;
@@ -84,6 +90,8 @@ static struct error *read_samples(struct replay *replay, FILE *input)
 	uint64_t head = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	if ((layout & (head | PERF_SAMPLE_IDENTIFIER)) != head)
 		return error_new("its samples do not begin with an address, a task and a time");
+	if ((layout & PERF_SAMPLE_STACK_USER) && layout / PERF_SAMPLE_DATA_SRC == 1)
+		replay->stack_room = file.header.attrs.items[0].attr.sample_stack_user;
 	/* Mapped, so that they are no part of the recorder's memory. */
 	char *bytes = mmap(NULL, file.size, PROT_READ, MAP_SHARED | MAP_POPULATE, fileno(input), 0);
 	if (bytes == MAP_FAILED)
@@ -95,6 +103,16 @@ static struct error *read_samples(struct replay *replay, FILE *input)
 					(void *)(bytes + file.position - record.header.size)));
 	} while (record.header.size);
 	return replay->samples.count ? NULL : error_new("it has no samples");
+}
+
+static void note_program(struct replay *replay, const struct record *record)
+{
+	if (record->type == RECORD_EXEC) {
+		replay->program.size = 0;
+	} else if (!replay->program.size) {
+		replay->program = *record->map;
+		replay->program_path = path_format("%s", record->text);
+	}
 }
 
 /* Keeps its samples, and what set it up. */
@@ -115,12 +133,14 @@ static struct error *read_process(struct replay *replay, FILE *input)
 		vector_for_each(record, &records.all) {
 			if (record->type != RECORD_MAP && record->type != RECORD_EXEC)
 				continue;
+			if (record->pid == pid)
+				note_program(replay, record);
 			TRY(vector_push(&replay->records.all, *record));
 			*record = (struct record){0};
 		}
 	}
 	replay->start = replay->source.newest + 1;
-	return NULL;
+	return replay->program.size ? NULL : error_new("its busiest process maps no program");
 }
 
 static struct error *count_round(void *context, void *records)
@@ -181,19 +201,53 @@ static void put_in_ring(struct replay *replay, const void *bytes, size_t size)
 	replay->control.data_head += size;
 }
 
+/*
+ * A sample with a stack ends with the room for the copy, the size that is used, and the source of
+ * its data. As perf_output_sample_ustack does, this skips the room that is not used.
+ */
+static void put_sample(struct replay *replay, const struct sample_head *head,
+		       const struct sample_head *original)
+{
+	uint64_t tail[2], room = replay->stack_room;
+	const char *rest = (const char *)(original + 1);
+	size_t size = head->header.size - sizeof(*head);
+	put_in_ring(replay, head, sizeof(*head));
+	if (!room || size < room + sizeof(tail)) {
+		put_in_ring(replay, rest, size);
+		return;
+	}
+	size -= sizeof(tail);
+	memcpy(tail, rest + size, sizeof(tail));
+	size_t unused = tail[0] < room ? room - tail[0] : 0;
+	put_in_ring(replay, rest, size - unused);
+	replay->control.data_head += unused;
+	put_in_ring(replay, tail, sizeof(tail));
+}
+
 static struct error *decode(void *context, const void *bytes, size_t size)
 {
 	struct replay *replay = context;
 	return decode_record(&replay->source.decoder, bytes, size, replay->cpu, &replay->records);
 }
 
-/* Each CPU runs a copy of the process, and every few seconds a new one. */
+/* The file's path, with the bits of the number spelt as "/." and "/" in front of it. */
+static struct path program_name(const struct replay *replay, uint64_t number)
+{
+	struct path name = replay->program_path;
+	for (; number; number /= 2)
+		name = path_format("%s%s", number % 2 ? "/." : "/", name.text);
+	return name;
+}
+
 static struct error *replace_process(struct replay *replay, int32_t pid, uint64_t time)
 {
 	int32_t old = pid - (int32_t)replay->cpus;
 	struct record fork = {time, RECORD_FORK, .pid = pid, .tid = pid};
 	fork.parent.pid = fork.parent.tid = replay->parent;
 	TRY(record_batch_add(&replay->records, fork, NULL));
+	TRY(record_batch_add_map(&replay->records, (struct record){time, .pid = pid, .tid = pid},
+				 &replay->program,
+				 program_name(replay, (time - replay->start) / SECOND).text));
 	return old < FIRST_PID
 		       ? NULL
 		       : record_batch_add(
@@ -211,14 +265,14 @@ static struct error *play_cpu(struct replay *replay, uint64_t first, uint64_t en
 			replay->samples.items[(replay->random >> 33) % replay->samples.count];
 		struct sample_head head = *original;
 		uint64_t life = SECONDS_OF_LIFE * replay->rate;
+		uint64_t age = tick + (uint64_t)replay->cpu * life / replay->cpus;
 		head.pid = head.tid =
-			FIRST_PID + (int32_t)(tick / life * replay->cpus) + replay->cpu;
+			FIRST_PID + (int32_t)(age / life * replay->cpus) + replay->cpu;
 		head.time = replay->start + 1 + tick * interval +
 			    (uint64_t)replay->cpu * interval / replay->cpus;
-		if (tick % life == 0)
+		if (!tick || age % life == 0)
 			TRY(replace_process(replay, head.pid, head.time - 1));
-		put_in_ring(replay, &head, sizeof(head));
-		put_in_ring(replay, original + 1, head.header.size - sizeof(head));
+		put_sample(replay, &head, original);
 	}
 	replay->filling += thread_time() - began;
 	return ring_drain(&replay->ring, decode, replay);
