@@ -195,7 +195,8 @@ static struct error *copy_stack(const struct decoder *decoder, const struct stre
 	if (arch)
 		memory_size = stack_arena_useful_size(
 			decoder->arena, raw->record.tid,
-			user_register(stream, raw, arch->perf_numbers[UNWIND_SP]), memory_size);
+			user_register(stream, raw, arch->perf_numbers[UNWIND_SP]), raw->memory.at,
+			memory_size);
 	struct sampled_stack *stack = raw->record.sample.stack = stack_arena_take(
 		decoder->arena, (uint32_t)(chain_size / sizeof(uint64_t)), (uint32_t)memory_size);
 	TRY_ALLOC(stack);

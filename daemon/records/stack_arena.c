@@ -1,11 +1,13 @@
 #include "daemon/records/stack_arena.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	BLOCK_WORDS = 256 * 1024 / sizeof(uint64_t),
 	ADDRESS_BITS = 48
 };
+#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
 
 struct stack_block {
 	struct stack_arena *arena;
@@ -79,34 +81,43 @@ struct hit_values *stack_arena_take_values(struct stack_arena *arena, uint32_t c
 	return values;
 }
 
-static uint64_t tag_of(int32_t tid)
+/* Of the thread, and of the last word below its top, in a copy that is cut there. */
+static uint64_t tag_of(int32_t tid, const unsigned char *end)
 {
-	return (uint64_t)((uint32_t)tid / STACK_TOPS) << ADDRESS_BITS;
+	uint64_t word;
+	memcpy(&word, end - sizeof(word), sizeof(word));
+	return (uint32_t)tid / STACK_TOPS ^ word * 0x9e3779b97f4a7c15 >> ADDRESS_BITS;
 }
 
 void sampled_stack_note_top(const struct sampled_stack *stack, int32_t tid, uint64_t top)
 {
-	__atomic_store_n(&stack->block->arena->tops[(uint32_t)tid % STACK_TOPS], top ^ tag_of(tid),
-			 __ATOMIC_RELAXED);
+	uint64_t size = top - stack->registers[UNWIND_SP], tagged = 0;
+	if (size >= sizeof(uint64_t) && size <= stack->memory_size && top <= ADDRESS_MASK)
+		tagged = top | tag_of(tid, sampled_stack_memory(stack) + size) << ADDRESS_BITS;
+	uint64_t *known = &stack->block->arena->tops[(uint32_t)tid % STACK_TOPS];
+	/* A store would take the cache line from the thread that drains. */
+	if (__atomic_load_n(known, __ATOMIC_RELAXED) != tagged)
+		__atomic_store_n(known, tagged, __ATOMIC_RELAXED);
 }
 
-static uint64_t find_top(const struct stack_arena *arena, int32_t tid)
+static uint64_t find_tagged_top(const struct stack_arena *arena, int32_t tid)
 {
-	uint64_t top = __atomic_load_n(&arena->tops[(uint32_t)tid % STACK_TOPS], __ATOMIC_RELAXED) ^
-		       tag_of(tid);
-	return top >> ADDRESS_BITS ? 0 : top;
+	return __atomic_load_n(&arena->tops[(uint32_t)tid % STACK_TOPS], __ATOMIC_RELAXED);
 }
 
 uint64_t sampled_stack_top(const struct sampled_stack *stack, int32_t tid)
 {
-	return find_top(stack->block->arena, tid);
+	return find_tagged_top(stack->block->arena, tid) & ADDRESS_MASK;
 }
 
 size_t stack_arena_useful_size(const struct stack_arena *arena, int32_t tid, uint64_t sp,
-			       size_t size)
+			       const unsigned char *memory, size_t size)
 {
-	uint64_t top = find_top(arena, tid);
-	return top > sp && top - sp < size ? (size_t)(top - sp) : size;
+	uint64_t tagged = find_tagged_top(arena, tid), useful = (tagged & ADDRESS_MASK) - sp;
+	return useful >= sizeof(uint64_t) && useful < size &&
+			       tagged >> ADDRESS_BITS == tag_of(tid, memory + useful)
+		       ? (size_t)useful
+		       : size;
 }
 
 void sampled_stack_release(struct sampled_stack *stack)

@@ -38,7 +38,7 @@ enum {
 struct stack_arena {
 	pthread_mutex_t lock;
 	struct stack_block *current, *unused;
-	/* By tid: where a thread's stack was last seen to end, tagged with the tid's high bits. */
+	/* By tid: where a thread's stack was last seen to end, with a tag in its high bits. */
 	uint64_t tops[STACK_TOPS];
 };
 
@@ -50,13 +50,14 @@ struct sampled_stack *stack_arena_take(struct stack_arena *arena, uint32_t chain
 struct hit_values *stack_arena_take_values(struct stack_arena *arena, uint32_t count);
 /*
  * The kernel's copy of a thread's stack runs on into whatever is mapped above it. Once the unwinder
- * has noted the SP of the thread's first frame, only the bytes up to there need be moved. A top of
- * 0 forgets it. From any thread.
+ * has noted the SP of the thread's first frame, only the bytes up to there need be moved. After an
+ * exec or a reuse of the tid the top is elsewhere, so it is believed only while the word below it
+ * stays the same. A top of 0 forgets it. From any thread.
  */
 void sampled_stack_note_top(const struct sampled_stack *stack, int32_t tid, uint64_t top);
 uint64_t sampled_stack_top(const struct sampled_stack *stack, int32_t tid);
 size_t stack_arena_useful_size(const struct stack_arena *arena, int32_t tid, uint64_t sp,
-			       size_t size);
+			       const unsigned char *memory, size_t size);
 /* From any thread. They accept NULL. */
 void sampled_stack_release(struct sampled_stack *stack);
 void hit_values_release(struct hit_values *values);

@@ -130,8 +130,12 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		const struct unwind_rule *rule;
 		TRY(walk_find_rule(walk, frame, is_caller, &rule));
 		if (rule->kind == RULE_ROOT) {
-			/* Goroutines change threads, and a main thread's copy ends by itself. */
-			if (!rule->is_go && record->tid != record->pid)
+			/*
+			 * Goroutines change threads. An exec moves a main thread's top, which only
+			 * a return address below it is sure to show.
+			 */
+			if (!rule->is_go &&
+			    (record->tid != record->pid || state.arch->pushes_return_address))
 				sampled_stack_note_top(record->sample.stack, record->tid,
 						       state.values[UNWIND_SP]);
 			return NULL;
