@@ -4,8 +4,9 @@ struct known_frame {
 	struct batch_frame key;
 };
 
-struct known_stack {
+struct stack_branch {
 	struct stack key;
+	uint32_t number;
 };
 
 enum {
@@ -63,7 +64,7 @@ void aggregator_init(struct aggregator *aggregator, struct row_batch *batch)
 	*aggregator = (struct aggregator){
 		.batch = batch,
 		.frames = TABLE_OF(struct known_frame),
-		.stacks = TABLE_OF(struct known_stack),
+		.branches = TABLE_OF(struct stack_branch),
 		.labels = TABLE_OF(struct known_label),
 		.admitted = {TABLE_OF(struct label_key), SET_OF(uint64_t), SET_OF(uint64_t)},
 		.samples = TABLE_OF(struct sample_count),
@@ -76,7 +77,8 @@ void aggregator_init(struct aggregator *aggregator, struct row_batch *batch)
 void aggregator_deinit(struct aggregator *aggregator)
 {
 	table_deinit(&aggregator->frames);
-	table_deinit(&aggregator->stacks);
+	vector_free(&aggregator->stacks);
+	table_deinit(&aggregator->branches);
 	table_deinit(&aggregator->labels);
 	table_deinit(&aggregator->admitted.keys);
 	table_deinit(&aggregator->admitted.values);
@@ -105,23 +107,38 @@ const struct batch_frame *aggregator_frame_at(const struct aggregator *aggregato
 	return table_at(&aggregator->frames, number - 1);
 }
 
+static struct error *add_stack(struct aggregator *aggregator, struct stack node, uint32_t *number)
+{
+	TRY(vector_push(&aggregator->batch->stacks, node));
+	TRY(vector_push(&aggregator->stacks, node));
+	*number = (uint32_t)aggregator->stacks.count;
+	return NULL;
+}
+
+/*
+ * The new part of a path gets consecutive numbers. So most stacks come right after their parents,
+ * where they are found with no hashing, and in memory that has just been read.
+ */
 struct error *aggregator_stack(struct aggregator *aggregator, uint32_t frame, uint32_t *stack)
 {
-	bool added, is_root = !*stack;
-	if (is_root && frame < aggregator->roots.count && aggregator->roots.items[frame]) {
-		*stack = aggregator->roots.items[frame];
-		return NULL;
-	}
 	struct stack node = {*stack, frame};
-	const void *entry = table_upsert(&aggregator->stacks, &node, &added);
-	TRY_ALLOC(entry);
-	if (added)
-		TRY(vector_push(&aggregator->batch->stacks, node));
-	*stack = table_index(&aggregator->stacks, entry) + 1;
-	if (is_root) {
+	uint32_t *known;
+	if (!node.parent) {
 		TRY(vector_extend_to(&aggregator->roots, (size_t)frame + 1));
-		aggregator->roots.items[frame] = *stack;
+		known = &aggregator->roots.items[frame];
+	} else if (node.parent == aggregator->stacks.count) {
+		return add_stack(aggregator, node, stack);
+	} else if (!memcmp(&aggregator->stacks.items[node.parent], &node, sizeof(node))) {
+		++*stack;
+		return NULL;
+	} else {
+		struct stack_branch *branch = table_upsert(&aggregator->branches, &node, NULL);
+		TRY_ALLOC(branch);
+		known = &branch->number;
 	}
+	if (!*known)
+		TRY(add_stack(aggregator, node, known));
+	*stack = *known;
 	return NULL;
 }
 
@@ -144,12 +161,12 @@ struct error *aggregator_path(struct aggregator *aggregator, const uint32_t *fra
 
 uint32_t aggregator_stack_parent(const struct aggregator *aggregator, uint32_t stack)
 {
-	return ((const struct known_stack *)table_at(&aggregator->stacks, stack - 1))->key.parent;
+	return aggregator->stacks.items[stack - 1].parent;
 }
 
 uint32_t aggregator_stack_frame(const struct aggregator *aggregator, uint32_t stack)
 {
-	return ((const struct known_stack *)table_at(&aggregator->stacks, stack - 1))->key.frame;
+	return aggregator->stacks.items[stack - 1].frame;
 }
 
 /* Field by field, as a table's key must have zeroes for padding. */

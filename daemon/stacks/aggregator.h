@@ -25,7 +25,10 @@ struct aggregator {
 	/* The pipeline sets these two. A time before the slice's start counts as its start. */
 	bool keeps_times;
 	uint64_t slice_start;
-	struct table frames, stacks, labels;
+	struct table frames, labels;
+	VECTOR(struct stack) stacks;
+	/* The numbers of the stacks that neither `roots` nor their parent's number leads to. */
+	struct table branches;
 	struct label_limits admitted;
 	VECTOR(struct timed_sample) timed;     /* since the last batch */
 	struct table samples, skidded, losses; /* since the last batch */
