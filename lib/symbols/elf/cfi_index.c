@@ -13,7 +13,9 @@ enum {
 	LONGEST_CIE = 1024,
 	LARGEST_TABLE = 256 << 20,
 	ONE_ENTRY = 256, /* what is read at a time for a look-up, and for a scan */
-	MANY_ENTRIES = 64 << 10
+	MANY_ENTRIES = 64 << 10,
+	BYTES_WORTH_A_READ = 4096,
+	MOST_KEPT_BYTES = 4 << 20
 };
 
 /* A CIE or an FDE, past its length and its id. `end` is the position of the next one. */
@@ -166,9 +168,22 @@ bool cfi_index_read(struct cfi_index *index, uint64_t position, struct cfi_fde *
 	return cie->is_valid && !entry.body.failed;
 }
 
+/*
+ * Each look-up costs a system call or two. Once those have cost as much as reading all the entries
+ * would, they are all read and kept.
+ */
+static void keep_if_busy(struct cfi_index *index)
+{
+	uint64_t span = index->highest - index->lowest;
+	if (index->highest && span < MOST_KEPT_BYTES &&
+	    index->look_ups++ == span / BYTES_WORTH_A_READ)
+		segment_reader_keep(&index->reader, index->lowest, span + BYTES_WORTH_A_READ);
+}
+
 bool cfi_index_find(struct cfi_index *index, uint64_t address, struct cfi_fde *fde)
 {
 	const struct cfi_listing *all = index->listings.items;
+	keep_if_busy(index);
 	size_t after = vector_count_up_to(&index->listings, start, address);
 	/* An empty function shares its start with the next one. */
 	for (size_t i = after; i && after - i < 16 && all[i - 1].start == all[after - 1].start;
@@ -256,6 +271,13 @@ struct error *cfi_index_open_eh_frame(struct cfi_index *index, const struct elf_
 	    section.header.sh_type != SHT_NOBITS)
 		TRY(list_by_scanning(index, section.header.sh_addr, section.header.sh_size));
 	sort_listings(index);
+	index->lowest = UINT64_MAX;
+	vector_for_each(listing, &index->listings) {
+		if (listing->position < index->lowest)
+			index->lowest = listing->position;
+		if (listing->position > index->highest)
+			index->highest = listing->position;
+	}
 	return NULL;
 }
 

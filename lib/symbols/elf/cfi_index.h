@@ -39,6 +39,8 @@ struct cfi_index {
 	size_t debug_frame_size;
 	VECTOR(struct cfi_listing) listings; /* sorted by start */
 	struct table cies;
+	/* Where the listed FDEs start, and how many have been read one at a time. */
+	uint64_t lowest, highest, look_ups;
 };
 
 /* Damaged data gives fewer entries, and no error. The file must outlast the index. */

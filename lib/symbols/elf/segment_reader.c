@@ -19,39 +19,51 @@ struct error *segment_reader_init(struct segment_reader *reader, const struct el
 void segment_reader_deinit(struct segment_reader *reader)
 {
 	vector_free(&reader->segments);
-	free(TAKE(reader->window));
-	reader->window_size = 0;
+	free(reader->moving.bytes);
+	free(reader->kept.bytes);
+	reader->moving = reader->kept = (struct segment_window){0};
 }
 
-static void move_window(struct segment_reader *reader, uint64_t address, size_t size)
+static void move_window(const struct segment_reader *reader, struct segment_window *window,
+			uint64_t address, size_t size)
 {
-	free(TAKE(reader->window));
-	reader->window_address = address;
-	reader->window_size = 0;
+	free(window->bytes);
+	*window = (struct segment_window){.address = address};
 	vector_for_each(segment, &reader->segments) {
 		uint64_t within = address - segment->p_vaddr;
 		if (within >= segment->p_filesz)
 			continue;
 		if (size > segment->p_filesz - within)
 			size = (size_t)(segment->p_filesz - within);
-		if (!size || !(reader->window = malloc(size)))
+		if (!size || !(window->bytes = malloc(size)))
 			return;
-		ssize_t got = pread(reader->fd, reader->window, size,
-				    (off_t)(segment->p_offset + within));
-		reader->window_size = got > 0 ? (size_t)got : 0;
+		ssize_t got =
+			pread(reader->fd, window->bytes, size, (off_t)(segment->p_offset + within));
+		window->size = got > 0 ? (size_t)got : 0;
 		return;
 	}
 }
 
+static bool holds(const struct segment_window *window, uint64_t address, size_t size)
+{
+	uint64_t skipped = address - window->address;
+	return skipped < window->size && size <= window->size - skipped;
+}
+
+void segment_reader_keep(struct segment_reader *reader, uint64_t address, size_t size)
+{
+	move_window(reader, &reader->kept, address, size);
+}
+
 struct cursor segment_reader_read(struct segment_reader *reader, uint64_t address, size_t size)
 {
-	uint64_t skipped = address - reader->window_address;
-	if (skipped >= reader->window_size || size > reader->window_size - skipped) {
-		move_window(reader, address, size > reader->read_ahead ? size : reader->read_ahead);
-		skipped = 0;
-	}
-	size_t left = reader->window_size - (size_t)skipped;
-	return left ? cursor_over(reader->window + skipped, size < left ? size : left)
+	struct segment_window *window =
+		holds(&reader->kept, address, size) ? &reader->kept : &reader->moving;
+	if (!holds(window, address, size))
+		move_window(reader, window, address,
+			    size > reader->read_ahead ? size : reader->read_ahead);
+	size_t skipped = (size_t)(address - window->address), left = window->size - skipped;
+	return left ? cursor_over(window->bytes + skipped, size < left ? size : left)
 		    : cursor_over("", 0);
 }
 

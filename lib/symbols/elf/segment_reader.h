@@ -9,13 +9,17 @@
 #include "lib/base/vector.h"
 #include "lib/symbols/elf/elf_file.h"
 
+struct segment_window {
+	unsigned char *bytes;
+	uint64_t address;
+	size_t size;
+};
+
 struct segment_reader {
 	int fd; /* borrowed */
 	VECTOR(GElf_Phdr) segments;
 	size_t read_ahead;
-	unsigned char *window;
-	uint64_t window_address;
-	size_t window_size;
+	struct segment_window moving, kept;
 };
 
 struct error *segment_reader_init(struct segment_reader *reader, const struct elf_file *file,
@@ -23,6 +27,8 @@ struct error *segment_reader_init(struct segment_reader *reader, const struct el
 void segment_reader_deinit(struct segment_reader *reader);
 /* Up to `size` bytes: fewer where the segment or the file ends. They last until the next read. */
 struct cursor segment_reader_read(struct segment_reader *reader, uint64_t address, size_t size);
+/* Copies a range once, and serves the reads that lie within it from that copy. */
+void segment_reader_keep(struct segment_reader *reader, uint64_t address, size_t size);
 /* The address of the code at an offset in the file. */
 bool segment_reader_code_address(const struct segment_reader *reader, uint64_t offset,
 				 uint64_t *address);
