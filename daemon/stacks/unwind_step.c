@@ -84,6 +84,60 @@ enum step_result unwind_step(struct unwind_state *state, const struct unwind_rul
 	return STEP_DONE;
 }
 
+/* How far below the CFA the value is stored, or 0 if it is anything else. */
+static uint16_t depth_of(struct unwind_value value)
+{
+	return value.base == UNWIND_CFA && value.loads && !value.addend &&
+			       value.offset <= -(int)sizeof(uint64_t) && value.offset >= -UINT16_MAX
+		       ? (uint16_t)-value.offset
+		       : 0;
+}
+
+struct plain_rule plain_rule_of(const struct unwind_rule *rule)
+{
+	struct unwind_value cfa = rule->registers[UNWIND_SP];
+	struct plain_rule plain = {.cfa_offset = cfa.offset, .cfa_base = cfa.base};
+	plain.depth = plain.return_depth = depth_of(rule->registers[UNWIND_IP]);
+	if (rule->kind != RULE_CALL || rule->is_inferred || rule->is_go || rule->restores_sp ||
+	    cfa.base >= UNWIND_REGISTERS || cfa.loads || !plain.depth)
+		return (struct plain_rule){0};
+	for (uint64_t left = rule->changed; left; left &= left - 1) {
+		int i = __builtin_ctzll(left);
+		if (rule->registers[i].base == UNWIND_NOTHING) {
+			plain.lost |= BIT(i);
+			continue;
+		}
+		uint16_t depth = depth_of(rule->registers[i]);
+		if (!depth || plain.count == MAX_PLAIN_SAVED)
+			return (struct plain_rule){0};
+		plain.found |= BIT(i);
+		plain.registers[plain.count] = (uint8_t)i;
+		plain.depths[plain.count++] = depth;
+		plain.depth = depth > plain.depth ? depth : plain.depth;
+	}
+	return plain;
+}
+
+bool unwind_step_plainly(struct unwind_state *state, const struct plain_rule *rule)
+{
+	uint64_t cfa = state->values[rule->cfa_base] + (uint64_t)(int64_t)rule->cfa_offset, ip;
+	uint64_t height = cfa - state->memory_address;
+	if (!rule->depth || state->arch->word_size != sizeof(ip) ||
+	    !(state->known & BIT(rule->cfa_base)) || cfa < state->memory_address ||
+	    cfa <= state->values[UNWIND_SP] || height < rule->depth || height > state->memory_size)
+		return false;
+	const unsigned char *top = state->memory + height;
+	memcpy(&ip, top - rule->return_depth, sizeof(ip));
+	if (!(ip & state->arch->address_mask))
+		return false;
+	for (int i = 0; i < rule->count; i++)
+		memcpy(&state->values[rule->registers[i]], top - rule->depths[i], sizeof(ip));
+	state->known = (state->known | rule->found | BIT(UNWIND_CFA)) & ~rule->lost;
+	state->values[UNWIND_IP] = ip & state->arch->address_mask;
+	state->values[UNWIND_SP] = state->values[UNWIND_CFA] = cfa;
+	return true;
+}
+
 bool unwind_find_link(const struct unwind_state *state, const struct sampled_stack *stack,
 		      size_t *links)
 {

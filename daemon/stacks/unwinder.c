@@ -14,6 +14,7 @@ void unwinder_forget_frames(struct unwinder *unwinder)
 {
 	vector_free(&unwinder->rules);
 	table_deinit(&unwinder->distinct_rules);
+	vector_free(&unwinder->plain_rules);
 	unwinder->distinct_rules = SET_OF(struct unwind_rule);
 }
 
@@ -21,6 +22,7 @@ void unwinder_deinit(struct unwinder *unwinder)
 {
 	vector_free(&unwinder->rules);
 	table_deinit(&unwinder->distinct_rules);
+	vector_free(&unwinder->plain_rules);
 	vector_free(&unwinder->frames);
 }
 
@@ -65,6 +67,8 @@ static struct error *learn_rule(const struct walk *walk, uint32_t number, bool i
 		rule = unwind_table_infer_rule(image->unwind, frame->address, is_caller);
 	const void *entry = table_upsert(&unwinder->distinct_rules, &rule, NULL);
 	TRY_ALLOC(entry);
+	if (unwinder->plain_rules.count < unwinder->distinct_rules.count)
+		TRY(vector_push(&unwinder->plain_rules, plain_rule_of(&rule)));
 	unwinder->rules.items[number] = (struct frame_rule){
 		.number = table_index(&unwinder->distinct_rules, entry) + 1,
 		.may_guess = rule.kind == RULE_MISSING && (image->source.kind == IMAGE_ANONYMOUS ||
@@ -120,6 +124,15 @@ static struct error *end_walk(struct walk *walk, const struct unwind_state *stat
 	return NULL;
 }
 
+/* The short way through an ordinary frame whose rule is known, which most frames are. */
+static bool step_plainly(const struct walk *walk, struct unwind_state *state, uint32_t frame)
+{
+	const struct unwinder *unwinder = walk->unwinder;
+	uint32_t number = frame < unwinder->rules.count ? unwinder->rules.items[frame].number : 0;
+	return number && walk->end == COMPLETE && unwinder->frames.count < MAX_FRAMES &&
+	       unwind_step_plainly(state, &unwinder->plain_rules.items[number - 1]);
+}
+
 /* The first user frame has been added. */
 static struct error *follow_rules(struct walk *walk, uint32_t frame)
 {
@@ -127,6 +140,11 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 	struct unwind_state state = unwind_begin(record->sample.stack);
 	__auto_type frames = &walk->unwinder->frames;
 	for (bool is_caller = false, is_guess = false; frame;) {
+		if (!is_guess && step_plainly(walk, &state, frame)) {
+			is_caller = true;
+			TRY(walk_add_user_frame(walk, state.values[UNWIND_IP] - 1, &frame));
+			continue;
+		}
 		const struct unwind_rule *rule;
 		TRY(walk_find_rule(walk, frame, is_caller, &rule));
 		if (rule->kind == RULE_ROOT) {

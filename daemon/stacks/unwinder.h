@@ -7,6 +7,7 @@
 #define OPLITE_DAEMON_STACKS_UNWINDER_H
 
 #include "daemon/stacks/frame_resolver.h"
+#include "daemon/stacks/unwind_step.h"
 #include "daemon/target/stack_holes.h"
 
 struct frame_rule {
@@ -24,6 +25,7 @@ struct unwinder {
 
 	VECTOR(struct frame_rule) rules; /* by frame number */
 	struct table distinct_rules;
+	VECTOR(struct plain_rule) plain_rules; /* one for each of those */
 	struct stack_holes holes;
 	VECTOR(uint32_t) frames; /* of the current sample, from its leaf */
 	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
