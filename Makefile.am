@@ -71,6 +71,7 @@ libbase_a_SOURCES = \
 	lib/base/subprocess.c lib/base/subprocess.h \
 	lib/base/table.c lib/base/table.h \
 	lib/base/text.c lib/base/text.h \
+	lib/base/user_cache.c lib/base/user_cache.h \
 	lib/base/vector.c lib/base/vector.h \
 	lib/base/work_queue.c lib/base/work_queue.h \
 	lib/cli/cli.c lib/cli/cli.h \

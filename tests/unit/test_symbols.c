@@ -108,7 +108,7 @@ static struct path cached_name(void **state, const char *top, const char *name, 
 			.text);
 	struct kallsyms kallsyms DEINIT(kallsyms_deinit) = {0};
 	assert_ok(kallsyms_read_core(list.text, path_format("%s/cache", (char *)*state).text, boot,
-				     &kallsyms));
+				     &(module_list){0}, &kallsyms));
 	assert_int_equal(kallsyms.text_start, strtoull(top, NULL, 16) << 24);
 	assert_int_equal(kallsyms.text_end, kallsyms.text_start ? kallsyms.text_start + 0x200 : 0);
 	return name_at(&kallsyms.core, NULL, 0x1ff);
@@ -128,6 +128,48 @@ static void cached_kallsyms_serves_one_boot_and_reveals_nothing(void **state)
 	assert_string_equal(cached_name(state, "ffffffff81", "damaged", "b").text, "damaged");
 	assert_int_equal(chmod(cache.text, 0666), 0);
 	assert_string_equal(cached_name(state, "ffffffff81", "shared", "b").text, "shared");
+}
+
+/* The address of the module's one function, or 0 if the cache did not serve. */
+static uint64_t cached_module_address(const char *list, const char *cache,
+				      struct loaded_module module)
+{
+	struct kallsyms kallsyms DEINIT(kallsyms_deinit) = {0};
+	assert_ok(kallsyms_read_core(list, cache, "a", &(module_list){&module, 1, 1}, &kallsyms));
+	if (!kallsyms.module_symbols.count)
+		return 0;
+	assert_int_equal(kallsyms.module_symbols.count, 1);
+	assert_string_equal(kallsyms.module_symbols.items[0].name, "hot");
+	assert_true(kallsyms_has_module(&kallsyms, &module));
+	return kallsyms.module_symbols.items[0].address;
+}
+
+static void cached_kallsyms_serves_the_same_build_of_a_module(void **state)
+{
+	struct path cache = path_format("%s/cache", (char *)*state);
+	struct path list = write_scratch_file(state, "kallsyms",
+					      "ffffffff81000000 T _stext\n"
+					      "ffffffff81000200 T _etext\n");
+	struct loaded_module built = {"demo", 0xc0000000, .build_id = {"aa"}};
+	struct module_symbol symbols[] = {{"bpf", "program", 0xd0000000, BINDING_LOCAL},
+					  {"demo", "hot", 0xc0000040, BINDING_LOCAL}};
+	struct kallsyms read = {0xffffffff81000000, 0xffffffff81000200,
+				.module_symbols = {symbols, 2, 2}};
+	const struct {
+		struct loaded_module module;
+		uint64_t address;
+	} cases[] = {
+		{built, 0xc0000040},
+		{{"demo", 0xc0100000, .build_id = {"aa"}}, 0xc0100040},
+		{{"demo", 0xc0000000, .build_id = {"bb"}}, 0},
+		{{"other", 0xc0000000, .build_id = {"aa"}}, 0},
+		{{"demo", 0xc0000000, .state = MODULE_LOADING, .build_id = {"aa"}}, 0},
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+		kallsyms_save(cache.text, "a", &(module_list){&built, 1, 1}, &read);
+		assert_int_equal(cached_module_address(list.text, cache.text, cases[i].module),
+				 cases[i].address);
+	}
 }
 
 static void zeroed_kallsyms_is_never_searched(void **state)
@@ -199,6 +241,7 @@ int run_symbols_tests(void)
 		cmocka_unit_test(the_chosen_alias_does_not_depend_on_order),
 		SCRATCH_TEST(kallsyms_gives_offsets_and_module_sections),
 		SCRATCH_TEST(cached_kallsyms_serves_one_boot_and_reveals_nothing),
+		SCRATCH_TEST(cached_kallsyms_serves_the_same_build_of_a_module),
 		SCRATCH_TEST(zeroed_kallsyms_is_never_searched),
 		cmocka_unit_test(arm64_stubs_are_decoded),
 		cmocka_unit_test(names_are_demangled),

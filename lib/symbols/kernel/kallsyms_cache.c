@@ -1,187 +1,207 @@
 #include "lib/symbols/kernel/kallsyms_cache.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-
 #include "lib/base/build_id.h"
+#include "lib/base/bus_guard.h"
 #include "lib/base/machine.h"
+#include "lib/base/user_cache.h"
 
-#define CACHE_FORMAT "oplite 1"
+#define CACHE_FORMAT "oplite 2"
 
-/* The entries follow, and then their names. */
-struct cache_header {
-	char identity[192];
-	uint32_t text_size, entries, name_bytes;
-	uint32_t checksum; /* a damaged name would be stored for good */
+/* The core kernel's entries follow, then the modules', and then all their names. */
+struct list_header {
+	uint32_t text_size, core_entries, module_entries;
 };
 
 struct cached_entry {
-	uint32_t start, end, name;
+	uint32_t start; /* from _stext, or from the module's base */
+	union {
+		uint32_t end;
+		uint32_t module; /* its place in the list */
+	};
+	uint32_t name;
 	enum symbol_binding binding;
 };
 
-static uint64_t hash_entry(uint64_t hash, const struct cached_entry *entry)
+/* A module's functions lie at the same offsets wherever it is loaded. */
+static struct path identity_of(const char *boot, const module_list *modules)
 {
-	return hash_bytes(hash, entry, sizeof(*entry));
+	uint64_t hash = 0;
+	vector_for_each(module, modules) {
+		hash = hash_bytes(hash, module->name, strlen(module->name));
+		hash = hash_bytes(hash, module->build_id.text, strlen(module->build_id.text));
+	}
+	return path_format(CACHE_FORMAT " %s %llx", boot, (unsigned long long)hash);
 }
 
-static bool read_entries(FILE *file, const struct cache_header *header, const char *names,
-			 struct symtab *table)
+/* One that is still loading has its init code listed too. */
+static bool can_cache(const module_list *modules)
 {
-	uint64_t hash = header->text_size;
-	for (uint32_t i = 0, last_start = 0; i < header->entries; i++) {
-		struct cached_entry entry;
-		if (!fread_unlocked(&entry, sizeof(entry), 1, file) || entry.start < last_start ||
-		    entry.end < entry.start || entry.name >= header->name_bytes)
+	vector_for_each(module, modules) {
+		if (module->state != MODULE_LIVE || !module->base || !*module->build_id.text)
+			return false;
+	}
+	return true;
+}
+
+static bool load_core(const struct cached_entry *entries, uint32_t count, size_t name_bytes,
+		      struct symtab *table)
+{
+	struct error *error CLEANUP(error_free) = vector_reserve(&table->entries, count);
+	for (uint32_t i = 0, last_start = 0; !error && i < count; i++) {
+		struct cached_entry entry = entries[i];
+		if (entry.start < last_start || entry.end < entry.start || entry.name >= name_bytes)
 			return false;
 		last_start = entry.start;
-		hash = hash_entry(hash, &entry);
-		table->entries.items[table->entries.count++] = (struct symtab_entry){
-			entry.start, entry.end, names + entry.name, entry.binding, false};
+		table->entries.items[table->entries.count++] =
+			(struct symtab_entry){entry.start, entry.end,
+					      table->name_block + entry.name, entry.binding, false};
 	}
-	return header->checksum == (uint32_t)hash_bytes(hash, names, header->name_bytes);
+	return !error;
 }
 
-static bool load(const char *path, const char *identity, struct kallsyms *kallsyms)
+/* The names are copied, as the core kernel's table may be given away. */
+static struct error *add_module_symbol(struct kallsyms *kallsyms, struct cached_entry entry)
 {
-	int fd CLEANUP(close) = open_regular(path);
-	struct stat status;
-	struct cache_header header;
-	if (fd < 0 || fstat(fd, &status) || status.st_uid != geteuid() ||
-	    (status.st_mode & (S_IWGRP | S_IWOTH)) ||
-	    read(fd, &header, sizeof(header)) != sizeof(header) ||
-	    strncmp(header.identity, identity, sizeof(header.identity)) != 0)
+	const struct loaded_module *module = &kallsyms->modules.items[entry.module];
+	const char *name = kallsyms->core.name_block + entry.name;
+	struct module_symbol symbol = {pool_intern(&kallsyms->strings, module->name),
+				       pool_copy(&kallsyms->strings, name, strlen(name)),
+				       module->base + entry.start, entry.binding};
+	TRY_ALLOC(symbol.module && symbol.name);
+	return vector_push(&kallsyms->module_symbols, symbol);
+}
+
+static bool load_modules(const struct cached_entry *entries, uint32_t count, size_t name_bytes,
+			 const module_list *modules, struct kallsyms *kallsyms)
+{
+	struct error *error CLEANUP(error_free) = NULL;
+	for (size_t i = 0; !error && i < modules->count; i++)
+		error = vector_push(&kallsyms->modules, modules->items[i]);
+	for (uint32_t i = 0; !error && i < count; i++) {
+		struct cached_entry entry = entries[i];
+		if (entry.module >= modules->count || entry.name >= name_bytes)
+			return false;
+		error = add_module_symbol(kallsyms, entry);
+	}
+	return !error;
+}
+
+static bool load(const char *path, const char *boot, const module_list *modules,
+		 struct kallsyms *kallsyms)
+{
+	struct bus_guard guard DEINIT(bus_guard_close) = bus_guard_open();
+	struct cached_file file DEINIT(cached_file_close) = {0};
+	struct list_header header;
+	if (!user_cache_load(path, identity_of(boot, modules).text, &file) ||
+	    file.size < sizeof(header))
 		return false;
-	off_t names_at = (off_t)(sizeof(header) + header.entries * sizeof(struct cached_entry));
-	if (status.st_size != names_at + header.name_bytes)
+	memcpy(&header, file.bytes, sizeof(header));
+	const struct cached_entry *entries = (const void *)(file.bytes + sizeof(header));
+	uint64_t names_at =
+		sizeof(header) +
+		((uint64_t)header.core_entries + header.module_entries) * sizeof(*entries);
+	if (names_at > file.size)
 		return false;
-	struct symtab *table = &kallsyms->core;
-	char *names = table->name_block = calloc((size_t)header.name_bytes + 1, 1);
-	struct error *error CLEANUP(error_free) = vector_reserve(&table->entries, header.entries);
-	if (!names || error ||
-	    pread(fd, names, header.name_bytes, names_at) != (ssize_t)header.name_bytes)
+	size_t name_bytes = file.size - (size_t)names_at;
+	char *names = kallsyms->core.name_block = calloc(name_bytes + 1, 1);
+	if (!names)
 		return false;
-	FILE *file CLEANUP(fclose) = fdopen(fd, "r");
-	fd = file ? -1 : fd;
+	memcpy(names, file.bytes + names_at, name_bytes);
 	kallsyms->text_end = kallsyms->text_start + header.text_size;
-	return file && read_entries(file, &header, names, table);
+	return load_core(entries, header.core_entries, name_bytes, &kallsyms->core) &&
+	       load_modules(entries + header.core_entries, header.module_entries, name_bytes,
+			    modules, kallsyms) &&
+	       !bus_guard_has_fired(&guard);
 }
 
-static struct error *serialise(const struct kallsyms *kallsyms, const char *identity,
-			       struct text *bytes)
+static void add_entry(struct text *bytes, struct text *names, struct cached_entry entry,
+		      const char *name)
 {
-	struct text names DEINIT(text_deinit) = {0};
-	struct cache_header header = {.text_size =
-					      (uint32_t)(kallsyms->text_end - kallsyms->text_start),
-				      .entries = (uint32_t)kallsyms->core.entries.count};
-	snprintf(header.identity, sizeof(header.identity), "%.191s", identity);
-	text_add_bytes(bytes, (const char *)&header, sizeof(header));
-	uint64_t hash = header.text_size;
+	entry.name = (uint32_t)names->length;
+	text_add_bytes(bytes, (const char *)&entry, sizeof(entry));
+	text_add_bytes(names, name, strlen(name) + 1);
+}
+
+void kallsyms_save(const char *cache, const char *boot, const module_list *modules,
+		   const struct kallsyms *kallsyms)
+{
+	struct text bytes DEINIT(text_deinit) = {0}, names DEINIT(text_deinit) = {0};
+	uint64_t text_size = kallsyms->text_end - kallsyms->text_start;
+	if (!kallsyms->text_start || text_size > UINT32_MAX || !can_cache(modules))
+		return;
+	struct list_header header = {(uint32_t)text_size, (uint32_t)kallsyms->core.entries.count,
+				     0};
+	text_add_bytes(&bytes, (const char *)&header, sizeof(header));
 	vector_for_each(entry, &kallsyms->core.entries) {
-		struct cached_entry cached = {(uint32_t)entry->start, (uint32_t)entry->end,
-					      (uint32_t)names.length, entry->binding};
-		text_add_bytes(bytes, (const char *)&cached, sizeof(cached));
-		hash = hash_entry(hash, &cached);
-		text_add_bytes(&names, entry->name, strlen(entry->name) + 1);
+		struct cached_entry cached = {(uint32_t)entry->start, .end = (uint32_t)entry->end,
+					      .binding = entry->binding};
+		add_entry(&bytes, &names, cached, entry->name);
 	}
-	TRY(text_check(&names));
-	text_add_bytes(bytes, text_string(&names), names.length);
-	TRY(text_check(bytes));
-	header.name_bytes = (uint32_t)names.length;
-	header.checksum = (uint32_t)hash_bytes(hash, text_string(&names), names.length);
-	memcpy(bytes->data, &header, sizeof(header));
-	return NULL;
-}
-
-/* It gets its name only once it is whole. */
-static struct error *save(const char *path, const char *identity, const struct kallsyms *kallsyms)
-{
-	struct rlimit limit;
-	if (kallsyms->text_end - kallsyms->text_start > UINT32_MAX ||
-	    getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur != RLIM_INFINITY)
-		return NULL;
-	int fd CLEANUP(close) =
-		open(path_parent(path).text, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return NULL;
-	struct text bytes DEINIT(text_deinit) = {0};
-	TRY(serialise(kallsyms, identity, &bytes));
-	TRY(write_fully(fd, bytes.data, bytes.length));
-	unlink(path);
-	return linkat(AT_FDCWD, path_of_fd(fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW)
-		       ? error_os(errno, "cannot create %s", path)
-		       : NULL;
+	const struct loaded_module *module = NULL;
+	vector_for_each(symbol, &kallsyms->module_symbols) {
+		if (!module || strcmp(module->name, symbol->module) != 0)
+			module = modules_find(modules, symbol->module);
+		if (!module)
+			continue;
+		if (symbol->address - module->base > UINT32_MAX)
+			return;
+		struct cached_entry cached = {(uint32_t)(symbol->address - module->base),
+					      .module = (uint32_t)(module - modules->items),
+					      .binding = symbol->binding};
+		add_entry(&bytes, &names, cached, symbol->name);
+		header.module_entries++;
+	}
+	text_add_bytes(&bytes, text_string(&names), names.length);
+	struct error *error CLEANUP(error_free) =
+		error_first(text_check(&names), text_check(&bytes));
+	if (error)
+		return;
+	memcpy(bytes.data, &header, sizeof(header));
+	user_cache_save(cache, identity_of(boot, modules).text, bytes.data, bytes.length);
 }
 
 struct error *kallsyms_read_core(const char *path, const char *cache, const char *boot,
-				 struct kallsyms *kallsyms)
+				 const module_list *modules, struct kallsyms *kallsyms)
 {
-	struct path identity = path_format(CACHE_FORMAT " %s", boot);
 	/*
 	 * _stext is still read from /proc/kallsyms, so that kptr_restrict applies to a cached list
 	 * too.
 	 */
 	kallsyms->text_start = kallsyms_find(path, "_stext");
-	if (kallsyms->text_start && load(cache, identity.text, kallsyms))
+	if (kallsyms->text_start && can_cache(modules) && load(cache, boot, modules, kallsyms))
 		return NULL;
 	kallsyms_deinit(kallsyms);
 	TRY(kallsyms_read(path, kallsyms));
-	if (kallsyms->text_start)
-		error_free(save(cache, identity.text, kallsyms));
+	kallsyms_save(cache, boot, modules->count ? &kallsyms->modules : modules, kallsyms);
 	return NULL;
-}
-
-/* Under sudo the home may be another user's, who could also lead a link anywhere. */
-static int enter_own_folder(int parent, const char *name)
-{
-	struct stat status;
-	if (parent < 0 || fstat(parent, &status))
-		return -1;
-	if (status.st_uid == geteuid())
-		mkdirat(parent, name, 0700);
-	int flags =
-		O_PATH | O_DIRECTORY | O_CLOEXEC | (status.st_uid == geteuid() ? 0 : O_NOFOLLOW);
-	int folder CLEANUP(close) = openat(parent, name, flags);
-	return folder >= 0 && !fstat(folder, &status) && status.st_uid == geteuid()
-		       ? take_fd(&folder)
-		       : -1;
-}
-
-static int open_cache_folder(void)
-{
-	const char *home = or_empty(secure_getenv("HOME"));
-	const char *chosen = or_empty(secure_getenv("XDG_CACHE_HOME"));
-	struct path path = *chosen ? path_format("%s", chosen) : path_format("%s/.cache", home);
-	if (*(*chosen ? chosen : home) != '/')
-		return -1;
-	int parent CLEANUP(close) =
-		open(path_parent(path.text).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	const char *name = *base_name(path.text) ? base_name(path.text) : ".";
-	int caches CLEANUP(close) = enter_own_folder(parent, name);
-	return enter_own_folder(caches, "oplite");
 }
 
 /*
  * An out-of-tree module may have no file that we can find, and kallsyms forgets it once it unloads.
  */
-static bool has_had_out_of_tree_module(void)
+static struct error *list_wanted_modules(module_list *modules)
 {
 	enum {
 		TAINT_OUT_OF_TREE = 1 << 12
 	};
-	return kernel_setting("tainted", 0) & TAINT_OUT_OF_TREE;
+	if (kernel_setting("tainted", 0) & TAINT_OUT_OF_TREE)
+		TRY(modules_read(modules));
+	vector_for_each(module, modules)
+		module->build_id = module_read_build_id(module->name);
+	return NULL;
 }
 
 struct error *kallsyms_read_running_core(struct kallsyms *kallsyms)
 {
 	char boot[64];
 	read_line_of("/proc/sys/kernel/random/boot_id", boot, sizeof(boot));
-	int folder CLEANUP(close) =
-		*boot && !has_had_out_of_tree_module() ? open_cache_folder() : -1;
+	int folder CLEANUP(close) = *boot ? user_cache_open_folder() : -1;
 	if (folder < 0)
 		return kallsyms_read(KALLSYMS_PATH, kallsyms);
+	module_list modules DEINIT(modules_free) = {0};
+	TRY(list_wanted_modules(&modules));
 	struct build_id kernel = build_id_from_notes_file("/sys/kernel/notes");
-	return kallsyms_read_core(KALLSYMS_PATH,
-				  path_format("%s/kallsyms", path_of_fd(folder).text).text,
-				  path_format("%s %.128s", boot, kernel.text).text, kallsyms);
+	return kallsyms_read_core(
+		KALLSYMS_PATH, path_format("%s/kallsyms", path_of_fd(folder).text).text,
+		path_format("%s %.128s", boot, kernel.text).text, &modules, kallsyms);
 }
