@@ -1,7 +1,9 @@
 #include "lib/symbols/dwarf/debug_sections.h"
 
 #include <endian.h>
+#include <inttypes.h>
 
+#include "lib/base/clock.h"
 #include "lib/symbols/elf/decompress.h"
 
 enum {
@@ -10,6 +12,13 @@ enum {
 	/* No image is larger than this, plus the most that deflate can make of the whole file. */
 	FREELY_UNPACKED = 16 << 20,
 	MAX_RATIO = 1032
+};
+
+#define CACHE_PREFIX "debug-"
+#define CACHE_FORMAT "oplite 1"
+enum {
+	LARGEST_CACHED_IMAGE = 32 << 20,
+	MAX_CACHED_BYTES = 128 << 20
 };
 
 /* A section of the new image. Each keeps its index, so that links and symbols stay right. */
@@ -194,6 +203,12 @@ static struct error *put_contents(const struct copied_section *section, char *im
 	return error ? error_wrap(error, "section %s", section->name) : NULL;
 }
 
+static struct error *open_image(struct debug_sections *sections)
+{
+	sections->elf = elf_memory(sections->image, sections->size);
+	return sections->elf ? NULL : error_new("libelf says: %s", elf_errmsg(-1));
+}
+
 static struct error *make_image(const struct elf_file *file, Elf *elf, bool needs_locations,
 				struct debug_sections *sections)
 {
@@ -219,8 +234,39 @@ static struct error *make_image(const struct elf_file *file, Elf *elf, bool need
 			image[name_table->sh_offset + ++header.sh_name] = '.';
 		is_whole &= put_section_header(elf, header, i, image);
 	}
-	sections->elf = is_whole ? elf_memory(image, sections->size) : NULL;
-	return sections->elf ? NULL : error_new("libelf says: %s", elf_errmsg(-1));
+	return is_whole ? open_image(sections) : error_new("libelf says: %s", elf_errmsg(-1));
+}
+
+/* The system's debug files seldom change, and nearly every recording needs the C library's. */
+static bool is_worth_caching(const struct elf_file *file)
+{
+	return *file->build_id.text && !file->is_confined && !file->is_foreign &&
+	       starts_with(elf_file_real_path(file).text, DEBUG_FOLDER "/");
+}
+
+static struct error *load_or_make_image(const struct elf_file *file, Elf *elf, bool needs_locations,
+					struct debug_sections *sections)
+{
+	int folder CLEANUP(close) =
+		!needs_locations && is_worth_caching(file) ? user_cache_open_folder() : -1;
+	if (folder < 0)
+		return make_image(file, elf, needs_locations, sections);
+	struct path path =
+		path_format("%s/" CACHE_PREFIX "%s", path_of_fd(folder).text, file->build_id.text);
+	const struct stat *status = &file->status;
+	struct path identity = path_format(CACHE_FORMAT " %" PRIu64 " %" PRIu64 " %" PRIu64,
+					   (uint64_t)status->st_ino, (uint64_t)status->st_size,
+					   timespec_nanoseconds(status->st_ctim));
+	if (user_cache_load(path.text, identity.text, &sections->cached)) {
+		sections->image = sections->cached.bytes;
+		sections->size = sections->cached.size;
+		return open_image(sections);
+	}
+	TRY(make_image(file, elf, needs_locations, sections));
+	if (sections->size <= LARGEST_CACHED_IMAGE && !elf_file_has_changed(file) &&
+	    user_cache_make_room(folder, CACHE_PREFIX, sections->size, MAX_CACHED_BYTES))
+		user_cache_save(path.text, identity.text, sections->image, sections->size);
+	return NULL;
 }
 
 struct error *debug_sections_open_in_place(const struct elf_file *file,
@@ -243,7 +289,8 @@ struct error *debug_sections_open(const struct elf_file *file, bool needs_locati
 	Elf *elf CLEANUP(elf_end) = elf_file_begin_dwarf(file);
 	if (!elf || !has_packed_sections(elf))
 		return debug_sections_open_in_place(file, sections);
-	struct error *error CLEANUP(error_free) = make_image(file, elf, needs_locations, sections);
+	struct error *error CLEANUP(error_free) =
+		load_or_make_image(file, elf, needs_locations, sections);
 	if (!error)
 		return NULL;
 	debug_sections_close(sections);
@@ -255,6 +302,8 @@ struct error *debug_sections_open(const struct elf_file *file, bool needs_locati
 void debug_sections_close(struct debug_sections *sections)
 {
 	elf_end(sections->elf);
-	free(sections->image);
+	if (!sections->cached.bytes)
+		free(sections->image);
+	cached_file_close(&sections->cached);
 	*sections = (struct debug_sections){0};
 }

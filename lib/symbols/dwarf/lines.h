@@ -1,6 +1,6 @@
 /*
  * lib/symbols/dwarf reads source lines and inlined calls through libdw. Addresses are looked up in
- * batches, so that libdw's memory is held only briefly. It only reads files.
+ * batches, so that libdw's memory is held only briefly. It writes only to its cache.
  */
 #ifndef OPLITE_SYMBOLS_DWARF_LINES_H
 #define OPLITE_SYMBOLS_DWARF_LINES_H
