@@ -168,22 +168,21 @@ bool cfi_index_read(struct cfi_index *index, uint64_t position, struct cfi_fde *
 	return cie->is_valid && !entry.body.failed;
 }
 
-/*
- * Each look-up costs a system call or two. Once those have cost as much as reading all the entries
- * would, they are all read and kept.
- */
-static void keep_if_busy(struct cfi_index *index)
+bool cfi_index_keep_all(struct cfi_index *index)
 {
 	uint64_t span = index->highest - index->lowest;
-	if (index->highest && span < MOST_KEPT_BYTES &&
-	    index->look_ups++ == span / BYTES_WORTH_A_READ)
-		segment_reader_keep(&index->reader, index->lowest, span + BYTES_WORTH_A_READ);
+	if (!index->highest || span >= MOST_KEPT_BYTES)
+		return false;
+	segment_reader_keep(&index->reader, index->lowest, span + BYTES_WORTH_A_READ);
+	return true;
 }
 
 bool cfi_index_find(struct cfi_index *index, uint64_t address, struct cfi_fde *fde)
 {
 	const struct cfi_listing *all = index->listings.items;
-	keep_if_busy(index);
+	/* Each look-up costs a system call or two, until those have cost as much as reading all. */
+	if (index->look_ups++ == (index->highest - index->lowest) / BYTES_WORTH_A_READ)
+		cfi_index_keep_all(index);
 	size_t after = vector_count_up_to(&index->listings, start, address);
 	/* An empty function shares its start with the next one. */
 	for (size_t i = after; i && after - i < 16 && all[i - 1].start == all[after - 1].start;

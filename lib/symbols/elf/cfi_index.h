@@ -49,6 +49,9 @@ struct error *cfi_index_open_eh_frame(struct cfi_index *index, const struct elf_
 struct error *cfi_index_open_debug_frame(struct cfi_index *index, const struct elf_file *file);
 void cfi_index_deinit(struct cfi_index *index);
 
+/* Reads all of .eh_frame's entries into memory, unless they are too large. */
+bool cfi_index_keep_all(struct cfi_index *index);
+
 /* What these two give lasts until the next call of either. */
 bool cfi_index_find(struct cfi_index *index, uint64_t address, struct cfi_fde *fde);
 bool cfi_index_read(struct cfi_index *index, uint64_t position, struct cfi_fde *fde);

@@ -8,7 +8,7 @@ struct error *elf_add_unwind_ranges(const struct elf_file *file, struct symtab *
 	struct cfi_index index DEINIT(cfi_index_deinit) = {0};
 	TRY(cfi_index_open_eh_frame(&index, file));
 	/* In the file's order, one read brings many entries. */
-	if (radix_sort_vector(&index.listings, position))
+	if (!cfi_index_keep_all(&index) && radix_sort_vector(&index.listings, position))
 		index.reader.read_ahead = 64 << 10;
 	struct cfi_fde fde;
 	vector_for_each(listing, &index.listings) {
