@@ -4,12 +4,18 @@ struct known_frame {
 	struct batch_frame key;
 };
 
+struct recent_frame {
+	uint64_t address;
+	uint32_t image, number;
+};
+
 struct stack_branch {
 	struct stack key;
 	uint32_t number;
 };
 
 enum {
+	RECENT_FRAME_BITS = 13,
 	MAX_BATCH_COUNTERS = 100000,
 	MAX_BATCH_TIMES = 400000
 };
@@ -77,6 +83,7 @@ void aggregator_init(struct aggregator *aggregator, struct row_batch *batch)
 void aggregator_deinit(struct aggregator *aggregator)
 {
 	table_deinit(&aggregator->frames);
+	vector_free(&aggregator->recent_frames);
 	vector_free(&aggregator->stacks);
 	table_deinit(&aggregator->branches);
 	table_deinit(&aggregator->labels);
@@ -92,14 +99,31 @@ void aggregator_deinit(struct aggregator *aggregator)
 	vector_free(&aggregator->last_path);
 }
 
-struct error *aggregator_frame(struct aggregator *aggregator, const struct batch_frame *frame,
-			       uint32_t *number)
+static struct error *number_frame(struct aggregator *aggregator, const struct batch_frame *frame,
+				  uint32_t *number)
 {
 	bool added;
 	const void *entry = table_upsert(&aggregator->frames, frame, &added);
 	TRY_ALLOC(entry);
 	*number = table_index(&aggregator->frames, entry) + 1;
 	return added ? vector_push(&aggregator->batch->frames, *frame) : NULL;
+}
+
+struct error *aggregator_frame(struct aggregator *aggregator, const struct batch_frame *frame,
+			       uint32_t *number)
+{
+	if (frame->section || frame->generation)
+		return number_frame(aggregator, frame, number);
+	TRY(vector_extend_to(&aggregator->recent_frames, 1 << RECENT_FRAME_BITS));
+	uint64_t hash = (frame->address + frame->image) * 0x9e3779b97f4a7c15;
+	struct recent_frame *recent =
+		&aggregator->recent_frames.items[hash >> (64 - RECENT_FRAME_BITS)];
+	if (!recent->number || recent->address != frame->address || recent->image != frame->image) {
+		TRY(number_frame(aggregator, frame, number));
+		*recent = (struct recent_frame){frame->address, frame->image, *number};
+	}
+	*number = recent->number;
+	return NULL;
 }
 
 const struct batch_frame *aggregator_frame_at(const struct aggregator *aggregator, uint32_t number)

@@ -26,6 +26,8 @@ struct aggregator {
 	bool keeps_times;
 	uint64_t slice_start;
 	struct table frames, labels;
+	/* A direct-mapped cache of `frames`, small enough to stay in the CPU's. */
+	VECTOR(struct recent_frame) recent_frames;
 	VECTOR(struct stack) stacks;
 	/* The numbers of the stacks that neither `roots` nor their parent's number leads to. */
 	struct table branches;
