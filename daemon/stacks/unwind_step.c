@@ -2,6 +2,11 @@
 
 #define BIT(index) (UINT64_C(1) << (index))
 
+enum {
+	CACHE_LINE = 64,
+	PREFETCHED_BYTES = 4096
+};
+
 struct unwind_state unwind_begin(const struct sampled_stack *stack)
 {
 	struct unwind_state state = {.arch = stack->arch,
@@ -9,6 +14,9 @@ struct unwind_state unwind_begin(const struct sampled_stack *stack)
 				     .memory = sampled_stack_memory(stack),
 				     .memory_address = stack->registers[UNWIND_SP],
 				     .memory_size = stack->memory_size};
+	/* Another thread made the copy. Its frames would miss the cache one after the other. */
+	for (size_t at = 0; at < state.memory_size && at < PREFETCHED_BYTES; at += CACHE_LINE)
+		__builtin_prefetch(state.memory + at);
 	for (int i = 0; i < stack->arch->register_count; i++)
 		state.values[i] = stack->arch->word_size == 4 ? (uint32_t)stack->registers[i]
 							      : stack->registers[i];
