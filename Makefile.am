@@ -62,6 +62,7 @@ libbase_a_SOURCES = \
 	lib/base/error.c lib/base/error.h \
 	lib/base/escape.c lib/base/escape.h \
 	lib/base/file.c lib/base/file.h \
+	lib/base/huge_pages.c lib/base/huge_pages.h \
 	lib/base/machine.c lib/base/machine.h \
 	lib/base/md5.c lib/base/md5.h \
 	lib/base/message.c lib/base/message.h \

@@ -1,5 +1,7 @@
 #include "lib/symbols/elf/segment_reader.h"
 
+#include "lib/base/huge_pages.h"
+
 struct error *segment_reader_init(struct segment_reader *reader, const struct elf_file *file,
 				  size_t read_ahead)
 {
@@ -35,7 +37,7 @@ static void move_window(const struct segment_reader *reader, struct segment_wind
 			continue;
 		if (size > segment->p_filesz - within)
 			size = (size_t)(segment->p_filesz - within);
-		if (!size || !(window->bytes = malloc(size)))
+		if (!size || !(window->bytes = malloc_for_filling(size)))
 			return;
 		ssize_t got =
 			pread(reader->fd, window->bytes, size, (off_t)(segment->p_offset + within));

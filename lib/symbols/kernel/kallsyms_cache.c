@@ -2,6 +2,7 @@
 
 #include "lib/base/build_id.h"
 #include "lib/base/bus_guard.h"
+#include "lib/base/huge_pages.h"
 #include "lib/base/machine.h"
 #include "lib/base/user_cache.h"
 
@@ -46,8 +47,12 @@ static bool can_cache(const module_list *modules)
 static bool load_core(const struct cached_entry *entries, uint32_t count, size_t name_bytes,
 		      struct symtab *table)
 {
-	struct error *error CLEANUP(error_free) = vector_reserve(&table->entries, count);
-	for (uint32_t i = 0, last_start = 0; !error && i < count; i++) {
+	table->entries.items =
+		malloc_for_filling((count + (size_t)1) * sizeof(struct symtab_entry));
+	if (!table->entries.items)
+		return false;
+	table->entries.capacity = count;
+	for (uint32_t i = 0, last_start = 0; i < count; i++) {
 		struct cached_entry entry = entries[i];
 		if (entry.start < last_start || entry.end < entry.start || entry.name >= name_bytes)
 			return false;
@@ -56,7 +61,7 @@ static bool load_core(const struct cached_entry *entries, uint32_t count, size_t
 			(struct symtab_entry){entry.start, entry.end,
 					      table->name_block + entry.name, entry.binding, false};
 	}
-	return !error;
+	return true;
 }
 
 /* The names are copied, as the core kernel's table may be given away. */
@@ -103,10 +108,11 @@ static bool load(const char *path, const char *boot, const module_list *modules,
 	if (names_at > file.size)
 		return false;
 	size_t name_bytes = file.size - (size_t)names_at;
-	char *names = kallsyms->core.name_block = calloc(name_bytes + 1, 1);
+	char *names = kallsyms->core.name_block = malloc_for_filling(name_bytes + 1);
 	if (!names)
 		return false;
 	memcpy(names, file.bytes + names_at, name_bytes);
+	names[name_bytes] = '\0';
 	kallsyms->text_end = kallsyms->text_start + header.text_size;
 	return load_core(entries, header.core_entries, name_bytes, &kallsyms->core) &&
 	       load_modules(entries + header.core_entries, header.module_entries, name_bytes,
