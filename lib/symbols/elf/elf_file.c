@@ -206,15 +206,28 @@ Elf *elf_file_begin_dwarf(const struct elf_file *file)
 			 NULL);
 }
 
+/* gelf_getchdr would read the whole section. */
+static uint64_t unpacked_size(const struct elf_file *file, const GElf_Shdr *header)
+{
+	unsigned char bytes[sizeof(Elf64_Chdr)];
+	if (pread(file->fd, bytes, sizeof(bytes), (off_t)header->sh_offset) != sizeof(bytes))
+		return 0;
+	bool is_big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	/* In both classes ch_size is the second word. */
+	size_t word = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	uint64_t size = 0;
+	for (size_t i = 0; i < word; i++)
+		size = size << 8 | bytes[word + (is_big_endian ? i : word - 1 - i)];
+	return size;
+}
+
 static uint64_t loaded_size(const struct elf_file *file, const struct elf_section *section)
 {
 	const GElf_Shdr *header = &section->header;
-	GElf_Chdr packed;
 	unsigned char old_header[12]; /* "ZLIB" and a big-endian size */
 	if (header->sh_flags & SHF_COMPRESSED)
-		return header->sh_size > MAX_DWARF_BYTES        ? header->sh_size
-		       : gelf_getchdr(section->handle, &packed) ? packed.ch_size
-								: 0;
+		return header->sh_size > MAX_DWARF_BYTES ? header->sh_size
+							 : unpacked_size(file, header);
 	if (!strstr(section->name, ".zdebug") ||
 	    pread(file->fd, old_header, 12, (off_t)header->sh_offset) != 12)
 		return file->is_guarded && strstr(section->name, ".debug") ? header->sh_size : 0;
