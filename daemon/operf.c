@@ -1,10 +1,13 @@
 /* operf: records a profile. */
+#include <linux/capability.h>
+
 #include "daemon/control/remote.h"
 #include "daemon/files/shipper.h"
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
 #include "lib/base/clock.h"
+#include "lib/base/machine.h"
 #include "lib/base/parse.h"
 
 enum {
@@ -27,8 +30,21 @@ enum {
 
 /* So that samples with stacks seldom wake a recorder that is always on. */
 enum {
-	ALWAYS_ON_RING_BYTES = 2 << 20
+	LEAST_ALWAYS_ON_RING_BYTES = 2 << 20,
+	MOST_ALWAYS_ON_RING_BYTES = 8 << 20,
+	ALL_ALWAYS_ON_RINGS_BYTES = 16 << 20
 };
+
+/* More than the least could take all of an ordinary user's locked memory. */
+static size_t always_on_ring_pages(void)
+{
+	size_t bytes = have_capability(CAP_IPC_LOCK) ? MOST_ALWAYS_ON_RING_BYTES
+						     : LEAST_ALWAYS_ON_RING_BYTES;
+	size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+	while (bytes > LEAST_ALWAYS_ON_RING_BYTES && bytes * cpus > ALL_ALWAYS_ON_RINGS_BYTES)
+		bytes /= 2;
+	return bytes / (size_t)getpagesize();
+}
 
 /* As for a service's init script. */
 enum {
@@ -231,7 +247,7 @@ static struct error *complete(struct options *all, char **operands)
 	TRY(event_list_set_rates(&all->events, all->frequency));
 	TRY(label_options_finish(&all->labels, &all->events));
 	size_t pages = stack_options_ring_pages(&options->stacks, &all->events);
-	size_t always_on_pages = ALWAYS_ON_RING_BYTES / (size_t)getpagesize();
+	size_t always_on_pages = always_on_ring_pages();
 	if (options->rotation.is_always_on && options->stacks.size && pages < always_on_pages)
 		pages = always_on_pages;
 	options->has_default_rings = !options->ring_pages && !options->rotation.is_always_on;
