@@ -593,6 +593,7 @@ unit_tests_SOURCES = \
 	tests/unit/test_pmu.c \
 	tests/unit/test_ring.c \
 	tests/unit/test_selection.c \
+	tests/unit/test_shortcuts.c \
 	tests/unit/test_spaces.c \
 	tests/unit/test_symbols.c \
 	tests/unit/test_text.c \

@@ -43,8 +43,9 @@ replay() {
 	timed report opreport "$3" profile.db
 	awk -v needed=$((256 * $1)) -v view="$3" -v memory="$(field record 3)" \
 		-v size="$(stat -c %s profile.db)" -v report="$(field report 1)" '{
-			printf "  %9d samples in %5.1f s: %7.0f a second (at least %d), %4.2f us of CPU each,", $1, $2,
+			printf "  %9d samples in %5.1f s: %7.0f a second (at least %d), %4.2f us of CPU each", $1, $2,
 				$1 / $2, needed, ($3 + $4 + $5) / $1 * 1e6
+			printf " (%.2f to drain, %.2f to count, %.2f to write),", $3 / $1 * 1e6, $4 / $1 * 1e6, $5 / $1 * 1e6
 			printf " %3.0f MB of memory, %3.0f MB file, opreport %s in %.3f s\n", memory * 1024 / 1e6,
 				size / 1e6, view, report
 		}' replay.time
@@ -54,12 +55,12 @@ bench_growth() {
 	make -s -C "$build" bench-replay >/dev/null
 	use_workload compile
 	echo
-	echo "The compile's samples on 256 simulated CPUs, flat at 1 kHz:"
+	echo "The compile's samples on 256 simulated CPUs, with a new program each second, flat at 1 kHz:"
 	record perf 4000
-	replay 1000 10000000 -l
-	replay 1000 100000000 -l
-	echo "With stacks at 99 Hz:"
+	replay 1000 5000000 -l
+	replay 1000 50000000 -l
+	echo "With stacks at 999 Hz:"
 	record perf 4000 --call-graph dwarf,32768 --mmap-pages 2048
-	replay 99 200000 --tree
-	replay 99 2000000 --tree
+	replay 999 500000 --tree
+	replay 999 5000000 --tree
 }

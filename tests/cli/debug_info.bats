@@ -179,6 +179,28 @@ assert_lines() {
 	assert_equal "$output" ""
 }
 
+@test "the C library's debug data is decompressed once, and a damaged copy is replaced" {
+	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
+	seq 30000 >numbers
+	# Prints the time of the cached copy, after a recording that must have found lines.
+	record_lines() {
+		record sed -E 's/([0-9])(.*)(1|2)/\3\2\1/' numbers >/dev/null
+		(($(sql "SELECT count(*) FROM frame JOIN source_file ON source_file.id = frame.file
+			WHERE source_file.path LIKE '%/regexec.c'") > 0)) && stat -c %Y "$copy"
+	}
+	local id copy
+	id=$(readelf -n "$(ldd "$(command -v sed)" | awk '/libc\.so/ { print $3 }')" | awk '/Build ID/ { print $3 }')
+	readelf -SW "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug" 2>/dev/null | grep -q 'debug_line .* C ' ||
+		skip "cannot run here: libc6-dbg is not installed, or is not compressed"
+	copy=$XDG_CACHE_HOME/oplite/debug-$id
+	record_lines
+	touch -d @1000 "$copy"
+	assert_equal "$(record_lines)" 1000
+	LC_ALL=C sed -i 's/regexec\.c/regexeX.c/g' "$copy"
+	touch -d @1000 "$copy"
+	(($(record_lines) > 1000))
+}
+
 @test "--image-path finds a copy that has another name" {
 	mkdir kept
 	build kept/renamed proportions.c

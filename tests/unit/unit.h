@@ -26,6 +26,7 @@
 	X(pmu) \
 	X(ring) \
 	X(selection) \
+	X(shortcuts) \
 	X(spaces) \
 	X(symbols) \
 	X(text)
