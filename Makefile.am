@@ -65,6 +65,7 @@ libbase_a_SOURCES = \
 	lib/base/machine.c lib/base/machine.h \
 	lib/base/md5.c lib/base/md5.h \
 	lib/base/message.c lib/base/message.h \
+	lib/base/metric.c lib/base/metric.h \
 	lib/base/parse.c lib/base/parse.h \
 	lib/base/pool.c lib/base/pool.h \
 	lib/base/radix.c lib/base/radix.h \
@@ -115,6 +116,7 @@ libreport_a_SOURCES = \
 	report/common/by_keys.c report/common/by_keys.h \
 	report/common/columns.c report/common/columns.h \
 	report/common/labels.c report/common/labels.h \
+	report/common/metrics.c report/common/metrics.h \
 	report/common/quality_warnings.c report/common/quality_warnings.h \
 	report/common/query.c report/common/query.h \
 	report/common/query_options.c \
@@ -173,6 +175,7 @@ libreport_a_SOURCES = \
 	report/print/grid.c report/print/grid.h \
 	report/print/header.c report/print/header.h \
 	report/print/layout.c report/print/layout.h \
+	report/print/metric_columns.c report/print/metric_columns.h \
 	report/print/report_rows.c report/print/report_rows.h \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
 	report/select/columns.c \
@@ -220,6 +223,7 @@ libglue_a_SOURCES = \
 	libpfm-glue/catalog.c libpfm-glue/catalog.h \
 	libpfm-glue/event.c libpfm-glue/event.h \
 	libpfm-glue/generic.c \
+	libpfm-glue/metric_events.c libpfm-glue/metric_events.h \
 	libpfm-glue/names.h \
 	libpfm-glue/open/explain.c \
 	libpfm-glue/open/features.c libpfm-glue/open/features.h \
@@ -230,10 +234,13 @@ libglue_a_SOURCES = \
 	libpfm-glue/pfm.c \
 	libpfm-glue/pmu.c libpfm-glue/pmu.h \
 	libpfm-glue/pmu_files.c libpfm-glue/pmu_files.h \
+	libpfm-glue/read_groups.c libpfm-glue/read_groups.h \
 	libpfm-glue/resolve.c \
 	libpfm-glue/spec.c \
 	libpfm-glue/sysfs_event.c \
-	libpfm-glue/sysfs_names.c
+	libpfm-glue/sysfs_names.c \
+	libpfm-glue/topdown.c libpfm-glue/topdown.h \
+	libpfm-glue/topdown_methods.c libpfm-glue/topdown_methods.h
 
 libstore_a_SOURCES = \
 	lib/store/call_model.h \
@@ -346,8 +353,11 @@ libdaemon_a_SOURCES = \
 	daemon/control/remote.c daemon/control/remote.h \
 	daemon/control/service.c daemon/control/service.h \
 	daemon/count/count_output.c daemon/count/count_output.h \
+	daemon/count/count_plan.c daemon/count/count_plan.h \
 	daemon/count/counters.c daemon/count/counters.h \
 	daemon/count/counting.c daemon/count/counting.h \
+	daemon/count/figure_output.c daemon/count/figure_output.h \
+	daemon/count/figures.c daemon/count/figures.h \
 	daemon/files/finalize.c daemon/files/finalize.h \
 	daemon/files/history.c daemon/files/history.h \
 	daemon/files/housekeeper.c daemon/files/housekeeper.h \
@@ -368,7 +378,6 @@ libdaemon_a_SOURCES = \
 	daemon/import/oprofile_import.c daemon/import/oprofile_import.h \
 	daemon/import/perf_events.c daemon/import/perf_events.h \
 	daemon/import/perf_file.c daemon/import/perf_file.h \
-	daemon/import/perf_group.c daemon/import/perf_group.h \
 	daemon/import/perf_header.c daemon/import/perf_header.h \
 	daemon/import/perf_import.c daemon/import/perf_import.h \
 	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
@@ -394,6 +403,7 @@ libdaemon_a_SOURCES = \
 	daemon/perf/event_source.h \
 	daemon/perf/evlist.c daemon/perf/evlist.h \
 	daemon/perf/evlist_open.c \
+	daemon/perf/group_read.c daemon/perf/group_read.h \
 	daemon/perf/ring.c daemon/perf/ring.h \
 	daemon/perf/ring_losses.c daemon/perf/ring_losses.h \
 	daemon/perf/rings.c daemon/perf/rings.h \
@@ -439,6 +449,7 @@ libdaemon_a_SOURCES = \
 	daemon/records/decode_sample.c \
 	daemon/records/decode_sched.c \
 	daemon/records/event_fields.c daemon/records/event_fields.h \
+	daemon/records/group_reads.c daemon/records/group_reads.h \
 	daemon/records/hit.h \
 	daemon/records/interrupt_context.c daemon/records/interrupt_context.h \
 	daemon/records/record.c daemon/records/record.h \
@@ -448,6 +459,7 @@ libdaemon_a_SOURCES = \
 	daemon/sampling/blocked_threads.c daemon/sampling/blocked_threads.h \
 	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
 	daemon/sampling/label_options.c daemon/sampling/label_options.h \
+	daemon/sampling/metric_options.c daemon/sampling/metric_options.h \
 	daemon/sampling/pacer.c daemon/sampling/pacer.h \
 	daemon/sampling/sampler.c daemon/sampling/sampler.h \
 	daemon/sampling/sampler_open.c \
@@ -458,6 +470,7 @@ libdaemon_a_SOURCES = \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
 	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
+	daemon/self_test/slot_checks.c daemon/self_test/slot_checks.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
 	daemon/sinks/exit_wakers.c daemon/sinks/exit_wakers.h \
@@ -547,7 +560,7 @@ daemon/probes/plan/syscalls.$(OBJEXT): syscall-names.h syscall-names-32.h
 
 # The fuzz targets are linked here with a main that replays their corpus.
 check_PROGRAMS = fuzz-database fuzz-elf fuzz-event_spec fuzz-jit_files fuzz-kallsyms \
-	fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file fuzz-unwind
+	fuzz-metric fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file fuzz-unwind
 FUZZ_COMMON = tests/fuzz/fuzz.h tests/fuzz/replay.c
 fuzz_database_SOURCES = tests/fuzz/database.c tests/fuzz/database_seed.h \
 	tests/fuzz/database_opexport.c tests/fuzz/database_opgprof.c \
@@ -559,6 +572,8 @@ fuzz_jit_files_SOURCES = tests/fuzz/jit_files.c $(FUZZ_COMMON)
 fuzz_jit_files_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_kallsyms_SOURCES = tests/fuzz/kallsyms.c $(FUZZ_COMMON)
 fuzz_kallsyms_LDADD = $(PROFILE_LIBS)
+fuzz_metric_SOURCES = tests/fuzz/metric.c $(FUZZ_COMMON)
+fuzz_metric_LDADD = $(PROFILE_LIBS)
 fuzz_probe_pattern_SOURCES = tests/fuzz/probe_pattern.c $(FUZZ_COMMON)
 fuzz_probe_pattern_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_profile_spec_SOURCES = tests/fuzz/profile_spec.c $(FUZZ_COMMON)
@@ -585,6 +600,8 @@ unit_tests_SOURCES = \
 	tests/unit/test_decoders.c \
 	tests/unit/test_event_spec.c \
 	tests/unit/test_fields.c \
+	tests/unit/test_group_reads.c \
+	tests/unit/test_metrics.c \
 	tests/unit/test_negotiate.c \
 	tests/unit/test_noise.c \
 	tests/unit/test_pipeline.c \

@@ -10,6 +10,10 @@ enum {
 };
 enum {
 	OPTION_FORMAT = CLI_LONG_ONLY,
+	OPTION_SUMMARY,
+	OPTION_TOPDOWN,
+	OPTION_METRIC,
+	OPTION_REPEAT,
 	OPTION_DURATION,
 	OPTION_NO_CHILDREN,
 	OPTION_EXIT_WITH_COMMAND
@@ -28,6 +32,10 @@ static const struct cli_option option_table[] = {
 	{OPTION_DURATION, "duration", "TIME", "stop after this long, such as 10s or 2m"},
 	{'e', "events", "EVENT,...",
 	 "name[:unitmask[:kernel[:user]]]\n(default: cycles; " OPHELP " lists the names)"},
+	{OPTION_SUMMARY, "summary", NULL, "times, switches, faults, GHz, instructions per cycle\nand miss rates, as far as this machine has them"},
+	{OPTION_TOPDOWN, "topdown", NULL, "where the pipeline's slots go"},
+	{OPTION_METRIC, "metric", "NAME=EXPR", "a figure of your own, as in ipc=instructions/cycles"},
+	{OPTION_REPEAT, "repeat", "N", "run COMMAND N times, and give the mean and spread"},
 	{.help = "Output"},
 	{'c', "separate-cpu", NULL, "a row for each CPU (with -s or -C)"},
 	{'t', "separate-thread", NULL, "a row for each thread (with -p or -r)"},
@@ -48,6 +56,7 @@ static void options_deinit(struct options *options)
 {
 	target_options_deinit(&options->counting.target);
 	event_list_deinit(&options->counting.events);
+	text_deinit(&options->counting.derived.metrics);
 }
 
 static struct error *parse_interval(const char *value, struct counting_options *options)
@@ -84,6 +93,10 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_positive_duration(value, &options->target.duration);
 	case 'e':
 		return event_list_parse(&options->events, value, EVENT_COUNTING);
+	case OPTION_METRIC:
+		return metric_option_add(&options->derived.metrics, value);
+	case OPTION_REPEAT:
+		return parse_in_range(value, 1, UINT32_MAX, &options->repeats);
 	case 'i':
 		return parse_interval(value, options);
 	case OPTION_FORMAT:
@@ -95,6 +108,8 @@ static struct error *on_option(void *context, int id, const char *value)
 	}
 	options->target.system_wide |= id == 's';
 	options->target.no_children |= id == OPTION_NO_CHILDREN;
+	options->derived.summary |= id == OPTION_SUMMARY;
+	options->derived.topdown |= id == OPTION_TOPDOWN;
 	options->brief |= id == 'b';
 	options->verbose |= id == 'V';
 	all->by_cpu |= id == 'c';
@@ -112,6 +127,7 @@ static const struct cli_command ocount = {
 	.summary = "Counts events, until the target ends or you press Ctrl-C.",
 	.epilogue = "Examples:\n"
 		    "  " OCOUNT " -e cycles,instructions,page-faults make\n"
+		    "  " OCOUNT " --summary --repeat 5 ./benchmark\n"
 		    "  sudo " OCOUNT " -s -c -i 1000:10 -e context-switches",
 	.options = option_table,
 	.option_count = ARRAY_LENGTH(option_table),
@@ -141,8 +157,12 @@ static struct error *complete(struct options *all, char **operands)
 		return error_new("--brief-format and --format are two formats; choose one");
 	if (all->exit_with_command && !target->argv)
 		return error_new("--exit-with-command needs a command");
+	if (options->repeats && !target->argv)
+		return error_new("--repeat needs a command");
+	if (options->repeats && options->interval)
+		return error_new("--repeat reports once, at the end; leave out --time-interval");
 	options->separate = all->by_cpu || all->by_thread;
-	return options->events.events.count ? NULL : event_list_add_default(&options->events);
+	return options->events.events.count || count_request_adds_events(&options->derived) ? NULL : event_list_add_default(&options->events);
 }
 
 int main(int argc, char **argv)

@@ -4,12 +4,18 @@
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
+#include "daemon/sampling/metric_options.h"
 #include "lib/base/clock.h"
+#include "lib/base/metric.h"
 #include "lib/base/parse.h"
+#include "libpfm-glue/open/features.h"
+#include "libpfm-glue/read_groups.h"
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
 	OPTION_DAEMON,
+	OPTION_TOPDOWN,
+	OPTION_METRIC,
 	OPTION_FILTER,
 	OPTION_KEYS,
 	OPTION_WEIGHT,
@@ -40,6 +46,8 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{'e', "events", "EVENT,...",
 	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; " OPHELP " lists the names)"},
+	{OPTION_TOPDOWN, "topdown", "[=sample|read]", "also record where each function's pipeline slots go"},
+	{OPTION_METRIC, "metric", "NAME=EXPR", "record its events, and give reports a column for it"},
 	{OPTION_FILTER, "filter", "TEST", "keep only such hits of the tracepoints in the last -e"},
 	{OPTION_KEYS, "keys", "FIELD,...",
 	 "keep these fields of tracepoints, for " OPREPORT " --by"},
@@ -80,6 +88,7 @@ struct options {
 	struct recorder_options recorder;
 	struct event_list events;
 	struct label_options labels;
+	struct metric_options metrics;
 	uint64_t frequency;
 	bool off_cpu, is_daemon, has_resolution;
 	struct request request;
@@ -91,6 +100,7 @@ static void options_deinit(struct options *options)
 	recorder_options_deinit(&options->recorder);
 	event_list_deinit(&options->events);
 	label_options_deinit(&options->labels);
+	text_deinit(&options->metrics.definitions);
 }
 
 static struct error *on_request(struct request *request, enum request_kind kind, const char *value)
@@ -122,6 +132,10 @@ static struct error *on_option(void *context, int id, const char *value)
 		TRY(event_list_parse(&all->events, value, EVENT_SAMPLING));
 		all->labels.end_event = all->events.events.count;
 		return NULL;
+	case OPTION_TOPDOWN:
+		return metric_options_set_topdown(&all->metrics, value);
+	case OPTION_METRIC:
+		return metric_option_add(&all->metrics.definitions, value);
 	case OPTION_FILTER:
 		return label_options_add_filter(&all->labels, value);
 	case OPTION_KEYS:
@@ -218,6 +232,10 @@ static struct error *complete(struct options *all, char **operands)
 	if (!all->has_resolution && !options->rotation.is_always_on)
 		options->resolution = DEFAULT_RESOLUTION;
 	TRY(remote_tell_command(options->starts_paused ? &options->output : NULL));
+	TRY(metric_options_add_events(&all->metrics, &all->events));
+	if (all->events.groups)
+		TRY(read_groups_settle(&all->events, target_is_whole_cpus(&options->target) ||
+							     can_read_inherited_events()));
 	if (all->off_cpu) {
 		TRY(event_list_add_off_cpu(&all->events));
 		options->stacks.method =

@@ -58,7 +58,7 @@ struct error *event_list_limit_faults(struct event_list *list)
 		bool is_faults = event->code.type == PERF_TYPE_SOFTWARE &&
 				 (event->code.config == PERF_COUNT_SW_PAGE_FAULTS ||
 				  event->code.config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
-		if (!is_faults || event->period || event->frequency)
+		if (!is_faults || event->period || event->frequency || event->is_only_read)
 			continue;
 		event->period = FAULTS_PER_STACK;
 		TRY(event_list_note(list, "with stacks, 1 in %d %s is sampled; %s:1 takes each one",
@@ -88,7 +88,7 @@ struct error *event_list_set_rates(struct event_list *list, uint64_t frequency)
 {
 	bool used = false;
 	vector_for_each(event, &list->events) {
-		if (event->period || event->frequency)
+		if (event->period || event->frequency || event->is_only_read)
 			continue;
 		used = true;
 		event->has_default_rate = !frequency;

@@ -81,6 +81,10 @@ struct event_spec {
 	bool exclude_guest, exclude_host;
 	int precision;
 	int group; /* events with the same positive number are scheduled together */
+	/* Of a :S group. All have the first until read_groups_settle has chosen the one that samples. */
+	bool reads_group, is_only_read;
+	bool is_in_metric; /* so no timer may stand in for it */
+	bool is_auxiliary; /* it is there only for --topdown */
 
 	/* What the negotiation found. */
 	uint32_t absent_kinds; /* a bit for each kind of core that lacks it, by pmu.core_index */
@@ -96,6 +100,7 @@ struct event_list {
 	VECTOR(struct event_spec) events;
 	int groups, written;
 	string_list notes; /* each way in which what will be opened differs from what was asked */
+	const char *topdown, *metrics; /* formulas over the events, for the profile; may be NULL */
 };
 
 void event_list_deinit(struct event_list *list);

@@ -8,6 +8,7 @@
 #include "lib/base/parse.h"
 #include "lib/tracefs/tracepoint.h"
 #include "libpfm-glue/names.h"
+#include "libpfm-glue/read_groups.h"
 
 enum {
 	MAX_SPEC_LENGTH = 1024
@@ -511,11 +512,15 @@ struct error *event_list_parse(struct event_list *list, const char *text, enum e
 		char *members = strsep(&rest, "}");
 		if (!rest)
 			return error_new("a group's { has no }");
-		const char *suffix = trim(strsep(&rest, ",\r\n"));
+		char *suffix = trim(strsep(&rest, ",\r\n"));
 		if (*suffix && *suffix != ':')
 			return error_new("only modifiers such as :u can follow a group, not '%s'",
 					 suffix);
+		bool is_read = read_group_take_modifier(suffix);
+		size_t first = list->events.count;
 		TRY(add_each(list, members, suffix, use, ++list->groups));
+		for (size_t i = first; i < list->events.count; i++)
+			list->events.items[i].reads_group = is_read;
 	}
 	return NULL;
 }

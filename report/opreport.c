@@ -2,6 +2,7 @@
 #include "report/aggregate/wait_rows.h"
 #include "report/common/by_keys.h"
 #include "report/common/columns.h"
+#include "report/common/metrics.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/ratio_cores.h"
 #include "report/common/scope.h"
@@ -58,7 +59,7 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	if (options->view == VIEW_WAITS && !profile_has_waits(profile))
 		return error_new("this profile has no waits; record them with " OPERF " --off-cpu");
 	if (query->shown.ratio)
-		TRY(keep_ratio_to_common_cores(query, profile));
+		TRY(keep_to_common_cores(query, profile, query->shown.ratio));
 	TRY(by_find_labels(&query->shown, profile));
 	by_add_implied_keys(&query->shown, profile);
 	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
@@ -82,7 +83,7 @@ static struct error *warn(const struct opreport_options *options, const struct s
 }
 
 static struct error *show(const struct opreport_options *options, const struct selection *selection,
-			  const struct selection *leading_waits)
+			  const struct selection *leading_waits, struct report_metrics *metrics)
 {
 	struct report report DEINIT(report_deinit) = {0};
 	TRY(report_init(&report, &options->query.shown, selection));
@@ -91,6 +92,7 @@ static struct error *show(const struct opreport_options *options, const struct s
 		TRY(check_columns(selection));
 	if (options->query.shown.ratio)
 		TRY(find_ratio_columns(&report));
+	TRY(report_metrics_bind(metrics, &report));
 	if (options->view != VIEW_INFO)
 		TRY(warn(options, selection));
 	TRY(query_open_output(&options->query, &report.out));
@@ -125,6 +127,10 @@ static struct error *run(struct opreport_options *options)
 		profile_release_files(&profile);
 		return show_calls(&options->query, &options->calls, &profile);
 	}
+	struct report_metrics metrics DEINIT(report_metrics_deinit) = {0};
+	if (opreport_options_allow_metrics(options))
+		TRY(report_metrics_prepare(&metrics, &options->query, &profile));
+	options->query.selected.wants_auxiliary |= options->view == VIEW_INFO;
 	TRY(selection_make(&profile, &options->query.selected, &selection));
 	struct selection_options for_waits = options->query.selected;
 	struct selection leading_waits DEINIT(selection_deinit) = {0};
@@ -133,7 +139,7 @@ static struct error *run(struct opreport_options *options)
 		TRY(selection_make(&profile, &for_waits, &leading_waits));
 	profile_release_files(&profile);
 	if (profile.events.count > 1 || options->view == VIEW_INFO)
-		TRY(show(options, &selection, &leading_waits));
+		TRY(show(options, &selection, &leading_waits, &metrics));
 	bool is_described = options->view == VIEW_INFO && !selection.profile_has_samples;
 	return selection.groups.count || is_described
 		       ? NULL

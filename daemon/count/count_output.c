@@ -46,12 +46,15 @@ struct error *count_output_begin(struct count_output *output)
 	if (output->format == FORMAT_TEXT)
 		return NULL;
 	output->writer = (struct row_writer){.out = output->out, .format = output->format};
-	row_writer_add_columns(&output->writer, "time", "seconds", "event");
+	row_writer_add_columns(&output->writer, "time", "seconds", output->has_figures ? "name" : "event");
 	if (output->separate)
 		row_writer_add_columns(&output->writer, by_cpu(output) ? "cpu" : "tid");
-	row_writer_add_columns(&output->writer, "count", "measured", "running_percent", "scaled",
+	if (output->has_figures)
+		row_writer_add_columns(&output->writer, FIGURE_COLUMNS);
+	else
+		row_writer_add_columns(&output->writer, "count", "measured", "running_percent", "scaled",
 			       "kernel", "user", "stands_for");
-	if (output->has_units)
+	if (output->has_units && !output->has_figures)
 		row_writer_add_columns(&output->writer, "unit");
 	if (output->format == FORMAT_JSON) {
 		struct text target DEINIT(text_deinit) = {0};
@@ -62,21 +65,6 @@ struct error *count_output_begin(struct count_output *output)
 	}
 	row_writer_begin(&output->writer);
 	return NULL;
-}
-
-static double percent_counted(const struct count *count)
-{
-	return count->enabled ? 100.0 * (double)count->running / (double)count->enabled : 100;
-}
-
-/* OProfile's rule: below 1% off the PMU, the difference is not worth an estimate. */
-static bool needs_scaling(const count_list *counts)
-{
-	vector_for_each(count, counts) {
-		if (percent_counted(count) < 99)
-			return true;
-	}
-	return false;
 }
 
 /* Whole multiples, such as 2 slots for each count, need no decimals. */
@@ -136,7 +124,7 @@ static void print_table(const struct count_output *output, const count_list *cou
 			uint64_t length)
 {
 	FILE *out = output->out;
-	bool scaled = needs_scaling(counts);
+	bool scaled = counts_need_scaling(counts);
 	fputc('\n', out);
 	if (output->interval)
 		fprintf(out, "Current time (seconds since epoch): %s\n",
@@ -164,14 +152,14 @@ static void print_table(const struct count_output *output, const count_list *cou
 						 scaled ? count->scaled : count->measured, true);
 		fprintf(out, "%-*s%.2f\n", COUNT_WIDTH,
 			count_is_missing(count) ? "not counted" : value.text,
-			percent_counted(count));
+			count_running_percent(count));
 	}
 }
 
 static void print_brief(const struct count_output *output, const count_list *counts)
 {
 	FILE *out = output->out;
-	bool scaled = needs_scaling(counts);
+	bool scaled = counts_need_scaling(counts);
 	fputc('\n', out);
 	if (output->interval)
 		fprintf(out, "%s%s\n", output->target->options->argv ? "timestamp," : "t:",
@@ -187,14 +175,14 @@ static void print_brief(const struct count_output *output, const count_list *cou
 				format_count(&output->events->events.items[count->event],
 					     scaled ? count->scaled : count->measured, false)
 					.text);
-		fprintf(out, ",%.2f\n", percent_counted(count));
+		fprintf(out, ",%.2f\n", count_running_percent(count));
 	}
 }
 
 static void write_rows(struct count_output *output, const count_list *counts, uint64_t length)
 {
 	struct row_writer *writer = &output->writer;
-	bool scaled = needs_scaling(counts);
+	bool scaled = counts_need_scaling(counts);
 	double now = (double)clock_read(CLOCK_REALTIME) / (double)SECOND;
 	vector_for_each(count, counts) {
 		const struct event_spec *event = &output->events->events.items[count->event];
@@ -210,7 +198,7 @@ static void write_rows(struct count_output *output, const count_list *counts, ui
 		else
 			row_writer_number_or_empty(writer, !count_is_missing(count), value);
 		row_writer_number(writer, count->measured);
-		row_writer_decimal(writer, percent_counted(count), 2);
+		row_writer_decimal(writer, count_running_percent(count), 2);
 		row_writer_flag(writer, scaled && count->scaled != count->measured);
 		row_writer_flag(writer, event->kernel);
 		row_writer_flag(writer, event->user);

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "daemon/perf/event_set.h"
+#include "daemon/perf/group_read.h"
 #include "daemon/target/proc.h"
 #include "lib/base/machine.h"
 
@@ -15,6 +16,8 @@ struct opening {
 	struct counters *counters;
 	int owner;
 	size_t first; /* of this owner's counters */
+	int group;    /* of the event that was opened last, or 0 */
+	size_t leader; /* the index of that group's first descriptor */
 };
 
 static void prepare(void *context, const struct event_spec *event, struct perf_event_attr *attr)
@@ -22,6 +25,7 @@ static void prepare(void *context, const struct event_spec *event, struct perf_e
 	const struct counters *counters = ((struct opening *)context)->counters;
 	const struct target_options *options = counters->target->options;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr->read_format |= event->group ? PERF_FORMAT_GROUP : 0;
 	if (target_is_whole_cpus(options) || options->tids.count ||
 	    pmu_is_package_wide(counters->pmus, event->code.type))
 		return;
@@ -32,8 +36,9 @@ static void prepare(void *context, const struct event_spec *event, struct perf_e
 static struct error *keep(void *context, uint32_t event, const struct perf_event_attr *attr, int fd)
 {
 	(void)attr;
-	const struct opening *opening = context;
+	struct opening *opening = context;
 	__auto_type all = &opening->counters->all;
+	__auto_type descriptors = &opening->counters->descriptors;
 	int owned CLEANUP(close) = fd;
 	size_t at = opening->first;
 	while (at < all->count && all->items[at].event != event)
@@ -41,18 +46,26 @@ static struct error *keep(void *context, uint32_t event, const struct perf_event
 	if (at == all->count)
 		TRY(vector_push(all,
 				(struct open_counter){.event = event, .owner = opening->owner}));
-	TRY(vector_push(&all->items[at].fds, owned));
+	int group = opening->counters->events->events.items[event].group;
+	TRY(vector_push(descriptors, (struct counter_descriptor){owned, at, .is_grouped = group}));
 	take_fd(&owned);
+	if (group && group == opening->group)
+		descriptors->items[opening->leader].followers++;
+	else
+		opening->leader = descriptors->count - 1;
+	opening->group = group;
 	return NULL;
 }
 
 /* On a hybrid CPU, time_enabled also grows on other kinds of core, as if multiplexed. */
 static struct error *open_clocks(struct opening *opening, const struct perf_target *perf_target,
-				 struct open_counter *counter)
+				 size_t index)
 {
+	struct open_counter *counter = &opening->counters->all.items[index];
 	const struct event_spec *event = &opening->counters->events->events.items[counter->event];
 	struct perf_event_attr attr = dummy_event_attr();
 	prepare(opening, event, &attr);
+	attr.read_format &= ~(uint64_t)PERF_FORMAT_GROUP;
 	vector_for_each(pmu, &opening->counters->pmus->pmus) {
 		if (!event->absent_kinds || !pmu->is_core || event_is_absent(event, pmu))
 			continue;
@@ -62,7 +75,8 @@ static struct error *open_clocks(struct opening *opening, const struct perf_targ
 				return errno == ESRCH
 					       ? NULL
 					       : explain_open_failure(errno, &perf_target->attempt);
-			TRY(vector_push(&counter->clocks, fd));
+			TRY(vector_push(&opening->counters->descriptors, (struct counter_descriptor){fd, index, .is_clock = true}));
+			counter->has_clocks = true;
 			take_fd(&fd);
 		}
 	}
@@ -74,7 +88,7 @@ static struct error *open_perf_target(struct counters *counters, struct perf_tar
 {
 	struct opening opening = {counters,
 				  perf_target.cpu >= 0 ? perf_target.cpu : perf_target.pid,
-				  counters->all.count};
+				  .first = counters->all.count};
 	struct event_set_request request = {counters->events, counters->pmus, prepare, keep,
 					    &opening};
 	size_t kinds = perf_target.cpu < 0 && counters->pmus->core_count > 1
@@ -89,11 +103,12 @@ static struct error *open_perf_target(struct counters *counters, struct perf_tar
 		if (!pmu->is_core)
 			continue;
 		perf_target.core = pmu;
+		opening.group = 0;
 		TRY(event_set_open(&request, &perf_target));
 		perf_target.cores_only = true;
 	}
 	for (size_t i = opening.first; i < counters->all.count; i++)
-		TRY(open_clocks(&opening, &perf_target, &counters->all.items[i]));
+		TRY(open_clocks(&opening, &perf_target, i));
 	return NULL;
 }
 
@@ -139,6 +154,56 @@ static struct error *open_threads(struct counters *counters, const int_list *tid
 	return NULL;
 }
 
+static void add_part(struct counters *counters, const struct counter_descriptor *descriptor,
+		     struct counter_reading part)
+{
+	struct open_counter *counter = &counters->all.items[descriptor->counter];
+	if (descriptor->is_clock) {
+		counter->now.enabled += part.running;
+		return;
+	}
+	counter->now.value += part.value;
+	counter->now.running += part.running;
+	/* Each kind of core's event is enabled all along, but runs only on its own. */
+	if (!counter->has_clocks && part.enabled > counter->now.enabled)
+		counter->now.enabled = part.enabled;
+}
+
+/* One call gives all of a group's counts as of one moment, so that their ratios are exact. */
+static struct error *read_group(struct counters *counters, const struct counter_descriptor *leader)
+{
+	struct group_reading group;
+	if (!group_read(leader->fd, &group))
+		return error_os(errno, "cannot read a group of counters");
+	for (size_t i = 0; i <= leader->followers && i < group.members; i++)
+		add_part(counters, leader + i,
+			 (struct counter_reading){group.words[i], group.enabled, group.running});
+	return NULL;
+}
+
+static struct error *read_alone(struct counters *counters,
+				const struct counter_descriptor *descriptor)
+{
+	struct counter_reading part;
+	ssize_t length = read(descriptor->fd, &part, sizeof(part));
+	if (length != sizeof(part))
+		return error_os(length < 0 ? errno : EIO, "cannot read a counter");
+	add_part(counters, descriptor, part);
+	return NULL;
+}
+
+static struct error *read_all(struct counters *counters)
+{
+	vector_for_each(counter, &counters->all)
+		counter->now = (struct counter_reading){0};
+	vector_for_each(descriptor, &counters->descriptors) {
+		TRY(descriptor->is_grouped ? read_group(counters, descriptor)
+					   : read_alone(counters, descriptor));
+		descriptor += descriptor->followers;
+	}
+	return NULL;
+}
+
 static struct error *list_threads(const struct target_options *options, int_list *tids)
 {
 	tids->count = 0;
@@ -162,7 +227,9 @@ static struct error *open_processes(struct counters *counters)
 		TRY(list_threads(counters->target->options, &before));
 		TRY(open_threads(counters, &before));
 		TRY(list_threads(counters->target->options, &after));
-		counters->may_miss_threads = false;
+		/* A child that inherited only part of a group makes that group unreadable. */
+		struct error *unreadable CLEANUP(error_free) = read_all(counters);
+		counters->may_miss_threads = unreadable && unreadable->errnum == ECHILD;
 		vector_for_each(tid, &after)
 			counters->may_miss_threads |= !int_list_contains(&before, *tid);
 	}
@@ -189,42 +256,12 @@ struct error *counters_open(struct counters *counters)
 	return counters_read(counters, false, &discarded);
 }
 
-static struct error *read_part(int fd, struct counter_reading *part)
+static struct counter_reading take_change(struct open_counter *counter)
 {
-	ssize_t length = read(fd, part, sizeof(*part));
-	return length == sizeof(*part)
-		       ? NULL
-		       : error_os(length < 0 ? errno : EIO, "cannot read a counter");
-}
-
-static struct error *read_counter(const struct open_counter *counter, struct counter_reading *now)
-{
-	struct counter_reading part;
-	*now = (struct counter_reading){0};
-	vector_for_each(fd, &counter->fds) {
-		TRY(read_part(*fd, &part));
-		now->value += part.value;
-		now->running += part.running;
-		/* Each kind of core's event is enabled all along, but runs only on its own. */
-		if (!counter->clocks.count && part.enabled > now->enabled)
-			now->enabled = part.enabled;
-	}
-	vector_for_each(fd, &counter->clocks) {
-		TRY(read_part(*fd, &part));
-		now->enabled += part.running;
-	}
-	return NULL;
-}
-
-static struct error *read_change(struct open_counter *counter, struct counter_reading *change)
-{
-	struct counter_reading now;
-	TRY(read_counter(counter, &now));
-	*change = (struct counter_reading){now.value - counter->last.value,
-					   now.enabled - counter->last.enabled,
-					   now.running - counter->last.running};
+	struct counter_reading now = counter->now, last = counter->last;
 	counter->last = now;
-	return NULL;
+	return (struct counter_reading){now.value - last.value, now.enabled - last.enabled,
+					now.running - last.running};
 }
 
 /* Each thread or CPU is scaled separately, because each is multiplexed separately. */
@@ -261,27 +298,26 @@ struct error *counters_read(struct counters *counters, bool separate, count_list
 	counts->count = 0;
 	for (uint32_t i = 0; !separate && i < counters->events->events.count; i++)
 		TRY(vector_push(counts, (struct count){.event = i, .owner = -1}));
+	TRY(read_all(counters));
 	vector_for_each(counter, &counters->all) {
-		struct counter_reading change;
-		TRY(read_change(counter, &change));
 		struct count *row = separate ? NULL : &counts->items[counter->event];
 		if (separate)
 			TRY(find_row(counts, counter, events[counter->event].pmu_family, &row));
 		assert(row);
-		add_change(row, change);
+		add_change(row, take_change(counter));
 	}
 	return NULL;
 }
 
-struct error *counters_find_unscheduled(const struct counters *counters, uint64_t waited,
+struct error *counters_find_unscheduled(struct counters *counters, uint64_t waited,
 					bool unscheduled[MAX_EVENTS])
 {
 	bool has_run[MAX_EVENTS] = {0};
+	TRY(read_all(counters));
 	vector_for_each(counter, &counters->all) {
-		struct counter_reading now;
+		struct counter_reading now = counter->now;
 		if (has_run[counter->event])
 			continue;
-		TRY(read_counter(counter, &now));
 		has_run[counter->event] = now.running > 0;
 		unscheduled[counter->event] =
 			!now.running && (unscheduled[counter->event] || now.enabled >= waited);
@@ -291,13 +327,22 @@ struct error *counters_find_unscheduled(const struct counters *counters, uint64_
 
 void counters_close(struct counters *counters)
 {
-	vector_for_each(counter, &counters->all) {
-		vector_for_each(fd, &counter->fds)
-			close(*fd);
-		vector_for_each(fd, &counter->clocks)
-			close(*fd);
-		vector_free(&counter->fds);
-		vector_free(&counter->clocks);
-	}
+	vector_for_each(descriptor, &counters->descriptors)
+		close(descriptor->fd);
+	vector_free(&counters->descriptors);
 	vector_free(&counters->all);
+}
+
+double count_running_percent(const struct count *count)
+{
+	return count->enabled ? 100.0 * (double)count->running / (double)count->enabled : 100;
+}
+
+bool counts_need_scaling(const count_list *counts)
+{
+	vector_for_each(count, counts) {
+		if (count_running_percent(count) < 99)
+			return true;
+	}
+	return false;
 }

@@ -9,15 +9,23 @@ struct counter_reading {
 	uint64_t value, enabled, running;
 };
 
+struct counter_descriptor {
+	int fd;
+	size_t counter; /* its index in `all` */
+	/* Of a group's leader: how many of the next descriptors are read with it. */
+	size_t followers;
+	bool is_grouped;
+	/* If only some kinds of core have the event: it times the thread on one CPU of those. */
+	bool is_clock;
+};
+
 /* One event for one thread or CPU. On a hybrid CPU, a thread has a descriptor for each kind of
  * core. */
 struct open_counter {
 	uint32_t event;
 	int owner; /* the tid or CPU */
-	int_list fds;
-	/* If only some kinds of core have the event: these time the thread on each CPU of those. */
-	int_list clocks;
-	struct counter_reading last;
+	bool has_clocks;
+	struct counter_reading last, now;
 };
 
 /* Set the first three members of a zeroed one. */
@@ -27,6 +35,7 @@ struct counters {
 	const struct pmu_list *pmus;
 
 	VECTOR(struct open_counter) all;
+	VECTOR(struct counter_descriptor) descriptors;
 	bool may_miss_threads; /* the target kept starting threads while we attached */
 };
 
@@ -44,7 +53,7 @@ struct error *counters_open(struct counters *counters);
 /* Replaces the list by what was counted since the last reading, or since opening. */
 struct error *counters_read(struct counters *counters, bool separate, count_list *counts);
 /* Sets the flag of each event that has waited this long for a counter, and has never had one. */
-struct error *counters_find_unscheduled(const struct counters *counters, uint64_t waited,
+struct error *counters_find_unscheduled(struct counters *counters, uint64_t waited,
 					bool unscheduled[MAX_EVENTS]);
 void counters_close(struct counters *counters);
 
@@ -52,5 +61,9 @@ static inline bool count_is_missing(const struct count *count)
 {
 	return count->enabled && !count->running;
 }
+
+/* OProfile's rule: below 1% off the PMU, the difference is not worth an estimate. */
+bool counts_need_scaling(const count_list *counts);
+double count_running_percent(const struct count *count);
 
 #endif

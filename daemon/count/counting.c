@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 
+#include "daemon/count/figure_output.h"
 #include "lib/base/clock.h"
 #include "lib/cli/cli.h"
 #include "lib/store/dbfile.h"
@@ -18,6 +19,9 @@ struct counting {
 	struct counters counters;
 	struct count_output output;
 	count_list counts;
+	struct count_plan plan;
+	struct figures figures;
+	struct cpu_times last_times;
 	uint64_t last_report;
 	/* By event: whether it ever had a counter, and whether it ever waited for one. */
 	bool ran[MAX_EVENTS], waited[MAX_EVENTS];
@@ -34,10 +38,12 @@ static void counting_deinit(struct counting *counting)
 		fclose(counting->output.out);
 	count_output_deinit(&counting->output);
 	vector_free(&counting->counts);
+	count_plan_deinit(&counting->plan);
+	figures_deinit(&counting->figures);
 	pmu_list_deinit(&counting->pmus);
 }
 
-static struct error *open_counters(struct counting *counting)
+static struct error *open_counters(struct counting *counting, bool *is_usage_error)
 {
 	struct counting_options *options = counting->options;
 	bool whole_cpus = target_is_whole_cpus(&options->target);
@@ -50,7 +56,13 @@ static struct error *open_counters(struct counting *counting)
 	TRY(pmu_list_read(PMU_FOLDER, &counting->pmus));
 	struct perf_host host = perf_host_detect(&counting->pmus, whole_cpus);
 	host.is_whole_machine = whole_cpus && !options->target.cpus.count;
+	struct count_plan *plan = &counting->plan;
+	TRY(count_plan_add_built_in(plan, &options->derived, &host, &options->events));
+	*is_usage_error = true;
+	TRY(count_plan_add_own(plan, &options->derived, &options->events));
+	*is_usage_error = false;
 	TRY(events_negotiate(&options->events, EVENT_COUNTING, &host));
+	TRY(count_plan_check_cores(plan, &options->events, &counting->pmus));
 	vector_for_each(event, &options->events.events) {
 		if (options->separate && !whole_cpus &&
 		    pmu_is_package_wide(&counting->pmus, event->code.type))
@@ -75,6 +87,33 @@ static struct error *open_counters(struct counting *counting)
 	return NULL;
 }
 
+/* Without --repeat, each measurement is reported at once. */
+static struct error *add_figures(struct counting *counting, uint64_t length)
+{
+	const struct counting_options *options = counting->options;
+	const struct command *command = &counting->target.command;
+	struct cpu_times times = target_cpu_times(&counting->target), last = counting->last_times;
+	counting->last_times = times;
+	struct measurement measurement = {
+		.counts = &counting->counts,
+		.elapsed = length,
+		.has_times = options->target.argv && options->derived.summary,
+		.times = {times.user > last.user ? times.user - last.user : 0,
+			  times.kernel > last.kernel ? times.kernel - last.kernel : 0},
+		.switches = options->target.argv && !command->pid && !options->interval
+				    ? command->usage.ru_nvcsw + command->usage.ru_nivcsw
+				    : -1};
+	/* A run that was cut short would spoil the mean of the whole ones. */
+	if (counting->figures.runs && counting->target.stop_signal)
+		return NULL;
+	TRY(figures_add(&counting->figures, &counting->plan, &options->events, &measurement));
+	if (options->repeats)
+		return NULL;
+	figure_output_report(&counting->output, &counting->figures, options->verbose);
+	figures_deinit(&counting->figures);
+	return NULL;
+}
+
 static struct error *report(struct counting *counting)
 {
 	uint64_t now = monotonic_now();
@@ -84,7 +123,10 @@ static struct error *report(struct counting *counting)
 		counting->enabled[count->event] += count->enabled;
 		counting->waited[count->event] |= count_is_missing(count);
 	}
-	count_output_report(&counting->output, &counting->counts, now - counting->last_report);
+	if (counting->output.has_figures)
+		TRY(add_figures(counting, now - counting->last_report));
+	else
+		count_output_report(&counting->output, &counting->counts, now - counting->last_report);
 	counting->last_report = now;
 	return NULL;
 }
@@ -143,35 +185,68 @@ static struct error *check_all_counted(const struct counting *counting)
 	return NULL;
 }
 
+static struct error *start(struct counting *counting)
+{
+	counting->began = counting->last_report = monotonic_now();
+	counting->next_check = counting->began + 2 * UNSCHEDULED_AFTER;
+	counting->last_times = (struct cpu_times){0};
+	return target_start(&counting->target);
+}
+
+/* The status is that of the first run that failed. */
+static void finish(struct counting *counting, struct counting_result *result)
+{
+	target_finish(&counting->target);
+	target_report_failure(&counting->target);
+	if (!result->command_status)
+		result->command_status = command_exit_code(&counting->target.command);
+}
+
+static struct error *repeat(struct counting *counting, const struct inheritance *inheritance,
+			    struct counting_result *result)
+{
+	while (counting->figures.runs < counting->options->repeats && !counting->target.stop_signal) {
+		finish(counting, result);
+		counters_close(&counting->counters);
+		TRY(target_prepare_again(&counting->target, inheritance));
+		TRY(counters_open(&counting->counters));
+		TRY(start(counting));
+		TRY(run(counting));
+	}
+	figure_output_report(&counting->output, &counting->figures, counting->options->verbose);
+	return NULL;
+}
+
 struct error *count_events(struct counting_options *options, struct counting_result *result)
 {
 	struct counting counting DEINIT(counting_deinit) = {.options = options};
 	result->is_usage_error = !options->target.pids.count && !options->target.tids.count;
+	struct inheritance inheritance;
+	inheritance_save(&inheritance);
 	TRY(target_prepare(&counting.target, &options->target));
 	result->is_usage_error = false;
-	TRY(open_counters(&counting));
+	TRY(open_counters(&counting, &result->is_usage_error));
 	counting.output = (struct count_output){.format = options->format,
 						.brief = options->brief,
 						.separate = options->separate,
+						.has_figures = counting_has_figures(options),
 						.interval = options->interval,
 						.target = &counting.target,
 						.events = &options->events};
 	result->is_usage_error = true;
 	TRY(dbfile_protect(options->output_file));
 	TRY(cli_open_output(options->output_file, &counting.output.out));
-	counting.began = counting.last_report = monotonic_now();
-	counting.next_check = counting.began + 2 * UNSCHEDULED_AFTER;
-	TRY(target_start(&counting.target));
+	TRY(start(&counting));
 	result->is_usage_error = false;
 	if (!options->target.argv)
 		cli_say("Press Ctl-c or 'kill -SIGINT %d' to stop counting", getpid());
 
 	TRY(count_output_begin(&counting.output));
 	TRY(run(&counting));
+	if (options->repeats)
+		TRY(repeat(&counting, &inheritance, result));
 	count_output_end(&counting.output);
 	TRY(cli_close_output(TAKE(counting.output.out), options->output_file));
-	target_finish(&counting.target);
-	target_report_failure(&counting.target);
-	result->command_status = command_exit_code(&counting.target.command);
+	finish(&counting, result);
 	return check_all_counted(&counting);
 }

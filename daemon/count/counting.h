@@ -6,6 +6,7 @@
 #define OPLITE_DAEMON_COUNT_COUNTING_H
 
 #include "daemon/count/count_output.h"
+#include "daemon/count/count_plan.h"
 
 struct counting_options {
 	struct target_options target;
@@ -14,7 +15,15 @@ struct counting_options {
 	enum output_format format;
 	bool brief, separate, verbose;
 	uint64_t interval, interval_limit; /* each may be 0 */
+	struct count_request derived;
+	uint64_t repeats; /* 0 without --repeat */
 };
+
+/* Whether the report is of figures, and not in OProfile's layout. */
+static inline bool counting_has_figures(const struct counting_options *options)
+{
+	return options->repeats || count_request_adds_events(&options->derived);
+}
 
 struct counting_result {
 	bool is_usage_error;

@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include "daemon/import/perf_events.h"
-#include "daemon/import/perf_group.h"
 #include "daemon/maps/images.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -32,7 +31,7 @@ static uint64_t time_written(FILE *input)
 struct error *perf_source_open(struct perf_source *source, FILE *stream)
 {
 	*source = (struct perf_source){
-		.decoder = {.streams = TABLE_OF(struct stream), .arena = &source->arena},
+		.decoder = {.streams = TABLE_OF(struct stream), .arena = &source->arena, .group_reads = &source->group_reads},
 		.arena = STACK_ARENA_EMPTY};
 	source->written = time_written(stream);
 	return perf_file_open(&source->file, stream);
@@ -41,7 +40,7 @@ struct error *perf_source_open(struct perf_source *source, FILE *stream)
 void perf_source_deinit(struct perf_source *source)
 {
 	table_deinit(&source->decoder.streams);
-	table_deinit(&source->readings);
+	group_reads_deinit(&source->group_reads);
 	stack_arena_deinit(&source->arena);
 	perf_file_deinit(&source->file);
 }
@@ -76,6 +75,8 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 				.interrupt_registers = attr->sample_regs_intr,
 				.makes = RECORD_SAMPLE,
 				.event = event->event,
+				.reads_group = (attr->sample_type & PERF_SAMPLE_READ) && (attr->read_format & PERF_FORMAT_ID),
+				.is_inherited = attr->inherit,
 				.keeps_fields = perf_attr_has_fields(event),
 				.period = attr->freq ? 0 : attr->sample_period,
 				.is_precise = attr->precise_ip && is_hardware && !is_arm,
@@ -218,11 +219,10 @@ static bool is_plausible(const struct record *record)
 	return record->time <= MAX_TIME && amount <= PERF_MAX_PERIOD;
 }
 
-static struct error *add_samples(struct perf_source *source, const struct perf_record *record,
+/* One sample of a :S group makes several records. */
+static struct error *add_samples(struct perf_source *source, size_t kept,
 				 struct record_batch *records)
 {
-	size_t kept = records->all.count - 1;
-	TRY(perf_group_split(source, record, records));
 	for (size_t i = kept; i < records->all.count; i++) {
 		struct record *sample = &records->all.items[i];
 		if (!is_plausible(sample)) {
@@ -251,11 +251,13 @@ static struct error *add_record(struct perf_source *source, const struct perf_re
 		return NULL;
 	uint32_t type = record->header.type;
 	size_t before = records->all.count;
+	uint64_t group_samples = source->group_reads.samples;
 	if (source->events && type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE)
 		TRY(decode_record(&source->decoder, record->whole.at, record->header.size, -1,
 				  records));
-	if (records->all.count > before && type == PERF_RECORD_SAMPLE)
-		return add_samples(source, record, records);
+	if ((records->all.count > before && type == PERF_RECORD_SAMPLE) ||
+	    source->group_reads.samples > group_samples)
+		return add_samples(source, before, records);
 	if (records->all.count > before && !is_plausible(&records->all.items[before]))
 		drop_last(records);
 	if (records->all.count > before)
@@ -312,6 +314,7 @@ struct error *perf_source_read(struct perf_source *source, struct record_batch *
 			TRY(add_record(source, &record, records));
 	}
 	add_build_ids(source, records);
+	group_reads_end_pass(&source->group_reads);
 	/*
 	 * PERF_RECORD_FINISHED_ROUND ends one pass over perf's rings; the next may overlap it in
 	 * time.

@@ -17,7 +17,7 @@ struct perf_source {
 	struct perf_kernel kernel;
 	struct decoder decoder;
 	struct stack_arena arena;
-	struct table readings; /* see perf_group.h */
+	struct group_reads group_reads;
 	size_t known_attrs;
 	uint32_t events;
 	int32_t last_found; /* the last pre-existing process whose program was noted */

@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "daemon/perf/group_read.h"
 #include "daemon/perf/ring_losses.h"
 #include "lib/base/clock.h"
 
@@ -9,6 +10,22 @@ struct event_reading event_read(int fd)
 {
 	struct event_reading reading = {0};
 	return read(fd, &reading, sizeof(reading)) < 0 ? (struct event_reading){0} : reading;
+}
+
+struct event_reading evlist_read(const struct evlist *evlist, int fd, uint64_t id)
+{
+	const struct stream *stream = evlist_stream(evlist, id);
+	if (!stream || !stream->reads_group)
+		return event_read(fd);
+	struct group_reading group;
+	size_t words = group_read(fd, &group);
+	for (size_t i = 0; words && i < group.members; i++) {
+		const uint64_t *member = &group.words[i * words];
+		if (member[1] == id)
+			return (struct event_reading){member[0], group.enabled, group.running,
+						      words > 2 ? member[2] : 0};
+	}
+	return (struct event_reading){0};
 }
 
 void evlist_start(struct evlist *evlist, uint64_t now)
@@ -127,12 +144,13 @@ struct error *evlist_drain(struct evlist *evlist, struct record_batch *records)
 		records->all.items[records->all.count++] = *record;
 	}
 	vector_free(&evlist->early.all);
+	group_reads_end_pass(&evlist->group_reads);
 	return drain_rings(evlist, records);
 }
 
-static int64_t read_lost(const struct open_event *event)
+static int64_t read_lost(const struct evlist *evlist, const struct open_event *event)
 {
-	return event->role == ROLE_MODULE_SIDEBAND ? 0 : (int64_t)event_read(event->fd).lost;
+	return event->role == ROLE_MODULE_SIDEBAND ? 0 : (int64_t)evlist_read(evlist, event->fd, event->id).lost;
 }
 
 void evlist_close_source(struct evlist *evlist)
@@ -154,7 +172,7 @@ void evlist_close_cpu(struct evlist *evlist, int cpu)
 			evlist->opened.items[kept++] = *event;
 			continue;
 		}
-		evlist->reported_lost.items[cpu] -= read_lost(event);
+		evlist->reported_lost.items[cpu] -= read_lost(evlist, event);
 		close(event->fd);
 	}
 	evlist->opened.count = kept;
@@ -173,7 +191,7 @@ static struct error *add_unreported_losses(struct evlist *evlist, struct record_
 	VECTOR(int64_t) lost CLEANUP_VECTOR = {0};
 	vector_for_each(event, &evlist->opened) {
 		TRY(vector_extend_to(&lost, (size_t)event->cpu + 1));
-		lost.items[event->cpu] += read_lost(event);
+		lost.items[event->cpu] += read_lost(evlist, event);
 	}
 	TRY(vector_extend_to(&lost, evlist->reported_lost.count));
 	for (size_t cpu = 0; cpu < lost.count; cpu++) {
@@ -225,6 +243,7 @@ void evlist_deinit(struct evlist *evlist)
 	table_deinit(&evlist->early_switches);
 	rings_close(&evlist->rings);
 	table_deinit(&evlist->decoder.streams);
+	group_reads_deinit(&evlist->group_reads);
 	vector_free(&evlist->cpus);
 	vector_free(&evlist->reported_lost);
 	vector_free(&evlist->filled_cpus);

@@ -22,6 +22,7 @@ struct open_event {
 		ROLE_TASK_SIDEBAND,
 		ROLE_MODULE_SIDEBAND
 	} role;
+	uint64_t id;
 };
 
 /* What read(2) gives for one of our events. */
@@ -39,6 +40,7 @@ struct evlist {
 	bool is_whole_cpus; /* the events follow CPUs, and not tasks */
 	struct rings rings;
 	struct decoder decoder;
+	struct group_reads group_reads;
 	VECTOR(struct open_event) opened;
 	int_list processes; /* that were attached to */
 	int_list cpus;      /* those on which events are open */
@@ -95,5 +97,7 @@ void evlist_close_source(struct evlist *evlist);
 size_t evlist_descriptors_for(const struct evlist *evlist, size_t threads);
 /* Zeroes if it cannot be read. */
 struct event_reading event_read(int fd);
+/* The same for any of its events, including one that reads its group. */
+struct event_reading evlist_read(const struct evlist *evlist, int fd, uint64_t id);
 
 #endif

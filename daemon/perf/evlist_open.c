@@ -35,6 +35,7 @@ static struct error *keep(struct evlist *evlist, struct open_event event, struct
 	const struct cpu_ring *ring = rings_find(&evlist->rings, event.cpu);
 	if (ioctl(event.fd, PERF_EVENT_IOC_ID, &stream.key))
 		return error_os(errno, "cannot identify an event");
+	evlist->opened.items[evlist->opened.count - 1].id = stream.key;
 	if (id)
 		*id = stream.key;
 	struct stream *entry = table_upsert(&evlist->decoder.streams, &stream.key, NULL);
@@ -48,7 +49,7 @@ static struct error *keep(struct evlist *evlist, struct open_event event, struct
 
 struct error *evlist_add(struct evlist *evlist, int fd, int cpu, struct stream stream, uint64_t *id)
 {
-	return keep(evlist, (struct open_event){fd, cpu, ROLE_SOURCE}, stream, id);
+	return keep(evlist, (struct open_event){fd, cpu, .role = ROLE_SOURCE}, stream, id);
 }
 
 static void set_lifetime(const struct evlist *evlist, struct perf_event_attr *attr)
@@ -87,7 +88,7 @@ static struct error *open_task_sideband(struct evlist *evlist, struct opening *o
 		return perf_target_is_gone(where, errno)
 			       ? NULL
 			       : explain_open_failure(errno, &where->attempt);
-	return keep(evlist, (struct open_event){fd, where->cpu, ROLE_TASK_SIDEBAND},
+	return keep(evlist, (struct open_event){fd, where->cpu, .role = ROLE_TASK_SIDEBAND},
 		    (struct stream){.sample_type = attr.sample_type}, &opening->sideband_id);
 }
 
@@ -106,7 +107,7 @@ static struct error *open_module_sideband(struct evlist *evlist, int cpu)
 		int fd = perf_open(&attr, -1, cpu, -1, 0);
 		evlist->has_module_sideband = fd >= 0;
 		if (fd >= 0)
-			TRY(keep(evlist, (struct open_event){fd, cpu, ROLE_MODULE_SIDEBAND},
+			TRY(keep(evlist, (struct open_event){fd, cpu, .role = ROLE_MODULE_SIDEBAND},
 				 (struct stream){.sample_type = attr.sample_type,
 						 .makes = types[i],
 						 .field_offset = module->name_offset},
@@ -270,6 +271,7 @@ struct error *evlist_open(struct evlist *evlist)
 				 .reports_suspends = evlist->source->wants_suspends,
 				 .id_layout = BASE_SAMPLE_TYPE,
 				 .arena = evlist->arena,
+				 .group_reads = &evlist->group_reads,
 				 .archs = {native_unwind_arch(false), native_unwind_arch(true)}};
 	evlist->source->evlist = evlist;
 	evlist->kernel_has = kernel_features_detect();

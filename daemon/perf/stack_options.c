@@ -99,6 +99,8 @@ size_t stack_options_ring_pages(const struct stack_options *options,
 {
 	uint64_t rate = 0;
 	vector_for_each(event, &events->events) {
+		if (event->is_only_read)
+			continue;
 		rate += event->frequency                         ? event->frequency
 			: event_is_clock(event) && event->period ? SECOND / event->period
 								 : ASSUMED_RATE;

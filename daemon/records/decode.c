@@ -172,6 +172,8 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 	header.misc = cursor_u16(&body);
 	cursor_u16(&body);
 	struct stream *stream = find_stream(decoder, body, header.type == PERF_RECORD_SAMPLE);
+	if (header.type == PERF_RECORD_SAMPLE && stream && stream->reads_group)
+		return decode_group_sample(decoder, stream, body, header.misc, cpu, records);
 	if (header.type == PERF_RECORD_SAMPLE)
 		return stream ? decode_sample(decoder, stream, body, header.misc, cpu, records)
 			      : NULL;
@@ -188,5 +190,9 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 		return NULL;
 	if (stream && record.type == RECORD_FORK)
 		stream->has_forked = true;
+	if (stream && record.type == RECORD_UNTHROTTLE)
+		stream->unthrottles++;
+	if (decoder->group_reads)
+		TRY(group_reads_note(decoder->group_reads, &record));
 	return record_batch_add(records, record, text);
 }

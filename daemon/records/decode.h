@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 
+#include "daemon/records/group_reads.h"
 #include "daemon/records/record.h"
 #include "lib/base/cursor.h"
 #include "lib/base/table.h"
@@ -35,6 +36,8 @@ struct stream {
 	const struct context_markers *markers;
 	bool drops_chain;
 	bool has_sampled, has_forked;
+	bool reads_group, is_inherited; /* see group_reads.h */
+	uint32_t unthrottles;
 	uint64_t period; /* for samples that come with none */
 	bool is_off_cpu;
 	bool keeps_only_inherited; /* another event samples the thread that it was opened on */
@@ -59,6 +62,7 @@ struct decoder {
 	uint64_t id_layout;
 	bool lacks_trailers; /* sample_id_all is not set */
 	struct stack_arena *arena;
+	struct group_reads *group_reads; /* may be NULL if no stream reads its group */
 	const struct unwind_arch *archs[2]; /* of 64-bit and 32-bit tasks; either may be NULL */
 };
 
@@ -72,6 +76,11 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 struct error *decode_sample(const struct decoder *decoder, struct stream *stream,
 			    struct cursor body, uint16_t misc, int cpu,
 			    struct record_batch *records);
+
+/* group_reads.c: in the place of decode_sample, for a stream that reads its group. */
+struct error *decode_group_sample(const struct decoder *decoder, struct stream *stream,
+				  struct cursor body, uint16_t misc, int cpu,
+				  struct record_batch *records);
 
 /* A sample's parts, still in its ring. */
 struct raw_sample {

@@ -37,7 +37,8 @@ static struct event_health *health_of(const struct event_watch *watch,
 				      const struct sampler *sampler,
 				      const struct sampling_event *open)
 {
-	if (!event_is_hardware(&sampler->events->events.items[open->event]))
+	const struct event_spec *event = sampler_spec(sampler, open->event);
+	if (!event_is_hardware(event) || event->is_only_read)
 		return NULL;
 	const struct pmu *core = pmu_of_cpu(sampler->pmus, open->cpu);
 	struct event_health *health =
@@ -85,7 +86,7 @@ static void read_counters(const struct event_watch *watch, const struct sampler 
 		if (!health || open->twin != TWIN_USUAL)
 			continue;
 		const struct event_spec *event = &sampler->events->events.items[open->event];
-		struct event_reading reading = event_read(open->fd);
+		struct event_reading reading = evlist_read(sampler->source.evlist, open->fd, open->id);
 		uint64_t periods = reading.value / (event->period ? event->period : FIRST_PERIOD);
 		periods += add_fine_twin(sampler, open, &reading);
 		/* A task's event counts as enabled on other CPUs too, and not during a pause. */

@@ -123,6 +123,8 @@ static struct error *describe(struct event_source *source, struct run_descriptio
 {
 	const struct sampler *sampler = (struct sampler *)source;
 	description->run.origin = ORIGIN_OPERF;
+	description->run.topdown = sampler->events->topdown;
+	description->run.metrics = sampler->events->metrics;
 	for (uint32_t i = 0; i < sampler->events->events.count; i++) {
 		struct event_usage unused = {.precision = sampler->usage[i].precision};
 		TRY(vector_push(&description->events, sampler_event_row(sampler, i, &unused)));

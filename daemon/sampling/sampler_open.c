@@ -68,6 +68,10 @@ static void prepare_attr(void *context, const struct event_spec *event,
 	if (event_is_hardware(event))
 		allow_for_skid(event, attr);
 	ask_for_labels(sampler, event, attr);
+	if (event->reads_group) {
+		attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_STREAM_ID;
+		attr->read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+	}
 	/*
 	 * With a fixed period, asking for it makes a software event sample every hit once. That is
 	 * right for a tracepoint that adds more than 1, which is otherwise sampled for each unit.
@@ -107,6 +111,10 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 	struct stream stream = {.sample_type = attr->sample_type,
 				.user_registers = attr->sample_regs_user,
 				.makes = RECORD_SAMPLE,
+				.read_format = attr->read_format,
+				.reads_group = spec->reads_group,
+				.is_inherited = attr->inherit,
+				.period = spec->reads_group && !attr->freq ? attr->sample_period : 0,
 				.is_timer = event_is_clock(spec),
 				.outruns_limit = spec->outruns_limit,
 				.is_precise = attr->precise_ip != 0,

@@ -11,7 +11,7 @@ void sampler_add_usage(const struct sampler *sampler, const struct sampling_even
 	/* The fine twin counts the steady one's thread as well. */
 	if (event->twin == TWIN_STEADY)
 		return;
-	struct event_reading reading = event_read(event->fd);
+	struct event_reading reading = evlist_read(sampler->source.evlist, event->fd, event->id);
 	usage[event->event].count += reading.value;
 	usage[event->event].time_running += reading.running;
 	if (sampler->source.evlist->is_whole_cpus)
@@ -48,6 +48,16 @@ static uint64_t unseen_kernel_time(const struct event_spec *spec, const struct e
 	return booked + (rest < most ? rest : most);
 }
 
+/* A software event is off whenever its group is. */
+static bool takes_turns(const struct event_list *list, const struct event_spec *spec)
+{
+	vector_for_each(other, &list->events) {
+		if (spec->group && other->group == spec->group && event_is_hardware(other))
+			return true;
+	}
+	return event_is_hardware(spec);
+}
+
 struct event sampler_event_row(const struct sampler *sampler, uint32_t index,
 			       const struct event_usage *usage)
 {
@@ -80,7 +90,7 @@ struct event sampler_event_row(const struct sampler *sampler, uint32_t index,
 		.absent_on = spec->absent_on,
 		.time_enabled = usage->time_enabled,
 		/* Only hardware events take turns; other gaps come of reading them in turn. */
-		.time_running = event_is_hardware(spec) && usage->time_running < usage->time_enabled
+		.time_running = takes_turns(sampler->events, spec) && usage->time_running < usage->time_enabled
 					? usage->time_running
 					: usage->time_enabled,
 		/* A PMU that cannot exclude a mode counts it, though we drop its samples. */
@@ -88,6 +98,7 @@ struct event sampler_event_row(const struct sampler *sampler, uint32_t index,
 		.sampled = has_count && !spec->filters_modes ? usage->sampled : 0,
 		.unseen_kernel_time = unseen_kernel_time(spec, usage, sampler->kernel_share),
 		.kernel_refused = spec->kernel_refused,
+		.is_auxiliary = spec->is_auxiliary,
 	};
 }
 

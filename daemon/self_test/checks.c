@@ -6,6 +6,7 @@
 
 #include "daemon/self_test/own_counts.h"
 #include "daemon/self_test/own_samples.h"
+#include "daemon/self_test/slot_checks.h"
 #include "libpfm-glue/open/negotiate.h"
 
 enum {
@@ -212,6 +213,9 @@ const struct pmu_check pmu_checks[] = {
 	{"Sampling", check_samples, false},
 	{"Stacks", check_samples, true},
 	{"Group", check_group, 0},
+	{"Group reads", check_group_reads, 0},
+	{"Top-down", check_counted_split, 0},
+	{"Slot samples", check_sampled_split, 0},
 	{"Multiplexing", check_multiplexing, 0},
 	{"Cache event", check_cache_event, 0},
 	{"Precision 1", check_precision, 1},

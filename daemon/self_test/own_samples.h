@@ -6,7 +6,7 @@
 #include "daemon/self_test/workloads.h"
 
 enum {
-	MAX_OWN_EVENTS = 2
+	MAX_OWN_EVENTS = MAX_WRITTEN_EVENTS
 };
 
 struct own_sampling {

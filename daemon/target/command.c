@@ -98,6 +98,24 @@ static _Noreturn void wait_then_run(int channel, const char *file, char *const *
 	_exit(127);
 }
 
+void inheritance_save(struct inheritance *inheritance)
+{
+	sigprocmask(SIG_BLOCK, NULL, &inheritance->mask);
+	sigaction(SIGPIPE, NULL, &inheritance->on_pipe);
+	sigaction(SIGXFSZ, NULL, &inheritance->on_file_size);
+	sigaction(SIGCHLD, NULL, &inheritance->on_child);
+	getrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
+}
+
+static void inheritance_restore(const struct inheritance *inheritance)
+{
+	sigaction(SIGPIPE, &inheritance->on_pipe, NULL);
+	sigaction(SIGXFSZ, &inheritance->on_file_size, NULL);
+	sigaction(SIGCHLD, &inheritance->on_child, NULL);
+	setrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
+	sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+}
+
 struct error *command_prepare(struct command *command, char *const *argv)
 {
 	TRY(command_find(argv[0], &command->file));
@@ -111,6 +129,8 @@ struct error *command_prepare(struct command *command, char *const *argv)
 		return error_os(errno, "cannot start a process for %s", argv[0]);
 	if (!pid) {
 		close(ends[0]);
+		if (command->inheritance)
+			inheritance_restore(command->inheritance);
 		wait_then_run(childs_end, command->file.text, argv);
 	}
 	command->pid = pid;

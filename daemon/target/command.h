@@ -2,12 +2,21 @@
 #ifndef OPLITE_DAEMON_TARGET_COMMAND_H
 #define OPLITE_DAEMON_TARGET_COMMAND_H
 
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
 #include "lib/base/file.h"
 
+/* What a command inherits from whoever started us, and what we then change for ourselves. */
+struct inheritance {
+	sigset_t mask;
+	struct sigaction on_pipe, on_file_size, on_child;
+	struct rlimit descriptors;
+};
+
 struct command {
+	const struct inheritance *inheritance; /* if it is forked after those changes; else NULL */
 	struct path file; /* as found on PATH */
 	pid_t pid;        /* 0 if there is none, or once it has been reaped */
 	pid_t holder;     /* the process that command_fork_again left behind, or 0 */
@@ -19,6 +28,7 @@ struct command {
 
 #define COMMAND_NONE ((struct command){.channel = -1})
 
+void inheritance_save(struct inheritance *inheritance);
 /* As a shell would. */
 struct error *command_find(const char *name, struct path *file);
 /* Call this before changing signals, limits or descriptors: the command keeps the caller's. */

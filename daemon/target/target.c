@@ -192,6 +192,14 @@ struct error *target_prepare(struct target *target, const struct target_options 
 	return take_signals(target);
 }
 
+struct error *target_prepare_again(struct target *target, const struct inheritance *inheritance)
+{
+	target->command = COMMAND_NONE;
+	target->command.inheritance = inheritance;
+	target->kill_time = 0;
+	return command_prepare(&target->command, target->options->argv);
+}
+
 struct error *target_start(struct target *target)
 {
 	if (target->options->duration)

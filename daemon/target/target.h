@@ -70,6 +70,8 @@ struct target {
  * limit on descriptors. Call target_deinit even if it fails.
  */
 struct error *target_prepare(struct target *target, const struct target_options *options);
+/* After target_finish: forks the command anew, with what was saved before target_prepare. */
+struct error *target_prepare_again(struct target *target, const struct inheritance *inheritance);
 /* Releases the command, if any, and starts the clock of --duration. */
 struct error *target_start(struct target *target);
 bool target_should_stop(struct target *target);

@@ -25,6 +25,10 @@ void cpu_info_read(struct cpu_info *info)
 			snprintf(info->model, sizeof(info->model), "%s", value);
 		else if (!strcmp(key, "vendor_id"))
 			snprintf(info->vendor, sizeof(info->vendor), "%s", value);
+		else if (!strcmp(key, "cpu family"))
+			info->family = (unsigned)strtoul(value, NULL, 10);
+		else if (!strcmp(key, "model"))
+			info->model_number = (unsigned)strtoul(value, NULL, 10);
 		else if (!strcmp(key, "cpu MHz"))
 			info->mhz = strtod(value, NULL);
 		else if (!strcmp(key, "CPU implementer"))

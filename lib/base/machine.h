@@ -7,6 +7,7 @@
 struct cpu_info {
 	char model[96];
 	char vendor[32]; /* "GenuineIntel", "AuthenticAMD", or "" */
+	unsigned family, model_number; /* of x86 */
 	double mhz;      /* 0 if the machine does not say */
 };
 

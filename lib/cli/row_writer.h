@@ -15,7 +15,7 @@ enum output_format {
 struct error *parse_output_format(const char *text, enum output_format *format);
 
 enum {
-	ROW_WRITER_MAX_COLUMNS = 40
+	ROW_WRITER_MAX_COLUMNS = 128
 };
 
 struct row_writer {

@@ -54,6 +54,8 @@ struct run {
 	uint64_t digest;       /* of a perf.data's first records, as `started` is a guess; else 0 */
 	const char *condition; /* of optime --if; NULL if every call was recorded */
 	const char *probing;   /* optime's options that add to the times; NULL if there were none */
+	/* The formulas of operf --topdown and --metric, for metric_set_parse; each may be NULL. */
+	const char *topdown, *metrics;
 };
 
 /* Whether it knows when, within a second, each sample or call was. */
@@ -95,6 +97,7 @@ struct event {
 				      */
 	const char *weight_field;    /* of a tracepoint, if each sample weighs that field's value */
 	bool kernel_refused; /* kernel mode was asked for, and the user might not count it */
+	bool is_auxiliary;   /* it only feeds the run's formulas, so reports give it no column */
 };
 
 /* Something that a reader must know to trust the profile. */

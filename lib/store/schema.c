@@ -95,6 +95,8 @@ static const struct column run_columns[] = {
 	VALUE(run, digest, .since = 2),
 	OPTIONAL(run, condition, .since = 2),
 	OPTIONAL(run, probing, .since = 2),
+	OPTIONAL(run, topdown, .since = 2),
+	OPTIONAL(run, metrics, .since = 2),
 };
 static const struct column cpu_columns[] = {
 	REFERENCE(cpu, run, TABLE_RUN),
@@ -129,6 +131,7 @@ static const struct column event_columns[] = {
 	VALUE(event, unseen_kernel_time, .since = 2),
 	VALUE(event, kernel_refused, .since = 2),
 	OPTIONAL(event, weight_field, .since = 2),
+	VALUE(event, is_auxiliary, .since = 2),
 };
 static const struct column note_columns[] = {
 	REFERENCE(note, run, TABLE_RUN),

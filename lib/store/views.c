@@ -185,7 +185,7 @@ static const struct {
 	 "  id AS run, started / 1e9 AS started, duration / 1e9 AS seconds, finished, host,\n"
 	 "  kernel_release AS kernel, architecture, cpu_model AS cpu, target, command_line,\n"
 	 "  exit_status, origin, is_merged AS merged, is_rotated AS rotated, was_stopped AS stopped,\n"
-	 "  coalesce(nullif(resolution, 0), 1000000000) AS resolution_ns\n"
+	 "  coalesce(nullif(resolution, 0), 1000000000) AS resolution_ns, topdown, metrics\n"
 	 "FROM run"},
 	{"events",
 	 "SELECT\n"
@@ -193,7 +193,8 @@ static const struct {
 	 "  nullif(frequency, 0) AS frequency, kernel, user, precision,\n"
 	 "  time_enabled AS enabled_ns, time_running AS running_ns, scale, unit, absent_on,\n"
 	 "  nullif(counted, 0) AS counted, CASE WHEN counted THEN sampled END AS sampled,\n"
-	 "  nullif(unseen_kernel_time, 0) AS unseen_kernel_ns, weight_field\n"
+	 "  nullif(unseen_kernel_time, 0) AS unseen_kernel_ns, weight_field,\n"
+	 "  is_auxiliary AS auxiliary\n"
 	 "FROM event"},
 	{"losses",
 	 "SELECT\n"

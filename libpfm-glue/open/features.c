@@ -35,6 +35,15 @@ struct kernel_features kernel_features_detect(void)
 	};
 }
 
+bool can_read_inherited_events(void)
+{
+	struct perf_event_attr attr = dummy_event_attr();
+	attr.disabled = attr.inherit = 1;
+	attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+	int fd CLEANUP(close) = perf_open(&attr, 0, -1, -1, 0);
+	return fd >= 0;
+}
+
 /* "monotonic  SECONDS  NANOSECONDS", from Linux 5.6 on. */
 int64_t monotonic_clock_offset(void)
 {

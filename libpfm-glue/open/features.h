@@ -15,6 +15,9 @@ struct kernel_features {
 /* By asking, as distributions backport them. */
 struct kernel_features kernel_features_detect(void);
 
+/* Before Linux 6.12, perf_event_alloc rejects inherit with PERF_SAMPLE_READ. */
+bool can_read_inherited_events(void);
+
 /* How far a time namespace puts our CLOCK_MONOTONIC ahead of the one that stamps records. */
 int64_t monotonic_clock_offset(void);
 

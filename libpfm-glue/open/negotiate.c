@@ -23,6 +23,8 @@ static void replace_by(struct event_list *list, struct event_spec *event, const 
 static struct error *use_timer(struct event_list *list, struct event_spec *event,
 			       enum event_use use, const struct perf_host *host, const char *why)
 {
+	if (event->is_in_metric)
+		return error_new("a metric needs %s, and %s", event->name, why);
 	replace_by(list, event, "cpu-clock");
 	if (use == EVENT_COUNTING)
 		return event_list_note(list, "%s, so cpu-clock (nanoseconds) stands in for %s", why,
@@ -122,6 +124,9 @@ static struct error *note_absent_kinds(struct event_list *list, struct event_spe
 	if (!kinds.length)
 		return text_check(&kinds);
 	TRY_ALLOC(event->absent_on = pool_intern(&list->strings, kinds.data));
+	/* --topdown has events of its own for each kind. */
+	if (event->is_in_metric && event->is_renamed && event->group)
+		return NULL;
 	return event_list_note(list, "%s is not counted on the %s cores", event->name,
 			       event->absent_on);
 }
@@ -231,7 +236,7 @@ static struct error *negotiate(struct event_list *list, struct event_spec *event
 		TRY(check_package_event(list, event, use, host));
 	TRY(check_metric_has_leader(event, host));
 	TRY(make_it_open(list, event, use, host));
-	if (use == EVENT_SAMPLING && event->is_cycles && event_is_hardware(event))
+	if (use == EVENT_SAMPLING && event->is_cycles && event_is_hardware(event) && !event->is_only_read)
 		TRY(check_cycles(list, event, host));
 	if (event_is_clock(event))
 		TRY(check_timer_rate(list, event, host));

@@ -84,7 +84,7 @@ bool is_first_of_its_event(const struct selection *selection, const struct repor
 	return first == column;
 }
 
-static struct error *find_event_column(const struct selection *selection, const char *name,
+struct error *find_event_column(const struct selection *selection, const char *option, const char *name,
 				       size_t *index)
 {
 	struct text known DEINIT(text_deinit) = {0};
@@ -103,9 +103,9 @@ static struct error *find_event_column(const struct selection *selection, const 
 		return NULL;
 	if (matches)
 		return error_new(
-			"--ratio: more than one event here is called %s; write it as it was recorded (%s), or choose with count:N",
-			name, text_string(&known));
-	return error_new("--ratio: no event here is called %s; there %s %s", name,
+			"%s: more than one event here is called %s; write it as it was recorded (%s), or choose with count:N",
+			option, name, text_string(&known));
+	return error_new("%s: no event here is called %s; there %s %s", option, name,
 			 selection->columns.count == 1 ? "is only" : "are", text_string(&known));
 }
 
@@ -128,7 +128,7 @@ static char *find_divider(const struct selection *selection, char *names)
 		struct path above = path_format("%.*s", (int)(slash - names), names);
 		size_t index;
 		struct error *error CLEANUP(error_free) =
-			find_event_column(selection, trim(above.text), &index);
+			find_event_column(selection, "--ratio", trim(above.text), &index);
 		if (!error)
 			return slash;
 	}
@@ -143,8 +143,8 @@ struct error *find_ratio_columns(struct report *report)
 		*below++ = '\0';
 	if (!below || !*trim(above) || !*trim(below))
 		return error_new("--ratio needs two events, as in instructions/cycles");
-	TRY(find_event_column(report->selection, trim(above), &report->numerator));
-	TRY(find_event_column(report->selection, trim(below), &report->denominator));
+	TRY(find_event_column(report->selection, "--ratio", trim(above), &report->numerator));
+	TRY(find_event_column(report->selection, "--ratio", trim(below), &report->denominator));
 	const struct event *events = report->profile->events.items;
 	const struct report_column *columns = report->selection->columns.items;
 	if (events[columns[report->numerator].key.event].run !=
@@ -229,8 +229,7 @@ uint64_t cell_in_units(struct cell cell, uint64_t unit)
 	return (uint64_t)fmin(fmax(round((double)cell.weight / (double)unit), 1), 0x1p63);
 }
 
-/* Scales a multiplexed event by time_enabled / time_running. */
-static double scaled_weight(const struct report *report, const struct cell *cells, size_t column)
+double scaled_weight(const struct report *report, const struct cell *cells, size_t column)
 {
 	const struct report_column *info = &report->selection->columns.items[column];
 	double scale =

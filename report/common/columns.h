@@ -17,6 +17,11 @@ bool is_first_of_its_event(const struct selection *selection, const struct repor
 /* From 0 to 100: for how much of the time the column's event had a counter. */
 double running_percent(const struct report_column *column);
 
+/* The error begins with the option's name. */
+struct error *find_event_column(const struct selection *selection, const char *option,
+				const char *name, size_t *index);
+/* A cell's weight, scaled by time_enabled / time_running if its event was multiplexed. */
+double scaled_weight(const struct report *report, const struct cell *cells, size_t column);
 /* Finds the two columns of --ratio. */
 struct error *find_ratio_columns(struct report *report);
 /* The --ratio of one row; NAN if its denominator is 0. */

@@ -5,6 +5,7 @@
 #include "report/common/query.h"
 
 /* Narrows the query to those cores, if there are others, and says so. */
-struct error *keep_ratio_to_common_cores(struct query *query, const struct profile *profile);
+/* The formula is the text of --ratio, or the definitions of metrics. */
+struct error *keep_to_common_cores(struct query *query, const struct profile *profile, const char *formula);
 
 #endif

@@ -7,8 +7,11 @@ struct error *report_init(struct report *report, const struct view_options *opti
 {
 	*report = (struct report){
 		.options = options, .profile = selection->profile, .selection = selection};
-	vector_for_each(column, &selection->columns)
+	vector_for_each(column, &selection->columns) {
 		TRY(vector_push(&report->totals, column->total));
+		report->hidden_columns += selection->options->wants_auxiliary &&
+			report->profile->events.items[column->key.event].is_auxiliary;
+	}
 	return NULL;
 }
 
@@ -21,7 +24,7 @@ void report_deinit(struct report *report)
 bool reaches_threshold(const struct report *report, const struct cell *cells,
 		       const struct cell *wholes)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (cell_percent(cells[i], wholes[i]) >= report->options->threshold)
 			return true;
 	}

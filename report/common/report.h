@@ -66,6 +66,7 @@ struct view_options {
 	struct by_key by[MAX_BY_KEYS];
 	size_t by_count;
 	const char *ratio; /* "A/B", or NULL */
+	const char *metrics; /* the definitions of --metric, or NULL */
 };
 
 struct report {
@@ -76,7 +77,14 @@ struct report {
 	struct pool strings;
 	VECTOR(struct cell) totals;    /* by column */
 	size_t numerator, denominator; /* the columns of --ratio */
+	size_t hidden_columns; /* at the end; they only feed the metrics */
+	const struct report_metrics *metrics; /* may be NULL */
 };
+
+static inline size_t shown_columns(const struct report *report)
+{
+	return report->totals.count - report->hidden_columns;
+}
 
 /* It has no `out` yet. */
 struct error *report_init(struct report *report, const struct view_options *options,

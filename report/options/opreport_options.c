@@ -1,5 +1,6 @@
 #include "report/options/opreport_options.h"
 
+#include "lib/base/metric.h"
 #include "lib/base/parse.h"
 #include "lib/cli/cli.h"
 #include "report/common/columns.h"
@@ -21,6 +22,7 @@ enum {
 	OPTION_FORMAT,
 	OPTION_TOP,
 	OPTION_RATIO,
+	OPTION_METRIC,
 	OPTION_DIFF,
 	OPTION_FAIL_ABOVE,
 	COMPARISON_OPTIONS_START,
@@ -57,6 +59,7 @@ static const struct cli_option option_table[] = {
 	{'w', "show-address", NULL, "add the address"},
 	{'a', "accumulated", NULL, "add running totals"},
 	{OPTION_RATIO, "ratio", "A/B", "add events A per event B, as in instructions/cycles"},
+	{OPTION_METRIC, "metric", "NAME=EXPR", "add a column, as in mpki=1000*cache-misses/instructions"},
 	{'t', "threshold", "PERCENT", "hide rows below this share (--tree: 0.5)"},
 	{OPTION_TOP, "top", "N",
 	 "rows under each module (default: 5; 0 for all),\nor threads of --timeline"},
@@ -76,6 +79,7 @@ void opreport_options_deinit(struct opreport_options *options)
 {
 	query_deinit(&options->query);
 	text_deinit(&options->xml.title);
+	text_deinit(&options->metrics);
 }
 
 static struct error *set_view(struct opreport_options *options, enum view view)
@@ -171,6 +175,10 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_output_format(value, &shown->format);
 	case OPTION_RATIO:
 		shown->ratio = value;
+		return NULL;
+	case OPTION_METRIC:
+		TRY(metric_option_add(&options->metrics, value));
+		shown->metrics = options->metrics.data;
 		return NULL;
 	case OPTION_DIFF:
 		options->compares = true;

@@ -36,6 +36,7 @@ struct opreport_options {
 	struct comparison_options compared;
 	struct calls_request calls;
 	const char *by; /* its keys depend on whether the view is of calls */
+	struct text metrics;
 	bool as_xml;
 	struct xml_request xml;
 	bool has_sort, has_top, has_threshold;
@@ -49,6 +50,8 @@ void opreport_options_deinit(struct opreport_options *options);
 struct error *opreport_options_validate(struct opreport_options *options);
 /* --tree is of calls with --calls, and also once a profile turns out to have nothing else. */
 struct error *opreport_options_choose_timed_tree(struct opreport_options *options);
+/* Whether the view has rows of samples that a metric can be a column of. */
+bool opreport_options_allow_metrics(const struct opreport_options *options);
 struct error *parse_sort(const char *text, struct view_options *options);
 
 #endif

@@ -5,6 +5,14 @@
 
 #define DEFAULT_TREE_THRESHOLD 0.5
 
+bool opreport_options_allow_metrics(const struct opreport_options *options)
+{
+	enum view view = options->view;
+	return !options->as_xml && !options->compares && !options->calls.is_wanted &&
+	       (view == VIEW_SUMMARY || view == VIEW_SYMBOLS || view == VIEW_INCLUSIVE ||
+		view == VIEW_TREE || view == VIEW_MODULES || view == VIEW_BY);
+}
+
 static struct error *check_combination(const struct opreport_options *options)
 {
 	const struct view_options *shown = &options->query.shown;
@@ -37,6 +45,9 @@ static struct error *check_combination(const struct opreport_options *options)
 			"--waits already names the program's own function, so leave out -x");
 	if (options->has_top && view != VIEW_MODULES && view != VIEW_TIMELINE)
 		return error_new("--top needs --modules; in other views, use --threshold");
+	if (shown->metrics && !opreport_options_allow_metrics(options))
+		return error_new("--metric is a column of the default view, -l, --inclusive, --tree, "
+				 "--modules and --by, without --diff or --xml");
 	if (shown->ratio && view == VIEW_INFO)
 		return error_new("--ratio is a column, and --info has none");
 	if (selected->own_code_only && selected->merged != ~0U && (selected->merged & BY_APP))
@@ -162,6 +173,7 @@ static const char *unfit_for_calls(const struct opreport_options *options)
 		{has_window && !options->calls.as_trace,
 		 "--from or --to, which only --trace has the times for"},
 		{shown->step, "--step"},
+		{shown->metrics, "--metric"},
 		{options->calls.as_trace && options->by, "--by; a trace is by thread"},
 	};
 	return first_unfit(checks, ARRAY_LENGTH(checks));

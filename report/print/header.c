@@ -8,6 +8,7 @@
 #include "lib/store/combine/combine.h"
 #include "report/common/labels.h"
 #include "report/common/scope.h"
+#include "report/print/metric_columns.h"
 
 /* The line is left open. */
 static void print_event(const struct report *report, const struct report_column *column)
@@ -94,9 +95,9 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 	const struct selection *selection = report->selection;
 	FILE *out = report->out;
 	print_cpu(report->profile, out);
-	vector_for_each(column, &selection->columns) {
-		if (is_first_of_its_event(selection, column))
-			print_event(report, column);
+	for (size_t i = 0; i < selection->columns.count - report->hidden_columns; i++) {
+		if (is_first_of_its_event(selection, &selection->columns.items[i]))
+			print_event(report, &selection->columns.items[i]);
 	}
 	print_scope(report, scope);
 	unsigned keys = varying_keys(selection);
@@ -108,6 +109,7 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 		else if (keys & BY_PID)
 			fprintf(out, "Processes with a thread group ID of %d\n", column->key.pid);
 	}
+	print_metrics_header(report);
 	if (!report->options->ratio)
 		return;
 	const struct report_column *above = &selection->columns.items[report->numerator];

@@ -8,6 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
 #include "report/print/header.h"
+#include "report/print/metric_columns.h"
 
 enum {
 	COUNT_WIDTH = 9,
@@ -76,7 +77,7 @@ static struct short_text format_milliseconds(uint64_t nanoseconds)
 
 void line_self_titles(struct line *line, const struct report *report)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		line_cell(line, column_has_off_cpu(report, i) ? "self ms" : "self",
 			  column_has_off_cpu(report, i) ? TIME_WIDTH : COUNT_WIDTH);
 		line_cell(line, "%", PERCENT_WIDTH);
@@ -85,7 +86,7 @@ void line_self_titles(struct line *line, const struct report *report)
 
 void line_self(struct line *line, const struct report *report, const struct cell *cells)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i))
 			line_cell(line, format_milliseconds(cells[i].weight).text, TIME_WIDTH);
 		else
@@ -98,7 +99,7 @@ void line_self(struct line *line, const struct report *report, const struct cell
 
 void line_count_titles(struct line *line, const struct report *report)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i)) {
 			line_cell(line, "running ms", TIME_WIDTH);
 			line_cell(line, "waiting ms", TIME_WIDTH);
@@ -118,6 +119,7 @@ void line_count_titles(struct line *line, const struct report *report)
 	}
 	if (report->options->ratio)
 		line_cell(line, "ratio", RATIO_WIDTH);
+	line_metric_titles(line, report);
 }
 
 static void line_times(struct line *line, struct cell cell)
@@ -133,7 +135,7 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 	bool accumulate = sums && report->options->accumulate;
 	if (accumulate)
 		cells_add(sums, cells, report->totals.count);
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i))
 			line_times(line, cells[i]);
 		else
@@ -155,6 +157,7 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 	}
 	if (report->options->ratio)
 		line_cell(line, format_ratio(cells_ratio(report, cells)).text, RATIO_WIDTH);
+	line_metrics(line, report, cells);
 }
 
 static void line_differential_texts(struct line *line, const struct view_options *options,
@@ -205,7 +208,7 @@ void line_differential(struct line *line, const struct view_options *options,
 void print_aligned_counts(const struct report *report, const struct cell *cells,
 			  const struct cell *wholes)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i))
 			fprintf(report->out, "%11s %11s %11s",
 				format_milliseconds(cells[i].weight - cells[i].waiting).text,
@@ -218,6 +221,7 @@ void print_aligned_counts(const struct report *report, const struct cell *cells,
 	}
 	if (report->options->ratio)
 		fprintf(report->out, "%9s ", format_ratio(cells_ratio(report, cells)).text);
+	print_aligned_metrics(report, cells);
 }
 
 /* OProfile keeps the start. The tracepoints of one subsystem differ only at their ends. */
@@ -240,7 +244,8 @@ void print_aligned_titles(const struct report *report, const char *indent)
 		return;
 	fputs(indent, out);
 	size_t rule = report->options->ratio ? RATIO_WIDTH : 0;
-	vector_for_each(column, &report->selection->columns) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
+		const struct report_column *column = &report->selection->columns.items[i];
 		size_t room = column->has_off_cpu ? ALIGNED_TIMED_TITLE_WIDTH : ALIGNED_TITLE_WIDTH;
 		struct path title = column_title(report->selection, column);
 		if (visible_width(title.text) > room)
@@ -252,11 +257,13 @@ void print_aligned_titles(const struct report *report, const char *indent)
 		rule += room + 1;
 	}
 	fprintf(out, "\n%s", indent);
-	for (size_t i = 0; i < report->totals.count; i++)
+	for (size_t i = 0; i < shown_columns(report); i++)
 		fprintf(out, "%s|      %%|",
 			column_has_off_cpu(report, i) ? " running ms| waiting ms|    wall ms"
 						      : "  samples");
-	fprintf(out, "%s\n%s", report->options->ratio ? "    ratio|" : "", indent);
+	fputs(report->options->ratio ? "    ratio|" : "", out);
+	rule += print_aligned_metric_titles(report);
+	fprintf(out, "\n%s", indent);
 	print_rule(out, rule);
 }
 

@@ -5,6 +5,7 @@
 #include "report/common/columns.h"
 #include "report/common/labels.h"
 #include "report/common/scope.h"
+#include "report/print/metric_columns.h"
 
 void write_events_rows(const struct report *report, const char *part)
 {
@@ -74,6 +75,7 @@ struct row_writer report_rows(const struct report *report)
 		row_writer_add_columns(&writer, "running_ns", "waiting_ns");
 	if (report->options->ratio)
 		row_writer_add_columns(&writer, "ratio");
+	add_metric_columns(&writer, report);
 	return writer;
 }
 
@@ -111,14 +113,16 @@ void report_rows_cell(const struct report *report, struct row_writer *writer,
 	}
 	if (report->options->ratio)
 		row_writer_decimal(writer, cells_ratio(report, cells), 6);
+	write_metrics(writer, report, cells);
 }
 
 bool report_rows_counts(const struct report *report, struct row_writer *writer,
 			const struct cell *cells, const struct cell *wholes, size_t column)
 {
-	if (cells[column].count)
+	bool has_row = cells[column].count && column < shown_columns(report);
+	if (has_row)
 		report_rows_cell(report, writer, cells, wholes, column);
-	return cells[column].count;
+	return has_row;
 }
 
 void report_rows_add_self(struct row_writer *writer)

@@ -16,7 +16,7 @@ static bool shares_column(const struct event *a, const struct event *b, unsigned
 	bool same_unit =
 		a->scale == b->scale && a->unit == b->unit && a->weight_field == b->weight_field;
 	return a->name == b->name && same_rate && same_mask && same_unit &&
-	       a->kernel == b->kernel && a->user == b->user && !are_twins;
+	       a->kernel == b->kernel && a->user == b->user && a->is_auxiliary == b->is_auxiliary && !are_twins;
 }
 
 static struct error *choose_events(struct selector *selector)
@@ -28,7 +28,9 @@ static struct error *choose_events(struct selector *selector)
 	profile_for_each(event, &profile->events) {
 		row_id id = profile_id_of(event, &profile->events);
 		row_id *column = &selector->event_columns.items[id];
-		if (!spec_wants_event(selector->options->spec, event))
+		const struct profile_spec *spec = selector->options->spec;
+		if (!spec_wants_event(spec, event) ||
+		    (event->is_auxiliary && !selector->options->wants_auxiliary && !spec->events.count))
 			continue;
 		vector_for_each(first, &firsts) {
 			if (!*column && shares_column(&profile->events.items[*first], event,
@@ -82,7 +84,8 @@ static int compare_columns(const void *left, const void *right, void *context)
 	const struct report_column *a = left, *b = right;
 	const struct event *first = &profile->events.items[a->key.event];
 	const struct event *second = &profile->events.items[b->key.event];
-	int order = COMPARE(!a->total.count, !b->total.count);
+	int order = COMPARE(first->is_auxiliary, second->is_auxiliary);
+	order = order ? order : COMPARE(!a->total.count, !b->total.count);
 	order = order ? order : COMPARE(a->key.cpu, b->key.cpu);
 	order = order ? order : COMPARE(a->key.pid, b->key.pid);
 	order = order ? order : COMPARE(a->key.tid, b->key.tid);

@@ -38,6 +38,7 @@ struct selection_options {
 	row_id self_time_event;
 	bool hides_labels; /* they still filter */
 	bool own_code_only;
+	bool wants_auxiliary; /* such events get the last columns; else only event: selects them */
 	bool skips_recorder; /* the recorder's own work would count as a change between two profiles
 			      */
 	bool needs_squares;  /* see sample_group.squares; it makes the scan a detailed one */

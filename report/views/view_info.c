@@ -117,6 +117,10 @@ static void print_runs(const struct selection *selection, FILE *out)
 				   format_start(run).text);
 		if (run->callgraph)
 			print_fact(out, "Stacks", "--callgraph=%s", run->callgraph);
+		if (run->topdown)
+			print_fact(out, "Top-down", "%s", run->topdown);
+		if (run->metrics)
+			print_fact(out, "Metrics", "%s", run->metrics);
 		if (profile_run_has_probes(profile, id))
 			print_fact(out, "Calls",
 				   "timed by " OPTIME ", with %s records lost; --calls shows them",

@@ -25,6 +25,7 @@ setup_file() {
 	build_workload "$WORKLOADS/proportions.c"
 	build_workload "$WORKLOADS/counted_loop.c"
 	build_workload "$GUEST/workloads/skidding_calls.c"
+	build_workload "$GUEST/workloads/slot_mixes.c"
 	cc -O2 -fno-omit-frame-pointer -o "$RESULTS/bin/framed_calls" "$GUEST/workloads/skidding_calls.c"
 	for machine in ${ONLY_MACHINES:-${MACHINES[@]}}; do
 		boot "$machine"
@@ -155,12 +156,170 @@ assert_self_test_passes() {
 		assert_matches "$output" "^$check +ok "
 	done
 	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Precision 3 +ok '
+	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Top-down +ok '
+	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Slot samples +ok '
+	[[ $PWD != *6.12:* ]] || assert_matches "$output" '^Group reads +ok '
 	[[ $PWD != *6.12:zen/* ]] || assert_matches "$output" '^Precision 2 +ok '
 	[[ $PWD != *:hybrid/* ]] || assert_contains "$output" "On the cpu_core" "On the cpu_atom"
 }
 
 @test "the self-test passes on every model and kernel" {
 	on_every_machine every_self_test assert_self_test_passes
+}
+
+# The model's Zen has Zen 4's slot events, which oplite chooses by the CPU's number.
+guest_pose_as_zen4() {
+	sed 's/^cpu family.*/cpu family : 25/; s/^model\t.*/model : 17/' /proc/cpuinfo >/run/cpuinfo
+	mount --bind /run/cpuinfo /proc/cpuinfo
+}
+
+guest_set_mix() {
+	echo "$1" >/sys/module/model_pmu/parameters/slot_mix
+}
+
+# guest_split [COMMAND THAT RUNS IT]...: the functions are shorter than the sampling period.
+guest_split() {
+	guest_set_mix 1
+	capture count "$@" ocount --topdown --format=csv -f count.csv counted_loop 10000000
+	capture sampled "$@" operf --db sampled.db --no-lines --topdown -F 4000 \
+		sh -c 'slot_mixes 2400 20000; true'
+	guest_set_mix 0
+}
+
+scenario_skylake_split() {
+	guest_load_model watchdog=1
+	guest_split
+	guest_load_model
+}
+
+scenario_zen_split() {
+	capture zen2 ocount --topdown true
+	guest_pose_as_zen4
+	guest_load_model watchdog=1
+	guest_split
+	guest_load_model
+	umount /proc/cpuinfo
+}
+
+scenario_hybrid_split() {
+	guest_split taskset 2
+	guest_set_mix 2
+	capture big taskset 1 ocount --topdown --format=csv -f big.csv counted_loop 1000000
+	guest_set_mix 0
+}
+
+# On both kernels, which differ in whether a task's samples can read its group.
+scenario_every_slots() {
+	grep -q model_pmu_default=spr /proc/cmdline || return 0
+	guest_split
+	capture task operf --db task.db --no-lines --topdown=read -F 4000 sh -c 'slot_mixes 3 3000000; true'
+	capture whole operf --db whole.db --no-lines -s --topdown=read -F 4000 slot_mixes 3 3000000
+	capture unsampled operf -e '{slots,topdown-retiring}' true
+	guest_set_mix 0
+}
+
+# assert_shares CSV CONDITION TOLERANCE RETIRING BAD FRONTEND BACKEND, in a report
+assert_shares() {
+	local share expected=("${@:4}")
+	for share in retiring bad_speculation frontend_bound backend_bound; do
+		assert_near "$(csv_query "$1" "SELECT $share FROM t WHERE $2")" "${expected[0]}" "$3"
+		expected=("${expected[@]:1}")
+	done
+}
+
+# figure NAME FIGURE, from ocount's CSV
+figure() {
+	csv_query "$(<"$1.csv")" "SELECT value FROM t WHERE name = '$2'"
+}
+
+# A share that is the rest of three others has a standard deviation of 2.7 points here.
+assert_split_is_found() {
+	recall_success count
+	assert_near "$(figure count retiring)" 60 0.5
+	assert_near "$(figure count bad_speculation)" 10 0.5
+	assert_near "$(figure count frontend_bound)" 20 0.5
+	assert_near "$(figure count backend_bound)" 10 0.5
+	recall_success sampled
+	local rows
+	rows=$(opreport --db "$DB" -l --format=csv)
+	assert_shares "$rows" "symbol = 'retires'" 15 60 10 20 10
+	assert_shares "$rows" "symbol = 'stalls'" 15 10 5 15 70
+	assert_equal "$(csv_query "$rows" "SELECT count(*), retiring FROM t WHERE symbol = 'glimpse'")" '1|'
+}
+
+@test "the split has the model's proportions, even in functions shorter than a period" {
+	local scenario
+	for scenario in x86_64-6.12:{skylake/skylake,zen/zen,hybrid/hybrid}_split \
+		{x86_64,x86_64-6.12}:spr/every_slots; do
+		echo "in $scenario"
+		use_scenario "$scenario"
+		assert_split_is_found
+	done
+}
+
+@test "a hybrid CPU has a split for each kind of core that the target ran on" {
+	use hybrid_split
+	assert_near "$(figure count cpu_atom.retiring)" 60 0.5
+	assert_near "$(figure big cpu_core.backend_bound)" 70 0.5
+	assert_equal "$(figure count cpu_core.retiring)$(figure big cpu_atom.retiring)" ''
+}
+
+@test "a CPU without slot events is told which have them" {
+	use zen_split
+	recall zen2
+	assert_equal "$status" 2
+	assert_contains "$output" "AMD Zen 4 or 5"
+}
+
+assert_read_split() {
+	recall_success "$1"
+	local rows
+	rows=$(opreport --db "$DB" -l --format=csv)
+	assert_shares "$rows" "symbol = 'retires'" 2 60 10 20 10
+	assert_shares "$rows" "symbol = 'stalls'" 2 10 5 15 70
+}
+
+@test "metrics that cannot be sampled are read in a group, where the kernel allows it" {
+	use_scenario x86_64-6.12:spr/every_slots
+	assert_read_split task
+	assert_read_split whole
+	recall unsampled
+	assert_contains "$output" "cannot take samples"
+	use_scenario x86_64:spr/every_slots
+	assert_read_split whole
+	recall task
+	assert_equal "$status" 1
+	assert_contains "$output" "before Linux 6.12"
+}
+
+scenario_spr_peer() {
+	local slots='{slots,topdown-retiring,topdown-be-bound}:u' group='{cycles,instructions,branches}:Su'
+	capture summary ocount --summary --topdown --format=csv -f summary.csv counted_loop 20000000
+	guest_perf_stat summary -e cycles,instructions,branches,branch-misses counted_loop 20000000
+	guest_perf_stat slots -e "$slots" counted_loop 20000000
+	capture ours operf --db ours.db --no-lines -F 2000 -e "$group" counted_loop 20000000
+	guest_perf_record group -F 2000 -e "$group" counted_loop 20000000
+}
+
+@test "the summary, the split and a :S group equal perf's on the same device" {
+	use spr_peer
+	recall_success summary
+	local event
+	for event in cycles instructions branches branch-misses; do
+		assert_near "$(csv_query "$(<summary.csv)" "SELECT value / $(perf_count summary $event).0
+			FROM t WHERE name = '$event'")" 1 0.02
+	done
+	assert_near "$(figure summary instructions_per_cycle)" 1 0.001
+	assert_near "$(figure summary cache_miss_percent)" 20 0.1
+	assert_near "$(figure summary ghz)" 0.25 0.02
+	assert_near "$(figure summary backend_bound)" "$(awk -F ';' '$3 ~ /^slots/ { slots = $1 }
+		$3 ~ /be-bound/ { print 100 * $1 / slots }' slots.stat)" 0.1
+	recall_success ours
+	for event in cycles instructions branches; do
+		assert_near "$(sql "SELECT total(weight) / $(perf_script group -F event,period |
+			awk -v event=$event 'index($2, event) == 1 { sum += $1 } END { print sum }')
+			FROM samples WHERE event = '$event'")" 1 0.02
+	done
 }
 
 scenario_skylake_broken() {

@@ -20,6 +20,8 @@
 	X(decoders) \
 	X(event_spec) \
 	X(fields) \
+	X(group_reads) \
+	X(metrics) \
 	X(negotiate) \
 	X(noise) \
 	X(pipeline) \

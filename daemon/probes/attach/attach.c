@@ -50,13 +50,6 @@ static struct perf_event_attr reading_attr(void)
 	return attr;
 }
 
-bool can_read_inherited_events(void)
-{
-	struct perf_event_attr attr = reading_attr();
-	int fd CLEANUP(close) = perf_open(&attr, 0, -1, -1, 0);
-	return fd >= 0;
-}
-
 static struct error *open_hits(const struct attachment *attachment,
 			       const struct perf_event_attr *attr, struct stream stream)
 {

@@ -19,7 +19,5 @@ struct stream probe_event_stream(const struct probe_events *probe_events, enum h
 /* A probe session's `open`. It is needed on every CPU, as a call can end on another than it began
  * on. */
 struct error *probes_attach(struct event_source *source, const struct opening *opening);
-/* Before Linux 6.12, perf_event_alloc rejects inherit with PERF_SAMPLE_READ. */
-bool can_read_inherited_events(void);
 
 #endif

@@ -64,6 +64,7 @@ struct counter {
 	enum quantity quantity;
 	enum capture capture;
 	u32 rate;
+	u8 slot_part, slot_core; /* For model_pmu_slots.c. */
 	unsigned int modes; /* A bit for each mode in which it counts. */
 
 	struct list_head link;
@@ -194,6 +195,11 @@ bool skid_begin(struct model_cpu *cpu, struct counter *counter, const struct pt_
 bool skid_step(struct model_cpu *cpu);
 bool skid_take_trap(struct model_cpu *cpu);
 void skid_end(struct model_cpu *cpu);
+
+/* model_pmu_slots.c */
+int slots_configure(const struct pmu_rules *rules, struct perf_event *event,
+		    struct counter *counter);
+void slots_set_rate(struct counter *counter);
 
 /* model_pmu_sysfs.c */
 int sysfs_register_pmu(struct pmu *pmu, const char *name, int type, const struct sysfs_files *files,

@@ -131,7 +131,7 @@ static int model_event_init(struct perf_event *event)
 	/* x86_pmu_event_init and armpmu_event_init */
 	if (event->cpu >= 0 && !cpumask_test_cpu(event->cpu, &pmu->cpus))
 		return -ENOENT;
-	error = pmu->rules->configure(event, &counter);
+	error = pmu->rules->configure(event, &counter) ?: slots_configure(pmu->rules, event, &counter);
 	if (error)
 		return error;
 	/* The model records no branches. */
@@ -187,6 +187,7 @@ static void model_start(struct perf_event *event, int flags)
 		hw->last_period = hw->sample_period;
 	}
 	hw->state = 0;
+	slots_set_rate(counter);
 	counter->is_running = true;
 	counter->clock_ns = clock_read(cpu, counter->modes);
 	cpu->armed_modes = 0;

@@ -317,11 +317,21 @@ static const struct sysfs_file skl_events[] = {
 	{"mem-stores", "event=0xd0,umask=0x82"},
 	{"topdown-total-slots", "event=0x3c,umask=0x0,any=1"},
 	{"topdown-total-slots.scale", "2"},
+	{"topdown-slots-issued", "event=0xe,umask=0x1"},
+	{"topdown-slots-retired", "event=0xc2,umask=0x2"},
+	{"topdown-fetch-bubbles", "event=0x9c,umask=0x1"},
+	{"topdown-recovery-bubbles", "event=0xd,umask=0x3,cmask=1,any=1"},
+	{"topdown-recovery-bubbles.scale", "2"},
 	{},
 };
 
 static const struct sysfs_file glc_events[] = {
 	SHARED_EVENTS,
+	{"slots", "event=0x00,umask=0x4"},
+	{"topdown-retiring", "event=0x00,umask=0x80"},
+	{"topdown-bad-spec", "event=0x00,umask=0x81"},
+	{"topdown-fe-bound", "event=0x00,umask=0x82"},
+	{"topdown-be-bound", "event=0x00,umask=0x83"},
 	{"ref-cycles", "event=0x3c,umask=0x01"},
 	{"mem-loads", "event=0xcd,umask=0x1,ldlat=3"},
 	{"mem-stores", "event=0xcd,umask=0x2"},
@@ -330,6 +340,10 @@ static const struct sysfs_file glc_events[] = {
 
 static const struct sysfs_file grt_events[] = {
 	SHARED_EVENTS,
+	{"topdown-retiring", "event=0xc2,umask=0x0"},
+	{"topdown-bad-spec", "event=0x73,umask=0x0"},
+	{"topdown-fe-bound", "event=0x71,umask=0x0"},
+	{"topdown-be-bound", "event=0x74,umask=0x0"},
 	{"ref-cycles", "event=0x3c,umask=0x01"},
 	{"mem-loads", "event=0xd0,umask=0x5,ldlat=3"},
 	{"mem-stores", "event=0xd0,umask=0x6"},

@@ -6,7 +6,7 @@
 
 enum {
 	MAX_GROUPS = 4,
-	MAX_FILES = 16
+	MAX_FILES = 32
 };
 
 struct group {
