@@ -32,9 +32,11 @@ static const struct cli_option option_table[] = {
 	{OPTION_DURATION, "duration", "TIME", "stop after this long, such as 10s or 2m"},
 	{'e', "events", "EVENT,...",
 	 "name[:unitmask[:kernel[:user]]]\n(default: cycles; " OPHELP " lists the names)"},
-	{OPTION_SUMMARY, "summary", NULL, "times, switches, faults, GHz, instructions per cycle\nand miss rates, as far as this machine has them"},
+	{OPTION_SUMMARY, "summary", NULL,
+	 "times, switches, faults, GHz, instructions per cycle\nand miss rates, as far as this machine has them"},
 	{OPTION_TOPDOWN, "topdown", NULL, "where the pipeline's slots go"},
-	{OPTION_METRIC, "metric", "NAME=EXPR", "a figure of your own, as in ipc=instructions/cycles"},
+	{OPTION_METRIC, "metric", "NAME=EXPR",
+	 "a figure of your own, as in ipc=instructions/cycles"},
 	{OPTION_REPEAT, "repeat", "N", "run COMMAND N times, and give the mean and spread"},
 	{.help = "Output"},
 	{'c', "separate-cpu", NULL, "a row for each CPU (with -s or -C)"},
@@ -162,7 +164,9 @@ static struct error *complete(struct options *all, char **operands)
 	if (options->repeats && options->interval)
 		return error_new("--repeat reports once, at the end; leave out --time-interval");
 	options->separate = all->by_cpu || all->by_thread;
-	return options->events.events.count || count_request_adds_events(&options->derived) ? NULL : event_list_add_default(&options->events);
+	return options->events.events.count || count_request_adds_events(&options->derived)
+		       ? NULL
+		       : event_list_add_default(&options->events);
 }
 
 int main(int argc, char **argv)

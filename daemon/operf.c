@@ -46,8 +46,10 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{'e', "events", "EVENT,...",
 	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; " OPHELP " lists the names)"},
-	{OPTION_TOPDOWN, "topdown", "[=sample|read]", "also record where each function's pipeline slots go"},
-	{OPTION_METRIC, "metric", "NAME=EXPR", "record its events, and give reports a column for it"},
+	{OPTION_TOPDOWN, "topdown", "[=sample|read]",
+	 "also record where each function's pipeline slots go"},
+	{OPTION_METRIC, "metric", "NAME=EXPR",
+	 "record its events, and give reports a column for it"},
 	{OPTION_FILTER, "filter", "TEST", "keep only such hits of the tracepoints in the last -e"},
 	{OPTION_KEYS, "keys", "FIELD,...",
 	 "keep these fields of tracepoints, for " OPREPORT " --by"},
@@ -269,7 +271,8 @@ int main(int argc, char **argv)
 	if (!error && !parsed.answered)
 		error = complete(&options, parsed.operands);
 	if (error || parsed.answered)
-		return cli_exit_status(error, EXIT_USAGE);
+		return cli_exit_status(error, options.metrics.lacks_hardware ? EXIT_CANNOT_RECORD
+									     : EXIT_USAGE);
 	if (options.request.kind) {
 		error = remote_run(&options.request, &options.recorder.output,
 				   options.recorder.quiet);

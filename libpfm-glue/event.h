@@ -81,7 +81,8 @@ struct event_spec {
 	bool exclude_guest, exclude_host;
 	int precision;
 	int group; /* events with the same positive number are scheduled together */
-	/* Of a :S group. All have the first until read_groups_settle has chosen the one that samples. */
+	/* Of a :S group. All have the first until read_groups_settle has chosen the one that
+	 * samples. */
 	bool reads_group, is_only_read;
 	bool is_in_metric; /* so no timer may stand in for it */
 	bool is_auxiliary; /* it is there only for --topdown */

@@ -19,8 +19,9 @@ static bool is_named_in_full(const struct metric_set *set, const struct event_sp
 
 static bool counts_the_same(const struct event_spec *a, const struct event_spec *b)
 {
-	return same_text(a->name, b->name) && a->code.type == b->code.type &&
-	       a->code.config == b->code.config;
+	return (a->is_cycles && b->is_cycles && !a->is_renamed) ||
+	       (same_text(a->name, b->name) && a->code.type == b->code.type &&
+		a->code.config == b->code.config);
 }
 
 static struct error *parse_one(struct event_list *list, const char *name, enum event_use use)

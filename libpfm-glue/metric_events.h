@@ -10,8 +10,8 @@ enum {
 };
 
 /*
- * Finds each of the set's events that `indexes` does not cover yet, adding to the list those that it
- * lacks, and appends their indexes. A name with no modifiers also finds an event that has some.
+ * Finds each of the set's events that `indexes` does not cover yet, adding to the list those that
+ * it lacks, and appends their indexes. A name with no modifiers also finds an event that has some.
  */
 struct error *metric_events_find(struct event_list *list, const struct metric_set *set,
 				 enum event_use use, int_list *indexes);

@@ -38,8 +38,9 @@ static struct error *settle(struct event_list *list, struct event_spec *first,
 	if (!first->reads_group)
 		return NULL;
 	if (has_metrics && !can_read)
-		return error_new("before Linux 6.12, samples can read the top-down metrics only "
-				 "with --system-wide or --cgroup; plain --topdown works for a task");
+		return error_new(
+			"before Linux 6.12, samples can read the top-down metrics only "
+			"with --system-wide or --cgroup; plain --topdown works for a task");
 	for (struct event_spec *event = first; event < end; event++) {
 		event->reads_group = can_read && event == sampler;
 		event->is_only_read = can_read && event != sampler;
@@ -48,10 +49,11 @@ static struct error *settle(struct event_list *list, struct event_spec *first,
 			event->precision = 0;
 		}
 	}
-	return can_read ? NULL
-			: event_list_note(list,
-					  "before Linux 6.12 a task's samples cannot read its group "
-					  "(:S), so each member takes samples of its own");
+	return can_read
+		       ? NULL
+		       : event_list_note(list,
+					 "before Linux 6.12 a task's samples cannot read its group "
+					 "(:S), so each member takes samples of its own");
 }
 
 struct error *read_groups_settle(struct event_list *list, bool can_read)

@@ -117,10 +117,11 @@ static void add_shares(struct text *text, const struct kind *kinds, size_t count
 
 MAKES_ERROR static struct error *lacks_hardware(const char *cause)
 {
-	return error_new("%s; the split needs the counters of an Intel CPU from Skylake on, AMD Zen "
-			 "4 or 5, or an Arm core that has stall_slot events and caps/slots, and a "
-			 "virtual machine must pass them through",
-			 cause);
+	return error_new(
+		"%s; the split needs the counters of an Intel CPU from Skylake on, AMD Zen "
+		"4 or 5, or an Arm core that has stall_slot events and caps/slots, and a "
+		"virtual machine must pass them through",
+		cause);
 }
 
 struct error *topdown_plan(const struct topdown_request *request, struct topdown_plan *plan)

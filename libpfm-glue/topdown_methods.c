@@ -3,9 +3,18 @@
 
 #include "libpfm-glue/pmu_files.h"
 
-#define X86_CLOCK {"topdown-cycles", "cpu-cycles", AS_CLOCK}
-#define X86_SAMPLER {"topdown-cycles", "cpu-cycles", AS_SAMPLER}
-#define NAMED(event) {.name = (event)}
+#define X86_CLOCK                                                                                  \
+	{                                                                                          \
+		"topdown-cycles", "cpu-cycles", AS_CLOCK                                           \
+	}
+#define X86_SAMPLER                                                                                \
+	{                                                                                          \
+		"topdown-cycles", "cpu-cycles", AS_SAMPLER                                         \
+	}
+#define NAMED(event)                                                                               \
+	{                                                                                          \
+		.name = (event)                                                                    \
+	}
 #define FOUR_SHARES                                                                                \
 	NAMED("topdown-retiring"), NAMED("topdown-bad-spec"), NAMED("topdown-fe-bound"),           \
 		NAMED("topdown-be-bound")
@@ -37,23 +46,23 @@ static const struct method bubbles_with_smt = {
 	.events = {BUBBLE_EVENTS,
 		   {"one-thread-active", "event=0x3c,umask=0x02", IN_SECOND_GROUP},
 		   {"ref-xclk", "event=0x3c,umask=0x01", IN_SECOND_GROUP}},
-	.formulas = "_$slots = _$width * _$cycles * (1 + d_ratio($one-thread-active, $ref-xclk));"
-		    BUBBLE_FORMULAS};
+	.formulas =
+		"_$slots = _$width * _$cycles * (1 + d_ratio($one-thread-active, $ref-xclk));" BUBBLE_FORMULAS};
 
 /* x86/icelake/icl-metrics.json and x86/sapphirerapids/spr-metrics.json; see add_corrections. */
 static const struct method perf_metrics = {
 	.events = {NAMED("slots"), X86_SAMPLER, FOUR_SHARES},
-	.formulas = "_$slots = $slots;"
-		    "_$each = d_ratio($slots, " SUM_OF_FOUR ");"
-		    "_$retiring = _$each * $topdown-retiring;"
-		    "_$frontend_bound = _$each * $topdown-fe-bound - _$dropped;"
-		    "_$backend_bound = _$each * $topdown-be-bound + 5 * _$clears;"
-		    BAD_SPECULATION_IS_THE_REST};
+	.formulas =
+		"_$slots = $slots;"
+		"_$each = d_ratio($slots, " SUM_OF_FOUR ");"
+		"_$retiring = _$each * $topdown-retiring;"
+		"_$frontend_bound = _$each * $topdown-fe-bound - _$dropped;"
+		"_$backend_bound = _$each * $topdown-be-bound + 5 * _$clears;" BAD_SPECULATION_IS_THE_REST};
 
 /*
- * PERF_METRICS cannot interrupt. General counters can, and count the same slots: UOPS_RETIRED.SLOTS,
- * IDQ_UOPS_NOT_DELIVERED.CORE and TOPDOWN.BACKEND_BOUND_SLOTS in those CPUs' pipeline.json and
- * frontend.json.
+ * PERF_METRICS cannot interrupt. General counters can, and count the same slots:
+ * UOPS_RETIRED.SLOTS, IDQ_UOPS_NOT_DELIVERED.CORE and TOPDOWN.BACKEND_BOUND_SLOTS in those CPUs'
+ * pipeline.json and frontend.json.
  */
 static const struct method sampled_slots = {
 	.events = {NAMED("slots"),
@@ -77,16 +86,14 @@ static const struct method gracemont = {
 	.formulas = "_$slots = 5 * _$cycles;" ATOM_FORMULAS BAD_SPECULATION_IS_THE_REST};
 
 /* x86/meteorlake/mtl-metrics.json, for cpu_atom, and x86/sierraforest/srf-metrics.json */
-static const struct method crestmont = {
-	.events = {X86_CLOCK, FOUR_SHARES},
-	.formulas =
-		"_$slots = 6 * _$cycles;" ATOM_FORMULAS "_$bad_speculation = $topdown-bad-spec"};
+static const struct method crestmont = {.events = {X86_CLOCK, FOUR_SHARES},
+					.formulas = "_$slots = 6 * _$cycles;" ATOM_FORMULAS
+						    "_$bad_speculation = $topdown-bad-spec"};
 
 /* perf has no formulas for Tremont and Skymont. The kernel's four events cover all slots. */
-static const struct method four_shares = {
-	.events = {X86_SAMPLER, FOUR_SHARES},
-	.formulas = "_$slots = " SUM_OF_FOUR ";" ATOM_FORMULAS
-		    "_$bad_speculation = $topdown-bad-spec"};
+static const struct method four_shares = {.events = {X86_SAMPLER, FOUR_SHARES},
+					  .formulas = "_$slots = " SUM_OF_FOUR ";" ATOM_FORMULAS
+						      "_$bad_speculation = $topdown-bad-spec"};
 
 /*
  * x86/amdzen4/pipeline.json and x86/amdzen5/pipeline.json. SMT contention is taken as the rest,
@@ -134,14 +141,15 @@ static const struct method sbsa = {
  */
 static const struct method neoverse = {
 	.events = {ARM_STALL_EVENTS, NAMED("br_mis_pred")},
-	.formulas = "_$slots = _$width * _$cycles;"
-		    "_$excess = _$erratum * _$cycles;"
-		    "_$busy = _$slots - ($stall_slot - _$excess);"
-		    "_$flushed = _$width * $br_mis_pred;"
-		    "_$retiring = d_ratio($op_retired, $op_spec) * _$busy;"
-		    "_$bad_speculation = _$busy - _$retiring + 4 * _$flushed;"
-		    "_$frontend_bound = _$k * $stall_slot_frontend - _$excess - _$front * _$flushed;"
-		    "_$backend_bound = _$k * $stall_slot_backend - (4 - _$front) * _$flushed"};
+	.formulas =
+		"_$slots = _$width * _$cycles;"
+		"_$excess = _$erratum * _$cycles;"
+		"_$busy = _$slots - ($stall_slot - _$excess);"
+		"_$flushed = _$width * $br_mis_pred;"
+		"_$retiring = d_ratio($op_retired, $op_spec) * _$busy;"
+		"_$bad_speculation = _$busy - _$retiring + 4 * _$flushed;"
+		"_$frontend_bound = _$k * $stall_slot_frontend - _$excess - _$front * _$flushed;"
+		"_$backend_bound = _$k * $stall_slot_backend - (4 - _$front) * _$flushed"};
 
 /* arm64/ampere/ampereone/metrics.json and arm64/ampere/ampereonex/metrics.json */
 static const struct method ampere = {
@@ -196,9 +204,10 @@ static struct error *use_bubbles(const struct topdown_request *request, const st
 	/* events_ht_sysfs_show gives the events that count both siblings while SMT is on. */
 	bool has_smt = strstr(read_event(request, core, "topdown-total-slots").text, "any=1");
 	if (has_smt && !request->may_count_siblings)
-		return error_new("with Hyper-Threading, this CPU's split counts an event of both of "
-				 "a core's threads; use sudo, or run 'sudo sysctl "
-				 "kernel.perf_event_paranoid=0'");
+		return error_new(
+			"with Hyper-Threading, this CPU's split counts an event of both of "
+			"a core's threads; use sudo, or run 'sudo sysctl "
+			"kernel.perf_event_paranoid=0'");
 	double width = strtod(read_event(request, core, "topdown-total-slots.scale").text, NULL);
 	if (width < 1)
 		return NULL;

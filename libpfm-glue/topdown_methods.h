@@ -27,8 +27,8 @@ struct method_event {
 struct method {
 	struct method_event events[MAX_METHOD_EVENTS];
 	const char *formulas;
-	char constants[96]; /* definitions that go before the formulas */
-	bool is_split;      /* into two groups, as the counters cannot hold all at once */
+	char constants[96];      /* definitions that go before the formulas */
+	bool is_split;           /* into two groups, as the counters cannot hold all at once */
 	bool has_smt_contention; /* it also defines _$smt_contention */
 };
 

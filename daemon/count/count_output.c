@@ -46,14 +46,15 @@ struct error *count_output_begin(struct count_output *output)
 	if (output->format == FORMAT_TEXT)
 		return NULL;
 	output->writer = (struct row_writer){.out = output->out, .format = output->format};
-	row_writer_add_columns(&output->writer, "time", "seconds", output->has_figures ? "name" : "event");
+	row_writer_add_columns(&output->writer, "time", "seconds",
+			       output->has_figures ? "name" : "event");
 	if (output->separate)
 		row_writer_add_columns(&output->writer, by_cpu(output) ? "cpu" : "tid");
 	if (output->has_figures)
 		row_writer_add_columns(&output->writer, FIGURE_COLUMNS);
 	else
-		row_writer_add_columns(&output->writer, "count", "measured", "running_percent", "scaled",
-			       "kernel", "user", "stands_for");
+		row_writer_add_columns(&output->writer, "count", "measured", "running_percent",
+				       "scaled", "kernel", "user", "stands_for");
 	if (output->has_units && !output->has_figures)
 		row_writer_add_columns(&output->writer, "unit");
 	if (output->format == FORMAT_JSON) {

@@ -5,14 +5,15 @@
 #include "daemon/count/counters.h"
 #include "lib/cli/row_writer.h"
 
-#define FIGURE_COLUMNS "kind", "value", "unit", "running_percent", "runs", "stddev", "error_percent", "note"
+#define FIGURE_COLUMNS                                                                             \
+	"kind", "value", "unit", "running_percent", "runs", "stddev", "error_percent", "note"
 
 /* Set the members before `labels` in a zeroed one. */
 struct count_output {
 	FILE *out;
 	enum output_format format;
 	bool brief, separate;
-	bool has_figures; /* so figure_output.h writes the reports */
+	bool has_figures;  /* so figure_output.h writes the reports */
 	uint64_t interval; /* 0 for one report at the end */
 	const struct target *target;
 	const struct event_list *events;

@@ -1,4 +1,5 @@
-/* The events and formulas that ocount's --summary, --topdown and --metric come to on this machine. */
+/* The events and formulas that ocount's --summary, --topdown and --metric come to on this machine.
+ */
 #ifndef OPLITE_DAEMON_COUNT_COUNT_PLAN_H
 #define OPLITE_DAEMON_COUNT_COUNT_PLAN_H
 

@@ -15,8 +15,8 @@ enum {
 struct opening {
 	struct counters *counters;
 	int owner;
-	size_t first; /* of this owner's counters */
-	int group;    /* of the event that was opened last, or 0 */
+	size_t first;  /* of this owner's counters */
+	int group;     /* of the event that was opened last, or 0 */
 	size_t leader; /* the index of that group's first descriptor */
 };
 
@@ -75,7 +75,8 @@ static struct error *open_clocks(struct opening *opening, const struct perf_targ
 				return errno == ESRCH
 					       ? NULL
 					       : explain_open_failure(errno, &perf_target->attempt);
-			TRY(vector_push(&opening->counters->descriptors, (struct counter_descriptor){fd, index, .is_clock = true}));
+			TRY(vector_push(&opening->counters->descriptors,
+					(struct counter_descriptor){fd, index, .is_clock = true}));
 			counter->has_clocks = true;
 			take_fd(&fd);
 		}

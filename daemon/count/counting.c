@@ -126,7 +126,8 @@ static struct error *report(struct counting *counting)
 	if (counting->output.has_figures)
 		TRY(add_figures(counting, now - counting->last_report));
 	else
-		count_output_report(&counting->output, &counting->counts, now - counting->last_report);
+		count_output_report(&counting->output, &counting->counts,
+				    now - counting->last_report);
 	counting->last_report = now;
 	return NULL;
 }
@@ -205,7 +206,8 @@ static void finish(struct counting *counting, struct counting_result *result)
 static struct error *repeat(struct counting *counting, const struct inheritance *inheritance,
 			    struct counting_result *result)
 {
-	while (counting->figures.runs < counting->options->repeats && !counting->target.stop_signal) {
+	while (counting->figures.runs < counting->options->repeats &&
+	       !counting->target.stop_signal) {
 		finish(counting, result);
 		counters_close(&counting->counters);
 		TRY(target_prepare_again(&counting->target, inheritance));

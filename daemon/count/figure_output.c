@@ -43,7 +43,8 @@ static void write_row(struct count_output *output, const struct figures *figures
 	row_writer_text(writer, figure->unit);
 	row_writer_decimal(writer, figure->least_running, 2);
 	row_writer_number(writer, figure->runs);
-	row_writer_decimal(writer, figure_deviation(figure), metric_decimals(figure_deviation(figure)));
+	row_writer_decimal(writer, figure_deviation(figure),
+			   metric_decimals(figure_deviation(figure)));
 	row_writer_decimal(writer, figure_error_percent(figure), 4);
 	row_writer_text(writer, figure->note);
 }
@@ -102,7 +103,9 @@ static void print_line(const struct count_output *output, const struct figures *
 	if (output->separate) {
 		const char *owner = target_is_whole_cpus(output->target->options) ? "CPU" : "tid";
 		fprintf(out, "%-12s",
-			figure->key.owner < 0 ? "" : path_format("%s %d", owner, figure->key.owner).text);
+			figure->key.owner < 0
+				? ""
+				: path_format("%s %d", owner, figure->key.owner).text);
 	}
 	fprintf(out, "%*s %-*s ", VALUE_WIDTH, value.text, UNIT_WIDTH, unit);
 	size_t used = put_visible(out, name_of(output, figure));
@@ -115,15 +118,16 @@ static void print_line(const struct count_output *output, const struct figures *
 		text_add(&remarks, " (scaled from %.1f%% of the time)", figure->least_running);
 	if (figure->note)
 		text_add(&remarks, " (%s)", figure->note);
-	fprintf(out, "%*s%s\n", remarks.length && used < NAME_WIDTH ? (int)(NAME_WIDTH - used) : 0, "",
-		text_string(&remarks));
+	fprintf(out, "%*s%s\n", remarks.length && used < NAME_WIDTH ? (int)(NAME_WIDTH - used) : 0,
+		"", text_string(&remarks));
 }
 
 /* Neighbours that lack for the same reason share a line. */
 static void print_lacking(FILE *out, const struct figures *figures, size_t index)
 {
 	const struct figure *figure = table_at(&figures->all, index);
-	bool is_first = !index || figure[-1].key.kind != FIGURE_LACKING || figure[-1].note != figure->note;
+	bool is_first =
+		!index || figure[-1].key.kind != FIGURE_LACKING || figure[-1].note != figure->note;
 	fprintf(out, "%s%s", is_first ? "Not counted: " : ", ", figure->name);
 	if (index + 1 == figures->all.count || figure[1].note != figure->note)
 		fprintf(out, "; %s\n", figure->note);
@@ -144,7 +148,8 @@ static void print_title(const struct count_output *output, const struct figures 
 	fputs("Counts for ", out);
 	put_visible(out, text_string(&target));
 	if (figures->runs > 1)
-		fprintf(out, " (the mean of %" PRIu64 " runs, and its standard error)", figures->runs);
+		fprintf(out, " (the mean of %" PRIu64 " runs, and its standard error)",
+			figures->runs);
 	fputs(":\n", out);
 }
 

@@ -47,7 +47,8 @@ static struct error *add_count(const struct adding *adding, const struct count *
 	bool is_clock = event_is_clock(event);
 	struct figure figure = {.key = {FIGURE_EVENT, count->owner, count->event},
 				.unit = is_clock ? "ns" : event->unit,
-				.note = event->kernel_refused && !is_clock ? "user mode only" : NULL,
+				.note = event->kernel_refused && !is_clock ? "user mode only"
+									   : NULL,
 				.is_auxiliary = event->is_auxiliary,
 				.least_running = count_running_percent(count)};
 	return add_value(adding->figures, figure, value_of(adding, count));
@@ -73,10 +74,11 @@ static struct error *add_metrics(const struct adding *adding, const struct count
 	metric_set_evaluate(&plan->set, counts, values);
 	for (uint32_t i = 0; i < plan->set.metrics.count; i++) {
 		const struct metric *metric = &plan->set.metrics.items[i];
-		struct figure figure = {.key = {FIGURE_METRIC, first->owner, i},
-					.name = metric->name,
-					.unit = i >= plan->first_share && i < plan->first_own ? "%" : NULL,
-					.least_running = 100};
+		struct figure figure = {
+			.key = {FIGURE_METRIC, first->owner, i},
+			.name = metric->name,
+			.unit = i >= plan->first_share && i < plan->first_own ? "%" : NULL,
+			.least_running = 100};
 		for (size_t event = 0; event < plan->indexes.count; event++) {
 			if (metric->events >> event & 1)
 				figure.least_running = fmin(figure.least_running, running[event]);
@@ -132,7 +134,8 @@ struct error *figures_add(struct figures *figures, const struct count_plan *plan
 		TRY(add_count(&adding, count));
 	TRY(add_lacking(&adding, true));
 	for (size_t first = 0, end = 0; first < counts->count; first = end) {
-		while (end < counts->count && counts->items[end].owner == counts->items[first].owner)
+		while (end < counts->count &&
+		       counts->items[end].owner == counts->items[first].owner)
 			end++;
 		TRY(add_metrics(&adding, &counts->items[first], &counts->items[end]));
 	}

@@ -15,12 +15,12 @@ enum figure_kind {
 struct figure {
 	struct figure_key {
 		enum figure_kind kind;
-		int32_t owner; /* a thread or CPU, or -1 */
+		int32_t owner;  /* a thread or CPU, or -1 */
 		uint32_t index; /* of its event, if its name is NULL */
 	} key;
 	const char *name, *unit, *note;
 	bool is_auxiliary;
-	uint64_t runs; /* in which it had a value */
+	uint64_t runs;        /* in which it had a value */
 	double mean, squares; /* the sum of the squared distances from the mean */
 	double least_running; /* in percent of the time; NAN for a time */
 };

@@ -30,9 +30,10 @@ static uint64_t time_written(FILE *input)
 
 struct error *perf_source_open(struct perf_source *source, FILE *stream)
 {
-	*source = (struct perf_source){
-		.decoder = {.streams = TABLE_OF(struct stream), .arena = &source->arena, .group_reads = &source->group_reads},
-		.arena = STACK_ARENA_EMPTY};
+	*source = (struct perf_source){.decoder = {.streams = TABLE_OF(struct stream),
+						   .arena = &source->arena,
+						   .group_reads = &source->group_reads},
+				       .arena = STACK_ARENA_EMPTY};
 	source->written = time_written(stream);
 	return perf_file_open(&source->file, stream);
 }
@@ -75,7 +76,8 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 				.interrupt_registers = attr->sample_regs_intr,
 				.makes = RECORD_SAMPLE,
 				.event = event->event,
-				.reads_group = (attr->sample_type & PERF_SAMPLE_READ) && (attr->read_format & PERF_FORMAT_ID),
+				.reads_group = (attr->sample_type & PERF_SAMPLE_READ) &&
+					       (attr->read_format & PERF_FORMAT_ID),
 				.is_inherited = attr->inherit,
 				.keeps_fields = perf_attr_has_fields(event),
 				.period = attr->freq ? 0 : attr->sample_period,

@@ -150,7 +150,9 @@ struct error *evlist_drain(struct evlist *evlist, struct record_batch *records)
 
 static int64_t read_lost(const struct evlist *evlist, const struct open_event *event)
 {
-	return event->role == ROLE_MODULE_SIDEBAND ? 0 : (int64_t)evlist_read(evlist, event->fd, event->id).lost;
+	return event->role == ROLE_MODULE_SIDEBAND
+		       ? 0
+		       : (int64_t)evlist_read(evlist, event->fd, event->id).lost;
 }
 
 void evlist_close_source(struct evlist *evlist)

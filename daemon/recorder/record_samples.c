@@ -119,7 +119,10 @@ static void warn_of_losses(const struct recorder_mode *mode, const struct live *
 /* Warns of each event whose coverage is low, and otherwise gives the first event's. */
 static void say_coverage(const struct sampler *sampler, bool only_warnings)
 {
-	for (uint32_t i = 0; i < sampler->events->events.count; i++) {
+	for (uint32_t i = 0, earlier = 0; i < sampler->events->events.count; i++) {
+		if (sampler_spec(sampler, i)->is_auxiliary)
+			continue;
+		bool is_first = !earlier++;
 		/* Of the whole recording, in however many files. */
 		struct event row = sampler_event_row(sampler, i, &sampler->reported[i]);
 		struct coverage coverage = {0};
@@ -127,7 +130,7 @@ static void say_coverage(const struct sampler *sampler, bool only_warnings)
 		struct message warning = coverage_warning(&coverage);
 		if (*warning.text)
 			cli_say("warning: %s", warning.text);
-		else if (!only_warnings && !i && coverage.counted)
+		else if (!only_warnings && is_first && coverage.counted)
 			cli_say("the samples cover %s", coverage_describe(&coverage).text);
 	}
 }

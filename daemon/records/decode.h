@@ -62,7 +62,7 @@ struct decoder {
 	uint64_t id_layout;
 	bool lacks_trailers; /* sample_id_all is not set */
 	struct stack_arena *arena;
-	struct group_reads *group_reads; /* may be NULL if no stream reads its group */
+	struct group_reads *group_reads;    /* may be NULL if no stream reads its group */
 	const struct unwind_arch *archs[2]; /* of 64-bit and 32-bit tasks; either may be NULL */
 };
 

@@ -53,7 +53,8 @@ struct error *group_reads_note(struct group_reads *reads, const struct record *r
 	return NULL;
 }
 
-/* A thread's last samples may be in a ring that was drained before the one that told of its exit. */
+/* A thread's last samples may be in a ring that was drained before the one that told of its exit.
+ */
 void group_reads_end_pass(struct group_reads *reads)
 {
 	for (size_t i = reads->exits.count ? reads->last_values.count : 0; i--;) {

@@ -13,7 +13,7 @@ struct group_reads {
 	struct table last_values; /* of each copy of each counter */
 	struct table exits;       /* of threads whose counters are still in that table */
 	uint32_t losses;          /* how many records have told of lost samples */
-	uint64_t samples;         /* well-formed ones so far, whether or not any counter had gained */
+	uint64_t samples; /* well-formed ones so far, whether or not any counter had gained */
 };
 
 struct record;

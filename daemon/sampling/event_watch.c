@@ -86,7 +86,8 @@ static void read_counters(const struct event_watch *watch, const struct sampler 
 		if (!health || open->twin != TWIN_USUAL)
 			continue;
 		const struct event_spec *event = &sampler->events->events.items[open->event];
-		struct event_reading reading = evlist_read(sampler->source.evlist, open->fd, open->id);
+		struct event_reading reading =
+			evlist_read(sampler->source.evlist, open->fd, open->id);
 		uint64_t periods = reading.value / (event->period ? event->period : FIRST_PERIOD);
 		periods += add_fine_twin(sampler, open, &reading);
 		/* A task's event counts as enabled on other CPUs too, and not during a pause. */

@@ -90,7 +90,8 @@ struct event sampler_event_row(const struct sampler *sampler, uint32_t index,
 		.absent_on = spec->absent_on,
 		.time_enabled = usage->time_enabled,
 		/* Only hardware events take turns; other gaps come of reading them in turn. */
-		.time_running = takes_turns(sampler->events, spec) && usage->time_running < usage->time_enabled
+		.time_running = takes_turns(sampler->events, spec) &&
+						usage->time_running < usage->time_enabled
 					? usage->time_running
 					: usage->time_enabled,
 		/* A PMU that cannot exclude a mode counts it, though we drop its samples. */

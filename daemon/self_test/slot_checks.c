@@ -24,8 +24,8 @@ enum {
 /* In percent. The loop's one branch is always predicted. */
 #define MOST_BAD_SPECULATION 15.0
 #define SHARE_TOLERANCE 10.0
-/* Each counter's last period has no sample. */
-#define LEAST_COVERAGE 90.0
+/* A counter's last period has no sample, and its first one begins before the count does. */
+#define COVERAGE_TOLERANCE 10.0
 
 struct split {
 	struct event_list events;
@@ -164,7 +164,8 @@ struct error *check_sampled_split(const struct pmu_list *pmus, int unused, struc
 	}
 	if (worst > SHARE_TOLERANCE)
 		finding->verdict = VERDICT_FAILED;
-	text_add(&finding->detail, "the samples' split is within %.1f points of the counts'", worst);
+	text_add(&finding->detail, "the samples' split is within %.1f points of the counts'",
+		 worst);
 	return NULL;
 }
 
@@ -173,7 +174,8 @@ struct error *check_group_reads(const struct pmu_list *pmus, int unused, struct 
 	(void)unused;
 	if (!can_read_inherited_events()) {
 		finding->verdict = VERDICT_ABSENT;
-		text_add(&finding->detail, "a task's samples can read their group from Linux 6.12 on");
+		text_add(&finding->detail,
+			 "a task's samples can read their group from Linux 6.12 on");
 		return NULL;
 	}
 	struct event_list events DEINIT(event_list_deinit) = {0};
@@ -184,8 +186,7 @@ struct error *check_group_reads(const struct pmu_list *pmus, int unused, struct 
 	TRY(sample(pmus, &events, &samples));
 	const struct event_usage *read = &samples.usage[1];
 	double coverage = read->count ? 100 * (double)read->sampled / (double)read->count : 0;
-	if (samples.events[1].total < LEAST_SAMPLES || coverage < LEAST_COVERAGE ||
-	    read->sampled > read->count)
+	if (samples.events[1].total < LEAST_SAMPLES || fabs(coverage - 100) > COVERAGE_TOLERANCE)
 		finding->verdict = VERDICT_FAILED;
 	text_add(&finding->detail, "%" PRIu64 " samples of cycles read %.1f%% of the instructions",
 		 samples.events[1].total, coverage);

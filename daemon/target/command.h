@@ -17,9 +17,9 @@ struct inheritance {
 
 struct command {
 	const struct inheritance *inheritance; /* if it is forked after those changes; else NULL */
-	struct path file; /* as found on PATH */
-	pid_t pid;        /* 0 if there is none, or once it has been reaped */
-	pid_t holder;     /* the process that command_fork_again left behind, or 0 */
+	struct path file;                      /* as found on PATH */
+	pid_t pid;                             /* 0 if there is none, or once it has been reaped */
+	pid_t holder; /* the process that command_fork_again left behind, or 0 */
 	int channel;
 	bool released;
 	int status;          /* as from wait, once reaped */

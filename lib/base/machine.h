@@ -6,9 +6,9 @@
 
 struct cpu_info {
 	char model[96];
-	char vendor[32]; /* "GenuineIntel", "AuthenticAMD", or "" */
+	char vendor[32];               /* "GenuineIntel", "AuthenticAMD", or "" */
 	unsigned family, model_number; /* of x86 */
-	double mhz;      /* 0 if the machine does not say */
+	double mhz;                    /* 0 if the machine does not say */
 };
 
 void cpu_info_read(struct cpu_info *info);

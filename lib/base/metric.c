@@ -125,7 +125,8 @@ static struct error *parse_call(struct parser *parser, const char *name)
 				   : !strcasecmp(name, "d_ratio") ? DIVIDE_OR_ZERO
 								  : PUSH_NUMBER;
 	if (operation == PUSH_NUMBER)
-		return error_new("there is no function %.40s; there are min, max and d_ratio", name);
+		return error_new("there is no function %.40s; there are min, max and d_ratio",
+				 name);
 	TRY(parse_sum(parser));
 	if (!take(parser, ','))
 		return expected(parser, "a comma and a second argument");
@@ -223,10 +224,10 @@ static struct error *parse_expression(struct parser *parser)
 /* A metric's name is also the title of its column in CSV, and its key in JSON. */
 static bool is_column_of_reports(const char *name)
 {
-	static const char *const titles[] = {
-		"event",  "samples", "weight",  "percent", "ratio", "pid",  "tid",  "cpu",    "app",
-		"image",  "symbol",  "section", "address", "file",  "line", "kind", "module", "name",
-		"aliases"};
+	static const char *const titles[] = {"event",  "samples", "weight",  "percent", "ratio",
+					     "pid",    "tid",     "cpu",     "app",     "image",
+					     "symbol", "section", "address", "file",    "line",
+					     "kind",   "module",  "name",    "aliases"};
 	for (size_t i = 0; i < ARRAY_LENGTH(titles); i++) {
 		if (!strcmp(name, titles[i]))
 			return true;

@@ -19,7 +19,7 @@ enum {
 
 struct metric {
 	const char *name;
-	bool is_hidden; /* its name begins with "_", or a later metric has taken the name */
+	bool is_hidden;  /* its name begins with "_", or a later metric has taken the name */
 	uint64_t events; /* a bit for each that it depends on */
 	size_t first_step, step_count;
 };

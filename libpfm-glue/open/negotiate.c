@@ -236,7 +236,8 @@ static struct error *negotiate(struct event_list *list, struct event_spec *event
 		TRY(check_package_event(list, event, use, host));
 	TRY(check_metric_has_leader(event, host));
 	TRY(make_it_open(list, event, use, host));
-	if (use == EVENT_SAMPLING && event->is_cycles && event_is_hardware(event) && !event->is_only_read)
+	if (use == EVENT_SAMPLING && event->is_cycles && event_is_hardware(event) &&
+	    !event->is_only_read)
 		TRY(check_cycles(list, event, host));
 	if (event_is_clock(event))
 		TRY(check_timer_rate(list, event, host));

@@ -84,8 +84,8 @@ bool is_first_of_its_event(const struct selection *selection, const struct repor
 	return first == column;
 }
 
-struct error *find_event_column(const struct selection *selection, const char *option, const char *name,
-				       size_t *index)
+struct error *find_event_column(const struct selection *selection, const char *option,
+				const char *name, size_t *index)
 {
 	struct text known DEINIT(text_deinit) = {0};
 	size_t matches = 0, exact_matches = 0;

@@ -54,6 +54,12 @@ static struct error *add_recorded(struct report_metrics *metrics, const struct r
 		TRY(metric_set_parse(&metrics->set, run->topdown));
 	metrics->topdown_metrics = metrics->set.metrics.count;
 	metrics->topdown_events = metrics->set.events.count;
+	/* Each kind of core's slots are worked out from its cycles or slots, which are named first.
+	 */
+	vector_for_each(metric, &metrics->set.metrics) {
+		if (metric->events && ends_with(metric->name, "slots"))
+			metrics->slot_events |= UINT64_C(1) << __builtin_ctzll(metric->events);
+	}
 	if (run->metrics)
 		TRY(metric_set_parse(&metrics->set, run->metrics));
 	metrics->recorded_metrics = metrics->set.metrics.count;
@@ -146,7 +152,8 @@ struct error *report_metrics_bind(struct report_metrics *metrics, struct report 
 		if (error && !has_warned)
 			cli_say("warning: a recorded metric is left blank: %s", error->message);
 		has_warned |= error != NULL;
-		const struct event *event = error ? NULL : column_event(report, metrics->columns[i]);
+		const struct event *event =
+			error ? NULL : column_event(report, metrics->columns[i]);
 		if (event && i < metrics->topdown_events && !event->period && !event->frequency)
 			metrics->least_samples = LEAST_READINGS;
 	}
@@ -166,9 +173,9 @@ void report_metrics_evaluate(const struct report *report, const struct cell *cel
 		if (column == SIZE_MAX ||
 		    running_percent(&report->selection->columns.items[column]) == 0)
 			continue;
-		counts[i] = scaled_weight(report, cells, column) * column_event(report, column)->scale;
-		if (i < metrics->topdown_events && cells[column].count > samples)
-			samples = cells[column].count;
+		counts[i] =
+			scaled_weight(report, cells, column) * column_event(report, column)->scale;
+		samples += metrics->slot_events >> i & 1 ? cells[column].count : 0;
 	}
 	metric_set_evaluate(&metrics->set, counts, values);
 	for (size_t i = 0; samples < metrics->least_samples && i < metrics->topdown_metrics; i++)

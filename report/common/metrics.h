@@ -1,4 +1,5 @@
-/* A report's metrics: the top-down split and the metrics that were recorded, and those of --metric. */
+/* A report's metrics: the top-down split and the metrics that were recorded, and those of --metric.
+ */
 #ifndef OPLITE_REPORT_COMMON_METRICS_H
 #define OPLITE_REPORT_COMMON_METRICS_H
 
@@ -9,8 +10,9 @@
 struct report_metrics {
 	struct metric_set set;
 	size_t topdown_metrics, topdown_events; /* these come first in the set */
-	size_t recorded_metrics;                /* with those of the split */
-	const char *recorded;                   /* the definitions of operf --metric, or NULL */
+	uint64_t slot_events; /* a bit for each event whose samples count towards least_samples */
+	size_t recorded_metrics; /* with those of the split */
+	const char *recorded;    /* the definitions of operf --metric, or NULL */
 
 	size_t columns[MAX_METRIC_EVENTS]; /* of each event; SIZE_MAX if it has none */
 	uint64_t least_samples;            /* for a row to have the split */

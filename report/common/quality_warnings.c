@@ -259,7 +259,8 @@ static void warn_of_losses(const struct selection *selection, const struct quali
 				"warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
 		struct message low = coverage_warning(&column->coverage);
-		if (*low.text && is_first_of_its_event(selection, column))
+		if (*low.text && is_first_of_its_event(selection, column) &&
+		    !column->coverage.event.is_auxiliary)
 			cli_remark(remarks, "warning: %s", low.text);
 	}
 }

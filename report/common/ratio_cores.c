@@ -12,7 +12,8 @@ static bool lacks_an_event(const struct profile *profile, const char *ratio, con
 	return false;
 }
 
-struct error *keep_to_common_cores(struct query *query, const struct profile *profile, const char *formula)
+struct error *keep_to_common_cores(struct query *query, const struct profile *profile,
+				   const char *formula)
 {
 	int_list *chosen = &query->spec.cpus, common CLEANUP_VECTOR = {0};
 	const char *left_out = NULL;
@@ -31,8 +32,9 @@ struct error *keep_to_common_cores(struct query *query, const struct profile *pr
 		return NULL;
 	if (!common.count)
 		return error_new("--ratio: none of these CPUs counted both events");
-	cli_say("the %s cores are left out, as they did not count %s",
-		left_out, formula == query->shown.ratio ? "both events of the ratio" : "all events of the metrics");
+	cli_say("the %s cores are left out, as they did not count %s", left_out,
+		formula == query->shown.ratio ? "both events of the ratio"
+					      : "all events of the metrics");
 	vector_free(chosen);
 	*chosen = common;
 	common.items = NULL;

@@ -6,6 +6,7 @@
 
 /* Narrows the query to those cores, if there are others, and says so. */
 /* The formula is the text of --ratio, or the definitions of metrics. */
-struct error *keep_to_common_cores(struct query *query, const struct profile *profile, const char *formula);
+struct error *keep_to_common_cores(struct query *query, const struct profile *profile,
+				   const char *formula);
 
 #endif

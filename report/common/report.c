@@ -9,7 +9,8 @@ struct error *report_init(struct report *report, const struct view_options *opti
 		.options = options, .profile = selection->profile, .selection = selection};
 	vector_for_each(column, &selection->columns) {
 		TRY(vector_push(&report->totals, column->total));
-		report->hidden_columns += selection->options->wants_auxiliary &&
+		report->hidden_columns +=
+			selection->options->wants_auxiliary &&
 			report->profile->events.items[column->key.event].is_auxiliary;
 	}
 	return NULL;
@@ -25,7 +26,8 @@ bool reaches_threshold(const struct report *report, const struct cell *cells,
 		       const struct cell *wholes)
 {
 	for (size_t i = 0; i < shown_columns(report); i++) {
-		if (cell_percent(cells[i], wholes[i]) >= report->options->threshold)
+		if (cell_percent(cells[i], wholes[i]) >= report->options->threshold &&
+		    (cells[i].count || !report->hidden_columns))
 			return true;
 	}
 	return false;

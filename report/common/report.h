@@ -65,7 +65,7 @@ struct view_options {
 	uint64_t step; /* of --step; 0 if it was not given */
 	struct by_key by[MAX_BY_KEYS];
 	size_t by_count;
-	const char *ratio; /* "A/B", or NULL */
+	const char *ratio;   /* "A/B", or NULL */
 	const char *metrics; /* the definitions of --metric, or NULL */
 };
 
@@ -75,9 +75,9 @@ struct report {
 	const struct selection *selection;
 	FILE *out;
 	struct pool strings;
-	VECTOR(struct cell) totals;    /* by column */
-	size_t numerator, denominator; /* the columns of --ratio */
-	size_t hidden_columns; /* at the end; they only feed the metrics */
+	VECTOR(struct cell) totals;           /* by column */
+	size_t numerator, denominator;        /* the columns of --ratio */
+	size_t hidden_columns;                /* at the end; they only feed the metrics */
 	const struct report_metrics *metrics; /* may be NULL */
 };
 

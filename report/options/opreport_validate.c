@@ -46,8 +46,9 @@ static struct error *check_combination(const struct opreport_options *options)
 	if (options->has_top && view != VIEW_MODULES && view != VIEW_TIMELINE)
 		return error_new("--top needs --modules; in other views, use --threshold");
 	if (shown->metrics && !opreport_options_allow_metrics(options))
-		return error_new("--metric is a column of the default view, -l, --inclusive, --tree, "
-				 "--modules and --by, without --diff or --xml");
+		return error_new(
+			"--metric is a column of the default view, -l, --inclusive, --tree, "
+			"--modules and --by, without --diff or --xml");
 	if (shown->ratio && view == VIEW_INFO)
 		return error_new("--ratio is a column, and --info has none");
 	if (selected->own_code_only && selected->merged != ~0U && (selected->merged & BY_APP))

@@ -16,7 +16,8 @@ static bool shares_column(const struct event *a, const struct event *b, unsigned
 	bool same_unit =
 		a->scale == b->scale && a->unit == b->unit && a->weight_field == b->weight_field;
 	return a->name == b->name && same_rate && same_mask && same_unit &&
-	       a->kernel == b->kernel && a->user == b->user && a->is_auxiliary == b->is_auxiliary && !are_twins;
+	       a->kernel == b->kernel && a->user == b->user && a->is_auxiliary == b->is_auxiliary &&
+	       !are_twins;
 }
 
 static struct error *choose_events(struct selector *selector)
@@ -30,7 +31,8 @@ static struct error *choose_events(struct selector *selector)
 		row_id *column = &selector->event_columns.items[id];
 		const struct profile_spec *spec = selector->options->spec;
 		if (!spec_wants_event(spec, event) ||
-		    (event->is_auxiliary && !selector->options->wants_auxiliary && !spec->events.count))
+		    (event->is_auxiliary && !selector->options->wants_auxiliary &&
+		     !spec->events.count))
 			continue;
 		vector_for_each(first, &firsts) {
 			if (!*column && shares_column(&profile->events.items[*first], event,

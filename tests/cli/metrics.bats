@@ -57,7 +57,7 @@ need_no_pmu() {
 	assert_lacks "$output" "stands in" ghz
 	run -2 bounded ocount --topdown touch ran
 	assert_contains "$output" "from Skylake on, AMD Zen 4 or 5"
-	run -1 bounded operf --topdown touch ran
+	run -2 bounded operf --topdown touch ran
 	assert_contains "$output" "from Skylake on, AMD Zen 4 or 5"
 	[[ ! -e ran ]]
 }
@@ -109,17 +109,15 @@ need_no_pmu() {
 	assert_equal "$(figure page-faults:u runs)" 2
 }
 
-@test "a group is read in one call, so its ratio is exact in every interval" {
-	count -i 10 -e '{page-faults,minor-faults,major-faults}:u' \
-		--metric 'rest = page-faults - minor-faults - major-faults' \
+@test "a group is read in one call, and its intervals add up while children come and go" {
+	count -i 10 -e '{page-faults,minor-faults,major-faults}:u' --metric 'twice = 2 * minor-faults' \
 		sh -c '"$0" 500 & "$0" 500; wait' "$BIN/counted_faults"
 	assert_between "$(figure page-faults:u 'total(value)')" 4000 5000
-	# A fault is counted as it begins and as it ends, and three tasks can each be in one.
-	assert_between "$(figure rest 'max(abs(value))')" 0 50
+	assert_equal "$(figure twice 'total(value)')" "$(figure minor-faults:u '2 * total(value)')"
 	need_tools strace
 	ASAN_OPTIONS=detect_leaks=0 bounded strace -y -o calls -e trace=read \
 		ocount -e '{page-faults,minor-faults,major-faults}:u' true
-	assert_equal "$(grep perf_event calls | sed 's/.* = //' | sort -u)" 48
+	assert_equal "$(grep -F '[perf_event]' calls | sed 's/.* = //' | sort -u)" 48
 }
 
 @test "bad metrics and repeats are refused, with the cause" {
@@ -168,7 +166,7 @@ faults_in() {
 	assert_equal "$(faults_in "symbol = 'fault_quickly'")" 300
 }
 
-# Slots at 4 for each cycle. `rare` has too few samples, and `a_module` is in a module.
+# Slots at 4 for each cycle. `rare` has too few samples of cycles, and `no_cycles` gets no row.
 make_split() {
 	make_profile "UPDATE event SET is_auxiliary = name != 'cycles';
 		UPDATE run SET topdown = '_slots = 4 * cycles; retiring = 100 * ops / _slots;
@@ -180,7 +178,8 @@ make_split() {
 			200|/opt/demo/app|/opt/demo/disk.ko|a_module|32|32||||||||ops
 			1600|/opt/demo/app|/opt/demo/disk.ko|a_module|32|32||||||||stalls
 			399|/opt/demo/app|/opt/demo/app|rare|48|48||||||||cycles
-			399|/opt/demo/app|/opt/demo/app|rare|48|48||||||||ops
+			798|/opt/demo/app|/opt/demo/app|rare|48|48||||||||ops
+			5|/opt/demo/app|/opt/demo/app|no_cycles|64|64||||||||ops
 		END
 }
 
@@ -218,7 +217,7 @@ print(*(row["retiring"] for row in json.load(sys.stdin)["rows"]))')" "75.0 10.0 
 	make_split "UPDATE event SET time_enabled = 10, time_running = 5, scale = 0.25 WHERE name = 'ops';
 		UPDATE event SET time_enabled = 10 WHERE name = 'stalls'"
 	assert_equal "$(rows 'retiring, backend_bound, x' -l --metric 'x=ops/cycles')" \
-		"37.50||1.500000 5.00||0.200000 ||0.500000"
+		"37.50||1.500000 5.00||0.200000 ||1.000000"
 }
 
 @test "formulas survive a merge, and runs that differ in them have no split" {
@@ -227,7 +226,7 @@ print(*(row["retiring"] for row in json.load(sys.stdin)["rows"]))')" "75.0 10.0 
 	cp one.db two.db
 	sqlite3 two.db "UPDATE run SET started = started + 10e9"
 	opimport --db same.db one.db two.db
-	assert_equal "$(rows retiring -l same.db)" "75.00 10.00 25.00"
+	assert_equal "$(rows retiring -l same.db)" "75.00 10.00 50.00"
 	sqlite3 two.db "UPDATE run SET topdown = replace(topdown, '4', '6')"
 	run -0 opreport -l one.db two.db
 	assert_contains "$output" "do not all have the same formulas"

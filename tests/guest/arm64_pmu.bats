@@ -19,6 +19,24 @@ scenario_self_test() {
 	assert_matches "$output" '^Cache event +absent'
 }
 
+scenario_summary() {
+	capture summary ocount --summary --repeat 2 --format=csv -f summary.csv counted_loop 50000000
+	capture topdown ocount --topdown true
+}
+
+@test "the summary has what this PMU counts, and names the rest" {
+	use_scenario summary
+	recall_success summary
+	# A cycle is an instruction and a nanosecond here, and starting the program adds a few million.
+	assert_between "$(counted summary "SELECT value FROM t WHERE name = 'instructions'")" 1e8 1.1e8
+	assert_near "$(counted summary "SELECT value FROM t WHERE name = 'instructions_per_cycle'")" 1 0.001
+	assert_near "$(counted summary "SELECT value FROM t WHERE name = 'ghz'")" 1 0.02
+	assert_contains "$(counted summary "SELECT name FROM t WHERE kind = 'unavailable'")" cache-misses
+	recall topdown
+	assert_equal "$status" 2
+	assert_contains "$output" "has no slot events"
+}
+
 guest_views() {
 	printf '%s\n' '' -l '-l -g -w -a' -d --modules --info '-l -f -D smart' --by=app,image,symbol \
 		--by=file,line --by=pid,thread,cpu,core --by=cgroup,mode,module,time '-l --format=csv' \

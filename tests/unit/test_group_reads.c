@@ -82,8 +82,17 @@ static void send_other(struct fixture *fixture, uint32_t type, struct copy copy)
 static void expect(struct fixture *fixture, struct copy copy, const uint64_t numbers[4])
 {
 	uint64_t leader = id_of(copy.cpu, 0), weights[2] = {0};
-	uint64_t words[] = {0, leader, 0x1000, copy.tid << 32 | copy.tid, ++fixture->time, copy.stream_id,
-			    2, numbers[0], leader, numbers[1], id_of(copy.cpu, 1)};
+	uint64_t words[] = {0,
+			    leader,
+			    0x1000,
+			    copy.tid << 32 | copy.tid,
+			    ++fixture->time,
+			    copy.stream_id,
+			    2,
+			    numbers[0],
+			    leader,
+			    numbers[1],
+			    id_of(copy.cpu, 1)};
 	send(fixture, PERF_RECORD_SAMPLE, words, sizeof(words), weights);
 	assert_int_equal(weights[0], numbers[2]);
 	assert_int_equal(weights[1], numbers[3]);
@@ -119,7 +128,8 @@ static void lost_samples_are_not_charged_to_the_next(void **state)
 	send_other(*state, PERF_RECORD_LOST, first);
 	EXPECT(first, 11000, 530, 1000, 50);
 	EXPECT(child, 2100, 60, 1100, 30);
-	/* With no loss, a long gap is a timer's ticks in the other mode, and its events are real. */
+	/* With no loss, a long gap is a timer's ticks in the other mode, and its events are real.
+	 */
 	EXPECT(first, 14000, 630, 3000, 100);
 }
 

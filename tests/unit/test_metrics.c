@@ -181,7 +181,8 @@ static void skylake_with_smt_gives_a_thread_its_own_slots(void **state)
 static void perf_metrics_get_each_models_corrections(void **state)
 {
 	struct topdown_plan plan DEINIT(topdown_plan_deinit) = {0};
-	/* Of their sum, the four are 30, 10, 20 and 40%. Front: - 200 / 10000. Back: + 5 * 20 / 10000. */
+	/* Of their sum, the four are 30, 10, 20 and 40%. Front: - 200 / 10000. Back: + 5 * 20 /
+	 * 10000. */
 	add_core(state, "cpu", "icelake", "slots " FOUR);
 	assert_ok(PLAN(&plan, .use = TOPDOWN_COUNT));
 	assert_split(&plan, METRICS, SPLIT(30, 11, 18, 41));

@@ -65,7 +65,7 @@ struct counter {
 	enum capture capture;
 	u32 rate;
 	u8 slot_part, slot_core; /* For model_pmu_slots.c. */
-	unsigned int modes; /* A bit for each mode in which it counts. */
+	unsigned int modes;      /* A bit for each mode in which it counts. */
 
 	struct list_head link;
 	bool is_running;

@@ -131,7 +131,8 @@ static int model_event_init(struct perf_event *event)
 	/* x86_pmu_event_init and armpmu_event_init */
 	if (event->cpu >= 0 && !cpumask_test_cpu(event->cpu, &pmu->cpus))
 		return -ENOENT;
-	error = pmu->rules->configure(event, &counter) ?: slots_configure(pmu->rules, event, &counter);
+	error = pmu->rules->configure(event, &counter)
+			?: slots_configure(pmu->rules, event, &counter);
 	if (error)
 		return error;
 	/* The model records no branches. */

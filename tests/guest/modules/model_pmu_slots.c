@@ -38,12 +38,9 @@ enum {
 };
 
 static const struct slot_event skylake_events[] = {
-	{0x010e, ISSUED},
-	{0x02c2, RETIRING},
-	{0x019c, FRONTEND},
-	{0x0120030d, RECOVERY_CYCLES},
-	{0x023c, SIBLING_IDLE},
-	{},
+	{0x010e, ISSUED},       {0x02c2, RETIRING},
+	{0x019c, FRONTEND},     {0x0120030d, RECOVERY_CYCLES},
+	{0x023c, SIBLING_IDLE}, {},
 };
 
 static const struct slot_event golden_cove_events[] = {
@@ -71,8 +68,10 @@ static const struct core {
 	const struct slot_event *events;
 	u32 width;
 } cores[] = {
-	{&skylake_rules, skylake_events, 4},    {&sapphire_rapids_rules, golden_cove_events, 6},
-	{&p_core_rules, golden_cove_events, 6}, {&e_core_rules, gracemont_events, 5},
+	{&skylake_rules, skylake_events, 4},
+	{&sapphire_rapids_rules, golden_cove_events, 6},
+	{&p_core_rules, golden_cove_events, 6},
+	{&e_core_rules, gracemont_events, 5},
 	{&zen_rules, zen_events, 6},
 };
 

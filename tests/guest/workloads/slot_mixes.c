@@ -15,7 +15,10 @@
 static inline __attribute__((always_inline)) void spin(long fd, const char *mix, uint64_t count)
 {
 	long result = SYS_write;
-	__asm__ volatile("syscall" : "+a"(result) : "D"(fd), "S"(mix), "d"(1L) : "rcx", "r11", "memory");
+	__asm__ volatile("syscall"
+			 : "+a"(result)
+			 : "D"(fd), "S"(mix), "d"(1L)
+			 : "rcx", "r11", "memory");
 	if (result != 1)
 		exit(1);
 	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(count) : : "cc");
