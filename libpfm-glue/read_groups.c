@@ -7,7 +7,8 @@ bool read_group_take_modifier(char *suffix)
 		char *letter = memchr(colon + 1, 'S', length);
 		if (!letter || strspn(colon + 1, "ukhpUKPGHS") != length)
 			continue;
-		memmove(length == 1 ? colon : letter, letter + 1, strlen(letter));
+		const char *rest = letter + 1;
+		memmove(length == 1 ? colon : letter, rest, strlen(rest) + 1);
 		return true;
 	}
 	return false;

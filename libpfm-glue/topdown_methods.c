@@ -177,7 +177,11 @@ static bool has_events(const struct topdown_request *request, const struct pmu *
 	return true;
 }
 
-/* INT_MISC.UOP_DROPPING, and on Ice Lake INT_MISC.CLEARS_COUNT. Lunar Lake's formulas have none. */
+/*
+ * INT_MISC.UOP_DROPPING, and on Ice Lake INT_MISC.CLEARS_COUNT. That release of perf has no
+ * formulas for Granite Rapids, which has Meteor Lake's core, or for Lunar Lake, which lacks the
+ * first event.
+ */
 static void add_corrections(const struct pmu *core, struct method *method)
 {
 	bool is_icelake = !strcmp(core->model, "icelake");

@@ -105,8 +105,8 @@ struct error *check_counted_split(const struct pmu_list *pmus, int unused, struc
 		return NULL;
 	TRY(count_own_loop(pmus, &split.events, ITERATIONS, &counts));
 	double by_event[MAX_WRITTEN_EVENTS] = {0}, values[MAX_METRICS], sum = 0;
-	vector_for_each(count, &counts) {
-		const struct event_spec *event = &split.events.events.items[count->event];
+	vector_for_each(event, &split.events.events) {
+		const struct count *count = &counts.items[event - split.events.events.items];
 		if (count_is_missing(count))
 			return error_new(
 				"%s was never scheduled: %s", event->name,

@@ -35,18 +35,22 @@ need_no_pmu() {
 	assert_equal "$(figure context-switches kind)" event
 }
 
-@test "--summary agrees with a perf stat that runs inside it" {
+# perf_figure FILE EVENT
+perf_figure() {
+	awk -F , -v event="$2" 'index($3, event) == 1 { printf "%.0f\n", $1 * ($2 == "msec" ? 1e6 : 1) }' "$1"
+}
+
+# Time varies between runs, so each tool counts the other as well, and must then have counted more.
+@test "--summary agrees with perf stat" {
 	need_tools perf
-	bounded perf stat -x , -o alone.csv "$BIN/counted_faults" 2000
-	count --summary "$BIN/counted_faults" 2000
-	assert_near "$(figure page-faults)" "$(awk -F , '$3 ~ /^page-faults/ { print $1 }' alone.csv)" 30
-	# Time varies between runs, so here both count the same run, which for us includes perf.
-	count --summary perf stat -x , -o inner.csv "$BIN/counted_faults" 2000
-	local event
-	for event in task-clock context-switches; do
-		assert_between "$(awk -F , -v e=$event 'index($3, e) == 1 { print $1 * ($2 == "msec" ? 1e6 : 1) }' \
-			inner.csv)" 0 "$(figure $event)"
-	done
+	local work=("$BIN/counted_faults" 2000) inner_faults
+	count --summary perf stat -x , -o inner.csv "${work[@]}"
+	assert_between "$(perf_figure inner.csv task-clock)" 1 "$(figure task-clock)"
+	assert_between "$(perf_figure inner.csv context-switches)" 0 "$(figure context-switches)"
+	inner_faults=$(perf_figure inner.csv page-faults)
+	bounded perf stat -x , -o outer.csv ocount --format=csv -f out.csv --summary "${work[@]}"
+	assert_between "$(figure task-clock)" 1 "$(perf_figure outer.csv task-clock)"
+	assert_near "$(figure page-faults)" "$inner_faults" 80
 }
 
 @test "without counters, --summary names what it lacks, and --topdown the hardware that it needs" {

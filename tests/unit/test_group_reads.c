@@ -20,7 +20,7 @@ struct copy {
 
 static uint64_t id_of(int cpu, int event)
 {
-	return (uint64_t)(10 + 2 * cpu + event);
+	return 10 + 2 * (uint64_t)cpu + (uint64_t)event;
 }
 
 static int set_up(void **state)

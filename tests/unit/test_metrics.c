@@ -132,7 +132,8 @@ static void assert_split(const struct topdown_plan *plan, const char *counts,
 	struct metric_set set DEINIT(metric_set_deinit) = {0};
 	assert_ok(metric_set_parse(&set, plan->formulas.data));
 	vector_for_each(event, &set.events)
-		assert_non_null(strstr(plan->events.data, path_format(",name=%s/", *event).text));
+		assert_non_null(
+			strstr(text_string(&plan->events), path_format(",name=%s/", *event).text));
 	assert_close(evaluate(plan->formulas.data, counts, "retiring"), shares[0]);
 	assert_close(evaluate(plan->formulas.data, counts, "bad_speculation"), shares[1]);
 	assert_close(evaluate(plan->formulas.data, counts, "frontend_bound"), shares[2]);
@@ -153,9 +154,9 @@ static void skylake_has_four_slots_a_cycle(void **state)
 		     " topdown-cycles=1000 topdown-slots-issued=1500 topdown-slots-retired=1200"
 		     " topdown-recovery-bubbles=100 topdown-fetch-bubbles=800",
 		     SPLIT(30, 10, 20, 40));
-	assert_null(strstr(plan.events.data, "},{"));
+	assert_null(strstr(text_string(&plan.events), "},{"));
 	assert_ok(PLAN(&plan, .has_watchdog = true));
-	assert_non_null(strstr(plan.events.data, "},{"));
+	assert_non_null(strstr(text_string(&plan.events), "},{"));
 }
 
 static void skylake_with_smt_gives_a_thread_its_own_slots(void **state)
@@ -186,14 +187,16 @@ static void perf_metrics_get_each_models_corrections(void **state)
 	add_core(state, "cpu", "icelake", "slots " FOUR);
 	assert_ok(PLAN(&plan, .use = TOPDOWN_COUNT));
 	assert_split(&plan, METRICS, SPLIT(30, 11, 18, 41));
-	assert_non_null(strstr(plan.events.data, "event=0x0d,umask=0x10"));
+	assert_non_null(strstr(text_string(&plan.events), "event=0x0d,umask=0x10"));
 	add_core(state, "cpu", "sapphire_rapids", "");
 	assert_ok(PLAN(&plan, .use = TOPDOWN_READ));
 	assert_split(&plan, METRICS, SPLIT(30, 12, 18, 40));
-	assert_non_null(strstr(plan.events.data, "{cpu/slots,name=slots/,cpu/cpu-cycles,"));
-	assert_true(ends_with(plan.events.data, "event=0xad,umask=0x10,name=uop-dropping/}:S"));
+	assert_non_null(
+		strstr(text_string(&plan.events), "{cpu/slots,name=slots/,cpu/cpu-cycles,"));
+	assert_true(ends_with(text_string(&plan.events),
+			      "event=0xad,umask=0x10,name=uop-dropping/}:S"));
 	assert_ok(PLAN(&plan, .use = TOPDOWN_SAMPLE));
-	assert_null(strstr(plan.events.data, "topdown-"));
+	assert_null(strstr(text_string(&plan.events), "topdown-"));
 	assert_split(&plan,
 		     " slots=10000 retiring-slots=3000 frontend-slots=2000 backend-slots=4000"
 		     " uop-dropping=200",
