@@ -154,6 +154,8 @@ static struct error *parse_name(struct parser *parser)
 		if (strcmp(earlier->name, text_string(&name)) != 0)
 			continue;
 		parser->metric.events |= earlier->events;
+		if (earlier->earliest < parser->metric.earliest)
+			parser->metric.earliest = earlier->earliest;
 		return emit(parser, (struct metric_step){PUSH_METRIC, .index = i});
 	}
 	return emit_event(parser, &name);
@@ -263,7 +265,8 @@ static struct error *parse_definition(struct parser *parser)
 	if (is_column_of_reports(name))
 		return error_new("reports have a column called %s; choose another name", name);
 	parser->metric =
-		(struct metric){name, .is_hidden = *name == '_', .first_step = set->steps.count};
+		(struct metric){name, .is_hidden = *name == '_', .earliest = set->metrics.count,
+				.first_step = set->steps.count};
 	struct error *error = parse_expression(parser);
 	return error ? error_wrap(error, "%s", name) : add_metric(set, parser->metric);
 }

@@ -21,6 +21,7 @@ struct metric {
 	const char *name;
 	bool is_hidden;  /* its name begins with "_", or a later metric has taken the name */
 	uint64_t events; /* a bit for each that it depends on */
+	size_t earliest; /* the index of the first metric that it depends on, or else its own */
 	size_t first_step, step_count;
 };
 

@@ -178,6 +178,9 @@ void report_metrics_evaluate(const struct report *report, const struct cell *cel
 		samples += metrics->slot_events >> i & 1 ? cells[column].count : 0;
 	}
 	metric_set_evaluate(&metrics->set, counts, values);
-	for (size_t i = 0; samples < metrics->least_samples && i < metrics->topdown_metrics; i++)
-		values[i] = NAN;
+	for (size_t i = 0; samples < metrics->least_samples && i < metrics->set.metrics.count;
+	     i++) {
+		if (metrics->set.metrics.items[i].earliest < metrics->topdown_metrics)
+			values[i] = NAN;
+	}
 }

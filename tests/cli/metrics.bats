@@ -204,6 +204,7 @@ rows() {
 	END
 	assert_equal "$(rows 'event, retiring, backend_bound' -l)" \
 		"cycles|75.00|10.00 cycles|10.00|80.00 cycles||"
+	assert_equal "$(rows "'=' || rest" -l --metric 'rest = 100 - retiring')" "=25.000000 =90.000000 ="
 	assert_contains "$(rows 'kind, module, backend_bound' --modules)" "module|disk|80.00"
 	assert_contains "$(opreport --modules)" "retiring|backend_bound|" "10.0          80.0 disk"
 	assert_equal "$(opreport -l --format=json | python3 -c 'import json, sys
