@@ -68,6 +68,10 @@ static void prepare_attr(void *context, const struct event_spec *event,
 	if (event_is_hardware(event))
 		allow_for_skid(event, attr);
 	ask_for_labels(sampler, event, attr);
+	if (event->reads_group) {
+		attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_STREAM_ID;
+		attr->read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+	}
 	/*
 	 * With a fixed period, asking for it makes a software event sample every hit once. That is
 	 * right for a tracepoint that adds more than 1, which is otherwise sampled for each unit.
@@ -104,23 +108,27 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 		usage->precision = attr->precise_ip;
 	const struct event_spec *spec = sampler_spec(sampler, index);
 	TRY(set_filter(spec, fd));
-	struct stream stream = {.sample_type = attr->sample_type,
-				.user_registers = attr->sample_regs_user,
-				.makes = RECORD_SAMPLE,
-				.is_timer = event_is_clock(spec),
-				.outruns_limit = spec->outruns_limit,
-				.is_precise = attr->precise_ip != 0,
-				.lacks_kernel = event_is_hardware(spec) && !spec->kernel,
-				.lacks_user = event_is_hardware(spec) && !spec->user,
-				.filters_modes = spec->filters_modes,
-				.keeps_fields = takes_fields(sampler, spec),
-				.markers = takes_context(sampler, spec) ? &sampler->markers : NULL,
-				.drops_chain = !sampler->stacks.method,
-				.is_off_cpu = spec->is_off_cpu,
-				.keeps_only_inherited =
-					wanted->twin == TWIN_FINE && opening->origin,
-				.event = wanted->twin == TWIN_USUAL ? index : FINE_EVENT + index,
-				.origin = opening->origin};
+	struct stream stream = {
+		.sample_type = attr->sample_type,
+		.user_registers = attr->sample_regs_user,
+		.makes = RECORD_SAMPLE,
+		.read_format = attr->read_format,
+		.reads_group = spec->reads_group,
+		.is_inherited = attr->inherit,
+		.period = spec->reads_group && !attr->freq ? attr->sample_period : 0,
+		.is_timer = event_is_clock(spec),
+		.outruns_limit = spec->outruns_limit,
+		.is_precise = attr->precise_ip != 0,
+		.lacks_kernel = event_is_hardware(spec) && !spec->kernel,
+		.lacks_user = event_is_hardware(spec) && !spec->user,
+		.filters_modes = spec->filters_modes,
+		.keeps_fields = takes_fields(sampler, spec),
+		.markers = takes_context(sampler, spec) ? &sampler->markers : NULL,
+		.drops_chain = !sampler->stacks.method,
+		.is_off_cpu = spec->is_off_cpu,
+		.keeps_only_inherited = wanted->twin == TWIN_FINE && opening->origin,
+		.event = wanted->twin == TWIN_USUAL ? index : FINE_EVENT + index,
+		.origin = opening->origin};
 	struct sampling_event event = {.fd = fd,
 				       .cpu = opening->perf_target.cpu,
 				       .event = index,

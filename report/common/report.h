@@ -65,7 +65,8 @@ struct view_options {
 	uint64_t step; /* of --step; 0 if it was not given */
 	struct by_key by[MAX_BY_KEYS];
 	size_t by_count;
-	const char *ratio; /* "A/B", or NULL */
+	const char *ratio;   /* "A/B", or NULL */
+	const char *metrics; /* the definitions of --metric, or NULL */
 };
 
 struct report {
@@ -74,9 +75,16 @@ struct report {
 	const struct selection *selection;
 	FILE *out;
 	struct pool strings;
-	VECTOR(struct cell) totals;    /* by column */
-	size_t numerator, denominator; /* the columns of --ratio */
+	VECTOR(struct cell) totals;           /* by column */
+	size_t numerator, denominator;        /* the columns of --ratio */
+	size_t hidden_columns;                /* at the end; they only feed the metrics */
+	const struct report_metrics *metrics; /* may be NULL */
 };
+
+static inline size_t shown_columns(const struct report *report)
+{
+	return report->totals.count - report->hidden_columns;
+}
 
 /* It has no `out` yet. */
 struct error *report_init(struct report *report, const struct view_options *options,
