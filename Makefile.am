@@ -280,6 +280,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/calls/traits.c lib/symbols/calls/traits.h \
 	lib/symbols/dwarf/debug_sections.c lib/symbols/dwarf/debug_sections.h \
 	lib/symbols/dwarf/debug_units.c lib/symbols/dwarf/debug_units.h \
+	lib/symbols/dwarf/go_lines.c lib/symbols/dwarf/go_lines.h \
 	lib/symbols/dwarf/inlines.c lib/symbols/dwarf/inlines.h \
 	lib/symbols/dwarf/line_program.c lib/symbols/dwarf/line_program.h \
 	lib/symbols/dwarf/lines.c lib/symbols/dwarf/lines.h \
@@ -307,6 +308,11 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
 	lib/symbols/find/source_seal.c lib/symbols/find/source_seal.h \
 	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
+	lib/symbols/go/go_calls.c lib/symbols/go/go_calls.h \
+	lib/symbols/go/go_module.c lib/symbols/go/go_module.h \
+	lib/symbols/go/go_names.c lib/symbols/go/go_names.h \
+	lib/symbols/go/go_rules.c lib/symbols/go/go_rules.h \
+	lib/symbols/go/go_table.c lib/symbols/go/go_table.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
@@ -470,6 +476,7 @@ libdaemon_a_SOURCES = \
 	daemon/stacks/compaction.c daemon/stacks/compaction.h \
 	daemon/stacks/frame_resolver.c daemon/stacks/frame_resolver.h \
 	daemon/stacks/unwind_chain.c \
+	daemon/stacks/unwind_go.c \
 	daemon/stacks/unwind_guess.c \
 	daemon/stacks/unwind_precise.c \
 	daemon/stacks/unwind_step.c daemon/stacks/unwind_step.h \
@@ -547,7 +554,7 @@ daemon/probes/plan/syscalls.$(OBJEXT): syscall-names.h syscall-names-32.h
 
 # The fuzz targets are linked here with a main that replays their corpus.
 check_PROGRAMS = fuzz-database fuzz-elf fuzz-event_spec fuzz-jit_files fuzz-kallsyms \
-	fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file fuzz-unwind
+	fuzz-go_table fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file fuzz-unwind
 FUZZ_COMMON = tests/fuzz/fuzz.h tests/fuzz/replay.c
 fuzz_database_SOURCES = tests/fuzz/database.c tests/fuzz/database_seed.h \
 	tests/fuzz/database_opexport.c tests/fuzz/database_opgprof.c \
@@ -555,6 +562,8 @@ fuzz_database_SOURCES = tests/fuzz/database.c tests/fuzz/database_seed.h \
 fuzz_database_LDADD = libreport.a $(PROFILE_LIBS)
 fuzz_elf_SOURCES = tests/fuzz/elf.c $(FUZZ_COMMON)
 fuzz_elf_LDADD = $(PROFILE_LIBS)
+fuzz_go_table_SOURCES = tests/fuzz/go_table.c $(FUZZ_COMMON)
+fuzz_go_table_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_jit_files_SOURCES = tests/fuzz/jit_files.c $(FUZZ_COMMON)
 fuzz_jit_files_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_kallsyms_SOURCES = tests/fuzz/kallsyms.c $(FUZZ_COMMON)

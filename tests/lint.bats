@@ -92,8 +92,8 @@ need_version_14() {
 FOLDERS=(
 	lib/base lib/cli
 	lib/store lib/store/read lib/store/write lib/store/combine
-	lib/symbols/elf lib/symbols/kernel lib/symbols/unwind lib/symbols/find lib/symbols/dwarf
-	lib/symbols/calls lib/symbols/jit lib/symbolize lib/oprofile
+	lib/symbols/elf lib/symbols/kernel lib/symbols/go lib/symbols/unwind lib/symbols/find
+	lib/symbols/dwarf lib/symbols/calls lib/symbols/jit lib/symbolize lib/oprofile
 
 	report/load report/select report/common report/aggregate report/print report/annotate
 	report/timings report/compare report/views report/xml report/archive report/export report/top

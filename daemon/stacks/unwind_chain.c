@@ -9,6 +9,11 @@ static const struct live_image *image_of(const struct walk *walk, uint32_t frame
 	return images_at(unwinder->images, aggregator_frame_at(unwinder->aggregator, frame)->image);
 }
 
+const struct unwind_arch *walk_frame_arch(const struct walk *walk, uint32_t frame)
+{
+	return unwind_table_arch(image_of(walk, frame)->unwind);
+}
+
 struct error *walk_mark_missing_caller(struct walk *walk)
 {
 	__auto_type frames = &walk->unwinder->frames;
@@ -22,7 +27,7 @@ struct error *walk_mark_missing_caller(struct walk *walk)
 }
 
 /* A C library with no frame pointers ends every chain in its caller of main, or of a thread. */
-static bool calls_main(const struct walk *walk, uint32_t frame)
+bool walk_calls_main(const struct walk *walk, uint32_t frame)
 {
 	struct frame_rule *known = &walk->unwinder->rules.items[frame];
 	if (!known->has_asked_calls_main)
@@ -38,11 +43,14 @@ struct error *walk_follow_chain(struct walk *walk, uint32_t frame)
 {
 	uint32_t last = frame;
 	for (size_t i = 1; frame; i++) {
-		const struct unwind_arch *arch = unwind_table_arch(image_of(walk, frame)->unwind);
+		const struct unwind_arch *arch = walk_frame_arch(walk, frame);
 		const struct unwind_rule *rule;
 		TRY(walk_find_rule(walk, last = frame, i > 1, &rule));
+		if (rule->go >= GO_INJECTED)
+			return walk_follow_go_chain(walk, i, LOSS_STACK_SWITCHED);
 		bool hides_caller = arch && rule_omits_frame_pointer(arch, rule);
-		if (rule->kind == RULE_ROOT || (hides_caller && i > 1 && calls_main(walk, frame)))
+		if (rule->kind == RULE_ROOT ||
+		    (hides_caller && i > 1 && walk_calls_main(walk, frame)))
 			return NULL;
 		if (i >= walk->user.count || !walk->user.addresses[i])
 			break;
@@ -54,7 +62,7 @@ struct error *walk_follow_chain(struct walk *walk, uint32_t frame)
 	const struct live_image *image = image_of(walk, last);
 	if (frame && walk->chain_is_full)
 		walk->end = LOSS_STACK_TOO_DEEP;
-	else if (calls_main(walk, last))
+	else if (walk_calls_main(walk, last))
 		walk->end = COMPLETE;
 	/* Only a file that cannot be read leaves it open whether a thread starts there. */
 	else if (walk->user.count == 1 || image->unwind || image->source.kind == IMAGE_ANONYMOUS)
@@ -69,9 +77,11 @@ struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_stat
 	size_t links;
 	uint32_t frame = 1;
 	if (unwind_find_link(state, walk->record->sample.stack, &links)) {
-		for (size_t i = links + 1;
-		     frame && i < walk->user.count && rule_keeps_frame_pointer(state->arch, rule);
-		     i++) {
+		for (size_t i = links + 1; frame && i < walk->user.count; i++) {
+			if (rule->go > GO_BY_DWARF)
+				return walk_follow_go_chain(walk, i, LOSS_STACK_TOO_LARGE);
+			if (!rule_keeps_frame_pointer(state->arch, rule))
+				break;
 			TRY(walk_add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
 			if (frame)
 				TRY(walk_find_rule(walk, frame, true, &rule));

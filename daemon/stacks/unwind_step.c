@@ -90,7 +90,9 @@ bool unwind_find_link(const struct unwind_state *state, const struct sampled_sta
 	uint64_t link = unwind_begin(stack).values[UNWIND_FP];
 	for (*links = 0; link != state->values[UNWIND_FP]; ++*links) {
 		uint64_t below = link;
-		if (unwind_read_word(state, link, &link) != STEP_DONE || link <= below)
+		/* The last link may lead down, to another stack. */
+		if (unwind_read_word(state, link, &link) != STEP_DONE ||
+		    (link <= below && link != state->values[UNWIND_FP]))
 			return false;
 	}
 	return state->known & BIT(UNWIND_FP);
@@ -118,6 +120,8 @@ void unwind_recover_sp(struct unwind_state *state, const struct unwind_rule *rul
 bool rule_keeps_frame_pointer(const struct unwind_arch *arch, const struct unwind_rule *rule)
 {
 	const struct unwind_value *fp = &rule->registers[UNWIND_FP];
+	if (rule->go > GO_BY_DWARF)
+		return rule->go != GO_UNLINKED && rule->go != GO_UNLINKED_SWITCH && fp->loads;
 	/* gcc's realigned frames say only this, and copy the return address beside it. */
 	if (rule->kind == RULE_CALL && fp->loads && fp->base == UNWIND_FP && !fp->offset)
 		return true;
@@ -130,7 +134,7 @@ bool rule_omits_frame_pointer(const struct unwind_arch *arch, const struct unwin
 {
 	if (rule->kind != RULE_CALL)
 		return rule->kind == RULE_SIGNAL;
-	if (rule->is_go)
+	if (rule->go == GO_BY_DWARF)
 		return rule->registers[UNWIND_SP].offset ==
 		       arch->at_entry.registers[UNWIND_SP].offset;
 	return !rule->is_doubtful && !rule_keeps_frame_pointer(arch, rule) &&

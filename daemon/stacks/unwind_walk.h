@@ -36,6 +36,16 @@ struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_stat
 				     const struct unwind_rule *rule);
 /* Inserts a placeholder for a missing caller between the last two frames. */
 struct error *walk_mark_missing_caller(struct walk *walk);
+const struct unwind_arch *walk_frame_arch(const struct walk *walk, uint32_t frame);
+/* Whether the frame is the C library's caller of main, or of a thread's function. */
+bool walk_calls_main(const struct walk *walk, uint32_t frame);
+
+/* unwind_go.c. Adds the caller of a frame that may switch stacks, or ends the walk with *frame 0.
+ */
+struct error *walk_cross_go_stacks(struct walk *walk, struct unwind_state *state,
+				   const struct unwind_rule *rule, bool is_caller, uint32_t *frame);
+/* Ends the walk by the chain's entries from `next` on. `cause` is for a chain that breaks. */
+struct error *walk_follow_go_chain(struct walk *walk, size_t next, enum loss_cause cause);
 
 /* unwind_guess.c: a step through code with no CFI, taken only if the stack confirms it. */
 struct error *walk_step_without_data(struct walk *walk, struct unwind_state *state, bool is_caller,

@@ -131,10 +131,16 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		TRY(walk_find_rule(walk, frame, is_caller, &rule));
 		if (rule->kind == RULE_ROOT) {
 			/* Goroutines change threads, and a main thread's copy ends by itself. */
-			if (!rule->is_go && record->tid != record->pid)
+			if (!rule->go && record->tid != record->pid)
 				sampled_stack_note_top(record->sample.stack, record->tid,
 						       state.values[UNWIND_SP]);
 			return NULL;
+		}
+		if (rule->go >= GO_SWITCH) {
+			TRY(walk_cross_go_stacks(walk, &state, rule, is_caller, &frame));
+			is_caller = true;
+			is_guess = false;
+			continue;
 		}
 		if (rule->kind == RULE_SIGNAL && is_caller) {
 			/*
@@ -161,7 +167,7 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		if (walk->end != COMPLETE)
 			return NULL;
 		is_guess = rule == &state.arch->in_frame;
-		is_caller = rule->kind != RULE_SIGNAL;
+		is_caller = rule->kind != RULE_SIGNAL && rule->go != GO_INJECTED;
 		TRY(walk_add_user_frame(walk, state.values[UNWIND_IP] - is_caller, &frame));
 		if (!frame && is_guess)
 			walk->end = LOSS_STACK_NO_RULE;

@@ -116,6 +116,7 @@ enum loss_cause {
 	LOSS_STACK_NO_RULE,     /* a function had no unwind data that we can use */
 	LOSS_STACK_BAD_ADDRESS, /* a return address was in no code */
 	LOSS_STACK_SKID,        /* a precise sample's callers could not be verified */
+	LOSS_STACK_SWITCHED,    /* Go's runtime changed stacks, and no link leads back */
 	LOSS_STACK_TOO_DEEP,
 	LOSS_UNSTORED, /* samples that reached the recorder while it could not write */
 	LOSS_CAUSES,
@@ -164,6 +165,7 @@ enum name_source {
 	NAMES_EXPORTS,
 	NAMES_KERNEL, /* kallsyms or the kernel's records: complete, but with no sizes or lines */
 	NAMES_MINI_DEBUG,
+	NAMES_GO_TABLE, /* complete for Go code, but not for the C code beside it */
 	NAMES_SYMBOL_TABLE,
 };
 extern const char *const name_source_names[];

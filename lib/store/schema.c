@@ -12,6 +12,7 @@ const char *const loss_cause_names[] = {"lost",
 					"stack without unwind data",
 					"stack with bad address",
 					"stack with skid",
+					"stack switched",
 					"stack too deep",
 					"unstored",
 					NULL};
@@ -19,8 +20,8 @@ const char *const image_kind_names[] = {"file",      "vdso", "anonymous", "kerne
 					"generated", "jit",  "unknown",   NULL};
 const char *const cpu_mode_names[] = {"user", "kernel",   "guest", "hypervisor",
 				      "idle", "recorder", NULL};
-const char *const name_source_names[] = {"none",          "exports",      "kernel",
-					 "minidebuginfo", "symbol table", NULL};
+const char *const name_source_names[] = {"none",     "exports",      "kernel", "minidebuginfo",
+					 "go table", "symbol table", NULL};
 const char *const line_state_names[] = {"none", "pending", "stored", NULL};
 const char *const app_kind_names[] = {"program", "kernel thread", "idle",
 				      "unknown", "recorder",      NULL};
@@ -32,9 +33,9 @@ static const struct {
 	unsigned choice;
 	int since;
 } later_choices[] = {
-	{cpu_mode_names, MODE_RECORDER, 2},
-	{app_kind_names, APP_RECORDER, 2},
-	{loss_cause_names, LOSS_STACK_SKID, 2},
+	{cpu_mode_names, MODE_RECORDER, 2},     {app_kind_names, APP_RECORDER, 2},
+	{loss_cause_names, LOSS_STACK_SKID, 2}, {loss_cause_names, LOSS_STACK_SWITCHED, 2},
+	{name_source_names, NAMES_GO_TABLE, 2},
 };
 
 #define TYPE_OF(row, field)                                                                        \

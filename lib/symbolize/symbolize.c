@@ -52,6 +52,7 @@ enum name_source symbolize_source(const struct binary *binary)
 	static const enum name_source sources[] = {
 		[BINARY_EXPORTS] = NAMES_EXPORTS,
 		[BINARY_MINI_DEBUG] = NAMES_MINI_DEBUG,
+		[BINARY_GO_TABLE] = NAMES_GO_TABLE,
 		[BINARY_SYMBOL_TABLE] = NAMES_SYMBOL_TABLE,
 	};
 	return binary->found ? sources[binary->names] : NAMES_NONE;

@@ -193,7 +193,8 @@ struct error *improve_names(struct profile *profile, struct finder *finder, bool
 		struct image *image = &profile->images.items[ranked->image];
 		if (could_improve(image, finder, needs_lines))
 			TRY(improve_image(profile, image, finder,
-					  needs_lines && image->lines != LINES_STORED));
+					  needs_lines && (image->lines != LINES_STORED ||
+							  image->names == NAMES_GO_TABLE)));
 	}
 	TRY(share_code_hashes(profile));
 	return profile_hide_symbol_versions(profile);

@@ -34,6 +34,8 @@ static const char *const loss_explanations[LOSS_CAUSES] = {
 		"led to an address in no code, as after a switch of stacks, or with --callgraph=fp in code without frame pointers; try --callgraph=dwarf",
 	[LOSS_STACK_SKID] =
 		"were of a precise event, whose stack is taken some instructions later, and the sampled function's callers could not be proved; record without :p (for perf, name the event, as in -e cycles)",
+	[LOSS_STACK_SWITCHED] =
+		"end where Go's runtime switched stacks. Its scheduler and the growth of a stack have no link to a goroutine; for C code on x86-64, add -fno-omit-frame-pointer to CGO_CFLAGS",
 	[LOSS_STACK_TOO_DEEP] =
 		"had more frames than are kept; the kernel's own limit is the sysctl kernel.perf_event_max_stack",
 };

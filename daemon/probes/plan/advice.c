@@ -108,8 +108,13 @@ static struct error *describe_no_match(struct scope *scope, const struct pattern
 	if (holders.count) {
 		text_add(text, "%s has no code of its own, as it is inlined into ", pattern->name);
 		add_function_names(&holders, text);
-		text_add(text, "; time %s with --lines, or build it with __attribute__((noinline))",
-			 holders.count == 1 ? "that" : "one of those");
+		if (images->items[0]->traits.is_go)
+			text_add(text, "; to count its calls, mark it //go:noinline");
+		else
+			text_add(
+				text,
+				"; time %s with --lines, or build it with __attribute__((noinline))",
+				holders.count == 1 ? "that" : "one of those");
 		return NULL;
 	}
 	const struct scope_image *first = images->items[0];

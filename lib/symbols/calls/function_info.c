@@ -5,6 +5,7 @@
 #include "lib/symbols/calls/signature.h"
 #include "lib/symbols/dwarf/debug_units.h"
 #include "lib/symbols/dwarf/inlines.h"
+#include "lib/symbols/go/go_names.h"
 
 enum {
 	MAX_HOLDERS = 6,
@@ -13,6 +14,7 @@ enum {
 
 struct function_info {
 	const struct elf_file *file;
+	struct go_table *go;
 	struct debug_units units;
 	struct pool *strings;
 };
@@ -29,6 +31,7 @@ struct error *function_info_open(const struct binary *binary, struct pool *strin
 	struct function_info *info CLEANUP(function_info_close) = calloc(1, sizeof(*info));
 	TRY_ALLOC(info);
 	info->strings = strings;
+	info->go = binary->go;
 	info->file = debug_units_file(binary);
 	info->units.needs_locations = true;
 	TRY(debug_units_open(binary, &info->units));
@@ -204,6 +207,13 @@ static struct error *find_holders(const struct holder_search *search, Dwarf_Die 
 struct error *function_inlined_nearby(struct function_info *info, struct code_address entry,
 				      string_list *holders)
 {
+	struct go_function in_go;
+	if (go_table_find(info->go, entry.address, &in_go)) {
+		const char *name = go_table_name(info->go, in_go.name);
+		TRY(pool_adopt(info->strings, &name));
+		return name ? go_find_holders(info->go, name, MAX_HOLDERS, info->strings, holders)
+			    : NULL;
+	}
 	struct function function;
 	TRY(find_function(info, entry, &function));
 	struct holder_search search = {
@@ -217,6 +227,8 @@ struct error *function_inlined_nearby(struct function_info *info, struct code_ad
 struct error *function_inlined_anywhere(struct function_info *info, const char *name,
 					string_list *holders)
 {
+	if (info->go)
+		TRY(go_find_holders(info->go, name, MAX_HOLDERS, info->strings, holders));
 	struct holder_search search = {info, name, holders};
 	Dwarf_Die unit;
 	for (Dwarf_CU *at = NULL;

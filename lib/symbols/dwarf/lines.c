@@ -4,6 +4,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "lib/symbols/dwarf/debug_units.h"
+#include "lib/symbols/dwarf/go_lines.h"
 #include "lib/symbols/dwarf/inlines.h"
 #include "lib/symbols/dwarf/line_program.h"
 
@@ -30,7 +31,9 @@ static void reader_deinit(struct reader *reader)
 bool binary_lines_suit_recorder(const struct binary *binary)
 {
 	const struct elf_file *file = debug_units_file(binary);
-	if (!file || !elf_file_has_modest_dwarf(file))
+	if (!file)
+		return binary->go && !binary_has_changed(binary);
+	if (!elf_file_has_modest_dwarf(file))
 		return false;
 	/* libdw maps a module and a dwz alternate file, even when it is asked to read them. */
 	Elf *elf CLEANUP(elf_end) = file->is_guarded ? elf_file_begin_dwarf(file) : NULL;
@@ -214,8 +217,9 @@ static struct error *answer_all(struct reader *reader, struct line_lookup *looku
 	VECTOR(struct placed_query) all CLEANUP_VECTOR = {0};
 	vector_for_each(query, &lookup->queries) {
 		struct placed_query placed = {.item.query = query};
-		TRY(debug_units_find(&reader->units, query->at, &placed.unit,
-				     &placed.item.address));
+		if (!query->file)
+			TRY(debug_units_find(&reader->units, query->at, &placed.unit,
+					     &placed.item.address));
 		if (placed.unit)
 			TRY(vector_push(&all, placed));
 	}
@@ -281,6 +285,14 @@ struct error *binary_find_lines(const struct binary *binary, struct line_lookup 
 	struct reader reader DEINIT(reader_deinit) = {0};
 	if (!lookup->queries.count || !binary->has_lines)
 		return NULL;
+	if (binary->go) {
+		size_t unanswered;
+		TRY(find_go_lines(binary->go, lookup, strings, &unanswered));
+		if (binary_has_changed(binary))
+			withdraw_answers(lookup);
+		if (!unanswered || !debug_units_file(binary))
+			return NULL;
+	}
 	TRY(debug_units_open(binary, &reader.units));
 	lookup->file = debug_units_file(binary);
 	if (!lookup->file) {

@@ -130,6 +130,8 @@ static void survey_sections(struct elf_file *file)
 		if ((section.header.sh_flags & SHF_EXECINSTR) && section.header.sh_size)
 			*(hollow ? &has_hollow_code : &file->has_code) = true;
 		file->has_symtab |= section.header.sh_type == SHT_SYMTAB;
+		file->is_go |= !hollow && (!strcmp(section.name, ".go.buildinfo") ||
+					   ends_with(section.name, ".gopclntab"));
 		file->has_dwarf |= !hollow && (!strcmp(section.name, ".debug_line") ||
 					       !strcmp(section.name, ".zdebug_line"));
 	}

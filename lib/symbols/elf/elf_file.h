@@ -19,7 +19,7 @@ struct elf_file {
 	Elf *elf;           /* reads by copying, so a file that shrinks cannot raise SIGBUS */
 	GElf_Ehdr header;
 	struct build_id build_id;
-	bool has_symtab, has_dwarf;
+	bool has_symtab, has_dwarf, is_go;
 	bool has_code;   /* false for a separate debug file */
 	bool is_foreign; /* see user_is_foreign */
 	bool is_guarded; /* another user's file, which a recorder is reading */

@@ -37,12 +37,39 @@ enum unwind_kind {
 	RULE_SIGNAL
 };
 
+/* What a Go frame is to the chain of frame pointers, and to the goroutine's stack. */
+enum go_frame {
+	GO_NONE,
+	GO_BY_DWARF, /* of Go 1.17 or older, whose CFI is silent about frame pointers */
+	GO_UNLINKED, /* the frame pointer is its caller's */
+	GO_LINKED,
+	GO_STAND_IN, /* planted where a goroutine called C */
+	/* From here on, the chain alone would mislead. */
+	GO_INJECTED, /* by a signal handler, so its return address is the interrupted instruction */
+	GO_SIGNAL_RETURN,
+	/* From here on, the SP may be on another stack than the caller's frame. */
+	GO_SWITCH,
+	GO_UNLINKED_SWITCH,
+	GO_CALLBACK,
+	GO_ABANDONED /* its goroutine may have been moved, or be running on another thread */
+};
+
+/* How a call instruction in Go code leads to some function. */
+enum go_route {
+	GO_ROUTE_NONE, /* it is no call in Go code */
+	GO_ROUTE_INDIRECT,
+	GO_ROUTE_DIRECT,
+	GO_ROUTE_ONE_SITE,  /* it goes to a function that has one call of that one */
+	GO_ROUTE_SOME_SITE, /* or several */
+	GO_ROUTE_ELSEWHERE  /* or none */
+};
+
 /* It has no padding, so that it can be a table's key. */
 struct unwind_rule {
 	enum unwind_kind kind;
 	bool is_inferred; /* from the machine code, for want of unwind data */
 	bool is_doubtful; /* inferred from a path that may not be a way out */
-	bool is_go;       /* Go's unwind data is silent about the frame pointers that it keeps */
+	uint8_t go;       /* an enum go_frame */
 	bool restores_sp; /* the caller's SP is `saved_sp`, and not the CFA */
 	uint64_t changed; /* a bit for each register from UNWIND_FP on that has a value below */
 	/* The caller's registers. Its SP is the CFA, on which the others may be based. */

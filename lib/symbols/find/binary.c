@@ -3,6 +3,7 @@
 #include "lib/symbols/elf/decompress.h"
 #include "lib/symbols/elf/elf_symbols.h"
 #include "lib/symbols/find/search.h"
+#include "lib/symbols/go/go_names.h"
 
 /* Names may take this much more than twice the size of their files. */
 enum {
@@ -44,6 +45,18 @@ static struct error *read_symbols(struct binary *binary)
 	return NULL;
 }
 
+static struct error *read_go_table(struct binary *binary)
+{
+	TRY(go_table_open(binary->main, &binary->go));
+	if (!binary->go)
+		return NULL;
+	binary->has_lines = true;
+	if (binary->names != BINARY_SYMBOL_TABLE)
+		binary->names =
+			go_table_covers_text(binary->go) ? BINARY_SYMBOL_TABLE : BINARY_GO_TABLE;
+	return go_add_symbols(binary->go, &binary->symbols);
+}
+
 static uint64_t find_text_start(const struct symtab *table)
 {
 	vector_for_each(entry, &table->entries) {
@@ -70,6 +83,7 @@ static struct error *load(struct binary *binary, enum binary_kind kind)
 	bool in_user_space = binary->main && (kind == BINARY_PROGRAM || kind == BINARY_VDSO);
 	if (in_user_space) {
 		TRY(read_segments(binary));
+		TRY(read_go_table(binary));
 		TRY(elf_add_unwind_ranges(binary->main, table));
 		TRY(symtab_sort(table));
 		TRY(kind == BINARY_VDSO ? elf_add_jump_targets(binary->main, table)
@@ -148,6 +162,7 @@ void binary_close(struct binary *binary)
 {
 	if (!binary)
 		return;
+	go_table_close(binary->go);
 	elf_file_close(binary->main);
 	elf_file_close(binary->debug);
 	symtab_deinit(&binary->symbols);

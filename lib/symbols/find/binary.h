@@ -40,6 +40,7 @@ struct binary_request {
 enum binary_names {
 	BINARY_EXPORTS,
 	BINARY_MINI_DEBUG,
+	BINARY_GO_TABLE, /* all of the Go code, and the exports of the C code beside it */
 	BINARY_SYMBOL_TABLE
 };
 
@@ -60,6 +61,7 @@ struct binary {
 	struct symtab symbols;
 	VECTOR(struct segment) segments;
 	struct elf_file *main, *debug;
+	struct go_table *go;             /* NULL unless it has Go code */
 	const struct message_sink *sink; /* its finder's */
 };
 

@@ -39,8 +39,6 @@ void thread_starts_init(struct thread_starts *starts, const struct elf_file *fil
 		.arch = arch,
 		.is_program = file->header.e_type == ET_EXEC ||
 			      elf_find_section(file->elf, ".interp", &section),
-		.is_go = elf_find_section(file->elf, ".go.buildinfo", &section) ||
-			 elf_find_section(file->elf, ".gopclntab", &section),
 		.entry = is_library(file, code) ? 0 : file->header.e_entry};
 }
 
@@ -85,8 +83,6 @@ bool thread_starts_at(struct thread_starts *starts, uint64_t function, uint64_t 
 /* By the code, as Go's unwind data may give these a caller, or may have been stripped. */
 bool thread_starts_in_go(struct thread_starts *starts, uint64_t address)
 {
-	if (!starts->is_go)
-		return false;
 	/* A goroutine returns to the second instruction of runtime.goexit: nop; call. */
 	if (starts->arch->machine == EM_AARCH64) {
 		const uint32_t nop = 0xaa0003e0, bl = 0x25;

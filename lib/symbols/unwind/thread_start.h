@@ -9,7 +9,7 @@ struct thread_starts {
 	const struct elf_file *file;
 	struct segment_reader *code;
 	const struct unwind_arch *arch;
-	bool is_go, is_program;
+	bool is_program;
 	uint64_t entry; /* 0 for a library, whose e_entry is never run */
 	/* From the symbols, which are read when they are first needed. */
 	bool has_read_symbols;
@@ -23,7 +23,7 @@ void thread_starts_init(struct thread_starts *starts, const struct elf_file *fil
 bool thread_starts_near_entry(const struct thread_starts *starts, uint64_t address);
 /* For a function that declares no caller: whether it is an entry point, or the child of a clone. */
 bool thread_starts_at(struct thread_starts *starts, uint64_t function, uint64_t address);
-/* Whether this is the call, or the planted return, by which Go starts a goroutine or a thread. */
+/* For Go 1.17 and older: whether this call, or planted return, starts a goroutine or a thread. */
 bool thread_starts_in_go(struct thread_starts *starts, uint64_t address);
 /* Whether the function is the C library's caller of main, or of a new thread's own function. */
 bool thread_starts_calls_main(struct thread_starts *starts, uint64_t function, uint64_t address);

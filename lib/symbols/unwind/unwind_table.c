@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "lib/symbols/go/go_calls.h"
+#include "lib/symbols/go/go_rules.h"
 #include "lib/symbols/unwind/cfi_row.h"
 #include "lib/symbols/unwind/thread_start.h"
 #include "lib/symbols/unwind/unwind_scan.h"
@@ -15,6 +17,7 @@ struct unwind_table {
 	const struct unwind_arch *arch;
 	struct segment_reader code;
 	struct thread_starts starts;
+	struct go_table *go;
 	struct cfi_index eh_frame;
 	/* Read only if .eh_frame lacks an address. */
 	bool has_tried_debug_frame;
@@ -46,6 +49,7 @@ struct error *unwind_table_open(int fd, struct unwind_table **result)
 		return NULL;
 	TRY(segment_reader_init(&table->code, table->file, CODE_READ_AHEAD));
 	TRY(cfi_index_open_eh_frame(&table->eh_frame, table->file));
+	TRY(go_table_open(table->file, &table->go));
 	thread_starts_init(&table->starts, table->file, &table->code, table->arch);
 	*result = TAKE(table);
 	return NULL;
@@ -57,6 +61,7 @@ void unwind_table_close(struct unwind_table *table)
 		return;
 	cfi_index_deinit(&table->eh_frame);
 	cfi_index_deinit(&table->debug_frame);
+	go_table_close(table->go);
 	segment_reader_deinit(&table->code);
 	elf_file_close(table->file);
 	free(table);
@@ -100,6 +105,11 @@ static const struct cfi_index *find_entry(struct unwind_table *table, uint64_t a
 	return cfi_index_find(&table->debug_frame, address, fde) ? &table->debug_frame : NULL;
 }
 
+static bool is_old_go(const struct unwind_table *table)
+{
+	return table->file->is_go && !table->go;
+}
+
 static struct unwind_rule described_rule(struct unwind_table *table, uint64_t address)
 {
 	struct cfi_fde fde;
@@ -110,9 +120,9 @@ static struct unwind_rule described_rule(struct unwind_table *table, uint64_t ad
 	if (table->starts.is_program && fde.start == table->starts.entry)
 		return (struct unwind_rule){.kind = RULE_ROOT};
 	struct unwind_rule rule = cfi_rule_at(index, &fde, table->arch, address);
-	rule.is_go = table->starts.is_go && index == &table->debug_frame;
+	rule.go = is_old_go(table) && index == &table->debug_frame ? GO_BY_DWARF : GO_NONE;
 	/* A goroutine counts as a thread. A coroutine's first function has no caller either. */
-	if (rule.kind == RULE_ROOT && !rule.is_go &&
+	if (rule.kind == RULE_ROOT && !rule.go &&
 	    !thread_starts_at(&table->starts, fde.start, address))
 		rule.kind = RULE_UNUSABLE;
 	return rule;
@@ -169,9 +179,12 @@ struct unwind_rule unwind_table_rule(struct unwind_table *table, const struct un
 		return (struct unwind_rule){.kind = RULE_MISSING};
 	if (is_signal_code(table, arch, offset))
 		return arch->at_signal_code;
-	if (thread_starts_in_go(&table->starts, address))
-		return (struct unwind_rule){.kind = RULE_ROOT, .is_go = true};
-	struct unwind_rule rule = described_rule(table, address);
+	if (is_old_go(table) && thread_starts_in_go(&table->starts, address))
+		return (struct unwind_rule){.kind = RULE_ROOT, .go = GO_BY_DWARF};
+	struct unwind_rule rule = go_rule_at(table->go, &table->code, arch, address);
+	if (rule.kind != RULE_MISSING)
+		return rule;
+	rule = described_rule(table, address);
 	/*
 	 * PERF_SAMPLE_STACK_USER starts at the SP (perf_output_sample_ustack), and OpenSSL's SHA-2
 	 * for AVX2 keeps its CFA below that.
@@ -210,6 +223,19 @@ bool unwind_table_is_return_address(struct unwind_table *table, uint64_t offset)
 	return find_address(table, offset - 1, &address) &&
 	       (unwind_scan_follows_call(&table->code, table->arch, address + 1) ||
 		unwind_table_rule(table, table->arch, offset - 1).kind == RULE_SIGNAL);
+}
+
+enum go_route unwind_table_go_route(struct unwind_table *table, uint64_t offset, uint64_t callee,
+				    uint64_t *site)
+{
+	uint64_t call, called;
+	if (!find_address(table, offset - 1, &call) || !find_address(table, callee, &called) ||
+	    !unwind_scan_follows_call(&table->code, table->arch, call + 1))
+		return GO_ROUTE_NONE;
+	enum go_route route =
+		go_find_route(table->go, &table->code, table->arch, call + 1, called, site);
+	*site += callee - called;
+	return route;
 }
 
 bool unwind_table_calls_main(struct unwind_table *table, uint64_t offset)

@@ -26,6 +26,9 @@ struct unwind_rule unwind_table_infer_rule(struct unwind_table *table, uint64_t 
 const struct unwind_arch *unwind_table_arch(const struct unwind_table *table);
 /* Whether a call ends just before this offset, or a signal handler returns to it. */
 bool unwind_table_is_return_address(struct unwind_table *table, uint64_t offset);
+/* How the call that returns to this offset leads to the Go function at another; see go_calls.h. */
+enum go_route unwind_table_go_route(struct unwind_table *table, uint64_t offset, uint64_t callee,
+				    uint64_t *site);
 /* Whether this is the C library's function that calls main, or a new thread's own function. */
 bool unwind_table_calls_main(struct unwind_table *table, uint64_t offset);
 /* Where the call that returns to this offset goes, if it is a direct call in x86 code. */
