@@ -32,6 +32,15 @@ static enum go_route find_route(const struct walk *walk, uint64_t return_address
 	return route;
 }
 
+/* Only a switch can leave a stale link. Any other function may have been called by a pointer. */
+static bool is_credible(enum go_frame callee, enum go_route route)
+{
+	if (callee == GO_SWITCH)
+		return route == GO_ROUTE_DIRECT || route == GO_ROUTE_INDIRECT;
+	return callee != GO_UNLINKED_SWITCH || route == GO_ROUTE_ONE_SITE ||
+	       route == GO_ROUTE_SOME_SITE || route == GO_ROUTE_INDIRECT;
+}
+
 /*
  * Adds the callers that a frame record proves, or leaves *frame 0. A function that is not on the
  * chain hides its caller. That is the function that the next call goes to, if that call is direct.
@@ -42,13 +51,8 @@ static struct error *add_checked_caller(struct walk *walk, enum go_frame callee,
 	uint64_t site = 0;
 	enum go_route route = find_route(walk, return_address, &site);
 	bool is_on_chain = callee == GO_SWITCH;
-	bool is_possible = is_on_chain ? route == GO_ROUTE_DIRECT || route == GO_ROUTE_INDIRECT
-			   : callee == GO_UNLINKED_SWITCH
-				   ? route != GO_ROUTE_NONE && route != GO_ROUTE_DIRECT &&
-					     route != GO_ROUTE_ELSEWHERE
-				   : true;
 	*frame = 0;
-	if (!is_possible)
+	if (!is_credible(callee, route))
 		return NULL;
 	if (route == GO_ROUTE_ONE_SITE)
 		TRY(walk_add_user_frame(walk, site, frame));
@@ -85,6 +89,7 @@ static struct error *follow_link(struct walk *walk, const struct unwind_rule *ru
 
 enum chain_end {
 	CHAIN_BROKEN,
+	CHAIN_AT_LIMIT,
 	CHAIN_AT_START,
 	CHAIN_AT_SWITCH
 };
@@ -96,14 +101,19 @@ static struct error *follow_links(struct walk *walk, size_t next, bool stops_at_
 	for (uint32_t frame = last_frame(walk); frame; next++) {
 		const struct unwind_rule *rule;
 		TRY(walk_find_rule(walk, frame, true, &rule));
+		next += rule->go == GO_LINKED_TWICE;
 		if (rule->kind == RULE_ROOT || (!rule->go && walk_calls_main(walk, frame)))
 			*end = CHAIN_AT_START;
 		else if (stops_at_switch && is_switch(rule))
 			*end = CHAIN_AT_SWITCH;
+		else if (next == walk->user.count && walk->chain_is_full &&
+			 rule->go != GO_ABANDONED)
+			*end = CHAIN_AT_LIMIT;
 		if (*end != CHAIN_BROKEN || next >= walk->user.count || !walk->user.addresses[next])
 			break;
 		TRY(follow_link(walk, rule, next, &frame));
 	}
+	/* A link to no code only breaks the chain. */
 	walk->end = COMPLETE;
 	return NULL;
 }
@@ -114,12 +124,10 @@ struct error *walk_follow_go_chain(struct walk *walk, size_t next, enum loss_cau
 	const struct unwind_rule *rule;
 	TRY(follow_links(walk, next, false, &end));
 	TRY(walk_find_rule(walk, last_frame(walk), true, &rule));
-	if (end != CHAIN_AT_START)
-		walk->end = is_switch(rule) || rule->go == GO_ABANDONED ? LOSS_STACK_SWITCHED
-			    : walk->chain_is_full && next < walk->user.count &&
-					    cause == LOSS_STACK_SWITCHED
-				    ? LOSS_STACK_TOO_DEEP
-				    : cause;
+	if (end == CHAIN_AT_LIMIT && cause != LOSS_STACK_TOO_LARGE)
+		walk->end = LOSS_STACK_TOO_DEEP;
+	else if (end != CHAIN_AT_START)
+		walk->end = rule->go >= GO_SWITCH ? LOSS_STACK_SWITCHED : cause;
 	return NULL;
 }
 
@@ -127,19 +135,20 @@ struct error *walk_follow_go_chain(struct walk *walk, size_t next, enum loss_cau
 static size_t find_next_entry(const struct walk *walk, const struct unwind_state *state,
 			      bool is_caller)
 {
+	size_t links, none = walk->user.count + 1;
+	if (state->arch->pushes_return_address || !is_caller)
+		return unwind_find_link(state, walk->record->sample.stack, &links) ? links + 1
+										   : none;
 	/* On arm64 a leaf's record lies below the SP, so the links cannot be counted in the copy.
 	 */
-	for (size_t i = 1; is_caller && !state->arch->pushes_return_address && i < walk->user.count;
-	     i++) {
+	for (size_t i = 1; i < walk->user.count; i++) {
 		if (walk->user.addresses[i] == state->values[UNWIND_IP])
 			return i + 1;
 	}
-	size_t links;
-	bool is_trusted = state->arch->pushes_return_address ||
-			  state->values[UNWIND_FP] >= state->memory_address || !is_caller;
-	return is_trusted && unwind_find_link(state, walk->record->sample.stack, &links)
+	return state->values[UNWIND_FP] != state->memory_address - 8 &&
+			       unwind_find_link(state, walk->record->sample.stack, &links)
 		       ? links + 1
-		       : walk->user.count;
+		       : none;
 }
 
 /* The frame that the FP points to is in the copy if there was no need to switch. */
@@ -167,11 +176,10 @@ static struct error *cross_callback(struct walk *walk, struct unwind_state *stat
 {
 	size_t next = find_next_entry(walk, state, is_caller);
 	uint32_t planted = *frame = 0;
-	if (unwind_step(state, rule) == STEP_DONE)
-		TRY(resolve_user_address(walk->unwinder->resolver, walk->process,
-					 state->values[UNWIND_IP], walk->record->time, &planted));
-	else
+	if (unwind_step(state, rule) != STEP_DONE)
 		return walk_follow_go_chain(walk, next, LOSS_STACK_TOO_LARGE);
+	TRY(resolve_user_address(walk->unwinder->resolver, walk->process, state->values[UNWIND_IP],
+				 walk->record->time, &planted));
 	if (planted)
 		TRY(walk_find_rule(walk, planted, true, &rule));
 	if (planted && rule->kind == RULE_ROOT)

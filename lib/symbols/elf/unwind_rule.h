@@ -47,6 +47,7 @@ enum go_frame {
 	/* From here on, the chain alone would mislead. */
 	GO_INJECTED, /* by a signal handler, so its return address is the interrupted instruction */
 	GO_SIGNAL_RETURN,
+	GO_LINKED_TWICE, /* its inner frame record has no return address */
 	/* From here on, the SP may be on another stack than the caller's frame. */
 	GO_SWITCH,
 	GO_UNLINKED_SWITCH,

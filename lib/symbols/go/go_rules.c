@@ -230,6 +230,11 @@ static struct unwind_rule rule_in(struct go_table *table, struct segment_reader 
 		mark_injected(arch, &rule);
 	else if (role == IS_CALLED_BY_C)
 		mark_called_by_c(arch, size.value, &rule);
+	/* From Go 1.21 the assembler gives crosscall2 a frame record, besides the one that it
+	 * makes. */
+	if (role == IS_CALLED_BY_C && arch->machine == EM_X86_64 && size.value > 8 &&
+	    go_table_frame_size(table, function, first.end, &first) && first.value == 8)
+		rule.go = GO_LINKED_TWICE;
 	return rule;
 }
 
