@@ -4,6 +4,7 @@
 
 source "$BATS_TEST_DIRNAME/arm64.bash"
 source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
+source "$BATS_TEST_DIRNAME/../lib/go.bash"
 
 # build_calls NAME FLAG...
 build_calls() {
@@ -17,6 +18,8 @@ setup_file() {
 		build_calls frameless -fomit-frame-pointer
 		build_calls bare -fno-asynchronous-unwind-tables -fno-unwind-tables
 		build_calls framed -fno-omit-frame-pointer -mbranch-protection=standard
+		! command -v "$GO" >/dev/null ||
+			GOARCH=arm64 GUEST_CC=aarch64-linux-gnu-gcc build_cgo "$RESULTS/bin/scenes" ""
 	fi
 	run_on_arm64
 }
@@ -38,6 +41,8 @@ scenario_stacks() {
 	done
 	guest_record bare auto bare plain callback
 	guest_record fp fp framed plain
+	! command -v scenes || capture go operf --db go.db -g -e CPU_CYCLES:100003 scenes plain=5 \
+		clock=5 collect=10 fault=5 grow=3 signal=5 inC=5 callback=5 foreignThread=1
 }
 
 setup() {
@@ -104,4 +109,15 @@ assert_whole_stacks() {
 @test "--callgraph=fp has every caller but that of a frameless leaf, which it marks" {
 	recall_success fp
 	assert_scene plain "$MAIN;plain;<[missing caller]>"
+}
+
+@test "Go's stacks are whole, but end where the runtime drops the goroutine's frame pointer" {
+	need_tools "$GO"
+	recall_success go
+	assert_mostly 'main\.plain;main\.spin' "$PLAY;main\.plain;main\.spin"
+	assert_mostly 'main\.rescue;main\.spin' "$PLAY;main\.fault;main\.load;runtime\.sigpanic;.*"
+	assert_mostly 'main\.callback;.*main\.spin' \
+		"$PLAY;main\.callback;main\._Cfunc_c_calls_back;.*;c_calls_back;.*crosscall2;.*main\.spin"
+	assert_mostly 'c_outer;c_spin' '\[truncated\];runtime\.asmcgocall;_cgo_[^;]*;c_outer;c_spin'
+	assert_mostly 'runtime\.copystack' '\[truncated\];runtime\.morestack;runtime\.newstack;.*'
 }

@@ -5,8 +5,8 @@ package main
 #cgo CFLAGS: -O1 -g -fno-omit-frame-pointer
 #include <pthread.h>
 
-#define FUNCTION __attribute__((noinline))
-#define BARE __attribute__((noinline, optimize("omit-frame-pointer")))
+#define FUNCTION static __attribute__((noinline))
+#define BARE static __attribute__((noinline, optimize("omit-frame-pointer")))
 
 extern void calledBack(void);
 static volatile unsigned long sink;
@@ -52,7 +52,7 @@ FUNCTION void *c_thread(void *unused)
 	return unused;
 }
 
-void c_starts_thread(void)
+FUNCTION void c_starts_thread(void)
 {
 	pthread_t thread;
 	pthread_create(&thread, 0, c_thread, 0);
