@@ -67,6 +67,11 @@ static struct error *follow_link(struct walk *walk, const struct unwind_rule *ru
 {
 	uint64_t address = walk->user.addresses[next];
 	*frame = 0;
+	const struct unwind_arch *arch = walk_frame_arch(walk, last_frame(walk));
+	/* Before Go 1.21, moving a stack on arm64 leaves its links pointing into the old one. */
+	if (rule->go == GO_LINKED && !arch->pushes_return_address &&
+	    find_route(walk, address, &(uint64_t){0}) >= GO_ROUTE_ONE_SITE)
+		return NULL;
 	switch (rule->go) {
 	case GO_SWITCH:
 	case GO_UNLINKED_SWITCH:
@@ -77,13 +82,11 @@ static struct error *follow_link(struct walk *walk, const struct unwind_rule *ru
 		walk->unwinder->frames.count--;
 		TRY(walk_add_user_frame(walk, walk->user.addresses[next - 1], frame));
 		return add_checked_caller(walk, GO_SIGNAL_RETURN, address, frame);
-	default: {
-		const struct unwind_arch *arch = walk_frame_arch(walk, last_frame(walk));
+	default:
 		return arch && rule_keeps_frame_pointer(arch, rule)
 			       ? walk_add_user_frame(walk, address - (rule->go != GO_INJECTED),
 						     frame)
 			       : NULL;
-	}
 	}
 }
 

@@ -40,7 +40,7 @@ our_places() {
 go_places() {
 	sql "SELECT printf('0x%x', address) FROM frame ORDER BY address" >addresses
 	"$GO" tool addr2line "$1" <addresses | paste -d ' ' - - | paste -d ' ' addresses - |
-		grep -vE ':(0|-1)$'
+		grep -vE ':(0|-[0-9]+)$'
 }
 
 @test "each release's layout gives the same names, lines and inlined calls" {
@@ -72,8 +72,9 @@ go_places() {
 
 @test "a stripped program's inlined calls are those of the DWARF that it has lost" {
 	need_tools "$GO" llvm-addr2line
-	local has_line="symbol.name GLOB 'main.*' AND
-		frame.file IN (SELECT id FROM source_file WHERE path GLOB '*.go')"
+	# In a file that cgo has rewritten, it is the DWARF of Go 1.19 that has calls on wrong lines.
+	local has_line="frame.file IS NOT NULL AND
+		symbol.file IN (SELECT id FROM source_file WHERE path GLOB '*/scenes.go')"
 	import_everywhere "$BIN/bare_with_c" 11
 	assert_contains "$(inline_chains "$has_line")" " time.go:" ";scenes.go:"
 	assert_chains_agree "$has_line" llvm-addr2line -e "$BIN/with_c"

@@ -117,7 +117,7 @@ assert_whole_stacks() {
 	assert_mostly 'main\.plain;main\.spin' "$PLAY;main\.plain;main\.spin"
 	assert_mostly 'main\.rescue;main\.spin' "$PLAY;main\.fault;main\.load;runtime\.sigpanic;.*"
 	assert_mostly 'main\.callback;.*main\.spin' \
-		"$PLAY;main\.callback;main\._Cfunc_c_calls_back;.*;c_calls_back;.*crosscall2;.*main\.spin"
+		"$PLAY;main\.callback;main\._Cfunc_c_calls_back;runtime\.cgocall;.*;crosscall2;.*main\.spin"
 	assert_mostly 'c_outer;c_spin' '\[truncated\];runtime\.asmcgocall;_cgo_[^;]*;c_outer;c_spin'
 	assert_mostly 'runtime\.copystack' '\[truncated\];runtime\.morestack;runtime\.newstack;.*'
 }

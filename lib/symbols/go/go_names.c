@@ -18,11 +18,13 @@ struct error *go_add_symbols(struct go_table *table, struct symtab *symbols)
 			continue;
 		while (next < known && symbols->entries.items[next].start < function.start)
 			next++;
-		const struct symtab_entry *same =
-			next < known ? &symbols->entries.items[next] : NULL;
+		struct symtab_entry *same = next < known ? &symbols->entries.items[next] : NULL;
 		bool has_symbol = same && same->start == function.start && same->sized;
 		if (has_symbol && !strcmp(same->name, name))
 			continue;
+		/* The symbol's own spelling, such as "runtime.goexit.abi0", becomes an alias. */
+		if (has_symbol)
+			same->binding = BINDING_LOCAL;
 		TRY(symtab_add(symbols, &(struct symtab_input){
 						.at.address = function.start,
 						.name = name,
