@@ -32,7 +32,7 @@ static enum go_route find_route(const struct walk *walk, uint64_t return_address
 	return route;
 }
 
-/* Only a switch can leave a stale link. Any other function may have been called by a pointer. */
+/* An interrupted function may have been called by a pointer, but the switches never are. */
 static bool is_credible(enum go_frame callee, enum go_route route)
 {
 	if (callee == GO_SWITCH)
@@ -61,6 +61,31 @@ static struct error *add_checked_caller(struct walk *walk, enum go_frame callee,
 								    : NULL;
 }
 
+/*
+ * Moving a stack leaves links into the old one, which another goroutine may have taken: in C's
+ * frames, if a callback has moved it, and on arm64 before Go 1.21 in Go's own.
+ */
+static struct error *add_linked_caller(struct walk *walk, uint64_t return_address, uint32_t *frame)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	uint32_t image = aggregator_frame_at(unwinder->aggregator, last_frame(walk))->image;
+	enum go_route route = find_route(walk, return_address, &(uint64_t){0});
+	if (route >= GO_ROUTE_ONE_SITE)
+		return NULL;
+	TRY(walk_add_user_frame(walk, return_address - 1, frame));
+	if (!*frame || route != GO_ROUTE_NONE)
+		return NULL;
+	/* Only a goroutine's start and a signal's trampoline follow no call. */
+	const struct unwind_rule *rule;
+	TRY(walk_find_rule(walk, *frame, true, &rule));
+	if (rule->go && rule->kind != RULE_ROOT && rule->kind != RULE_SIGNAL &&
+	    aggregator_frame_at(unwinder->aggregator, *frame)->image == image) {
+		unwinder->frames.count--;
+		*frame = 0;
+	}
+	return NULL;
+}
+
 /* Adds the caller of the last frame from the chain's entry `next`, or leaves *frame 0. */
 static struct error *follow_link(struct walk *walk, const struct unwind_rule *rule, size_t next,
 				 uint32_t *frame)
@@ -68,11 +93,9 @@ static struct error *follow_link(struct walk *walk, const struct unwind_rule *ru
 	uint64_t address = walk->user.addresses[next];
 	*frame = 0;
 	const struct unwind_arch *arch = walk_frame_arch(walk, last_frame(walk));
-	/* Before Go 1.21, moving a stack on arm64 leaves its links pointing into the old one. */
-	if (rule->go == GO_LINKED && !arch->pushes_return_address &&
-	    find_route(walk, address, &(uint64_t){0}) >= GO_ROUTE_ONE_SITE)
-		return NULL;
 	switch (rule->go) {
+	case GO_LINKED:
+		return add_linked_caller(walk, address, frame);
 	case GO_SWITCH:
 	case GO_UNLINKED_SWITCH:
 	case GO_UNLINKED:

@@ -11,7 +11,7 @@ source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 source "$BATS_TEST_DIRNAME/../lib/go.bash"
 
 # shellcheck disable=SC2034 # for the helpers
-TIMER=(--events cpu-clock:500000:0:0:1 --ring-pages 4096)
+TIMER=(--events cpu-clock:500000:0:0:1 --ring-pages 2048 --stack-size 8K)
 
 setup_file() {
 	command -v "$GO" >/dev/null || return 0
@@ -87,13 +87,19 @@ go_places() {
 	assert_equal "$(hottest_reported)" main.spin
 }
 
+# record_in_turns PROGRAM SCENE=MILLISECONDS...: ten rounds, so that lost samples favour no scene
+record_in_turns() {
+	# shellcheck disable=SC2046
+	record -g "$1" $(repeated 10 "${*:2} ") >truth
+}
+
 # assert_shares SCENE...: each is within 5 points of its measured share, and 95% of stacks are whole
 assert_shares() {
 	local scene all
 	all=$(count_where 1)
 	for scene; do
 		assert_near "$((1000 * $(count_matching "$PLAY;main\.$scene(;.*)?") / all))" \
-			"$(awk -v scene="$scene" '{ all += $2 } $1 == scene { own = $2 }
+			"$(awk -v scene="$scene" '{ all += $2 } $1 == scene { own += $2 }
 				END { print 1000 * own / all }' truth)" 50
 	done
 	assert_between "$(cuts '*')" 0 $((all / 20))
@@ -101,7 +107,7 @@ assert_shares() {
 
 @test "a stripped program has its true shares and whole stacks" {
 	need_tools "$GO"
-	record -g "$BIN/stripped" plain=400 inlined=200 wide=100 >truth
+	record_in_turns "$BIN/stripped" plain=40 inlined=20 wide=10
 	assert_shares plain inlined wide
 	assert_mostly 'main\.wide' "$PLAY;main\.wide;main\.roomy(;.*)?"
 	assert_contains "$(opexport --format=folded --inline)" \
@@ -112,7 +118,7 @@ assert_shares() {
 @test "so has a stripped PIE that calls C, and its C gets names later" {
 	need_tools "$GO"
 	need_x86_64
-	record -g "$BIN/bare_with_c" plain=100 inC=400 callback=200 >truth
+	record_in_turns "$BIN/bare_with_c" plain=10 inC=40 callback=20
 	assert_shares plain inC callback
 	assert_contains "$(opreport --info)" "it is stripped"
 	assert_equal "$(hottest_reported --image-path "$BIN")" c_spin
@@ -135,6 +141,15 @@ assert_shares() {
 	assert_mostly 'c_clobbers;c_spin' "\[truncated\];$stub;c_clobbers;c_spin"
 	assert_between "$(cuts switched)" "$(count_matching '.*;c_clobbers;c_spin')" "$(count_where 1)"
 	assert_contains "$(opreport --info)" "-fno-omit-frame-pointer to CGO_CFLAGS"
+}
+
+@test "a stack that a callback has moved gets no callers from the goroutines that take its place" {
+	need_tools "$GO"
+	need_x86_64
+	GOMAXPROCS=1 record -g "$BIN/with_c" moved=100
+	assert_mostly 'c_outlives_stack;c_spin' \
+		'(\[truncated\]|runtime\.goexit;main\.moved\.func1);.*c_outlives_stack;c_spin'
+	assert_no_path 'runtime\.(gopark|goready);main\.(nest|_Cfunc)'
 }
 
 @test "stacks cross the vDSO, systemstack and signals, and stop at the scheduler" {

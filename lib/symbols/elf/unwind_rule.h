@@ -57,8 +57,8 @@ enum go_frame {
 
 /* How a call instruction in Go code leads to some function. */
 enum go_route {
-	GO_ROUTE_NONE, /* it is no call in Go code */
-	GO_ROUTE_INDIRECT,
+	GO_ROUTE_NONE,     /* it is no call in Go code */
+	GO_ROUTE_INDIRECT, /* or through a tail call */
 	GO_ROUTE_DIRECT,
 	GO_ROUTE_ONE_SITE,  /* it goes to a function that has one call of that one */
 	GO_ROUTE_SOME_SITE, /* or several */

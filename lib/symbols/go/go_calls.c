@@ -23,6 +23,15 @@ static uint64_t call_target(const struct unwind_arch *arch, struct cursor code, 
 	return is_call && !code.failed ? address + 5 + (uint64_t)(int64_t)distance : 0;
 }
 
+/* A function that never has a frame calls nothing, but may have jumped anywhere. */
+static bool may_only_jump(struct go_table *table, const struct go_function *function)
+{
+	struct go_value size;
+	return !function->writes_sp &&
+	       !(go_table_frame_size(table, function, function->start, &size) &&
+		 go_table_frame_size(table, function, size.end, &size));
+}
+
 enum go_route go_find_route(struct go_table *table, struct segment_reader *code,
 			    const struct unwind_arch *arch, uint64_t return_address,
 			    uint64_t callee, uint64_t *site)
@@ -37,6 +46,8 @@ enum go_route go_find_route(struct go_table *table, struct segment_reader *code,
 		return GO_ROUTE_INDIRECT;
 	if (target == wanted.start)
 		return GO_ROUTE_DIRECT;
+	if (may_only_jump(table, &called))
+		return GO_ROUTE_INDIRECT;
 	uint64_t length = called.end - called.start;
 	if (length > MAX_SEARCHED_BYTES)
 		return GO_ROUTE_ELSEWHERE;

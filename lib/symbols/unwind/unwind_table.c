@@ -9,7 +9,16 @@
 #include "lib/symbols/unwind/unwind_scan.h"
 
 enum {
-	CODE_READ_AHEAD = 2048
+	CODE_READ_AHEAD = 2048,
+	MAX_KNOWN_ROUTES = 1 << 16
+};
+
+struct known_route {
+	struct route_key {
+		uint64_t offset, callee;
+	} key;
+	uint64_t site;
+	enum go_route route;
 };
 
 struct unwind_table {
@@ -18,6 +27,7 @@ struct unwind_table {
 	struct segment_reader code;
 	struct thread_starts starts;
 	struct go_table *go;
+	struct table go_routes;
 	struct cfi_index eh_frame;
 	/* Read only if .eh_frame lacks an address. */
 	bool has_tried_debug_frame;
@@ -49,6 +59,7 @@ struct error *unwind_table_open(int fd, struct unwind_table **result)
 		return NULL;
 	TRY(segment_reader_init(&table->code, table->file, CODE_READ_AHEAD));
 	TRY(cfi_index_open_eh_frame(&table->eh_frame, table->file));
+	table->go_routes = TABLE_OF(struct known_route);
 	TRY(go_table_open(table->file, &table->go));
 	thread_starts_init(&table->starts, table->file, &table->code, table->arch);
 	*result = TAKE(table);
@@ -62,6 +73,7 @@ void unwind_table_close(struct unwind_table *table)
 	cfi_index_deinit(&table->eh_frame);
 	cfi_index_deinit(&table->debug_frame);
 	go_table_close(table->go);
+	table_deinit(&table->go_routes);
 	segment_reader_deinit(&table->code);
 	elf_file_close(table->file);
 	free(table);
@@ -225,17 +237,34 @@ bool unwind_table_is_return_address(struct unwind_table *table, uint64_t offset)
 		unwind_table_rule(table, table->arch, offset - 1).kind == RULE_SIGNAL);
 }
 
+static void find_go_route(struct unwind_table *table, struct known_route *found)
+{
+	uint64_t call, callee;
+	if (!find_address(table, found->key.offset - 1, &call) ||
+	    !find_address(table, found->key.callee, &callee) ||
+	    !unwind_scan_follows_call(&table->code, table->arch, call + 1))
+		return;
+	found->route =
+		go_find_route(table->go, &table->code, table->arch, call + 1, callee, &found->site);
+	found->site += found->key.callee - callee;
+}
+
 enum go_route unwind_table_go_route(struct unwind_table *table, uint64_t offset, uint64_t callee,
 				    uint64_t *site)
 {
-	uint64_t call, called;
-	if (!find_address(table, offset - 1, &call) || !find_address(table, callee, &called) ||
-	    !unwind_scan_follows_call(&table->code, table->arch, call + 1))
+	if (!table)
 		return GO_ROUTE_NONE;
-	enum go_route route =
-		go_find_route(table->go, &table->code, table->arch, call + 1, called, site);
-	*site += callee - called;
-	return route;
+	if (table->go_routes.count == MAX_KNOWN_ROUTES)
+		table_clear(&table->go_routes);
+	bool is_new;
+	struct known_route *known =
+		table_upsert(&table->go_routes, &(struct route_key){offset, callee}, &is_new);
+	if (!known)
+		return GO_ROUTE_NONE;
+	if (is_new)
+		find_go_route(table, known);
+	*site = known->site;
+	return known->route;
 }
 
 bool unwind_table_calls_main(struct unwind_table *table, uint64_t offset)

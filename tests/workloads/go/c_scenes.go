@@ -8,7 +8,7 @@ package main
 #define FUNCTION static __attribute__((noinline))
 #define BARE static __attribute__((noinline, optimize("omit-frame-pointer")))
 
-extern void calledBack(void);
+extern void calledBack(void), moveStack(void);
 static volatile unsigned long sink;
 
 FUNCTION void c_spin(void)
@@ -45,6 +45,14 @@ BARE void c_clobbers(void)
 	sink++;
 }
 
+// The frame pointer that it was given then points into a stack that has been freed.
+FUNCTION void c_outlives_stack(void)
+{
+	moveStack();
+	for (int i = 0; i < 5; i++)
+		c_spin();
+}
+
 FUNCTION void *c_thread(void *unused)
 {
 	for (int i = 0; i < 5; i++)
@@ -74,7 +82,28 @@ func foreignThread() {
 	plain()
 }
 
+//go:noinline
+func nest(depth int) {
+	if depth == 0 {
+		C.c_outlives_stack()
+	} else {
+		nest(depth - 1)
+	}
+	sink++
+}
+
+func moved() {
+	done := make(chan bool)
+	go func() {
+		nest(8)
+		done <- true
+	}()
+	<-done
+	plain()
+}
+
 func init() {
+	scenes["moved"] = moved
 	scenes["inC"] = inC
 	scenes["callback"] = callback
 	scenes["bareCallback"] = bareCallback
