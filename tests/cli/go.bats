@@ -11,7 +11,9 @@ source "$BATS_TEST_DIRNAME/../lib/calls.bash"
 source "$BATS_TEST_DIRNAME/../lib/go.bash"
 
 # shellcheck disable=SC2034 # for the helpers
-TIMER=(--events cpu-clock:500000:0:0:1 --ring-pages 2048 --stack-size 8K)
+TIMER=(--events cpu-clock:500000:0:0:1 --ring-pages 2048)
+# Small copies, so that the rings hold a second of samples while the recorder waits for a CPU.
+STACKS=(-g --stack-size 8K)
 
 setup_file() {
 	command -v "$GO" >/dev/null || return 0
@@ -90,7 +92,7 @@ go_places() {
 # record_in_turns PROGRAM SCENE=MILLISECONDS...: ten rounds, so that lost samples favour no scene
 record_in_turns() {
 	# shellcheck disable=SC2046
-	record -g "$1" $(repeated 10 "${*:2} ") >truth
+	record "${STACKS[@]}" "$1" $(repeated 10 "${*:2} ") >truth
 }
 
 # assert_shares SCENE...: each is within 5 points of its measured share, and 95% of stacks are whole
@@ -132,7 +134,7 @@ assert_shares() {
 	need_x86_64
 	local to_c='main\._Cfunc_[a-z_]*;(runtime\.cgocall;)+' stub='(runtime\.asmcgocall;)+_cgo_[^;]*'
 	local back='calledBack;crosscall2;(runtime\.cgocallback[g1]*;)+_cgoexp_[^;]*;main\.spin'
-	record -g "$BIN/with_c" inC=60 callback=60 bareCallback=60 clobber=60 foreignThread=15
+	record "${STACKS[@]}" "$BIN/with_c" inC=60 callback=60 bareCallback=60 clobber=60 foreignThread=15
 	assert_mostly 'c_outer;c_spin' "$PLAY;main\.inC;$to_c$stub;c_outer;c_spin"
 	assert_mostly 'main\.callback;.*main\.spin' "$PLAY;main\.callback;$to_c$stub;c_calls_back;$back"
 	assert_mostly 'c_bare_calls_back;.*main\.spin' \
@@ -146,7 +148,7 @@ assert_shares() {
 @test "a stack that a callback has moved gets no callers from the goroutines that take its place" {
 	need_tools "$GO"
 	need_x86_64
-	GOMAXPROCS=1 record -g "$BIN/with_c" moved=100
+	GOMAXPROCS=1 record "${STACKS[@]}" "$BIN/with_c" moved=100
 	assert_mostly 'c_outlives_stack;c_spin' \
 		'(\[truncated\]|runtime\.goexit;main\.moved\.func1);.*c_outlives_stack;c_spin'
 	assert_no_path 'runtime\.(gopark|goready);main\.(nest|_Cfunc)'
@@ -156,8 +158,9 @@ assert_shares() {
 	need_tools "$GO"
 	need_x86_64
 	local method
-	for method in fp auto; do
-		record --callgraph=$method "$BIN/stripped" clock=60 collect=150 signal=200 fault=60 \
+	for method in --callgraph=fp "${STACKS[*]}"; do
+		# shellcheck disable=SC2086
+		record $method "$BIN/stripped" clock=60 collect=150 signal=200 fault=60 \
 			yield=30 grow=15
 		assert_mostly 'time\.now' "$PLAY;main\.clock;time\.Now(;.*)?"
 		assert_mostly 'runtime\.ReadMemStats\.func1' \
@@ -174,7 +177,7 @@ assert_shares() {
 @test "reports find the lines that the recorder left out, also in an archive" {
 	need_tools "$GO" objdump
 	cp "$BIN/stripped" program
-	record -g --no-lines ./program inlined=40
+	record "${STACKS[@]}" --no-lines ./program inlined=40
 	assert_none "line IS NOT NULL"
 	assert_contains "$(opannotate --source)" "sink = sink*31 + i"
 	assert_contains "$(opannotate --assembly -i main.spin)" main.spin

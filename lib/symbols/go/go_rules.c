@@ -38,6 +38,7 @@ static enum role role_of(struct go_table *table, const struct go_function *funct
 		{"runtime.systemstack_switch", STANDS_IN},
 		{"runtime.asyncPreempt", IS_INJECTED},
 		{"runtime.sigpanic", IS_INJECTED},
+		{"runtime.sigpanic0", IS_INJECTED},
 		{"runtime.sigreturn", RETURNS_FROM_SIGNAL},
 		{"runtime.sigreturn__sigaction", RETURNS_FROM_SIGNAL},
 		{"crosscall2", IS_CALLED_BY_C},
