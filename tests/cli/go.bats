@@ -41,8 +41,8 @@ our_places() {
 # go_places PROGRAM: the same from Go's own tool, for all the frames
 go_places() {
 	sql "SELECT printf('0x%x', address) FROM frame ORDER BY address" >addresses
-	"$GO" tool addr2line "$1" <addresses | paste -d ' ' - - | paste -d ' ' addresses - |
-		grep -vE ':(0|-[0-9]+)$'
+	"$GO" tool addr2line "$1" <addresses | paste -d ' ' - - >places
+	paste -d ' ' addresses places | grep -vE ':(0|-[0-9]+)$'
 }
 
 @test "each release's layout gives the same names, lines and inlined calls" {
@@ -160,8 +160,8 @@ assert_shares() {
 	local method
 	for method in --callgraph=fp "${STACKS[*]}"; do
 		# shellcheck disable=SC2086
-		record $method "$BIN/stripped" clock=60 collect=150 signal=200 fault=60 \
-			yield=30 grow=15
+		record $method "$BIN/stripped" clock=60 collect=300 signal=400 fault=60 \
+			yield=60 grow=60
 		assert_mostly 'time\.now' "$PLAY;main\.clock;time\.Now(;.*)?"
 		assert_mostly 'runtime\.ReadMemStats\.func1' \
 			"$PLAY;main\.collect;runtime\.ReadMemStats;runtime\.systemstack;runtime\.ReadMemStats\.func1.*"

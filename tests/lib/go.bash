@@ -20,9 +20,9 @@ build_cgo() {
 		-ldflags="$2 -B 0x$(md5sum <<<"$*" | cut -c -32)" "${@:3}" "$WORKLOADS"/go/*.go
 }
 
-# count_matching REGEX [CONDITION]: the samples whose whole path matches
+# count_matching REGEX [PART]: the samples whose whole path matches, and has that part
 count_matching() {
-	with_paths "${2:-1}" "SELECT count || ' ' || path FROM paths" |
+	with_paths 1 "SELECT count || ' ' || path FROM paths" | grep -E -- "${2:-.}" |
 		{ grep -Ex -- "[0-9]+ $1" || true; } | awk '{ sum += $1 } END { print sum + 0 }'
 }
 
@@ -30,7 +30,7 @@ count_matching() {
 # match. The rest may be in a signal handler, as the runtime preempts by signals.
 assert_mostly() {
 	local all good
-	all=$(count_matching ".*$1.*") good=$(count_matching "$2")
+	all=$(count_matching '.*' "$1") good=$(count_matching "$2" "$1")
 	((all >= 10 && good * 10 >= all * 9)) || fail "$good of $all samples with $1 match $2:" \
 		"$(paths 1 | grep -E -- "$1")"
 }

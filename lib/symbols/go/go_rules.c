@@ -65,7 +65,7 @@ static enum role role_of(struct go_table *table, const struct go_function *funct
 static bool take(struct cursor *code, const char *bytes)
 {
 	size_t size = strlen(bytes);
-	return cursor_left(code) >= size && !memcmp(code->at, bytes, size) &&
+	return code->at && cursor_left(code) >= size && !memcmp(code->at, bytes, size) &&
 	       cursor_bytes(code, size);
 }
 
