@@ -121,6 +121,7 @@ libreport_a_SOURCES = \
 	report/common/query_times.c \
 	report/common/ratio_cores.c report/common/ratio_cores.h \
 	report/common/report.c report/common/report.h \
+	report/common/runtime_warnings.c report/common/runtime_warnings.h \
 	report/common/scope.c report/common/scope.h \
 	report/compare/comparison.c report/compare/comparison.h \
 	report/compare/diff_rows.c report/compare/diff_rows.h \
@@ -308,6 +309,9 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/source_seal.c lib/symbols/find/source_seal.h \
 	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
+	lib/symbols/jit/jit_lines.c lib/symbols/jit/jit_lines.h \
+	lib/symbols/jit/jit_unwind.c lib/symbols/jit/jit_unwind.h \
+	lib/symbols/jit/jitdump_format.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
 	lib/symbols/kernel/kcore.c lib/symbols/kernel/kcore.h \
@@ -384,8 +388,13 @@ libdaemon_a_SOURCES = \
 	daemon/maps/address_space.c daemon/maps/address_space.h \
 	daemon/maps/images.c daemon/maps/images.h \
 	daemon/maps/jit.c daemon/maps/jit.h \
+	daemon/maps/jit_claims.h \
+	daemon/maps/jit_loads.c \
 	daemon/maps/jit_names.c \
 	daemon/maps/jit_process.c daemon/maps/jit_process.h \
+	daemon/maps/jit_remedy.c daemon/maps/jit_remedy.h \
+	daemon/maps/jit_rename.c \
+	daemon/maps/jit_sources.c daemon/maps/jit_sources.h \
 	daemon/maps/kernel_space.c daemon/maps/kernel_space.h \
 	daemon/maps/offline.c daemon/maps/offline.h \
 	daemon/maps/processes.c daemon/maps/processes.h \
@@ -445,6 +454,12 @@ libdaemon_a_SOURCES = \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
+	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
+	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
+	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
+	daemon/runtimes/runtime_files.c daemon/runtimes/runtime_files.h \
+	daemon/runtimes/runtimes.c daemon/runtimes/runtimes.h \
+	daemon/runtimes/switches.c daemon/runtimes/switches.h \
 	daemon/sampling/blocked_threads.c daemon/sampling/blocked_threads.h \
 	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
 	daemon/sampling/label_options.c daemon/sampling/label_options.h \
@@ -532,6 +547,22 @@ page-shell.c: report/page/bundle $(PAGE_FILES)
 opship: report/opship.sh Makefile
 	$(AM_V_GEN)$(SED) 's|[@]PACKAGE_STRING@|$(PACKAGE_STRING)|' $(srcdir)/report/opship.sh >$@.tmp && \
 		chmod +x $@.tmp && mv $@.tmp $@
+
+# These two are loaded into a JVM, so they get no sanitizer. operf finds them from its own folder.
+agentdir = $(bindir)/../lib/$(PACKAGE)
+if HAVE_JDK
+agent_DATA = agent/liboplite-jvmti.so agent/libjvm.so
+endif
+AGENT_CODE = agent/agent.c agent/dump.c agent/frames_x86.c agent/methods.c
+AGENT_INCLUDES = agent/dump.h agent/frames.h agent/methods.h lib/base/cleanup.h lib/base/clock.h \
+	lib/symbols/jit/jitdump_format.h
+BUILD_FOR_JVM = $(MKDIR_P) agent && $(CC) -D_GNU_SOURCE -I$(srcdir) $(JNI_CPPFLAGS) $(CPPFLAGS) \
+	$(AM_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -fno-sanitize=all -fPIC -fvisibility=hidden -shared
+agent/liboplite-jvmti.so: $(AGENT_CODE) $(AGENT_INCLUDES)
+	$(AM_V_GEN)$(BUILD_FOR_JVM) -o $@ $(AGENT_CODE:agent/%=$(srcdir)/agent/%)
+agent/libjvm.so: agent/alternate_vm.c $(AGENT_INCLUDES)
+	$(AM_V_GEN)$(BUILD_FOR_JVM) -o $@ $(srcdir)/agent/alternate_vm.c $(LIBS)
+MOSTLYCLEANFILES = $(agent_DATA)
 
 CLEANFILES = bench-replay opship page-shell.c syscall-names.h syscall-names-32.h
 
@@ -635,7 +666,7 @@ uninstall-local:
 	done
 
 EXTRA_DIST = README.md CHANGELOG.md bootstrap .clang-format .clang-tidy packaging/operf.service.in \
-	doc packaging \
+	doc packaging $(AGENT_CODE) $(AGENT_INCLUDES) agent/alternate_vm.c \
 	debian/changelog debian/control debian/copyright debian/prerm debian/rules debian/source/format \
 	report/opship.sh report/page/bundle $(PAGE_FILES) tests
 
@@ -645,7 +676,7 @@ dist-hook:
 		-o -name node_modules \) -prune -exec rm -rf {} +
 
 .PHONY: check-programs bench
-check-programs: $(COMMANDS) $(check_PROGRAMS)
+check-programs: $(COMMANDS) $(agent_DATA) $(check_PROGRAMS)
 
 CHECK_SUITES = unit cli
 check-local: check-programs

@@ -73,6 +73,31 @@ OPTIONAL_LIBRARY([ncurses], [HAVE_NCURSES], [optop],
 AM_CONDITIONAL([HAVE_NCURSES], [test $have_it = yes])
 AC_SUBST([OPTIONAL_LIBS])
 
+dnl The JVM agent needs only a JDK's headers, and works in JVMs of any version.
+AC_ARG_WITH([jdk], [AS_HELP_STRING([--with-jdk@<:@=DIR@:>@],
+	[build the JVM agent with this JDK's headers (default: if one is found)])], [], [with_jdk=check])
+have_jdk=no
+AS_IF([test "x$with_jdk" != xno], [
+	AC_MSG_CHECKING([for a JDK])
+	javac_path=`command -v javac` && javac_path=`readlink -f "$javac_path"`
+	AS_CASE([$with_jdk],
+		[yes | check], [set x "$JAVA_HOME" "${javac_path%/bin/javac}" /usr/lib/jvm/*],
+		[set x "$with_jdk"])
+	shift
+	for jdk
+	do
+		AS_IF([test -f "$jdk/include/jvmticmlr.h" && test -f "$jdk/include/linux/jni_md.h"],
+			[have_jdk=$jdk
+			 break])
+	done
+	AC_MSG_RESULT([$have_jdk])
+	AS_IF([test "$have_jdk" != no],
+		[AC_SUBST([JNI_CPPFLAGS], ["-isystem $have_jdk/include -isystem $have_jdk/include/linux"])],
+		[test "x$with_jdk" != xcheck],
+		[AC_MSG_ERROR([--with-jdk was given, but jvmti.h is missing (Debian: default-jdk-headless)])],
+		[AC_MSG_WARN([no JDK was found, so there will be no agent for Java])])])
+AM_CONDITIONAL([HAVE_JDK], [test "$have_jdk" != no])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test $have_cmocka = yes])
 

@@ -9,6 +9,7 @@
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
+	OPTION_JIT,
 	OPTION_DAEMON,
 	OPTION_FILTER,
 	OPTION_KEYS,
@@ -50,6 +51,7 @@ static const struct cli_option option_table[] = {
 	{'F', "frequency", "HZ",
 	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
 	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
+	{OPTION_JIT, "jit", NULL, "name Python, Java, Node.js and .NET code; implies -g"},
 	{OPTION_OFF_CPU, "off-cpu", NULL, "also record where and how long threads wait"},
 	{OPTION_RESOLUTION, "resolution", "TIME",
 	 "of each sample's time (default: 100us; 1s if always on)"},
@@ -143,6 +145,7 @@ static struct error *on_option(void *context, int id, const char *value)
 		options->separate_thread |= id == 't';
 		options->separate_cpu |= id == 'c';
 		options->starts_paused |= id == OPTION_PAUSED;
+		options->jit |= id == OPTION_JIT;
 		all->is_daemon |= id == OPTION_DAEMON;
 		all->off_cpu |= id == OPTION_OFF_CPU;
 		return recorder_on_option(options, id, value);
@@ -218,6 +221,10 @@ static struct error *complete(struct options *all, char **operands)
 	if (!all->has_resolution && !options->rotation.is_always_on)
 		options->resolution = DEFAULT_RESOLUTION;
 	TRY(remote_tell_command(options->starts_paused ? &options->output : NULL));
+	if (options->jit && !options->target.argv && !options->target.pids.count)
+		return error_new("--jit needs a command to start, or the --pid of a JVM");
+	if (options->jit && !options->stacks.method)
+		options->stacks.method = STACKS_AUTO;
 	if (all->off_cpu) {
 		TRY(event_list_add_off_cpu(&all->events));
 		options->stacks.method =

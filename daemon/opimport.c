@@ -13,6 +13,7 @@ enum {
 	OPTION_DB = CLI_LONG_ONLY,
 	OPTION_IMAGE_PATH,
 	OPTION_ROOT,
+	OPTION_JIT,
 	OPTION_NO_LINES,
 	OPTION_FROM_SESSION,
 	OPTION_RESOLUTION,
@@ -36,6 +37,7 @@ static const struct cli_option option_table[] = {
 	{'k', "vmlinux", "FILE", "the recorded kernel's ELF file"},
 	{OPTION_IMAGE_PATH, "image-path", "DIR,...", "also look here for binaries and debug files"},
 	{OPTION_ROOT, "root", "DIR", "the recorded machine's files are under DIR"},
+	{OPTION_JIT, "jit", "PATH,...", "perf maps and jitdumps, or folders that have them"},
 	{OPTION_NO_LINES, "no-lines", NULL, "do not store source lines"},
 	{.help = "Other"},
 	{'q', "quiet", NULL, "print only warnings and errors"},
@@ -50,6 +52,7 @@ struct options {
 static void options_deinit(struct options *options)
 {
 	finder_deinit(&options->import.finder);
+	jit_sources_deinit(&options->import.jit);
 }
 
 static struct error *on_option(void *context, int id, const char *value)
@@ -71,6 +74,8 @@ static struct error *on_option(void *context, int id, const char *value)
 		return NULL;
 	case OPTION_IMAGE_PATH:
 		return parse_path(value, &all->image_path);
+	case OPTION_JIT:
+		return jit_sources_add(&options->jit, value);
 	case OPTION_RESOLUTION:
 		options->has_resolution = true;
 		return parse_resolution(value, &options->resolution);
@@ -175,6 +180,9 @@ static struct error *import_all(struct options *all, char **operands)
 	if ((options->keys || options->weight) && (merges || oprofile_has_samples(operands[0])))
 		return error_new(
 			"--keys and --weight are for a perf.data, as only that holds every field");
+	if (options->jit.all.count && (merges || oprofile_has_samples(operands[0])))
+		return error_new(
+			"--jit is for a perf.data, as only that holds every process's addresses");
 	if (!operands[1] && (!merges || oprofile_has_samples(operands[0])))
 		return import_path(options, operands[0], all->session);
 	if (!merges)

@@ -5,7 +5,7 @@ load lib/common
 
 setup() {
 	cd "$TESTS/.." || return
-	SOURCE=(lib daemon report libpfm-glue)
+	SOURCE=(lib daemon report libpfm-glue agent)
 }
 
 c_files() {
@@ -27,9 +27,11 @@ need_version_14() {
 	need_version_14 clang-tidy
 	# The test modules compile only against a kernel's headers. At its own limit of 225000 steps for
 	# each function, the path analysis alone would take a quarter of an hour.
-	c_files | grep '\.c$' | grep -v '^tests/guest/modules' |
+	local jni
+	read -ra jni < <(sed -n 's/^JNI_CPPFLAGS =//p' "$OPLITE_BUILD/Makefile")
+	c_files | grep '\.c$' | grep -v '^tests/guest/modules' | grep -v "^agent/${jni:+$}" |
 		xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- \
-			-std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -Wreserved-identifier -I. -I"$OPLITE_BUILD" \
+			-std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -Wreserved-identifier -I. -I"$OPLITE_BUILD" "${jni[@]}" \
 			-Xclang -analyzer-config -Xclang "max-nodes=${ANALYZER_NODES:-20000}"
 }
 
@@ -93,7 +95,7 @@ FOLDERS=(
 	lib/base lib/cli
 	lib/store lib/store/read lib/store/write lib/store/combine
 	lib/symbols/elf lib/symbols/kernel lib/symbols/unwind lib/symbols/find lib/symbols/dwarf
-	lib/symbols/calls lib/symbols/jit lib/symbolize lib/oprofile
+	lib/symbols/calls lib/symbols/jit lib/symbolize lib/oprofile agent
 
 	report/load report/select report/common report/aggregate report/print report/annotate
 	report/timings report/compare report/views report/xml report/archive report/export report/top
@@ -104,6 +106,7 @@ FOLDERS=(
 	daemon/records daemon/target daemon/perf daemon/sampling daemon/probes/plan daemon/ftrace
 	daemon/probes/attach daemon/live daemon/maps daemon/stacks daemon/sinks daemon/calls daemon/between
 	daemon/writer daemon/pipeline
+	daemon/runtimes
 	daemon/files daemon/control daemon/recorder daemon/count daemon/import daemon/self_test daemon/help
 	daemon
 )

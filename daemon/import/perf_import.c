@@ -118,10 +118,13 @@ static struct error *start(struct import *import, const struct output_options *w
 		.root = options->finder.root,
 		.cache = options->cache,
 		.finder = &import->finder,
+		.jit = options->jit.all.count ? &options->jit : NULL,
 		/* What comes through a pipe may still be running, and building what it runs. */
 		.made_by = source->file.size ? source->written : UINT64_MAX,
 		.text_start = source->kernel.text_start,
 		.text_end = source->kernel.text_end};
+	const struct perf_event_attr *first = &source->file.header.attrs.items[0].attr;
+	options->jit.has_other_clock = !first->use_clockid || first->clockid != CLOCK_MONOTONIC;
 	import->finder.root = options->finder.root;
 	vector_for_each(folder, &options->finder.folders)
 		TRY(vector_push(&import->finder.folders, *folder));
@@ -249,6 +252,11 @@ static struct error *add_notes(struct import *import)
 	if (source->lost)
 		cli_say("warning: perf lost %s record%s", group_digits(source->lost).text,
 			plural(source->lost));
+	vector_for_each(jit, &import->options->jit.all) {
+		if (!jit->was_used)
+			cli_say("warning: nothing was read from %s, as no recorded process that ran JIT code has its pid in a name there",
+				jit->path);
+	}
 	TRY(note_dropped_fields(import));
 	if (import->fields_left_out.length)
 		TRY(add_note(

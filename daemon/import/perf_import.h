@@ -7,6 +7,7 @@
 #define OPLITE_DAEMON_IMPORT_PERF_IMPORT_H
 
 #include "daemon/files/output.h"
+#include "daemon/maps/jit_sources.h"
 #include "lib/symbols/find/finder.h"
 
 struct import_options {
@@ -15,6 +16,7 @@ struct import_options {
 	const char *keys, *weight; /* fields of tracepoints, as typed; may be NULL */
 	struct output_options output;
 	struct finder finder;
+	struct jit_sources jit;
 	uint64_t resolution; /* as in struct run, if has_resolution */
 	bool has_resolution, skip_lines, quiet;
 };

@@ -1,5 +1,6 @@
 #include "daemon/maps/images.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -68,6 +69,11 @@ const char *anonymous_label(const char *path)
 			    starts_with(path, "/dev/zero") || starts_with(path, "/anon_hugepage") ||
 			    starts_with(path, "/SYSV");
 	return is_anonymous ? "anon" : NULL;
+}
+
+bool is_memfd(const char *path)
+{
+	return starts_with(path, "/memfd:");
 }
 
 static bool is_loader(const char *path)
@@ -163,6 +169,17 @@ static bool has_room_for_snapshot(const struct images *images, const struct stat
 	return bytes <= MAX_SNAPSHOT_BYTES;
 }
 
+/* .NET runs what it compiles from a memfd, and what was compiled ahead from PE files. */
+static bool may_hold_jit_code(const struct record *record, const char *path, int fd)
+{
+	char magic[SELFMAG] = {0};
+	if (*record->map->build_id.text || *path != '/')
+		return false;
+	if (fd < 0)
+		return is_memfd(path) || ends_with(path, ".dll") || strcmp(path, record->text) != 0;
+	return pread(fd, magic, sizeof(magic), 0) >= 0 && memcmp(magic, ELFMAG, SELFMAG) != 0;
+}
+
 static struct error *adopt(struct images *images, const struct record *record, const char *path,
 			   struct opened_file *file, uint32_t *number)
 {
@@ -195,6 +212,7 @@ static struct error *adopt(struct images *images, const struct record *record, c
 		image->is_closed = image->announced = false;
 	else if (!image || is_other_build || image->announced || image->is_closed)
 		TRY(add(images, key, *path == '/' ? IMAGE_FILE : IMAGE_VDSO, MODE_USER, number));
+	images_at(images, *number)->may_hold_jit_code = may_hold_jit_code(record, path, fd);
 	/* With no descriptor to spare, the writer looks for the file by its path and id. */
 	if (fd >= images->descriptor_limit - SPARE_DESCRIPTORS)
 		close_fd(&fd);
@@ -258,6 +276,7 @@ static struct error *find_or_open(struct images *images, const struct record *re
 	*number = known->number;
 	if (*number && has_file(images_at(images, *number)) &&
 	    (is_vdso || map->from_scan || images->offline ||
+	     (is_memfd(path) && images_at(images, *number)->may_hold_jit_code) ||
 	     mapped_file_is_unchanged(record, path, &known->status)))
 		return NULL;
 	struct opened_file file = open_image(images, record, path);

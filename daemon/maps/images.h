@@ -23,6 +23,7 @@ struct live_image {
 	bool announced;              /* the writer has been given its source */
 	bool is_closed;              /* by images_close_unmapped */
 	bool is_snapshot;            /* its descriptor is of a copy */
+	bool may_hold_jit_code; /* it is no ELF file, or cannot be read and is unlikely to be one */
 	uint64_t names_hash;
 	struct stat status; /* of its file, when that was last opened */
 	uint64_t last_mapped;
@@ -48,6 +49,7 @@ static inline struct live_image *images_at(const struct images *images, uint32_t
 
 /* What a mapping of this path is called if it is no file, or NULL if it is one. */
 const char *anonymous_label(const char *path);
+bool is_memfd(const char *path);
 /*
  * `ld.so PROGRAM` executes the loader, which then maps the program before any library. /proc lists
  * mappings by address instead. Either path may be NULL.

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "daemon/maps/jit_process.h"
+#include "daemon/maps/offline.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
@@ -53,7 +54,10 @@ static struct error *find_or_add(struct jit *jit, int32_t pid, int32_t tid, uint
 	*process = find(jit, pid, time);
 	if (*process)
 		return NULL;
-	TRY(jit_process_create(pid, tid, time, process));
+	const struct offline *offline = jit->images->offline;
+	TRY(offline ? jit_process_create_offline(pid, time, offline->jit, process)
+		    : jit_process_create(pid, tid, time, process));
+	(*process)->is_unwound = jit->images->keeps_unwind_data;
 	struct known_process *known = table_upsert(&jit->processes, &pid, NULL);
 	if (!known) {
 		jit_process_destroy(*process);
@@ -69,16 +73,46 @@ static struct error *find_or_add(struct jit *jit, int32_t pid, int32_t tid, uint
 /* A runtime maps its jitdump executable only so that an MMAP record reveals the path. */
 static bool is_dump(const struct record *map)
 {
-	return !fnmatch("jit-*.dump", base_name(map->text), 0);
+	const char *name = base_name(map->text);
+	return !fnmatch("jit-*.dump", name, 0) ||
+	       (!map->map->from_scan && !fnmatch("jit-*.dump (deleted)", name, 0));
 }
 
-static bool is_of_interest(const struct record *record)
+static bool is_of_interest(const struct jit *jit, const struct record *record)
 {
 	if (record->type != RECORD_MAP)
 		return record->type == RECORD_EXEC ||
 		       (record->type == RECORD_FORK && record->pid != record->parent.pid);
 	const char *label = anonymous_label(record->text);
-	return label ? strcmp(label, "[vsyscall]") != 0 : is_dump(record);
+	if (label)
+		return strcmp(label, "[vsyscall]") != 0;
+	uint32_t image = record->map->image;
+	return is_dump(record) || (image && images_at(jit->images, image)->may_hold_jit_code);
+}
+
+static void open_dump(const struct jit *jit, struct jit_process *process, const struct record *map)
+{
+	if (process->dump.file)
+		return;
+	if (process->is_offline) {
+		const char *name = base_name(map->text);
+		process->dump.file = jit_sources_open(
+			jit->images->offline->jit,
+			path_format("%.*s", (int)length_without_deleted(name), name).text);
+		return;
+	}
+	jit_process_open_dump(process, map);
+	if (!process->dump.file && jit->keeper.take)
+		jit_process_adopt_dump(process, jit->keeper.take(jit->keeper.context, map->pid));
+}
+
+static struct error *watch_fork(struct jit *jit, const struct record *record)
+{
+	struct jit_process *parent = find(jit, record->parent.pid, record->time), *child;
+	if (!parent || !jit_process_has_trampolines(parent))
+		return NULL;
+	TRY(find_or_add(jit, record->pid, record->tid, record->time, &child));
+	return child->inherited.count ? NULL : jit_process_inherit(child, parent);
 }
 
 static struct error *watch_record(struct jit *jit, const struct record *record)
@@ -87,12 +121,12 @@ static struct error *watch_record(struct jit *jit, const struct record *record)
 	if (record->type == RECORD_MAP) {
 		TRY(find_or_add(jit, record->pid, record->tid, record->time, &process));
 		if (is_dump(record))
-			jit_process_open_dump(process, record);
+			open_dump(jit, process, record);
 	} else if ((process = find(jit, record->pid, record->time)) &&
 		   process->found < record->time) {
 		process->replaced = record->time;
 	}
-	return NULL;
+	return record->type == RECORD_FORK ? watch_fork(jit, record) : NULL;
 }
 
 struct watched {
@@ -115,10 +149,13 @@ static void watched_list_deinit(watched_list *list)
 
 struct error *jit_watch(struct jit *jit, const struct record_batch *records)
 {
+	const struct offline *offline = jit->images->offline;
+	if (offline && !offline->jit)
+		return NULL;
 	jit->is_watching = true;
 	watched_list list DEINIT(watched_list_deinit) = {0};
 	vector_for_each(record, &records->all) {
-		if (is_of_interest(record))
+		if (is_of_interest(jit, record))
 			TRY(vector_push(&list, (struct watched){record->time, record}));
 	}
 	vector_sort(&list, compare_watched);
@@ -131,9 +168,11 @@ struct error *jit_watch(struct jit *jit, const struct record_batch *records)
 		jit->next_map_search = now + MAP_SEARCH_INTERVAL;
 	for (size_t i = 0; i < jit->processes.count; i++) {
 		struct jit_process *process = process_at(jit, i);
-		process->is_at_end = false;
-		if (searches && !process->map && process->frames.count)
+		process->loads.is_at_end = false;
+		if (searches && !process->map && (process->frames.count || process->awaits_files)) {
 			jit_process_open_map(process);
+			jit_process_find_agent_dump(process);
+		}
 	}
 	return NULL;
 }
@@ -148,6 +187,28 @@ struct error *jit_generation(struct jit *jit, int32_t pid, uint64_t address, uin
 	struct jit_process *process;
 	TRY(find_or_add(jit, pid, pid, time, &process));
 	return jit_process_generation(process, address, time, &jit->generations, generation);
+}
+
+struct unwind_rule jit_unwind_rule(const struct jit *jit, int32_t pid, uint64_t time,
+				   const struct unwind_arch *arch, uint64_t address)
+{
+	const struct jit_process *process = arch ? find(jit, pid, time) : NULL;
+	return process ? jit_process_rule(process, arch, address)
+		       : (struct unwind_rule){.kind = RULE_MISSING};
+}
+
+struct error *jit_has_files(struct jit *jit, int32_t pid, uint64_t time, bool *has_files)
+{
+	*has_files = false;
+	if (!jit->is_watching)
+		return NULL;
+	struct jit_process *process;
+	TRY(find_or_add(jit, pid, pid, time, &process));
+	if (!process->awaits_files && !process->map)
+		jit_process_open_map(process);
+	process->awaits_files = true;
+	*has_files = process->map || process->dump.file;
+	return NULL;
 }
 
 struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t number, uint64_t address,
@@ -165,6 +226,42 @@ struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t number, uint
 	return NULL;
 }
 
+static struct error *add_note(struct row_batch *batch, const char *note)
+{
+	TRY_ALLOC(note);
+	return vector_push(&batch->notes, note);
+}
+
+static struct error *add_notes(const struct jit *jit, struct jit_process *process,
+			       struct row_batch *batch)
+{
+	struct pool *strings = jit->images->strings;
+	if (process->has_untimely_names)
+		TRY(add_note(
+			batch,
+			pool_format(strings,
+				    "the perf map of process %d was not written as its code was "
+				    "made, so a function may have the samples of other code that "
+				    "had its address; for a JVM, record with " OPERF " --jit",
+				    process->pid)));
+	process->has_untimely_names = false;
+	if (!process->dump.file || !process->dump_has_other_clock)
+		return NULL;
+	if (process->is_offline && jit->images->offline->jit->has_other_clock)
+		return add_note(
+			batch,
+			pool_format(strings,
+				    "the samples do not have the clock of the jitdump of process "
+				    "%d, so addresses that it used twice are ambiguous; record "
+				    "with 'perf record -k mono'",
+				    process->pid));
+	return add_note(batch,
+			pool_format(strings,
+				    "the jitdump of process %d is not timed by CLOCK_MONOTONIC, so "
+				    "addresses that it used twice are ambiguous",
+				    process->pid));
+}
+
 static struct error *name_frames(struct jit *jit, struct jit_process *process, bool is_last,
 				 struct row_batch *batch)
 {
@@ -175,15 +272,7 @@ static struct error *name_frames(struct jit *jit, struct jit_process *process, b
 	if (!images_at(jit->images, image)->announced)
 		TRY(images_announce(jit->images, image, batch));
 	TRY(jit_process_name_frames(process, jit->images->strings, image, batch));
-	if (!is_last || !process->dump_has_other_clock)
-		return NULL;
-	const char *note =
-		pool_format(jit->images->strings,
-			    "the jitdump of process %d is not timed by CLOCK_MONOTONIC, so "
-			    "addresses that it used twice are ambiguous",
-			    process->pid);
-	TRY_ALLOC(note);
-	return vector_push(&batch->notes, note);
+	return is_last ? add_notes(jit, process, batch) : NULL;
 }
 
 struct error *jit_name_frames(struct jit *jit, const struct processes *living, uint64_t now,

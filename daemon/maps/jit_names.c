@@ -2,8 +2,11 @@
  * The files can be far larger than what was sampled, so they are streamed past the frames. A frame
  * that two functions' ranges cover is marked ambiguous.
  */
-#include "daemon/maps/jit_process.h"
+#include <fcntl.h>
+
+#include "daemon/maps/jit_claims.h"
 #include "lib/base/text.h"
+#include "lib/symbols/jit/jit_unwind.h"
 
 /* Each entry can cover every frame. In real files it covers one or two. */
 enum {
@@ -11,25 +14,19 @@ enum {
 	MAX_NAME_BYTES = 1 << 28
 };
 
-struct claim {
-	uint64_t address;
-	struct jit_frame *frame;
-	const char *name, *rival;
-	uint64_t time; /* when the code of that name came */
-	bool is_settled;
-};
-
 struct loaded_name {
 	uint64_t key; /* the index of its load */
 	const char *name;
+	struct jit_details details;
 };
 
 struct naming {
 	struct jit_process *process;
 	struct pool names;
-	VECTOR(struct claim) claims;
+	claim_list claims;
 	struct table by_index;
 	uint64_t entries, weighings, name_bytes;
+	uint64_t dump_end; /* the time of its last load */
 };
 
 static void naming_deinit(struct naming *naming)
@@ -39,20 +36,25 @@ static void naming_deinit(struct naming *naming)
 	table_deinit(&naming->by_index);
 }
 
-/* `time` is 0 if it is not known. */
-static void weigh(struct claim *claim, const char *name, uint64_t time)
+/* `time` is 0 if it is not known. Gives whether this is now the frame's code. */
+static bool weigh(struct claim *claim, const char *name, uint64_t time)
 {
 	if (claim->is_settled || time > claim->frame->last_seen)
-		return;
+		return false;
 	bool came_before = time && time <= claim->frame->first_seen;
 	if (came_before && claim->name && claim->time > claim->frame->first_seen) {
 		claim->rival = claim->name != name ? name : claim->rival;
 	} else if (!claim->name || (came_before && time >= claim->time)) {
 		claim->name = name;
 		claim->time = time;
+		return true;
 	} else if (!came_before && claim->name != name) {
 		claim->rival = name;
 	}
+	/* Another compilation of the same function has its name, but not its lines. */
+	if (!came_before || claim->time > claim->frame->first_seen)
+		claim->details.lines = 0;
+	return false;
 }
 
 static bool admits(struct naming *naming, const struct jit_code *code)
@@ -72,7 +74,12 @@ static struct error *apply_code(struct naming *naming, const struct jit_code *co
 	       naming->claims.items[at].address < code->start + code->size;
 	     at++, naming->weighings++) {
 		TRY_ALLOC(name = name ? name : pool_intern(&naming->names, code->name));
-		weigh(&naming->claims.items[at], name, time);
+		struct claim *claim = &naming->claims.items[at];
+		claim->last_mapped = claim->is_settled ? name : NULL;
+		if (weigh(claim, name, time)) {
+			claim->start = code->start;
+			claim->details = code->details;
+		}
 	}
 	return NULL;
 }
@@ -86,8 +93,12 @@ static struct error *read_dump(struct naming *naming)
 		process->dump.uses_cpu_clock = reader.uses_cpu_clock;
 		struct loaded_name *loaded = table_upsert(&naming->by_index, &code.index, NULL);
 		TRY_ALLOC(loaded);
-		if (!code.is_move)
+		if (!code.is_move) {
 			TRY_ALLOC(loaded->name = pool_intern(&naming->names, code.name));
+			loaded->details = code.details;
+		}
+		code.details = loaded->details;
+		naming->dump_end = code.time;
 		if (loaded->name)
 			TRY(apply_code(naming, &code, loaded->name,
 				       jit_process_trusts_time(process, code.time) ? code.time
@@ -107,6 +118,28 @@ static struct error *recall(struct naming *naming, struct claim *claim, const ch
 	return NULL;
 }
 
+/* When the file was made, by the samples' clock and erring early; 0 if that is not known. */
+static uint64_t creation_time(const struct jit_process *process, FILE *file)
+{
+	struct statx status = {0};
+	if (process->is_offline || statx(fileno(file), "", AT_EMPTY_PATH, STATX_BTIME, &status) ||
+	    !(status.stx_mask & STATX_BTIME))
+		return 0;
+	uint64_t made = (uint64_t)status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec;
+	return made > monotonic_to_wall(0) ? made - monotonic_to_wall(0) : 0;
+}
+
+/*
+ * V8 buffers its jitdump, but not its perf map. For samples that are later than the dump's end, a
+ * newer name in the map is of code that the dump lacks.
+ */
+static void doubt_stale_dump(const struct naming *naming, struct claim *claim)
+{
+	if (naming->process->dump.is_v8 && claim->frame->last_seen > naming->dump_end &&
+	    claim->last_mapped && claim->last_mapped != claim->name && !claim->rival)
+		claim->rival = claim->last_mapped;
+}
+
 static struct error *read_map(struct naming *naming, struct pool *strings)
 {
 	jit_process_open_map(naming->process);
@@ -118,15 +151,42 @@ static struct error *read_map(struct naming *naming, struct pool *strings)
 		TRY(recall(naming, claim, claim->frame->mapped_rival));
 	}
 	struct jit_code code;
-	while (perf_map_next(file, &code) && admits(naming, &code))
+	bool is_snapshot = false;
+	while (perf_map_next(file, &code) && admits(naming, &code)) {
+		/* The JVM writes its map at one moment, with the code that is alive then. */
+		is_snapshot |= !strcmp(code.name, "Interpreter");
 		TRY(apply_code(naming, &code, NULL, 0));
+	}
+	uint64_t made = creation_time(naming->process, file);
 	vector_for_each(claim, &naming->claims) {
-		if (claim->is_settled)
+		if (claim->is_settled) {
+			doubt_stale_dump(naming, claim);
 			continue;
+		}
+		naming->process->has_untimely_names |=
+			claim->name && (is_snapshot || claim->frame->first_seen < made);
 		claim->frame->mapped = claim->name;
 		claim->frame->mapped_rival = claim->rival;
 		TRY(pool_adopt(strings, &claim->frame->mapped));
 		TRY(pool_adopt(strings, &claim->frame->mapped_rival));
+	}
+	return NULL;
+}
+
+/* For the trampolines that a forked Python has on its stack. Its own map lists only newer ones. */
+static struct error *read_inherited_maps(struct naming *naming)
+{
+	for (size_t i = naming->process->inherited.count; i--;) {
+		const struct inherited_map *map = &naming->process->inherited.items[i];
+		vector_for_each(claim, &naming->claims)
+			claim->is_settled = claim->name != NULL;
+		struct jit_code code;
+		rewind(map->file);
+		while (ftello(map->file) < map->size && perf_map_next(map->file, &code) &&
+		       admits(naming, &code)) {
+			if (is_python_trampoline(code.name))
+				TRY(apply_code(naming, &code, NULL, 0));
+		}
 	}
 	return NULL;
 }
@@ -152,6 +212,7 @@ struct error *jit_process_name_frames(struct jit_process *process, struct pool *
 	vector_sort(&naming.claims, compare_claims);
 	TRY(read_dump(&naming));
 	TRY(read_map(&naming, strings));
+	TRY(read_inherited_maps(&naming));
 	/* What was not read might have made any name ambiguous. */
 	if (process->has_excess) {
 		const char *note = pool_format(
@@ -161,19 +222,5 @@ struct error *jit_process_name_frames(struct jit_process *process, struct pool *
 		TRY_ALLOC(note);
 		return vector_push(&batch->notes, note);
 	}
-	vector_for_each(claim, &naming.claims) {
-		if (!claim->name)
-			continue;
-		const char *name = claim->rival ? pool_format(strings, "[ambiguous: %s or %s]",
-							      claim->name, claim->rival)
-						: pool_intern(strings, claim->name);
-		TRY_ALLOC(name);
-		if (name == claim->frame->name)
-			continue;
-		claim->frame->name = name;
-		struct renamed_frame renamed = {claim->frame->key,
-						{name, claim->address, jit_image, 0}};
-		TRY(vector_push(&batch->renamed_frames, renamed));
-	}
-	return NULL;
+	return jit_rename_frames(process, &naming.claims, strings, jit_image, batch);
 }

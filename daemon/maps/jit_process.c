@@ -7,19 +7,15 @@
 #include "daemon/target/proc.h"
 #include "lib/base/clock.h"
 #include "lib/base/confined.h"
+#include "lib/symbols/jit/jit_unwind.h"
+#include "lib/symbols/jit/jitdump_format.h"
 
 /* File times are as coarse as the tick, and a process's start as 10 ms. */
 #define FILE_TIME_SLACK (50 * MILLISECOND)
 
-/* Reuse of an address further into a function than this goes unnoticed, and so is ambiguous. */
+/* Each takes a descriptor. */
 enum {
-	ZONE_SIZE = 1 << 16,
-	MAX_ZONES_PER_LOAD = 16
-};
-
-struct zone {
-	uint64_t key;        /* its addresses, divided by ZONE_SIZE */
-	address_space loads; /* `image` is the generation */
+	MAX_INHERITED_MAPS = 4
 };
 
 struct error *jit_process_create(int32_t pid, int32_t tid, uint64_t time,
@@ -45,9 +41,61 @@ struct error *jit_process_create(int32_t pid, int32_t tid, uint64_t time,
 		.found = time,
 		.tmp_folder = tmp,
 		.frames = TABLE_OF(struct jit_frame),
-		.loaded = TABLE_OF(struct zone),
 	};
+	jit_loads_init(&process->loads);
 	return NULL;
+}
+
+struct error *jit_process_create_offline(int32_t pid, uint64_t time, struct jit_sources *sources,
+					 struct jit_process **result)
+{
+	struct jit_process *process = *result = malloc(sizeof(*process));
+	TRY_ALLOC(process);
+	*process = (struct jit_process){
+		.pid = pid,
+		.found = time,
+		.tmp_folder = -1,
+		.map = jit_sources_open(sources, path_format("perf-%d.map", pid).text),
+		.frames = TABLE_OF(struct jit_frame),
+		.is_offline = true,
+		.dump.file = jit_sources_open(sources, path_format("jit-%d.dump", pid).text),
+		.dump_not_before = 1,
+		.dump_has_other_clock = sources->has_other_clock,
+	};
+	jit_loads_init(&process->loads);
+	return NULL;
+}
+
+bool jit_process_has_trampolines(struct jit_process *process)
+{
+	if (process->inherited.count)
+		return true;
+	if (!process->map)
+		jit_process_open_map(process);
+	struct jit_code first;
+	return process->map && !fseeko(process->map, 0, SEEK_SET) &&
+	       perf_map_next(process->map, &first) && is_python_trampoline(first.name);
+}
+
+/* A size of 0 stands for all that it has now. */
+static struct error *inherit_map(struct jit_process *child, FILE *map, off_t size)
+{
+	struct stat status;
+	int fd CLEANUP(close) = open_regular(path_of_fd(fileno(map)).text);
+	if (fd < 0 || fstat(fd, &status) || child->inherited.count == MAX_INHERITED_MAPS)
+		return NULL;
+	TRY(vector_reserve(&child->inherited, MAX_INHERITED_MAPS));
+	struct inherited_map inherited = {fdopen(fd, "r"), size ? size : status.st_size};
+	TRY_ALLOC(inherited.file);
+	take_fd(&fd);
+	return vector_push(&child->inherited, inherited);
+}
+
+struct error *jit_process_inherit(struct jit_process *child, const struct jit_process *parent)
+{
+	vector_for_each(map, &parent->inherited)
+		TRY(inherit_map(child, map->file, map->size));
+	return parent->map ? inherit_map(child, parent->map, 0) : NULL;
 }
 
 void jit_process_follow(struct jit_process *process, struct jit_process *earlier)
@@ -66,9 +114,10 @@ void jit_process_destroy(struct jit_process *process)
 		if (process->dump.file)
 			fclose(process->dump.file);
 		table_deinit(&process->frames);
-		for (size_t i = 0; i < process->loaded.count; i++)
-			vector_free(&((struct zone *)table_at(&process->loaded, i))->loads);
-		table_deinit(&process->loaded);
+		vector_for_each(map, &process->inherited)
+			fclose(map->file);
+		vector_free(&process->inherited);
+		jit_loads_deinit(&process->loads);
 		struct jit_process *earlier = process->earlier;
 		free(process);
 		process = earlier;
@@ -125,6 +174,8 @@ static bool may_be_of_successor(const struct jit_process *process, FILE *file)
 
 void jit_process_open_map(struct jit_process *process)
 {
+	if (process->is_offline)
+		return;
 	FILE *newest = accept_file(
 		process, open_regular_in_root(path_of_fd(process->tmp_folder).text,
 					      path_format("perf-%d.map", process->inner_pid).text));
@@ -163,46 +214,25 @@ void jit_process_open_dump(struct jit_process *process, const struct record *map
 		map->map->from_scan || map->time < SECOND ? 1 : map->time - SECOND;
 }
 
+void jit_process_adopt_dump(struct jit_process *process, int fd)
+{
+	process->dump.file = accept_file(process, fd);
+}
+
+void jit_process_find_agent_dump(struct jit_process *process)
+{
+	if (process->is_offline || process->dump.file || process->replaced)
+		return;
+	struct path name = path_format(TEMPORARY_DUMP_NAME, process->inner_pid);
+	jit_process_adopt_dump(
+		process, open_regular_in_root(path_of_fd(process->tmp_folder).text, name.text));
+	process->dump_not_before = 1;
+}
+
 bool jit_process_trusts_time(struct jit_process *process, uint64_t time)
 {
 	process->dump_has_other_clock |= process->dump.uses_cpu_clock ||
-					 time < process->dump_not_before || time > monotonic_now();
+					 time < process->dump_not_before ||
+					 (!process->is_offline && time > monotonic_now());
 	return !process->dump_has_other_clock;
-}
-
-static struct error *add_load(struct jit_process *process, const struct jit_code *code,
-			      uint32_t generation)
-{
-	struct mapping load = {
-		.start = code->start, .end = code->start + code->size, .image = generation};
-	uint64_t first = load.start / ZONE_SIZE, last = (load.end - 1) / ZONE_SIZE;
-	for (uint64_t key = first; key <= last && key - first < MAX_ZONES_PER_LOAD; key++) {
-		struct zone *zone = table_upsert(&process->loaded, &key, NULL);
-		TRY_ALLOC(zone);
-		TRY(address_space_add(&zone->loads, load));
-	}
-	return NULL;
-}
-
-struct error *jit_process_generation(struct jit_process *process, uint64_t address, uint64_t time,
-				     uint32_t *generations, uint32_t *generation)
-{
-	while (process->dump.file && !process->is_at_end && !process->dump_has_other_clock &&
-	       process->loads < MAX_JIT_ENTRIES) {
-		const struct jit_code *code = &process->next;
-		if (!process->has_next) {
-			process->has_next = jitdump_next(&process->dump, &process->next) &&
-					    jit_process_trusts_time(process, code->time);
-			process->is_at_end = !process->has_next;
-		}
-		if (!process->has_next || code->time > time)
-			break;
-		process->has_next = false;
-		process->loads++;
-		TRY(add_load(process, code, ++*generations));
-	}
-	const struct zone *zone = table_find(&process->loaded, &(uint64_t){address / ZONE_SIZE});
-	const struct mapping *load = zone ? address_space_find(&zone->loads, address) : NULL;
-	*generation = load ? load->image : process->first_generation;
-	return NULL;
 }

@@ -10,10 +10,11 @@
 #include "lib/symbols/find/finder.h"
 
 struct offline {
-	const char *root;      /* put before the recording's paths; may be NULL */
-	const char *cache;     /* perf's build-id cache; may be NULL */
-	struct finder *finder; /* has the folders that the user named */
-	uint64_t made_by;      /* nanoseconds since 1970: a file written later is another */
+	const char *root;        /* put before the recording's paths; may be NULL */
+	const char *cache;       /* perf's build-id cache; may be NULL */
+	struct finder *finder;   /* has the folders that the user named */
+	struct jit_sources *jit; /* NULL if the user named none */
+	uint64_t made_by;        /* nanoseconds since 1970: a file written later is another */
 	/* Where the recorded kernel's code was, from _stext. Both are 0 if that is not known. */
 	uint64_t text_start, text_end;
 };

@@ -90,6 +90,7 @@ static void connect_parts(struct pipeline *pipeline)
 	pipeline->aggregator.keeps_times = options->keeps_times;
 	pipeline->aggregator.slice_start = options->start_time;
 	jit_init(&pipeline->jit, &pipeline->images);
+	pipeline->jit.keeper = options->dump_keeper;
 	pipeline->resolver = (struct frame_resolver){.images = &pipeline->images,
 						     .kernel = &pipeline->kernel,
 						     .aggregator = &pipeline->aggregator,
@@ -486,8 +487,7 @@ struct error *pipeline_push(struct pipeline *pipeline, struct record_batch *reco
 		if (record->type == RECORD_MAP && !is_of_hidden_task(record))
 			TRY(images_open_mapped(&pipeline->images, record));
 	}
-	if (!pipeline->images.offline)
-		TRY(jit_watch(&pipeline->jit, records));
+	TRY(jit_watch(&pipeline->jit, records));
 	TRY(release(pipeline, records));
 	TRY(advance_to(pipeline, records->horizon));
 	if (work_queue_has_failed(pipeline->to_writer))

@@ -25,6 +25,7 @@ struct pipeline_options {
 	struct writer_options writer;
 	batch_watcher *watcher; /* may be NULL */
 	void *watcher_context;
+	struct dump_keeper dump_keeper;
 	uint64_t compaction_bytes; /* how far the tables may grow before a compaction; 0 for 16 MiB
 				    */
 	uint64_t start_time;

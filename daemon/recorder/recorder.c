@@ -6,6 +6,7 @@
 #include "daemon/live/live.h"
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/recorder/mode.h"
+#include "daemon/runtimes/runtimes.h"
 #include "lib/base/clock.h"
 #include "lib/base/machine.h"
 #include "lib/base/message.h"
@@ -27,6 +28,7 @@ struct recorder {
 	struct recorder_mode *mode;
 	struct recorder_result *result;
 	struct target target;
+	struct runtimes runtimes;
 	struct pmu_list pmus;
 	struct rotation rotation;
 	struct service service;
@@ -58,6 +60,7 @@ static void recorder_deinit(struct recorder *recorder)
 	kallsyms_deinit(&recorder->kallsyms);
 	pmu_list_deinit(&recorder->pmus);
 	target_deinit(&recorder->target);
+	runtimes_deinit(&recorder->runtimes);
 }
 
 static struct error *note_small_rings(struct recorder *recorder)
@@ -108,6 +111,8 @@ static struct error *prepare(struct recorder *recorder)
 	TRY(check_vmlinux(recorder));
 	if (options->target.pids.count)
 		recorder->result->failure = EXIT_CANNOT_RECORD;
+	if (options->jit)
+		TRY(runtimes_prepare(&recorder->runtimes, &options->target));
 	TRY(target_prepare(&recorder->target, &options->target));
 	recorder->result->failure = EXIT_CANNOT_RECORD;
 	TRY(pmu_list_read(PMU_FOLDER, &recorder->pmus));
@@ -130,6 +135,8 @@ static struct error *prepare(struct recorder *recorder)
 		TRY(kallsyms_read_running_core(&recorder->kallsyms));
 	if (recorder->mode->take_kallsyms)
 		TRY(recorder->mode->take_kallsyms(recorder->mode, &recorder->kallsyms));
+	if (options->jit)
+		TRY(runtimes_start(&recorder->runtimes, &recorder->target));
 	TRY(live_open(&recorder->live, &live, &recorder->records));
 	if (recorder->mode->takes_requests) {
 		recorder->result->failure = EXIT_CANNOT_STORE;
@@ -146,9 +153,12 @@ static struct error *prepare(struct recorder *recorder)
 	return note_small_rings(recorder);
 }
 
-static struct error *push_records(void *pipeline, void *records)
+static struct error *push_records(void *context, void *records)
 {
-	return pipeline_push(pipeline, records);
+	struct recorder *recorder = context;
+	if (recorder->runtimes.leftovers)
+		TRY(leftovers_follow(recorder->runtimes.leftovers, records));
+	return pipeline_push(recorder->pipeline, records);
 }
 
 static struct error *start_pipeline(struct recorder *recorder, const struct rotation_point *first)
@@ -172,11 +182,14 @@ static struct error *start_pipeline(struct recorder *recorder, const struct rota
 		.unwinds = recorder->options->stacks.method != STACKS_NONE,
 		.chain_limit = (uint32_t)kernel_setting("perf_event_max_stack", 0),
 	};
+	if (recorder->runtimes.leftovers)
+		options.dump_keeper =
+			(struct dump_keeper){leftovers_take_dump, recorder->runtimes.leftovers};
 	TRY(rotation_begin(&recorder->rotation, &recorder->description, first, &options.writer));
 	TRY(pipeline_create(&options, &recorder->pipeline));
 	TRY(recorder->mode->add_sinks(recorder->mode, pipeline_sinks(recorder->pipeline)));
-	struct queue_worker worker = {"oplite-count", push_records, record_batch_dispose,
-				      recorder->pipeline, MAX_WAITING_BYTES};
+	struct queue_worker worker = {"oplite-count", push_records, record_batch_dispose, recorder,
+				      MAX_WAITING_BYTES};
 	return work_queue_open(&worker, &recorder->to_pipeline);
 }
 

@@ -26,6 +26,7 @@ struct recorder_options {
 	bool has_default_rings; /* which may be enlarged for short tasks */
 	bool separate_thread, separate_cpu, skip_lines, quiet;
 	bool exit_with_command, starts_paused;
+	bool jit;
 	struct path vmlinux;
 };
 

@@ -13,6 +13,7 @@ void row_batch_deinit(struct row_batch *batch)
 	vector_free(&batch->images);
 	vector_free(&batch->frames);
 	vector_free(&batch->renamed_frames);
+	vector_free(&batch->inlined_calls);
 	vector_free(&batch->stacks);
 	vector_free(&batch->tasks);
 	vector_free(&batch->samples);

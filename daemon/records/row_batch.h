@@ -36,9 +36,22 @@ struct batch_frame {
 	uint32_t generation; /* keeps apart JIT code that had the same address at different times */
 };
 
+struct batch_place {
+	const char *file; /* NULL if there is no line */
+	int32_t line;
+};
+
+struct batch_call {
+	const char *name;
+	struct batch_place place;
+};
+
 struct renamed_frame {
 	uint32_t number;
 	struct batch_frame frame;
+	struct batch_place place, entry; /* its own, and its function's */
+	uint32_t first_call, call_count; /* in inlined_calls, outermost first */
+	bool has_trusted_paths;
 };
 
 /*
@@ -101,6 +114,7 @@ struct row_batch {
 	VECTOR(struct image_source) images;
 	VECTOR(struct batch_frame) frames;
 	VECTOR(struct renamed_frame) renamed_frames;
+	VECTOR(struct batch_call) inlined_calls;
 	VECTOR(struct stack) stacks;
 	VECTOR(struct label) labels;
 	VECTOR(struct batch_task) tasks;

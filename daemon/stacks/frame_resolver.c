@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/maps/jit_remedy.h"
 #include "lib/base/file.h"
 #include "lib/base/message.h"
 
@@ -42,17 +43,32 @@ static struct error *resolve_anonymous(struct frame_resolver *resolver, struct p
 			process->pid, mapping->start, mapping->end - 1);
 		if (++process->anonymous_images > MAX_ANONYMOUS_IMAGES)
 			name = message_format("anon (tgid:%d other ranges)", process->pid);
-		TRY(images_get(
-			resolver->images, IMAGE_ANONYMOUS, MODE_USER, name.text,
-			"code made at run time has names only if its maker writes a perf map or a "
-			"jitdump while operf records it (node --perf-prof; java "
-			"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)",
-			&mapping->image));
+		TRY(images_get(resolver->images, IMAGE_ANONYMOUS, MODE_USER, name.text,
+			       jit_remedy(resolver->images, process), &mapping->image));
 	}
 	struct batch_frame raw = {.image = mapping->image, .address = address};
 	TRY(jit_generation(resolver->jit, process->pid, address, time, &raw.generation));
 	TRY(resolve_frame(resolver, raw, frame));
 	return jit_note_frame(resolver->jit, process->pid, *frame, address, time);
+}
+
+/*
+ * Code that runs from a memfd with no ELF file in it was made at run time. In another such file it
+ * is taken to be if the process lists its code. The mapping then counts as anonymous.
+ */
+static struct error *recognize_jit_file(struct frame_resolver *resolver,
+					const struct process *process, struct mapping *mapping,
+					uint64_t time)
+{
+	const char *path = images_at(resolver->images, mapping->image)->source.path;
+	bool is_jit = is_memfd(path);
+	if (!is_jit)
+		TRY(jit_has_files(resolver->jit, process->pid, time, &is_jit));
+	if (is_jit) {
+		TRY_ALLOC(mapping->label = pool_intern(resolver->images->strings, base_name(path)));
+		mapping->image = 0;
+	}
+	return NULL;
 }
 
 struct error *resolve_user_address(struct frame_resolver *resolver, struct process *process,
@@ -62,6 +78,8 @@ struct error *resolve_user_address(struct frame_resolver *resolver, struct proce
 	*frame = 0;
 	if (!mapping)
 		return NULL;
+	if (!mapping->label && images_at(resolver->images, mapping->image)->may_hold_jit_code)
+		TRY(recognize_jit_file(resolver, process, mapping, time));
 	if (mapping->label)
 		return resolve_anonymous(resolver, process, mapping, address, time, frame);
 	return resolve_frame(

@@ -61,6 +61,10 @@ static struct error *learn_rule(const struct walk *walk, uint32_t number, bool i
 	const struct live_image *image = images_at(unwinder->images, frame->image);
 	struct unwind_rule rule =
 		unwind_table_rule(image->unwind, unwind_table_arch(image->unwind), frame->address);
+	if (image->source.kind == IMAGE_ANONYMOUS)
+		rule = jit_unwind_rule(unwinder->resolver->jit, walk->process->pid,
+				       walk->record->time, walk->record->sample.stack->arch,
+				       frame->address);
 	if (rule.kind == RULE_MISSING && !unwinder->trusts_only_unwind_data)
 		rule = unwind_table_infer_rule(image->unwind, frame->address, is_caller);
 	const void *entry = table_upsert(&unwinder->distinct_rules, &rule, NULL);

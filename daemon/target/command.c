@@ -84,22 +84,24 @@ static void fork_sibling(int channel)
 }
 
 /* If the recorder dies first, the read gives nothing and the command never runs. */
-static _Noreturn void wait_then_run(int channel, const char *file, char *const *argv)
+static _Noreturn void wait_then_run(int channel, const char *file, struct launch launch)
 {
 	char order;
 	ssize_t length;
 	while ((length = TEMP_FAILURE_RETRY(read(channel, &order, 1))) == 1 && order == ORDER_FORK)
 		fork_sibling(channel);
 	if (length == 1) {
-		execvp(file, argv);
+		execvpe(file, launch.argv, launch.environment);
 		int cause = errno;
 		send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
 	}
 	_exit(127);
 }
 
-struct error *command_prepare(struct command *command, char *const *argv)
+struct error *command_prepare(struct command *command, char *const *argv, struct launch launch)
 {
+	launch.argv = launch.argv ? launch.argv : argv;
+	launch.environment = launch.environment ? launch.environment : environ;
 	TRY(command_find(argv[0], &command->file));
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -111,7 +113,7 @@ struct error *command_prepare(struct command *command, char *const *argv)
 		return error_os(errno, "cannot start a process for %s", argv[0]);
 	if (!pid) {
 		close(ends[0]);
-		wait_then_run(childs_end, command->file.text, argv);
+		wait_then_run(childs_end, command->file.text, launch);
 	}
 	command->pid = pid;
 	/* With an inherited SIG_IGN, children are reaped automatically (do_notify_parent). */

@@ -17,12 +17,18 @@ struct command {
 	struct rusage usage; /* likewise */
 };
 
+/* What a command gets in place of its arguments as typed and of our environment. Either may be
+ * NULL. */
+struct launch {
+	char *const *argv, *const *environment;
+};
+
 #define COMMAND_NONE ((struct command){.channel = -1})
 
 /* As a shell would. */
 struct error *command_find(const char *name, struct path *file);
 /* Call this before changing signals, limits or descriptors: the command keeps the caller's. */
-struct error *command_prepare(struct command *command, char *const *argv);
+struct error *command_prepare(struct command *command, char *const *argv, struct launch launch);
 /*
  * Before it is released: replaces its process by a fork, which inherits the events that are open.
  * The first process sleeps until command_deinit. If it cannot fork, it stays the command.

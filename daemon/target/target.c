@@ -183,7 +183,7 @@ struct error *target_prepare(struct target *target, const struct target_options 
 	if (options->cgroup)
 		TRY(cgroup_open(options->cgroup, &target->cgroup_fd));
 	if (options->argv)
-		TRY(command_prepare(&target->command, options->argv));
+		TRY(command_prepare(&target->command, options->argv, options->launch));
 	struct rlimit limit;
 	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
 		limit.rlim_cur = limit.rlim_max;

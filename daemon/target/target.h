@@ -14,6 +14,7 @@
 
 struct target_options {
 	char *const *argv; /* NULL if no command is run */
+	struct launch launch;
 	int_list pids, tids;
 	bool no_children; /* leave out the descendants that `pids` have already */
 	bool system_wide;

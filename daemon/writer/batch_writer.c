@@ -138,8 +138,8 @@ static struct error *write_code(struct batch_writer *writer, struct row_batch *b
 		TRY(vector_push(&writer->frames, written));
 	}
 	vector_for_each(renamed, &batch->renamed_frames)
-		TRY(symbolizer_add_frame(writer->symbolizer, &renamed->frame,
-					 &writer->frames.items[renamed->number - 1].named));
+		TRY(symbolizer_rename_frame(writer->symbolizer, renamed, batch->inlined_calls.items,
+					    &writer->frames.items[renamed->number - 1].named));
 	vector_for_each(node, &batch->stacks) {
 		struct written_stack written = {.raw = *node};
 		row_id parent;

@@ -41,6 +41,14 @@ struct known_file {
 	row_id id;
 };
 
+struct known_call {
+	struct call_key {
+		const char *name;
+		uint64_t parent, file, line;
+	} key;
+	row_id id;
+};
+
 struct symbolizer {
 	struct symbolizer_options options;
 	struct pool strings;
@@ -51,7 +59,7 @@ struct symbolizer {
 	bool has_kallsyms;
 	uint64_t text_start, text_end;
 	struct symtab core_symbols;
-	struct table source_files;
+	struct table source_files, jit_calls;
 };
 
 struct error *symbolizer_create(const struct symbolizer_options *options,
@@ -59,7 +67,8 @@ struct error *symbolizer_create(const struct symbolizer_options *options,
 {
 	TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
 	**symbolizer = (struct symbolizer){.options = *options,
-					   .source_files = TABLE_OF(struct known_file)};
+					   .source_files = TABLE_OF(struct known_file),
+					   .jit_calls = TABLE_OF(struct known_call)};
 	return NULL;
 }
 
@@ -86,6 +95,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	kallsyms_deinit(&symbolizer->kallsyms);
 	symtab_deinit(&symbolizer->core_symbols);
 	table_deinit(&symbolizer->source_files);
+	table_deinit(&symbolizer->jit_calls);
 	pool_deinit(&symbolizer->strings);
 	free(symbolizer);
 }
@@ -364,6 +374,70 @@ struct error *symbolizer_add_frame(struct symbolizer *symbolizer, const struct b
 	frame.image = image->id;
 	frame.section = "(file offset)";
 	return store_put(symbolizer->options.store, &frame, &named->id);
+}
+
+static struct error *store_jit_file(struct symbolizer *symbolizer, const char *path,
+				    bool is_trusted, row_id *id)
+{
+	*id = 0;
+	if (!path)
+		return NULL;
+	/* The key has an empty seal in place of the real one, which takes a file to compute. */
+	struct source_file row = {.path = path, .seal = is_trusted ? "" : NULL};
+	struct known_file *file = table_upsert(&symbolizer->source_files, &row, NULL);
+	TRY_ALLOC(file);
+	if (!file->id) {
+		struct md5 seal = is_trusted ? source_seal(path) : (struct md5){0};
+		row.seal = *seal.text ? seal.text : NULL;
+		TRY(store_put(symbolizer->options.store, &row, &file->id));
+	}
+	*id = file->id;
+	return NULL;
+}
+
+/* Replaces *id, which is that of its parent. */
+static struct error *store_jit_call(struct symbolizer *symbolizer, const struct batch_call *call,
+				    bool is_trusted, row_id *id)
+{
+	struct inlining row = {.parent = *id, .name = call->name, .line = call->place.line};
+	TRY(store_jit_file(symbolizer, call->place.file, is_trusted, &row.file));
+	struct call_key key = {row.name, row.parent, row.file, (uint64_t)row.line};
+	struct known_call *known = table_upsert(&symbolizer->jit_calls, &key, NULL);
+	TRY_ALLOC(known);
+	if (!known->id)
+		TRY(store_put(symbolizer->options.store, &row, &known->id));
+	*id = known->id;
+	return NULL;
+}
+
+struct error *symbolizer_rename_frame(struct symbolizer *symbolizer,
+				      const struct renamed_frame *renamed,
+				      const struct batch_call *calls, struct named_frame *named)
+{
+	if (symbolizer->options.skip_lines || !(renamed->place.file || renamed->entry.file))
+		return symbolizer_add_frame(symbolizer, &renamed->frame, named);
+	struct store *store = symbolizer->options.store;
+	struct named_image *image = symbolizer->images.items[renamed->frame.image - 1];
+	bool is_trusted = renamed->has_trusted_paths;
+	struct frame frame = {.section = renamed->frame.section,
+			      .address = renamed->frame.address,
+			      .line = renamed->place.line};
+	TRY(store_jit_file(symbolizer, renamed->place.file, is_trusted, &frame.file));
+	for (uint32_t i = 0; i < renamed->call_count; i++)
+		TRY(store_jit_call(symbolizer, &calls[renamed->first_call + i], is_trusted,
+				   &frame.inlining));
+	if (image->row.lines != LINES_STORED) {
+		image->row.lines = LINES_STORED;
+		TRY(store_put(store, &image->row, &image->id));
+	}
+	TRY(add_frame(symbolizer, image, frame, named));
+	struct stored_symbol *symbol = table_at(&image->stored_symbols, named->symbol - 1);
+	/* Code that is entered in the middle of a loop (OSR) starts at a later line. */
+	if (!renamed->entry.file || (symbol->row.file && symbol->row.line <= renamed->entry.line))
+		return NULL;
+	symbol->row.line = renamed->entry.line;
+	TRY(store_jit_file(symbolizer, renamed->entry.file, is_trusted, &symbol->row.file));
+	return store_put(store, &symbol->row, &symbol->id);
 }
 
 const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint32_t image,

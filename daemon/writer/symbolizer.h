@@ -36,6 +36,10 @@ struct error *symbolizer_open_image(struct symbolizer *symbolizer, struct image_
 /* Replaces the row if named->id is not 0. */
 struct error *symbolizer_add_frame(struct symbolizer *symbolizer, const struct batch_frame *frame,
 				   struct named_frame *named);
+/* The same for JIT code, which brings its lines. `calls` are those of its batch. */
+struct error *symbolizer_rename_frame(struct symbolizer *symbolizer,
+				      const struct renamed_frame *renamed,
+				      const struct batch_call *calls, struct named_frame *named);
 /* NULL if the frame, which is of that image, has none. It lasts until a frame is added. */
 const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint32_t image,
 				       const struct named_frame *named);

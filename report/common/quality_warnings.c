@@ -4,6 +4,7 @@
 #include "lib/cli/cli.h"
 #include "lib/symbolize/symbolize.h"
 #include "report/common/columns.h"
+#include "report/common/runtime_warnings.h"
 #include "report/load/label_sets.h"
 
 /* The shares, in percent, from which a warning is worth its line. The first is OProfile's. */
@@ -308,6 +309,8 @@ struct error *quality_list_warnings(const struct selection *selection, bool show
 		quality_warn_of_filters(selection, remarks);
 	if (shows_names)
 		warn_of_names(selection->profile, &quality, remarks);
+	if (shows_names)
+		warn_of_runtimes(selection, percent_of, quality.samples, remarks);
 	if (selection->unmatched_symbol && selection->groups.count)
 		cli_remark(remarks, "warning: no sampled function is called %s",
 			   selection->unmatched_symbol);

@@ -14,7 +14,7 @@ bool source_has_usual_name(int fd)
 		" c h i cc cp cpp cxx c++ cppm ixx hh hpp hxx h++ ii ipp tpp tcc txx inl inc def"
 		" s sx asm nasm m mm cu cuh hip cl ispc rs go zig d di swift nim odin v vala cr"
 		" f for f77 f90 f95 f03 f08 fpp adb ads pas pp mod ml mli mll mly hs hsc lhs kt jl"
-		" cob cbl pyx pxd pxi xs y yy ypp l ll lex lpp rl re gperf td ";
+		" java scala cs cob cbl pyx pxd pxi xs y yy ypp l ll lex lpp rl re gperf td ";
 	struct path real = path_absolute(path_of_fd(fd).text);
 	const char *name = base_name(real.text), *suffix = strrchr(name, '.');
 	/* The headers of C++'s library have no suffix. */

@@ -4,18 +4,11 @@
 
 #include "lib/base/cursor.h"
 #include "lib/base/text.h"
+#include "lib/symbols/jit/jitdump_format.h"
 
-/* From tools/perf/Documentation/jitdump-specification.txt. */
 enum {
-	JITDUMP_MAGIC = 0x4A695444,
-	JITDUMP_HEADER_SIZE = 40,
-	JITDUMP_CPU_CLOCK = 1
-};
-enum {
-	CODE_LOAD,
-	CODE_MOVE,
-	RECORD_HEADER_SIZE = 16,
-	LOAD_SIZE = 56
+	LOAD_SIZE = 56,
+	MAX_BODY_SIZE = 16 << 20
 };
 
 /* A sparse file costs its maker nothing, however long we would take to read it. */
@@ -59,6 +52,7 @@ bool perf_map_next(FILE *file, struct jit_code *code)
 			continue;
 		code->time = code->index = 0;
 		code->is_move = false;
+		code->details = (struct jit_details){0};
 		snprintf(code->name, sizeof(code->name), "%s", trim(rest));
 		if (*code->name && code->start + code->size > code->start)
 			return true;
@@ -81,7 +75,9 @@ static bool read_header(struct jitdump_reader *reader)
 	uint32_t magic = cursor_u32(&header);
 	cursor_u32(&header); /* version */
 	uint32_t size = cursor_u32(&header);
-	cursor_bytes(&header, 20); /* machine, padding, pid and time */
+	cursor_u32(&header); /* machine */
+	reader->is_v8 = cursor_u32(&header) == JITDUMP_V8_MARK;
+	cursor_bytes(&header, 12); /* pid and time */
 	reader->uses_cpu_clock = cursor_u64(&header) & JITDUMP_CPU_CLOCK;
 	reader->offset =
 		magic == JITDUMP_MAGIC && size >= JITDUMP_HEADER_SIZE ? size : MAX_FILE_SIZE;
@@ -100,27 +96,73 @@ static bool decode_code(struct cursor *body, bool is_move, struct jit_code *code
 	return !body->failed && code->start + code->size > code->start && (is_move || *code->name);
 }
 
+static void note_details(struct jitdump_reader *reader, uint32_t kind, struct cursor *body)
+{
+	if (kind == JITDUMP_UNWINDING) {
+		reader->pending.unwinding = reader->offset;
+	} else if (kind == JITDUMP_LINES) {
+		reader->pending.lines = reader->offset;
+		reader->lines_address = cursor_u64(body);
+	} else if (kind == JITDUMP_INLINED_CALLS) {
+		reader->pending.calls = reader->offset;
+		reader->calls_address = cursor_u64(body);
+	}
+}
+
+static struct jit_details take_details(struct jitdump_reader *reader, uint64_t start)
+{
+	struct jit_details details = reader->pending;
+	reader->pending = (struct jit_details){0};
+	details.lines = reader->lines_address == start ? details.lines : 0;
+	details.calls = reader->calls_address == start ? details.calls : 0;
+	return details;
+}
+
 bool jitdump_next(struct jitdump_reader *reader, struct jit_code *code)
 {
 	if (!reader->offset && !read_header(reader))
 		return false;
 	unsigned char bytes[LOAD_SIZE + MAX_JIT_NAME];
-	for (int tries = 0;
-	     tries < MAX_SKIPPED && read_at(reader, reader->offset, bytes, RECORD_HEADER_SIZE);
+	for (int tries = 0; tries < MAX_SKIPPED &&
+			    read_at(reader, reader->offset, bytes, JITDUMP_RECORD_HEADER_SIZE);
 	     tries++) {
-		struct cursor header = cursor_over(bytes, RECORD_HEADER_SIZE);
+		struct cursor header = cursor_over(bytes, JITDUMP_RECORD_HEADER_SIZE);
 		uint32_t kind = cursor_u32(&header), size = cursor_u32(&header);
 		code->time = cursor_u64(&header);
-		if (size < RECORD_HEADER_SIZE)
+		if (size < JITDUMP_RECORD_HEADER_SIZE)
 			return false;
-		bool is_wanted = kind == CODE_LOAD || kind == CODE_MOVE;
-		size_t length = (size < sizeof(bytes) ? size : sizeof(bytes)) - RECORD_HEADER_SIZE;
-		if (is_wanted && fread(bytes, 1, length, reader->file) != length)
+		bool is_code = kind == JITDUMP_LOAD || kind == JITDUMP_MOVE;
+		size_t length = size - JITDUMP_RECORD_HEADER_SIZE;
+		size_t wanted = is_code ? sizeof(bytes) : sizeof(uint64_t);
+		length = length < wanted ? length : wanted;
+		if (fread(bytes, 1, length, reader->file) != length)
 			return false;
-		reader->offset += size;
 		struct cursor body = cursor_over(bytes, length);
-		if (is_wanted && decode_code(&body, kind == CODE_MOVE, code))
+		note_details(reader, kind, &body);
+		reader->offset += size;
+		if (!is_code)
+			continue;
+		bool is_valid = decode_code(&body, kind == JITDUMP_MOVE, code);
+		code->details =
+			code->is_move ? (struct jit_details){0} : take_details(reader, code->start);
+		if (is_valid)
 			return true;
 	}
 	return false;
+}
+
+struct error *jitdump_read_body(const struct jitdump_reader *reader, uint64_t position,
+				struct jitdump_body *body)
+{
+	*body = (struct jitdump_body){0};
+	uint32_t header[JITDUMP_RECORD_HEADER_SIZE / sizeof(uint32_t)];
+	if (!position || !read_at(reader, position, header, sizeof(header)) ||
+	    header[1] <= sizeof(header) || header[1] > MAX_BODY_SIZE)
+		return NULL;
+	size_t size = header[1] - sizeof(header);
+	unsigned char *bytes CLEANUP(free) = malloc(size);
+	TRY_ALLOC(bytes);
+	if (fread(bytes, 1, size, reader->file) == size)
+		*body = (struct jitdump_body){TAKE(bytes), size};
+	return NULL;
 }

@@ -9,8 +9,15 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "lib/base/error.h"
+
 enum {
 	MAX_JIT_NAME = 1024
+};
+
+/* The positions in a jitdump of the records that describe a function; 0 for none. */
+struct jit_details {
+	uint64_t lines, calls, unwinding;
 };
 
 struct jit_code {
@@ -18,6 +25,7 @@ struct jit_code {
 	uint64_t time;  /* 0 in a perf map */
 	uint64_t index; /* in a jitdump, what a move refers to */
 	bool is_move;   /* and so has no name of its own */
+	struct jit_details details;
 	char name[MAX_JIT_NAME];
 };
 
@@ -29,11 +37,24 @@ bool perf_map_next(FILE *file, struct jit_code *code);
 struct jitdump_reader {
 	FILE *file;
 	uint64_t offset; /* of the next record; 0 until the header has been read */
-	bool uses_cpu_clock;
+	bool uses_cpu_clock, is_v8;
+	/* For the next load, if it is at the addresses that the first two gave. */
+	struct jit_details pending;
+	uint64_t lines_address, calls_address;
 };
 
 /* Reads the next load or move. After giving false it can be asked again, once the file has grown.
  */
 bool jitdump_next(struct jitdump_reader *reader, struct jit_code *code);
+
+/* What follows a record's header. The caller frees `bytes`. */
+struct jitdump_body {
+	unsigned char *bytes;
+	size_t size;
+};
+
+/* `bytes` is NULL if the position is 0, or the record is cut short or too large. */
+struct error *jitdump_read_body(const struct jitdump_reader *reader, uint64_t position,
+				struct jitdump_body *body);
 
 #endif
