@@ -13,6 +13,12 @@
 #include "lib/base/cleanup.h"
 #include "lib/symbols/jit/jitdump_format.h"
 
+#ifdef __aarch64__
+#define JAVA_8_ARCH "aarch64"
+#else
+#define JAVA_8_ARCH "amd64"
+#endif
+
 #define FRAME_POINTER_FLAG "PreserveFramePointer"
 /* Some releases of Java 8 lack that flag, and would refuse to start. */
 enum {
@@ -47,32 +53,56 @@ static void *open_vm(const char *path)
 /* The one that the launcher would have chosen. */
 static void *open_real_vm(void)
 {
-	/* From the folder of libjli.so: since Java 12, in 9 to 11 and a JRE 8, and in a JDK 8. */
-	static const char *const homes[] = {".", "..", "../../../jre/lib/amd64",
-					    "../../../jre/lib/aarch64"};
+	/* From the folder of libjli.so. A JDK 8 has a copy of that outside its JRE. */
+	static const char *const homes[] = {".", "..", "../jre/lib/" JAVA_8_ARCH,
+					    "../../../jre/lib/" JAVA_8_ARCH};
 	const char *chosen = getenv(USERS_JVM_VARIABLE), *launcher = NULL;
-	const char *const kinds[] = {chosen ? chosen : "server", "client", "zero", "minimal"};
+	const char *kind = chosen ? chosen : "server";
 	char path[PATH_MAX];
 	if (chosen && strchr(chosen, '/')) {
 		snprintf(path, sizeof(path), "%s/libjvm.so", chosen);
 		return open_vm(path);
 	}
 	dl_iterate_phdr(find_launcher, (void *)&launcher);
-	for (size_t kind = 0; launcher && kind < ARRAY_LENGTH(kinds); kind++) {
-		for (size_t home = 0; home < ARRAY_LENGTH(homes); home++) {
-			snprintf(path, sizeof(path), "%.*s/%s/%s/libjvm.so",
-				 folder_length(launcher), launcher, homes[home], kinds[kind]);
-			void *vm = open_vm(path);
-			if (vm)
-				return vm;
-		}
+	for (size_t i = 0; launcher && i < ARRAY_LENGTH(homes); i++) {
+		snprintf(path, sizeof(path), "%.*s/%s/%s/libjvm.so", folder_length(launcher),
+			 launcher, homes[i], kind);
+		void *vm = open_vm(path);
+		if (vm)
+			return vm;
 	}
 	return NULL;
+}
+
+/* In a JDK of an unknown layout, the launcher starts again without us. Nothing else has run yet. */
+static void start_afresh(void)
+{
+	FILE *file CLEANUP(fclose) = fopen("/proc/self/cmdline", "re");
+	char **words = NULL, *word = NULL;
+	size_t count = 0;
+	for (size_t size = 0; file && getdelim(&word, &size, '\0', file) >= 0; size = 0) {
+		char **longer = realloc((void *)words, (count + 2) * sizeof(*words));
+		if (!longer)
+			break;
+		words = longer;
+		words[count++] = TAKE(word);
+		words[count] = NULL;
+	}
+	const char *users = getenv(USERS_JVM_VARIABLE);
+	if (count && feof(file) && getenv("JDK_ALTERNATE_VM") &&
+	    !(users ? setenv("JDK_ALTERNATE_VM", users, 1) : unsetenv("JDK_ALTERNATE_VM")))
+		execv("/proc/self/exe", words);
+	while (count)
+		free(words[--count]);
+	free((void *)words);
+	free(word);
 }
 
 static void *real_function(const char *name)
 {
 	void *vm = open_real_vm();
+	if (!vm)
+		start_afresh();
 	return vm ? dlsym(vm, name) : NULL;
 }
 

@@ -240,7 +240,8 @@ void describe_stub_frame(struct dumped_code *code)
 		add_row(&scan, RBP_FRAME);
 		BYTES_ADD(&scan.rows, uint8_t, SAVED_AT + RSP, 3);
 	} else if (strstr(code->name, "table stub") || !strcmp(code->name, "vtable chunks") ||
-		   !strcmp(code->name, "InlineCacheBuffer")) {
+		   !strcmp(code->name, "InlineCacheBuffer") ||
+		   !strcmp(code->name, "flush_icache_stub")) {
 		add_row(&scan, NO_FRAME);
 	} else if (!describe_by_prologue(&scan, 0)) {
 		return;

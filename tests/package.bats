@@ -88,6 +88,9 @@ make_in_root() {
 	use_installed "$BATS_TEST_TMPDIR/root/usr"
 	assert_all_is_there "${COMMANDS[@]}"
 	assert_contains "$(<"$ROOT/lib/systemd/system/operf.service")" "ExecStart=/usr/bin/operf "
+	if [[ -e $OPLITE_BUILD/agent/libjvm.so ]]; then
+		assert_agent_is_found
+	fi
 	make_in_root uninstall
 	assert_equal "$(find "$ROOT" ! -type d)" ""
 }

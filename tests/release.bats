@@ -15,6 +15,7 @@ assert_complete() {
 	use_installed "$1"
 	assert_all_is_there "${COMMANDS[@]}"
 	assert_commands_work
+	assert_agent_is_found
 	assert_optime_works
 	assert_optop_works
 }

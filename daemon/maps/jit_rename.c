@@ -56,7 +56,7 @@ static struct error *add_lines(struct renaming *renaming, const struct claim *cl
 		jit_lines_deinit(lines);
 		renaming->lines_position = claim->details.lines;
 		if (renaming->line_bytes < MAX_LINE_BYTES)
-			TRY(jit_lines_read(lines, &process->dump, claim->details));
+			TRY(jit_lines_read(lines, &process->dump, claim->details, claim->name));
 		renaming->line_bytes += lines->line_record.size + lines->call_record.size;
 	}
 	const struct jit_line *line =

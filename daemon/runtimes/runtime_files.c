@@ -45,13 +45,10 @@ static unsigned kind_by_content(int folder, const char *name)
 		const char *text;
 		unsigned kind;
 	} signs[] = {
-		{" py::", PYTHON_MAP},
-		{" Builtin:", NODE_MAP},
-		{" node:", NODE_MAP},
+		{" py::", PYTHON_MAP},          {"stub<", DOTNET_FILES},
+		{"PerfMapData<", DOTNET_FILES}, {"System.Private.CoreLib", DOTNET_FILES},
+		{" Builtin:", NODE_MAP},        {" node:", NODE_MAP},
 		{" internal/", NODE_MAP},
-		{" native ", NODE_MAP},
-		{"stub<", DOTNET_FILES},
-		{"System.Private.CoreLib", DOTNET_FILES},
 	};
 	char start[1 << 16];
 	int fd CLEANUP(close) = open_regular_in_root(path_of_fd(folder).text, name);

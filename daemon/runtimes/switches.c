@@ -12,14 +12,15 @@
  */
 #define PYTHON_SWITCH "PYTHONPERFSUPPORT=01"
 #define DOTNET_SWITCH "COMPlus_PerfMapEnabled=02"
+/* By default .NET 10 dumps whole blocks of stubs, meets an unmapped page in one, and gives up. */
+#define DOTNET_STUBS_SWITCH "COMPlus_PerfMapStubGranularity=2"
 /* The jitdump has times and lines, but is buffered, so only the perf map survives a signal. */
 #define NODE_FILE_OPTIONS "--perf-basic-prof --perf-prof"
 #define NODE_FRAMES_OPTION "--interpreted-frames-native-stack"
 
-/* Node.js refuses to start if NODE_OPTIONS has one that it does not allow there. */
+/* Older ones refuse to start with these in NODE_OPTIONS, or put no pid in the name of their log. */
 enum {
-	NODE_WITH_FILE_OPTIONS = 10,
-	NODE_WITH_FRAMES_OPTION = 14
+	OLDEST_NODE = 14
 };
 
 #define for_each_string(string, strings)                                                           \
@@ -82,12 +83,11 @@ static struct error *switch_on_node(struct switches *switches, char *const *argv
 		long own = node_version(argv[0]);
 		version = own < version ? own : version;
 	}
-	if (version < NODE_WITH_FILE_OPTIONS)
+	if (version < OLDEST_NODE)
 		return NULL;
 	/* V8 aborts if it is to make frames for its interpreter and may make no code. */
-	switches->node_options = version < NODE_WITH_FRAMES_OPTION || is_jitless(argv)
-					 ? NODE_FILE_OPTIONS
-					 : NODE_FILE_OPTIONS " " NODE_FRAMES_OPTION;
+	switches->node_options =
+		is_jitless(argv) ? NODE_FILE_OPTIONS : NODE_FILE_OPTIONS " " NODE_FRAMES_OPTION;
 	const char *users = or_empty(getenv("NODE_OPTIONS"));
 	return set_variable(switches,
 			    pool_format(&switches->strings, "NODE_OPTIONS=%s%s%s",
@@ -157,6 +157,8 @@ struct error *switches_make(struct switches *switches, char *const *argv, const 
 		TRY(set_variable(switches, PYTHON_SWITCH));
 	if (!is_set("COMPlus_PerfMapEnabled"))
 		TRY(set_variable(switches, DOTNET_SWITCH));
+	if (!is_set("COMPlus_PerfMapStubGranularity"))
+		TRY(set_variable(switches, DOTNET_STUBS_SWITCH));
 	TRY(switch_on_node(switches, argv));
 	if (agent_folder)
 		TRY(switch_on_java(switches, agent_folder));

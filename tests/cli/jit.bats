@@ -151,6 +151,51 @@ assert_reaches() {
 	assert_lacks "$(opreport --info)" "[jit]"
 }
 
+@test "code in a memfd, or in a file that is no ELF file, takes its runtime's names" {
+	record "${TOY[@]}" memfd heap run a map late slot 1 dump monotonic load dumped run b
+	assert_runs_named 'a|late' 'b|dumped'
+	record "${TOY[@]}" map mapped file code.dll run a
+	assert_runs_named 'a|mapped'
+	record "${TOY[@]}" file code.dll run a memfd heap run b
+	assert_spun "comm = 'a' AND image = 'code.dll'" 30
+	assert_spun "comm = 'b' AND image LIKE 'memfd:heap (tgid:%'" 30
+}
+
+@test "a report warns of a perf map that was written after its code ran" {
+	local warning="was not written as its code was made"
+	record "${TOY[@]}" map timely run a
+	assert_lacks "$(opreport -l 2>&1)" "$warning"
+	record "${TOY[@]}" run a map Interpreter
+	assert_contains "$(opreport -l 2>&1)" "$warning"
+	[[ $(stat -c %W "$(perf_map)") != 0 ]] || cannot_run_here "/tmp has no times of creation"
+	record "${TOY[@]}" run a run a map late
+	assert_contains "$(opreport -l 2>&1)" "$warning"
+}
+
+@test "opimport reads the perf maps and jitdumps that it is pointed to, and no others" {
+	need_tools perf
+	local perf=(bounded perf record --quiet --no-buildid-cache -e cpu-clock:u -c 200000)
+	local steps=(dump monotonic load old run a load new run b slot 1 map mapped run c memfd heap run d)
+	"${perf[@]}" -k mono "${TOY[@]}" "${steps[@]}"
+	opimport --quiet perf.data
+	assert_none "image = '[jit]'"
+	mkdir moved
+	mv jit-*.dump moved
+	opimport --quiet perf.data --jit "moved,$(perf_map)"
+	assert_runs_named 'a|old' 'b|new' 'c|mapped' 'd|mapped'
+
+	touch perf-1.map other.map
+	run -0 opimport perf.data --jit perf-1.map
+	assert_contains "$output" "nothing was read from perf-1.map"
+	run -1 opimport perf.data --jit other.map
+	assert_contains "$output" "call it perf-PID.map or jit-PID.dump"
+
+	"${perf[@]}" "${TOY[@]}" "${steps[@]}"
+	opimport --quiet perf.data --jit .,/tmp
+	assert_runs_named 'a|[ambiguous: old or new]' 'b|[ambiguous: old or new]' 'c|mapped' 'd|mapped'
+	assert_contains "$(opreport --info)" "perf record -k mono"
+}
+
 @test "a perf map that is older than its process, a link or a pipe is ignored" {
 	local kind
 	echo '20000000 100 planted' >planted
@@ -271,4 +316,5 @@ assert_reaches() {
 	remove_perf_maps
 	assert_called_by 'int Hot.hotLeaf(int)' 'int Hot.hotCaller(int)'
 	assert_reaches 'int Hot.hotLeaf(int)' Interpreter
+	assert_contains "$(opreport -l 2>&1)" "was not written as its code was made" "operf --jit"
 }

@@ -40,6 +40,11 @@ assert_all_is_there() {
 	diff -r --exclude '*.1' --exclude '*~' "$TESTS/../doc" "$ROOT/share/doc/oplite/doc"
 }
 
+assert_agent_is_found() {
+	need_perf_events
+	assert_equal "$(ours operf --quiet --jit printenv JDK_ALTERNATE_VM)" "$(realpath "$ROOT/lib/oplite")"
+}
+
 assert_commands_work() {
 	run -0 ours operf --callgraph ./proportions 50000000
 	assert_contains "$output" "next, run: ${PREFIX}opreport "

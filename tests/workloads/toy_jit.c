@@ -56,6 +56,24 @@ static void flip_protection(char **words)
 	CHECK(!mprotect(REGION, size, PROT_READ | PROT_EXEC));
 }
 
+/* Runs the same code from a file that has no ELF header. */
+static void map_from(int fd)
+{
+	CHECK(fd >= 0 && write(fd, REGION, REGION_SIZE) == REGION_SIZE);
+	CHECK(mmap(REGION, REGION_SIZE, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED, fd, 0) ==
+	      REGION);
+}
+
+static void use_memfd(char **words)
+{
+	map_from(memfd_create(*words, 0));
+}
+
+static void use_file(char **words)
+{
+	map_from(open(*words, O_RDWR | O_CREAT | O_TRUNC, 0644));
+}
+
 static void restart_map(char **words)
 {
 	(void)words;
@@ -216,6 +234,8 @@ static const struct verb {
 	{"slot", choose_slot},      /* NUMBER: the one that later verbs mean */
 	{"run", run},               /* TEXT: under this thread name */
 	{"flip", flip_protection},  /* BYTES: makes them writable, then executable again */
+	{"memfd", use_memfd},       /* NAME: the slots are mapped from it */
+	{"file", use_file},         /* FILE: the same */
 	{"map", write_line},        /* NAME: a line of the perf map */
 	{"partial", begin_line},    /* NAME: the same with no newline */
 	{"text", write_text},       /* TEXT: added to the perf map */

@@ -19,16 +19,17 @@ struct jit_call {
 	uint32_t parent, depth;
 };
 
-/* A zeroed one is empty. The strings point into the two records. */
+/* A zeroed one is empty. The strings point into its last three members. */
 struct jit_lines {
 	VECTOR(struct jit_line) lines;
 	VECTOR(struct jit_call) calls;
 	struct jitdump_body line_record, call_record;
+	char script[MAX_JIT_NAME]; /* the function's name, up to the end of its script's */
 };
 
 /* Damaged records give fewer lines, and no error. */
 struct error *jit_lines_read(struct jit_lines *lines, const struct jitdump_reader *reader,
-			     struct jit_details details);
+			     struct jit_details details, const char *function);
 void jit_lines_deinit(struct jit_lines *lines);
 /* NULL if the code at this offset has no line. */
 const struct jit_line *jit_lines_find(const struct jit_lines *lines, uint64_t offset);

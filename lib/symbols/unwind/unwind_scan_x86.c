@@ -20,7 +20,7 @@ static const char one_byte_map[] = "mmmmbzxxmmmmbzxx"
 				   "................"
 				   "xxxmppppzZbB...."
 				   "bbbbbbbbbbbbbbbb"
-				   "BZxBmmmmmmmmmmmx"
+				   "BZxBmmmmmmmmmmmm"
 				   "..........x....."
 				   "aaaa....bz......"
 				   "bbbbbbbbvvvvvvvv"
@@ -236,8 +236,8 @@ static enum scan_flow decode_one_byte(struct decoding *x86)
 		pop(x86, register_of(x86, opcode, REX_B));
 	} else if ((opcode | 2) == 0x6a || opcode == 0x9c || opcode == 0xe8 || group == 6) {
 		push(x86, UNWIND_NOTHING);
-	} else if (opcode == 0x9d) {
-		pop(x86, UNWIND_NOTHING);
+	} else if (opcode == 0x9d || opcode == 0x8f) {
+		pop(x86, x86->rm);
 	} else if (opcode == 0xc9) {
 		scan_add_effect(&x86->result, EFFECT_SET, UNWIND_SP, UNWIND_FP, 0);
 		pop(x86, UNWIND_FP);
