@@ -37,7 +37,7 @@ static const struct cli_option option_table[] = {
 	{'k', "vmlinux", "FILE", "the recorded kernel's ELF file"},
 	{OPTION_IMAGE_PATH, "image-path", "DIR,...", "also look here for binaries and debug files"},
 	{OPTION_ROOT, "root", "DIR", "the recorded machine's files are under DIR"},
-	{OPTION_JIT, "jit", "PATH,...", "perf maps and jitdumps, or folders that have them"},
+	{OPTION_JIT, "jit", "FILE,...", "perf maps and jitdumps, or folders that have them"},
 	{OPTION_NO_LINES, "no-lines", NULL, "do not store source lines"},
 	{.help = "Other"},
 	{'q', "quiet", NULL, "print only warnings and errors"},

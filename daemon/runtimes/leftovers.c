@@ -13,7 +13,8 @@
 #define TIME_TO_READ (10 * SECOND)
 
 enum {
-	MAX_FOLDERS = 8
+	MAX_FOLDERS = 8,
+	MAX_GENERATIONS = 256
 };
 
 /* A process that may have written such files. */
@@ -89,6 +90,18 @@ static bool read_strings(int32_t pid, const char *name, struct text *strings)
 	return !error && strings->length;
 }
 
+/* Not for one whose parent has gone. The records lead to those. */
+static bool is_descendant(int32_t pid)
+{
+	struct proc_stat stat;
+	for (int i = 0; i < MAX_GENERATIONS && pid > 0 && proc_read_stat(pid, pid, &stat); i++) {
+		pid = stat.parent;
+		if (pid == getpid())
+			return true;
+	}
+	return false;
+}
+
 /* A file is the user's if any look says so, as a program can overwrite its arguments. */
 static struct suspect *look_at(struct leftovers *leftovers, int32_t pid)
 {
@@ -119,7 +132,9 @@ static void on_new_file(struct leftovers *leftovers, const char *name)
 	if (!pid)
 		return;
 	pthread_mutex_lock(&leftovers->lock);
-	struct suspect *suspect = look_at(leftovers, pid);
+	struct suspect *suspect = table_find(&leftovers->suspects, &pid) || is_descendant(pid)
+					  ? look_at(leftovers, pid)
+					  : NULL;
 	if (suspect && suspect->writer.files)
 		clear_folders(leftovers, suspect);
 	pthread_mutex_unlock(&leftovers->lock);
@@ -169,12 +184,14 @@ static struct error *follow_mapping(struct leftovers *leftovers, const struct re
 	if (record->map->from_scan || (!is_dump && !starts_with(record->text, "//anon")))
 		return NULL;
 	struct suspect *suspect = table_find(&leftovers->suspects, &record->pid);
+	if (!suspect && !leftovers->sees_only_command && !is_descendant(record->pid))
+		return NULL;
 	if (!suspect || (is_dump && !suspect->was_seen))
 		suspect = look_at(leftovers, record->pid);
 	/* One that went before it could be seen is taken to have had the command's options. */
-	unsigned guess = leftovers->sees_only_command ? leftovers->switches->for_command : 0;
-	TRY_ALLOC(suspect = suspect ? suspect
-				    : add_suspect(leftovers, record->pid, guess, record->time));
+	if (!suspect)
+		TRY_ALLOC(suspect = add_suspect(leftovers, record->pid,
+						leftovers->switches->for_command, record->time));
 	if (is_dump && (suspect->writer.files & (NODE_DUMP | NODE_LOG))) {
 		add_folder(leftovers, suspect, path_parent(record->text).text);
 		clear_folders(leftovers, suspect);
@@ -228,6 +245,10 @@ static struct error *follow_records(struct leftovers *leftovers, const struct re
 	vector_for_each(record, &records->all) {
 		if (record->type == RECORD_FORK && record->pid > 0)
 			TRY(follow_fork(leftovers, record));
+		/* The new program may ask for a file that is there already, and so raise no event.
+		 */
+		if (record->type == RECORD_EXEC && table_find(&leftovers->suspects, &record->pid))
+			look_at(leftovers, record->pid);
 	}
 	return NULL;
 }
