@@ -131,8 +131,9 @@ static bool write_code(struct dump *dump, const struct dumped_code *code)
 		   2 * sizeof(uint32_t) + 4 * sizeof(uint64_t) + strlen(code->name) + 1 +
 			   code->size,
 		   time);
+	dump->loads++;
 	BYTES_ADD(&records, uint32_t, (uint32_t)getpid(), (uint32_t)syscall(SYS_gettid));
-	BYTES_ADD(&records, uint64_t, start, start, code->size, ++dump->loads);
+	BYTES_ADD(&records, uint64_t, start, start, code->size, dump->loads);
 	bytes_add_string(&records, code->name);
 	bytes_add(&records, code->start, code->size);
 	return records.failed || write_all(dump->fd, &records);

@@ -94,7 +94,7 @@ static void open_dump(const struct jit *jit, struct jit_process *process, const 
 {
 	if (process->dump.file)
 		return;
-	if (process->is_offline) {
+	if (jit->images->offline) {
 		const char *name = base_name(map->text);
 		process->dump.file = jit_sources_open(
 			jit->images->offline->jit,
@@ -247,7 +247,7 @@ static struct error *add_notes(const struct jit *jit, struct jit_process *proces
 	process->has_untimely_names = false;
 	if (!process->dump.file || !process->dump_has_other_clock)
 		return NULL;
-	if (process->is_offline && jit->images->offline->jit->has_other_clock)
+	if (jit->images->offline && jit->images->offline->jit->has_other_clock)
 		return add_note(
 			batch,
 			pool_format(strings,
