@@ -294,7 +294,7 @@ attach() {
 	need_agent
 	start_java java
 	record --db "$DB" --pid "$JAVA" --duration 100ms
-	[[ ! -e /tmp/.java_pid$JAVA ]]
+	assert_lacks "$(cat "/proc/$JAVA"/task/*/comm 2>/dev/null)" "Attach Listener"
 	assert_lacks "$(<"/proc/$JAVA/maps")" oplite-jvmti
 	kill "$JAVA"
 	finish "$JAVA" 143
