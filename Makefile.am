@@ -89,6 +89,7 @@ liboprofile_a_SOURCES = \
 	lib/oprofile/session_rows.c lib/oprofile/session_rows.h
 
 libreport_a_SOURCES = \
+	report/aggregate/branch_rows.c report/aggregate/branch_rows.h \
 	report/aggregate/call_blocks.c report/aggregate/call_blocks.h \
 	report/aggregate/call_tree.c report/aggregate/call_tree.h \
 	report/aggregate/flat_rows.c report/aggregate/flat_rows.h \
@@ -99,6 +100,7 @@ libreport_a_SOURCES = \
 	report/aggregate/wait_rows.c report/aggregate/wait_rows.h \
 	report/aggregate/wait_site.c report/aggregate/wait_site.h \
 	report/annotate/annotation.c report/annotate/annotation.h \
+	report/annotate/branch_notes.c report/annotate/branch_notes.h \
 	report/annotate/disassembly.c report/annotate/disassembly.h \
 	report/annotate/image_code.c report/annotate/image_code.h \
 	report/annotate/list_assembly.c \
@@ -175,6 +177,7 @@ libreport_a_SOURCES = \
 	report/print/layout.c report/print/layout.h \
 	report/print/report_rows.c report/print/report_rows.h \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
+	report/select/branches.c report/select/branches.h \
 	report/select/columns.c \
 	report/select/grouping.c report/select/grouping.h \
 	report/select/recordings.c report/select/recordings.h \
@@ -195,6 +198,7 @@ libreport_a_SOURCES = \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/info_rows.c report/views/info_rows.h \
 	report/views/sessions.c report/views/sessions.h \
+	report/views/view_branches.c \
 	report/views/view_by.c \
 	report/views/view_callgraph.c \
 	report/views/view_inclusive.c \
@@ -216,11 +220,13 @@ libglue_a_SOURCES = \
 	lib/tracefs/print_fmt.c lib/tracefs/print_fmt.h \
 	lib/tracefs/tracepoint.c lib/tracefs/tracepoint.h \
 	libpfm-glue/aliases.c \
+	libpfm-glue/branch_kinds.c libpfm-glue/branch_kinds.h \
 	libpfm-glue/breakpoint.c \
 	libpfm-glue/catalog.c libpfm-glue/catalog.h \
 	libpfm-glue/event.c libpfm-glue/event.h \
 	libpfm-glue/generic.c \
 	libpfm-glue/names.h \
+	libpfm-glue/open/branches.c libpfm-glue/open/branches.h \
 	libpfm-glue/open/explain.c \
 	libpfm-glue/open/features.c libpfm-glue/open/features.h \
 	libpfm-glue/open/host.c libpfm-glue/open/host.h \
@@ -236,6 +242,8 @@ libglue_a_SOURCES = \
 	libpfm-glue/sysfs_names.c
 
 libstore_a_SOURCES = \
+	lib/store/branch_model.h \
+	lib/store/branch_views.h \
 	lib/store/call_model.h \
 	lib/store/combine/additions.c lib/store/combine/additions.h \
 	lib/store/combine/combine.c lib/store/combine/combine.h \
@@ -374,6 +382,7 @@ libdaemon_a_SOURCES = \
 	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
 	daemon/import/perf_rows.c \
 	daemon/import/perf_source.c daemon/import/perf_source.h \
+	daemon/import/perf_traces.c daemon/import/perf_traces.h \
 	daemon/import/perf_tracing.c daemon/import/perf_tracing.h \
 	daemon/import/perf_unpack.c daemon/import/perf_unpack.h \
 	daemon/live/hotplug.c daemon/live/hotplug.h \
@@ -426,6 +435,7 @@ libdaemon_a_SOURCES = \
 	daemon/probes/plan/scope.c daemon/probes/plan/scope.h \
 	daemon/probes/plan/syscall_signatures.c \
 	daemon/probes/plan/syscalls.c daemon/probes/plan/syscalls.h \
+	daemon/recorder/branch_options.c daemon/recorder/branch_options.h \
 	daemon/recorder/mode.h \
 	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
 	daemon/recorder/record_calls.c \
@@ -434,6 +444,7 @@ libdaemon_a_SOURCES = \
 	daemon/recorder/record_samples.c \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \
 	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \
+	daemon/records/branch_stack.c daemon/records/branch_stack.h \
 	daemon/records/decode.c daemon/records/decode.h \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
@@ -454,11 +465,14 @@ libdaemon_a_SOURCES = \
 	daemon/sampling/sched_events.c daemon/sampling/sched_events.h \
 	daemon/sampling/task_alarm.c daemon/sampling/task_alarm.h \
 	daemon/sampling/usage.c \
+	daemon/self_test/branch_checks.c daemon/self_test/branch_checks.h \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
 	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
+	daemon/sinks/branch_places.c daemon/sinks/branch_places.h \
+	daemon/sinks/branches.c daemon/sinks/branches.h \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
 	daemon/sinks/exit_wakers.c daemon/sinks/exit_wakers.h \
 	daemon/sinks/field_labels.c daemon/sinks/field_labels.h \
@@ -471,6 +485,7 @@ libdaemon_a_SOURCES = \
 	daemon/stacks/frame_resolver.c daemon/stacks/frame_resolver.h \
 	daemon/stacks/unwind_chain.c \
 	daemon/stacks/unwind_guess.c \
+	daemon/stacks/unwind_lbr.c \
 	daemon/stacks/unwind_precise.c \
 	daemon/stacks/unwind_step.c daemon/stacks/unwind_step.h \
 	daemon/stacks/unwind_walk.h \
@@ -486,6 +501,7 @@ libdaemon_a_SOURCES = \
 	daemon/target/stack_holes.c daemon/target/stack_holes.h \
 	daemon/target/target.c daemon/target/target.h \
 	daemon/writer/batch_writer.c daemon/writer/batch_writer.h \
+	daemon/writer/branch_writer.c daemon/writer/branch_writer.h \
 	daemon/writer/call_writer.c daemon/writer/call_writer.h \
 	daemon/writer/symbolizer.c daemon/writer/symbolizer.h
 

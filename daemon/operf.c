@@ -1,14 +1,17 @@
 /* operf: records a profile. */
 #include "daemon/control/remote.h"
 #include "daemon/files/shipper.h"
+#include "daemon/recorder/branch_options.h"
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
 #include "lib/base/clock.h"
 #include "lib/base/parse.h"
+#include "libpfm-glue/branch_kinds.h"
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
+	OPTION_BRANCHES,
 	OPTION_DAEMON,
 	OPTION_FILTER,
 	OPTION_KEYS,
@@ -49,7 +52,9 @@ static const struct cli_option option_table[] = {
 	{OPTION_NO_CONTEXT, "no-context", NULL, "do not tell them apart"},
 	{'F', "frequency", "HZ",
 	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
-	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
+	{'g', "callgraph", "[=auto|fp|dwarf|lbr]", "record whole call stacks"},
+	{OPTION_BRANCHES, "branches", "[=KIND,...]",
+	 "also record the last branches before each sample\nof the kinds any, any_call, any_ret, cond, u, k (default: any)"},
 	{OPTION_OFF_CPU, "off-cpu", NULL, "also record where and how long threads wait"},
 	{OPTION_RESOLUTION, "resolution", "TIME",
 	 "of each sample's time (default: 100us; 1s if always on)"},
@@ -122,6 +127,8 @@ static struct error *on_option(void *context, int id, const char *value)
 		TRY(event_list_parse(&all->events, value, EVENT_SAMPLING));
 		all->labels.end_event = all->events.events.count;
 		return NULL;
+	case OPTION_BRANCHES:
+		return branch_kinds_parse(value, &options->branches.kinds);
 	case OPTION_FILTER:
 		return label_options_add_filter(&all->labels, value);
 	case OPTION_KEYS:
@@ -218,6 +225,7 @@ static struct error *complete(struct options *all, char **operands)
 	if (!all->has_resolution && !options->rotation.is_always_on)
 		options->resolution = DEFAULT_RESOLUTION;
 	TRY(remote_tell_command(options->starts_paused ? &options->output : NULL));
+	TRY(branch_options_complete(options, all->off_cpu, !all->events.events.count));
 	if (all->off_cpu) {
 		TRY(event_list_add_off_cpu(&all->events));
 		options->stacks.method =
@@ -231,6 +239,7 @@ static struct error *complete(struct options *all, char **operands)
 	TRY(event_list_set_rates(&all->events, all->frequency));
 	TRY(label_options_finish(&all->labels, &all->events));
 	size_t pages = stack_options_ring_pages(&options->stacks, &all->events);
+	pages = branch_options_ring_pages(options, &all->events, pages);
 	size_t always_on_pages = ALWAYS_ON_RING_BYTES / (size_t)getpagesize();
 	if (options->rotation.is_always_on && options->stacks.size && pages < always_on_pages)
 		pages = always_on_pages;

@@ -290,6 +290,9 @@ static struct error *complete(struct options *all, char **operands)
 		all->probes.trace_limit = DEFAULT_TRACE_LIMIT;
 	vector_for_each(counter, &all->probes.counters.events)
 		counter->group = 1;
+	if (options->stacks.method == STACKS_LBR)
+		return error_new("a probe has no call stack from the LBR; write --%s alone",
+				 options->stacks_option);
 	TRY(stack_options_complete(&options->stacks));
 	return recorder_options_set_ring(options, ring_pages(&all->probes));
 }

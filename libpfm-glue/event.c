@@ -185,6 +185,8 @@ struct perf_event_attr event_attr(const struct event_spec *event)
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.sample_period = event->period,
+		.sample_type = event->branch_kinds ? PERF_SAMPLE_BRANCH_STACK : 0,
+		.branch_sample_type = event->branch_kinds,
 		.exclude_kernel = excludes && !event->kernel,
 		.exclude_user = excludes && !event->user,
 		.exclude_hv = excludes && (!event->kernel || !event->user),

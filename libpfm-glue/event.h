@@ -80,6 +80,8 @@ struct event_spec {
 	bool kernel, user;
 	bool exclude_guest, exclude_host;
 	int precision;
+	uint64_t branch_kinds;    /* its branch_sample_type; see open/branches.h */
+	const char *branch_names; /* the same in words */
 	int group; /* events with the same positive number are scheduled together */
 
 	/* What the negotiation found. */

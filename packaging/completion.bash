@@ -103,7 +103,7 @@ _oplite_value() {
 			sed "s,^/sys/fs/cgroup/,${cur%%[!/]*},")
 		;;
 	*:*[a-z]*) _oplite_offer < <(tr '|' '\n' <<<"$argument" | grep '^[a-z]') ;;
-	*:FORMAT | *:HOW | *:METHOD | *:WHEN | *:KEY* | *:LIST)
+	*:FORMAT | *:HOW | *:METHOD | *:WHEN | *:KEY* | *:KIND* | *:LIST)
 		_oplite_offer < <(_oplite_listed_words "${meanings[$1]}")
 		;;
 	esac

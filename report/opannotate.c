@@ -219,9 +219,12 @@ static struct error *list(struct opannotate_options *options, const struct selec
 	struct report report DEINIT(report_deinit) = {0};
 	TRY(report_init(&report, &options->query.shown, selection));
 	report.out = stdout;
+	struct branch_notes branches DEINIT(branch_notes_deinit) = {0};
+	TRY(branch_notes_make(selection, &branches));
 	struct listing listing = {.report = &report,
 				  .options = &options->listed,
 				  .annotation = &annotation,
+				  .branches = &branches,
 				  .finder = &options->query.finder};
 	struct error *error =
 		options->listed.assembly ? list_assembly(&listing) : list_sources(&listing);
@@ -239,6 +242,7 @@ static struct error *run(struct opannotate_options *options)
 	/* Annotation opens the binaries anyway, so it also symbolizes from them. */
 	query->finder.looks_again = true;
 	query->selected.needed |= BY_OFF_CPU;
+	query->selected.wants_branches = true;
 	TRY(query_load(query, options->listed.assembly ? NEED_FUNCTIONS : NEED_LINES, &profile));
 	TRY(selection_make(&profile, &query->selected, &selection));
 	profile_release_files(&profile);

@@ -10,6 +10,7 @@
 #include "report/load/label_sets.h"
 #include "report/options/opreport_options.h"
 #include "report/print/header.h"
+#include "report/select/branches.h"
 #include "report/views/sessions.h"
 #include "report/views/views.h"
 
@@ -25,6 +26,7 @@ static struct error *(*const views[])(struct report *report) = {
 	[VIEW_TREE] = view_tree,           [VIEW_WAITS] = view_waits,
 	[VIEW_MODULES] = view_modules,     [VIEW_BY] = view_by,
 	[VIEW_TIMELINE] = view_timeline,   [VIEW_INFO] = view_info,
+	[VIEW_BRANCHES] = view_branches,
 };
 
 /* OProfile's own recordings have pairs of caller and callee, which do for -c. */
@@ -46,6 +48,17 @@ static bool buries_waits(const struct opreport_options *options, const struct pr
 	       profile_has_waits(profile) && find_label_key(profile, STATE_LABEL);
 }
 
+static struct error *check_branches(const struct query *query, const struct profile *profile)
+{
+	const char *unfit = filter_unfit_for_branches(&query->selected);
+	if (!profile_has_branches(profile))
+		return error_new("this profile has no branches; record them with " OPERF " --branches");
+	return unfit ? error_new("branches are added up by thread over each whole file, so they cannot "
+				 "be chosen by %s",
+				 unfit)
+		     : NULL;
+}
+
 static struct error *load(struct opreport_options *options, struct profile *profile)
 {
 	struct query *query = &options->query;
@@ -57,6 +70,8 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	TRY(query_load(query, need, profile));
 	if (options->view == VIEW_WAITS && !profile_has_waits(profile))
 		return error_new("this profile has no waits; record them with " OPERF " --off-cpu");
+	if (options->view == VIEW_BRANCHES)
+		TRY(check_branches(query, profile));
 	if (query->shown.ratio)
 		TRY(keep_ratio_to_common_cores(query, profile));
 	TRY(by_find_labels(&query->shown, profile));
@@ -76,7 +91,7 @@ static struct error *warn(const struct opreport_options *options, const struct s
 	TRY(quality_warn(selection, options->view != VIEW_SUMMARY,
 			 uses_stacks(options, selection->profile)));
 	by_warn_of_labels(shown, selection);
-	if (shown->show_lines || by_needs_lines(shown))
+	if ((shown->show_lines && options->view != VIEW_BRANCHES) || by_needs_lines(shown))
 		quality_warn_of_lines(selection);
 	return NULL;
 }
@@ -102,7 +117,8 @@ static struct error *show(const struct opreport_options *options, const struct s
 		TRY(print_leading_waits(&report, leading_waits));
 	if (as_text && !options->query.shown.no_header && options->view != VIEW_INFO)
 		print_header(&report);
-	bool has_table = !as_text || selection->groups.count || options->view == VIEW_INFO;
+	bool has_table = !as_text || selection->groups.count || selection->branches.count ||
+			 options->view == VIEW_INFO;
 	struct error *error = NULL;
 	if (options->as_xml)
 		error = view_xml(&report, &options->xml, options->view == VIEW_CALLGRAPH);
@@ -135,7 +151,7 @@ static struct error *run(struct opreport_options *options)
 	if (profile.events.count > 1 || options->view == VIEW_INFO)
 		TRY(show(options, &selection, &leading_waits));
 	bool is_described = options->view == VIEW_INFO && !selection.profile_has_samples;
-	return selection.groups.count || is_described
+	return selection.groups.count || selection.branches.count || is_described
 		       ? NULL
 		       : query_explain_emptiness(&options->query, &selection);
 }

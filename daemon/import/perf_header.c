@@ -1,6 +1,7 @@
 /* The layouts are those of tools/perf/Documentation/perf.data-file-format.txt in Linux. */
 #include "daemon/import/perf_header.h"
 
+#include "daemon/records/branch_stack.h"
 #include "lib/base/parse.h"
 
 enum feature {
@@ -13,6 +14,7 @@ enum feature {
 	FEATURE_CPUDESC = 8,
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
+	FEATURE_GROUP_DESC = 17,
 	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_CLOCK_DATA = 29,
@@ -181,6 +183,27 @@ static struct error *read_core_kinds(struct perf_header *header, struct cursor b
 	return NULL;
 }
 
+uint64_t perf_header_branch_kinds(const struct perf_header *header)
+{
+	uint64_t kinds = 0;
+	vector_for_each(event, &header->attrs)
+		kinds |= perf_attr_branch_kinds(event);
+	return kinds;
+}
+
+/* If any event of a group asks for them, all of its branch stacks have counters (intel_pmu_lbr_save_brstack). */
+static void share_branch_counters(struct perf_header *header, struct cursor groups)
+{
+	for (uint32_t left = cursor_u32(&groups); left && cursor_left(&groups); left--) {
+		take_string(&groups);
+		uint64_t first = cursor_u32(&groups), end = first + cursor_u32(&groups), shared = 0;
+		for (uint64_t i = first; i < end && i < header->attrs.count; i++)
+			shared |= header->attrs.items[i].attr.branch_sample_type & BRANCH_COUNTERS;
+		for (uint64_t i = first; i < end && i < header->attrs.count; i++)
+			header->attrs.items[i].attr.branch_sample_type |= shared;
+	}
+}
+
 struct error *perf_header_update_event(struct perf_header *header, struct cursor body)
 {
 	uint64_t kind = cursor_u64(&body), wanted = cursor_u64(&body);
@@ -225,6 +248,9 @@ struct error *perf_header_add_feature(struct perf_header *header, uint64_t featu
 		return read_command_line(header, body);
 	case FEATURE_EVENT_DESC:
 		return read_event_names(header, body);
+	case FEATURE_GROUP_DESC:
+		share_branch_counters(header, body);
+		return NULL;
 	case FEATURE_SAMPLE_TIME:
 		header->first_sample = cursor_u64(&body);
 		header->last_sample = cursor_u64(&body);

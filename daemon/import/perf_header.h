@@ -59,6 +59,8 @@ struct error *perf_header_update_event(struct perf_header *header, struct cursor
 
 /* The sample types of all its events together. */
 uint64_t perf_header_sample_fields(const struct perf_header *header);
+/* The same for the branch_sample_type of those that have branch stacks. */
+uint64_t perf_header_branch_kinds(const struct perf_header *header);
 /* Empty if the file gives this path no id, or more than one. */
 struct build_id perf_header_build_id(const struct perf_header *header, const char *path);
 
@@ -66,6 +68,11 @@ struct build_id perf_header_build_id(const struct perf_header *header, const cha
 static inline bool perf_attr_is_dummy(const struct perf_attr *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
+static inline uint64_t perf_attr_branch_kinds(const struct perf_attr *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK ? event->attr.branch_sample_type : 0;
 }
 
 static inline bool perf_attr_has_fields(const struct perf_attr *event)

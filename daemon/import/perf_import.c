@@ -5,9 +5,12 @@
 #include "daemon/files/run_rows.h"
 #include "daemon/import/merge_import.h"
 #include "daemon/import/perf_source.h"
+#include "daemon/import/perf_traces.h"
 #include "daemon/import/perf_tracing.h"
 #include "daemon/maps/offline.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/records/branch_stack.h"
+#include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
 #include "lib/base/message.h"
@@ -60,6 +63,8 @@ static struct error *read_first_batch(struct import *import, FILE *input)
 	TRY(perf_source_read(source, &import->records));
 	if (source->samples)
 		return perf_source_describe(source, &import->description);
+	if (source->trace)
+		return error_new("it has no samples, and %s", perf_trace_describe(source->trace).text);
 	return source->file.damage ? error_new("it %s, and has no samples", source->file.damage)
 				   : error_new("it has no samples");
 }
@@ -150,6 +155,7 @@ static struct error *start(struct import *import, const struct output_options *w
 		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,
 	};
 	TRY(pipeline_create(&pipeline, &import->pipeline));
+	TRY(branches_add_sink(pipeline_sinks(import->pipeline)));
 	return counts_add_sink(pipeline_sinks(import->pipeline), &import->fields);
 }
 
@@ -200,7 +206,6 @@ static struct error *note_dropped_fields(struct import *import)
 		uint64_t fields;
 		const char *name;
 	} unkept[] = {
-		{PERF_SAMPLE_BRANCH_STACK, "branches (LBR)"},
 		{PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR, "data addresses"},
 		{PERF_SAMPLE_DATA_SRC, "memory levels"},
 		{PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "latencies"},
@@ -225,6 +230,8 @@ static struct error *note_dropped_fields(struct import *import)
 		if (fields & unkept[i].fields)
 			text_add_item(&names, ", ", unkept[i].name);
 	}
+	if (perf_header_branch_kinds(&import->source.file.header) & BRANCH_COUNTERS)
+		text_add_item(&names, ", ", "events' counts at each branch");
 	if (lacks_ids)
 		text_add_item(&names, ", ", "counter values with no ids");
 	if (!names.length)
@@ -249,6 +256,8 @@ static struct error *add_notes(struct import *import)
 	if (source->lost)
 		cli_say("warning: perf lost %s record%s", group_digits(source->lost).text,
 			plural(source->lost));
+	if (source->trace)
+		TRY(add_note(import, perf_trace_describe(source->trace).text, true));
 	TRY(note_dropped_fields(import));
 	if (import->fields_left_out.length)
 		TRY(add_note(

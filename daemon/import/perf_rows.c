@@ -2,6 +2,7 @@
 #include "config.h"
 #include "daemon/import/perf_events.h"
 #include "daemon/import/perf_source.h"
+#include "libpfm-glue/branch_kinds.h"
 
 /* "cycles:ppp" is "cycles", as when operf records it. The colon of "sched:sched_switch" stays. */
 static struct path without_modifiers(const char *name)
@@ -38,6 +39,7 @@ static struct error *add_event(const struct perf_header *header, const struct pe
 	};
 	TRY(pool_adopt(&description->strings, &row.requested));
 	TRY(pool_adopt(&description->strings, &row.name));
+	TRY(branch_kinds_name(perf_attr_branch_kinds(event), &description->strings, &row.branch_kinds));
 	TRY(pool_adopt(&description->strings, &row.absent_on));
 	return vector_push(&description->events, row);
 }
@@ -45,6 +47,9 @@ static struct error *add_event(const struct perf_header *header, const struct pe
 static const char *callgraph_of(const struct perf_header *header)
 {
 	uint64_t fields = perf_header_sample_fields(header);
+	if ((fields & PERF_SAMPLE_CALLCHAIN) &&
+	    (perf_header_branch_kinds(header) & PERF_SAMPLE_BRANCH_CALL_STACK))
+		return "lbr";
 	return fields & PERF_SAMPLE_STACK_USER  ? "dwarf"
 	       : fields & PERF_SAMPLE_CALLCHAIN ? "fp"
 						: NULL;

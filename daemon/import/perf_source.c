@@ -4,6 +4,7 @@
 
 #include "daemon/import/perf_events.h"
 #include "daemon/import/perf_group.h"
+#include "daemon/import/perf_traces.h"
 #include "daemon/maps/images.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -247,6 +248,8 @@ static struct error *add_record(struct perf_source *source, const struct perf_re
 		TRY(add_streams(source, &header->attrs.items[source->known_attrs++]));
 	if (record->header.type == TOOL_ID_INDEX && header->core_kinds.count)
 		read_id_index(source, record->body);
+	if (record->header.type == TOOL_AUXTRACE_INFO)
+		source->trace = perf_trace_name(record->body);
 	if (is_of_no_account(record->header))
 		return NULL;
 	uint32_t type = record->header.type;

@@ -20,7 +20,7 @@ enum {
 	ASSUMED_RATE = 4000
 };
 
-const char *const stack_method_names[] = {NULL, "auto", "fp", "dwarf", NULL};
+const char *const stack_method_names[] = {NULL, "auto", "fp", "dwarf", "lbr", NULL};
 
 struct error *stack_options_parse_method(const char *text, struct stack_options *options)
 {
@@ -46,17 +46,22 @@ const struct unwind_arch *native_unwind_arch(bool is_32_bit)
 	return uname(&system) ? NULL : unwind_arch_find(system.machine, is_32_bit);
 }
 
+static bool copies_no_stack(const struct stack_options *options)
+{
+	return options->method == STACKS_FRAME_POINTERS || options->method == STACKS_LBR;
+}
+
 struct error *stack_options_complete(struct stack_options *options)
 {
-	if (options->size && options->method == STACKS_FRAME_POINTERS)
-		return error_new(
-			"--callgraph=fp copies no stack, so --stack-size has nothing to set");
+	if (options->size && copies_no_stack(options))
+		return error_new("--callgraph=%s copies no stack, so --stack-size has nothing to set",
+				 stack_method_names[options->method]);
 	if (options->size && !options->method)
 		return error_new("--stack-size needs --callgraph");
 	if (!native_unwind_arch(false) && options->method == STACKS_DWARF)
 		return error_new(
 			"unwind data is understood only on x86-64 and arm64; use --callgraph=fp");
-	if (!native_unwind_arch(false) && options->method)
+	if (!native_unwind_arch(false) && options->method == STACKS_AUTO)
 		options->method = STACKS_FRAME_POINTERS;
 	if (!options->size && (options->method == STACKS_AUTO || options->method == STACKS_DWARF)) {
 		options->size = MAX_STACK_SIZE;
@@ -73,7 +78,7 @@ void stack_options_apply(const struct stack_options *options, struct perf_event_
 	/* Or newer kernels' perf_event_open calls perf_allow_kernel, despite exclude_kernel. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->exclude_callchain_user = options->method == STACKS_DWARF;
-	if (options->method == STACKS_FRAME_POINTERS)
+	if (copies_no_stack(options))
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = unwind_arch_register_mask(native_unwind_arch(false));

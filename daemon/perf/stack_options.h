@@ -9,7 +9,8 @@ enum stack_method {
 	STACKS_NONE,
 	STACKS_AUTO,
 	STACKS_FRAME_POINTERS,
-	STACKS_DWARF
+	STACKS_DWARF,
+	STACKS_LBR
 };
 extern const char *const stack_method_names[]; /* NULL for STACKS_NONE */
 

@@ -167,7 +167,7 @@ static struct error *send(struct pipeline *pipeline, struct row_batch *content)
 	*content = (struct row_batch){.slice = batch->slice};
 	size_t rows = 1 + batch->samples.count + batch->times.count / 4 + batch->frames.count +
 		      batch->stacks.count + batch->calls.timings.count +
-		      batch->calls.buckets.count + batch->calls.calls.count;
+		      batch->calls.buckets.count + batch->calls.calls.count + batch->branches.count;
 	return work_queue_send(pipeline->to_writer, batch, rows);
 }
 

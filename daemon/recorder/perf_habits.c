@@ -16,6 +16,10 @@ struct habit {
 
 const struct cli_hint perf_option_hints[] = {
 	{"--call-graph", "write -g, or --callgraph=fp or --callgraph=dwarf"},
+	{"-b", "write --branches"},
+	{"--branch-any", "write --branches"},
+	{"-j", "write --branches=KIND,..."},
+	{"--branch-filter", "write --branches=KIND,..."},
 	{"--output", OUTPUT_ADVICE},
 	{"-o", OUTPUT_ADVICE},
 	{"--count", COUNT_ADVICE},

@@ -3,6 +3,7 @@
 #include "daemon/sampling/blocked_threads.h"
 #include "daemon/sampling/label_options.h"
 #include "daemon/sampling/sampler.h"
+#include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
 #include "daemon/sinks/off_cpu.h"
 #include "lib/base/machine.h"
@@ -52,6 +53,7 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 	struct samples_mode *samples = (struct samples_mode *)mode;
 	const struct recorder_options *options = samples->options;
 	TRY(events_negotiate(samples->events, EVENT_SAMPLING, host));
+	TRY(events_add_branches(samples->events, &options->branches, host));
 	sampler_init(&samples->sampler, samples->events, live->pmus, live->target,
 		     &options->stacks);
 	samples->sampler.fields = &samples->labels->plan;
@@ -90,6 +92,8 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 		}
 	}
 	TRY(counts_add_sink(sinks, &samples->labels->plan));
+	if (options->branches.kinds && !options->branches.is_for_stacks)
+		TRY(branches_add_sink(sinks));
 	return off_cpu.event == NO_EVENT ? NULL : off_cpu_add_sink(sinks, &off_cpu);
 }
 
@@ -146,6 +150,8 @@ static const char *best_view(const struct recorder_options *options,
 {
 	if (has_off_cpu(events))
 		return "--waits";
+	if (options->branches.kinds && !options->branches.is_for_stacks)
+		return "--branches";
 	if (options->stacks.method)
 		return "--tree";
 	if (events->events.items[0].code.type == PERF_TYPE_TRACEPOINT)

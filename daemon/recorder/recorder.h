@@ -11,6 +11,7 @@
 #include "daemon/target/target.h"
 #include "lib/symbols/find/finder.h"
 #include "libpfm-glue/event.h"
+#include "libpfm-glue/open/branches.h"
 
 struct recorder_options {
 	char *const *argv; /* our own */
@@ -21,6 +22,7 @@ struct recorder_options {
 	const char *stacks_option; /* the long name of -g */
 	struct finder finder;
 	struct stack_options stacks;
+	struct branch_request branches;
 	uint64_t resolution; /* as in struct run */
 	size_t ring_pages;
 	bool has_default_rings; /* which may be enlarged for short tasks */

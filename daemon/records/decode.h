@@ -77,6 +77,7 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 struct raw_sample {
 	struct record record;
 	struct cursor counters, tracepoint_data, chain, registers, memory;
+	struct cursor branches;
 	uint64_t register_width, stream_id, data_address;
 };
 

@@ -1,10 +1,6 @@
 /* A sample's fields come in the order of perf_event_open(2), each only if its type has its bit. */
+#include "daemon/records/branch_stack.h"
 #include "daemon/records/decode.h"
-
-enum {
-	BRANCH_ENTRY_SIZE = 24,
-	BRANCH_COUNTERS = 1 << 19 /* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8 */
-};
 
 static enum cpu_mode mode_of(uint16_t misc)
 {
@@ -70,13 +66,8 @@ static void read_rest(const struct stream *stream, struct cursor *body, struct r
 		raw->chain = take_items(body, cursor_u64(body), sizeof(uint64_t));
 	if (type & PERF_SAMPLE_RAW)
 		raw->tracepoint_data = take_items(body, cursor_u32(body), 1);
-	if (type & PERF_SAMPLE_BRANCH_STACK) {
-		uint64_t branches = cursor_u64(body);
-		skip_words(body, stream->branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-		take_items(body, branches, BRANCH_ENTRY_SIZE);
-		take_items(body, stream->branch_type & BRANCH_COUNTERS ? branches : 0,
-			   sizeof(uint64_t));
-	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		raw->branches = branch_stack_take(body, stream->branch_type);
 	raw->register_width = type & PERF_SAMPLE_REGS_USER ? cursor_u64(body) : 0;
 	if (raw->register_width)
 		raw->registers =
@@ -267,6 +258,9 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	if ((stream->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) &&
 	    !stream->drops_chain)
 		TRY(copy_stack(decoder, stream, &raw, records));
+	if (raw.branches.at && stream->makes == RECORD_SAMPLE)
+		TRY(branch_stack_keep(&raw.record, stream->branch_type, raw.branches,
+				      decoder->arena, records));
 	if (stream->keeps_fields && cursor_left(&raw.tracepoint_data))
 		TRY(copy_fields(decoder, &raw, records));
 	return stream->makes == RECORD_HIT ? decode_hit(decoder, stream, &raw, records)

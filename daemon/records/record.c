@@ -14,6 +14,7 @@ void record_deinit(struct record *record)
 {
 	if (record->type == RECORD_SAMPLE) {
 		sampled_stack_release(TAKE(record->sample.stack));
+		hit_values_release(TAKE(record->sample.branches));
 		hit_values_release(TAKE(record->values));
 		return;
 	}

@@ -97,6 +97,7 @@ struct record {
 			/* The thread whose event took it, if there may be two; else 0. */
 			uint32_t origin;
 			struct sampled_stack *stack; /* NULL for a flat sample */
+			struct hit_values *branches; /* see branch_stack.h; may be NULL */
 			uint8_t context;             /* an enum interrupt_context */
 			bool is_precise;             /* so the address is older than the stack */
 			bool is_astray;  /* skid took the interrupt into an excluded mode, so it has

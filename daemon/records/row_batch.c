@@ -18,6 +18,7 @@ void row_batch_deinit(struct row_batch *batch)
 	vector_free(&batch->samples);
 	vector_free(&batch->losses);
 	vector_free(&batch->skids);
+	vector_free(&batch->branches);
 	vector_free(&batch->labels);
 	vector_free(&batch->times);
 	vector_free(&batch->calls.deepest_frames);

@@ -84,6 +84,12 @@ struct numbered_counter {
 	struct counter row;
 };
 
+/* Its number counts from 0 in each file. Its `event` is an index in the event list. */
+struct numbered_branch {
+	uint32_t number;
+	struct branch row;
+};
+
 /* A row that comes again replaces the one before. They refer to each other by number. */
 struct batch_calls {
 	VECTOR(struct deepest_frame) deepest_frames;
@@ -108,6 +114,7 @@ struct row_batch {
 	VECTOR(struct loss) losses;    /* `event` is that index plus 1 */
 	VECTOR(struct sample_time) times; /* that the samples point to */
 	VECTOR(struct batch_skid) skids;
+	VECTOR(struct numbered_branch) branches; /* one that comes again replaces the counts */
 	struct batch_calls calls;
 	string_list notes;
 	VECTOR(uint32_t) closed_images;

@@ -105,6 +105,7 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 	const struct event_spec *spec = sampler_spec(sampler, index);
 	TRY(set_filter(spec, fd));
 	struct stream stream = {.sample_type = attr->sample_type,
+				.branch_type = attr->branch_sample_type,
 				.user_registers = attr->sample_regs_user,
 				.makes = RECORD_SAMPLE,
 				.is_timer = event_is_clock(spec),

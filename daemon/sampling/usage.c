@@ -78,6 +78,7 @@ struct event sampler_event_row(const struct sampler *sampler, uint32_t index,
 		.scale = spec->scale,
 		.unit = spec->unit,
 		.absent_on = spec->absent_on,
+		.branch_kinds = sampler->stacks.method == STACKS_LBR ? NULL : spec->branch_names,
 		.time_enabled = usage->time_enabled,
 		/* Only hardware events take turns; other gaps come of reading them in turn. */
 		.time_running = event_is_hardware(spec) && usage->time_running < usage->time_enabled

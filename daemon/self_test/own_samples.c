@@ -4,6 +4,7 @@
 
 #include "daemon/live/live.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
 #include "libpfm-glue/open/negotiate.h"
 
@@ -36,6 +37,7 @@ struct collector {
 	uint32_t own_image, cut_image;
 	VECTOR(struct stack_facts) frames, stacks;
 	VECTOR(bool) is_worker; /* by task */
+	VECTOR(uint64_t) branch_counts; /* so far, by the sink's numbers */
 };
 
 struct session {
@@ -62,6 +64,7 @@ static void session_deinit(struct session *session)
 	vector_free(&session->collector.frames);
 	vector_free(&session->collector.stacks);
 	vector_free(&session->collector.is_worker);
+	vector_free(&session->collector.branch_counts);
 }
 
 static void *work(void *context)
@@ -102,6 +105,23 @@ static struct error *collect_code(struct collector *collector, const struct row_
 	return NULL;
 }
 
+static struct error *collect_branch(struct collector *collector,
+				    const struct numbered_branch *branch)
+{
+	const struct branch *row = &branch->row;
+	if (row->is_range || !row->from || !collector->is_worker.items[row->task - 1])
+		return NULL;
+	TRY(vector_extend_to(&collector->branch_counts, (size_t)branch->number + 1));
+	uint64_t *before = &collector->branch_counts.items[branch->number];
+	struct own_event *event = &collector->samples->events[row->event];
+	enum workload_part part = collector->frames.items[row->from - 1].part;
+	event->branches += row->count - *before;
+	if (collector->frames.items[row->to - 1].part == part)
+		event->loops_in_part[part] += row->count - *before;
+	*before = row->count;
+	return NULL;
+}
+
 /* A batch_watcher. With no store, it is all that sees the batches. */
 static struct error *collect(void *context, const struct row_batch *batch, struct error *failure,
 			     struct writer_options *writer)
@@ -120,11 +140,14 @@ static struct error *collect(void *context, const struct row_batch *batch, struc
 		struct stack_facts stack = collector->stacks.items[sample->stack - 1];
 		event->total += sample->count;
 		event->in_part[stack.part] += sample->count;
-		if (stack.is_whole &&
-		    stack.caller ==
-			    (stack.part == PART_THREE ? PART_CALLER_OF_THREE : PART_CALLER_OF_ONE))
-			event->right_stacks += sample->count;
+		if (stack.caller !=
+		    (stack.part == PART_THREE ? PART_CALLER_OF_THREE : PART_CALLER_OF_ONE))
+			continue;
+		event->right_callers += sample->count;
+		event->right_stacks += stack.is_whole ? sample->count : 0;
 	}
+	vector_for_each(branch, &batch->branches)
+		TRY(collect_branch(collector, branch));
 	char *warning = collector->samples->warning;
 	if (batch->notes.count && !*warning)
 		snprintf(warning, sizeof(collector->samples->warning), "%s", batch->notes.items[0]);
@@ -155,6 +178,7 @@ static struct error *open_session(struct session *session, const struct own_samp
 					   .unwinds = sampling->takes_stacks};
 	evlist_start(&session->live.evlist, options.start_time);
 	TRY(pipeline_create(&options, &session->pipeline));
+	TRY(branches_add_sink(pipeline_sinks(session->pipeline)));
 	return counts_add_sink(pipeline_sinks(session->pipeline), NULL);
 }
 

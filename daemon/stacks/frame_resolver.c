@@ -81,6 +81,15 @@ struct error *resolve_kernel_address(struct frame_resolver *resolver, uint64_t a
 	return resolve_frame(resolver, raw, frame);
 }
 
+struct error *unmapped_frame(struct frame_resolver *resolver, uint32_t *frame)
+{
+	return unknown_frame(
+		resolver, MODE_USER, "[unknown]",
+		"no known mapping held these addresses: the recorder could not see the "
+		"process, or records were lost",
+		frame);
+}
+
 static struct error *resolve_in_process(struct frame_resolver *resolver,
 					const struct record *record, struct process *process,
 					uint32_t *frame)
@@ -95,11 +104,7 @@ static struct error *resolve_in_process(struct frame_resolver *resolver,
 	if (*frame)
 		return NULL;
 	TRY(aggregator_loss(resolver->aggregator, record, LOSS_UNMAPPED, 1, 0));
-	return unknown_frame(
-		resolver, MODE_USER, "[unknown]",
-		"no known mapping held these addresses: the recorder could not see the "
-		"process, or records were lost",
-		frame);
+	return unmapped_frame(resolver, frame);
 }
 
 struct error *resolve_ip(struct frame_resolver *resolver, const struct record *record,

@@ -33,5 +33,7 @@ struct error *resolve_kernel_address(struct frame_resolver *resolver, uint64_t a
 /* The one frame of an image that holds no code. */
 struct error *unknown_frame(struct frame_resolver *resolver, enum cpu_mode mode, const char *name,
 			    const char *why, uint32_t *frame);
+/* That of [unknown], for a user address that no mapping holds. */
+struct error *unmapped_frame(struct frame_resolver *resolver, uint32_t *frame);
 
 #endif

@@ -71,10 +71,20 @@ static struct error *walk_and_check_call(struct walk *walk)
 	return set_precise_leaf(unwinder, called, true);
 }
 
+static struct error *walk_and_check_lbr(struct walk *walk)
+{
+	uint32_t callee;
+	TRY(walk_add_callers(walk, walk->unwinder->frames.items[0]));
+	TRY(walk_find_lbr_callee(walk, &callee));
+	return callee ? set_precise_leaf(walk->unwinder, callee, true) : NULL;
+}
+
 struct error *walk_precise_sample(struct walk *walk, struct record *interrupt)
 {
 	const struct record *record = walk->record;
 	struct chain chain = walk->kernel.count ? walk->kernel : walk->user;
+	if (walk_has_lbr(walk) && record->sample.mode == MODE_USER)
+		return walk_and_check_lbr(walk);
 	if (!chain.count && record->sample.mode == MODE_USER)
 		return walk_and_check_call(walk);
 	if (!chain.count || chain.addresses[0] == record->sample.address)

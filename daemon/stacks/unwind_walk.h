@@ -37,6 +37,12 @@ struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_stat
 /* Inserts a placeholder for a missing caller between the last two frames. */
 struct error *walk_mark_missing_caller(struct walk *walk);
 
+/* unwind_lbr.c: the calls that the hardware kept. The first frame has been added. */
+bool walk_has_lbr(const struct walk *walk);
+struct error *walk_follow_lbr(struct walk *walk, uint32_t frame);
+/* For a precise sample: 0, unless skid is known to have taken the interrupt to another function. */
+struct error *walk_find_lbr_callee(const struct walk *walk, uint32_t *callee);
+
 /* unwind_guess.c: a step through code with no CFI, taken only if the stack confirms it. */
 struct error *walk_step_without_data(struct walk *walk, struct unwind_state *state, bool is_caller,
 				     const struct unwind_rule **rule, enum step_result *step);

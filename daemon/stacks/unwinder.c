@@ -226,6 +226,8 @@ struct error *walk_add_callers(struct walk *walk, uint32_t leaf)
 		walk->end = LOSS_STACK_BAD_ADDRESS;
 		return NULL;
 	}
+	if (walk_has_lbr(walk))
+		return walk_follow_lbr(walk, frame);
 	return stack->arch ? follow_rules(walk, frame) : walk_follow_chain(walk, frame);
 }
 

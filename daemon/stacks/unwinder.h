@@ -25,6 +25,7 @@ struct unwinder {
 	VECTOR(struct frame_rule) rules; /* by frame number */
 	struct table distinct_rules;
 	struct stack_holes holes;
+	bool has_seen_full_lbr;
 	VECTOR(uint32_t) frames; /* of the current sample, from its leaf */
 	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
 	 */

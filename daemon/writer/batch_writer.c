@@ -1,5 +1,6 @@
 #include "daemon/writer/batch_writer.h"
 
+#include "daemon/writer/branch_writer.h"
 #include "daemon/writer/call_writer.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -48,6 +49,7 @@ struct batch_writer {
 	VECTOR(struct task_rows) tasks;
 	struct table apps, resolved_leaves;
 	struct call_writer calls;
+	stored_branches branches;
 	uint64_t lines_due;
 };
 
@@ -77,6 +79,8 @@ struct error *batch_writer_restart(const struct writer_options *options,
 	struct batch_writer *old CLEANUP(batch_writer_destroy) = TAKE(*writer);
 	TRY(batch_writer_create(options, writer));
 	call_writer_carry_over(&(*writer)->calls, &old->calls);
+	(*writer)->branches = old->branches;
+	old->branches = (stored_branches){0};
 	return NULL;
 }
 
@@ -92,6 +96,7 @@ void batch_writer_destroy(struct batch_writer *writer)
 	table_deinit(&writer->apps);
 	table_deinit(&writer->resolved_leaves);
 	call_writer_deinit(&writer->calls);
+	vector_free(&writer->branches);
 	free(writer);
 }
 
@@ -316,11 +321,25 @@ static struct error *write_calls(struct batch_writer *writer, struct batch_calls
 	return call_writer_write(&writer->calls, calls);
 }
 
+static struct error *write_branch(struct batch_writer *writer, struct numbered_branch branch)
+{
+	struct branch *row = &branch.row;
+	row->event += writer->first_event;
+	if (!branch_is_stored(&writer->branches, branch.number)) {
+		row->task = writer->tasks.items[row->task - 1].task;
+		row->from = row->from ? writer->frames.items[row->from - 1].named.id : 0;
+		row->to = row->to ? writer->frames.items[row->to - 1].named.id : 0;
+	}
+	return branch_writer_put(&writer->branches, writer->store, branch);
+}
+
 struct error *batch_writer_write(struct batch_writer *writer, struct row_batch *batch)
 {
 	TRY(write_code(writer, batch));
 	TRY(write_counts(writer, batch));
 	TRY(write_calls(writer, &batch->calls));
+	vector_for_each(branch, &batch->branches)
+		TRY(write_branch(writer, *branch));
 	if (!batch->elapsed)
 		return NULL;
 	TRY(store_commit(writer->store, batch->elapsed));

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "lib/base/vector.h"
+#include "lib/store/branch_model.h"
 #include "lib/store/call_model.h"
 
 typedef VECTOR(row_id) id_list;
@@ -37,7 +38,7 @@ struct run {
 	double cpu_mhz;
 	const char *command_line; /* of the recorder */
 	const char *target;
-	const char *callgraph; /* "auto", "fp" or "dwarf"; NULL if it has no stacks */
+	const char *callgraph; /* "auto", "fp", "dwarf" or "lbr"; NULL if it has no stacks */
 	uint64_t started;      /* nanoseconds since 1970 */
 	uint64_t duration;
 	/* A slice is one second of recording. The runs of a file number them in one series. */
@@ -88,6 +89,7 @@ struct event {
 	uint64_t time_enabled, time_running;
 	double scale; /* one event is this many of `unit`; the writer stores 0 as 1 */
 	const char *unit;
+	const char *branch_kinds; /* of its branch records, as for perf record -j; or NULL */
 	const char *absent_on; /* the kinds of core of a hybrid CPU that lack the event */
 	/* How many events the target caused, and the weight of the samples. Both 0 if unknown. */
 	uint64_t counted, sampled;
@@ -116,6 +118,7 @@ enum loss_cause {
 	LOSS_STACK_NO_RULE,     /* a function had no unwind data that we can use */
 	LOSS_STACK_BAD_ADDRESS, /* a return address was in no code */
 	LOSS_STACK_SKID,        /* a precise sample's callers could not be verified */
+	LOSS_STACK_LBR,         /* the LBR did not hold its outer calls */
 	LOSS_STACK_TOO_DEEP,
 	LOSS_UNSTORED, /* samples that reached the recorder while it could not write */
 	LOSS_CAUSES,
@@ -364,6 +367,7 @@ static inline enum cpu_mode sample_mode(const struct app *app, const struct imag
 	X(TABLE_TASK, task, tasks)                                                                 \
 	X(TABLE_CONTEXT, context, contexts)                                                        \
 	X(TABLE_PAIR, pair, pairs)                                                                 \
+	X(TABLE_BRANCH, branch, branches)                                                          \
 	X(TABLE_DEEPEST_FRAME, deepest_frame, deepest_frames)                                      \
 	X(TABLE_PROBE, probe, probes)                                                              \
 	X(TABLE_TIMING, timing, timings)                                                           \

@@ -12,6 +12,7 @@ const char *const loss_cause_names[] = {"lost",
 					"stack without unwind data",
 					"stack with bad address",
 					"stack with skid",
+					"stack beyond the LBR",
 					"stack too deep",
 					"unstored",
 					NULL};
@@ -35,6 +36,7 @@ static const struct {
 	{cpu_mode_names, MODE_RECORDER, 2},
 	{app_kind_names, APP_RECORDER, 2},
 	{loss_cause_names, LOSS_STACK_SKID, 2},
+	{loss_cause_names, LOSS_STACK_LBR, 2},
 };
 
 #define TYPE_OF(row, field)                                                                        \
@@ -129,6 +131,7 @@ static const struct column event_columns[] = {
 	VALUE(event, unseen_kernel_time, .since = 2),
 	VALUE(event, kernel_refused, .since = 2),
 	OPTIONAL(event, weight_field, .since = 2),
+	OPTIONAL(event, branch_kinds, .since = 2),
 };
 static const struct column note_columns[] = {
 	REFERENCE(note, run, TABLE_RUN),
@@ -234,6 +237,21 @@ static const struct column pair_columns[] = {
 	REFERENCE(pair, caller, TABLE_FRAME),
 	REFERENCE(pair, callee, TABLE_FRAME),
 	VALUE(pair, count),
+};
+static const struct column branch_columns[] = {
+	REFERENCE(branch, event, TABLE_EVENT, .since = 2),
+	REFERENCE(branch, task, TABLE_TASK, .since = 2),
+	OPTIONAL_REFERENCE(branch, from, TABLE_FRAME, .since = 2),
+	OPTIONAL_REFERENCE(branch, to, TABLE_FRAME, .since = 2),
+	VALUE(branch, is_range, .since = 2),
+	VALUE(branch, is_pooled, .since = 2),
+	OPTIONAL(branch, type, .since = 2),
+	VALUE(branch, count, .since = 2),
+	VALUE(branch, predicted, .since = 2),
+	VALUE(branch, mispredicted, .since = 2),
+	VALUE(branch, timed, .since = 2),
+	VALUE(branch, cycles, .since = 2),
+	VALUE(branch, wrong_path, .since = 2),
 };
 static const struct column deepest_frame_columns[] = {
 	REFERENCE(deepest_frame, run, TABLE_RUN, .since = 2),

@@ -1,4 +1,5 @@
 /* The SQL views, through which users query a profile. */
+#include "lib/store/branch_views.h"
 #include "lib/store/schema.h"
 
 /*
@@ -141,6 +142,8 @@ static const struct {
 	 "  JOIN frame AS callee ON callee.id = pair.callee\n"
 	 "  JOIN image AS callee_image ON callee_image.id = callee.image\n"
 	 "  LEFT JOIN symbol AS callee_symbol ON callee_symbol.id = callee.symbol"},
+	{"branches", BRANCHES_QUERY},
+	{"branch_ranges", BRANCH_RANGES_QUERY},
 	{"calls",
 	 "SELECT\n"
 	 "  timing.id AS timing, probe.run AS run, probe.kind AS kind,\n"
@@ -193,7 +196,8 @@ static const struct {
 	 "  nullif(frequency, 0) AS frequency, kernel, user, precision,\n"
 	 "  time_enabled AS enabled_ns, time_running AS running_ns, scale, unit, absent_on,\n"
 	 "  nullif(counted, 0) AS counted, CASE WHEN counted THEN sampled END AS sampled,\n"
-	 "  nullif(unseen_kernel_time, 0) AS unseen_kernel_ns, weight_field\n"
+	 "  nullif(unseen_kernel_time, 0) AS unseen_kernel_ns, weight_field,\n"
+	 "  branch_kinds\n"
 	 "FROM event"},
 	{"losses",
 	 "SELECT\n"

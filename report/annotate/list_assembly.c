@@ -167,7 +167,13 @@ static struct error *make_rows(struct assembly_view *view, const struct code_ran
 		if (location && location->file &&
 		    (!last || location->file != last->file || location->line != last->line))
 			TRY(add_source_rows(view, last = location));
-		struct listing_row row = {.text = view->code.lines.items[range->first + i].text};
+		const struct code_line *line = &view->code.lines.items[range->first + i];
+		const struct annotated_function *function = range->tag;
+		struct listing_row row = {.text = line->text};
+		if (!line->is_remark)
+			TRY(branch_note_of_instruction(view->listing->branches, function->key.symbol,
+						       line->address - view->binary->text_start,
+						       line->text, &row.note));
 		for (size_t column = 0; column < columns; column++) {
 			if (view->cells.items[i * columns + column].count)
 				row.cells = &view->cells.items[i * columns];

@@ -165,6 +165,19 @@ static struct error *order_strays(struct source_view *view)
 	return NULL;
 }
 
+static struct error *note_branches(struct source_view *view, const char *path)
+{
+	vector_for_each(note, &view->listing->branches->lines) {
+		if (note->path != path)
+			continue;
+		struct listing_row *row = find_row(view, path, (uint64_t)note->line);
+		TRY_ALLOC(row);
+		TRY_ALLOC(row->note = pool_format(&view->listing->report->strings, "%s%s",
+						  or_empty(row->note), note->text));
+	}
+	return NULL;
+}
+
 static struct error *make_rows(struct source_view *view, const struct annotated_file *file,
 			       const struct source_text *text)
 {
@@ -189,6 +202,7 @@ static struct error *make_rows(struct source_view *view, const struct annotated_
 			       (size_t)(start - view->starts.items);
 		TRY(note_functions(view->listing, start, count, &row->note));
 	}
+	TRY(note_branches(view, file->key));
 	return order_strays(view);
 }
 

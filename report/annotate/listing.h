@@ -3,6 +3,7 @@
 #define OPLITE_REPORT_LISTING_H
 
 #include "report/annotate/annotation.h"
+#include "report/annotate/branch_notes.h"
 #include "report/annotate/source_text.h"
 #include "report/common/report.h"
 
@@ -21,6 +22,7 @@ struct listing {
 	struct report *report;
 	const struct listing_options *options;
 	const struct annotation *annotation;
+	struct branch_notes *branches;
 	struct finder *finder;
 	double hot_percent;
 	size_t missing_sources, newer_sources, changed_sources;

@@ -22,6 +22,11 @@ enum sort_key {
 	SORT_VMA,
 	SORT_KEYS
 };
+enum branch_order {
+	BRANCHES_BY_COUNT,
+	BRANCHES_BY_MISPREDICTED,
+	BRANCHES_BY_CYCLES
+};
 enum {
 	MAX_BY_KEYS = 32
 };
@@ -59,6 +64,7 @@ struct view_options {
 				 */
 	bool callers;           /* the tree grows from the sampled functions to their callers */
 	enum demangling demangling;
+	enum branch_order branch_order;
 	double threshold;
 	enum sort_key sort[SORT_KEYS];
 	uint64_t top;  /* rows under each module; 0 for all */

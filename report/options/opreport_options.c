@@ -13,6 +13,7 @@ enum {
 	OPTION_INCLUSIVE,
 	OPTION_TREE,
 	OPTION_WAITS,
+	OPTION_BRANCHES,
 	OPTION_BY,
 	OPTION_TIMELINE,
 	OPTION_STEP,
@@ -36,6 +37,8 @@ static const struct cli_option option_table[] = {
 	 "by function, with all that it calls; or with --modules"},
 	{OPTION_TREE, "tree", "[=callers]", "the tree of calls, from the top or from the bottom"},
 	{OPTION_WAITS, "waits", NULL, "where threads were blocked or runnable, and who woke them"},
+	{OPTION_BRANCHES, "branches", "[=count|mispredicted|cycles]",
+	 "the taken branches, in this order"},
 	{OPTION_MODULES, "modules", NULL, "by kernel module, with its functions and processes"},
 	{OPTION_BY, "by", "KEY,...",
 	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host"},
@@ -118,6 +121,16 @@ static struct error *parse_tree(const char *text, bool *callers)
 	return NULL;
 }
 
+static struct error *parse_branch_order(const char *text, enum branch_order *order)
+{
+	int index = 0;
+	if (*text)
+		TRY(parse_choice(text, (const char *const[]){"count", "mispredicted", "cycles", NULL},
+				 "order", &index));
+	*order = (enum branch_order)index;
+	return NULL;
+}
+
 static struct error *on_option(void *context, int id, const char *value)
 {
 	struct opreport_options *options = context;
@@ -144,6 +157,9 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_merge(value, &options->query.selected.merged);
 	case OPTION_WAITS:
 		return set_view(options, VIEW_WAITS);
+	case OPTION_BRANCHES:
+		TRY(parse_branch_order(value, &shown->branch_order));
+		return set_view(options, VIEW_BRANCHES);
 	case OPTION_MODULES:
 		return set_view(options, VIEW_MODULES);
 	case OPTION_INFO:
@@ -200,6 +216,7 @@ static const struct cli_hint perf_options[] = {
 	{"--children", "write --inclusive"},
 	{"--no-children", "write -l"},
 	{"--call-graph", "write --tree, --tree=callers or -c"},
+	{"--branch-stack", "write --branches"},
 	{"--hierarchy", "write --tree, or --by=app,image,symbol"},
 	{"--percent-limit", "write -t PERCENT"},
 	{"--header", "write --info"},

@@ -188,6 +188,26 @@ static struct error *set_up_timeline(struct opreport_options *options)
 	return NULL;
 }
 
+static struct error *set_up_branches(struct opreport_options *options)
+{
+	struct query *query = &options->query;
+	const struct view_options *shown = &query->shown;
+	const struct option_check checks[] = {
+		{options->has_sort, "--sort (write --branches=mispredicted or --branches=cycles)"},
+		{options->has_top, "--top (use -t)"},
+		{shown->inclusive || shown->accumulate || shown->global_percent || shown->ratio,
+		 "the columns of samples"},
+		{query->shows_inlines || query->hides_kernel, "--inline or --hide-kernel"},
+		{shown->step, "--step"},
+	};
+	const char *unfit = first_unfit(checks, ARRAY_LENGTH(checks));
+	if (unfit)
+		return error_new("--branches cannot be used with %s", unfit);
+	query->shown.show_lines = query->selected.wants_branches = true;
+	query->selected.merged |= BY_CPU | BY_THREAD | BY_PID;
+	return NULL;
+}
+
 static struct error *set_up_step(struct opreport_options *options)
 {
 	const struct view_options *shown = &options->query.shown;
@@ -272,6 +292,8 @@ struct error *opreport_options_validate(struct opreport_options *options)
 		TRY(query_finish(&options->query, options->operands));
 	if (options->as_xml)
 		TRY(set_up_xml(options));
+	if (options->view == VIEW_BRANCHES)
+		return set_up_branches(options);
 	TRY(check_combination(options));
 	TRY(options->view == VIEW_TIMELINE ? set_up_timeline(options) : set_up_step(options));
 	if (options->view == VIEW_TREE) {

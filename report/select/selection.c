@@ -4,6 +4,7 @@
 #include "lib/store/combine/combine.h"
 #include "report/load/function_names.h"
 #include "report/load/hide_kernel.h"
+#include "report/select/branches.h"
 #include "report/select/selector.h"
 
 void selection_deinit(struct selection *selection)
@@ -12,6 +13,7 @@ void selection_deinit(struct selection *selection)
 	table_deinit(&selection->groups);
 	vector_free(&selection->moments);
 	vector_free(&selection->pairs);
+	vector_free(&selection->branches);
 	vector_free(&selection->focus_calls);
 }
 
@@ -348,6 +350,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	vector_sort(&selection->moments, compare_moments);
 	profile_for_each(pair, &profile->pairs)
 		TRY(add_pair(&selector, pair));
+	TRY(selector_add_branches(&selector));
 	return selector_finish_columns(&selector);
 }
 

@@ -28,6 +28,7 @@ struct selection_options {
 	 */
 	uint64_t from, to, slice_origin, step, step_origin;
 	bool keeps_moments;
+	bool wants_branches;
 	const char *call_labels[MAX_CALL_LABELS]; /* by which BY_LABELS groups calls */
 	string_list included_symbols, excluded_symbols;
 	bool lists_choose_rows; /* the view applies those two lists itself, to all the samples */
@@ -137,6 +138,8 @@ struct selection {
 	struct table groups;
 	VECTOR(struct moment_sample) moments; /* in time order, if the options ask for them */
 	VECTOR(struct selected_pair) pairs;   /* the same two frames may come again */
+	VECTOR(struct branch) branches; /* each with the event of its column */
+	uint64_t undecided_branches;    /* records whose rows lack what a filter asks about */
 	/* For each stack, its outermost call of the function in focus, or 0. Empty without one. */
 	id_list focus_calls;
 	unsigned split; /* the keys along which columns were made */

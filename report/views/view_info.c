@@ -34,6 +34,8 @@ static const char *const loss_explanations[LOSS_CAUSES] = {
 		"led to an address in no code, as after a switch of stacks, or with --callgraph=fp in code without frame pointers; try --callgraph=dwarf",
 	[LOSS_STACK_SKID] =
 		"were of a precise event, whose stack is taken some instructions later, and the sampled function's callers could not be proved; record without :p (for perf, name the event, as in -e cycles)",
+	[LOSS_STACK_LBR] =
+		"went on beyond the LBR, which keeps only the last 16 or 32 calls, and none from before a fork or an attach; record with -g",
 	[LOSS_STACK_TOO_DEEP] =
 		"had more frames than are kept; the kernel's own limit is the sysctl kernel.perf_event_max_stack",
 };
@@ -163,6 +165,8 @@ static void print_event(const struct info *info, size_t index)
 				  : "kernel mode only");
 	if (event->type == PERF_TYPE_TRACEPOINT && event->mask_name)
 		print_fact(out, "Filter", "%s", event->mask_name);
+	if (event->branch_kinds)
+		print_fact(out, "Branches", "%s; --branches shows them", event->branch_kinds);
 	if (event->weight_field)
 		print_fact(out, "Weight", "the field %s, which adds up to %s", event->weight_field,
 			   group_digits(column->total.weight).text);

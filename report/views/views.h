@@ -18,6 +18,7 @@ struct error *view_by(struct report *report);
 struct error *view_waits(struct report *report);
 /* The first rows of that view, above a flat view of an off-CPU profile. */
 struct error *print_leading_waits(const struct report *summary, const struct selection *waits);
+struct error *view_branches(struct report *report);
 struct error *view_timeline(struct report *report);
 struct error *view_info(struct report *report);
 /* What its selection must keep apart. */

@@ -119,4 +119,5 @@ def packed(data):
 
 DATA = END_OF_ROUND.join(ROUNDS)
 FORMS = {"file": as_file(DATA), "pipe": as_pipe(DATA), "packed": as_file(packed(DATA))}
-sys.stdout.buffer.write(FORMS[sys.argv[1]])
+if __name__ == "__main__":
+    sys.stdout.buffer.write(FORMS[sys.argv[1]])

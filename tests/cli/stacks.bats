@@ -266,7 +266,7 @@ has_whole_stack() {
 		run -1 operf $options touch ran
 		assert_contains "$output" "$message"
 	done <<-'EOF'
-		--callgraph=lbr|dwarf
+		--callgraph=smart|dwarf
 		-g --stack-size 255|'255' is not a size from 256 bytes to 64K
 		-g --stack-size 65K|'65K' is not a size
 		-g --stack-size 1M|'1M' is not a size

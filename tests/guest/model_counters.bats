@@ -4,6 +4,7 @@
 # shellcheck source-path=SCRIPTDIR disable=SC2030,SC2031,SC2119,SC2154
 
 source "$BATS_TEST_DIRNAME/model_pmu.bash"
+source "$BATS_TEST_DIRNAME/model_branches.bash"
 
 MACHINES=({x86_64,x86_64-6.12}:{skylake,spr,zen,apple} x86_64-6.12:hybrid)
 
@@ -26,6 +27,8 @@ setup_file() {
 	build_workload "$WORKLOADS/counted_loop.c"
 	build_workload "$GUEST/workloads/skidding_calls.c"
 	cc -O2 -fno-omit-frame-pointer -o "$RESULTS/bin/framed_calls" "$GUEST/workloads/skidding_calls.c"
+	build_branching branching
+	build_branching deep_calls -DDEPTH=40
 	for machine in ${ONLY_MACHINES:-${MACHINES[@]}}; do
 		boot "$machine"
 	done
@@ -155,6 +158,9 @@ assert_self_test_passes() {
 		assert_matches "$output" "^$check +ok "
 	done
 	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Precision 3 +ok '
+	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Branches +ok '
+	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^LBR stacks +ok '
+	[[ $PWD != *:@(zen|apple)/* ]] || assert_matches "$output" '^Branches +absent .*LBR'
 	[[ $PWD != *6.12:zen/* ]] || assert_matches "$output" '^Precision 2 +ok '
 	[[ $PWD != *:hybrid/* ]] || assert_contains "$output" "On the cpu_core" "On the cpu_atom"
 }
@@ -364,6 +370,31 @@ sort_stacks() {
 			assert_contains "$(report --info)" "were of a precise event"
 		done
 	done
+}
+
+@test "branch records have the workload's proportions, and equal perf's on the same device" {
+	use skylake_branches
+	check_recorded_branches
+}
+
+@test "opannotate gives the rates at which a branch is taken and mispredicted" {
+	use skylake_branches
+	check_annotated_branches
+}
+
+@test "a filter keeps only its kinds of branch, and a module's branches have its names" {
+	use skylake_branches
+	check_filtered_branches
+}
+
+@test "the LBR's stacks are whole or marked, recorded and imported" {
+	use skylake_branches
+	check_lbr_stacks
+}
+
+@test "BRS gets its own event, and a CPU without branch records says what they take" {
+	use zen_branches
+	check_amd_branches
 }
 
 scenario_zen_ibs() {

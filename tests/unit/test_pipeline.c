@@ -5,7 +5,9 @@
 #include <sys/auxv.h>
 
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/records/branch_stack.h"
 #include "daemon/records/event_fields.h"
+#include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
 #include "lib/store/read/profile.h"
@@ -454,6 +456,45 @@ static void no_field_that_was_not_named_keeps_a_kernel_address(void **state)
 	expect_unnamed_field(state, "const char * f", "\"%s\", REC->f", HIDDEN_LABEL_VALUE);
 }
 
+static void branch_to(struct replay *replay, uint64_t time, uint64_t target)
+{
+	uint64_t entry[] = {0x1100, target, 0};
+	assert_ok(branch_stack_keep(sample(replay, time, PID, 0x1010), PERF_SAMPLE_BRANCH_ANY,
+				    cursor_over(entry, sizeof(entry)), &replay->arena,
+				    &replay->records));
+}
+
+static void an_edge_keeps_its_row_until_a_rotation(void **state)
+{
+	struct replay replay;
+	begin_compacting(&replay, state, 1);
+	assert_ok(branches_add_sink(pipeline_sinks(replay.pipeline)));
+	exec(&replay, 0, PID, "/none/app");
+	for (uint64_t second = 0; second < 4; second++) {
+		/* First, so that the other edge's frames would get other numbers. */
+		if (second)
+			branch_to(&replay, second * SECOND + 1, KERNEL_TEXT + 0x100);
+		branch_to(&replay, second * SECOND + 2, 0x1200);
+	}
+	struct record rotation = at(3 * SECOND, RECORD_ROTATE, 0, 0);
+	assert_non_null(rotation.point = calloc(1, sizeof(*rotation.point)));
+	assert_ok(record_batch_add(&replay.records, rotation, NULL));
+	finish(&replay, 4 * SECOND);
+
+	struct profile profile DEINIT(profile_deinit) = {0};
+	struct text rows DEINIT(text_deinit) = {0};
+	assert_ok(profile_add_file(&profile, replay.database.text));
+	assert_true(profile.tasks.count > 1 + 2); /* so it did compact */
+	profile_for_each(branch, &profile.branches) {
+		const struct frame *from = &profile.frames.items[branch->from];
+		const struct frame *to = &profile.frames.items[branch->to];
+		text_add(&rows, "%" PRIx64 ">%s:%" PRIx64 "=%" PRIu64 " ", from->address,
+			 profile.images.items[to->image].name, to->address, branch->count);
+	}
+	assert_string_equal(text_string(&rows),
+			    "100>app:200=3 100>kallsyms:100=2 100>kallsyms:100=1 100>app:200=1 ");
+}
+
 int run_pipeline_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -468,6 +509,7 @@ int run_pipeline_tests(void)
 		SCRATCH_TEST(a_program_that_recurs_is_stored_once),
 		SCRATCH_TEST(compacted_tables_keep_processes_and_pending_mappings),
 		SCRATCH_TEST(a_compaction_keeps_which_values_were_admitted),
+		SCRATCH_TEST(an_edge_keeps_its_row_until_a_rotation),
 		SCRATCH_TEST(no_field_that_was_not_named_keeps_a_kernel_address),
 		SCRATCH_TEST(totals_equal_the_samples_across_a_crash_and_an_append),
 	};

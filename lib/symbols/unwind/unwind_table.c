@@ -212,6 +212,16 @@ bool unwind_table_is_return_address(struct unwind_table *table, uint64_t offset)
 		unwind_table_rule(table, table->arch, offset - 1).kind == RULE_SIGNAL);
 }
 
+bool unwind_table_function(struct unwind_table *table, uint64_t offset, uint64_t *start)
+{
+	uint64_t address;
+	struct cfi_fde fde;
+	if (!find_address(table, offset, &address) || !find_entry(table, address, &fde))
+		return false;
+	*start = fde.start;
+	return true;
+}
+
 bool unwind_table_calls_main(struct unwind_table *table, uint64_t offset)
 {
 	uint64_t address;

@@ -28,6 +28,8 @@ const struct unwind_arch *unwind_table_arch(const struct unwind_table *table);
 bool unwind_table_is_return_address(struct unwind_table *table, uint64_t offset);
 /* Whether this is the C library's function that calls main, or a new thread's own function. */
 bool unwind_table_calls_main(struct unwind_table *table, uint64_t offset);
+/* Where the function that holds this offset is linked, by its CFI. The table may be NULL. */
+bool unwind_table_function(struct unwind_table *table, uint64_t offset, uint64_t *start);
 /* Where the call that returns to this offset goes, if it is a direct call in x86 code. */
 bool unwind_table_call_target(const struct unwind_table *table, uint64_t offset, uint64_t *target);
 

@@ -195,6 +195,15 @@ bool skid_step(struct model_cpu *cpu);
 bool skid_take_trap(struct model_cpu *cpu);
 void skid_end(struct model_cpu *cpu);
 
+/* model_pmu_branches.c */
+int branches_check(const struct pmu_rules *rules, const struct perf_event *event);
+bool branches_need_steps(struct perf_event *event);
+unsigned int branches_begin(struct perf_event *event);
+bool branches_step(const struct pt_regs *regs);
+void branches_save(struct perf_event *event, struct perf_sample_data *data,
+		   const struct pt_regs *regs);
+void branches_end(void);
+
 /* model_pmu_sysfs.c */
 int sysfs_register_pmu(struct pmu *pmu, const char *name, int type, const struct sysfs_files *files,
 		       const char *cpus_name, const struct cpumask *cpus);

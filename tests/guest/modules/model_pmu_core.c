@@ -134,9 +134,9 @@ static int model_event_init(struct perf_event *event)
 	error = pmu->rules->configure(event, &counter);
 	if (error)
 		return error;
-	/* The model records no branches. */
-	if (has_branch_stack(event))
-		return -EOPNOTSUPP;
+	error = branches_check(pmu->rules, event);
+	if (error)
+		return error;
 	error = validate_group(event, &counter) ?: kernel_hold_for_task(event->hw.target);
 	if (error)
 		return error;

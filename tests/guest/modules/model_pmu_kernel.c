@@ -44,6 +44,7 @@ int kernel_overflow(struct perf_event *event, u64 period, struct pt_regs *regs,
 		data.dyn_size += (1 + data.callchain->nr) * sizeof(u64);
 #endif
 	}
+	branches_save(event, &data, chain_regs);
 	return overflow(event, &data, regs);
 }
 

@@ -17,13 +17,16 @@ enum {
 bool skid_begin(struct model_cpu *cpu, struct counter *counter, const struct pt_regs *regs)
 {
 	unsigned int most = READ_ONCE(model_skid), least = DIV_ROUND_UP(most, 20);
+	bool skids = most && counter->capture != CAPTURE_INTERRUPT;
+	bool takes_branches = branches_need_steps(counter->event);
 
 	/* A debugger or a uprobe may be using the trap flag. */
-	if (!most || counter->capture == CAPTURE_INTERRUPT || mode_of(regs) != MODE_USER ||
+	if (!(skids || takes_branches) || mode_of(regs) != MODE_USER ||
 	    regs->flags & X86_EFLAGS_TF || current->ptrace)
 		return false;
 	cpu->record = *regs;
-	cpu->steps_left = least + model_random(cpu, most - least + 1);
+	cpu->steps_left = takes_branches ? branches_begin(counter->event)
+					 : least + model_random(cpu, most - least + 1);
 	cpu->is_skidding = counter->is_skidding = true;
 	return true;
 }
@@ -42,7 +45,7 @@ bool skid_step(struct model_cpu *cpu)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 
-	if (!cpu->steps_left || !can_step(regs)) {
+	if (!branches_step(regs) || !cpu->steps_left || !can_step(regs)) {
 		skid_end(cpu);
 		return false;
 	}
@@ -76,4 +79,5 @@ void skid_end(struct model_cpu *cpu)
 			sample_deliver(cpu, counter, &cpu->record, task_pt_regs(current));
 		counter->is_skidding = false;
 	}
+	branches_end();
 }
