@@ -4,11 +4,10 @@
 #include "lib/base/text.h"
 
 /* By bit, as the kernel's headers may be older than a recording. */
-static const char *const names[] = {"u",         "k",        "hv",       "any",      "any_call",
-				    "any_ret",   "ind_call", "abort_tx", "in_tx",    "no_tx",
-				    "cond",      "stack",    "ind_jmp",  "call",     "no_flags",
-				    "no_cycles", "save_type", "hw_index", "priv",    "counter",
-				    NULL};
+static const char *const names[] = {
+	"u",        "k",         "hv",        "any",      "any_call", "any_ret", "ind_call",
+	"abort_tx", "in_tx",     "no_tx",     "cond",     "stack",    "ind_jmp", "call",
+	"no_flags", "no_cycles", "save_type", "hw_index", "priv",     "counter", NULL};
 
 #define SELECTING_KINDS                                                                            \
 	(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |    \

@@ -82,7 +82,7 @@ struct event_spec {
 	int precision;
 	uint64_t branch_kinds;    /* its branch_sample_type; see open/branches.h */
 	const char *branch_names; /* the same in words */
-	int group; /* events with the same positive number are scheduled together */
+	int group;                /* events with the same positive number are scheduled together */
 
 	/* What the negotiation found. */
 	uint32_t absent_kinds; /* a bit for each kind of core that lacks it, by pmu.core_index */

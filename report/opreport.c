@@ -52,10 +52,12 @@ static struct error *check_branches(const struct query *query, const struct prof
 {
 	const char *unfit = filter_unfit_for_branches(&query->selected);
 	if (!profile_has_branches(profile))
-		return error_new("this profile has no branches; record them with " OPERF " --branches");
-	return unfit ? error_new("branches are added up by thread over each whole file, so they cannot "
-				 "be chosen by %s",
-				 unfit)
+		return error_new("this profile has no branches; record them with " OPERF
+				 " --branches");
+	return unfit ? error_new(
+			       "branches are added up by thread over each whole file, so they cannot "
+			       "be chosen by %s",
+			       unfit)
 		     : NULL;
 }
 

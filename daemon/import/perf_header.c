@@ -191,7 +191,8 @@ uint64_t perf_header_branch_kinds(const struct perf_header *header)
 	return kinds;
 }
 
-/* If any event of a group asks for them, all of its branch stacks have counters (intel_pmu_lbr_save_brstack). */
+/* If any event of a group asks for them, all of its branch stacks have counters
+ * (intel_pmu_lbr_save_brstack). */
 static void share_branch_counters(struct perf_header *header, struct cursor groups)
 {
 	for (uint32_t left = cursor_u32(&groups); left && cursor_left(&groups); left--) {

@@ -72,7 +72,8 @@ static inline bool perf_attr_is_dummy(const struct perf_attr *event)
 
 static inline uint64_t perf_attr_branch_kinds(const struct perf_attr *event)
 {
-	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK ? event->attr.branch_sample_type : 0;
+	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK ? event->attr.branch_sample_type
+								  : 0;
 }
 
 static inline bool perf_attr_has_fields(const struct perf_attr *event)

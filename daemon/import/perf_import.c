@@ -64,7 +64,8 @@ static struct error *read_first_batch(struct import *import, FILE *input)
 	if (source->samples)
 		return perf_source_describe(source, &import->description);
 	if (source->trace)
-		return error_new("it has no samples, and %s", perf_trace_describe(source->trace).text);
+		return error_new("it has no samples, and %s",
+				 perf_trace_describe(source->trace).text);
 	return source->file.damage ? error_new("it %s, and has no samples", source->file.damage)
 				   : error_new("it has no samples");
 }

@@ -39,7 +39,8 @@ static struct error *add_event(const struct perf_header *header, const struct pe
 	};
 	TRY(pool_adopt(&description->strings, &row.requested));
 	TRY(pool_adopt(&description->strings, &row.name));
-	TRY(branch_kinds_name(perf_attr_branch_kinds(event), &description->strings, &row.branch_kinds));
+	TRY(branch_kinds_name(perf_attr_branch_kinds(event), &description->strings,
+			      &row.branch_kinds));
 	TRY(pool_adopt(&description->strings, &row.absent_on));
 	return vector_push(&description->events, row);
 }

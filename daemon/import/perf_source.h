@@ -21,7 +21,7 @@ struct perf_source {
 	size_t known_attrs;
 	uint32_t events;
 	int32_t last_found; /* the last pre-existing process whose program was noted */
-	const char *trace; /* the kind of processor trace that it has, if any */
+	const char *trace;  /* the kind of processor trace that it has, if any */
 	bool ended;
 	uint64_t written; /* the file's mtime, since 1970 */
 	uint64_t samples, lost;

@@ -54,8 +54,9 @@ static bool copies_no_stack(const struct stack_options *options)
 struct error *stack_options_complete(struct stack_options *options)
 {
 	if (options->size && copies_no_stack(options))
-		return error_new("--callgraph=%s copies no stack, so --stack-size has nothing to set",
-				 stack_method_names[options->method]);
+		return error_new(
+			"--callgraph=%s copies no stack, so --stack-size has nothing to set",
+			stack_method_names[options->method]);
 	if (options->size && !options->method)
 		return error_new("--stack-size needs --callgraph");
 	if (!native_unwind_arch(false) && options->method == STACKS_DWARF)

@@ -18,9 +18,9 @@ enum {
 };
 
 /* By PERF_BR_* and PERF_BR_NEW_*. */
-static const char *const types[16] = {NULL,        "cond",     "uncond", "ind",     "call",
-				      "ind_call",  "ret",      "syscall", "sysret", "cond_call",
-				      "cond_ret",  "eret",     "irq",    "serror",  "no_tx"};
+static const char *const types[16] = {NULL,       "cond", "uncond",  "ind",    "call",
+				      "ind_call", "ret",  "syscall", "sysret", "cond_call",
+				      "cond_ret", "eret", "irq",     "serror", "no_tx"};
 static const char *const extended_types[16] = {"fault_algn", "fault_data", "fault_inst", "arch_1",
 					       "arch_2",     "arch_3",     "arch_4",     "arch_5"};
 

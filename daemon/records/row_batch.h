@@ -47,7 +47,7 @@ struct renamed_frame {
  */
 struct precise_leaf {
 	uint32_t frame;
-	uint32_t cut_root;        /* the stack of TRUNCATED_NAME alone */
+	uint32_t cut_root; /* for a leaf that fits nowhere: TRUNCATED_NAME alone, or the LBR's */
 	uint32_t may_replace_top; /* the registers suit the stack's last frame if it is this
 				     function's */
 };

@@ -36,7 +36,7 @@ struct collector {
 	struct path executable;
 	uint32_t own_image, cut_image;
 	VECTOR(struct stack_facts) frames, stacks;
-	VECTOR(bool) is_worker; /* by task */
+	VECTOR(bool) is_worker;         /* by task */
 	VECTOR(uint64_t) branch_counts; /* so far, by the sink's numbers */
 };
 

@@ -19,7 +19,7 @@ struct own_sampling {
 struct own_samples {
 	struct own_event {
 		uint64_t total, in_part[WORKLOAD_PARTS];
-		uint64_t right_stacks; /* whole, and with the true caller */
+		uint64_t right_stacks;  /* whole, and with the true caller */
 		uint64_t right_callers; /* whole or not */
 		/* Branch records, and those that stay within one part. */
 		uint64_t branches, loops_in_part[WORKLOAD_PARTS];

@@ -85,3 +85,22 @@ struct error *walk_find_lbr_callee(const struct walk *walk, uint32_t *callee)
 		return NULL;
 	return find_frame(walk, branch_stack_entry(walk->record, 0).to, callee);
 }
+
+struct error *walk_keep_lbr_callers(struct walk *walk)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	size_t first = walk->kernel.count;
+	if (!unwinder->precise_leaf.frame || first >= unwinder->frames.count)
+		return NULL;
+	uint32_t *stack = &unwinder->precise_leaf.cut_root, gap;
+	if (walk->end == COMPLETE)
+		*stack = 0;
+	for (size_t i = unwinder->frames.count; i-- > first;)
+		TRY(aggregator_stack(unwinder->aggregator, unwinder->frames.items[i], stack));
+	TRY(unknown_frame(
+		unwinder->resolver, MODE_KERNEL, "[unproved callers]",
+		"a precise event's kernel stack is taken some instructions later, and names "
+		"did not show where the sampled function belongs in it",
+		&gap));
+	return aggregator_stack(unwinder->aggregator, gap, stack);
+}

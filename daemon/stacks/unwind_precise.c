@@ -91,5 +91,6 @@ struct error *walk_precise_sample(struct walk *walk, struct record *interrupt)
 		return walk_add_callers(walk, walk->unwinder->frames.items[0]);
 	*interrupt = *record;
 	walk->record = interrupt;
-	return walk_from_interrupt(walk, interrupt);
+	TRY(walk_from_interrupt(walk, interrupt));
+	return walk_has_lbr(walk) ? walk_keep_lbr_callers(walk) : NULL;
 }

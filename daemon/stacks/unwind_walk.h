@@ -42,6 +42,8 @@ bool walk_has_lbr(const struct walk *walk);
 struct error *walk_follow_lbr(struct walk *walk, uint32_t frame);
 /* For a precise sample: 0, unless skid is known to have taken the interrupt to another function. */
 struct error *walk_find_lbr_callee(const struct walk *walk, uint32_t *callee);
+/* After the walk of a precise kernel sample: skid in the kernel leaves its user frames right. */
+struct error *walk_keep_lbr_callers(struct walk *walk);
 
 /* unwind_guess.c: a step through code with no CFI, taken only if the stack confirms it. */
 struct error *walk_step_without_data(struct walk *walk, struct unwind_state *state, bool is_caller,

@@ -210,7 +210,8 @@ static uint32_t find_callers(const struct batch_writer *writer, uint32_t stack,
 	}
 	if (matches == 1 && !is_at_top)
 		return parent;
-	*is_newly_cut = root != leaf.cut_root;
+	*is_newly_cut =
+		root != leaf.cut_root && !writer->stacks.items[leaf.cut_root - 1].raw.parent;
 	return leaf.cut_root;
 }
 

@@ -90,7 +90,7 @@ struct event {
 	double scale; /* one event is this many of `unit`; the writer stores 0 as 1 */
 	const char *unit;
 	const char *branch_kinds; /* of its branch records, as for perf record -j; or NULL */
-	const char *absent_on; /* the kinds of core of a hybrid CPU that lack the event */
+	const char *absent_on;    /* the kinds of core of a hybrid CPU that lack the event */
 	/* How many events the target caused, and the weight of the samples. Both 0 if unknown. */
 	uint64_t counted, sampled;
 	uint64_t unseen_kernel_time; /* of time_enabled, as the scheduler accounts it; 0 if unknown

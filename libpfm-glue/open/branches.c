@@ -74,9 +74,10 @@ static struct error *explain(struct event_list *list, const struct event_spec *e
 				 "--branches alone, or other kinds",
 				 kinds);
 	if (opens_with_any(host, brs_event(event)))
-		return error_new("AMD's BRS records only all kinds of branch, and only with its own "
-				 "event; write --branches alone, with no -e or with -e rc4:%d",
-				 BRS_PERIOD);
+		return error_new(
+			"AMD's BRS records only all kinds of branch, and only with its own "
+			"event; write --branches alone, with no -e or with -e rc4:%d",
+			BRS_PERIOD);
 	return error_new("this CPU records no branches with %s: " BRANCH_HARDWARE, event->text);
 }
 
@@ -98,8 +99,9 @@ static struct error *add_to_event(struct event_list *list, struct event_spec *ev
 	if (is_unsupported(cause))
 		return unsupported(explain(list, event, request, host));
 	if (cause == EACCES || cause == EPERM)
-		return error_new("branches in the kernel take sudo or kernel.perf_event_paranoid=1; "
-				 "for the others, write --branches=u");
+		return error_new(
+			"branches in the kernel take sudo or kernel.perf_event_paranoid=1; "
+			"for the others, write --branches=u");
 	if (cause)
 		return explain_open_failure(
 			cause,

@@ -5,8 +5,8 @@
 #include "libpfm-glue/open/negotiate.h"
 
 struct branch_request {
-	uint64_t kinds;       /* a branch_sample_type; 0 asks for nothing */
-	bool is_for_stacks;   /* so every event must have them */
+	uint64_t kinds;        /* a branch_sample_type; 0 asks for nothing */
+	bool is_for_stacks;    /* so every event must have them */
 	bool may_change_event; /* the user named none */
 };
 

@@ -45,7 +45,8 @@ static struct error *add_range(struct table *sites, struct code_place first, str
 static struct error *add_to_sites(struct table *sites, const struct profile *profile,
 				  const struct branch *branch)
 {
-	struct code_place from = place_of(profile, branch->from), to = place_of(profile, branch->to);
+	struct code_place from = place_of(profile, branch->from),
+			  to = place_of(profile, branch->to);
 	/* A system call or an interrupt is no decision of the code that it leaves. */
 	bool enters_kernel = profile->images.items[from.image].mode == MODE_USER &&
 			     profile->images.items[to.image].mode == MODE_KERNEL;
@@ -101,7 +102,8 @@ struct branch_site branch_sites_find(const branch_sites *sites, row_id symbol, u
 	const struct branch_site *before = low ? &sites->items[low - 1] : NULL;
 	if (before && !compare_sites(before, &wanted))
 		return *before;
-	return (struct branch_site){wanted, .reached = before ? before->reached - before->taken : 0};
+	return (struct branch_site){wanted,
+				    .reached = before ? before->reached - before->taken : 0};
 }
 
 void warn_of_branch_limits(const struct selection *selection)

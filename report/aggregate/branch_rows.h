@@ -24,11 +24,11 @@ struct error *edge_rows_build(const struct selection *selection, struct table *e
 
 struct branch_site {
 	struct code_place key;
-	row_id frame;       /* 0 if no edge leaves from here */
-	struct branch sum;  /* of the edges that do */
-	uint64_t starts;    /* the ranges that begin here */
-	uint64_t taken;     /* those that end here */
-	uint64_t reached;   /* those that hold this address */
+	row_id frame;      /* 0 if no edge leaves from here */
+	struct branch sum; /* of the edges that do */
+	uint64_t starts;   /* the ranges that begin here */
+	uint64_t taken;    /* those that end here */
+	uint64_t reached;  /* those that hold this address */
 };
 
 /* By function and address, for all the selected events together. */

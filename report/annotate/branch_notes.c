@@ -76,9 +76,10 @@ static struct error *make_lines(const struct profile *profile, struct branch_not
 	vector_for_each(site, &notes->sites) {
 		const struct frame *frame = &profile->frames.items[site->frame];
 		if (frame->file && frame->line > 0 && is_notable(site))
-			TRY(vector_push(&found, (struct site_on_line){
-							profile->source_files.items[frame->file].path,
-							frame->line, site}));
+			TRY(vector_push(
+				&found,
+				(struct site_on_line){profile->source_files.items[frame->file].path,
+						      frame->line, site}));
 	}
 	vector_sort(&found, compare_lines);
 	for (size_t first = 0, end = 0; first < found.count; first = end) {
@@ -109,7 +110,8 @@ struct error *branch_notes_make(const struct selection *selection, struct branch
 /* Of x86 or arm64, from "ADDRESS:\t[BYTES\t]MNEMONIC OPERANDS". */
 static bool is_conditional_branch(const char *text)
 {
-	static const char *const starts[] = {"j", "bnd j", "loop", "b.", "bc.", "cbz", "cbnz", "tbz", "tbnz"};
+	static const char *const starts[] = {"j",   "bnd j", "loop", "b.",  "bc.",
+					     "cbz", "cbnz",  "tbz",  "tbnz"};
 	for (const char *field = text; (field = strchr(field, '\t'));) {
 		field++;
 		for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {

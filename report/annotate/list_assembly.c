@@ -171,9 +171,9 @@ static struct error *make_rows(struct assembly_view *view, const struct code_ran
 		const struct annotated_function *function = range->tag;
 		struct listing_row row = {.text = line->text};
 		if (!line->is_remark)
-			TRY(branch_note_of_instruction(view->listing->branches, function->key.symbol,
-						       line->address - view->binary->text_start,
-						       line->text, &row.note));
+			TRY(branch_note_of_instruction(
+				view->listing->branches, function->key.symbol,
+				line->address - view->binary->text_start, line->text, &row.note));
 		for (size_t column = 0; column < columns; column++) {
 			if (view->cells.items[i * columns + column].count)
 				row.cells = &view->cells.items[i * columns];

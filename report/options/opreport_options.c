@@ -125,7 +125,8 @@ static struct error *parse_branch_order(const char *text, enum branch_order *ord
 {
 	int index = 0;
 	if (*text)
-		TRY(parse_choice(text, (const char *const[]){"count", "mispredicted", "cycles", NULL},
+		TRY(parse_choice(text,
+				 (const char *const[]){"count", "mispredicted", "cycles", NULL},
 				 "order", &index));
 	*order = (enum branch_order)index;
 	return NULL;

@@ -27,7 +27,8 @@ static bool wants_code(const struct selector *selector, const struct branch *bra
 		&profile->frames.items[branch->is_range ? branch->to : branch->from];
 	const struct image *image = &profile->images.items[frame->image];
 	row_id app = profile->tasks.items[branch->task].app;
-	if (spec->modes && !(spec->modes >> sample_mode(&profile->apps.items[app], image, frame) & 1))
+	if (spec->modes &&
+	    !(spec->modes >> sample_mode(&profile->apps.items[app], image, frame) & 1))
 		return false;
 	if (selector->options->own_code_only && image->path != profile->apps.items[app].path)
 		return false;
@@ -40,8 +41,8 @@ static bool filters_code(const struct selection_options *options)
 {
 	const struct profile_spec *spec = options->spec;
 	return spec->modes || options->own_code_only || options->included_symbols.count ||
-	       options->excluded_symbols.count || spec->images.count ||
-	       spec->either_images.count || spec->excluded_images.count;
+	       options->excluded_symbols.count || spec->images.count || spec->either_images.count ||
+	       spec->excluded_images.count;
 }
 
 enum verdict {
@@ -54,7 +55,8 @@ static enum verdict judge_code(const struct selector *selector, const struct bra
 {
 	if (branch->from && branch->to)
 		return wants_code(selector, branch) ? WANTED : REFUSED;
-	unsigned app = selector->apps.items[selector->profile->tasks.items[branch->task].app].matches;
+	unsigned app =
+		selector->apps.items[selector->profile->tasks.items[branch->task].app].matches;
 	if (!spec_wants_matches(selector->options->spec, app, MATCHES_EITHER | MATCHES_OWN_LIST))
 		return REFUSED;
 	return filters_code(selector->options) ? UNDECIDED : WANTED;
@@ -64,7 +66,8 @@ static enum verdict judge_task(const struct selector *selector, const struct bra
 {
 	const struct profile_spec *spec = selector->options->spec;
 	if (branch->is_pooled)
-		return spec->tids.count || spec->pids.count || spec->comms.count ? UNDECIDED : WANTED;
+		return spec->tids.count || spec->pids.count || spec->comms.count ? UNDECIDED
+										 : WANTED;
 	return spec_wants_task(spec, &selector->profile->tasks.items[branch->task], -1) ? WANTED
 											: REFUSED;
 }
@@ -77,7 +80,8 @@ struct error *selector_add_branches(struct selector *selector)
 	profile_for_each(branch, &selector->profile->branches) {
 		struct branch chosen = *branch;
 		chosen.event = selector->event_columns.items[branch->event];
-		enum verdict code = judge_code(selector, branch), task = judge_task(selector, branch);
+		enum verdict code = judge_code(selector, branch),
+			     task = judge_task(selector, branch);
 		if (!chosen.event || code == REFUSED || task == REFUSED)
 			continue;
 		if (code == WANTED && task == WANTED)

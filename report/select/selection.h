@@ -138,8 +138,8 @@ struct selection {
 	struct table groups;
 	VECTOR(struct moment_sample) moments; /* in time order, if the options ask for them */
 	VECTOR(struct selected_pair) pairs;   /* the same two frames may come again */
-	VECTOR(struct branch) branches; /* each with the event of its column */
-	uint64_t undecided_branches;    /* records whose rows lack what a filter asks about */
+	VECTOR(struct branch) branches;       /* each with the event of its column */
+	uint64_t undecided_branches;          /* records whose rows lack what a filter asks about */
 	/* For each stack, its outermost call of the function in focus, or 0. Empty without one. */
 	id_list focus_calls;
 	unsigned split; /* the keys along which columns were made */

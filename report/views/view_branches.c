@@ -20,7 +20,8 @@ struct branch_view {
 	struct report *report;
 	VECTOR(struct shown_edge) edges;
 	VECTOR(struct branch) totals; /* by event */
-	bool has_several_events, has_lines, has_types, has_wrong_paths, has_several_images;
+	bool has_several_events, has_lines, has_types, has_wrong_paths;
+	bool has_names, has_several_images; /* an end with no name goes by its image anyway */
 };
 
 static void branch_view_deinit(struct branch_view *view)
@@ -92,6 +93,7 @@ static struct error *add_edge(struct branch_view *view, const struct branch *sum
 		const struct frame *frame = end_of(report, &edge, end);
 		TRY_ALLOC(edge.ends[end] = name_end(report, frame));
 		view->has_lines |= frame->file != 0;
+		view->has_names |= report->profile->symbols.items[frame->symbol].named;
 		view->has_several_images |= frame->image != end_of(report, first, 0)->image;
 	}
 	view->has_several_events |= sum->event != first->sum.event;
@@ -146,7 +148,7 @@ static void add_end(const struct branch_view *view, struct grid *grid,
 		grid_add(grid, frame->image ? pool_format(&grid->strings, "%08" PRIx64,
 							  address_of(report, frame))
 					    : "-");
-	if (view->has_several_images)
+	if (view->has_names && view->has_several_images)
 		grid_add(grid, frame->image ? image_label(report, frame->image) : "-");
 	grid_add(grid, edge->ends[end]);
 	if (view->has_lines)
@@ -192,7 +194,7 @@ static void add_columns(const struct branch_view *view, struct grid *grid)
 	for (int end = 0; end < 2; end++) {
 		if (options->show_addresses)
 			grid_add_text_column(grid, "vma");
-		if (view->has_several_images)
+		if (view->has_names && view->has_several_images)
 			grid_add_text_column(grid, "image");
 		grid_add_text_column(grid, end ? "to" : "from");
 		if (view->has_lines)
@@ -269,7 +271,8 @@ static void say_kinds(const struct branch_view *view)
 	const char *first = NULL, *other = NULL;
 	bool has_stacks = false;
 	profile_for_each(event, &profile->events) {
-		if (!event->branch_kinds || !spec_wants_event(view->report->selection->options->spec, event))
+		if (!event->branch_kinds ||
+		    !spec_wants_event(view->report->selection->options->spec, event))
 			continue;
 		first = first ? first : event->branch_kinds;
 		other = event->branch_kinds == first ? other : event->branch_kinds;

@@ -58,10 +58,12 @@ import_rounds() {
 }
 
 folded() {
-	opexport --format=folded 2>/dev/null | cut -d ';' -f 2- | sort | paste -sd ' '
+	opexport --format=folded 2>/dev/null | sed 's/000$//' | cut -d ';' -f 2- | sort | paste -sd ' '
 }
 
-MIXED_EDGES='made-up+0x30,made-up+0x10,4,1,30 anon (tgid:4242 range:0x7f0000000000-0x7f0000000fff)+0x7f0000000008,[unknown]+0x1234,1,, made-up+0x18,made-up+0x900,1,0, vmlinux+0x10,some_fs:[module]+0x30,1,0,'
+KERNEL_EDGE='[kernel]+0x10,some_fs:(module)+0x30,1,0,'
+JIT_EDGE='anon (tgid:4242 range:0x7f0000000000-0x7f0000000fff)+0x7f0000000008,[unknown]+0x1234,1,,'
+MIXED_EDGES="made-up+0x30,made-up+0x10,4,1,30 $KERNEL_EDGE $JIT_EDGE made-up+0x18,made-up+0x900,1,0,"
 
 @test "edges have addresses where binaries are absent, and what is unknown is not 0" {
 	run -0 import_made_up mixed
@@ -71,7 +73,7 @@ MIXED_EDGES='made-up+0x30,made-up+0x10,4,1,30 anon (tgid:4242 range:0x7f00000000
 	assert_equal "$(edges)" "$MIXED_EDGES"
 	assert_equal "$(opreport --branches --format=json 2>/dev/null | jq -c '[.rows[] |
 		[.mispredicted_percent, .mean_cycles, .wrong_path, .type]]')" \
-		'[[33.33,10,0,null],[null,null,0,null],[0,null,1,null],[0,null,0,"call"]]'
+		'[[33.33,10,0,null],[0,null,0,"call"],[null,null,0,null],[0,null,1,null]]'
 	assert_contains "$(opreport --branches 2>/dev/null | tr -s ' ')" ' 4 57.1 1 33.3 10.0 0 - made-up' \
 		' 1 14.3 - - - 0 - anon'
 	assert_equal "$(sql 'SELECT tid, count, mispredicted, predicted, cycles, timed FROM branches
@@ -81,8 +83,8 @@ MIXED_EDGES='made-up+0x30,made-up+0x10,4,1,30 anon (tgid:4242 range:0x7f00000000
 
 @test "a range spans a wrong path, and never an empty entry" {
 	import_made_up mixed
-	assert_equal "$(sql 'SELECT from_address + 0 = 0, substr(from_address, 15), substr(to_address, 15), count
-		FROM branch_ranges' | cut -d '|' -f 2-)" '0010|0030|1'
+	assert_equal "$(sql 'SELECT substr(from_address, 15), substr(to_address, 15), count
+		FROM branch_ranges')" '0010|0030|1'
 }
 
 @test "the index and the counters of a branch stack are passed over, a group's too" {
@@ -98,13 +100,13 @@ MIXED_EDGES='made-up+0x30,made-up+0x10,4,1,30 anon (tgid:4242 range:0x7f00000000
 @test "both ends have their names and lines, and filters look at the branch instruction" {
 	import_rounds
 	assert_equal "$(opreport --branches=mispredicted -n -t 1 | tr -s ' ')" \
-		'3 100.0 1 33.3 - choose+0x2 program.s:13 choose+0x5 program.s:15'
+		' 3 100.0 1 33.3 - choose+0x2 program.s:13 choose+0x5 program.s:15'
 	assert_equal "$(edges -i leaf)" 'leaf+0x1,choose+0xa,4,0,'
 	assert_equal "$(edges -e choose)" 'leaf+0x1,choose+0xa,4,0,'
 	assert_equal "$(edges -r -t 20)" 'leaf+0x1,choose+0xa,4,0, choose+0x5,leaf+0x0,4,0, choose+0xa,choose+0x0,6,0,'
 	import_made_up mixed
 	assert_equal "$(edges tid:4243 lib-image:made-up)" 'made-up+0x30,made-up+0x10,1,0,3'
-	assert_equal "$(edges mode:kernel event:cycles)" "${MIXED_EDGES##* }"
+	assert_equal "$(edges mode:kernel event:cycles)" "$KERNEL_EDGE"
 	assert_equal "$(edges event:instructions)" ''
 }
 
@@ -189,7 +191,7 @@ jmp taken 100.0% of 4, mispredicted 0.0% of 6 taken */"
 		ffffffff9a000010,401021 401015/401020 401000/401010
 	END
 	assert_equal "$(folded)" \
-		'[truncated];choose 1 [truncated];choose;leaf 1 _start;choose;leaf 1 _start;choose;leaf;[vmlinux] 1'
+		'[truncated];choose 1 [truncated];choose;leaf 1 _start;choose;leaf 1 _start;choose;leaf;[kernel] 1'
 	assert_contains "$(opreport --info 2>&1)" --callgraph=lbr "went on beyond the LBR"
 }
 
@@ -205,12 +207,15 @@ jmp taken 100.0% of 4, mispredicted 0.0% of 6 taken */"
 @test "skid between a precise sample and its LBR gives no false caller" {
 	make_program
 	# The LBR as at the interrupt: after a call, and after a return. Then as at the sample.
+	# The last sample is in a kernel that has no names, and its interrupt is elsewhere in it.
 	import_made_up given kinds=$CALL_STACK precise=1 "program=$PWD/program" <<-END
 		401012,401020 401015/401020 401000/401010
 		401020,40101a 401000/401010
 		401020,40101a 401015/401020 401000/401010
+		ffffffff9a000020,401012 401000/401010
 	END
-	assert_equal "$(folded)" '[truncated];leaf 1 _start;choose 1 _start;choose;leaf 1'
+	assert_equal "$(folded)" \
+		'[truncated];leaf 1 _start;choose 1 _start;choose;[unproved callers];[kernel] 1 _start;choose;leaf 1'
 }
 
 @test "an import names a processor trace as skipped" {
@@ -254,15 +259,18 @@ jmp taken 100.0% of 4, mispredicted 0.0% of 6 taken */"
 	local folder=${PERF_RECORDINGS:-$TESTS/../../shared/recordings} name what totals
 	[[ -e $folder/lbr-any.data ]] || cannot_run_here "PERF_RECORDINGS names no folder with lbr-any.data"
 	need_tools python3 "${PERF:-perf}"
+	"${PERF:-perf}" script --force -i "$folder/branches-amd.data" &>/dev/null ||
+		cannot_run_here "PERF names no perf that can open them all"
+	# Distinct ones, records or samples, and for edges the mispredicted, the predicted and cycles.
 	while read -r name what totals; do
 		opimport --db "$name.$what.db" "$folder/$name.data"
 		run -0 python3 "$TESTS/cli/perf_branches.py" "$what" "${PERF:-perf}" "$folder/$name.data" "$name.$what.db"
 		assert_equal "$name $output" "$name $totals"
 	done <<-'END'
-		lbr-any edges
-		lbr-and-chains edges
-		branches-amd edges
-		lbr-call-stacks edges
+		lbr-any edges 221 387 21 366 50938
+		lbr-and-chains edges 8617 29400 1716 27684 0
+		branches-amd edges 45 128 9 119 0
+		lbr-call-stacks edges 8 69 0 0 0
 		lbr-call-stacks stacks
 	END
 }

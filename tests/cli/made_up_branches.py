@@ -73,7 +73,7 @@ PATH = perf.SETTINGS.get("program", "/opt/made-up")
 sys.stdout.buffer.write(b"".join([
     b"PERFILE2" + pack("Q", 16),
     record(64, attr(KINDS) + pack("Q", perf.CYCLES_ID)),
-    record(64, attr(MEMBER or KINDS) + pack("Q", perf.DUMMY_ID)),
+    record(64, attr(MEMBER) + pack("Q", perf.DUMMY_ID)) if MEMBER else b"",
     record(80, pack("QI", 17, 1) + string("group") + pack("II", 0, 2)),
     record(80, pack("Q", 6) + string("x86_64")),
     perf.build_id("[kernel.kallsyms]", perf.SETTINGS["kernel"], KERNEL_MODE),

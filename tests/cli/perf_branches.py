@@ -13,6 +13,7 @@ import sys
 
 WHAT, PERF, DATA, DATABASE = sys.argv[1:]
 SQL = sqlite3.connect(f"file:{DATABASE}?mode=ro", uri=True)
+MODES = dict(SQL.execute("SELECT name, mode FROM image"))
 ENTRY = re.compile(r"0x([0-9a-f]+)/0x([0-9a-f]+)/([MP-])N?/././(\d+)")
 
 
@@ -63,18 +64,17 @@ def our_place(image, module, mode, address):
 
 
 def perf_samples():
-    """Each sample's place, and its entries with theirs."""
+    """Each sample's entries that are not empty."""
     mappings = Mappings()
     for line in script("-G", "-F", "pid,ip,brstack", "--show-mmap-events",
                        "--show-task-events").splitlines():
         if mappings.read(line):
             continue
-        pid, ip = line.split()[:2]
+        pid = int(line.split()[0])
         entries = [(int(entry[0], 16), int(entry[1], 16), entry[2], int(entry[3]))
                    for entry in ENTRY.findall(line)]
-        yield int(ip, 16), mappings.place(int(pid), int(ip, 16)), [
-            (mappings.place(int(pid), source), mappings.place(int(pid), target), flag, cycles)
-            for source, target, flag, cycles in entries if source or target]
+        yield [(mappings.place(pid, source), mappings.place(pid, target), flag, cycles)
+               for source, target, flag, cycles in entries if source or target]
 
 
 def add(counts, key, values):
@@ -83,33 +83,31 @@ def add(counts, key, values):
 
 def edges():
     theirs, ours = {}, {}
-    for _, _, entries in perf_samples():
+    for entries in perf_samples():
         for source, target, flag, cycles in entries:
             add(theirs, (source, target), (1, flag == "M", flag == "P", cycles))
-    modes = dict(SQL.execute("SELECT name, mode FROM image"))
     for row in SQL.execute("""SELECT from_image, from_module, from_address, to_image, to_module,
             to_address, count, mispredicted, predicted, cycles FROM branches"""):
-        key = tuple(our_place(image, module, modes[image], address)
+        key = tuple(our_place(image, module, MODES[image], address)
                     for image, module, address in (row[:3], row[3:6]))
         add(ours, key, [value or 0 for value in row[6:]])
     return theirs, ours
 
 
 def stacks():
-    """Of samples in user code. perf puts the last call's target in the place of the address."""
+    """The callers in user code. Below them perf has the last call's target, and we the address."""
     theirs, ours = {}, {}
-    for ip, place, entries in perf_samples():
-        if not ip >> 63:
-            add(theirs, (place, *(entry[0] for entry in entries)), (1,))
+    for entries in perf_samples():
+        add(theirs, tuple(entry[0] for entry in entries), (1,))
     nodes = {row[0]: row[1:] for row in SQL.execute(
         "SELECT stack, caller, image, address FROM stacks")}
-    for node, count in SQL.execute("SELECT stack, count FROM samples WHERE mode = 'user'"):
+    for node, count in SQL.execute("SELECT stack, count FROM samples"):
         frames = []
         while node:
             node, image, address = nodes[node]
-            if image != "[truncated]":
+            if image != "[truncated]" and MODES[image] == "user":
                 frames.append(our_place(image, None, "user", address))
-        add(ours, tuple(frames), (count,))
+        add(ours, tuple(frames[1:]), (count,))
     return theirs, ours
 
 

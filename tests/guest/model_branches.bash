@@ -17,6 +17,7 @@ scenario_skylake_branches() {
 	capture any operf --db any.db --branches -e cycles:100003 branching
 	capture calls operf --db calls.db --branches=any_call,u,save_type -e cycles:700001 branching
 	capture lbr operf --db lbr.db --callgraph=lbr -e cycles:200003 deep_calls
+	capture jit operf --db jit.db --branches -e cycles:200003 toy_jit map first run a slot 1 map second run b
 	guest_import_perf perf_any -b -e cycles:u -c 100003 branching
 	guest_import_perf perf_lbr --call-graph lbr -e cycles:u -c 200003 deep_calls
 	umount /proc/kallsyms
@@ -92,6 +93,9 @@ check_filtered_branches() {
 	recall_success calls
 	assert_equal "$(sql "SELECT DISTINCT to_symbol, type FROM branches WHERE from_symbol = 'decide'
 		ORDER BY 1" | paste -sd ' ') $(sql 'SELECT count(*) FROM branch_ranges')" 'often|call rare|call 0'
+	recall_success jit
+	assert_equal "$(sql "SELECT DISTINCT from_symbol, to_symbol FROM branches WHERE count > 100
+		AND from_symbol IN ('first', 'second') ORDER BY 1" | paste -sd ' ')" 'first|first second|second'
 	recall_success module
 	assert_equal "$(sql "SELECT DISTINCT to_symbol, to_section FROM branches WHERE from_module = 'hot_spots'
 		AND to_symbol GLOB 'hot_*' ORDER BY 1" | paste -sd ' ')" \

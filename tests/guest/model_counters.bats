@@ -27,6 +27,7 @@ setup_file() {
 	build_workload "$WORKLOADS/counted_loop.c"
 	build_workload "$GUEST/workloads/skidding_calls.c"
 	cc -O2 -fno-omit-frame-pointer -o "$RESULTS/bin/framed_calls" "$GUEST/workloads/skidding_calls.c"
+	build_workload "$WORKLOADS/toy_jit.c"
 	build_branching branching
 	build_branching deep_calls -DDEPTH=40
 	for machine in ${ONLY_MACHINES:-${MACHINES[@]}}; do
@@ -382,7 +383,7 @@ sort_stacks() {
 	check_annotated_branches
 }
 
-@test "a filter keeps only its kinds of branch, and a module's branches have its names" {
+@test "a filter keeps only its kinds of branch, and branches in a JIT's code and a module have names" {
 	use skylake_branches
 	check_filtered_branches
 }

@@ -470,15 +470,16 @@ static void an_edge_keeps_its_row_until_a_rotation(void **state)
 	begin_compacting(&replay, state, 1);
 	assert_ok(branches_add_sink(pipeline_sinks(replay.pipeline)));
 	exec(&replay, 0, PID, "/none/app");
+	branch_to(&replay, 1, 0x1200);
+	struct record rotation = at(2, RECORD_ROTATE, 0, 0);
+	assert_non_null(rotation.point = calloc(1, sizeof(*rotation.point)));
+	assert_ok(record_batch_add(&replay.records, rotation, NULL));
 	for (uint64_t second = 0; second < 4; second++) {
 		/* First, so that the other edge's frames would get other numbers. */
 		if (second)
-			branch_to(&replay, second * SECOND + 1, KERNEL_TEXT + 0x100);
-		branch_to(&replay, second * SECOND + 2, 0x1200);
+			branch_to(&replay, second * SECOND + 3, KERNEL_TEXT + 0x100);
+		branch_to(&replay, second * SECOND + 4, 0x1200);
 	}
-	struct record rotation = at(3 * SECOND, RECORD_ROTATE, 0, 0);
-	assert_non_null(rotation.point = calloc(1, sizeof(*rotation.point)));
-	assert_ok(record_batch_add(&replay.records, rotation, NULL));
 	finish(&replay, 4 * SECOND);
 
 	struct profile profile DEINIT(profile_deinit) = {0};
@@ -491,8 +492,7 @@ static void an_edge_keeps_its_row_until_a_rotation(void **state)
 		text_add(&rows, "%" PRIx64 ">%s:%" PRIx64 "=%" PRIu64 " ", from->address,
 			 profile.images.items[to->image].name, to->address, branch->count);
 	}
-	assert_string_equal(text_string(&rows),
-			    "100>app:200=3 100>kallsyms:100=2 100>kallsyms:100=1 100>app:200=1 ");
+	assert_string_equal(text_string(&rows), "100>app:200=1 100>app:200=4 100>kallsyms:100=3 ");
 }
 
 int run_pipeline_tests(void)

@@ -179,8 +179,9 @@ static bool find_call(unsigned long address, struct perf_branch_entry *call)
 	} __packed code;
 	unsigned long from = address - CALL_LENGTH;
 
-	if (address < TASK_SIZE_MAX ? copy_from_user_nofault(&code, (void __user *)from, sizeof(code))
-				    : copy_from_kernel_nofault(&code, (void *)from, sizeof(code)))
+	if (address < TASK_SIZE_MAX
+		    ? copy_from_user_nofault(&code, (void __user *)from, sizeof(code))
+		    : copy_from_kernel_nofault(&code, (void *)from, sizeof(code)))
 		return false;
 	*call = (struct perf_branch_entry){.from = from, .to = address + code.distance};
 	return code.opcode == OPCODE_CALL;
@@ -198,7 +199,8 @@ static void scan_user_stack(struct perf_branch_stack *stack)
 
 		if (copy_from_user_nofault(&word, words + i, sizeof(word)))
 			break;
-		if (word < TASK_SIZE_MAX && find_call(word, call) && ip - call->to < LONGEST_FUNCTION) {
+		if (word < TASK_SIZE_MAX && find_call(word, call) &&
+		    ip - call->to < LONGEST_FUNCTION) {
 			ip = call->from;
 			stack->nr++;
 		}
