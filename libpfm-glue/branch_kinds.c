@@ -14,6 +14,11 @@ static const char *const names[] = {
 	 PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_COND |     \
 	 PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL)
 
+uint64_t branch_kinds_or_any(uint64_t kinds)
+{
+	return kinds & SELECTING_KINDS ? kinds : kinds | PERF_SAMPLE_BRANCH_ANY;
+}
+
 struct error *branch_kinds_parse(const char *text, uint64_t *kinds)
 {
 	int_list bits CLEANUP_VECTOR = {0};
@@ -23,8 +28,7 @@ struct error *branch_kinds_parse(const char *text, uint64_t *kinds)
 		*kinds |= UINT64_C(1) << *bit;
 	if (int_list_contains(&bits, ARRAY_LENGTH(names) - 2))
 		return error_new("events' counts at each branch are not kept; leave out counter");
-	if (!(*kinds & SELECTING_KINDS))
-		*kinds |= PERF_SAMPLE_BRANCH_ANY;
+	*kinds = branch_kinds_or_any(*kinds);
 	return NULL;
 }
 

@@ -11,7 +11,9 @@
 	(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_NO_FLAGS |   \
 	 PERF_SAMPLE_BRANCH_NO_CYCLES)
 
-/* From "any_call,u". Text that selects no kind of branch, such as "u" or "", gets "any". */
+/* Adds "any" to kinds that select no branch, such as "u" or none. */
+uint64_t branch_kinds_or_any(uint64_t kinds);
+/* From "any_call,u". */
 struct error *branch_kinds_parse(const char *text, uint64_t *kinds);
 /* *text is NULL for 0. */
 struct error *branch_kinds_name(uint64_t kinds, struct pool *strings, const char **text);

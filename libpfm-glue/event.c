@@ -147,7 +147,10 @@ bool event_is_clock(const struct event_spec *event)
 /* A group's members can only be switched together with its leader. */
 bool event_is_paced(const struct event_spec *event)
 {
-	return event->has_default_rate && !event->group &&
+	/* Branch records have no weight, so a changing rate would skew their counts. */
+	bool counts_branches =
+		event->branch_kinds && !(event->branch_kinds & PERF_SAMPLE_BRANCH_CALL_STACK);
+	return event->has_default_rate && !event->group && !counts_branches &&
 	       (event_is_clock(event) || event_is_hardware(event));
 }
 

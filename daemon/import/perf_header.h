@@ -8,6 +8,7 @@
 #include "lib/base/cursor.h"
 #include "lib/base/pool.h"
 #include "lib/base/text.h"
+#include "libpfm-glue/branch_kinds.h"
 
 #define PERF_KERNEL_NAME "[kernel.kallsyms]"
 #define PERF_MAX_PERIOD (UINT64_C(1) << 48)
@@ -70,10 +71,12 @@ static inline bool perf_attr_is_dummy(const struct perf_attr *event)
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }
 
+/* The stacks that perf inject makes of a trace have every branch, and name no kind. */
 static inline uint64_t perf_attr_branch_kinds(const struct perf_attr *event)
 {
-	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK ? event->attr.branch_sample_type
-								  : 0;
+	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK
+		       ? branch_kinds_or_any(event->attr.branch_sample_type)
+		       : 0;
 }
 
 static inline bool perf_attr_has_fields(const struct perf_attr *event)

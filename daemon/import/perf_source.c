@@ -72,7 +72,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 	const struct perf_core_kind *kind = perf_event_core_kind(header, event);
 	struct stream stream = {.sample_type = attr->sample_type,
 				.read_format = attr->read_format,
-				.branch_type = attr->branch_sample_type,
+				.branch_type = perf_attr_branch_kinds(event),
 				.user_registers = attr->sample_regs_user,
 				.interrupt_registers = attr->sample_regs_intr,
 				.makes = RECORD_SAMPLE,

@@ -66,7 +66,7 @@ static struct error *explain(struct event_list *list, const struct event_spec *e
 {
 	if (request->is_for_stacks)
 		return error_new("this CPU keeps no call stack for %s: " STACK_HARDWARE,
-				 event->text);
+				 event->name);
 	const char *kinds;
 	TRY(branch_kinds_name(request->kinds, &list->strings, &kinds));
 	if (opens_with_any(host, *event))
@@ -78,7 +78,7 @@ static struct error *explain(struct event_list *list, const struct event_spec *e
 			"AMD's BRS records only all kinds of branch, and only with its own "
 			"event; write --branches alone, with no -e or with -e rc4:%d",
 			BRS_PERIOD);
-	return error_new("this CPU records no branches with %s: " BRANCH_HARDWARE, event->text);
+	return error_new("this CPU records no branches with %s: " BRANCH_HARDWARE, event->name);
 }
 
 static struct error *add_to_event(struct event_list *list, struct event_spec *event,

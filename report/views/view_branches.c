@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lib/cli/cli.h"
+#include "lib/symbols/find/binary.h"
 #include "report/aggregate/branch_rows.h"
 #include "report/common/labels.h"
 #include "report/print/grid.h"
@@ -36,6 +37,12 @@ static const struct frame *end_of(const struct report *report, const struct show
 	return &report->profile->frames.items[end ? edge->sum.to : edge->sum.from];
 }
 
+static bool has_address(const struct report *report, const struct frame *frame)
+{
+	return frame->image &&
+	       strcmp(report->profile->images.items[frame->image].name, HIDDEN_KERNEL_NAME) != 0;
+}
+
 static uint64_t address_of(const struct report *report, const struct frame *frame)
 {
 	return report->profile->images.items[frame->image].base + frame->address;
@@ -47,6 +54,8 @@ static const char *name_end(struct report *report, const struct frame *frame)
 	const struct symbol *symbol = &report->profile->symbols.items[frame->symbol];
 	if (!frame->image)
 		return OTHER_LABEL_VALUE;
+	if (!has_address(report, frame))
+		return image_label(report, frame->image);
 	if (!symbol->named)
 		return pool_format(&report->strings, "%s%s%s+0x%" PRIx64,
 				   image_label(report, frame->image), frame->section ? ":" : "",
@@ -145,9 +154,10 @@ static void add_end(const struct branch_view *view, struct grid *grid,
 	struct report *report = view->report;
 	const struct frame *frame = end_of(report, edge, end);
 	if (report->options->show_addresses)
-		grid_add(grid, frame->image ? pool_format(&grid->strings, "%08" PRIx64,
-							  address_of(report, frame))
-					    : "-");
+		grid_add(grid, has_address(report, frame)
+				       ? pool_format(&grid->strings, "%08" PRIx64,
+						     address_of(report, frame))
+				       : "-");
 	if (view->has_names && view->has_several_images)
 		grid_add(grid, frame->image ? image_label(report, frame->image) : "-");
 	grid_add(grid, edge->ends[end]);
@@ -222,7 +232,7 @@ static struct error *write_end(struct report *report, struct row_writer *writer,
 	TRY_ALLOC(name || !frame->symbol);
 	row_writer_text(writer, image_label(report, frame->image));
 	row_writer_text(writer, name);
-	if (frame->image)
+	if (has_address(report, frame))
 		row_writer_hex(writer, address_of(report, frame));
 	else
 		row_writer_text(writer, NULL);

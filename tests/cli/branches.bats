@@ -81,6 +81,11 @@ MIXED_EDGES="made-up+0x30,made-up+0x10,4,1,30 $KERNEL_EDGE $JIT_EDGE made-up+0x1
 	assert_contains "$(opreport --info 2>&1)" "any; --branches shows them"
 }
 
+@test "where the kernel's addresses are hidden, its ends have none" {
+	import_made_up mixed hidden=1
+	assert_equal "$(edges mode:kernel)" 'no-vmlinux,some_fs:(module)+0x30,1,0,'
+}
+
 @test "a range spans a wrong path, and never an empty entry" {
 	import_made_up mixed
 	assert_equal "$(sql 'SELECT substr(from_address, 15), substr(to_address, 15), count
@@ -89,9 +94,10 @@ MIXED_EDGES="made-up+0x30,made-up+0x10,4,1,30 $KERNEL_EDGE $JIT_EDGE made-up+0x1
 
 @test "the index and the counters of a branch stack are passed over, a group's too" {
 	local fields
-	for fields in kinds=0x20008 kinds=0xa0008 member=0x80008; do
+	# The second names no kind of branch, as in what perf inject makes of a trace.
+	for fields in kinds=0x20008 kinds=0x20000 kinds=0xa0008 member=0x80008; do
 		run -0 import_made_up mixed $fields
-		[[ $fields == kinds=0x20008 ]] || assert_contains "$output" "events' counts at each branch"
+		[[ $fields == kinds=0x2000? ]] || assert_contains "$output" "events' counts at each branch"
 		assert_equal "$fields $(edges)" "$fields $MIXED_EDGES"
 		assert_equal "$(sql 'SELECT DISTINCT cgroup FROM samples')" /last-field
 	done
@@ -259,8 +265,6 @@ jmp taken 100.0% of 4, mispredicted 0.0% of 6 taken */"
 	local folder=${PERF_RECORDINGS:-$TESTS/../../shared/recordings} name what totals
 	[[ -e $folder/lbr-any.data ]] || cannot_run_here "PERF_RECORDINGS names no folder with lbr-any.data"
 	need_tools python3 "${PERF:-perf}"
-	"${PERF:-perf}" script --force -i "$folder/branches-amd.data" &>/dev/null ||
-		cannot_run_here "PERF names no perf that can open them all"
 	# Distinct ones, records or samples, and for edges the mispredicted, the predicted and cycles.
 	while read -r name what totals; do
 		opimport --db "$name.$what.db" "$folder/$name.data"
@@ -271,6 +275,6 @@ jmp taken 100.0% of 4, mispredicted 0.0% of 6 taken */"
 		lbr-and-chains edges 8617 29400 1716 27684 0
 		branches-amd edges 45 128 9 119 0
 		lbr-call-stacks edges 8 69 0 0 0
-		lbr-call-stacks stacks
+		lbr-call-stacks stacks 8 29
 	END
 }

@@ -1,8 +1,9 @@
-"""usage: made_up_branches.py CASE [kinds=NUMBER] [member=NUMBER] [precise=1] [program=FILE] >perf.data
+"""usage: made_up_branches.py mixed|flood|given|trace [NAME=VALUE]... >perf.data
 
-Writes a recording with branch records. Its program is mapped at 0x400000, and is absent unless one
-with the build id cdcdcdcdcdcdcdcd is named. With `member`, a second event of the group has those kinds.
-The case "given" reads samples: "IP[,INTERRUPT'S IP] FROM/TO[/M] ...", in hex and newest first.
+Writes a recording with branch records of these `kinds`; a `member` of its group may have others.
+Its program is mapped at 0x400000, and is absent unless `program` names one with the build id
+cdcdcdcdcdcdcdcd. The other names are precise, hidden (the kernel's addresses) and trace (its type).
+The last two cases read samples: "IP[,INTERRUPT'S IP] FROM/TO[/M]...", in hex and newest first.
 """
 import sys
 
@@ -69,6 +70,7 @@ def trace():
     return record(70, pack("II", int(perf.SETTINGS["trace"]), 0)) + given()
 
 
+START = 0 if "hidden" in perf.SETTINGS else TEXT
 PATH = perf.SETTINGS.get("program", "/opt/made-up")
 sys.stdout.buffer.write(b"".join([
     b"PERFILE2" + pack("Q", 16),
@@ -78,7 +80,7 @@ sys.stdout.buffer.write(b"".join([
     record(80, pack("Q", 6) + string("x86_64")),
     perf.build_id("[kernel.kallsyms]", perf.SETTINGS["kernel"], KERNEL_MODE),
     perf.build_id(PATH, "cd" * 8, USER_MODE),
-    perf.mapping(-1, TEXT, 0x100000, TEXT, "[kernel.kallsyms]_text", 0, KERNEL_MODE),
+    perf.mapping(-1, START, 0x100000, START, "[kernel.kallsyms]_text", 0, KERNEL_MODE),
     perf.mapping(-1, MODULE, 0x1000, 0, "[some_fs]", 0, KERNEL_MODE),
     perf.mapping(PID, PROGRAM, 0x2000, 0, PATH, 0, USER_MODE),
     perf.mapping(PID, JIT, 0x1000, 0, "//anon", 0, USER_MODE),

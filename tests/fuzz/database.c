@@ -30,6 +30,8 @@ static const char *const commands[] = {
 	"opreport --inclusive --inline --focus main BAD",
 	"opreport --tree BAD",
 	"opreport --tree=callers --format=json --inline BAD",
+	"opreport --branches=cycles -w BAD",
+	"opreport --branches --format=json -x tid:5 BAD GOOD",
 	"opreport --modules BAD",
 	"opreport --modules --inclusive --format=csv BAD",
 	"opreport --by time,thread,cpu BAD",

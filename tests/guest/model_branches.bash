@@ -16,13 +16,14 @@ guest_import_perf() {
 scenario_skylake_branches() {
 	capture any operf --db any.db --branches -e cycles:100003 branching
 	capture calls operf --db calls.db --branches=any_call,u,save_type -e cycles:700001 branching
+	capture rotated operf --session-dir rotated --rotate 100ms --branches -e cycles:400009 branching
 	capture lbr operf --db lbr.db --callgraph=lbr -e cycles:200003 deep_calls
 	capture jit operf --db jit.db --branches -e cycles:200003 toy_jit map first run a slot 1 map second run b
 	guest_import_perf perf_any -b -e cycles:u -c 100003 branching
 	guest_import_perf perf_lbr --call-graph lbr -e cycles:u -c 200003 deep_calls
 	umount /proc/kallsyms
-	copy_kallsyms
 	[[ -d /sys/module/hot_spots ]] || insmod /opt/test-modules/hot-spots.ko
+	copy_kallsyms
 	capture module operf --db module.db --no-lines --branches=k -e cycles:200003:0:1:0 \
 		sh -c 'echo 4000000 >/proc/hot_spots'
 	rmmod hot_spots
@@ -43,8 +44,8 @@ equal_to_perf() {
 	python3 "$TESTS/cli/perf_branches.py" "$1" perf "$2.data" "$2.db"
 }
 
-# Each sample has about 9 rounds of the loop, in which the pattern of 4 repeats. So the ratio's
-# deviation is under 0.03, and that of the mispredictions among 1,500 branches is 1.1 points.
+# Each of 480 samples has about 7 rounds of the loop, whose pattern repeats after 4. So the ratio's
+# deviation is under 0.06, and that of the mispredictions among 2,500 branches is 0.9 points.
 assert_branching_proportions() {
 	local calls="from_symbol = 'decide' AND to_symbol"
 	assert_between "$(sql "SELECT sum(count) FROM branches WHERE $calls = 'often'")" 2000 1e6
@@ -58,6 +59,10 @@ assert_branching_proportions() {
 		WHERE from_symbol IN ('often', 'rare') GROUP BY 1" | paste -sd ' ')" 'often|7.0 rare|3.0'
 }
 
+report_sum() {
+	opreport --branches --format=csv -n "$1" 2>/dev/null | awk -F , '{ sum += $3 } END { print sum }'
+}
+
 check_recorded_branches() {
 	local name edges=()
 	for name in any perf_any; do
@@ -68,6 +73,11 @@ check_recorded_branches() {
 	done
 	assert_equal "${edges[0]}" "${edges[1]}"
 	equal_to_perf edges perf_any
+	recall_success rotated
+	for DB in rotated/*.db; do
+		assert_equal "$(sql 'SELECT (SELECT total(count) FROM branches) <= 32 * total(count) FROM samples')" 1
+	done
+	assert_between "$(report_sum rotated)" 1500 1e6
 	DB=any.db
 	assert_matches "$(report --branches=mispredicted -n | head -n 1)" \
 		' 100\.0 .* decide\+0x[0-9a-f]+ +branching\.c:[0-9]+ +decide\+0x'

@@ -54,7 +54,7 @@ APART __attribute__((used)) static void run(void)
 	descend(DEPTH);
 	decide(1);
 #else
-	decide(2000000);
+	decide(3000000);
 #endif
 	__asm__ volatile("");
 }
