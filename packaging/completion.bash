@@ -80,7 +80,7 @@ _oplite_events() {
 
 # The words of a help such as "text, csv (the default) or json".
 _oplite_listed_words() {
-	local list='[a-z-]+(, [a-z-]+)+( (or|and) [a-z-]+)?'
+	local list='[a-z_-]+(, [a-z_-]+)+( (or|and) [a-z_-]+)?'
 	[[ $(sed -E 's/ \([^)]*\)//g' <<<"$1") =~ $list ]] &&
 		sed -E 's/, | or | and /\n/g' <<<"${BASH_REMATCH[0]}"
 }

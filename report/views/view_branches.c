@@ -117,6 +117,7 @@ static struct error *find_edges(struct branch_view *view)
 	struct table rows DEINIT(table_deinit) = {0};
 	TRY(edge_rows_build(report->selection, &rows));
 	TRY(vector_extend_to(&view->totals, report->profile->events.count));
+	TRY_ALLOC(view->totals.items);
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct edge_row *row = table_at(&rows, i);
 		branch_add(&view->totals.items[row->sum.event], &row->sum);

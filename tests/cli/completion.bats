@@ -49,7 +49,8 @@ TAB='\t' ALL='\x1b*'
 		opexport --format |opexport --format callgrind clickhouse folded html perf-script pprof speedscope svg trace |
 		opreport --merge |opreport --merge all cpu lib tgid tid unitmask |
 		opreport --sort |opreport --sort app-name debug image sample symbol vma |
-		operf --callgraph=|operf --callgraph=auto dwarf fp |
+		operf --callgraph=|operf --callgraph=auto dwarf fp lbr |
+		operf --branches=any_|operf --branches=any_call any_ret |
 		optime --exits |optime --exits auto instructions return-address |
 		opannotate --color=|opannotate --color=always auto never |
 		ocount --format |ocount --format csv json text |

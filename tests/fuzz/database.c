@@ -30,8 +30,6 @@ static const char *const commands[] = {
 	"opreport --inclusive --inline --focus main BAD",
 	"opreport --tree BAD",
 	"opreport --tree=callers --format=json --inline BAD",
-	"opreport --branches=cycles -w BAD",
-	"opreport --branches --format=json -x tid:5 BAD GOOD",
 	"opreport --modules BAD",
 	"opreport --modules --inclusive --format=csv BAD",
 	"opreport --by time,thread,cpu BAD",
@@ -67,6 +65,8 @@ static const char *const commands[] = {
 	"opexport --format=html --diff GOOD BAD event:cpu-clock",
 	"opexport --format=svg --diff BAD GOOD event:cpu-clock",
 	"opgprof app event:cpu-clock BAD",
+	"opreport --branches=cycles -w BAD",
+	"opreport --branches --format=json -x tid:5 BAD GOOD",
 };
 
 static const char *const values[] = {
