@@ -57,13 +57,13 @@ def flood():
 
 
 def given():
-    data = b""
+    samples = []
     for line in sys.stdin:
         ips, *words = line.split()
         entries = [(*(int(end, 16) for end in word.split("/")[:2]),
                     MISPREDICTED if word.endswith("/M") else PREDICTED) for word in words]
-        data += sample(entries, ips=[int(ip, 16) for ip in ips.split(",")])
-    return data
+        samples.append(sample(entries, ips=[int(ip, 16) for ip in ips.split(",")]))
+    return b"".join(samples)
 
 
 def trace():

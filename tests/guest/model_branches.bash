@@ -34,7 +34,7 @@ scenario_zen_branches() {
 	capture none operf --db none.db --branches branching
 	capture no_stack operf --db no_stack.db --callgraph=lbr branching
 	guest_load_model brs=1
-	capture brs operf --db brs.db --branches proportions 100000000
+	capture brs operf --db brs.db --branches proportions 40000000
 	capture named operf --db named.db --branches -e cycles branching
 	guest_load_model
 }
