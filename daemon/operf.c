@@ -1,6 +1,7 @@
 /* operf: records a profile. */
 #include "daemon/control/remote.h"
 #include "daemon/files/shipper.h"
+#include "daemon/recorder/branch_options.h"
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
@@ -10,10 +11,12 @@
 #include "lib/base/parse.h"
 #include "libpfm-glue/open/features.h"
 #include "libpfm-glue/read_groups.h"
+#include "libpfm-glue/branch_kinds.h"
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
 	OPTION_JIT,
+	OPTION_BRANCHES,
 	OPTION_DAEMON,
 	OPTION_TOPDOWN,
 	OPTION_METRIC,
@@ -60,8 +63,10 @@ static const struct cli_option option_table[] = {
 	{OPTION_NO_CONTEXT, "no-context", NULL, "do not tell them apart"},
 	{'F', "frequency", "HZ",
 	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
-	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
+	{'g', "callgraph", "[=auto|fp|dwarf|lbr]", "record whole call stacks"},
 	{OPTION_JIT, "jit", NULL, "name Python, Java, Node.js and .NET code; implies -g"},
+	{OPTION_BRANCHES, "branches", "[=KIND,...]",
+	 "also record the last branches before each sample\nof the kinds any, any_call, any_ret, cond, u, k (default: any)"},
 	{OPTION_OFF_CPU, "off-cpu", NULL, "also record where and how long threads wait"},
 	{OPTION_RESOLUTION, "resolution", "TIME",
 	 "of each sample's time (default: 100us; 1s if always on)"},
@@ -140,6 +145,8 @@ static struct error *on_option(void *context, int id, const char *value)
 		return metric_options_set_topdown(&all->metrics, value);
 	case OPTION_METRIC:
 		return metric_option_add(&all->metrics.definitions, value);
+	case OPTION_BRANCHES:
+		return branch_kinds_parse(value, &options->branches.kinds);
 	case OPTION_FILTER:
 		return label_options_add_filter(&all->labels, value);
 	case OPTION_KEYS:
@@ -245,6 +252,7 @@ static struct error *complete(struct options *all, char **operands)
 		return error_new("--jit needs a command to start, or the --pid of a JVM");
 	if (options->jit && !options->stacks.method)
 		options->stacks.method = STACKS_AUTO;
+	TRY(branch_options_complete(options, all->off_cpu, !all->events.events.count));
 	if (all->off_cpu) {
 		TRY(event_list_add_off_cpu(&all->events));
 		options->stacks.method =
@@ -258,6 +266,7 @@ static struct error *complete(struct options *all, char **operands)
 	TRY(event_list_set_rates(&all->events, all->frequency));
 	TRY(label_options_finish(&all->labels, &all->events));
 	size_t pages = stack_options_ring_pages(&options->stacks, &all->events);
+	pages = branch_options_ring_pages(options, &all->events, pages);
 	size_t always_on_pages = ALWAYS_ON_RING_BYTES / (size_t)getpagesize();
 	if (options->rotation.is_always_on && options->stacks.size && pages < always_on_pages)
 		pages = always_on_pages;

@@ -86,6 +86,8 @@ struct event_spec {
 	bool reads_group, is_only_read;
 	bool is_in_metric; /* so no timer may stand in for it */
 	bool is_auxiliary; /* it is there only for --topdown */
+	uint64_t branch_kinds;    /* its branch_sample_type; see open/branches.h */
+	const char *branch_names; /* the same in words */
 
 	/* What the negotiation found. */
 	uint32_t absent_kinds; /* a bit for each kind of core that lacks it, by pmu.core_index */

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "daemon/import/perf_events.h"
+#include "daemon/import/perf_traces.h"
 #include "daemon/maps/images.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -71,7 +72,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 	const struct perf_core_kind *kind = perf_event_core_kind(header, event);
 	struct stream stream = {.sample_type = attr->sample_type,
 				.read_format = attr->read_format,
-				.branch_type = attr->branch_sample_type,
+				.branch_type = perf_attr_branch_kinds(event),
 				.user_registers = attr->sample_regs_user,
 				.interrupt_registers = attr->sample_regs_intr,
 				.makes = RECORD_SAMPLE,
@@ -249,6 +250,8 @@ static struct error *add_record(struct perf_source *source, const struct perf_re
 		TRY(add_streams(source, &header->attrs.items[source->known_attrs++]));
 	if (record->header.type == TOOL_ID_INDEX && header->core_kinds.count)
 		read_id_index(source, record->body);
+	if (record->header.type == TOOL_AUXTRACE_INFO)
+		source->trace = perf_trace_name(record->body);
 	if (is_of_no_account(record->header))
 		return NULL;
 	uint32_t type = record->header.type;

@@ -60,7 +60,7 @@ struct renamed_frame {
  */
 struct precise_leaf {
 	uint32_t frame;
-	uint32_t cut_root;        /* the stack of TRUNCATED_NAME alone */
+	uint32_t cut_root; /* for a leaf that fits nowhere: TRUNCATED_NAME alone, or the LBR's */
 	uint32_t may_replace_top; /* the registers suit the stack's last frame if it is this
 				     function's */
 };
@@ -97,6 +97,12 @@ struct numbered_counter {
 	struct counter row;
 };
 
+/* Its number counts from 0 in each file. Its `event` is an index in the event list. */
+struct numbered_branch {
+	uint32_t number;
+	struct branch row;
+};
+
 /* A row that comes again replaces the one before. They refer to each other by number. */
 struct batch_calls {
 	VECTOR(struct deepest_frame) deepest_frames;
@@ -122,6 +128,7 @@ struct row_batch {
 	VECTOR(struct loss) losses;    /* `event` is that index plus 1 */
 	VECTOR(struct sample_time) times; /* that the samples point to */
 	VECTOR(struct batch_skid) skids;
+	VECTOR(struct numbered_branch) branches; /* one that comes again replaces the counts */
 	struct batch_calls calls;
 	string_list notes;
 	VECTOR(uint32_t) closed_images;

@@ -110,6 +110,7 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 	TRY(set_filter(spec, fd));
 	struct stream stream = {
 		.sample_type = attr->sample_type,
+		.branch_type = attr->branch_sample_type,
 		.user_registers = attr->sample_regs_user,
 		.makes = RECORD_SAMPLE,
 		.read_format = attr->read_format,

@@ -36,6 +36,8 @@ static const char *const loss_explanations[LOSS_CAUSES] = {
 		"were of a precise event, whose stack is taken some instructions later, and the sampled function's callers could not be proved; record without :p (for perf, name the event, as in -e cycles)",
 	[LOSS_STACK_SWITCHED] =
 		"end where Go's runtime switched stacks. Its scheduler and the growth of a stack have no link to a goroutine; for C code on x86-64, add -fno-omit-frame-pointer to CGO_CFLAGS",
+	[LOSS_STACK_LBR] =
+		"went on beyond the LBR, which keeps only the last 16 or 32 calls, and none from before a fork or an attach; record with -g",
 	[LOSS_STACK_TOO_DEEP] =
 		"had more frames than are kept; the kernel's own limit is the sysctl kernel.perf_event_max_stack",
 };
@@ -169,6 +171,8 @@ static void print_event(const struct info *info, size_t index)
 				  : "kernel mode only");
 	if (event->type == PERF_TYPE_TRACEPOINT && event->mask_name)
 		print_fact(out, "Filter", "%s", event->mask_name);
+	if (event->branch_kinds)
+		print_fact(out, "Branches", "%s; --branches shows them", event->branch_kinds);
 	if (event->weight_field)
 		print_fact(out, "Weight", "the field %s, which adds up to %s", event->weight_field,
 			   group_digits(column->total.weight).text);

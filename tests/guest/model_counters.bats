@@ -4,6 +4,7 @@
 # shellcheck source-path=SCRIPTDIR disable=SC2030,SC2031,SC2119,SC2154
 
 source "$BATS_TEST_DIRNAME/model_pmu.bash"
+source "$BATS_TEST_DIRNAME/model_branches.bash"
 
 MACHINES=({x86_64,x86_64-6.12}:{skylake,spr,zen,apple} x86_64-6.12:hybrid)
 
@@ -27,6 +28,9 @@ setup_file() {
 	build_workload "$GUEST/workloads/skidding_calls.c"
 	build_workload "$GUEST/workloads/slot_mixes.c"
 	cc -O2 -fno-omit-frame-pointer -o "$RESULTS/bin/framed_calls" "$GUEST/workloads/skidding_calls.c"
+	build_workload "$WORKLOADS/toy_jit.c"
+	build_branching branching
+	build_branching deep_calls -DDEPTH=40
 	for machine in ${ONLY_MACHINES:-${MACHINES[@]}}; do
 		boot "$machine"
 	done
@@ -159,6 +163,9 @@ assert_self_test_passes() {
 	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Top-down +ok '
 	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Slot samples +ok '
 	[[ $PWD != *6.12:* ]] || assert_matches "$output" '^Group reads +ok '
+	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^Branches +ok '
+	[[ $PWD != *:@(skylake|spr|hybrid)/* ]] || assert_matches "$output" '^LBR stacks +ok '
+	[[ $PWD != *:@(zen|apple)/* ]] || assert_matches "$output" '^Branches +absent .*LBR'
 	[[ $PWD != *6.12:zen/* ]] || assert_matches "$output" '^Precision 2 +ok '
 	[[ $PWD != *:hybrid/* ]] || assert_contains "$output" "On the cpu_core" "On the cpu_atom"
 }
@@ -523,6 +530,31 @@ sort_stacks() {
 			assert_contains "$(report --info)" "were of a precise event"
 		done
 	done
+}
+
+@test "branch records have the workload's proportions, and equal perf's on the same device" {
+	use skylake_branches
+	check_recorded_branches
+}
+
+@test "opannotate gives the rates at which a branch is taken and mispredicted" {
+	use skylake_branches
+	check_annotated_branches
+}
+
+@test "a filter keeps only its kinds of branch, and branches in a JIT's code and a module have names" {
+	use skylake_branches
+	check_filtered_branches
+}
+
+@test "the LBR's stacks are whole or marked, recorded and imported" {
+	use skylake_branches
+	check_lbr_stacks
+}
+
+@test "BRS gets its own event, and a CPU without branch records says what they take" {
+	use zen_branches
+	check_amd_branches
 }
 
 scenario_zen_ibs() {

@@ -267,6 +267,16 @@ enum go_route unwind_table_go_route(struct unwind_table *table, uint64_t offset,
 	return known->route;
 }
 
+bool unwind_table_function(struct unwind_table *table, uint64_t offset, uint64_t *start)
+{
+	uint64_t address;
+	struct cfi_fde fde;
+	if (!find_address(table, offset, &address) || !find_entry(table, address, &fde))
+		return false;
+	*start = fde.start;
+	return true;
+}
+
 bool unwind_table_calls_main(struct unwind_table *table, uint64_t offset)
 {
 	uint64_t address;

@@ -135,9 +135,9 @@ static int model_event_init(struct perf_event *event)
 			?: slots_configure(pmu->rules, event, &counter);
 	if (error)
 		return error;
-	/* The model records no branches. */
-	if (has_branch_stack(event))
-		return -EOPNOTSUPP;
+	error = branches_check(pmu->rules, event);
+	if (error)
+		return error;
 	error = validate_group(event, &counter) ?: kernel_hold_for_task(event->hw.target);
 	if (error)
 		return error;
