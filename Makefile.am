@@ -94,6 +94,7 @@ libreport_a_SOURCES = \
 	report/aggregate/flat_rows.c report/aggregate/flat_rows.h \
 	report/aggregate/named_paths.c report/aggregate/named_paths.h \
 	report/aggregate/phases.c report/aggregate/phases.h \
+	report/aggregate/shared_lines.c report/aggregate/shared_lines.h \
 	report/aggregate/symbol_rows.c report/aggregate/symbol_rows.h \
 	report/aggregate/tracks.c report/aggregate/tracks.h \
 	report/aggregate/wait_rows.c report/aggregate/wait_rows.h \
@@ -115,6 +116,7 @@ libreport_a_SOURCES = \
 	report/common/by_keys.c report/common/by_keys.h \
 	report/common/columns.c report/common/columns.h \
 	report/common/labels.c report/common/labels.h \
+	report/common/latency.c report/common/latency.h \
 	report/common/quality_warnings.c report/common/quality_warnings.h \
 	report/common/query.c report/common/query.h \
 	report/common/query_options.c \
@@ -200,6 +202,7 @@ libreport_a_SOURCES = \
 	report/views/view_inclusive.c \
 	report/views/view_info.c \
 	report/views/view_modules.c \
+	report/views/view_sharing.c \
 	report/views/view_summary.c \
 	report/views/view_symbols.c \
 	report/views/view_timeline.c \
@@ -220,10 +223,12 @@ libglue_a_SOURCES = \
 	libpfm-glue/catalog.c libpfm-glue/catalog.h \
 	libpfm-glue/event.c libpfm-glue/event.h \
 	libpfm-glue/generic.c \
+	libpfm-glue/memory_events.c libpfm-glue/memory_events.h \
 	libpfm-glue/names.h \
 	libpfm-glue/open/explain.c \
 	libpfm-glue/open/features.c libpfm-glue/open/features.h \
 	libpfm-glue/open/host.c libpfm-glue/open/host.h \
+	libpfm-glue/open/memory_checks.c libpfm-glue/open/memory_checks.h \
 	libpfm-glue/open/negotiate.c libpfm-glue/open/negotiate.h \
 	libpfm-glue/open/precision.c \
 	libpfm-glue/open/trial.c libpfm-glue/open/trial.h \
@@ -245,6 +250,7 @@ libstore_a_SOURCES = \
 	lib/store/connection.c lib/store/connection.h \
 	lib/store/count_list.c lib/store/count_list.h \
 	lib/store/dbfile.c lib/store/dbfile.h \
+	lib/store/memory_labels.h \
 	lib/store/model.h \
 	lib/store/read/copy.c \
 	lib/store/read/coverage.c lib/store/read/coverage.h \
@@ -307,10 +313,12 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
 	lib/symbols/find/source_seal.c lib/symbols/find/source_seal.h \
 	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
+	lib/symbols/find/variables.c lib/symbols/find/variables.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
 	lib/symbols/kernel/kcore.c lib/symbols/kernel/kcore.h \
+	lib/symbols/kernel/kernel_variables.c lib/symbols/kernel/kernel_variables.h \
 	lib/symbols/kernel/modules.c lib/symbols/kernel/modules.h \
 	lib/symbols/unwind/cfi_row.c lib/symbols/unwind/cfi_row.h \
 	lib/symbols/unwind/thread_start.c lib/symbols/unwind/thread_start.h \
@@ -372,6 +380,7 @@ libdaemon_a_SOURCES = \
 	daemon/import/perf_header.c daemon/import/perf_header.h \
 	daemon/import/perf_import.c daemon/import/perf_import.h \
 	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
+	daemon/import/perf_memory.c daemon/import/perf_memory.h \
 	daemon/import/perf_rows.c \
 	daemon/import/perf_source.c daemon/import/perf_source.h \
 	daemon/import/perf_tracing.c daemon/import/perf_tracing.h \
@@ -382,6 +391,8 @@ libdaemon_a_SOURCES = \
 	daemon/live/lost_exits.c daemon/live/lost_exits.h \
 	daemon/live/module_watch.c daemon/live/module_watch.h \
 	daemon/maps/address_space.c daemon/maps/address_space.h \
+	daemon/maps/data_names.c daemon/maps/data_names.h \
+	daemon/maps/data_space.c daemon/maps/data_space.h \
 	daemon/maps/images.c daemon/maps/images.h \
 	daemon/maps/jit.c daemon/maps/jit.h \
 	daemon/maps/jit_names.c \
@@ -434,6 +445,7 @@ libdaemon_a_SOURCES = \
 	daemon/recorder/record_samples.c \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \
 	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \
+	daemon/records/data_access.c daemon/records/data_access.h \
 	daemon/records/decode.c daemon/records/decode.h \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
@@ -448,13 +460,16 @@ libdaemon_a_SOURCES = \
 	daemon/sampling/blocked_threads.c daemon/sampling/blocked_threads.h \
 	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
 	daemon/sampling/label_options.c daemon/sampling/label_options.h \
+	daemon/sampling/memory_options.c daemon/sampling/memory_options.h \
 	daemon/sampling/pacer.c daemon/sampling/pacer.h \
 	daemon/sampling/sampler.c daemon/sampling/sampler.h \
 	daemon/sampling/sampler_open.c \
 	daemon/sampling/sched_events.c daemon/sampling/sched_events.h \
 	daemon/sampling/task_alarm.c daemon/sampling/task_alarm.h \
 	daemon/sampling/usage.c \
+	daemon/self_test/check_memory.c daemon/self_test/check_memory.h \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
+	daemon/self_test/own_accesses.c daemon/self_test/own_accesses.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
 	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
@@ -462,6 +477,8 @@ libdaemon_a_SOURCES = \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
 	daemon/sinks/exit_wakers.c daemon/sinks/exit_wakers.h \
 	daemon/sinks/field_labels.c daemon/sinks/field_labels.h \
+	daemon/sinks/line_budget.c daemon/sinks/line_budget.h \
+	daemon/sinks/memory.c daemon/sinks/memory.h \
 	daemon/sinks/off_cpu.c daemon/sinks/off_cpu.h \
 	daemon/sinks/sink.c daemon/sinks/sink.h \
 	daemon/sinks/wait_calls.c daemon/sinks/wait_calls.h \

@@ -4,12 +4,14 @@
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
+#include "daemon/sampling/memory_options.h"
 #include "lib/base/clock.h"
 #include "lib/base/parse.h"
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
 	OPTION_DAEMON,
+	OPTION_MEMORY,
 	OPTION_FILTER,
 	OPTION_KEYS,
 	OPTION_WEIGHT,
@@ -40,6 +42,8 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{'e', "events", "EVENT,...",
 	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; " OPHELP " lists the names)"},
+	{OPTION_MEMORY, "memory", "[=LIST]",
+	 "sample loads and stores, with address and latency\n(loads, stores, ldlat=CYCLES, period=N)"},
 	{OPTION_FILTER, "filter", "TEST", "keep only such hits of the tracepoints in the last -e"},
 	{OPTION_KEYS, "keys", "FIELD,...",
 	 "keep these fields of tracepoints, for " OPREPORT " --by"},
@@ -80,6 +84,7 @@ struct options {
 	struct recorder_options recorder;
 	struct event_list events;
 	struct label_options labels;
+	struct memory_request memory;
 	uint64_t frequency;
 	bool off_cpu, is_daemon, has_resolution;
 	struct request request;
@@ -122,6 +127,8 @@ static struct error *on_option(void *context, int id, const char *value)
 		TRY(event_list_parse(&all->events, value, EVENT_SAMPLING));
 		all->labels.end_event = all->events.events.count;
 		return NULL;
+	case OPTION_MEMORY:
+		return memory_request_parse(value, &all->memory);
 	case OPTION_FILTER:
 		return label_options_add_filter(&all->labels, value);
 	case OPTION_KEYS:
@@ -223,6 +230,10 @@ static struct error *complete(struct options *all, char **operands)
 		options->stacks.method =
 			options->stacks.method ? options->stacks.method : STACKS_AUTO;
 	}
+	all->memory.has_frequency = all->frequency != 0;
+	all->memory.copies_stacks =
+		options->stacks.method == STACKS_AUTO || options->stacks.method == STACKS_DWARF;
+	TRY(memory_options_finish(all->memory, &all->labels, &all->events));
 	if (!all->events.events.count)
 		TRY(event_list_add_default(&all->events));
 	TRY(stack_options_complete(&options->stacks));

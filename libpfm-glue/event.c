@@ -144,6 +144,11 @@ bool event_is_clock(const struct event_spec *event)
 		event->code.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool event_samples_memory(const struct event_spec *event)
+{
+	return event->memory.loads || event->memory.stores;
+}
+
 /* A group's members can only be switched together with its leader. */
 bool event_is_paced(const struct event_spec *event)
 {

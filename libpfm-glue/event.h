@@ -62,6 +62,11 @@ struct event_spec {
 	const char *unit;
 
 	struct event_code code;
+	/* Set by memory_events.c. */
+	struct {
+		bool loads, stores, is_ibs, weighs_latency;
+		struct event_code leader; /* of an event that must lead it on that PMU, or zeroes */
+	} memory;
 	/* On a hybrid CPU these come first. Other kinds take `code` only if it is for any core. */
 	struct core_code core_codes[MAX_CORE_KINDS];
 	size_t core_code_count;
@@ -117,6 +122,7 @@ struct error *event_list_note(struct event_list *list, const char *format, ...) 
 bool event_type_is_hardware(uint32_t type);
 bool event_is_hardware(const struct event_spec *event);
 bool event_is_clock(const struct event_spec *event);
+bool event_samples_memory(const struct event_spec *event);
 /* Whether the recorder may sample it more often while the target's tasks are short. */
 bool event_is_paced(const struct event_spec *event);
 bool event_happens_only_in_kernel(const struct event_spec *event);

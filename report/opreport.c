@@ -1,4 +1,5 @@
 /* opreport: shows where a profile's samples fell. */
+#include "lib/store/memory_labels.h"
 #include "report/aggregate/wait_rows.h"
 #include "report/common/by_keys.h"
 #include "report/common/columns.h"
@@ -25,6 +26,7 @@ static struct error *(*const views[])(struct report *report) = {
 	[VIEW_TREE] = view_tree,           [VIEW_WAITS] = view_waits,
 	[VIEW_MODULES] = view_modules,     [VIEW_BY] = view_by,
 	[VIEW_TIMELINE] = view_timeline,   [VIEW_INFO] = view_info,
+	[VIEW_SHARING] = view_sharing,
 };
 
 /* OProfile's own recordings have pairs of caller and callee, which do for -c. */
@@ -53,10 +55,15 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	if (query->shown.show_lines || by_needs_lines(&query->shown) || options->calls.as_slowest ||
 	    options->calls.detail == CALLS_BY_SITE || options->calls.detail == CALLS_BY_STACK)
 		need = NEED_LINES;
+	if (options->view == VIEW_SHARING)
+		need = NEED_LINES;
 	query->shows_trace = options->calls.as_trace;
 	TRY(query_load(query, need, profile));
 	if (options->view == VIEW_WAITS && !profile_has_waits(profile))
 		return error_new("this profile has no waits; record them with " OPERF " --off-cpu");
+	if (options->view == VIEW_SHARING && !find_label_key(profile, CACHELINE_LABEL))
+		return error_new("this profile has no loads or stores; record them with " OPERF
+				 " --memory, or import what 'perf c2c record' wrote");
 	if (query->shown.ratio)
 		TRY(keep_ratio_to_common_cores(query, profile));
 	TRY(by_find_labels(&query->shown, profile));

@@ -4,6 +4,7 @@
 
 #include "daemon/files/run_rows.h"
 #include "daemon/import/merge_import.h"
+#include "daemon/import/perf_memory.h"
 #include "daemon/import/perf_source.h"
 #include "daemon/import/perf_tracing.h"
 #include "daemon/maps/offline.h"
@@ -23,6 +24,7 @@ struct import {
 	struct perf_source source;
 	struct field_plan fields;
 	struct text fields_left_out;
+	bool has_dropped_latency;
 	struct offline offline;
 	struct finder finder; /* the pipeline's: the one in the options is the writer thread's */
 	struct path kallsyms;
@@ -83,12 +85,16 @@ static struct error *choose_fields(struct import *import)
 	struct error *error = choose_keys(import);
 	if (error)
 		return error_wrap(error, "--keys");
-	error = import->options->weight ? field_plan_set_weight(plan, import->options->weight)
-					: NULL;
+	const struct perf_header *header = &import->source.file.header;
+	const char *weight = import->options->weight;
+	error = weight && !perf_memory_takes_weight(header, weight)
+			? field_plan_set_weight(plan, weight)
+			: NULL;
 	if (error)
 		return error_wrap(error, "--weight");
 	for (size_t i = 0; i < import->description.events.count; i++)
 		import->description.events.items[i].weight_field = field_plan_weight_name(plan, i);
+	perf_memory_choose_weights(header, weight, &import->records, &import->description.events);
 	return NULL;
 }
 
@@ -150,6 +156,10 @@ static struct error *start(struct import *import, const struct output_options *w
 		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,
 	};
 	TRY(pipeline_create(&pipeline, &import->pipeline));
+	struct kernel_sources sources = {import->kallsyms.text, options->finder.vmlinux, release,
+					 kernel};
+	TRY(perf_memory_add_sink(&source->file.header, &import->description.events, &sources,
+				 pipeline_sinks(import->pipeline)));
 	return counts_add_sink(pipeline_sinks(import->pipeline), &import->fields);
 }
 
@@ -169,12 +179,19 @@ static void show_progress(struct import *import)
 	status_line_show(&import->status, line.text);
 }
 
+static struct error *push(struct import *import)
+{
+	import->has_dropped_latency |=
+		perf_memory_drops_latency(&import->records, &import->description.events);
+	return pipeline_push(import->pipeline, &import->records);
+}
+
 static struct error *run(struct import *import)
 {
-	TRY(pipeline_push(import->pipeline, &import->records));
+	TRY(push(import));
 	while (!import->source.ended) {
 		TRY(about_input(import, perf_source_read(&import->source, &import->records)));
-		TRY(pipeline_push(import->pipeline, &import->records));
+		TRY(push(import));
 		if (status_line_is_due(&import->status))
 			show_progress(import);
 	}
@@ -201,8 +218,8 @@ static struct error *note_dropped_fields(struct import *import)
 		const char *name;
 	} unkept[] = {
 		{PERF_SAMPLE_BRANCH_STACK, "branches (LBR)"},
-		{PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR, "data addresses"},
-		{PERF_SAMPLE_DATA_SRC, "memory levels"},
+		{PERF_SAMPLE_ADDR, "data addresses"},
+		{PERF_SAMPLE_PHYS_ADDR, "physical addresses"},
 		{PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "latencies"},
 		{PERF_SAMPLE_RAW, "raw data whose format the file lacks"},
 		{PERF_SAMPLE_REGS_INTR, "registers at the interrupt"},
@@ -216,6 +233,7 @@ static struct error *note_dropped_fields(struct import *import)
 		bool has_format = event->event < import->fields.events.count &&
 				  import->fields.events.items[event->event].name;
 		uint64_t kept = has_format ? PERF_SAMPLE_RAW : 0;
+		kept |= perf_memory_kept_fields(event, import->has_dropped_latency);
 		fields |= perf_attr_is_dummy(event) ? 0 : event->attr.sample_type & ~kept;
 		lacks_ids |= (event->attr.sample_type & PERF_SAMPLE_READ) &&
 			     !(event->attr.read_format & PERF_FORMAT_ID);

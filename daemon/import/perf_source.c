@@ -76,6 +76,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 				.interrupt_registers = attr->sample_regs_intr,
 				.makes = RECORD_SAMPLE,
 				.event = event->event,
+				.access_kind = access_kind_of(attr),
 				.keeps_fields = perf_attr_has_fields(event),
 				.period = attr->freq ? 0 : attr->sample_period,
 				.is_precise = attr->precise_ip && is_hardware && !is_arm,
@@ -83,6 +84,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 				.lacks_user = is_hardware && attr->exclude_user};
 	if (attr->sample_period > PERF_MAX_PERIOD)
 		return error_new("an event has an impossible period");
+	source->keeps_data_maps |= stream.access_kind != ACCESS_NONE;
 	struct decoder *decoder = &source->decoder;
 	if (!decoder->streams.count) {
 		decoder->id_layout = attr->sample_type;
@@ -191,12 +193,14 @@ static struct error *adapt(struct perf_source *source, struct perf_event_header 
 }
 
 /* Records that describe neither an event that happened nor any code. */
-static bool is_of_no_account(struct perf_event_header header)
+static bool is_of_no_account(const struct perf_source *source, struct perf_event_header header)
 {
 	switch (header.type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return header.misc & PERF_RECORD_MISC_MMAP_DATA;
+		return (header.misc & PERF_RECORD_MISC_MMAP_DATA) &&
+		       (!source->keeps_data_maps ||
+			(header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER);
 	case TOOL_EVENT_TYPE:
 	case TOOL_ID_INDEX:
 	case TOOL_THREAD_MAP:
@@ -247,7 +251,7 @@ static struct error *add_record(struct perf_source *source, const struct perf_re
 		TRY(add_streams(source, &header->attrs.items[source->known_attrs++]));
 	if (record->header.type == TOOL_ID_INDEX && header->core_kinds.count)
 		read_id_index(source, record->body);
-	if (is_of_no_account(record->header))
+	if (is_of_no_account(source, record->header))
 		return NULL;
 	uint32_t type = record->header.type;
 	size_t before = records->all.count;

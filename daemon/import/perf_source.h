@@ -21,7 +21,7 @@ struct perf_source {
 	size_t known_attrs;
 	uint32_t events;
 	int32_t last_found; /* the last pre-existing process whose program was noted */
-	bool ended;
+	bool ended, keeps_data_maps;
 	uint64_t written; /* the file's mtime, since 1970 */
 	uint64_t samples, lost;
 	uint64_t oldest, newest, newest_before;

@@ -30,7 +30,7 @@ static struct error *scan_existing(struct live *live, uint64_t time, struct reco
 	if (target_is_whole_cpus(options))
 		TRY(proc_list_processes(&all));
 	vector_for_each(pid, target_is_whole_cpus(options) ? &all : &live->evlist.processes) {
-		TRY(scan_process(*pid, time, records));
+		TRY(scan_process(*pid, time, live->source->wants_data_maps, records));
 		TRY(evlist_drain_early(&live->evlist));
 	}
 	if (live->source->uses_kernel)
@@ -156,7 +156,7 @@ static struct error *rescan_sampled(struct live *live, struct record_batch *reco
 			continue;
 		/* Dated as it is read: it may show mappings that came after the sample. */
 		uint64_t now = monotonic_now();
-		TRY(scan_process(record.pid, now, records));
+		TRY(scan_process(record.pid, now, live->source->wants_data_maps, records));
 		live->next_rescan += RESCAN_REST_FACTOR * (monotonic_now() - now);
 	}
 	return NULL;

@@ -48,6 +48,23 @@ static bool aim(const struct pmu_list *pmus, const struct perf_target *perf_targ
 				     : pmu_aim(pmus, perf_target->core, event, attr);
 }
 
+/* It only has to be counting, so it always is, and its member is switched on and off alone. */
+static struct error *open_auxiliary(const struct event_set_request *request,
+				    const struct perf_target *perf_target,
+				    const struct event_spec *event, struct perf_event_attr attr,
+				    int *leader)
+{
+	if (!event->memory.leader.config || event->memory.leader.type != attr.type)
+		return NULL;
+	event_code_apply(&event->memory.leader, &attr);
+	attr.disabled = attr.enable_on_exec = attr.freq = attr.precise_ip = 0;
+	attr.sample_period = 0;
+	/* If it fails, so does its member, which is then explained. */
+	*leader = open_at(event, &attr, perf_target, -1);
+	return *leader < 0 ? NULL
+			   : request->opened(request->context, AUXILIARY_EVENT, &attr, *leader);
+}
+
 struct error *event_set_open(const struct event_set_request *request,
 			     const struct perf_target *perf_target)
 {
@@ -64,6 +81,7 @@ struct error *event_set_open(const struct event_set_request *request,
 		/* A member runs whenever its leader does. */
 		if (leader >= 0)
 			attr.disabled = attr.enable_on_exec = 0;
+		TRY(open_auxiliary(request, perf_target, event, attr, &leader));
 		int fd = open_at(event, &attr, perf_target, leader);
 		if (fd < 0) {
 			int cause = errno;

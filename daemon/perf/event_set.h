@@ -17,6 +17,9 @@ struct perf_target {
 	struct open_attempt attempt; /* for the error */
 };
 
+/* Given to `opened` for an event that only leads another, and is none of the list's. */
+#define AUXILIARY_EVENT UINT32_MAX
+
 struct event_set_request {
 	const struct event_list *events;
 	const struct pmu_list *pmus;

@@ -60,6 +60,7 @@ struct event_source {
 	const struct event_source_ops *ops;
 	struct evlist *evlist; /* evlist_open sets it */
 	size_t events_per_target;
+	bool wants_data_maps;
 	bool uses_kernel; /* its records have kernel addresses */
 	/* PERF_RECORD_SWITCH, as a thread comes onto a CPU and as it leaves. */
 	bool wants_resumes, wants_suspends;

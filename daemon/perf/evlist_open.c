@@ -76,6 +76,7 @@ static struct error *open_task_sideband(struct evlist *evlist, struct opening *o
 	const struct perf_target *where = &opening->perf_target;
 	struct perf_event_attr attr = idle_event_attr();
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.mmap_data = source->wants_data_maps;
 	attr.context_switch = source->wants_resumes || source->wants_suspends;
 	attr.build_id = evlist->kernel_has.build_ids;
 	attr.cgroup = evlist->kernel_has.cgroups;

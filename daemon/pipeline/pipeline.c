@@ -419,6 +419,7 @@ static struct error *apply_sideband(struct pipeline *pipeline, struct record *re
 	case RECORD_LEAVING:
 	case RECORD_WAKEUP:
 	case RECORD_FAULT:
+	case RECORD_DATA_MAP:
 	case RECORD_GAP:
 		return NULL;
 	case RECORD_MAP:

@@ -20,6 +20,8 @@ const struct cli_hint perf_option_hints[] = {
 	{"-o", OUTPUT_ADVICE},
 	{"--count", COUNT_ADVICE},
 	{"--all-cpus", "write --system-wide"},
+	{"--ldlat", "write --memory=ldlat=CYCLES"},
+	{"--data", "write --memory; page faults have their data address already"},
 	{"--mmap-pages", "write --ring-pages N"},
 	{0},
 };
@@ -29,6 +31,8 @@ static const struct habit subcommands[] = {
 	{"report", "run " OPREPORT},
 	{"annotate", "run " OPANNOTATE},
 	{"list", "run " OPHELP},
+	{"mem", "write --memory"},
+	{"c2c", "write --memory, and then run " OPREPORT " --sharing"},
 };
 
 struct error *perf_habit_of_count(struct error *error, bool has_c)

@@ -1,14 +1,18 @@
 /* operf's recording: sampling as the source, with the sinks for counts and off-CPU time. */
+#include <sys/utsname.h>
+
 #include "daemon/recorder/mode.h"
 #include "daemon/sampling/blocked_threads.h"
 #include "daemon/sampling/label_options.h"
 #include "daemon/sampling/sampler.h"
 #include "daemon/sinks/counts.h"
+#include "daemon/sinks/memory.h"
 #include "daemon/sinks/off_cpu.h"
 #include "lib/base/machine.h"
 #include "lib/cli/cli.h"
 #include "lib/store/read/coverage.h"
 #include "lib/symbols/kernel/kallsyms.h"
+#include "libpfm-glue/open/memory_checks.h"
 
 struct samples_mode {
 	struct recorder_mode mode;
@@ -17,6 +21,7 @@ struct samples_mode {
 	const struct label_options *labels;
 	struct sampler sampler;
 	struct wait_calls wait_calls;
+	struct utsname system;
 };
 
 static bool wants_context(const struct samples_mode *samples)
@@ -51,7 +56,7 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 {
 	struct samples_mode *samples = (struct samples_mode *)mode;
 	const struct recorder_options *options = samples->options;
-	TRY(events_negotiate(samples->events, EVENT_SAMPLING, host));
+	TRY(events_negotiate_with_memory(samples->events, host));
 	sampler_init(&samples->sampler, samples->events, live->pmus, live->target,
 		     &options->stacks);
 	samples->sampler.fields = &samples->labels->plan;
@@ -69,8 +74,25 @@ static struct error *open_source(struct recorder_mode *mode, const struct perf_h
 	return blocked_threads_prepare(&samples->sampler);
 }
 
+static struct error *add_memory_sink(struct samples_mode *samples, struct sinks *sinks)
+{
+	if (!samples->sampler.source.wants_data_maps)
+		return NULL;
+	uname(&samples->system);
+	struct kernel_sources kernel = {KALLSYMS_PATH, samples->options->finder.vmlinux,
+					samples->system.release,
+					build_id_from_notes_file("/sys/kernel/notes")};
+	TRY(memory_add_sink(sinks, &kernel));
+	for (uint32_t i = 0; i < samples->events->events.count; i++) {
+		if (samples->events->events.items[i].memory.weighs_latency)
+			TRY(memory_weigh_by_latency(sinks->context.memory, i));
+	}
+	return NULL;
+}
+
 static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 {
+	TRY(add_memory_sink((struct samples_mode *)mode, sinks));
 	const struct samples_mode *samples = (struct samples_mode *)mode;
 	const struct recorder_options *options = samples->options;
 	struct off_cpu_options off_cpu = {.event = NO_EVENT,
@@ -102,7 +124,10 @@ static void close_source(struct recorder_mode *mode)
 static void warn_of_losses(const struct recorder_mode *mode, const struct live *live,
 			   uint64_t counted)
 {
-	(void)mode;
+	const struct sampler *sampler = &((const struct samples_mode *)mode)->sampler;
+	if (!counted && sampler_spec(sampler, 0)->memory.is_ibs && sampler->usage[0].sampled)
+		cli_say("warning: none of IBS's samples was a load or a store; the kernel tells them "
+			"apart from Linux 6.1 on");
 	if (live->overflowed)
 		cli_say("warning: %s records were lost, mappings perhaps among them; sample less often "
 			"or raise --ring-pages",
@@ -146,6 +171,8 @@ static const char *best_view(const struct recorder_options *options,
 {
 	if (has_off_cpu(events))
 		return "--waits";
+	if (event_samples_memory(&events->events.items[events->events.count - 1]))
+		return "--by=data,level";
 	if (options->stacks.method)
 		return "--tree";
 	if (events->events.items[0].code.type == PERF_TYPE_TRACEPOINT)

@@ -1,5 +1,6 @@
 #include "daemon/records/decode.h"
 
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 enum {
@@ -71,11 +72,13 @@ static struct error *decode_map(struct cursor *body, struct perf_event_header he
 		map.inode = cursor_u64(body);
 		map.generation = cursor_u64(body);
 	}
-	if (is_long)
-		cursor_u64(body); /* protection and flags */
+	if (is_long) {
+		cursor_u32(body); /* its protection */
+		map.is_shared = cursor_u32(body) & MAP_SHARED;
+	}
+	record.type = header.misc & PERF_RECORD_MISC_MMAP_DATA ? RECORD_DATA_MAP : RECORD_MAP;
 	const char *path = cursor_string(body);
-	if (body->failed || (header.misc & PERF_RECORD_MISC_MMAP_DATA) ||
-	    map.start + map.size <= map.start)
+	if (body->failed || map.start + map.size <= map.start)
 		return NULL;
 	return record_batch_add_map(records, record, &map, path);
 }

@@ -24,6 +24,7 @@ struct stream {
 	uint64_t sample_type, read_format, branch_type, user_registers, interrupt_registers;
 	/* RECORD_SAMPLE, RECORD_HIT, or the module record that a tracepoint's samples become. */
 	enum record_type makes;
+	enum access_kind access_kind;
 	uint32_t event, origin;
 	bool is_timer, outruns_limit;
 	/* Of a hardware event: PEBS or IBS gives its address; the modes that were not asked for. */
@@ -76,6 +77,7 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 /* A sample's parts, still in its ring. */
 struct raw_sample {
 	struct record record;
+	uint64_t data_source, latency;
 	struct cursor counters, tracepoint_data, chain, registers, memory;
 	uint64_t register_width, stream_id, data_address;
 };

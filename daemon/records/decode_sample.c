@@ -89,10 +89,15 @@ static void read_rest(const struct stream *stream, struct cursor *body, struct r
 		if (used < cursor_left(&raw->memory))
 			raw->memory.end = raw->memory.at + used;
 	}
+	if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+		raw->latency = cursor_u64(body);
+	/* The struct's upper half has the instruction's latency, beside the access's own. */
+	if (!(type & PERF_SAMPLE_WEIGHT))
+		raw->latency = (uint32_t)raw->latency;
+	raw->data_source = type & PERF_SAMPLE_DATA_SRC ? cursor_u64(body) : 0;
 	if (!(type & PERF_SAMPLE_CGROUP))
 		return;
-	skip_words(body, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT |
-				 PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
+	skip_words(body, type & PERF_SAMPLE_TRANSACTION);
 	if ((type & PERF_SAMPLE_REGS_INTR) && cursor_u64(body))
 		skip_words(body, stream->interrupt_registers);
 	skip_words(body, type & PERF_SAMPLE_PHYS_ADDR);
@@ -253,6 +258,9 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	/* A wait that begins earlier can last into the recording. */
 	if (raw.record.time < decoder->first_sample_time && !stream->is_off_cpu)
 		return NULL;
+	if (stream->access_kind)
+		raw.record.sample.access = data_access_decode(stream->access_kind, raw.data_address,
+							      raw.data_source, raw.latency);
 	raw.record.sample.mode = mode_of(misc);
 	raw.record.sample.is_off_cpu = stream->is_off_cpu;
 	raw.record.sample.is_precise = stream->is_precise || (misc & PERF_RECORD_MISC_EXACT_IP);

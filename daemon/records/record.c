@@ -23,7 +23,7 @@ void record_deinit(struct record *record)
 		return;
 	}
 	free(TAKE(record->text));
-	if (record->type == RECORD_MAP) {
+	if (record->type == RECORD_MAP || record->type == RECORD_DATA_MAP) {
 		free(TAKE(record->map));
 	} else if (record->type == RECORD_ROTATE) {
 		rotation_point_destroy(TAKE(record->point));
@@ -47,7 +47,7 @@ struct error *record_batch_add(struct record_batch *records, struct record recor
 struct error *record_batch_add_map(struct record_batch *records, struct record record,
 				   const struct mapped_file *map, const char *path)
 {
-	record.type = RECORD_MAP;
+	record.type = record.type == RECORD_DATA_MAP ? RECORD_DATA_MAP : RECORD_MAP;
 	TRY_ALLOC(record.map = malloc(sizeof(*map)));
 	*record.map = *map;
 	return record_batch_add(records, record, path);

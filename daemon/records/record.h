@@ -8,6 +8,7 @@
 #ifndef OPLITE_DAEMON_RECORDS_RECORD_H
 #define OPLITE_DAEMON_RECORDS_RECORD_H
 
+#include "daemon/records/data_access.h"
 #include "daemon/records/interrupt_context.h"
 #include "daemon/records/stack_arena.h"
 #include "lib/base/clock.h"
@@ -20,6 +21,7 @@ enum record_type {
 	RECORD_HIT,   /* of a probe; `event` is its enum hit_kind */
 	RECORD_FAULT, /* a page fault in kernel mode; `event` is its enum fault_stage */
 	RECORD_MAP,
+	RECORD_DATA_MAP, /* a mapping that is not executable */
 	RECORD_FORK,
 	RECORD_RENAME, /* text: the thread's name */
 	RECORD_EXEC,   /* text: the thread's name */
@@ -66,13 +68,14 @@ enum waker_kind {
 	WAKER_HARDIRQ
 };
 
-/* An executable mapping. Its record's text is the path. */
+/* A mapping. Its record's text is the path. */
 struct mapped_file {
 	uint64_t start, size, offset;
 	/* The kernel gives the build id if it can, and otherwise these. */
 	uint64_t device, inode, generation;
 	struct build_id build_id;
 	bool from_scan; /* of /proc, so mapped at some earlier time */
+	bool is_shared;
 	uint32_t image; /* set by the pipeline */
 };
 
@@ -93,6 +96,7 @@ struct record {
 	union {
 		struct {
 			uint64_t address, period, cgroup;
+			struct data_access access;
 			enum cpu_mode mode;
 			/* The thread whose event took it, if there may be two; else 0. */
 			uint32_t origin;
@@ -173,6 +177,7 @@ void record_deinit(struct record *record);
 /* Takes the record over, also on failure, and gives it a copy of the text, which may be NULL. */
 struct error *record_batch_add(struct record_batch *records, struct record record,
 			       const char *text);
+/* It is a RECORD_MAP unless its type is RECORD_DATA_MAP. */
 struct error *record_batch_add_map(struct record_batch *records, struct record record,
 				   const struct mapped_file *map, const char *path);
 void record_batch_deinit(struct record_batch *records);

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "daemon/sampling/blocked_threads.h"
+#include "daemon/sampling/memory_options.h"
 
 static bool has_twin(const struct sampler *sampler, const struct sampling_event *event)
 {
@@ -61,7 +62,8 @@ static bool accept_record(struct event_source *source, struct record *record)
 		add_unsampled_periods(sampler, 1, record->pid == record->tid);
 	else if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW)
 		add_unsampled_periods(sampler, record->loss.count, false);
-	return true;
+	return record->type != RECORD_SAMPLE ||
+	       memory_wants_sample(sampler_spec(sampler, record->event), record);
 }
 
 static struct error *before_drain(struct event_source *source, bool is_last)
@@ -161,6 +163,8 @@ void sampler_init(struct sampler *sampler, const struct event_list *events,
 		.holder_pin = -1};
 	vector_for_each(event, &events->events) {
 		sampler->source.uses_kernel |= event->kernel;
+		sampler->source.wants_data_maps |= event_has_data_addresses(event);
+		sampler->source.events_per_target += event->memory.leader.config != 0;
 		sampler->source.wants_resumes |= event->is_off_cpu;
 		sampler->usage[event - events->events.items].precision = event->precision;
 	}

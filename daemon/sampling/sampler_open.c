@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
+#include "daemon/sampling/memory_options.h"
 #include "daemon/sampling/sampler.h"
 #include "lib/base/machine.h"
 
@@ -64,6 +65,7 @@ static void prepare_attr(void *context, const struct event_spec *event,
 	const struct sampler *sampler = wanted->sampler;
 	const struct evlist *evlist = sampler->source.evlist;
 	add_common_attributes(attr);
+	memory_prepare_attr(event, attr);
 	stack_options_apply(&sampler->stacks, attr);
 	if (event_is_hardware(event))
 		allow_for_skid(event, attr);
@@ -99,6 +101,9 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 	const struct twin_opening *wanted = context;
 	const struct opening *opening = wanted->opening;
 	struct sampler *sampler = wanted->sampler;
+	if (index == AUXILIARY_EVENT)
+		return evlist_add(sampler->source.evlist, fd, opening->perf_target.cpu,
+				  (struct stream){.sample_type = attr->sample_type}, NULL);
 	struct event_usage *usage = &sampler->usage[index];
 	if ((int)attr->precise_ip < usage->precision)
 		usage->precision = attr->precise_ip;
@@ -107,6 +112,7 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 	struct stream stream = {.sample_type = attr->sample_type,
 				.user_registers = attr->sample_regs_user,
 				.makes = RECORD_SAMPLE,
+				.access_kind = access_kind_of(attr),
 				.is_timer = event_is_clock(spec),
 				.outruns_limit = spec->outruns_limit,
 				.is_precise = attr->precise_ip != 0,

@@ -1,5 +1,6 @@
 /* What the sampling events have counted, and for how long they ran. */
 #include "daemon/sampling/sampler.h"
+#include "lib/store/memory_labels.h"
 
 /*
  * A task's event counts as enabled while the task runs on other CPUs too. The sideband event of the
@@ -64,7 +65,9 @@ struct event sampler_event_row(const struct sampler *sampler, uint32_t index,
 		.stands_for = spec->stands_for,
 		.unit_mask = spec->unit_mask,
 		.mask_name = spec->filter ? spec->filter : spec->mask_name,
-		.weight_field = field_plan_weight_name(sampler->fields, index),
+		.weight_field = spec->memory.weighs_latency
+					? LATENCY_WEIGHT
+					: field_plan_weight_name(sampler->fields, index),
 		.is_off_cpu = spec->is_off_cpu,
 		.period = attr.freq || spec->is_off_cpu ? 0 : attr.sample_period,
 		.frequency = spec->frequency,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sched.h>
 
+#include "daemon/self_test/check_memory.h"
 #include "daemon/self_test/own_counts.h"
 #include "daemon/self_test/own_samples.h"
 #include "libpfm-glue/open/negotiate.h"
@@ -214,6 +215,7 @@ const struct pmu_check pmu_checks[] = {
 	{"Group", check_group, 0},
 	{"Multiplexing", check_multiplexing, 0},
 	{"Cache event", check_cache_event, 0},
+	{"Memory", check_memory, 0},
 	{"Precision 1", check_precision, 1},
 	{"Precision 2", check_precision, 2},
 	{"Precision 3", check_precision, 3},

@@ -19,7 +19,8 @@ enum {
 struct worker {
 	pthread_t thread;
 	char *memory; /* NULL for the 3:1 workload */
-	int tid;      /* this and the next are shared */
+	bool has_known_accesses;
+	int tid; /* this and the next are shared */
 	bool must_stop;
 };
 
@@ -69,7 +70,9 @@ static void *work(void *context)
 	struct worker *worker = context;
 	__atomic_store_n(&worker->tid, (int)syscall(SYS_gettid), __ATOMIC_RELAXED);
 	for (uint32_t seed = 1; !__atomic_load_n(&worker->must_stop, __ATOMIC_RELAXED);) {
-		if (worker->memory)
+		if (worker->has_known_accesses)
+			own_accesses_step(&seed, worker->memory);
+		else if (worker->memory)
 			workload_miss_caches(&seed, worker->memory);
 		else
 			workload_three_to_one(&seed);
@@ -173,6 +176,11 @@ static struct error *gather(struct session *session, uint64_t wanted)
 		vector_for_each(record, &session->records.all)
 			seen += record->type == RECORD_SAMPLE && record->tid == tid &&
 				!record->event;
+		vector_for_each(record, &session->records.all) {
+			if (record->tid == tid)
+				own_accesses_add(&session->collector.samples->accesses, record,
+						 session->worker.memory);
+		}
 		TRY(pipeline_push(session->pipeline, &session->records));
 	}
 	return NULL;
@@ -185,6 +193,7 @@ struct error *sample_own_workload(const struct own_sampling *sampling, struct ow
 		.arena = STACK_ARENA_EMPTY,
 		.collector = {.samples = samples, .executable = path_absolute("/proc/self/exe")}};
 	session.collector.worker = &session.worker;
+	session.worker.has_known_accesses = event_samples_memory(sampling->events->events.items);
 	if (sampling->misses_caches)
 		TRY_ALLOC(session.worker.memory = calloc(1, WORKLOAD_MEMORY_BYTES));
 	TRY(open_session(&session, sampling));

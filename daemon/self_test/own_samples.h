@@ -3,6 +3,7 @@
 #define OPLITE_DAEMON_SELF_TEST_OWN_SAMPLES_H
 
 #include "daemon/sampling/sampler.h"
+#include "daemon/self_test/own_accesses.h"
 #include "daemon/self_test/workloads.h"
 
 enum {
@@ -21,6 +22,7 @@ struct own_samples {
 		uint64_t total, in_part[WORKLOAD_PARTS];
 		uint64_t right_stacks; /* whole, and with the true caller */
 	} events[MAX_OWN_EVENTS];
+	struct own_accesses accesses;
 	struct event_usage usage[MAX_OWN_EVENTS];
 	char warning[512]; /* the recorder's first, if any */
 };

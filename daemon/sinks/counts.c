@@ -1,6 +1,7 @@
 #include "daemon/sinks/counts.h"
 
 #include "daemon/sinks/field_labels.h"
+#include "daemon/sinks/memory.h"
 
 struct counts {
 	struct sink sink;
@@ -34,6 +35,8 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 	uint64_t weight = record->sample.period;
 	TRY(unwind_sample(context->unwinder, record, thread->process, &key.stack));
 	TRY(label_context(counts, record->sample.context, &key.labels));
+	if (context->memory)
+		TRY(memory_label(context->memory, record, thread->process, &key.labels, &weight));
 	TRY(field_labels_apply(&counts->fields, context, record, thread->process, &key.labels,
 			       &weight));
 	sink->counted++;

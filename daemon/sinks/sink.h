@@ -21,6 +21,7 @@ struct sink_context {
 	struct row_batch *batch;
 	const struct record_batch *ahead; /* records that were read, and are yet to be applied */
 	uint64_t start_time;
+	struct sink *memory; /* that of memory.h, if it was added earlier; else NULL */
 };
 
 struct sink;

@@ -238,23 +238,39 @@ static struct error *apply_limits(struct aggregator *aggregator, struct label *l
 	return NULL;
 }
 
+static struct error *intern_label(struct aggregator *aggregator, const struct label *label,
+				  uint32_t *labels)
+{
+	bool added;
+	struct known_label *entry = table_upsert(&aggregator->labels, label, &added);
+	TRY_ALLOC(entry);
+	*labels = table_index(&aggregator->labels, entry) + 1;
+	if (!added)
+		return NULL;
+	entry->hash = hash_set(aggregator, label);
+	return vector_push(&aggregator->batch->labels, *label);
+}
+
 struct error *aggregator_label(struct aggregator *aggregator, const char *key, const char *value,
 			       uint32_t frame, uint32_t *labels)
 {
 	struct label label;
 	make_label(&label, *labels, key, value, frame);
-	struct known_label *entry = table_find(&aggregator->labels, &label);
-	if (!entry) {
-		bool added;
-		TRY(apply_limits(aggregator, &label));
-		TRY_ALLOC(entry = table_upsert(&aggregator->labels, &label, &added));
-		if (added) {
-			entry->hash = hash_set(aggregator, &label);
-			TRY(vector_push(&aggregator->batch->labels, label));
-		}
+	const struct known_label *entry = table_find(&aggregator->labels, &label);
+	if (entry) {
+		*labels = table_index(&aggregator->labels, entry) + 1;
+		return NULL;
 	}
-	*labels = table_index(&aggregator->labels, entry) + 1;
-	return NULL;
+	TRY(apply_limits(aggregator, &label));
+	return intern_label(aggregator, &label, labels);
+}
+
+struct error *aggregator_bounded_label(struct aggregator *aggregator, const char *key,
+				       const char *value, uint32_t *labels)
+{
+	struct label label;
+	make_label(&label, *labels, key, value, 0);
+	return intern_label(aggregator, &label, labels);
 }
 
 void aggregator_take_admitted(struct aggregator *aggregator, struct aggregator *old)

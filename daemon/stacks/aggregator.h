@@ -56,9 +56,13 @@ uint32_t aggregator_stack_frame(const struct aggregator *aggregator, uint32_t st
  */
 struct error *aggregator_label(struct aggregator *aggregator, const char *key, const char *value,
 			       uint32_t frame, uint32_t *labels);
+/* The same with no limit, for a caller that bounds its values itself. They may be constants. */
+struct error *aggregator_bounded_label(struct aggregator *aggregator, const char *key,
+				       const char *value, uint32_t *labels);
 /*
- * Admits the value if the key has fewer than `limit`, which is at most MAX_LABEL_VALUES. For a
- * caller that has a lower limit or would rather not intern a refused value. `parent` is ignored.
+ * Admits the value if the key has fewer than `limit`. For a
+ * caller that has a limit of its own or would rather not intern a refused value. `parent` is
+ * ignored.
  */
 struct error *aggregator_admit_value(struct aggregator *aggregator, struct label label,
 				     uint32_t limit, bool *is_admitted);

@@ -14,13 +14,16 @@ static void restore_newlines(char *path)
 }
 
 /* "55d0c1a00000-55d0c1a21000 r-xp 00002000 fe:00 1234   /usr/bin/cat" */
-static struct error *add_mapping(char *line, struct record record, struct record_batch *records)
+static struct error *add_mapping(char *line, struct record record, bool with_data,
+				 struct record_batch *records)
 {
 	struct mapped_file map = {.from_scan = true};
 	map.start = strtoull(line, &line, 16);
 	uint64_t end = *line ? strtoull(line + 1, &line, 16) : 0;
-	if (end <= map.start || strnlen(line, 6) < 6 || line[3] != 'x')
+	if (end <= map.start || strnlen(line, 6) < 6 || (line[3] != 'x' && !with_data))
 		return NULL;
+	record.type = line[3] == 'x' ? RECORD_MAP : RECORD_DATA_MAP;
+	map.is_shared = line[4] == 's';
 	map.size = end - map.start;
 	map.offset = strtoull(line + 5, &line, 16);
 	unsigned major = (unsigned)strtoul(line, &line, 16);
@@ -32,7 +35,7 @@ static struct error *add_mapping(char *line, struct record record, struct record
 	return record_batch_add_map(records, record, &map, line);
 }
 
-static struct error *add_memory(struct record record, bool is_kernel_thread,
+static struct error *add_memory(struct record record, bool is_kernel_thread, bool with_data,
 				struct record_batch *records)
 {
 	/* Through a thread that lives: a main thread that has exited shows no memory. */
@@ -54,11 +57,11 @@ static struct error *add_memory(struct record record, bool is_kernel_thread,
 	found.found.has_maps = maps.length > 0;
 	TRY(record_batch_add(records, found, *executable.text ? executable.text : NULL));
 	for (char *rest = maps.length ? maps.data : NULL, *line; (line = strsep(&rest, "\n"));)
-		TRY(add_mapping(line, record, records));
+		TRY(add_mapping(line, record, with_data, records));
 	return NULL;
 }
 
-struct error *scan_process(int pid, uint64_t time, struct record_batch *records)
+struct error *scan_process(int pid, uint64_t time, bool with_data, struct record_batch *records)
 {
 	int_list tids CLEANUP_VECTOR = {0};
 	TRY(proc_list_threads(pid, &tids));
@@ -71,7 +74,7 @@ struct error *scan_process(int pid, uint64_t time, struct record_batch *records)
 			.type = RECORD_FOUND_THREAD, .time = time, .pid = pid, .tid = *tid};
 		TRY(record_batch_add(records, record, stat.name));
 		if (!has_memory && !stat.is_exiting) {
-			TRY(add_memory(record, stat.is_kernel_thread, records));
+			TRY(add_memory(record, stat.is_kernel_thread, with_data, records));
 			has_memory = true;
 		}
 	}

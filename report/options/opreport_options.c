@@ -15,6 +15,7 @@ enum {
 	OPTION_WAITS,
 	OPTION_BY,
 	OPTION_TIMELINE,
+	OPTION_SHARING,
 	OPTION_STEP,
 	OPTION_INFO,
 	OPTION_SESSIONS,
@@ -39,6 +40,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_MODULES, "modules", NULL, "by kernel module, with its functions and processes"},
 	{OPTION_BY, "by", "KEY,...",
 	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host"},
+	{OPTION_SHARING, "sharing", NULL, "the cache lines that CPUs fight over, and why"},
 	{OPTION_TIMELINE, "timeline", NULL, "each thread's phases, with their call paths"},
 	{OPTION_STEP, "step", "TIME", "a row of --by=time, or the shortest phase of --timeline"},
 	{OPTION_INFO, "info", NULL, "what was recorded, and how far to trust it"},
@@ -59,7 +61,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_RATIO, "ratio", "A/B", "add events A per event B, as in instructions/cycles"},
 	{'t', "threshold", "PERCENT", "hide rows below this share (--tree: 0.5)"},
 	{OPTION_TOP, "top", "N",
-	 "rows under each module (default: 5; 0 for all),\nor threads of --timeline"},
+	 "rows under each module (default: 5; 0 for all),\nthreads of --timeline, or lines of --sharing"},
 	{'s', "sort", "KEY,...", "sample, image, app-name, symbol, debug or vma"},
 	{'r', "reverse-sort", NULL, "reverse the order"},
 	{'%', "global-percent", NULL, "nested rows are shares of the whole"},
@@ -154,6 +156,8 @@ static struct error *on_option(void *context, int id, const char *value)
 	case OPTION_BY:
 		options->by = value;
 		return set_view(options, VIEW_BY);
+	case OPTION_SHARING:
+		return set_view(options, VIEW_SHARING);
 	case OPTION_TIMELINE:
 		return set_view(options, VIEW_TIMELINE);
 	case OPTION_STEP:

@@ -20,6 +20,7 @@ enum view {
 	VIEW_BY,
 	VIEW_WAITS,
 	VIEW_INFO,
+	VIEW_SHARING,
 	VIEW_TIMELINE
 };
 

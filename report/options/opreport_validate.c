@@ -35,7 +35,8 @@ static struct error *check_combination(const struct opreport_options *options)
 	if (view == VIEW_WAITS && selected->own_code_only)
 		return error_new(
 			"--waits already names the program's own function, so leave out -x");
-	if (options->has_top && view != VIEW_MODULES && view != VIEW_TIMELINE)
+	if (options->has_top && view != VIEW_MODULES && view != VIEW_TIMELINE &&
+	    view != VIEW_SHARING)
 		return error_new("--top needs --modules; in other views, use --threshold");
 	if (shown->ratio && view == VIEW_INFO)
 		return error_new("--ratio is a column, and --info has none");
@@ -188,6 +189,22 @@ static struct error *set_up_timeline(struct opreport_options *options)
 	return NULL;
 }
 
+static struct error *set_up_sharing(struct opreport_options *options)
+{
+	enum {
+		DEFAULT_LINES = 10
+	};
+	struct view_options *shown = &options->query.shown;
+	if (options->has_sort || shown->reverse || shown->ratio || shown->global_percent)
+		return error_new("--sharing has its own columns and order, so it takes no --sort, "
+				 "-r, --ratio or --global-percent");
+	if (!options->has_top)
+		shown->top = shown->format == FORMAT_TEXT ? DEFAULT_LINES : 0;
+	options->query.selected.needed |= BY_LABELS | BY_TASK | BY_CPU;
+	options->query.selected.merged |= BY_CPU | BY_THREAD | BY_PID;
+	return NULL;
+}
+
 static struct error *set_up_step(struct opreport_options *options)
 {
 	const struct view_options *shown = &options->query.shown;
@@ -273,6 +290,8 @@ struct error *opreport_options_validate(struct opreport_options *options)
 	if (options->as_xml)
 		TRY(set_up_xml(options));
 	TRY(check_combination(options));
+	if (options->view == VIEW_SHARING)
+		TRY(set_up_sharing(options));
 	TRY(options->view == VIEW_TIMELINE ? set_up_timeline(options) : set_up_step(options));
 	if (options->view == VIEW_TREE) {
 		shown->inclusive = true;

@@ -7,6 +7,7 @@
 #include "lib/cli/moment.h"
 #include "lib/store/combine/combine.h"
 #include "report/common/labels.h"
+#include "report/common/latency.h"
 #include "report/common/scope.h"
 
 /* The line is left open. */
@@ -32,7 +33,9 @@ static void print_event(const struct report *report, const struct report_column 
 		text_add(&line, "varied for %" PRIu64 " Hz", event->frequency);
 	else
 		text_add(&line, "varied, as it was read at each sample of its group");
-	if (event->weight_field)
+	if (event_weighs_latency(event))
+		text_add(&line, ", weighted by latency: shares are of the sampled cycles");
+	else if (event->weight_field)
 		text_add(&line, ", weighted by %s: shares are of that field's sum",
 			 event->weight_field);
 	else if (event->period && column->is_uneven && !column->has_off_cpu)

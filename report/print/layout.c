@@ -7,6 +7,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "report/common/latency.h"
 #include "report/print/header.h"
 
 enum {
@@ -112,6 +113,8 @@ void line_count_titles(struct line *line, const struct report *report)
 				  SUM_WIDTH);
 		if (column_event(report, i)->weight_field)
 			line_cell(line, column_event(report, i)->weight_field, SUM_WIDTH);
+		if (event_weighs_latency(column_event(report, i)))
+			line_cell(line, "mean", COUNT_WIDTH);
 		line_cell(line, "%", PERCENT_WIDTH);
 		if (report->options->accumulate)
 			line_cell(line, "cum. %", SUM_PERCENT_WIDTH);
@@ -147,6 +150,8 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 				  SUM_WIDTH);
 		if (column_event(report, i)->weight_field)
 			line_cell(line, format_count(cells[i].weight).text, SUM_WIDTH);
+		if (event_weighs_latency(column_event(report, i)))
+			line_cell(line, format_mean_latency(cells[i]).text, COUNT_WIDTH);
 		line_cell(line, format_percent(cell_percent(cells[i], wholes[i])).text,
 			  PERCENT_WIDTH);
 		if (accumulate)

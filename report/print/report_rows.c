@@ -4,6 +4,7 @@
 
 #include "report/common/columns.h"
 #include "report/common/labels.h"
+#include "report/common/latency.h"
 #include "report/common/scope.h"
 
 void write_events_rows(const struct report *report, const char *part)
@@ -70,6 +71,8 @@ struct row_writer report_rows(const struct report *report)
 	if (split & BY_CPU)
 		row_writer_add_columns(&writer, "cpu");
 	row_writer_add_columns(&writer, "samples", "weight", "percent");
+	if (selection_has_latency(report->selection))
+		row_writer_add_columns(&writer, "mean_latency");
 	if (selection_has_off_cpu(report->selection))
 		row_writer_add_columns(&writer, "running_ns", "waiting_ns");
 	if (report->options->ratio)
@@ -103,6 +106,12 @@ void report_rows_cell(const struct report *report, struct row_writer *writer,
 	row_writer_number(writer, cells[column].count);
 	row_writer_number(writer, cells[column].weight);
 	row_writer_decimal(writer, cell_percent(cells[column], wholes[column]), 4);
+	if (selection_has_latency(report->selection))
+		row_writer_decimal(writer,
+				   event_weighs_latency(column_event(report, column))
+					   ? mean_latency(cells[column])
+					   : NAN,
+				   2);
 	if (selection_has_off_cpu(report->selection)) {
 		row_writer_number_or_empty(writer, column_has_off_cpu(report, column),
 					   cells[column].weight - cells[column].waiting);

@@ -15,6 +15,7 @@ struct error *view_inclusive(struct report *report);
 struct error *view_tree(struct report *report);
 struct error *view_modules(struct report *report);
 struct error *view_by(struct report *report);
+struct error *view_sharing(struct report *report);
 struct error *view_waits(struct report *report);
 /* The first rows of that view, above a flat view of an off-CPU profile. */
 struct error *print_leading_waits(const struct report *summary, const struct selection *waits);

@@ -95,7 +95,7 @@ static struct error *add_command(struct scope *scope, struct path file)
 static struct error *add_mapped(struct scope *scope, int pid, const struct pattern *pattern)
 {
 	struct record_batch found DEINIT(record_batch_deinit) = {0};
-	TRY(scan_process(pid, 0, &found));
+	TRY(scan_process(pid, 0, false, &found));
 	const char *executable = NULL;
 	vector_for_each(record, &found.all) {
 		if (record->type == RECORD_FOUND_PROCESS)

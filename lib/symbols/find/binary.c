@@ -125,7 +125,8 @@ struct error *binary_open(struct finder *finder, const struct binary_request *re
 			      &binary->path));
 		TRY(keep_text(binary, binary->debug ? binary->debug->path : NULL,
 			      &binary->debug_path));
-		TRY(load(binary, request->kind));
+		if (!request->skips_functions)
+			TRY(load(binary, request->kind));
 	}
 	if (binary_has_changed(binary)) {
 		binary_close(TAKE(binary));

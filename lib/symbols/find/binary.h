@@ -35,6 +35,7 @@ struct binary_request {
 	struct file_stamp stamp;
 	/* For a recorder, which no other user may stop or mislead. */
 	bool is_guarded;
+	bool skips_functions; /* it then has no symbols or segments */
 };
 
 enum binary_names {

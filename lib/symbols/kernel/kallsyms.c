@@ -5,13 +5,8 @@
 
 #include "lib/base/machine.h"
 
-struct listed_symbol {
-	struct module_symbol symbol;
-	bool is_code;
-};
-
 /* "ffffffffc0a01000 t name\t[module]" */
-static bool parse_line(char *line, struct listed_symbol *listed)
+bool kallsyms_parse_line(char *line, struct listed_symbol *listed)
 {
 	char *rest = line + strspn(line, " ");
 	*listed = (struct listed_symbol){0};
@@ -75,7 +70,7 @@ static struct error *read_list(FILE *file, struct kallsyms *kallsyms, bool wants
 	char line[1024];
 	struct listed_symbol listed;
 	while (fgets_unlocked(line, sizeof(line), file)) {
-		if (!parse_line(line, &listed))
+		if (!kallsyms_parse_line(line, &listed))
 			continue;
 		const struct module_symbol *symbol = &listed.symbol;
 		if (symbol->module) {
@@ -133,7 +128,7 @@ uint64_t kallsyms_find(const char *path, const char *name)
 	char line[1024];
 	struct listed_symbol listed;
 	while (file && fgets_unlocked(line, sizeof(line), file)) {
-		if (parse_line(line, &listed) && !strcmp(listed.symbol.name, name))
+		if (kallsyms_parse_line(line, &listed) && !strcmp(listed.symbol.name, name))
 			return listed.symbol.address;
 	}
 	return 0;

@@ -16,6 +16,14 @@ struct module_symbol {
 	enum symbol_binding binding;
 };
 
+struct listed_symbol {
+	struct module_symbol symbol;
+	bool is_code;
+};
+
+/* The names point into the line, which it changes. */
+bool kallsyms_parse_line(char *line, struct listed_symbol *listed);
+
 struct kallsyms {
 	/* Where the core kernel's code is now. Both are 0 if addresses are hidden from us. */
 	uint64_t text_start, text_end;

@@ -189,6 +189,12 @@ void sample_deliver(struct model_cpu *cpu, struct counter *counter, const struct
 		    const struct pt_regs *interrupt);
 void sample_regs_at_kernel_entry(struct pt_regs *regs);
 
+/* model_pmu_memory.c */
+int memory_check_leader(struct perf_event *event);
+void memory_configure(struct perf_event *event, struct counter *counter);
+void memory_fill_sample(struct perf_event *event, struct pt_regs *regs,
+			struct perf_sample_data *data);
+
 /* model_pmu_skid.c */
 bool skid_begin(struct model_cpu *cpu, struct counter *counter, const struct pt_regs *regs);
 bool skid_step(struct model_cpu *cpu);

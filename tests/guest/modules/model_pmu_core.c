@@ -140,6 +140,7 @@ static int model_event_init(struct perf_event *event)
 	error = validate_group(event, &counter) ?: kernel_hold_for_task(event->hw.target);
 	if (error)
 		return error;
+	memory_configure(event, &counter);
 	counter.modes = counted_modes(&event->attr, counter.capture);
 	counter.rate = clock_rate_of(counter.quantity);
 	apply_fault(&counter);

@@ -254,7 +254,8 @@ static int use_adaptive_pebs(const struct perf_event_attr *attr, struct counter 
 static int configure_golden_cove(struct perf_event *event, struct counter *counter)
 {
 	u64 code;
-	int error = find_code(event, later_generic, &glc_cache, &code);
+	int error =
+		find_code(event, later_generic, &glc_cache, &code) ?: memory_check_leader(event);
 
 	if (error)
 		return error;
@@ -325,6 +326,7 @@ static const struct sysfs_file glc_events[] = {
 	{"ref-cycles", "event=0x3c,umask=0x01"},
 	{"mem-loads", "event=0xcd,umask=0x1,ldlat=3"},
 	{"mem-stores", "event=0xcd,umask=0x2"},
+	{"mem-loads-aux", "event=0x03,umask=0x82"},
 	{},
 };
 

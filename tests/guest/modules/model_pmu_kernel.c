@@ -36,6 +36,7 @@ int kernel_overflow(struct perf_event *event, u64 period, struct pt_regs *regs,
 	struct perf_sample_data data;
 
 	perf_sample_data_init(&data, 0, period);
+	memory_fill_sample(event, regs, &data);
 	/* perf_sample_save_callchain, which is inline and calls the unexported function. */
 	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
 		data.callchain = callchain(event, chain_regs);

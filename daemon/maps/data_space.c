@@ -1,0 +1,151 @@
+#include "daemon/maps/data_space.h"
+
+#include "lib/base/text.h"
+
+enum {
+	/* The least that mmap_base leaves free below the stack. */
+	STACK_GAP = 128 << 20,
+	/* Fewer are not worth a pass over every mapping. */
+	SPARE_BACKINGS = 4096
+};
+
+struct process_space {
+	int32_t key;
+	address_space mappings;
+};
+
+void data_spaces_init(struct data_spaces *spaces)
+{
+	*spaces = (struct data_spaces){.by_pid = TABLE_OF(struct process_space),
+				       .backings = TABLE_OF(struct backing)};
+}
+
+void data_spaces_deinit(struct data_spaces *spaces)
+{
+	for (size_t i = 0; i < spaces->by_pid.count; i++)
+		vector_free(&((struct process_space *)table_at(&spaces->by_pid, i))->mappings);
+	table_deinit(&spaces->by_pid);
+	table_deinit(&spaces->backings);
+	pool_deinit(&spaces->strings);
+}
+
+static struct error *number_backing(struct data_spaces *spaces, struct backing_key key,
+				    uint32_t *number)
+{
+	TRY(pool_adopt(&spaces->strings, &key.name));
+	const struct backing *backing = table_upsert(&spaces->backings, &key, NULL);
+	TRY_ALLOC(backing);
+	*number = table_index(&spaces->backings, backing) + 1;
+	return NULL;
+}
+
+static struct path name_of(const char *path, bool is_shared)
+{
+	if (*path == '[')
+		return path_format("%s", path);
+	if (anonymous_label(path))
+		return path_format("%s", is_shared ? "[shared]" : ANONYMOUS_DATA);
+	const char *name = base_name(path);
+	return path_format("%.*s", (int)length_without_deleted(name), name);
+}
+
+static struct error *add_mapping(struct data_spaces *spaces, const struct record *record)
+{
+	const struct mapped_file *map = record->map;
+	struct path name = name_of(record->text, map->is_shared);
+	struct backing_key key = {.name = name.text};
+	if (map->is_shared) {
+		key.device = map->device;
+		key.inode = map->inode;
+	}
+	/* A record with a build id has no room for the inode. */
+	if (map->is_shared && !backing_is_shared(&key))
+		key.inode = (uint32_t)hash_bytes(0, record->text, strlen(record->text));
+	struct mapping mapping = {
+		.start = map->start, .end = map->start + map->size, .offset = map->offset};
+	TRY(number_backing(spaces, key, &mapping.image));
+	struct process_space *space = table_upsert(&spaces->by_pid, &record->pid, NULL);
+	TRY_ALLOC(space);
+	return address_space_add(&space->mappings, mapping);
+}
+
+static void forget(struct data_spaces *spaces, int32_t pid)
+{
+	struct process_space *space = table_find(&spaces->by_pid, &pid);
+	if (!space)
+		return;
+	vector_free(&space->mappings);
+	table_remove(&spaces->by_pid, &pid);
+}
+
+static struct error *inherit(struct data_spaces *spaces, int32_t pid, int32_t parent_pid)
+{
+	forget(spaces, pid);
+	if (!data_space_of(spaces, parent_pid))
+		return NULL;
+	struct process_space *child = table_upsert(&spaces->by_pid, &pid, NULL);
+	TRY_ALLOC(child);
+	return address_space_copy(data_space_of(spaces, parent_pid), &child->mappings);
+}
+
+struct error *data_spaces_apply(struct data_spaces *spaces, const struct record *record)
+{
+	if (record->type == RECORD_MAP || record->type == RECORD_DATA_MAP)
+		return record->pid > 0 ? add_mapping(spaces, record) : NULL;
+	if (record->type == RECORD_FORK && record->pid != record->parent.pid)
+		return inherit(spaces, record->pid, record->parent.pid);
+	if (record->type == RECORD_EXEC ||
+	    (record->type == RECORD_FOUND_PROCESS && record->found.has_maps))
+		forget(spaces, record->pid);
+	return NULL;
+}
+
+static struct error *renumber_backings(struct data_spaces *spaces)
+{
+	struct data_spaces old DEINIT(data_spaces_deinit) = {.strings = spaces->strings,
+							     .backings = spaces->backings};
+	spaces->strings = (struct pool){0};
+	spaces->backings = TABLE_OF(struct backing);
+	for (size_t i = 0; i < spaces->by_pid.count; i++) {
+		struct process_space *space = table_at(&spaces->by_pid, i);
+		vector_for_each(mapping, &space->mappings)
+			TRY(number_backing(spaces, *data_backing(&old, mapping), &mapping->image));
+	}
+	return NULL;
+}
+
+struct error *data_spaces_prune(struct data_spaces *spaces, const struct processes *processes)
+{
+	size_t mappings = 0;
+	for (size_t i = spaces->by_pid.count; i--;) {
+		const struct process_space *space = table_at(&spaces->by_pid, i);
+		if (table_find(&processes->by_pid, &space->key))
+			mappings += space->mappings.count;
+		else
+			forget(spaces, space->key);
+	}
+	return spaces->backings.count > 2 * mappings + SPARE_BACKINGS ? renumber_backings(spaces)
+								      : NULL;
+}
+
+const address_space *data_space_of(const struct data_spaces *spaces, int32_t pid)
+{
+	const struct process_space *space = table_find(&spaces->by_pid, &pid);
+	return space ? &space->mappings : NULL;
+}
+
+/* A fault's sample is taken before expand_downwards makes room for it. */
+const struct mapping *data_space_find(const struct data_spaces *spaces, const address_space *space,
+				      uint64_t address)
+{
+	if (!space)
+		return NULL;
+	size_t below = vector_count_up_to(space, start, address);
+	if (below && address < space->items[below - 1].end)
+		return &space->items[below - 1];
+	const struct mapping *above = below < space->count ? &space->items[below] : NULL;
+	return above && above->start - address <= STACK_GAP &&
+			       !strcmp(data_backing(spaces, above)->name, STACK_DATA)
+		       ? above
+		       : NULL;
+}

@@ -1,0 +1,9 @@
+/* The self-test of operf --memory. */
+#ifndef OPLITE_DAEMON_SELF_TEST_CHECK_MEMORY_H
+#define OPLITE_DAEMON_SELF_TEST_CHECK_MEMORY_H
+
+#include "daemon/self_test/checks.h"
+
+struct error *check_memory(const struct pmu_list *pmus, int unused, struct finding *finding);
+
+#endif

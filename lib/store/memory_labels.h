@@ -1,0 +1,39 @@
+/* The labels of a sampled load, store or page fault. doc/slow-code-memory.md has their values. */
+#ifndef OPLITE_STORE_MEMORY_LABELS_H
+#define OPLITE_STORE_MEMORY_LABELS_H
+
+#include <linux/perf_event.h>
+
+#include "lib/base/text.h"
+#include "lib/store/model.h"
+
+#define ACCESS_LABEL "access"
+#define LEVEL_LABEL "level"
+#define SNOOP_LABEL "snoop"
+#define TLB_LABEL "tlb"
+#define LOCK_LABEL "lock"
+#define DATA_LABEL "data"
+#define CACHELINE_LABEL "cacheline"
+#define OFFSET_LABEL "offset"
+
+#define LOAD_ACCESS "load"
+#define STORE_ACCESS "store"
+/* The line came out of another core's cache: modified, or as Arm and POWER report it. */
+#define HITM_SNOOP "hitm"
+#define PEER_SNOOP "peer"
+
+/* The weight_field of an event whose samples each weigh their own latency, in cycles. */
+#define LATENCY_WEIGHT "latency"
+
+enum {
+	CACHE_LINE_SIZE = 64
+};
+
+/* A tracepoint may have a field of the same name. */
+static inline bool event_weighs_latency(const struct event *event)
+{
+	return event->type != PERF_TYPE_TRACEPOINT &&
+	       same_text(event->weight_field, LATENCY_WEIGHT);
+}
+
+#endif
