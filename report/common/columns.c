@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/parse.h"
+#include "lib/store/memory_labels.h"
 #include "report/common/labels.h"
 
 #define MOST_ROUNDING_ERROR 0.01
@@ -168,7 +169,7 @@ uint64_t column_nominal_period(const struct report *report, size_t index)
 	const struct report_column *column = &report->selection->columns.items[index];
 	const struct event *event = column_event(report, index);
 	if (column->has_off_cpu || report->selection->options->self_time_event ||
-	    (!event->period && !event->is_clock))
+	    (!event->period && !event->is_clock) || event_weighs_latency(event))
 		return 0;
 	if (event->period)
 		return event->period;

@@ -45,7 +45,7 @@ static inline bool column_is_time(const struct report *report, size_t column)
 /*
  * The weight of one nominal sample: the period that was asked for. Exports count in these, so that
  * their unit is the same whether or not the recorder varied the period. It is 0 for a column with
- * off-CPU time or timed calls, and for a counter that was sampled at a frequency.
+ * off-CPU time, latencies or timed calls, and for a counter that was sampled at a frequency.
  */
 uint64_t column_nominal_period(const struct report *report, size_t column);
 

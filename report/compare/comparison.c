@@ -8,6 +8,7 @@
 #include "lib/symbols/elf/demangle.h"
 #include "report/common/by_keys.h"
 #include "report/common/labels.h"
+#include "report/common/latency.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
 #include "report/compare/stable_names.h"
@@ -304,6 +305,9 @@ static bool measures_the_same(const struct compared_profile *left, size_t left_c
 			 (!a->stands_for && !b->stands_for && event_is_called(a, b->name));
 	bool are_clocks =
 		left != right && a->is_clock && b->is_clock && a->is_off_cpu == b->is_off_cpu;
+	/* A sum of sampled latencies grows with the rate, as a sum of periods does not. */
+	if (event_weighs_latency(a) && (a->period != b->period || a->frequency != b->frequency))
+		return false;
 	return (same_name || are_clocks) && a->is_clock == b->is_clock &&
 	       a->unit_mask == b->unit_mask && same_text(a->mask_name, b->mask_name) &&
 	       a->scale == b->scale && same_text(a->unit, b->unit) && a->kernel == b->kernel &&
@@ -371,6 +375,11 @@ static void list_unmatched(const struct compared_profile *side, struct text *nam
 			text_add(names, ":%s", event->mask_name);
 		if (event->weight_field)
 			text_add(names, " by %s", event->weight_field);
+		if (event_weighs_latency(event))
+			text_add(names, " at %s %s",
+				 event->period ? "a period of" : "a frequency of",
+				 group_digits(event->period ? event->period : event->frequency)
+					 .text);
 		if (event->kernel != event->user)
 			text_add(names, " (%s mode only)", event->user ? "user" : "kernel");
 	}
@@ -387,7 +396,9 @@ static struct error *check_events(const struct comparison *comparison)
 		return error_new("the old profile counted %s and the new one %s; %s",
 				 text_string(&old), text_string(&new),
 				 one_has_off_cpu ? "leave the waits out with event:cpu-clock"
-						 : "record both with the same event, at any rate");
+				 : selection_has_latency(&comparison->sides[NEW].selection)
+					 ? "record both with the same event and rate"
+					 : "record both with the same event, at any rate");
 	if (old.length)
 		cli_say("only the old profile has %s, which is left out", old.data);
 	if (new.length)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lib/base/message.h"
+#include "lib/store/memory_labels.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
 
@@ -95,7 +96,8 @@ static double lost_percent(const struct selection *selection, size_t index, doub
 {
 	const struct report_column *column = &selection->columns.items[index];
 	const struct coverage *coverage = &column->coverage;
-	if (!coverage->counted || column->has_off_cpu || !column->all_weight)
+	if (!coverage->counted || column->has_off_cpu || !column->all_weight ||
+	    event_weighs_latency(&coverage->event))
 		return 100 * lost / (double)selection->all_samples;
 	double weight = (double)column->all_weight;
 	double heaviest =

@@ -4,6 +4,7 @@
 # shellcheck source-path=SCRIPTDIR disable=SC2030,SC2031,SC2119,SC2154
 
 source "$BATS_TEST_DIRNAME/model_pmu.bash"
+source "$BATS_TEST_DIRNAME/model_memory.bash"
 
 MACHINES=({x86_64,x86_64-6.12}:{skylake,spr,zen,apple} x86_64-6.12:hybrid)
 
@@ -24,6 +25,7 @@ setup_file() {
 	local machine
 	build_workload "$WORKLOADS/proportions.c"
 	build_workload "$WORKLOADS/counted_loop.c"
+	build_workload "$GUEST/workloads/accesses.c"
 	build_workload "$GUEST/workloads/skidding_calls.c"
 	cc -O2 -fno-omit-frame-pointer -o "$RESULTS/bin/framed_calls" "$GUEST/workloads/skidding_calls.c"
 	for machine in ${ONLY_MACHINES:-${MACHINES[@]}}; do
@@ -161,6 +163,80 @@ assert_self_test_passes() {
 
 @test "the self-test passes on every model and kernel" {
 	on_every_machine every_self_test assert_self_test_passes
+}
+
+assert_self_test_of_memory() {
+	recall_success self_test
+	case $PWD in
+	*:apple/*) assert_matches "$output" '^Memory +absent .*neither PEBS' ;;
+	*/x86_64:zen/*) assert_matches "$output" '^Memory +absent .*--system-wide' ;;
+	*) assert_matches "$output" '^Memory +ok +loads .* stores ' ;;
+	esac
+	[[ $PWD != *:hybrid/* ]] || assert_equal "$(grep -c '^Memory  *ok' <<<"$output")" 2
+}
+
+@test "memory: the self-test samples it where the model can, and says why not elsewhere" {
+	on_every_machine every_self_test assert_self_test_of_memory
+}
+
+@test "memory: PEBS and IBS give the loads' 3:2:1 with their levels and latencies, as perf has them" {
+	local model ours
+	for model in skylake zen; do
+		use "${model}_memory"
+		recall_success levels
+		assert_three_two_one 600
+		ours=$(share_of_ram)
+		assert_levels_equal_perfs
+		# Each has over 300 such loads.
+		assert_near "$ours" "$(share_of_ram)" 190
+	done
+}
+
+@test "memory: IBS keeps loads and stores, and no other micro-op" {
+	use zen_memory
+	recall_success levels
+	assert_equal "$(csv_query "$(by_labels access)" 'SELECT access FROM t ORDER BY 1' | xargs)" \
+		'load store'
+	assert_equal "$(csv_query "$(by_labels data access:store mode:user)" 'SELECT data FROM t')" stored
+}
+
+@test "memory: by default loads weigh their latency, Skylake's stores their period, and both have stacks" {
+	use skylake_memory
+	recall_success default
+	assert_equal "$(sql 'SELECT event, weight_field, precision FROM events' | xargs)" \
+		'mem-loads|latency|2 mem-stores||2'
+	assert_matches "$(opexport --db "$DB" --format=folded event:mem-stores 2>&1)" ';main;(load|update) '
+}
+
+@test "memory: the kernel's and a module's variables are named, and no kernel address is stored" {
+	use skylake_memory
+	recall_success kernel
+	assert_contains "$(by_labels data mode:kernel)" ,init_task ',model_variable [model_pmu]' ',[kernel]'
+	assert_matches "$(by_labels cacheline data:init_task)" ',0x[0-9a-f]{6,7}@kernel$'
+	assert_equal "$(sql "SELECT count(*) FROM label WHERE value GLOB '*0xffff*'")" 0
+}
+
+@test "memory: a CPU that cannot sample it says what that takes" {
+	use apple_memory
+	recall refused
+	assert_equal "$status" 1
+	assert_contains "$output" "Intel CPU with PEBS" "AMD CPU with IBS"
+	use skylake_memory
+	recall silent
+	assert_equal "$status" 2
+	assert_contains "$output" "only through PEBS, which opens here but gives no samples"
+}
+
+@test "memory: on both kinds of core, the falsely shared line comes first" {
+	use hybrid_memory
+	recall_success sharing
+	local rows
+	rows=$(opreport --db "$DB" --sharing --format=csv 2>/dev/null)
+	assert_equal "$(csv_query "$rows" "SELECT DISTINCT data, sharing, offset, cpu, symbol FROM t
+		WHERE rank = '1'" | xargs)" 'side_by_side|false|0|0|update side_by_side|false|8|1|update'
+	assert_equal "$(csv_query "$rows" 'SELECT data, sharing, count(DISTINCT pid) FROM t
+		GROUP BY cacheline ORDER BY 1' | xargs)" '[shared]|false|2 same_word|true|1 side_by_side|false|1'
+	assert_equal "$(by_labels cacheline data:each_its_own event:mem-loads | grep -c @)" 2
 }
 
 scenario_skylake_broken() {

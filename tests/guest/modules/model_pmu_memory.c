@@ -78,7 +78,7 @@ void memory_configure(struct perf_event *event, struct counter *counter)
 }
 
 /* The address of that instruction in the interrupted block, or 0. */
-static unsigned long find_instruction(const struct pt_regs *regs, bool is_store)
+static unsigned long find_instruction(struct pt_regs *regs, bool is_store)
 {
 	const u8 wanted[] = {0x48, is_store ? 0x89 : 0x8b, 0x07};
 	unsigned long start = ALIGN_DOWN(regs->ip, BLOCK_SIZE_IN_CODE);
@@ -103,7 +103,7 @@ static bool is_dirty_elsewhere(unsigned long address, bool writes)
 
 	if (!get_user_page_fast_only(address, 0, &page))
 		return false;
-	line = (page_to_phys(page) + offset_in_page(address)) / 64;
+	line = (PFN_PHYS(page_to_pfn(page)) + offset_in_page(address)) / 64;
 	put_page(page);
 	entry = &written[hash_64(line, LINE_BITS)];
 	if (writes && entry->line != line)
@@ -116,7 +116,7 @@ static bool is_dirty_elsewhere(unsigned long address, bool writes)
 }
 
 /* Code with neither instruction touches its stack, or in the kernel one of two variables too. */
-static unsigned long usual_address(struct model_cpu *cpu, const struct pt_regs *regs)
+static unsigned long usual_address(struct model_cpu *cpu, struct pt_regs *regs)
 {
 	const unsigned long places[] = {regs->sp, (unsigned long)&init_task.comm,
 					(unsigned long)&model_variable};
