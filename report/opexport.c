@@ -1,6 +1,7 @@
 /* opexport: writes a profile as a page, a picture or another tool's file. */
 #include "lib/base/message.h"
 #include "lib/cli/status_line.h"
+#include "lib/store/memory_labels.h"
 #include "report/common/columns.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
@@ -161,8 +162,15 @@ static struct error *say_fields(const struct export_format *format,
 	struct text names DEINIT(text_deinit) = {0};
 	if (format->carries_labels && selection->groups.count && !selection->options->hides_labels)
 		TRY(list_label_keys(selection->profile, &keys));
+	bool has_tracepoints = false;
+	profile_for_each(event, &selection->profile->events)
+		has_tracepoints |= event->type == PERF_TYPE_TRACEPOINT;
 	vector_for_each(key, &keys) {
 		quality_warn_of_key(selection, *key);
+		if (!strcmp(*key, CACHELINE_LABEL))
+			cli_say("this export carries the addresses of sampled data in user space");
+		if (!has_tracepoints && is_memory_label(*key))
+			continue;
 		if (strcmp(*key, STATE_LABEL) != 0 && strcmp(*key, WAKER_LABEL) != 0 &&
 		    strcmp(*key, CONTEXT_LABEL) != 0)
 			text_add_item(&names, ", ", *key);

@@ -5,6 +5,7 @@
 enum {
 	/* The least that mmap_base leaves free below the stack. */
 	STACK_GAP = 128 << 20,
+	LARGEST_GUARD = 64 << 10,
 	/* Fewer are not worth a pass over every mapping. */
 	SPARE_BACKINGS = 4096
 };
@@ -12,6 +13,11 @@ enum {
 struct process_space {
 	int32_t key;
 	address_space mappings;
+	/* See follow_stack. Each is the last of its kind, with the thread that made it. */
+	struct made_range {
+		uint64_t start, end;
+		int32_t tid;
+	} reserved, guarded;
 };
 
 void data_spaces_init(struct data_spaces *spaces)
@@ -49,6 +55,36 @@ static struct path name_of(const char *path, bool is_shared)
 	return path_format("%.*s", (int)length_without_deleted(name), name);
 }
 
+/*
+ * A thread's stack is anonymous to the kernel. glibc and musl reserve it with PROT_NONE, open all
+ * but a guard at its foot, and then start the thread.
+ */
+static void follow_stack(struct process_space *space, const struct record *record)
+{
+	const struct mapped_file *map = record->map;
+	struct made_range made = {map->start, map->start + map->size, record->tid};
+	const struct made_range *reserved = &space->reserved;
+	if (map->is_inaccessible) {
+		space->reserved = made;
+	} else if (made.tid == reserved->tid && made.start > reserved->start &&
+		   made.start < reserved->end && made.start - reserved->start <= LARGEST_GUARD) {
+		/* It may have been merged with the mapping above. */
+		made.end = made.end < reserved->end ? made.end : reserved->end;
+		space->guarded = made;
+	}
+}
+
+static struct error *add_thread_stack(struct data_spaces *spaces, const struct record *fork)
+{
+	struct process_space *space = table_find(&spaces->by_pid, &fork->pid);
+	if (!space || !space->guarded.end || space->guarded.tid != fork->parent.tid)
+		return NULL;
+	struct mapping stack = {.start = space->guarded.start, .end = space->guarded.end};
+	space->guarded = space->reserved = (struct made_range){0};
+	TRY(number_backing(spaces, (struct backing_key){.name = STACK_DATA}, &stack.image));
+	return address_space_add(&space->mappings, stack);
+}
+
 static struct error *add_mapping(struct data_spaces *spaces, const struct record *record)
 {
 	const struct mapped_file *map = record->map;
@@ -66,6 +102,8 @@ static struct error *add_mapping(struct data_spaces *spaces, const struct record
 	TRY(number_backing(spaces, key, &mapping.image));
 	struct process_space *space = table_upsert(&spaces->by_pid, &record->pid, NULL);
 	TRY_ALLOC(space);
+	if (!strcmp(name.text, ANONYMOUS_DATA))
+		follow_stack(space, record);
 	return address_space_add(&space->mappings, mapping);
 }
 
@@ -92,8 +130,10 @@ struct error *data_spaces_apply(struct data_spaces *spaces, const struct record 
 {
 	if (record->type == RECORD_MAP || record->type == RECORD_DATA_MAP)
 		return record->pid > 0 ? add_mapping(spaces, record) : NULL;
-	if (record->type == RECORD_FORK && record->pid != record->parent.pid)
-		return inherit(spaces, record->pid, record->parent.pid);
+	if (record->type == RECORD_FORK)
+		return record->pid == record->parent.pid
+			       ? add_thread_stack(spaces, record)
+			       : inherit(spaces, record->pid, record->parent.pid);
 	if (record->type == RECORD_EXEC ||
 	    (record->type == RECORD_FOUND_PROCESS && record->found.has_maps))
 		forget(spaces, record->pid);

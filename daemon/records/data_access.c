@@ -59,7 +59,10 @@ enum access_kind access_kind_of(const struct perf_event_attr *attr)
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return ACCESS_NONE;
 	if (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_BREAKPOINT)
-		return attr->sample_type & PERF_SAMPLE_DATA_SRC ? ACCESS_HARDWARE : ACCESS_NONE;
+		return attr->sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
+					    PERF_SAMPLE_WEIGHT_STRUCT)
+			       ? ACCESS_HARDWARE
+			       : ACCESS_NONE;
 	bool is_fault = attr->type == PERF_TYPE_BREAKPOINT ||
 			attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
 			attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||

@@ -73,7 +73,7 @@ static struct error *decode_map(struct cursor *body, struct perf_event_header he
 		map.generation = cursor_u64(body);
 	}
 	if (is_long) {
-		cursor_u32(body); /* its protection */
+		map.is_inaccessible = cursor_u32(body) == PROT_NONE;
 		map.is_shared = cursor_u32(body) & MAP_SHARED;
 	}
 	record.type = header.misc & PERF_RECORD_MISC_MMAP_DATA ? RECORD_DATA_MAP : RECORD_MAP;

@@ -75,7 +75,7 @@ struct mapped_file {
 	uint64_t device, inode, generation;
 	struct build_id build_id;
 	bool from_scan; /* of /proc, so mapped at some earlier time */
-	bool is_shared;
+	bool is_shared, is_inaccessible;
 	uint32_t image; /* set by the pipeline */
 };
 

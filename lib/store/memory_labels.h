@@ -29,6 +29,18 @@ enum {
 	CACHE_LINE_SIZE = 64
 };
 
+static inline bool is_memory_label(const char *key)
+{
+	static const char *const keys[] = {ACCESS_LABEL,    LEVEL_LABEL, SNOOP_LABEL,
+					   TLB_LABEL,       LOCK_LABEL,  DATA_LABEL,
+					   CACHELINE_LABEL, OFFSET_LABEL};
+	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+		if (!strcmp(key, keys[i]))
+			return true;
+	}
+	return false;
+}
+
 /* A tracepoint may have a field of the same name. */
 static inline bool event_weighs_latency(const struct event *event)
 {

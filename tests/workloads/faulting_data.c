@@ -6,6 +6,7 @@
  */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -28,10 +29,11 @@ static __attribute__((noipa)) void touch(char *start, size_t pages)
 		*(volatile char *)&start[i * PAGE] = 1;
 }
 
-static __attribute__((noipa)) void touch_stack(void)
+static __attribute__((noipa)) void *touch_stack(void *unused)
 {
-	char deep[500 * PAGE];
-	touch(deep, 500);
+	char deep[250 * PAGE];
+	touch(deep, 250);
+	return unused;
 }
 
 static char *map(void *place, size_t pages, int flags, int fd)
@@ -59,7 +61,10 @@ int main(int argc, char **argv)
 	touch(initialized, 30);
 	touch(zeroed, 200);
 	touch(mangled, 20);
-	touch_stack();
+	touch_stack(NULL);
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, touch_stack, NULL) || pthread_join(thread, NULL))
+		return 1;
 	touch(map(NULL, 60, MAP_SHARED | MAP_ANONYMOUS, -1), 60);
 	char *variable = dlsym(library, "in_library");
 	touch(variable, 70);
