@@ -15,7 +15,7 @@ scenario_self_test() {
 @test "the self-test passes, and calls absent what this PMU lacks" {
 	use_scenario self_test
 	recall_success self_test
-	assert_matches "$output" '^Result +5 passed, 0 failed, 4 absent$'
+	assert_matches "$output" '^Result +5 passed, 0 failed, 5 absent$'
 	assert_matches "$output" '^Cache event +absent'
 }
 
