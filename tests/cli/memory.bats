@@ -264,6 +264,16 @@ mixed_accesses() {
 	assert_contains "$(opreport --sharing 2>&1)" "none says whose cache had its line"
 }
 
+@test "--sharing takes labels that are damaged, and prints no control character" {
+	made_up <<<'5 7/7 0 0x10 0x1000 load,hitm 100
+		1 7/8 1 0x10 0x1008 store,l1 0'
+	sqlite3 oprofile_data/current.db "UPDATE label SET value = char(27) || '[2J'
+		WHERE key IN ('offset', 'cacheline', 'level'); UPDATE label SET key = 'x' WHERE key = 'data'"
+	run -0 opreport --sharing
+	assert_contains "$output" "TRUE SHARING"
+	assert_lacks "$output" $'\e'
+}
+
 @test "a contended line that comes after a million others is kept, and the lines stay few" {
 	made_up <<-'END'
 		1000000 7/7 0 0x10 0x10000000+64 load,l3 50

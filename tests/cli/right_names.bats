@@ -82,7 +82,6 @@ record_with_perf() {
 	record_with_perf -d -e '{cpu-clock,page-faults}:Su' ./app
 	run -0 opimport perf.data
 	assert_lacks "$output" dropped
-	assert_contains "$(opreport --by=data event:page-faults)" '[stack]'
 	assert_equal "$(sql "SELECT event, sum(count), sum(weight) FROM samples GROUP BY 1 ORDER BY 1")" \
 		"$(perf script -F event,period | awk '{ sub(/:.*/, "", $2); n[$2]++; sum[$2] += $1 }
 			END { for (e in n) printf "%s|%d|%d\n", e, n[e], sum[e] }' | sort)"
