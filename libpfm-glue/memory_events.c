@@ -76,16 +76,20 @@ static uint64_t period_of(const struct memory_request *request, uint64_t usual)
 	return request->copies_stacks ? usual * STACK_PERIOD_FACTOR : usual;
 }
 
+static struct event_spec *last_event(const struct event_list *list)
+{
+	return &list->events.items[list->events.count - 1];
+}
+
 static struct error *add_event(struct event_list *list, const char *text, const char *name,
-			       uint64_t period, struct event_spec **added)
+			       uint64_t period)
 {
 	size_t before = list->events.count;
 	TRY(event_list_parse(list, text, EVENT_SAMPLING));
 	if (list->events.count == before)
 		return error_new("--memory samples %s itself; leave that out of --events", text);
-	*added = &list->events.items[before];
-	(*added)->name = name;
-	(*added)->period = period;
+	last_event(list)->name = name;
+	last_event(list)->period = period;
 	return NULL;
 }
 
@@ -106,9 +110,9 @@ static struct error *add_loads(struct event_list *list, const struct pmu_list *p
 			       const struct memory_request *request)
 {
 	uint64_t least = request->min_latency ? request->min_latency : DEFAULT_MIN_LATENCY;
-	struct event_spec *event;
 	TRY(add_event(list, path_format("cpu/mem-loads,ldlat=%" PRIu64 "/pp", least).text,
-		      "mem-loads", period_of(request, LOAD_PERIOD), &event));
+		      "mem-loads", period_of(request, LOAD_PERIOD)));
+	struct event_spec *event = last_event(list);
 	TRY_ALLOC(event->description = pool_format(
 			  &list->strings, "Loads that took over %" PRIu64 " cycles", least));
 	/* So that recordings with different thresholds get separate columns. */
@@ -128,9 +132,8 @@ static struct error *add_stores(struct event_list *list, const struct pmu_list *
 		return error_new(
 			"this CPU cannot sample stores, which takes Sandy Bridge or later; "
 			"write --memory=loads");
-	struct event_spec *event;
-	TRY(add_event(list, "cpu/mem-stores/pp", "mem-stores", period_of(request, STORE_PERIOD),
-		      &event));
+	TRY(add_event(list, "cpu/mem-stores/pp", "mem-stores", period_of(request, STORE_PERIOD)));
+	struct event_spec *event = last_event(list);
 	event->description = "Stores";
 	event->memory.stores = true;
 	/* Sandy Bridge and Ivy Bridge use the code of store latency for an event that has none. */
@@ -153,12 +156,12 @@ static struct error *add_ibs(struct event_list *list, const struct pmu_list *pmu
 	if (pmu_has(pmus, ibs, "format", "swfilt"))
 		text_add_item(&terms, ",", "swfilt=1");
 	uint64_t period = period_of(request, IBS_PERIOD);
-	struct event_spec *event;
 	TRY(add_event(list, path_format("ibs_op/%s/", text_string(&terms)).text,
 		      !request->stores  ? "mem-loads"
 		      : !request->loads ? "mem-stores"
 					: "mem-ops",
-		      period - period % IBS_PERIOD_UNIT, &event));
+		      period - period % IBS_PERIOD_UNIT));
+	struct event_spec *event = last_event(list);
 	event->description = "Micro-ops, of which those that access memory are kept";
 	event->precision = 0;
 	event->memory.loads = request->loads;

@@ -3,10 +3,13 @@
 
 scenario_skylake_memory() {
 	local period=701
+	guest_load_model
 	capture levels operf --db levels.db --no-lines --memory=loads,period=$period accesses levels 250
 	guest_perf_record perf -d -W -c $period -e cpu/mem-loads,ldlat=30/pp accesses levels 250
 	capture default operf --db default.db --no-lines -g --memory accesses levels 250
-	umount /proc/kallsyms
+	# An earlier copy may have the module at another address.
+	while umount /proc/kallsyms; do :; done
+	copy_kallsyms
 	capture kernel operf --db kernel.db --no-lines --system-wide --memory=loads,period=$period \
 		dd if=/dev/zero of=/dev/null bs=64k count=2000
 	mount --bind /run/short_kallsyms /proc/kallsyms
@@ -16,6 +19,7 @@ scenario_skylake_memory() {
 }
 
 scenario_zen_memory() {
+	guest_load_model
 	capture levels operf --db levels.db --no-lines --memory=period=16016 accesses levels 250
 	guest_perf_record perf -d -W -c 16016 -e ibs_op/cnt_ctl=1/ accesses levels 250
 }
@@ -25,6 +29,7 @@ scenario_apple_memory() {
 }
 
 scenario_hybrid_memory() {
+	guest_load_model
 	capture sharing operf --db sharing.db --no-lines --memory -F 4000 accesses sharing 100
 }
 

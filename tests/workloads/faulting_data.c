@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "workload.h"
+
 #define PAGE ((size_t)4096)
 #define PAGES(name, count) __attribute__((aligned(4096))) char(name)[(count)*PAGE]
 
@@ -23,13 +25,13 @@ PAGES(zeroed, 200);
 static PAGES(in_child, 40);
 PAGES(mangled, 20) __asm__("_ZN5space5tableE");
 
-static __attribute__((noipa)) void touch(char *start, size_t pages)
+SEPARATE static void touch(char *start, size_t pages)
 {
 	for (size_t i = pages; i--;)
 		*(volatile char *)&start[i * PAGE] = 1;
 }
 
-static __attribute__((noipa)) void *touch_stack(void *unused)
+SEPARATE static void *touch_stack(void *unused)
 {
 	char deep[250 * PAGE];
 	touch(deep, 250);

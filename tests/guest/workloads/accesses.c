@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../workloads/workload.h"
+
 #define ALONE __attribute__((aligned(64)))
 
 ALONE uint64_t from_l1[8], from_l2[8] ALONE = {2}, from_ram[8] ALONE = {4}, stored[8] ALONE;
@@ -22,7 +24,7 @@ ALONE uint64_t side_by_side[8], same_word[8] ALONE, padded[2][8] ALONE, each_its
 
 static long rounds;
 
-static __attribute__((noipa)) void load(const uint64_t *word, long times)
+SEPARATE static void load(const uint64_t *word, long times)
 {
 	__asm__ volatile(".p2align 4; 1: mov (%1), %%rax; dec %0; jnz 1b; .p2align 4"
 			 : "+c"(times)
@@ -31,7 +33,7 @@ static __attribute__((noipa)) void load(const uint64_t *word, long times)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes to it */
-static __attribute__((noipa)) void update(uint64_t *word, long times)
+SEPARATE static void update(uint64_t *word, long times)
 {
 	__asm__ volatile(
 		".p2align 4; 1: mov (%1), %%rax; mov %%rax, (%1); dec %0; jnz 1b; .p2align 4"
