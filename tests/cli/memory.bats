@@ -27,7 +27,8 @@ need_small_pages() {
 
 assert_faults_are_named() {
 	local faults='SELECT data, sum(samples) FROM t WHERE symbol = '"'touch'"
-	assert_equal "$(query "$faults AND data != '[stack]' GROUP BY 1" --by=data,symbol)" \
+	# Fetching the function's own code may fault too.
+	assert_equal "$(query "$faults AND data NOT IN ('[stack]', 'program') GROUP BY 1" --by=data,symbol)" \
 		"[anon]|72 [heap]|400 [shared]|60 in_child|40 in_library|70 initialized|30 mapped.bin|50 space::table|20 zeroed|200"
 	# Of two threads. The loader has used the top of the first.
 	assert_between "$(query "SELECT sum(samples) FROM t WHERE data = '[stack]'" --by=data)" 490 560
