@@ -6,6 +6,7 @@
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
 #include "daemon/sampling/metric_options.h"
+#include "daemon/sampling/memory_options.h"
 #include "lib/base/clock.h"
 #include "lib/base/metric.h"
 #include "lib/base/parse.h"
@@ -20,6 +21,7 @@ enum {
 	OPTION_DAEMON,
 	OPTION_TOPDOWN,
 	OPTION_METRIC,
+	OPTION_MEMORY,
 	OPTION_FILTER,
 	OPTION_KEYS,
 	OPTION_WEIGHT,
@@ -54,6 +56,8 @@ static const struct cli_option option_table[] = {
 	 "also record where each function's pipeline slots go"},
 	{OPTION_METRIC, "metric", "NAME=EXPR",
 	 "record its events, and give reports a column for it"},
+	{OPTION_MEMORY, "memory", "[=LIST]",
+	 "sample loads and stores, with address and latency\n(loads, stores, ldlat=CYCLES, period=N)"},
 	{OPTION_FILTER, "filter", "TEST", "keep only such hits of the tracepoints in the last -e"},
 	{OPTION_KEYS, "keys", "FIELD,...",
 	 "keep these fields of tracepoints, for " OPREPORT " --by"},
@@ -98,6 +102,7 @@ struct options {
 	struct event_list events;
 	struct label_options labels;
 	struct metric_options metrics;
+	struct memory_request memory;
 	uint64_t frequency;
 	bool off_cpu, is_daemon, has_resolution;
 	struct request request;
@@ -147,6 +152,8 @@ static struct error *on_option(void *context, int id, const char *value)
 		return metric_option_add(&all->metrics.definitions, value);
 	case OPTION_BRANCHES:
 		return branch_kinds_parse(value, &options->branches.kinds);
+	case OPTION_MEMORY:
+		return memory_request_parse(value, &all->memory);
 	case OPTION_FILTER:
 		return label_options_add_filter(&all->labels, value);
 	case OPTION_KEYS:
@@ -258,6 +265,10 @@ static struct error *complete(struct options *all, char **operands)
 		options->stacks.method =
 			options->stacks.method ? options->stacks.method : STACKS_AUTO;
 	}
+	all->memory.has_frequency = all->frequency != 0;
+	all->memory.copies_stacks =
+		options->stacks.method == STACKS_AUTO || options->stacks.method == STACKS_DWARF;
+	TRY(memory_options_finish(all->memory, &all->labels, &all->events));
 	if (!all->events.events.count)
 		TRY(event_list_add_default(&all->events));
 	TRY(stack_options_complete(&options->stacks));

@@ -175,9 +175,12 @@ struct error *decode_group_sample(const struct decoder *decoder, struct stream *
 		if (records->all.count == at)
 			continue;
 		struct record *record = &records->all.items[at];
-		/* A tracepoint's fields are only the sampling event's. */
-		if (member != stream)
+		/* A tracepoint's fields and a data address are only the sampling event's. */
+		record->sample.is_read = member != stream;
+		if (record->sample.is_read) {
 			hit_values_release(TAKE(record->values));
+			record->sample.access = (struct data_access){0};
+		}
 		record->event = member->event;
 		record->sample.period = gain;
 	}

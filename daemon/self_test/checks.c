@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "daemon/self_test/branch_checks.h"
+#include "daemon/self_test/check_memory.h"
 #include "daemon/self_test/own_counts.h"
 #include "daemon/self_test/own_samples.h"
 #include "daemon/self_test/slot_checks.h"
@@ -221,6 +222,7 @@ const struct pmu_check pmu_checks[] = {
 	{"Cache event", check_cache_event, 0},
 	{"Branches", check_branches, false},
 	{"LBR stacks", check_branches, true},
+	{"Memory", check_memory, 0},
 	{"Precision 1", check_precision, 1},
 	{"Precision 2", check_precision, 2},
 	{"Precision 3", check_precision, 3},

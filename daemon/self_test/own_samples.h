@@ -3,6 +3,7 @@
 #define OPLITE_DAEMON_SELF_TEST_OWN_SAMPLES_H
 
 #include "daemon/sampling/sampler.h"
+#include "daemon/self_test/own_accesses.h"
 #include "daemon/self_test/workloads.h"
 
 enum {
@@ -24,6 +25,7 @@ struct own_samples {
 		/* Branch records, and those that stay within one part. */
 		uint64_t branches, loops_in_part[WORKLOAD_PARTS];
 	} events[MAX_OWN_EVENTS];
+	struct own_accesses accesses;
 	struct event_usage usage[MAX_OWN_EVENTS];
 	char warning[512]; /* the recorder's first, if any */
 };

@@ -150,7 +150,7 @@ static bool ends_at_branch(const struct branch_entry *entry, const struct branch
 
 static struct error *take(struct sink *sink, const struct record *record, struct thread *thread)
 {
-	if (record->type != RECORD_SAMPLE || !branch_stack_length(record))
+	if (record->type != RECORD_SAMPLE || record->sample.is_read || !branch_stack_length(record))
 		return NULL;
 	struct branches *branches = (struct branches *)sink;
 	begin_sample(branches, record, thread);
