@@ -158,10 +158,12 @@ libreport_a_SOURCES = \
 	report/load/function_key.h \
 	report/load/function_names.c report/load/function_names.h \
 	report/load/hide_kernel.c report/load/hide_kernel.h \
+	report/load/hide_runtime.c report/load/hide_runtime.h \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \
 	report/load/label_sets.c report/load/label_sets.h \
 	report/load/pointer_callees.c report/load/pointer_callees.h \
+	report/load/runtimes.c report/load/runtimes.h \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
@@ -495,6 +497,7 @@ nodist_libreport_a_SOURCES = page-shell.c
 PAGE_FILES = \
 	report/page/index.html \
 	report/page/style.css \
+	report/page/runtime_switch.js \
 	report/page/address.js \
 	report/page/amounts.js \
 	report/page/boxes.js \

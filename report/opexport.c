@@ -298,6 +298,7 @@ static struct error *parse_and_run(int argc, char **argv)
 		return print_schema(&options);
 	if (!options.format)
 		options.format = export_format_of_file(options.query.output_file);
+	options.query.offers_runtime_switch = options.format->has_runtime_switch;
 	if (options.compares || has_braces(parsed.operands))
 		return run_diff(&options, parsed.operands);
 	if (options.compared.given)

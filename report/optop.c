@@ -67,6 +67,8 @@ static const struct cli_option option_table[] = {
 	{OPTION_BY, "by", "KEY,...", "start in the Keys view, grouped as by " OPREPORT " --by"},
 	{OPTION_HIDE_KERNEL, "hide-kernel", NULL,
 	 "count kernel frames as the code that called them"},
+	{OPTION_HIDE_RUNTIME, "hide-runtime", NULL,
+	 "count interpreter and VM frames as the Python, Java,\nJavaScript or .NET function that they ran"},
 	{'D', "demangle", "HOW", "none, normal or smart"},
 	{'f', "long-filenames", NULL, "show full paths"},
 	{.help = "Where code is (a file is used only if it is the build that ran)"},

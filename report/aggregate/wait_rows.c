@@ -142,7 +142,7 @@ static struct error *add_group(struct builder *builder, struct wait_rows *rows,
 	const char *state = label_set_value(profile, group->key.labels, STATE_LABEL);
 	facts->waker = label_set_value(profile, group->key.labels, WAKER_LABEL);
 	facts->is_runnable = state && !strcmp(state, STATE_RUNNABLE);
-	struct wait_site site = wait_site_find(profile, &group->key);
+	struct wait_site site = wait_site_find(report->selection, &group->key);
 	struct wait_row_key key = {.app = app_label(report, group->key.app),
 				   .function = site.cause};
 	TRY(pool_adopt(&report->strings, &key.app));

@@ -50,8 +50,9 @@ static bool is_libc_start(const struct profile *profile, row_id frame)
  * the first frame outside the library that entered the kernel, and a kernel thread's uses its two
  * outermost functions.
  */
-static struct wait_site find_call(const struct profile *profile, row_id app, row_id stack)
+static struct wait_site find_call(const struct selection *selection, row_id app, row_id stack)
 {
+	const struct profile *profile = selection->profile;
 	struct wait_site outermost = {0}, in_library = {0};
 	row_id callee = 0;
 	bool has_left_library = false;
@@ -63,7 +64,8 @@ static struct wait_site find_call(const struct profile *profile, row_id app, row
 				continue;
 			outermost = callee ? (struct wait_site){.function = callee, .caller = frame}
 					   : (struct wait_site){.function = frame};
-		} else if (image->path == profile->apps.items[app].path &&
+		} else if (counts_as_own_code(selection->options, &profile->apps.items[app],
+					      image) &&
 			   !is_libc_start(profile, callee)) {
 			return (struct wait_site){.function = callee, .caller = frame};
 		} else if (!in_library.function ||
@@ -157,14 +159,17 @@ static const char *find_cause(const struct profile *profile, const struct sample
 	return path == PATH_PAGE_FAULT ? "[page fault]" : NULL;
 }
 
-struct wait_site wait_site_find(const struct profile *profile, const struct sample_group_key *key)
+struct wait_site wait_site_find(const struct selection *selection,
+				const struct sample_group_key *key)
 {
-	struct wait_site call = find_call(profile, key->app, key->stack);
+	const struct profile *profile = selection->profile;
+	struct wait_site call = find_call(selection, key->app, key->stack);
 	const char *cause = find_cause(profile, key, call);
 	if (!cause)
 		return call;
-	bool is_in_program = call.caller && image_of(profile, call.caller)->path ==
-						    profile->apps.items[key->app].path;
+	bool is_in_program = call.caller &&
+			     counts_as_own_code(selection->options, &profile->apps.items[key->app],
+						image_of(profile, call.caller));
 	row_id in_library = is_in_program ? 0 : find_library_code(profile, key->stack);
 	return (struct wait_site){.caller = in_library ? in_library : call.caller, .cause = cause};
 }

@@ -12,6 +12,7 @@ struct wait_site {
 };
 
 /* The key is that of a group of waits, with whole stacks and labels. */
-struct wait_site wait_site_find(const struct profile *profile, const struct sample_group_key *key);
+struct wait_site wait_site_find(const struct selection *selection,
+				const struct sample_group_key *key);
 
 #endif

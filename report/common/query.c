@@ -3,6 +3,7 @@
 #include "lib/store/dbfile.h"
 #include "report/common/quality_warnings.h"
 #include "report/load/hide_kernel.h"
+#include "report/load/hide_runtime.h"
 #include "report/load/improve.h"
 #include "report/load/inlines.h"
 #include "report/load/label_sets.h"
@@ -12,6 +13,33 @@
 #include "report/load/timed_stacks.h"
 #include "report/load/unify.h"
 
+struct error *query_hide_runtime(struct query *query, struct profile *profile, id_list *moved)
+{
+	if (!count_runs_with_stacks(profile))
+		return error_new(
+			"--hide-runtime finds a program's functions on its call stacks, and this profile has none; record with %s",
+			profile->events.count > 1 ? OPERF " -g" : OPTIME " --stacks");
+	struct runtime_findings findings;
+	TRY(hide_runtime(profile, moved, true, &findings));
+	query->selected.unnamed_language = findings.unnamed;
+	return NULL;
+}
+
+static struct error *offer_runtime_switch(struct selection_options *selected,
+					  struct profile *profile)
+{
+	if (selected->hides_runtime || !count_runs_with_stacks(profile) ||
+	    !profile_has_jit_code(profile))
+		return NULL;
+	vector_for_each(stack, &selected->moved_stacks)
+		TRY(vector_push(&selected->stacks_without_runtime, *stack));
+	struct runtime_findings findings;
+	TRY(hide_runtime(profile, &selected->stacks_without_runtime, false, &findings));
+	if (!findings.has_functions)
+		vector_free(&selected->stacks_without_runtime);
+	return NULL;
+}
+
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile)
 {
 	profile->omits_trace = !query->shows_trace;
@@ -19,7 +47,7 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 	if (query->hides_arguments)
 		TRY(hide_arguments(profile));
 	query_place_times(query, profile);
-	if (query->selected.focus && need == NEED_IMAGES)
+	if ((query->selected.focus || query->selected.hides_runtime) && need == NEED_IMAGES)
 		need = NEED_FUNCTIONS;
 	if (query->shows_inlines)
 		need = NEED_LINES;
@@ -34,6 +62,9 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 	if (query->shows_inlines)
 		TRY(expand_inlines(profile, &query->selected.moved_stacks));
 	struct selection_options *selected = &query->selected;
+	selected->has_inlined_frames = query->shows_inlines;
+	if (selected->hides_runtime)
+		TRY(query_hide_runtime(query, profile, &selected->moved_stacks));
 	/* Timings are sums over a whole run, so no window can choose among them. */
 	bool weighs = query->weighs_timings && !selection_has_window(selected) &&
 		      wants_self_time(profile, &query->spec);
@@ -41,9 +72,11 @@ struct error *query_load(struct query *query, enum name_need need, struct profil
 		TRY(find_timed_stacks(profile, &selected->timed_stacks));
 	if (weighs)
 		TRY(add_self_time_event(profile, &selected->self_time_event));
-	return query->hides_kernel ? hide_kernel(profile, weighs ? &selected->timed_stacks
-								 : &selected->moved_stacks)
-				   : NULL;
+	if (query->hides_kernel)
+		TRY(hide_kernel(profile,
+				weighs ? &selected->timed_stacks : &selected->moved_stacks));
+	return query->offers_runtime_switch && !weighs ? offer_runtime_switch(selected, profile)
+						       : NULL;
 }
 
 static void add_event_names(const struct profile *profile, struct text *text)

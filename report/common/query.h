@@ -16,6 +16,7 @@ enum {
 	OPTION_FOCUS,
 	OPTION_INLINE,
 	OPTION_HIDE_KERNEL,
+	OPTION_HIDE_RUNTIME,
 	OPTION_VMLINUX,
 	OPTION_DEBUGINFOD_LIMIT,
 	QUERY_OPTIONS_END /* a command's own ids start here */
@@ -37,6 +38,7 @@ enum {
 #define QUERY_LABEL_OPTIONS \
 	{OPTION_INLINE, "inline", NULL, "show inlined functions, and join a function's clones"}, \
 	{OPTION_HIDE_KERNEL, "hide-kernel", NULL, "count kernel frames as the code that called them"}, \
+	{OPTION_HIDE_RUNTIME, "hide-runtime", NULL, "count interpreter and VM frames as the Python, Java,\nJavaScript or .NET function that they ran"}, \
 	{'D', "demangle", "HOW", "none, normal or smart"}, \
 	{'f', "long-filenames", NULL, "show full paths"}
 
@@ -66,7 +68,8 @@ struct query {
 	const char *session_dir, *output_file, *image_path;
 	struct path root, vmlinux;
 	bool shows_inlines, hides_kernel, shows_trace;
-	bool places_timings;  /* fills in the selection's timed_stacks */
+	bool offers_runtime_switch; /* fills in the selection's stacks_without_runtime */
+	bool places_timings;        /* fills in the selection's timed_stacks */
 	bool weighs_timings;  /* the same and its self_time_event, where the profile and the query
 				 suit that */
 	bool hides_arguments; /* strips commands' arguments, because an export is made to be passed
@@ -83,6 +86,8 @@ struct error *query_finish(struct query *query, char **operands);
 
 /* Opens the profile and gives it the names that were asked for. */
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile);
+/* A step of query_load, for a query with --hide-runtime. `moved` is as for hide_runtime. */
+struct error *query_hide_runtime(struct query *query, struct profile *profile, id_list *moved);
 /* A step of query_load: fits the window and the step to the profile, and says what it rounds. */
 void query_place_times(struct query *query, const struct profile *profile);
 /* Whether some of its samples have no times. */

@@ -20,6 +20,7 @@ void query_deinit(struct query *query)
 	vector_free(&query->selected.excluded_symbols);
 	vector_free(&query->selected.moved_stacks);
 	vector_free(&query->selected.timed_stacks);
+	vector_free(&query->selected.stacks_without_runtime);
 	spec_deinit(&query->spec);
 	finder_deinit(&query->finder);
 }
@@ -113,6 +114,7 @@ struct error *query_on_option(struct query *query, int id, const char *value)
 		query->shown.long_names |= id == 'f';
 		query->shows_inlines |= id == OPTION_INLINE;
 		query->hides_kernel |= id == OPTION_HIDE_KERNEL;
+		selected->hides_runtime |= id == OPTION_HIDE_RUNTIME;
 		query->finder.verbose |= id == 'V';
 		return NULL;
 	}

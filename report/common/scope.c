@@ -157,6 +157,10 @@ void scope_describe_filters(const struct profile *profile, const struct selectio
 	if (rows.length)
 		cli_remark(lines, "Counted every function, but shown only those that pass %s",
 			   rows.data);
+	if (selected->hides_runtime)
+		cli_remark(
+			lines,
+			"Counted with --hide-runtime, which gives a runtime's time to the functions that it ran");
 }
 
 static bool has_backtraces(const struct profile *profile)

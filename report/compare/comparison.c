@@ -414,6 +414,20 @@ struct error *comparison_load(struct comparison *comparison, const struct query 
 	return check_events(comparison);
 }
 
+struct error *comparison_hide_runtime(struct comparison *comparison, bool *is_done)
+{
+	*is_done = comparison->sides[OLD].query.selected.stacks_without_runtime.count &&
+		   comparison->sides[NEW].query.selected.stacks_without_runtime.count;
+	for (enum side which = OLD; *is_done && which < SIDES; which++) {
+		struct compared_profile *side = &comparison->sides[which];
+		struct selection whole DEINIT(selection_deinit) = side->selection;
+		side->query.selected = options_without_runtime(&side->query.selected);
+		TRY(selection_make(&side->profile, &side->query.selected, &side->selection));
+		*is_done = selections_have_same_totals(&whole, &side->selection);
+	}
+	return NULL;
+}
+
 void comparison_describe(const struct comparison *comparison, struct text *lines)
 {
 	struct text old DEINIT(text_deinit) = {0}, new DEINIT(text_deinit) = {0};

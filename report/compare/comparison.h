@@ -88,6 +88,11 @@ bool has_braces(char *const *operands);
 struct error *comparison_load(struct comparison *comparison, const struct query *query,
 			      char *const *operands, enum name_need need);
 void comparison_deinit(struct comparison *comparison);
+/*
+ * Selects again as with --hide-runtime, if the query offered that switch and the files were kept.
+ * If it cannot, or other samples then pass the filters, `is_done` is false and only deinit is safe.
+ */
+struct error *comparison_hide_runtime(struct comparison *comparison, bool *is_done);
 /* As scope_describe, for both, with the scalings. */
 void comparison_describe(const struct comparison *comparison, struct text *lines);
 struct error *comparison_print_scope(const struct comparison *comparison, FILE *out);

@@ -50,7 +50,7 @@ static struct error *find_location(void *context, row_id app, const struct frame
 				   .line = frame->line > 0 ? frame->line : 0};
 	TRY(find_function(graph, app, frame, &key.function));
 	TRY(add_location(graph, key, index));
-	if (!graph->selection->options->moved_stacks.count)
+	if (!graph->selection->options->has_inlined_frames)
 		graph_location_at(graph, *index)->inlining = frame->inlining;
 	return NULL;
 }
@@ -138,7 +138,7 @@ static bool is_selected(const struct selection *selection, const struct timing *
 	const struct frame *entry = top_frame(profile, stack);
 	const struct image *image = &profile->images.items[entry->image];
 	return (!options->focus || selection->focus_calls.items[stack]) &&
-	       (!options->own_code_only || image->path == app->path) &&
+	       (!options->own_code_only || counts_as_own_code(options, app, image)) &&
 	       selection_wants_symbol(selection, entry->symbol) &&
 	       spec_wants_task(options->spec, task, timing->cpu) &&
 	       spec_wants_matches(options->spec, spec_match_app(options->spec, app),

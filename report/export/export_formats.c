@@ -23,6 +23,7 @@ static const struct export_format formats[] = {
 	 .weighs_timings = true,
 	 .carries_labels = true,
 	 .selects_again = true,
+	 .has_runtime_switch = true,
 	 .write_diff = export_html_diff},
 	{"svg",
 	 {"*.svg"},

@@ -18,15 +18,16 @@ struct export_format {
 	unsigned keys; /* of enum group_key: what the sample groups keep apart; the columns are only
 			  events */
 	enum time_need times;
-	bool shows_trace;    /* optime's single calls */
-	bool one_event;      /* it has room for no more */
-	bool is_binary;      /* so it is kept from a terminal */
-	bool shows_timings;  /* so a profile from optime is not empty to it */
-	bool carries_labels; /* which may be private, so they are named on stderr */
-	bool weighs_timings; /* it can draw them as it does samples, by self time */
-	bool places_timings; /* it reads them itself, and needs a stack for each */
-	bool lacks_heading;  /* so its scope goes to stderr */
-	bool selects_again;  /* so the profile's files must stay open */
+	bool shows_trace;        /* optime's single calls */
+	bool one_event;          /* it has room for no more */
+	bool is_binary;          /* so it is kept from a terminal */
+	bool shows_timings;      /* so a profile from optime is not empty to it */
+	bool carries_labels;     /* which may be private, so they are named on stderr */
+	bool weighs_timings;     /* it can draw them as it does samples, by self time */
+	bool places_timings;     /* it reads them itself, and needs a stack for each */
+	bool lacks_heading;      /* so its scope goes to stderr */
+	bool has_runtime_switch; /* it also holds the samples as --hide-runtime shows them */
+	bool selects_again;      /* so the profile's files must stay open */
 	struct error *(*write_diff)(struct comparison *comparison, FILE *out); /* may be NULL */
 };
 

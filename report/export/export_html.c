@@ -45,7 +45,8 @@ static struct error *put_packed(FILE *out, const char *text, size_t length)
 	return NULL;
 }
 
-static struct error *write_page(struct web_page *page, FILE *out)
+/* Frees the page, so that two are never in memory at once. */
+static struct error *write_data(struct web_page *page, bool is_first, FILE *out)
 {
 	/* Browsers refuse a longer string. */
 	static const size_t longest_json = 500 << 20;
@@ -56,26 +57,57 @@ static struct error *write_page(struct web_page *page, FILE *out)
 	struct error *error = page_write_json(page, memory);
 	bool has_failed = ferror(memory);
 	TRY(error_first(error, fclose(memory) || has_failed ? error_no_memory() : NULL));
+	web_page_deinit(page);
+	*page = (struct web_page){0};
 	if (length > longest_json)
 		return error_new(
 			"the page would hold %s, which no browser opens; choose less with --from and --to, --focus or an application's name",
 			format_size(length).text);
-	fprintf(out, "%s<script type=\"application/gzip\" id=\"data\">", page_shell);
+	fprintf(out, "%s<script type=\"application/gzip\" id=\"%s\">",
+		is_first ? (const char *)page_shell : "",
+		is_first ? "data" : "data-without-runtime");
 	TRY(put_packed(out, json, length));
-	fputs("\n</script>\n</html>\n", out);
+	fputs("\n</script>\n", out);
 	return NULL;
+}
+
+/* The switch is left out if a filter such as --focus then chooses other samples. */
+static struct error *write_without_runtime(const struct report *whole)
+{
+	struct selection_options options = options_without_runtime(whole->selection->options);
+	struct selection selection DEINIT(selection_deinit) = {0};
+	TRY(selection_make(whole->profile, &options, &selection));
+	if (!selections_have_same_totals(whole->selection, &selection))
+		return NULL;
+	struct report report DEINIT(report_deinit) = {0};
+	TRY(report_init(&report, whole->options, &selection));
+	struct web_page page DEINIT(web_page_deinit) = {0};
+	TRY(web_page_of_report(&page, &report));
+	return write_data(&page, false, whole->out);
 }
 
 struct error *export_html(struct report *report)
 {
 	struct web_page page DEINIT(web_page_deinit) = {0};
 	TRY(web_page_of_report(&page, report));
-	return write_page(&page, report->out);
+	TRY(write_data(&page, true, report->out));
+	if (report->selection->options->stacks_without_runtime.count)
+		TRY(write_without_runtime(report));
+	fputs("</html>\n", report->out);
+	return NULL;
 }
 
 struct error *export_html_diff(struct comparison *comparison, FILE *out)
 {
 	struct web_page page DEINIT(web_page_deinit) = {0};
 	TRY(web_page_of_comparison(&page, comparison));
-	return write_page(&page, out);
+	TRY(write_data(&page, true, out));
+	bool has_switch;
+	TRY(comparison_hide_runtime(comparison, &has_switch));
+	if (has_switch) {
+		TRY(web_page_of_comparison(&page, comparison));
+		TRY(write_data(&page, false, out));
+	}
+	fputs("</html>\n", out);
+	return NULL;
 }

@@ -74,7 +74,7 @@ static struct error *describe_wait(struct web_page *page, const struct sample_gr
 		is_runnable && label_set_value(report->profile, group->key.labels, WAKER_LABEL);
 	fields[ROW_STATE] = is_runnable ? PAGE_RUNNABLE : state ? PAGE_BLOCKED : PAGE_WAITING;
 	fields[ROW_FLAGS] = was_woken ? ROW_CONTINUES : 0;
-	struct wait_site site = wait_site_find(report->profile, &group->key);
+	struct wait_site site = wait_site_find(report->selection, &group->key);
 	struct page_site names = {site.cause ? site.cause : frame_label(report, site.function),
 				  frame_label(report, site.caller)};
 	TRY_ALLOC(names.function && names.caller);

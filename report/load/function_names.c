@@ -19,9 +19,13 @@ static bool is_shown_as(const char *shown, const char *name)
 {
 	size_t length = strlen(name), head = strcspn(shown, "(");
 	for (const char *at = shown; (at = strstr(at, name)) && at <= shown + head; at++) {
-		/* Node's "JS:*name file:line" has a mark for each tier. */
-		bool is_script = starts_with(shown, "JS:") && at > shown && strchr("*~^+", at[-1]);
+		/* Node's "JS:*name file:line" has a mark for each tier, or none once folded. */
+		bool is_script = starts_with(shown, "JS:") && at > shown &&
+				 (strchr("*~^+", at[-1]) || at == shown + strlen("JS:"));
 		if (is_script && at[length] == ' ')
+			return true;
+		/* Python's "py::name:file". */
+		if (starts_with(shown, "py::") && at == shown + strlen("py::") && at[length] == ':')
 			return true;
 		bool follows_type = at - shown >= 2 && at[-1] == ' ' && at[-2] != ',';
 		if ((at == shown || follows_type) && strchr("(<[", at[length]))

@@ -219,6 +219,7 @@ struct error *opreport_options_choose_timed_tree(struct opreport_options *option
 		{options->query.selected.focus, "--focus"},
 		{options->query.shows_inlines || options->query.hides_kernel,
 		 "--inline or --hide-kernel"},
+		{options->query.selected.hides_runtime, "--hide-runtime"},
 		{options->by, "--by"},
 		{calls->detail || calls->as_trace || calls->with_histogram,
 		 "another view of calls"},

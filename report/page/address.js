@@ -1,7 +1,10 @@
 // Keeps the view in the address's fragment, which a page may rewrite even under file://.
 
+import { RUNTIME_KEY } from "./runtime_switch.js";
+
 /** @import {Span} from "./filters.js" */
 /** @import {Model} from "./model.js" */
+/** @import {RuntimeSwitch} from "./runtime_switch.js" */
 
 /** Changes to one of these alone, one after another, are a single step in the history. */
 const GRADUAL_KEYS = ["search", "window", "function"];
@@ -15,8 +18,9 @@ function spanText(span) {
 /**
  * What differs from the first view.
  * @param {Model} model
+ * @param {RuntimeSwitch} runtime
  */
-function fieldsOf({ filter, sight, search }) {
+function fieldsOf({ filter, sight, search }, runtime) {
 	const fields = new URLSearchParams();
 	/** @type {[string, string | number | boolean][]} */
 	const all = [
@@ -35,6 +39,7 @@ function fieldsOf({ filter, sight, search }) {
 		["inverted", sight.inverted],
 		["widest", sight.widestFirst],
 		["bare", sight.hidesDetails],
+		[RUNTIME_KEY, runtime.isOn],
 	];
 	for (const [key, value] of all) {
 		if (value !== "" && value !== -1 && value !== false) fields.set(key, String(value));
@@ -100,24 +105,31 @@ export class Address {
 	#lastChanged = "";
 	#isLoading = false;
 	#model;
+	#runtime;
 
-	/** @param {Model} model */
-	constructor(model) {
+	/**
+	 * @param {Model} model
+	 * @param {RuntimeSwitch} runtime
+	 */
+	constructor(model, runtime) {
 		this.#model = model;
-		addEventListener("popstate", () => this.load());
+		this.#runtime = runtime;
+		addEventListener("popstate", () => {
+			if (!runtime.follow()) this.load();
+		});
 	}
 
 	load() {
 		this.#isLoading = true;
 		applyFields(this.#model, new URLSearchParams(location.hash.slice(1)));
 		this.#isLoading = false;
-		this.#saved = fieldsOf(this.#model);
+		this.#saved = fieldsOf(this.#model, this.#runtime);
 		this.#lastChanged = "";
 	}
 
 	save() {
 		if (this.#isLoading || this.#model.isMoving) return;
-		const fields = fieldsOf(this.#model);
+		const fields = fieldsOf(this.#model, this.#runtime);
 		const changed = [...new Set([...fields.keys(), ...this.#saved.keys()])]
 			.filter((key) => fields.get(key) !== this.#saved.get(key))
 			.join();

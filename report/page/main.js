@@ -10,6 +10,7 @@ import { FlameView } from "./flame_view.js";
 import { Header } from "./header.js";
 import { infoView } from "./info.js";
 import { Model } from "./model.js";
+import { RuntimeSwitch } from "./runtime_switch.js";
 import { functionsView, linesView, modulesView } from "./table_views.js";
 import { Tabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
@@ -25,10 +26,15 @@ class Page {
 	#details;
 	#flame;
 	#tabs;
+	#runtime;
 
-	/** @param {Model} model */
-	constructor(model) {
+	/**
+	 * @param {Model} model
+	 * @param {RuntimeSwitch} runtime
+	 */
+	constructor(model, runtime) {
 		this.#model = model;
+		this.#runtime = runtime;
 		this.#header = new Header(model);
 		this.#timeline = new Timeline(model);
 		this.#details = new Details(model, {
@@ -40,7 +46,7 @@ class Page {
 		});
 		this.#flame = new FlameView(model);
 		this.#tabs = new Tabs(model, this.#makeViews());
-		const address = new Address(model);
+		const address = new Address(model, runtime);
 		model.onChange = () => {
 			this.#render();
 			address.save();
@@ -149,6 +155,7 @@ class Page {
 			["?", () => this.#help.showModal()],
 			["escape", () => this.#undo()],
 			["d", () => this.#toggleDetails()],
+			["r", () => this.#runtime.toggle()],
 			["t", () => this.#switchTheme()],
 		]);
 		this.#tabs.ids.forEach((id, index) => actions.set(String(index + 1), () => this.#goTo(id)));
@@ -167,7 +174,8 @@ class Page {
 }
 
 try {
-	new Page(new Model(await unpackData(byId("data").textContent ?? "")));
+	const runtime = new RuntimeSwitch();
+	new Page(new Model(await unpackData(runtime.packedData)), runtime);
 	document.body.classList.add("ready");
 } catch (error) {
 	byId("summary").textContent =

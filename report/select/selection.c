@@ -60,7 +60,8 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 	row_id image = profile->frames.items[owner_id].image;
 	/* A wait whose stack never reaches the program's own code is still the program's. */
 	if (selector->options->own_code_only && !profile->events.items[sample->event].is_off_cpu &&
-	    profile->images.items[image].path != profile->apps.items[sample->app].path)
+	    !counts_as_own_code(selector->options, &profile->apps.items[sample->app],
+				&profile->images.items[image]))
 		return false;
 	return selector->event_columns.items[sample->event] &&
 	       selector->wanted_symbols.items[profile->frames.items[frame_id].symbol] &&
@@ -87,7 +88,8 @@ static row_id find_waiting_caller(const struct selector *selector, row_id app, r
 	for (; stack; stack = profile->stacks.items[stack].parent) {
 		row_id image = profile->frames.items[profile->stacks.items[stack].frame].image;
 		if ((!selector->options->own_code_only ||
-		     profile->images.items[image].path == profile->apps.items[app].path) &&
+		     counts_as_own_code(selector->options, &profile->apps.items[app],
+					&profile->images.items[image])) &&
 		    spec_wants_matches(selector->options->spec, selector->apps.items[app].matches,
 				       selector->image_matches.items[image]))
 			break;
@@ -349,6 +351,24 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 	profile_for_each(pair, &profile->pairs)
 		TRY(add_pair(&selector, pair));
 	return selector_finish_columns(&selector);
+}
+
+struct selection_options options_without_runtime(const struct selection_options *options)
+{
+	struct selection_options folded = *options;
+	folded.hides_runtime = true;
+	folded.moved_stacks = options->stacks_without_runtime;
+	folded.stacks_without_runtime = options->moved_stacks;
+	return folded;
+}
+
+bool selections_have_same_totals(const struct selection *a, const struct selection *b)
+{
+	bool are_same = a->columns.count == b->columns.count;
+	for (size_t i = 0; are_same && i < a->columns.count; i++)
+		are_same = !memcmp(&a->columns.items[i].total, &b->columns.items[i].total,
+				   sizeof(struct cell));
+	return are_same;
 }
 
 uint64_t call_time(const struct profile *profile, const struct call *call)

@@ -30,10 +30,15 @@ struct selection_options {
 	bool keeps_moments;
 	const char *call_labels[MAX_CALL_LABELS]; /* by which BY_LABELS groups calls */
 	string_list included_symbols, excluded_symbols;
-	bool lists_choose_rows; /* the view applies those two lists itself, to all the samples */
-	const char *focus;      /* a function that must be on the stack; may be NULL */
-	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
-	id_list timed_stacks;   /* of find_timed_stacks, for an export; else empty */
+	bool lists_choose_rows;  /* the view applies those two lists itself, to all the samples */
+	const char *focus;       /* a function that must be on the stack; may be NULL */
+	id_list moved_stacks;    /* each stored stack's id now; empty if they are as stored */
+	id_list timed_stacks;    /* of find_timed_stacks, for an export; else empty */
+	bool has_inlined_frames; /* by --inline */
+	bool hides_runtime;
+	const char *unnamed_language; /* as in struct runtime_findings */
+	/* What moved_stacks would be with --hide-runtime, for the page's switch; or empty. */
+	id_list stacks_without_runtime;
 	/* If not 0, the timings are selected in place of the samples, as this event's. */
 	row_id self_time_event;
 	bool hides_labels; /* they still filter */
@@ -118,6 +123,13 @@ static inline bool selection_has_window(const struct selection_options *options)
 	return options->first_slice || options->from || options->end_slice != UINT64_MAX;
 }
 
+/* With --hide-runtime, a program is its JIT code, and not only the launcher's file. */
+static inline bool counts_as_own_code(const struct selection_options *options,
+				      const struct app *app, const struct image *image)
+{
+	return image->path == app->path || (options->hides_runtime && image->kind == IMAGE_JIT);
+}
+
 /* When a traced call began, on the scale of profile_time. */
 uint64_t call_time(const struct profile *profile, const struct call *call);
 bool call_is_in_window(const struct profile *profile, const struct selection_options *options,
@@ -150,6 +162,10 @@ struct selection {
 struct error *selection_make(const struct profile *profile, const struct selection_options *options,
 			     struct selection *selection);
 void selection_deinit(struct selection *selection);
+/* The options, as with --hide-runtime. They must have stacks_without_runtime. */
+struct selection_options options_without_runtime(const struct selection_options *options);
+/* Whether two selections from one profile have the same columns, with the same totals. */
+bool selections_have_same_totals(const struct selection *a, const struct selection *b);
 /* Whether it passes -i and -e. */
 bool selection_wants_symbol(const struct selection *selection, row_id symbol);
 bool symbol_passes_lists(const struct selection_options *options, const struct symbol *symbol);

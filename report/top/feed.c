@@ -86,6 +86,11 @@ static struct error *select_samples(const struct feed *feed, struct feed_file *f
 	return error;
 }
 
+static bool moves_stacks(const struct query *query)
+{
+	return query->hides_kernel || query->selected.hides_runtime;
+}
+
 /* A NULL path is for what the query names. Free the result even if this fails. */
 static struct error *load_file(struct feed *feed, const char *path, struct feed_file **result)
 {
@@ -97,12 +102,14 @@ static struct error *load_file(struct feed *feed, const char *path, struct feed_
 		 : query_load(feed->query, NEED_FUNCTIONS, &file->profile));
 	if (path)
 		TRY(name_code_labels(&file->profile));
-	if (feed->query->hides_kernel && !path) {
+	if (moves_stacks(feed->query) && !path) {
 		file->moved_stacks = feed->query->selected.moved_stacks;
 		feed->query->selected.moved_stacks = (id_list){0};
-	} else if (feed->query->hides_kernel) {
-		TRY(hide_kernel(&file->profile, &file->moved_stacks));
 	}
+	if (feed->query->selected.hides_runtime && path)
+		TRY(query_hide_runtime(feed->query, &file->profile, &file->moved_stacks));
+	if (feed->query->hides_kernel && path)
+		TRY(hide_kernel(&file->profile, &file->moved_stacks));
 	if (file->profile.events.count <= 1)
 		return error_new("this profile has call timings and no samples; " OPREPORT
 				 " --calls shows them");
@@ -178,7 +185,7 @@ static struct error *follow(struct feed *feed, struct feed_request wanted)
 		if (!feed->is_live)
 			return NULL;
 	} else if (feed->newest && was_live && feed->is_live && !wanted.is_frozen &&
-		   !feed->query->hides_kernel && monotonic_now() < feed->newest->reload_at) {
+		   !moves_stacks(feed->query) && monotonic_now() < feed->newest->reload_at) {
 		return catch_up(feed, wanted);
 	}
 	return reload(feed, path, wanted);

@@ -15,7 +15,7 @@ struct feed_file {
 	bool sought_earlier;
 	ino_t inode;
 	uint64_t reload_at;
-	id_list moved_stacks; /* by --hide-kernel, after which the profile cannot catch up */
+	id_list moved_stacks; /* by --hide-kernel or --hide-runtime; it then cannot catch up */
 	id_list symbol_functions, image_functions; /* see functions.h */
 };
 

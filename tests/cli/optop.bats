@@ -148,6 +148,13 @@ make_flat() {
 	see '\[Waits\]' '^>.* [2-9][0-9][0-9.]* ms .*nanosleep <- .*, max [2-9][0-9][0-9]'
 }
 
+@test "--hide-runtime lists the language's functions" {
+	make_stacks "UPDATE image SET kind = 'jit' WHERE name = 'jit'" <<<'5|python3|jit@py::hot;PyEval'
+	open_top --hide-runtime
+	see '^> *100.00% .*py::hot'
+	lacks PyEval
+}
+
 @test "a profile with waits opens in the Waits view" {
 	need_root
 	bounded operf -q --off-cpu sleep 0.1

@@ -1,8 +1,8 @@
 """Usage: views_agree.py DATABASE SEED CASES TIMED_DATABASE
 
-Gives the database's samples random weights, and makes some idle and some the recorder's. Then,
-for random selections, compares every view and export with what its tables say. A failure prints
-the command, which repeats it.
+Gives the database's samples random weights, and makes some idle, some the recorder's and some
+Python's. Then, for random selections, compares every view and export with what its tables say. A
+failure prints the command, which repeats it.
 """
 
 import json
@@ -46,6 +46,19 @@ def vary_weights():
     db.commit()
 
 
+def add_python():
+    """The loader becomes the interpreter, and the outer calls of the first two runs Python's."""
+    db.executescript(
+        """UPDATE image SET name = 'libpython3.so', path = '/libpython3.so' WHERE name LIKE 'ld-%';
+        CREATE TEMP TABLE chosen AS SELECT symbol.id FROM symbol JOIN image ON image.id = image
+            WHERE run <= 2 AND path LIKE '/opt/workloads/%' AND symbol.name = 'main';
+        UPDATE symbol SET image = (SELECT id FROM image WHERE kind = 'jit'), name = 'py::main:a.py',
+            file = NULL WHERE id IN chosen;
+        UPDATE frame SET image = (SELECT id FROM image WHERE kind = 'jit'), inlining = NULL,
+            file = NULL WHERE symbol IN chosen;"""
+    )
+
+
 def table(query):
     return {row["id"]: row for row in db.execute(query)}
 
@@ -53,6 +66,7 @@ def table(query):
 db.execute("UPDATE app SET kind = 'recorder' WHERE name = 'unshare'")
 db.execute("UPDATE app SET kind = 'idle' WHERE name = 'sleep'")
 db.execute("UPDATE frame SET idle = 1 WHERE image IN (SELECT id FROM image WHERE kind = 'kernel')")
+add_python()
 vary_weights()
 SAMPLES = db.execute("SELECT * FROM samples").fetchall()
 PAIRS = db.execute("SELECT * FROM pairs").fetchall()
@@ -62,7 +76,7 @@ TRACE = db.execute("SELECT * FROM traced_calls").fetchall()
 INLININGS = table("SELECT * FROM inlining")
 STACKS = table(
     """SELECT stack.id, parent, inlining, frame.image, coalesce(symbol.name, image.path) AS name,
-    symbol.address AS start, named, image.path FROM stack JOIN frame ON frame.id = frame
+    symbol.address AS start, named, image.path, image.kind FROM stack JOIN frame ON frame.id = frame
     JOIN image ON image.id = frame.image LEFT JOIN symbol ON symbol.id = symbol"""
 )
 HOSTS = dict(map(tuple, db.execute("SELECT run, host FROM runs")))
@@ -100,6 +114,34 @@ def in_own_code(sample):
     )
 
 
+def without_runtime(sample):
+    """As --hide-runtime should leave it. The new stack is added to STACKS."""
+    rows, stack = [], sample["stack"]
+    while stack:
+        rows.insert(0, dict(STACKS[stack]))
+        stack = rows[0]["parent"]
+
+    def is_support(row):
+        return "libc.so" in row["path"] or row["kind"] == "vdso"
+
+    stand_in = {"name": "[Python runtime]", "image": -1, "inlining": None}
+    kept, is_inside, has_owner = [], False, False
+    for row in [*rows, None]:
+        is_function = row and row["name"].startswith("py::")
+        if is_function or (row and ("libpython" in row["path"] or (is_inside and is_support(row)))):
+            if all(is_support(each) or each["name"] == "_start" for each in kept if "path" in each):
+                kept = [each for each in kept if each is stand_in]
+            kept += [row] * is_function
+            is_inside, has_owner = True, has_owner or is_function
+        else:
+            kept += [stand_in] * (is_inside and not has_owner) + [row] * bool(row)
+            is_inside, has_owner = False, has_owner or is_inside
+    for row in kept:
+        STACKS[len(STACKS) + 1] = {**row, "parent": stack}
+        stack = len(STACKS)
+    return {**sample, "stack": stack}
+
+
 def add_up(pairs):
     sums = Counter()
     for key, amount in pairs:
@@ -110,12 +152,16 @@ def add_up(pairs):
 class Case:
     """A selection that at least one sample passes."""
 
-    def __init__(self, event):
+    def __init__(self, event, hides_runtime=False):
         self.inline = chance.random() < 0.5
         self.events = ("cpu-clock", "off-cpu") if event == "wall" else (event,)
         self.samples = [each for each in SAMPLES if each["event"] in self.events]
         self.words, self.focus, self.lists = ["event:" + ",".join(self.events)], None, False
-        if chance.random() < 0.2:
+        self.hides_runtime = hides_runtime
+        if hides_runtime:
+            self.samples = [without_runtime(each) for each in self.samples]
+            self.words.append("--hide-runtime")
+        elif chance.random() < 0.2:
             self.samples = [in_own_code(each) for each in self.samples]
             self.narrow(
                 "-x",
@@ -311,7 +357,7 @@ def check_text(case):
             0.01,
         )
     with_lines = {row["symbol"] for row in case.rows("--by=symbol,line") if row["line"]}
-    if with_lines:
+    if with_lines and not case.hides_runtime:
         found = shares(r"/\* (?P<name>\S+) total: +\d+ +(?P<share>\S+)", "opannotate", "--source")
         case.equal(found, Counter({name: wanted[name] for name in with_lines}), 0.01)
 
@@ -431,6 +477,8 @@ def check_exports(case):
 
 
 def check_gmon(case):
+    if case.hides_runtime:  # opgprof is for compiled programs, and has no such option
+        return
     own = [
         each
         for each in case.samples
@@ -616,7 +664,7 @@ def check_exact_window(path):
 
 check_optop(Case("wall"))
 for number in range(CASES):
-    one = Case(EVENTS[number % len(EVENTS)])
+    one = Case(EVENTS[number % len(EVENTS)], hides_runtime=number % 8 in (2, 7))
     # The last two change the selection.
     for check in (
         check_flat_views,

@@ -240,6 +240,15 @@ export_crowd() {
 	visit damaged
 }
 
+@test "the runtime's switch folds every view, and is kept in the address" {
+	make_stacks "UPDATE image SET kind = 'jit' WHERE name = 'jit'" <<-'EOF'
+		6|python3|Py_RunMain;jit@py::main;PyEval;jit@py::hot;PyEval
+		4|python3|Py_RunMain;jit@py::main;PyEval
+	EOF
+	opexport -o page.html
+	visit runtime
+}
+
 @test "the heading names filters and warnings" {
 	make_stacks "INSERT INTO note(run, text, is_warning) VALUES (1, 'it rained', 1);
 		UPDATE symbol SET name = '</script><img src=x>' WHERE name = 'f'" <<<'1|app|main;f'

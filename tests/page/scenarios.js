@@ -453,6 +453,25 @@ const scenarios = {
 		await expectTexts(page, "#summary", "cpu-clock: 100 samples, 100 ms; recorded for 4.00 s");
 	},
 
+	async runtime(page) {
+		const isOn = (/** @type {boolean} */ state) =>
+			page.waitForSelector(`body.ready #hide-runtime[aria-pressed="${state}"]`);
+		assert.equal(await stackAt(page, 0.9), "python3;Py_RunMain;py::main;PyEval");
+		await page.click("#functions-tab");
+		await page.click("#hide-runtime");
+		await isOn(true);
+		await expectTexts(page, "#functions td.name:visible", "py::hot", "py::main");
+		assert.match((await textsOf(page, "#remarks li")).join(), /--hide-runtime/);
+		await page.click("#flame-tab");
+		await page.reload();
+		await isOn(true);
+		assert.equal(await stackAt(page, 0.1), "python3;py::main;py::hot");
+		await press(page, "r");
+		await isOn(false);
+		await page.evaluate(() => history.back());
+		await isOn(true);
+	},
+
 	async needle(page) {
 		await page.fill("#search", "needle");
 		assert.equal(await colourAt(page, 4, 0.5), "pink");
