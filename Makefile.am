@@ -162,6 +162,7 @@ libreport_a_SOURCES = \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \
 	report/load/label_sets.c report/load/label_sets.h \
+	report/load/name_index.c report/load/name_index.h \
 	report/load/pointer_callees.c report/load/pointer_callees.h \
 	report/load/runtimes.c report/load/runtimes.h \
 	report/load/source.c report/load/source.h \
@@ -177,6 +178,7 @@ libreport_a_SOURCES = \
 	report/print/layout.c report/print/layout.h \
 	report/print/report_rows.c report/print/report_rows.h \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
+	report/select/cell_matrix.c report/select/cell_matrix.h \
 	report/select/columns.c \
 	report/select/grouping.c report/select/grouping.h \
 	report/select/recordings.c report/select/recordings.h \
@@ -210,6 +212,7 @@ libreport_a_SOURCES = \
 	report/views/views.h \
 	report/xml/view_xml.c report/xml/view_xml.h \
 	report/xml/xml_header.c report/xml/xml_header.h \
+	report/xml/xml_scope.c report/xml/xml_scope.h \
 	report/xml/xml_tables.c report/xml/xml_tables.h
 
 libglue_a_SOURCES = \
@@ -252,6 +255,7 @@ libstore_a_SOURCES = \
 	lib/store/read/coverage.c lib/store/read/coverage.h \
 	lib/store/read/profile.c lib/store/read/profile.h \
 	lib/store/read/reading.h \
+	lib/store/read/row_lists.c lib/store/read/row_lists.h \
 	lib/store/read/row_reader.c \
 	lib/store/read/scan.c \
 	lib/store/schema.c lib/store/schema.h \

@@ -53,7 +53,7 @@ static const struct cli_command opgprof = {
 };
 
 /* How strongly the specification points at an image: by its name, or as an application's own. */
-static int claim_of(const struct call_graph *graph, row_id id)
+static int claim_of(const struct call_graph *graph, const struct table *programs, row_id id)
 {
 	const struct profile *profile = graph->selection->profile;
 	const struct profile_spec *spec = graph->selection->options->spec;
@@ -64,11 +64,7 @@ static int claim_of(const struct call_graph *graph, row_id id)
 	if ((spec->either_images.count && (matches & MATCHES_EITHER)) ||
 	    (spec->images.count && (matches & MATCHES_OWN_LIST)))
 		return 3;
-	profile_for_each(app, &profile->apps) {
-		if (app->path == image->path)
-			return 2;
-	}
-	return 1;
+	return table_find(programs, &image->path) ? 2 : 1;
 }
 
 static struct error *choose_image(const struct call_graph *graph, row_id *chosen)
@@ -79,9 +75,12 @@ static struct error *choose_image(const struct call_graph *graph, row_id *chosen
 	for (uint32_t i = 0; i < graph->functions.count; i++)
 		is_seen[graph_function_at(graph, i)->key.image] = true;
 	struct text names DEINIT(text_deinit) = {0};
+	struct table programs DEINIT(table_deinit) = SET_OF(const char *);
+	profile_for_each(app, &profile->apps)
+		TRY_ALLOC(table_upsert(&programs, &app->path, NULL));
 	int best = 0, rivals = 0;
 	for (row_id id = 1; id < profile->images.count; id++) {
-		int claim = is_seen[id] ? claim_of(graph, id) : 0;
+		int claim = is_seen[id] ? claim_of(graph, &programs, id) : 0;
 		if (claim > best) {
 			best = claim;
 			*chosen = id;

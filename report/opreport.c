@@ -156,6 +156,8 @@ static struct error *compare(const struct opreport_options *options, int *verdic
 	struct diff_report diff DEINIT(diff_report_deinit) = {.request = &options->diff,
 							      .options = &query->shown};
 	diff.comparison.options = options->compared;
+	diff.comparison.is_flat =
+		!options->diff.as_tree && !query->shown.inclusive && !query->selected.focus;
 	diff.comparison.of_calls = options->calls.is_wanted;
 	diff.comparison.may_be_of_calls = options->may_compare_calls;
 	struct error *problem CLEANUP(error_free) =

@@ -61,12 +61,9 @@ static struct error *skip_present(struct combination *combination, const char *p
 {
 	struct profile present DEINIT(profile_deinit) = {0};
 	TRY(profile_peek_at_file(&present, path, false));
-	vector_for_each(found, &combination->runs) {
-		enum run_presence presence = profile_find_run(&present, &found->run);
-		found->is_unwanted |= presence != RUN_ABSENT;
+	TRY(combination_skip_present(combination, &present, &overlap->has_grown));
+	vector_for_each(found, &combination->runs)
 		overlap->skipped += found->is_unwanted;
-		overlap->has_grown |= presence == RUN_PRESENT_IN_PART;
-	}
 	return NULL;
 }
 

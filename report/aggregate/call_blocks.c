@@ -17,10 +17,9 @@ static struct error *add_call(struct call_blocks *blocks, struct call_walk walk,
 	if (walk.leaving) {
 		arc->open_calls--;
 	} else if (!arc->open_calls++) {
-		TRY_ALLOC(grouping_add_cells(&blocks->arcs, &down,
-					     call_total(&blocks->tree, walk.node)));
-		TRY_ALLOC(grouping_add_cells(&blocks->arcs, &up,
-					     call_total(&blocks->tree, walk.node)));
+		struct cell_row total = call_total_row(&blocks->tree, walk.node);
+		TRY_ALLOC(grouping_add_row(&blocks->arcs, &down, total));
+		TRY_ALLOC(grouping_add_row(&blocks->arcs, &up, total));
 	}
 	return NULL;
 }
@@ -37,13 +36,13 @@ static struct error *add_up(struct call_blocks *blocks)
 				     function));
 		if (!node->depth || walk.leaving)
 			continue;
-		const struct cell *self = call_self(&blocks->tree, walk.node);
-		TRY_ALLOC(grouping_add_cells(&blocks->rows.symbols,
-					     &symbol_row_at(&blocks->rows, function)->key, self));
-		TRY_ALLOC(grouping_add_cells(
-			&blocks->arcs, &(struct arc_key){function, function, FUNCTION}, self));
-		TRY_ALLOC(grouping_add_cells(&blocks->arcs,
-					     &(struct arc_key){function, function, SELF}, self));
+		struct cell_row self = call_self_row(&blocks->tree, walk.node);
+		TRY_ALLOC(grouping_add_row(&blocks->rows.symbols,
+					   &symbol_row_at(&blocks->rows, function)->key, self));
+		TRY_ALLOC(grouping_add_row(&blocks->arcs,
+					   &(struct arc_key){function, function, FUNCTION}, self));
+		TRY_ALLOC(grouping_add_row(&blocks->arcs,
+					   &(struct arc_key){function, function, SELF}, self));
 	}
 	return NULL;
 }

@@ -26,7 +26,7 @@ static void builder_deinit(struct builder *builder)
 void call_tree_deinit(struct call_tree *tree)
 {
 	grouping_deinit(&tree->nodes);
-	vector_free(&tree->totals);
+	cell_matrix_deinit(&tree->totals);
 }
 
 struct error *call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t function,
@@ -40,7 +40,7 @@ struct error *call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t fu
 	TRY_ALLOC(row);
 	row->depth = parent ? call_node_at(tree, parent)->depth + 1 : 0;
 	*node = table_index(&tree->nodes.rows, row);
-	return vector_extend_to(&tree->totals, tree->nodes.cells.count);
+	return cell_matrix_extend(&tree->totals, tree->nodes.rows.count, tree->nodes.columns);
 }
 
 /* Climbs to a stack that has a node, and adds nodes on the way back. Stack 0 is the application. */
@@ -94,14 +94,14 @@ struct error *call_tree_add_stacks(struct call_tree *tree, const struct selectio
 	return NULL;
 }
 
-void call_tree_add_up(struct call_tree *tree)
+struct error *call_tree_add_up(struct call_tree *tree)
 {
-	size_t columns = tree->nodes.columns;
 	for (uint32_t node = tree->nodes.rows.count; node-- > 1;) {
-		cells_add(call_total(tree, node), call_self(tree, node), columns);
-		cells_add(call_total(tree, call_node_at(tree, node)->key.parent),
-			  call_total(tree, node), columns);
+		TRY(cell_matrix_add_row(&tree->totals, node, call_self_row(tree, node)));
+		TRY(cell_matrix_add_row(&tree->totals, call_node_at(tree, node)->key.parent,
+					call_total_row(tree, node)));
 	}
+	return NULL;
 }
 
 struct error *call_tree_build(struct call_tree *tree, const struct selection *selection,
@@ -111,10 +111,10 @@ struct error *call_tree_build(struct call_tree *tree, const struct selection *se
 	TRY(call_tree_add_stacks(tree, selection, from_focus, find, context, &ends));
 	for (size_t i = 0; i < ends.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);
-		cell_add(&call_self(tree, ends.items[i])[group->key.column], group->cell);
+		TRY(cell_matrix_add(&tree->nodes.cells, ends.items[i], group->key.column,
+				    group->cell));
 	}
-	call_tree_add_up(tree);
-	return NULL;
+	return call_tree_add_up(tree);
 }
 
 struct error *call_tree_find_row(void *context, row_id app, const struct frame *frame,

@@ -26,11 +26,12 @@ struct call_node {
 
 struct call_tree {
 	struct grouping nodes; /* their cells are the samples that end there */
-	VECTOR(struct cell) totals;
+	struct cell_matrix totals;
 };
 
 #define CALL_TREE_OF(selection)                                                                    \
-	((struct call_tree){.nodes = GROUPING_OF(struct call_node, selection)})
+	((struct call_tree){.nodes = GROUPING_OF(struct call_node, selection),                     \
+			    .totals = CELL_MATRIX_OF(selection)})
 void call_tree_deinit(struct call_tree *tree);
 
 /* Maps a frame to its function's number. A NULL frame stands for the application. */
@@ -47,7 +48,7 @@ struct error *call_tree_add_stacks(struct call_tree *tree, const struct selectio
 				   bool from_focus, function_finder *find, void *context,
 				   id_list *ends);
 /* The last step of call_tree_build: computes inclusive totals from the nodes' self samples. */
-void call_tree_add_up(struct call_tree *tree);
+struct error *call_tree_add_up(struct call_tree *tree);
 /* With a struct symbol_rows for context: a row's index, or an application's id (0 if merged). */
 function_finder call_tree_find_row;
 /* Builds the report's tree with that finder. */
@@ -61,14 +62,25 @@ static inline struct call_node *call_node_at(const struct call_tree *tree, uint3
 	return table_at(&tree->nodes.rows, node);
 }
 
-static inline struct cell *call_self(const struct call_tree *tree, uint32_t node)
+/* These last as long as cell_matrix_row says. */
+static inline struct cell_row call_self_row(const struct call_tree *tree, uint32_t node)
 {
-	return &tree->nodes.cells.items[node * tree->nodes.columns];
+	return cell_matrix_row(&tree->nodes.cells, node);
 }
 
-static inline struct cell *call_total(const struct call_tree *tree, uint32_t node)
+static inline struct cell_row call_total_row(const struct call_tree *tree, uint32_t node)
 {
-	return &tree->totals.items[node * tree->nodes.columns];
+	return cell_matrix_row(&tree->totals, node);
+}
+
+static inline const struct cell *call_self(const struct call_tree *tree, uint32_t node)
+{
+	return call_self_row(tree, node).cells;
+}
+
+static inline const struct cell *call_total(const struct call_tree *tree, uint32_t node)
+{
+	return call_total_row(tree, node).cells;
 }
 
 /* Puts each node's children in order for a walk. With no comparison, any order will do. */

@@ -97,8 +97,8 @@ void symbol_rows_choose(struct symbol_rows *rows)
 		const struct symbol_row *row = rows->symbols.order.items[i];
 		rows->shows_app |= row->key.app ? row->key.app != first->key.app
 						: row->key.image != first->key.image;
-		if (!reaches_threshold(report, grouping_cells(&rows->symbols, row),
-				       report->totals.items) ||
+		if (!row_reaches_threshold(report, grouping_row(&rows->symbols, row),
+					   report->totals.items) ||
 		    !selection_wants_symbol(report->selection, row->key.symbol))
 			continue;
 		symbol_rows_make_room(rows, row);

@@ -114,7 +114,8 @@ static bool is_chosen(const struct report *report, struct wait_site site)
 	const struct symbol *function = &symbols[profile->frames.items[site.function].symbol],
 			    *caller = &symbols[profile->frames.items[site.caller].symbol];
 	const struct selection_options *options = report->selection->options;
-	struct selection_options only_excluded = {.excluded_symbols = options->excluded_symbols};
+	struct selection_options only_excluded = {.excluded_symbols = options->excluded_symbols,
+						  .excluded_index = options->excluded_index};
 	return (symbol_passes_lists(options, function) || symbol_passes_lists(options, caller)) &&
 	       symbol_passes_lists(&only_excluded, function) &&
 	       symbol_passes_lists(&only_excluded, caller);

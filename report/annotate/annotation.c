@@ -65,7 +65,9 @@ struct error *annotation_make(const struct selection *selection, struct annotati
 		.functions = GROUPING_OF(struct annotated_function, selection),
 		.files = GROUPING_OF(struct annotated_file, selection),
 		.addresses = GROUPING_OF(struct annotated_spot, selection),
-		.lines = GROUPING_OF(struct annotated_spot, selection),
+		/* Dense, because a listing keeps pointers to the cells of all of a file's lines. */
+		.lines = {.rows = TABLE_OF(struct annotated_spot),
+			  .columns = selection->columns.count},
 	};
 	selection_for_each(group, selection)
 		TRY(add_group(annotation, selection->profile, group));

@@ -29,23 +29,9 @@ struct error *parse_merge(const char *text, unsigned *merged)
 	return NULL;
 }
 
-unsigned varying_keys(const struct selection *selection)
-{
-	unsigned keys = 0;
-	vector_for_each(column, &selection->columns) {
-		const struct column_key *key = &column->key,
-					*first = &selection->columns.items[0].key;
-		keys |= (key->event != first->event ? VARIES_BY_EVENT : 0) |
-			(key->pid != first->pid ? BY_PID : 0) |
-			(key->tid != first->tid ? BY_THREAD : 0) |
-			(key->cpu != first->cpu ? BY_CPU : 0);
-	}
-	return keys;
-}
-
 struct error *check_columns(const struct selection *selection)
 {
-	unsigned keys = varying_keys(selection);
+	unsigned keys = selection->varying;
 	bool by_thread = keys & (BY_PID | BY_THREAD);
 	if (by_thread && (keys & BY_CPU))
 		return error_new("columns can be by thread or by CPU, not both; add --merge=cpu or "
@@ -74,14 +60,6 @@ struct error *check_one_event(const struct selection *selection, const char *hol
 	return error_new(
 		"%s holds one event, and here are %s; choose with event:NAME, count:N or unit-mask:N",
 		holder, text_string(&names));
-}
-
-bool is_first_of_its_event(const struct selection *selection, const struct report_column *column)
-{
-	const struct report_column *first = selection->columns.items;
-	while (first->key.event != column->key.event)
-		first++;
-	return first == column;
 }
 
 static struct error *find_event_column(const struct selection *selection, const char *name,

@@ -7,13 +7,10 @@
 /* The list of --merge, as keys. */
 struct error *parse_merge(const char *text, unsigned *merged);
 
-/* The group keys in which the columns differ. BY_UNIT_MASK stands for any difference of event. */
-unsigned varying_keys(const struct selection *selection);
 /* As text, columns can differ by event, by thread or by CPU, but by only one of these. */
 struct error *check_columns(const struct selection *selection);
 /* Different events cannot be added up. The holder is the output, such as "a gmon.out". */
 struct error *check_one_event(const struct selection *selection, const char *holder);
-bool is_first_of_its_event(const struct selection *selection, const struct report_column *column);
 /* From 0 to 100: for how much of the time the column's event had a counter. */
 double running_percent(const struct report_column *column);
 

@@ -68,11 +68,13 @@ const char *line_label(struct report *report, row_id file, int line)
 const char *event_label(const struct selection *selection, row_id event)
 {
 	const struct event *events = selection->profile->events.items;
-	vector_for_each(column, &selection->columns) {
+	vector_for_each(first, &selection->first_columns) {
+		const struct report_column *column = &selection->columns.items[*first];
 		if (column->key.event == event && is_wall_time(selection, column))
 			return WALL_TIME_NAME;
 	}
-	vector_for_each(column, &selection->columns) {
+	vector_for_each(first, &selection->first_columns) {
+		const struct report_column *column = &selection->columns.items[*first];
 		if (column->key.event != event &&
 		    events[column->key.event].name == events[event].name)
 			return events[event].requested;

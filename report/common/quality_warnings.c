@@ -120,24 +120,21 @@ struct message unnamed_remedy(const struct image *image)
 	return message_format("%s", *problem ? problem : "no symbol covers these addresses");
 }
 
+static const struct profile_file *file_of_run(const struct profile *profile, const struct run *run)
+{
+	row_id before = profile_id_of(run, &profile->runs) - 1;
+	return &profile->files
+			.items[vector_count_up_to(&profile->files, first[TABLE_RUN], before) - 1];
+}
+
 const char *run_state(const struct profile *profile, const struct run *run)
 {
 	if (run->finished)
 		return "finished";
-	vector_for_each(file, &profile->files) {
-		row_id last = file->first[TABLE_RUN] + file->count[TABLE_RUN];
-		if (file->being_recorded && last == profile_id_of(run, &profile->runs))
-			return "being recorded";
-	}
-	return "unfinished";
-}
-
-static const char *path_of_run(const struct profile *profile, const struct run *run)
-{
-	const struct profile_file *file = profile->files.items;
-	while (profile_id_of(run, &profile->runs) > file->first[TABLE_RUN] + file->count[TABLE_RUN])
-		file++;
-	return file->path;
+	const struct profile_file *file = file_of_run(profile, run);
+	row_id last = file->first[TABLE_RUN] + file->count[TABLE_RUN];
+	return file->being_recorded && last == profile_id_of(run, &profile->runs) ? "being recorded"
+										  : "unfinished";
 }
 
 void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks)
@@ -146,14 +143,14 @@ void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct t
 		if (run->finished ||
 		    profile_run_has_probes(profile, profile_id_of(run, &profile->runs)) != of_calls)
 			continue;
-		struct message which =
-			profile->files.count > 1
-				? message_format("the recording in %s", path_of_run(profile, run))
-			: profile->runs.count > 2
-				? message_format("in run %u of %zu, the recording",
-						 profile_id_of(run, &profile->runs),
-						 profile->runs.count - 1)
-				: message_format("the recording");
+		struct message which = profile->files.count > 1
+					       ? message_format("the recording in %s",
+								file_of_run(profile, run)->path)
+				       : profile->runs.count > 2
+					       ? message_format("in run %u of %zu, the recording",
+								profile_id_of(run, &profile->runs),
+								profile->runs.count - 1)
+					       : message_format("the recording");
 		if (!strcmp(run_state(profile, run), "unfinished"))
 			cli_remark(remarks,
 				   "warning: %s is unfinished: its recorder stopped without "
@@ -279,7 +276,7 @@ static void warn_of_losses(const struct selection *selection, const struct quali
 				"warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
 		struct message low = coverage_warning(&column->coverage);
-		if (*low.text && is_first_of_its_event(selection, column))
+		if (*low.text && column->is_first)
 			cli_remark(remarks, "warning: %s", low.text);
 	}
 }

@@ -18,6 +18,8 @@ void query_deinit(struct query *query)
 {
 	vector_free(&query->selected.included_symbols);
 	vector_free(&query->selected.excluded_symbols);
+	name_index_deinit(&query->selected.included_index);
+	name_index_deinit(&query->selected.excluded_index);
 	vector_free(&query->selected.moved_stacks);
 	vector_free(&query->selected.timed_stacks);
 	vector_free(&query->selected.stacks_without_runtime);
@@ -124,6 +126,8 @@ struct error *query_finish(struct query *query, char **operands)
 {
 	for (char **word = operands; *word; word++)
 		TRY(spec_add_word(&query->spec, *word));
+	TRY(name_index_make(&query->selected.included_index, &query->selected.included_symbols));
+	TRY(name_index_make(&query->selected.excluded_index, &query->selected.excluded_symbols));
 	struct window *window = &query->window;
 	/* At 13:07, "--from 13:00 --to 13:30" does not mean yesterday's 13:30. */
 	if (window->to.next_day && window->from.is_on_clock && window->from.time >= window->to.time)

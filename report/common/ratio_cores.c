@@ -4,8 +4,11 @@
 
 static bool lacks_an_event(const struct profile *profile, const char *ratio, const struct cpu *cpu)
 {
-	profile_for_each(event, &profile->events) {
-		if (event->run == cpu->run && cpu->core_kind && strcasestr(ratio, event->name) &&
+	/* Each run writes its events after those of the one before. */
+	for (size_t i = vector_count_up_to(&profile->events, run, cpu->run);
+	     i > 1 && profile->events.items[i - 1].run == cpu->run; i--) {
+		const struct event *event = &profile->events.items[i - 1];
+		if (cpu->core_kind && strcasestr(ratio, event->name) &&
 		    strstr(or_empty(event->absent_on), cpu->core_kind))
 			return true;
 	}

@@ -21,8 +21,17 @@ void report_deinit(struct report *report)
 bool reaches_threshold(const struct report *report, const struct cell *cells,
 		       const struct cell *wholes)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
-		if (cell_percent(cells[i], wholes[i]) >= report->options->threshold)
+	return row_reaches_threshold(report, (struct cell_row){cells, NULL, report->totals.count},
+				     wholes);
+}
+
+bool row_reaches_threshold(const struct report *report, struct cell_row row,
+			   const struct cell *wholes)
+{
+	if (report->options->threshold <= 0)
+		return report->totals.count;
+	cell_row_for_each(column, row) {
+		if (cell_percent(row.cells[column], wholes[column]) >= report->options->threshold)
 			return true;
 	}
 	return false;

@@ -86,6 +86,8 @@ void report_deinit(struct report *report);
 /* Whether any column's share of its whole reaches the threshold. */
 bool reaches_threshold(const struct report *report, const struct cell *cells,
 		       const struct cell *wholes);
+bool row_reaches_threshold(const struct report *report, struct cell_row row,
+			   const struct cell *wholes);
 
 /* An error if -i and -e leave no sample, for an output that would then be of no use. */
 struct error *check_symbol_lists(const struct selection *selection);

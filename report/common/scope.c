@@ -220,7 +220,7 @@ void scope_describe_multiplexing(const struct selection *selection, bool is_scal
 {
 	vector_for_each(column, &selection->columns) {
 		double running = running_percent(column);
-		if (running > 0 && running < 99 && is_first_of_its_event(selection, column))
+		if (running > 0 && running < 99 && column->is_first)
 			cli_remark(lines, "Counted %s for %.1f%% of the time (multiplexed), and %s",
 				   selection->profile->events.items[column->key.event].name,
 				   running,

@@ -282,6 +282,8 @@ static struct error *select_sides(struct comparison *comparison)
 		if (profile_is_by_the_second(&comparison->sides[!which].profile) &&
 		    side->query.selected.from + side->query.selected.to)
 			query_widen_window(&side->query, &side->profile);
+		if (comparison->is_flat)
+			side->query.selected.detail = LEAF_FUNCTIONS;
 		struct error *error = comparison->of_calls
 					      ? select_calls(side)
 					      : select_samples(side, comparison->keeps_files);

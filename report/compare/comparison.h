@@ -72,6 +72,7 @@ struct error *comparison_on_option(struct comparison_options *options,
 struct comparison {
 	struct comparison_options options;
 	bool keeps_files;     /* open after loading, for another selection */
+	bool is_flat;         /* only the sampled functions matter, and not their callers */
 	bool of_calls;        /* call timings are compared, so there is no selection and no event */
 	bool may_be_of_calls; /* loading sets `of_calls` if the old profile has nothing else */
 	struct compared_profile sides[SIDES];

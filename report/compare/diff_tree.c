@@ -136,6 +136,22 @@ static struct error *add_tagged_leaf(struct matcher *matcher, enum side side,
 	return call_tree_add(&local->calls, *node, table_index(&local->functions, tagged), node);
 }
 
+/* As call_tree_add_stacks, with each function directly under its application. */
+static struct error *add_leaves(struct local_tree *local, const struct selection *selection,
+				id_list *ends)
+{
+	selection_for_each(group, selection) {
+		uint32_t node, function;
+		TRY(find_local(&local->functions, group->key.app, NULL, &function));
+		TRY(call_tree_add(&local->calls, 0, function, &node));
+		TRY(find_local(&local->functions, group->key.app,
+			       group_frame(selection->profile, group), &function));
+		TRY(call_tree_add(&local->calls, node, function, &node));
+		TRY(vector_push(ends, node));
+	}
+	return NULL;
+}
+
 static struct error *read_side(struct matcher *matcher, enum side side)
 {
 	const struct selection *selection = &matcher->comparison->sides[side].selection;
@@ -144,15 +160,19 @@ static struct error *read_side(struct matcher *matcher, enum side side)
 				     .tags = SET_OF(const char *),
 				     .calls = CALL_TREE_OF(selection)};
 	id_list ends CLEANUP_VECTOR = {0};
-	TRY(call_tree_add_stacks(&local->calls, selection, true, find_local, &local->functions,
-				 &ends));
+	TRY(matcher->comparison->is_flat
+		    ? add_leaves(local, selection, &ends)
+		    : call_tree_add_stacks(&local->calls, selection, true, find_local,
+					   &local->functions, &ends));
 	for (size_t i = 0; i < ends.count; i++)
 		TRY(add_tagged_leaf(matcher, side, table_at(&selection->groups, i),
 				    &ends.items[i]));
-	TRY(vector_extend_to(&local->squares, local->calls.nodes.cells.count));
+	TRY(vector_extend_to(&local->squares,
+			     local->calls.nodes.rows.count * selection->columns.count));
 	for (size_t i = 0; i < ends.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);
-		cell_add(&call_self(&local->calls, ends.items[i])[group->key.column], group->cell);
+		TRY(cell_matrix_add(&local->calls.nodes.cells, ends.items[i], group->key.column,
+				    group->cell));
 		local->squares
 			.items[ends.items[i] * selection->columns.count + group->key.column] +=
 			group->squares;

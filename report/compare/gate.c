@@ -143,8 +143,8 @@ void gate_check_conditions(const struct comparison *comparison, struct text *rea
 	for (enum side side = OLD; side < SIDES; side++) {
 		const struct profile *other = &comparison->sides[side == OLD ? NEW : OLD].profile;
 		profile_for_each(run, &comparison->sides[side].profile.runs)
-			differ |= run->origin == ORIGIN_OPTIME &&
-				  !scope_has_condition(other, run->condition, NULL);
+			differ = differ || (run->origin == ORIGIN_OPTIME &&
+					    !scope_has_condition(other, run->condition, NULL));
 	}
 	if (differ)
 		cli_remark(

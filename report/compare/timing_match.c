@@ -10,16 +10,26 @@ struct matched_probe {
 	uint32_t function, run;           /* indexes in the functions, and in that one's runs */
 };
 
+struct known_run {
+	struct known_run_key {
+		uint32_t function, side;
+		row_id run;
+	} key;
+	uint32_t index; /* in the function's runs */
+};
+
 struct matcher {
 	struct timing_match *match;
 	const struct comparison *comparison;
 	struct file_match files;
+	struct table runs;
 	VECTOR(struct matched_probe) probes[SIDES];
 };
 
 static void matcher_deinit(struct matcher *matcher)
 {
 	file_match_deinit(&matcher->files);
+	table_deinit(&matcher->runs);
 	for (enum side side = OLD; side < SIDES; side++)
 		vector_free(&matcher->probes[side]);
 }
@@ -92,14 +102,15 @@ static struct error *read_side(struct matcher *matcher, enum side side)
 	return NULL;
 }
 
-static struct error *find_run(struct timed_side *side, row_id run, uint32_t *index)
+static struct error *find_run(struct matcher *matcher, struct known_run_key key, uint32_t *index)
 {
-	for (*index = (uint32_t)side->runs.count; (*index)--;) {
-		if (side->runs.items[*index].run == run)
-			return NULL;
-	}
-	*index = (uint32_t)side->runs.count;
-	return vector_push(&side->runs, (struct timed_run){.run = run});
+	struct timed_function *function = table_at(&matcher->match->functions, key.function);
+	struct timed_side *side = &function->sides[key.side];
+	bool is_new;
+	struct known_run *known = table_upsert(&matcher->runs, &key, &is_new);
+	TRY_ALLOC(known);
+	*index = known->index = is_new ? (uint32_t)side->runs.count : known->index;
+	return is_new ? vector_push(&side->runs, (struct timed_run){.run = key.run}) : NULL;
 }
 
 static struct error *add_probe(struct matcher *matcher, enum side side, const struct probe *probe)
@@ -124,7 +135,8 @@ static struct error *add_probe(struct matcher *matcher, enum side side, const st
 	function->is_chosen |=
 		symbol_passes_lists(&matcher->comparison->sides[side].query.selected, &symbol);
 	probes[id].function = table_index(&match->functions, function);
-	return find_run(&function->sides[side], probe->run, &probes[id].run);
+	return find_run(matcher, (struct known_run_key){probes[id].function, side, probe->run},
+			&probes[id].run);
 }
 
 /* The two sums that a timing belongs to. False if the specification leaves it out. */
@@ -185,7 +197,10 @@ static struct error *finish_side(struct matcher *matcher, enum side side)
 		struct timed_function *function = table_at(&match->functions, i);
 		struct timed_side *own = &function->sides[side];
 		for (size_t j = 0; function->is_syscall && j < syscall_runs.count; j++)
-			TRY(find_run(own, syscall_runs.items[j], &(uint32_t){0}));
+			TRY(find_run(
+				matcher,
+				(struct known_run_key){(uint32_t)i, side, syscall_runs.items[j]},
+				&(uint32_t){0}));
 		own->all.is_exact = true;
 		vector_sort(&own->all.buckets, compare_buckets);
 		vector_for_each(run, &own->runs)
@@ -202,8 +217,10 @@ static struct error *finish_side(struct matcher *matcher, enum side side)
 struct error *timing_match_make(struct timing_match *match, const struct comparison *comparison)
 {
 	match->functions = TABLE_OF(struct timed_function);
-	struct matcher matcher DEINIT(matcher_deinit) = {
-		.match = match, .comparison = comparison, .files = file_match_of(&match->strings)};
+	struct matcher matcher DEINIT(matcher_deinit) = {.match = match,
+							 .comparison = comparison,
+							 .files = file_match_of(&match->strings),
+							 .runs = TABLE_OF(struct known_run)};
 	for (enum side side = OLD; side < SIDES; side++)
 		TRY(read_side(&matcher, side));
 	TRY(file_match_finish(&matcher.files));

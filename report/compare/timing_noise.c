@@ -139,23 +139,31 @@ static bool can_show_speed(const struct timing_test *test, const struct timed_fu
 	return true;
 }
 
-/* How much slower than in the old profile each function that can show the speed was in a run. */
-static struct error *list_slowdowns(const struct tester *tester, enum side side, row_id run,
-				    number_list *slowdowns)
+struct slowdown {
+	row_id run;
+	double value;
+};
+typedef VECTOR(struct slowdown) slowdown_list;
+
+static int compare_runs(const void *left, const void *right)
 {
-	slowdowns->count = 0;
+	return COMPARE(((const struct slowdown *)left)->run, ((const struct slowdown *)right)->run);
+}
+
+/* By run: how much slower than in the old profile each function that can show the speed was. */
+static struct error *list_slowdowns(const struct tester *tester, enum side side, slowdown_list *all)
+{
 	for (size_t i = 0; i < tester->match->functions.count; i++) {
 		const struct timed_function *function = table_at(&tester->match->functions, i);
 		if (!can_show_speed(tester->test, function))
 			continue;
-		vector_for_each(own, &function->sides[side].runs) {
-			if (own->run == run)
-				TRY(vector_push(
-					slowdowns,
-					log_quantile(&own->row, 0.5) -
-						log_quantile(&function->sides[OLD].all, 0.5)));
-		}
+		double usual = log_quantile(&function->sides[OLD].all, 0.5);
+		vector_for_each(own, &function->sides[side].runs)
+			TRY(vector_push(
+				all,
+				(struct slowdown){own->run, log_quantile(&own->row, 0.5) - usual}));
 	}
+	vector_sort(all, compare_runs);
 	return NULL;
 }
 
@@ -167,8 +175,13 @@ static struct error *find_speeds(struct tester *tester)
 	for (enum side side = OLD; side < SIDES; side++) {
 		size_t runs = tester->match->views[side].report.profile->runs.count;
 		TRY(vector_extend_to(&tester->speeds[side], runs));
-		for (row_id run = 1; run < runs; run++) {
-			TRY(list_slowdowns(tester, side, run, &slowdowns));
+		slowdown_list all CLEANUP_VECTOR = {0};
+		TRY(list_slowdowns(tester, side, &all));
+		for (size_t next = 0; next < all.count;) {
+			row_id run = all.items[next].run;
+			for (slowdowns.count = 0; next < all.count && all.items[next].run == run;
+			     next++)
+				TRY(vector_push(&slowdowns, all.items[next].value));
 			if (slowdowns.count < FEWEST_STEADY)
 				continue;
 			double speed = tester->speeds[side].items[run] = median_of(&slowdowns);

@@ -87,9 +87,9 @@ static struct error *add_row(struct differential *view, uint32_t index)
 	if (side == OLD && whole[OLD].weight > 0 && whole[NEW].samples)
 		weight *= (whole[NEW].weight / (double)whole[NEW].samples) /
 			  (whole[OLD].weight / (double)whole[OLD].samples);
-	view->rows.symbols.cells.items[view->rows.symbols.cells.count - 1].weight =
-		(uint64_t)fmin(weight, 0x1p63);
-	return NULL;
+	return cell_matrix_add(&view->rows.symbols.cells,
+			       table_index(&view->rows.symbols.rows, row), 0,
+			       (struct cell){.weight = (uint64_t)fmin(weight, 0x1p63)});
 }
 
 static struct error *add_rows(struct differential *view)
@@ -155,11 +155,11 @@ static struct error *print_titles(const struct differential *view)
 {
 	const struct diff_report *diff = view->diff;
 	const struct compared_profile *new = &diff->comparison.sides[NEW];
-	VECTOR(struct report_column) columns CLEANUP_VECTOR = {0};
+	struct selection compared DEINIT(selection_deinit) = {.profile = &new->profile};
 	vector_for_each(event, &diff->comparison.events)
-		TRY(vector_push(&columns, new->selection.columns.items[event->columns[NEW]]));
-	struct selection compared = {.profile = &new->profile,
-				     .columns = {.items = columns.items, .count = columns.count}};
+		TRY(vector_push(&compared.columns,
+				new->selection.columns.items[event->columns[NEW]]));
+	TRY(selection_survey_columns(&compared));
 	struct text scope DEINIT(text_deinit) = {0};
 	comparison_describe(&diff->comparison, &scope);
 	TRY(text_check(&scope));

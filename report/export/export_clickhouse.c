@@ -115,8 +115,12 @@ static struct error *name_stacks(struct exporter *exporter)
 /* Not event_label, which depends on the other files that were read. */
 static const char *name_event(struct report *report, const struct event *event)
 {
-	profile_for_each(twin, &report->profile->events) {
-		if (twin != event && twin->run == event->run && twin->name == event->name)
+	/* Each run writes its events after those of the one before. */
+	const struct profile *profile = report->profile;
+	for (size_t i = vector_count_up_to(&profile->events, run, event->run);
+	     i > 1 && profile->events.items[i - 1].run == event->run; i--) {
+		const struct event *twin = &profile->events.items[i - 1];
+		if (twin != event && twin->name == event->name)
 			return event->requested;
 	}
 	return event->mask_name

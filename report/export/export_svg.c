@@ -285,9 +285,10 @@ struct error *export_svg(struct report *report)
 	TRY(flame_add(&picture.flame, report, &ends));
 	for (size_t i = 0; i < ends.count; i++) {
 		const struct sample_group *group = table_at(&selection->groups, i);
-		cell_add(call_self(&picture.flame.tree, ends.items[i]), group->cell);
+		TRY(cell_matrix_add(&picture.flame.tree.nodes.cells, ends.items[i], 0,
+				    group->cell));
 	}
-	call_tree_add_up(&picture.flame.tree);
+	TRY(call_tree_add_up(&picture.flame.tree));
 	TRY(flame_link(&picture.flame));
 	scope_of_selection(selection, &picture.remarks);
 	struct text title DEINIT(text_deinit) = {0};

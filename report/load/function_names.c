@@ -35,7 +35,7 @@ static bool is_shown_as(const char *shown, const char *name)
 }
 
 /* The stars of f(char*), operator* and JS:*f belong to those names. */
-static bool is_pattern(const char *name)
+bool is_name_pattern(const char *name)
 {
 	return strpbrk(name, "*?") && !strpbrk(name, "(<") && !strstr(name, "operator") &&
 	       !starts_with(name, "JS:");
@@ -48,7 +48,7 @@ bool symbol_is_called(const struct symbol *symbol, const char *name)
 		      (!symbol->name[length] ||
 		       (symbol->name[length] == '@' && !ends_with(symbol->name, "@plt")));
 	const char *shown = symbol->demangled ? symbol->demangled : or_empty(symbol->name);
-	if (symbol->name && is_pattern(name))
+	if (symbol->name && is_name_pattern(name))
 		return !fnmatch(name, symbol->name, FNM_NOESCAPE) ||
 		       !fnmatch(name, shown, FNM_NOESCAPE);
 	return is_own || is_shown_as(shown, name) || is_word_of(symbol->aliases, name);

@@ -4,7 +4,11 @@
 
 #include "lib/store/model.h"
 
-/* By its linker name, with or without a version, by an alias, as it is shown, or by a pattern. */
+/*
+ * By its linker name, with or without a version, by an alias, as it is shown, or by a pattern.
+ * name_index.c relies on all but a pattern matching whole words.
+ */
 bool symbol_is_called(const struct symbol *symbol, const char *name);
+bool is_name_pattern(const char *name);
 
 #endif

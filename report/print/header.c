@@ -95,11 +95,11 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 	FILE *out = report->out;
 	print_cpu(report->profile, out);
 	vector_for_each(column, &selection->columns) {
-		if (is_first_of_its_event(selection, column))
+		if (column->is_first)
 			print_event(report, column);
 	}
 	print_scope(report, scope);
-	unsigned keys = varying_keys(selection);
+	unsigned keys = selection->varying;
 	vector_for_each(column, &selection->columns) {
 		if (keys & BY_CPU)
 			fprintf(out, "Samples on CPU %d\n", column->key.cpu);
@@ -124,7 +124,7 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 struct path column_title(const struct selection *selection, const struct report_column *column)
 {
 	const struct event *event = &selection->profile->events.items[column->key.event];
-	unsigned keys = varying_keys(selection);
+	unsigned keys = selection->varying;
 	if (keys & BY_CPU)
 		return path_format("cpu:%d", column->key.cpu);
 	if (keys & BY_THREAD)

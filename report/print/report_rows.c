@@ -17,7 +17,7 @@ void write_events_rows(const struct report *report, const char *part)
 			       "unseen_kernel_ns");
 	row_writer_begin(&writer);
 	vector_for_each(column, &selection->columns) {
-		if (!is_first_of_its_event(selection, column))
+		if (!column->is_first)
 			continue;
 		struct cell total = {0};
 		vector_for_each(other, &selection->columns) {

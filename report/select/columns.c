@@ -47,30 +47,28 @@ static struct error *choose_events(struct selector *selector)
 }
 
 /* Puts a run's off-CPU event in its clock's column, because the two add up to wall time. */
-static void join_waits(struct selector *selector)
+static struct error *join_waits(struct selector *selector)
 {
 	const struct profile *profile = selector->profile;
 	row_id *columns = selector->event_columns.items;
-	profile_for_each(wait, &profile->events) {
-		row_id *column = &columns[profile_id_of(wait, &profile->events)];
-		for (row_id id = 1; wait->is_off_cpu && *column && id < profile->events.count;
-		     id++) {
-			const struct event *clock = &profile->events.items[id];
-			if (clock->run == wait->run && clock->is_clock && !clock->is_off_cpu &&
-			    columns[id]) {
-				*column = columns[id];
-				break;
-			}
-		}
+	id_list clocks CLEANUP_VECTOR = {0}; /* by run: the column of its first */
+	TRY(vector_extend_to(&clocks, profile->runs.count));
+	profile_for_each(event, &profile->events) {
+		if (event->is_clock && !event->is_off_cpu && !clocks.items[event->run])
+			clocks.items[event->run] = columns[profile_id_of(event, &profile->events)];
 	}
+	profile_for_each(event, &profile->events) {
+		row_id *column = &columns[profile_id_of(event, &profile->events)];
+		if (event->is_off_cpu && *column && clocks.items[event->run])
+			*column = clocks.items[event->run];
+	}
+	return NULL;
 }
 
 struct error *selector_choose_events(struct selector *selector)
 {
 	TRY(choose_events(selector));
-	if (!(selector->options->needed & BY_OFF_CPU))
-		join_waits(selector);
-	return NULL;
+	return selector->options->needed & BY_OFF_CPU ? NULL : join_waits(selector);
 }
 
 /*
@@ -111,26 +109,36 @@ static struct error *add_empty_columns(struct selector *selector)
 	return NULL;
 }
 
+/* Fills in, for the event of each column, what all the events that share it say. */
+static void add_up_events(const struct selector *selector, struct report_column *by_event)
+{
+	const struct profile *profile = selector->profile;
+	profile_for_each(event, &profile->events) {
+		row_id id = profile_id_of(event, &profile->events);
+		struct report_column *column = &by_event[selector->event_columns.items[id]];
+		column->has_off_cpu |= event->is_off_cpu;
+		if (event->is_off_cpu)
+			continue;
+		column->time_enabled += event->time_enabled;
+		column->time_running += event->time_running;
+		if (event->counted || selector->tallies.items[id].has_own_samples)
+			coverage_add(&column->coverage, event);
+	}
+}
+
 static struct error *order_columns(struct selector *selector)
 {
 	struct selection *selection = selector->selection;
 	const struct profile *profile = selector->profile;
+	struct report_column *by_event CLEANUP(free) =
+		calloc(profile->events.count, sizeof(*by_event));
+	TRY_ALLOC(by_event);
+	add_up_events(selector, by_event);
 	for (size_t i = 0; i < selector->columns.count; i++) {
-		struct report_column column =
-			*(struct report_column *)table_at(&selector->columns, i);
-		profile_for_each(event, &profile->events) {
-			if (selector->event_columns.items[profile_id_of(event, &profile->events)] !=
-			    column.key.event)
-				continue;
-			column.has_off_cpu |= event->is_off_cpu;
-			if (event->is_off_cpu)
-				continue;
-			column.time_enabled += event->time_enabled;
-			column.time_running += event->time_running;
-			row_id id = profile_id_of(event, &profile->events);
-			if (event->counted || selector->tallies.items[id].has_own_samples)
-				coverage_add(&column.coverage, event);
-		}
+		const struct report_column *counted = table_at(&selector->columns, i);
+		struct report_column column = by_event[counted->key.event];
+		column.key = counted->key;
+		column.total = counted->total;
 		const struct event_tally *tally = &selector->tallies.items[column.key.event];
 		column.all_samples = tally->samples;
 		column.all_weight = tally->weight;
@@ -161,8 +169,30 @@ static struct error *order_columns(struct selector *selector)
 	return NULL;
 }
 
+struct error *selection_survey_columns(struct selection *selection)
+{
+	bool *is_seen CLEANUP(free) = calloc(selection->profile->events.count, sizeof(bool));
+	TRY_ALLOC(is_seen);
+	vector_for_each(column, &selection->columns) {
+		const struct column_key *key = &column->key,
+					*first = &selection->columns.items[0].key;
+		selection->varying |= (key->event != first->event ? BY_UNIT_MASK : 0) |
+				      (key->pid != first->pid ? BY_PID : 0) |
+				      (key->tid != first->tid ? BY_THREAD : 0) |
+				      (key->cpu != first->cpu ? BY_CPU : 0);
+		selection->has_off_cpu |= column->has_off_cpu;
+		column->is_first = !is_seen[key->event];
+		is_seen[key->event] = true;
+		if (column->is_first)
+			TRY(vector_push(&selection->first_columns,
+					(row_id)(column - selection->columns.items)));
+	}
+	return NULL;
+}
+
 struct error *selector_finish_columns(struct selector *selector)
 {
 	TRY(add_empty_columns(selector));
-	return order_columns(selector);
+	TRY(order_columns(selector));
+	return selection_survey_columns(selector->selection);
 }

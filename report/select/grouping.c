@@ -3,21 +3,25 @@
 void grouping_deinit(struct grouping *grouping)
 {
 	table_deinit(&grouping->rows);
-	vector_free(&grouping->cells);
+	cell_matrix_deinit(&grouping->cells);
 	vector_free(&grouping->order);
+}
+
+void *grouping_add_row(struct grouping *grouping, const void *key, struct cell_row cells)
+{
+	void *row = table_upsert(&grouping->rows, key, NULL);
+	struct error *error CLEANUP(error_free) =
+		cell_matrix_extend(&grouping->cells, grouping->rows.count, grouping->columns);
+	if (row && !error)
+		error = cell_matrix_add_row(&grouping->cells, table_index(&grouping->rows, row),
+					    cells);
+	return error ? NULL : row;
 }
 
 void *grouping_add_cells(struct grouping *grouping, const void *key, const struct cell *cells)
 {
-	void *row = table_upsert(&grouping->rows, key, NULL);
-	struct error *error CLEANUP(error_free) =
-		vector_extend_to(&grouping->cells, grouping->rows.count * grouping->columns);
-	if (!row || error)
-		return NULL;
-	size_t first = table_index(&grouping->rows, row) * grouping->columns;
-	if (cells)
-		cells_add(&grouping->cells.items[first], cells, grouping->columns);
-	return row;
+	return grouping_add_row(grouping, key,
+				(struct cell_row){cells, NULL, cells ? grouping->columns : 0});
 }
 
 void *grouping_add(struct grouping *grouping, const void *key, const struct sample_group *group)
@@ -25,14 +29,25 @@ void *grouping_add(struct grouping *grouping, const void *key, const struct samp
 	void *row = grouping_add_cells(grouping, key, NULL);
 	if (!row)
 		return NULL;
-	size_t first = table_index(&grouping->rows, row) * grouping->columns;
-	cell_add(&grouping->cells.items[first + group->key.column], group->cell);
-	return row;
+	struct error *error CLEANUP(error_free) =
+		cell_matrix_add(&grouping->cells, table_index(&grouping->rows, row),
+				group->key.column, group->cell);
+	return error ? NULL : row;
+}
+
+struct cell_row grouping_row(const struct grouping *grouping, const void *row)
+{
+	return cell_matrix_row(&grouping->cells, table_index(&grouping->rows, row));
 }
 
 const struct cell *grouping_cells(const struct grouping *grouping, const void *row)
 {
-	return &grouping->cells.items[table_index(&grouping->rows, row) * grouping->columns];
+	return grouping_row(grouping, row).cells;
+}
+
+struct cell grouping_cell(const struct grouping *grouping, const void *row, size_t column)
+{
+	return cell_matrix_get(&grouping->cells, table_index(&grouping->rows, row), column);
 }
 
 struct sorting {
@@ -60,6 +75,7 @@ struct error *grouping_sort(struct grouping *grouping, row_comparison *compare, 
 
 int grouping_compare_heat(const struct grouping *grouping, const void *left, const void *right)
 {
-	return COMPARE(grouping_cells(grouping, right)->weight,
-		       grouping_cells(grouping, left)->weight);
+	uint64_t first = grouping_cell(grouping, left, 0).weight;
+	uint64_t second = grouping_cell(grouping, right, 0).weight;
+	return COMPARE(second, first);
 }

@@ -9,6 +9,7 @@
 void selection_deinit(struct selection *selection)
 {
 	vector_free(&selection->columns);
+	vector_free(&selection->first_columns);
 	table_deinit(&selection->groups);
 	vector_free(&selection->moments);
 	vector_free(&selection->pairs);
@@ -386,15 +387,6 @@ bool call_is_in_window(const struct profile *profile, const struct selection_opt
 	if (options->from || options->to)
 		return time >= options->from && (!options->to || time < options->to);
 	return time / SECOND >= options->first_slice && time / SECOND < options->end_slice;
-}
-
-bool selection_has_off_cpu(const struct selection *selection)
-{
-	vector_for_each(column, &selection->columns) {
-		if (column->has_off_cpu)
-			return true;
-	}
-	return false;
 }
 
 const char *group_core_kind(const struct profile *profile, const struct sample_group *group)

@@ -9,6 +9,7 @@
 #include "lib/cli/group_keys.h"
 #include "lib/store/read/coverage.h"
 #include "lib/store/read/profile.h"
+#include "report/load/name_index.h"
 #include "report/load/spec.h"
 
 /* How much of a stack a view reads. Stacks that agree in that much share one sample group. */
@@ -30,6 +31,7 @@ struct selection_options {
 	bool keeps_moments;
 	const char *call_labels[MAX_CALL_LABELS]; /* by which BY_LABELS groups calls */
 	string_list included_symbols, excluded_symbols;
+	struct name_index included_index, excluded_index; /* may be left zeroed */
 	bool lists_choose_rows;  /* the view applies those two lists itself, to all the samples */
 	const char *focus;       /* a function that must be on the stack; may be NULL */
 	id_list moved_stacks;    /* each stored stack's id now; empty if they are as stored */
@@ -72,6 +74,7 @@ struct report_column {
 	uint64_t all_samples, all_weight;
 	bool is_uneven;     /* samples differ in weight, so their counts are no measure */
 	double mean_weight; /* of its event's selected samples, in all of its columns */
+	bool is_first;      /* of its event's columns */
 	bool has_off_cpu;   /* so its weight is time, which is shown instead of the samples */
 };
 
@@ -145,6 +148,10 @@ struct selected_pair {
 struct selection {
 	const struct profile *profile;
 	VECTOR(struct report_column) columns;
+	/* Found by selection_survey_columns, because there may be a column for each thread. */
+	id_list first_columns; /* of each event */
+	unsigned varying;      /* the keys in which they differ; BY_UNIT_MASK is for any event */
+	bool has_off_cpu;
 	const struct selection_options *options;
 	struct table groups;
 	VECTOR(struct moment_sample) moments; /* in time order, if the options ask for them */
@@ -169,7 +176,13 @@ bool selections_have_same_totals(const struct selection *a, const struct selecti
 /* Whether it passes -i and -e. */
 bool selection_wants_symbol(const struct selection *selection, row_id symbol);
 bool symbol_passes_lists(const struct selection_options *options, const struct symbol *symbol);
-bool selection_has_off_cpu(const struct selection *selection);
+/* Once the columns are in order. selection_make calls it. */
+struct error *selection_survey_columns(struct selection *selection);
+
+static inline bool selection_has_off_cpu(const struct selection *selection)
+{
+	return selection->has_off_cpu;
+}
 
 /* Running and waiting time together. */
 static inline bool is_wall_time(const struct selection *selection,

@@ -23,31 +23,29 @@ void selector_deinit(struct selector *selector)
 	wait_ends_deinit(&selector->wait_ends);
 }
 
-static bool is_listed(const string_list *names, const struct symbol *symbol)
+static struct error *find_unmatched(struct selection *selection, const struct name_index *index,
+				    const string_list *names)
 {
-	vector_for_each(name, names) {
-		if (symbol_is_called(symbol, *name))
-			return true;
+	if (!names->count)
+		return NULL;
+	bool *fits CLEANUP(free) = calloc(names->count, sizeof(bool));
+	TRY_ALLOC(fits);
+	profile_for_each(symbol, &selection->profile->symbols)
+		name_index_match(index, names, symbol, fits);
+	for (size_t i = 0; i < names->count; i++) {
+		if (!fits[i])
+			selection->unmatched_symbol = names->items[i];
 	}
-	return false;
-}
-
-static void find_unmatched(struct selection *selection, const string_list *names)
-{
-	vector_for_each(name, names) {
-		bool is_found = false;
-		profile_for_each(symbol, &selection->profile->symbols)
-			is_found = is_found || symbol_is_called(symbol, *name);
-		if (!is_found)
-			selection->unmatched_symbol = *name;
-	}
+	return NULL;
 }
 
 bool symbol_passes_lists(const struct selection_options *options, const struct symbol *symbol)
 {
 	return (!options->included_symbols.count ||
-		is_listed(&options->included_symbols, symbol)) &&
-	       !is_listed(&options->excluded_symbols, symbol);
+		name_index_match(&options->included_index, &options->included_symbols, symbol,
+				 NULL)) &&
+	       !name_index_match(&options->excluded_index, &options->excluded_symbols, symbol,
+				 NULL);
 }
 
 bool selection_wants_symbol(const struct selection *selection, row_id symbol)
@@ -155,7 +153,8 @@ struct error *selector_choose_rows(struct selector *selector)
 		TRY(find_host_runs(selector));
 	if (options->detail != WHOLE_STACKS && !options->focus)
 		TRY(find_stand_in_stacks(selector));
-	find_unmatched(selector->selection, &options->included_symbols);
-	find_unmatched(selector->selection, &options->excluded_symbols);
-	return NULL;
+	TRY(find_unmatched(selector->selection, &options->included_index,
+			   &options->included_symbols));
+	return find_unmatched(selector->selection, &options->excluded_index,
+			      &options->excluded_symbols);
 }

@@ -49,7 +49,7 @@ static void warn_of_losses(const struct calls_view *view, struct text *warnings)
 	profile_for_each(probe, &profile->probes) {
 		if (probe->is_by_pointer)
 			continue;
-		lost += probe->run != last_run ? run_lost_records(profile, probe->run) : 0;
+		lost += probe->run != last_run ? view->rows.lost_records.items[probe->run] : 0;
 		last_run = probe->run;
 		if (probe->missed &&
 		    view->rows.same_probes.items[profile_id_of(probe, &profile->probes)]) {
@@ -159,14 +159,16 @@ static void tell_of_cost(const struct calls_view *view)
 /* Interrupts and kworkers run much of the kernel on a process's behalf, but in other tasks. */
 static void tell_of_other_tasks(const struct profile *profile)
 {
+	bool *is_called CLEANUP(free) = calloc(profile->probes.count, sizeof(bool));
+	if (!is_called)
+		return;
+	profile_for_each(timing, &profile->timings)
+		is_called[timing->probe] = true;
 	profile_for_each(probe, &profile->probes) {
 		if (!probe->in_kernel || probe->kind != PROBE_FUNCTION || probe->parent ||
 		    starts_with(profile->runs.items[probe->run].target, "the whole system"))
 			continue;
-		bool is_called = false;
-		profile_for_each(timing, &profile->timings)
-			is_called |= timing->probe == profile_id_of(probe, &profile->probes);
-		if (!is_called) {
+		if (!is_called[profile_id_of(probe, &profile->probes)]) {
 			cli_say("only the target's own threads were watched; if kworkers or interrupts call %s, record with --system-wide",
 				probe->name);
 			return;

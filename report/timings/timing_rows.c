@@ -26,13 +26,11 @@ struct grouper {
 	enum call_detail detail;
 	struct timing_rows *rows;
 	struct table sites;
-	VECTOR(bool) lossy_runs;
 };
 
 static void grouper_deinit(struct grouper *grouper)
 {
 	table_deinit(&grouper->sites);
-	vector_free(&grouper->lossy_runs);
 }
 
 void timing_rows_deinit(struct timing_rows *rows)
@@ -47,17 +45,17 @@ void timing_rows_deinit(struct timing_rows *rows)
 	vector_free(&rows->row_of_timing);
 	vector_free(&rows->sorted);
 	vector_free(&rows->events);
+	vector_free(&rows->lost_records);
 }
 
-uint64_t run_lost_records(const struct profile *profile, row_id run)
+struct error *count_lost_records(const struct profile *profile, run_counts *lost)
 {
-	uint64_t lost = 0;
+	TRY(vector_extend_to(lost, profile->runs.count));
 	profile_for_each(loss, &profile->losses) {
-		if (loss->run == run &&
-		    (loss->cause == LOSS_OVERFLOW || loss->cause == LOSS_DROPPED))
-			lost += loss->count;
+		if (loss->cause == LOSS_OVERFLOW || loss->cause == LOSS_DROPPED)
+			lost->items[loss->run] += loss->count;
 	}
-	return lost;
+	return NULL;
 }
 
 static unsigned match_image(const struct grouper *grouper, const struct probe *probe)
@@ -90,11 +88,7 @@ static struct error *choose_probes(struct grouper *grouper)
 		row_id id = profile_id_of(probe, &profile->probes);
 		grouper->rows->same_probes.items[id] = same->id = same->id ? same->id : id;
 	}
-	TRY(vector_extend_to(&grouper->lossy_runs, profile->runs.count));
-	for (row_id run = 1; run < profile->runs.count; run++)
-		grouper->lossy_runs.items[run] =
-			run_lost_records(profile, run) || !profile->runs.items[run].finished;
-	return NULL;
+	return count_lost_records(profile, &grouper->rows->lost_records);
 }
 
 static struct error *find_row(struct grouper *grouper, row_id probe_id, struct timing_row_key key,
@@ -105,7 +99,8 @@ static struct error *find_row(struct grouper *grouper, row_id probe_id, struct t
 	key.probe = grouper->rows->same_probes.items[probe_id];
 	TRY_ALLOC(*row = table_upsert(&grouper->rows->rows, &key, &is_new));
 	(*row)->is_exact = (is_new || (*row)->is_exact) && !probe->missed && !probe->may_be_short &&
-			   !grouper->lossy_runs.items[probe->run];
+			   !grouper->rows->lost_records.items[probe->run] &&
+			   grouper->profile->runs.items[probe->run].finished;
 	return NULL;
 }
 
@@ -363,8 +358,8 @@ struct error *timing_rows_make(const struct profile *profile,
 		if (run->host != profile->runs.items[1].host && (keys & (BY_PID | BY_THREAD)))
 			rows->keys |= BY_HOST;
 	}
-	struct grouper grouper DEINIT(grouper_deinit) = {
-		profile, options, detail, rows, TABLE_OF(struct same_site), {0}};
+	struct grouper grouper DEINIT(grouper_deinit) = {profile, options, detail, rows,
+							 TABLE_OF(struct same_site)};
 	if (keys & BY_LABELS)
 		TRY(find_labels(options, rows));
 	TRY(choose_probes(&grouper));

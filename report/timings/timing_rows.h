@@ -38,6 +38,8 @@ struct timing_row {
 	bool is_exact;         /* no hit was lost or missed */
 };
 
+typedef VECTOR(uint64_t) run_counts; /* by run */
+
 struct timing_rows {
 	const struct profile *profile;
 	struct table rows;   /* in the order of their first timings, until they are sorted */
@@ -47,6 +49,7 @@ struct timing_rows {
 	unsigned keys; /* those that were asked for, and the host if pids need it */
 	const char *labels[MAX_CALL_LABELS]; /* their keys; unused ones are NULL */
 	string_list events;                  /* that were counted, and the sums */
+	run_counts lost_records;
 };
 
 /* With no keys or detail, a function that was never called has a row too. */
@@ -78,7 +81,7 @@ static inline uint64_t timing_row_on_cpu(const struct timing_row *row)
 	return row->sum.on_cpu - row->sum.recursive_on_cpu;
 }
 
-/* How many records its run lost. */
-uint64_t run_lost_records(const struct profile *profile, row_id run);
+/* Fills an empty list with how many records each run lost. */
+struct error *count_lost_records(const struct profile *profile, run_counts *lost);
 
 #endif

@@ -15,10 +15,11 @@ struct short_text format_start(const struct run *run)
 
 size_t count_cpus(const struct profile *profile, const struct run *run)
 {
-	size_t count = 0;
-	profile_for_each(cpu, &profile->cpus)
-		count += cpu->run == profile_id_of(run, &profile->runs);
-	return count;
+	/* Each run writes its CPUs after those of the one before. */
+	row_id id = profile_id_of(run, &profile->runs);
+	size_t end = vector_count_up_to(&profile->cpus, run, id);
+	size_t first = vector_count_up_to(&profile->cpus, run, id - 1);
+	return end > first ? end - first : 0;
 }
 
 bool lacks_only_debug_data(const struct image *image)

@@ -196,9 +196,10 @@ static void write_rows(struct by_view *view)
 	}
 	report_rows_begin(report, &writer, "by");
 	vector_for_each(row, &view->rows.order) {
-		for (size_t column = 0; column < report->totals.count; column++) {
-			if (report_rows_counts(report, &writer, grouping_cells(&view->rows, *row),
-					       report->totals.items, column))
+		struct cell_row cells = grouping_row(&view->rows, *row);
+		cell_row_for_each(column, cells) {
+			if (report_rows_counts(report, &writer, cells.cells, report->totals.items,
+					       column))
 				write_values(view, &writer, *row);
 		}
 	}
@@ -212,15 +213,16 @@ struct error *view_by(struct report *report)
 		.report = report,
 		.rows = {.rows = {.key_size = key_size,
 				  .entry_size = key_size + sizeof(struct vote)},
-			 .columns = report->totals.count},
+			 .columns = report->totals.count,
+			 .cells = CELL_MATRIX_OF(report->selection)},
 	};
 	selection_for_each(group, report->selection)
 		TRY(add_group(&view, group));
 	TRY(grouping_sort(&view.rows, compare_rows, &view));
 	size_t kept = 0;
 	vector_for_each(row, &view.rows.order) {
-		if (reaches_threshold(report, grouping_cells(&view.rows, *row),
-				      report->totals.items))
+		if (row_reaches_threshold(report, grouping_row(&view.rows, *row),
+					  report->totals.items))
 			view.rows.order.items[kept++] = *row;
 	}
 	view.rows.order.count = kept;

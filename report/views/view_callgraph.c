@@ -14,26 +14,26 @@ static const char *const relation_names[] = {"caller", "function", "callee"};
 struct graph_view {
 	struct report *report;
 	struct call_blocks blocks;
-	VECTOR(struct cell) wholes; /* of a block's callers, and then of its callees */
+	struct cell_matrix wholes; /* two rows for each block: its callers, and its callees */
 	struct row_writer writer;
 };
 
 static void graph_view_deinit(struct graph_view *view)
 {
 	call_blocks_deinit(&view->blocks);
-	vector_free(&view->wholes);
+	cell_matrix_deinit(&view->wholes);
 }
 
-static struct cell *side_of(const struct graph_view *view, const struct arc_key *arc)
+static size_t side_of(const struct arc_key *arc)
 {
-	return &view->wholes.items[arc->relation == CALLER ? 0 : view->blocks.arcs.columns];
+	return 2 * (size_t)arc->owner + (arc->relation != CALLER);
 }
 
 static const struct cell *wholes_of(const struct graph_view *view, const struct arc_key *arc)
 {
 	return arc->relation == FUNCTION || view->report->options->global_percent
 		       ? view->report->totals.items
-		       : side_of(view, arc);
+		       : cell_matrix_row(&view->wholes, side_of(arc)).cells;
 }
 
 static struct error *print_arc(struct graph_view *view, const struct arc_key *arc)
@@ -49,13 +49,24 @@ static struct error *print_arc(struct graph_view *view, const struct arc_key *ar
 	return text_check(&name);
 }
 
+/* A function has a row for each event, but only for the threads or CPUs that ran it. */
+static struct cell_row columns_of(const struct graph_view *view, const struct arc_key *arc)
+{
+	/* Its callees' whole takes in its own samples. */
+	return arc->relation == FUNCTION ? cell_matrix_row(&view->wholes, side_of(arc))
+					 : grouping_row(&view->blocks.arcs, arc);
+}
+
 static void write_arc(struct graph_view *view, const struct arc_key *arc)
 {
+	if (arc->relation == SELF)
+		return;
 	const struct symbol_row *other = symbol_row_at(&view->blocks.rows, arc->other);
 	const struct cell *cells = grouping_cells(&view->blocks.arcs, arc);
-	for (size_t column = 0; arc->relation != SELF && column < view->blocks.arcs.columns;
-	     column++) {
-		if (!cells[column].count && arc->relation != FUNCTION)
+	struct cell_row used = columns_of(view, arc);
+	cell_row_for_each(column, used) {
+		if (!used.cells[column].count &&
+		    (arc->relation != FUNCTION || view->report->selection->split))
 			continue;
 		report_rows_cell(view->report, &view->writer, cells, wholes_of(view, arc), column);
 		write_symbol_names(&view->writer, &view->blocks.rows,
@@ -71,13 +82,11 @@ static void write_arc(struct graph_view *view, const struct arc_key *arc)
 
 static struct error *show_block(struct graph_view *view, const struct symbol_row *row)
 {
-	view->wholes.count = 0;
-	TRY(vector_extend_to(&view->wholes, 2 * view->blocks.arcs.columns));
 	for (size_t i = 0; i < row->detail_count; i++) {
 		const struct arc_key *arc = call_block_arc(&view->blocks, row, i);
 		if (arc->relation != FUNCTION)
-			cells_add(side_of(view, arc), grouping_cells(&view->blocks.arcs, arc),
-				  view->blocks.arcs.columns);
+			TRY(cell_matrix_add_row(&view->wholes, side_of(arc),
+						grouping_row(&view->blocks.arcs, arc)));
 	}
 	bool as_text = view->report->options->format == FORMAT_TEXT;
 	for (size_t i = 0; i < row->detail_count; i++) {
@@ -95,9 +104,12 @@ struct error *view_callgraph(struct report *report)
 {
 	struct graph_view view DEINIT(graph_view_deinit) = {
 		.report = report,
+		.wholes = CELL_MATRIX_OF(report->selection),
 		.writer = report_rows(report),
 	};
 	TRY(call_blocks_build(&view.blocks, report));
+	TRY(cell_matrix_extend(&view.wholes, 2 * (size_t)view.blocks.rows.symbols.rows.count,
+			       report->totals.count));
 
 	row_writer_add_columns(&view.writer, SYMBOL_COLUMNS, "relation", "other_image",
 			       "other_symbol");

@@ -7,20 +7,19 @@
 struct inclusive_view {
 	struct symbol_rows rows; /* their cells are the totals */
 	struct call_tree tree;
-	VECTOR(struct cell) selves;
+	struct cell_matrix selves;
 };
 
 static void inclusive_view_deinit(struct inclusive_view *view)
 {
 	symbol_rows_deinit(&view->rows);
 	call_tree_deinit(&view->tree);
-	vector_free(&view->selves);
+	cell_matrix_deinit(&view->selves);
 }
 
-static struct cell *self_of(const struct inclusive_view *view, const struct symbol_row *row)
+static const struct cell *self_of(const struct inclusive_view *view, const struct symbol_row *row)
 {
-	const struct grouping *symbols = &view->rows.symbols;
-	return &view->selves.items[table_index(&symbols->rows, row) * symbols->columns];
+	return cell_matrix_row(&view->selves, table_index(&view->rows.symbols.rows, row)).cells;
 }
 
 /* Only a function's outermost call adds to its total, so that recursion counts once. */
@@ -30,7 +29,7 @@ static struct error *add_up(struct inclusive_view *view)
 	uint32_t *open_calls CLEANUP(free) =
 		calloc((size_t)symbols->rows.count + 1, sizeof(uint32_t));
 	TRY_ALLOC(open_calls);
-	TRY(vector_extend_to(&view->selves, symbols->cells.count));
+	TRY(cell_matrix_extend(&view->selves, symbols->rows.count, symbols->columns));
 	TRY(call_tree_link(&view->tree, NULL, NULL));
 	for (struct call_walk walk = {0}; call_tree_step(&view->tree, &walk);) {
 		const struct call_node *node = call_node_at(&view->tree, walk.node);
@@ -43,10 +42,11 @@ static struct error *add_up(struct inclusive_view *view)
 		struct symbol_row *row = symbol_row_at(&view->rows, node->key.function);
 		if (!row->depth || node->depth < row->depth)
 			row->depth = node->depth;
-		cells_add(self_of(view, row), call_self(&view->tree, walk.node), symbols->columns);
+		TRY(cell_matrix_add_row(&view->selves, node->key.function,
+					call_self_row(&view->tree, walk.node)));
 		if (!open_calls[node->key.function]++)
-			TRY_ALLOC(grouping_add_cells(symbols, &row->key,
-						     call_total(&view->tree, walk.node)));
+			TRY_ALLOC(grouping_add_row(symbols, &row->key,
+						   call_total_row(&view->tree, walk.node)));
 	}
 	return NULL;
 }
@@ -74,10 +74,10 @@ static void write_rows(const struct inclusive_view *view)
 	row_writer_add_columns(&writer, SYMBOL_COLUMNS);
 	report_rows_begin(report, &writer, "inclusive");
 	vector_for_each(row, &view->rows.symbols.order) {
-		for (size_t column = 0; column < report->totals.count; column++) {
-			if (!report_rows_counts(report, &writer,
-						grouping_cells(&view->rows.symbols, *row),
-						report->totals.items, column))
+		struct cell_row cells = grouping_row(&view->rows.symbols, *row);
+		cell_row_for_each(column, cells) {
+			if (!report_rows_counts(report, &writer, cells.cells, report->totals.items,
+						column))
 				continue;
 			report_rows_self(report, &writer, self_of(view, *row), column);
 			write_symbol_names(&writer, &view->rows, *row);
@@ -89,7 +89,9 @@ static void write_rows(const struct inclusive_view *view)
 struct error *view_inclusive(struct report *report)
 {
 	struct inclusive_view view DEINIT(inclusive_view_deinit) = {
-		.rows = symbol_rows_of(report), .tree = CALL_TREE_OF(report->selection)};
+		.rows = symbol_rows_of(report),
+		.tree = CALL_TREE_OF(report->selection),
+		.selves = CELL_MATRIX_OF(report->selection)};
 	TRY(call_tree_of_rows(&view.tree, &view.rows, false));
 	TRY(add_up(&view));
 	TRY(symbol_rows_sort(&view.rows));

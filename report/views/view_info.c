@@ -5,6 +5,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "lib/store/read/row_lists.h"
 #include "report/aggregate/wait_rows.h"
 #include "report/common/columns.h"
 #include "report/common/labels.h"
@@ -95,9 +96,13 @@ static void print_circumstances(const struct profile *profile, const struct run 
 	print_fact(out, "CPU", "%s; %zu CPU%s", run->cpu_model, cpus, plural(cpus));
 }
 
-static void print_runs(const struct selection *selection, FILE *out)
+static struct error *print_runs(const struct selection *selection, FILE *out)
 {
 	const struct profile *profile = selection->profile;
+	struct row_lists notes DEINIT(row_lists_deinit) = {0};
+	run_counts lost CLEANUP_VECTOR = {0};
+	TRY(row_lists_make(&notes, &profile->notes, run, &profile->runs));
+	TRY(count_lost_records(profile, &lost));
 	fputs("Profile\n", out);
 	vector_for_each(file, &profile->files)
 		print_fact(out, "File", "%s (%s)", file->path, format_size(file->size).text);
@@ -120,12 +125,11 @@ static void print_runs(const struct selection *selection, FILE *out)
 		if (profile_run_has_probes(profile, id))
 			print_fact(out, "Calls",
 				   "timed by " OPTIME ", with %s records lost; --calls shows them",
-				   group_digits(run_lost_records(profile, id)).text);
-		profile_for_each(note, &profile->notes) {
-			if (note->run == id)
-				print_fact(out, "Note", "%s", note->text);
-		}
+				   group_digits(lost.items[id]).text);
+		row_lists_for_each(note, &notes, id)
+			print_fact(out, "Note", "%s", profile->notes.items[note].text);
 	}
+	return NULL;
 }
 
 static double achieved_rate(const struct report_column *column)
@@ -318,7 +322,7 @@ struct error *view_info(struct report *report)
 		return NULL;
 	}
 	TRY(add_up_cores(&info));
-	print_runs(report->selection, report->out);
+	TRY(print_runs(report->selection, report->out));
 	for (size_t i = 0; i < report->selection->columns.count; i++)
 		print_event(&info, i);
 	if (report->profile->events.count > 1) {

@@ -128,10 +128,10 @@ static const struct cell *wholes_of(const struct module_view *view, const struct
 
 static void write_row(struct module_view *view, const struct module_row *row)
 {
-	for (size_t column = 0; column < view->report->totals.count; column++) {
-		if (!report_rows_counts(view->report, &view->writer,
-					grouping_cells(&view->rows, row), wholes_of(view, row),
-					column))
+	struct cell_row cells = grouping_row(&view->rows, row);
+	const struct cell *wholes = wholes_of(view, row);
+	cell_row_for_each(column, cells) {
+		if (!report_rows_counts(view->report, &view->writer, cells.cells, wholes, column))
 			continue;
 		row_writer_text(&view->writer,
 				row->key.context ? "interrupt" : row_kind_names[row->key.kind]);
@@ -170,9 +170,9 @@ static struct error *print_rest(struct module_view *view, const void *const *row
 	view->rest.count = 0;
 	TRY(vector_extend_to(&view->rest, view->report->totals.count));
 	for (size_t i = 0; i < count; i++) {
-		for (size_t column = 0; column < view->rest.count; column++)
-			cell_add(&view->rest.items[column],
-				 grouping_cells(&view->rows, rows[i])[column]);
+		struct cell_row cells = grouping_row(&view->rows, rows[i]);
+		cell_row_for_each(column, cells)
+			cell_add(&view->rest.items[column], cells.cells[column]);
 	}
 	fputc('\t', view->report->out);
 	print_aligned_counts(view->report, view->rest.items, wholes_of(view, rows[0]));
@@ -185,8 +185,8 @@ static struct error *show_rows(struct module_view *view, const void *const *rows
 {
 	const struct view_options *options = view->report->options;
 	const struct module_row *module = module_of(view, rows[0]);
-	if (!reaches_threshold(view->report, grouping_cells(&view->rows, module),
-			       wholes_of(view, module)))
+	if (!row_reaches_threshold(view->report, grouping_row(&view->rows, module),
+				   wholes_of(view, module)))
 		return NULL;
 	size_t shown = options->top && options->top < count ? options->top : count;
 	for (size_t i = 0; i < shown; i++) {

@@ -98,10 +98,10 @@ static void write_app(const struct summary *summary, struct row_writer *writer,
 	const struct report *report = summary->report;
 	for (size_t i = 0; i < count; i++) {
 		const struct summary_row *row = rows[i];
-		for (size_t column = 0; column < report->totals.count; column++) {
-			if (!report_rows_counts(report, writer,
-						grouping_cells(&summary->images, row),
-						report->totals.items, column))
+		struct cell_row cells = grouping_row(&summary->images, row);
+		cell_row_for_each(column, cells) {
+			if (!report_rows_counts(report, writer, cells.cells, report->totals.items,
+						column))
 				continue;
 			row_writer_text(writer,
 					report->options->merge_libraries ? NULL : row->app_label);
@@ -131,7 +131,7 @@ struct error *view_summary(struct report *report)
 		const struct summary_row *app = app_of(&summary, rows[first]);
 		while (end < summary.images.order.count && app_of(&summary, rows[end]) == app)
 			end++;
-		if (cell_percent(*grouping_cells(&summary.apps, app), report->totals.items[0]) <
+		if (cell_percent(grouping_cell(&summary.apps, app, 0), report->totals.items[0]) <
 		    report->options->threshold)
 			continue;
 		if (as_text)

@@ -62,12 +62,12 @@ static struct error *print_rows(struct symbol_view *view)
 }
 
 static void write_row(const struct symbol_view *view, struct row_writer *writer,
-		      const struct symbol_row *row, const struct cell *cells,
+		      const struct symbol_row *row, struct cell_row cells,
 		      const struct detail_row *detail)
 {
 	const struct report *report = view->report;
-	for (size_t column = 0; column < report->totals.count; column++) {
-		if (!report_rows_counts(report, writer, cells, report->totals.items, column))
+	cell_row_for_each(column, cells) {
+		if (!report_rows_counts(report, writer, cells.cells, report->totals.items, column))
 			continue;
 		write_symbol_names(writer, &view->flat.rows, row);
 		row_writer_text(writer, detail->key.section);
@@ -91,12 +91,12 @@ static void write_rows(const struct symbol_view *view)
 		struct detail_row start = {
 			{symbol->section, row->address, 0}, symbol->file, symbol->line};
 		if (!report->options->details)
-			write_row(view, &writer, row, grouping_cells(&view->flat.rows.symbols, row),
+			write_row(view, &writer, row, grouping_row(&view->flat.rows.symbols, row),
 				  &start);
 		for (size_t i = 0; i < row->detail_count; i++) {
 			const struct detail_row *detail =
 				view->flat.details.order.items[row->first_detail + i];
-			write_row(view, &writer, row, grouping_cells(&view->flat.details, detail),
+			write_row(view, &writer, row, grouping_row(&view->flat.details, detail),
 				  detail);
 		}
 	}

@@ -31,15 +31,17 @@ static void tree_view_deinit(struct tree_view *view)
 
 static bool is_hot(const struct tree_view *view, uint32_t node)
 {
-	return reaches_threshold(view->report, call_total(view->shown, node),
-				 view->report->totals.items);
+	return row_reaches_threshold(view->report, call_total_row(view->shown, node),
+				     view->report->totals.items);
 }
 
-static bool has_samples(const struct cell *cells, size_t columns)
+static bool has_samples(struct cell_row row)
 {
-	while (columns && !cells[columns - 1].count)
-		columns--;
-	return columns;
+	cell_row_for_each(column, row) {
+		if (row.cells[column].count)
+			return true;
+	}
+	return false;
 }
 
 /* With a focus, samples start at its outermost call, which then has those of its callees too. */
@@ -61,16 +63,15 @@ static struct error *build_from_focus(struct tree_view *view)
 static struct error *climb_to(struct tree_view *view, struct climber *climber, uint32_t function)
 {
 	TRY(call_tree_add(&view->callers, climber->reached, function, &climber->reached));
-	cells_add(call_total(&view->callers, climber->reached),
-		  call_self(&view->calls, climber->origin), view->calls.nodes.columns);
-	return NULL;
+	return cell_matrix_add_row(&view->callers.totals, climber->reached,
+				   call_self_row(&view->calls, climber->origin));
 }
 
 static struct error *start_climbers(struct tree_view *view)
 {
 	const struct call_tree *calls = &view->calls;
 	for (uint32_t node = 1; node < calls->nodes.rows.count; node++) {
-		if (!has_samples(call_self(calls, node), calls->nodes.columns))
+		if (!has_samples(call_self_row(calls, node)))
 			continue;
 		struct climber climber = {node, node, 0};
 		TRY(climb_to(view, &climber,
@@ -89,16 +90,21 @@ static struct error *build_callers(struct tree_view *view)
 	else
 		TRY(call_tree_of_rows(&view->calls, &view->rows, false));
 	TRY(start_climbers(view));
+	VECTOR(bool) are_hot CLEANUP_VECTOR = {0};
 	for (size_t depth = 0; view->climbers.count && depth <= MAX_SHOWN_DEPTH; depth++) {
 		vector_for_each(climber, &view->climbers) {
 			const struct call_node *node = call_node_at(&view->calls, climber->at);
 			TRY(climb_to(view, climber, node->key.function));
 			climber->at = node->key.parent;
 		}
+		/* Many climbers reach one node, and judging it reads all of its columns. */
+		for (uint32_t node = (uint32_t)are_hot.count; node < view->callers.nodes.rows.count;
+		     node++)
+			TRY(vector_push(&are_hot, is_hot(view, node)));
 		size_t kept = 0;
 		vector_for_each(climber, &view->climbers) {
 			if (call_node_at(&view->calls, climber->at)->depth &&
-			    is_hot(view, climber->reached))
+			    are_hot.items[climber->reached])
 				view->climbers.items[kept++] = *climber;
 		}
 		view->climbers.count = kept;
@@ -117,8 +123,10 @@ static int compare_nodes(const void *left, const void *right, const void *contex
 {
 	const struct tree_view *view = context;
 	const struct table *nodes = &view->shown->nodes.rows;
-	int order = COMPARE(call_total(view->shown, table_index(nodes, right))->weight,
-			    call_total(view->shown, table_index(nodes, left))->weight);
+	uint64_t first = cell_matrix_get(&view->shown->totals, table_index(nodes, left), 0).weight;
+	uint64_t second =
+		cell_matrix_get(&view->shown->totals, table_index(nodes, right), 0).weight;
+	int order = COMPARE(second, first);
 	order = order ? order : strcmp(name_of(view, left), name_of(view, right));
 	return view->report->options->reverse ? -order : order;
 }
@@ -154,9 +162,9 @@ static void write_node(struct tree_view *view, uint32_t index)
 	const struct report *report = view->report;
 	const struct call_node *node = call_node_at(view->shown, index);
 	struct row_writer *writer = &view->writer;
-	for (size_t column = 0; column < report->totals.count; column++) {
-		if (!report_rows_counts(report, writer, call_total(view->shown, index),
-					report->totals.items, column))
+	struct cell_row total = call_total_row(view->shown, index);
+	cell_row_for_each(column, total) {
+		if (!report_rows_counts(report, writer, total.cells, report->totals.items, column))
 			continue;
 		if (!report->options->callers)
 			report_rows_self(report, writer, call_self(view->shown, index), column);

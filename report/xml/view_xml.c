@@ -4,7 +4,7 @@
 #include "report/xml/xml_header.h"
 #include "report/xml/xml_tables.h"
 
-/* Rows in the order, from `first` up to `end`. */
+/* Sorted columns, from `first` up to `end`. */
 struct span {
 	size_t first, end;
 };
@@ -16,7 +16,10 @@ static void xml_view_deinit(struct xml_view *view)
 	vector_free(&view->classes);
 	vector_free(&view->units);
 	vector_free(&view->columns);
+	xml_scope_deinit(&view->functions);
+	xml_scope_deinit(&view->nested);
 	vector_free(&view->sums);
+	vector_free(&view->summed);
 	table_deinit(&view->symbols);
 	vector_free(&view->details);
 }
@@ -26,74 +29,91 @@ static bool has_calls(const struct xml_view *view)
 	return view->rows == &view->blocks.rows;
 }
 
-static const struct symbol_row *row_at(const struct xml_view *view, size_t index)
+static const struct symbol_row *row_of(const struct xml_view *view, const struct used_cell *cell)
 {
-	return view->rows->symbols.order.items[index];
-}
-
-static const struct cell *cells_of(const struct xml_view *view, const struct symbol_row *row)
-{
-	return grouping_cells(&view->rows->symbols, row);
-}
-
-static uint64_t count_of(const struct xml_view *view, const struct cell *cells)
-{
-	uint64_t count = 0;
-	vector_for_each(column, &view->columns)
-		count += cells[*column].count;
-	return count;
+	return view->rows->symbols.order.items[cell->position];
 }
 
 /* A function with no samples of its own is there if it called or was called. */
-static bool is_present(const struct xml_view *view, const struct symbol_row *row)
+static struct error *add_block(struct xml_view *view, size_t position, const struct symbol_row *row)
 {
-	for (size_t i = 0; has_calls(view) && i < row->detail_count; i++) {
-		if (count_of(view, grouping_cells(&view->blocks.arcs,
-						  call_block_arc(&view->blocks, row, i))))
-			return true;
+	const struct grouping *arcs = &view->blocks.arcs;
+	size_t self = 0;
+	while (self < row->detail_count &&
+	       call_block_arc(&view->blocks, row, self)->relation != SELF)
+		self++;
+	for (size_t i = 0; i < row->detail_count; i++) {
+		const struct arc_key *arc = call_block_arc(&view->blocks, row, i);
+		struct cell_row used = grouping_row(arcs, arc);
+		TRY(xml_scope_add(&view->functions, position, used, &view->rows->symbols, row));
+		if (arc->relation != FUNCTION)
+			TRY(xml_scope_add(&view->nested, row->first_detail + i, used, arcs, arc));
+		if (self < row->detail_count)
+			TRY(xml_scope_add(&view->nested, row->first_detail + self, used, arcs,
+					  call_block_arc(&view->blocks, row, self)));
 	}
-	return count_of(view, cells_of(view, row));
+	return NULL;
 }
 
-static bool any_is_present(const struct xml_view *view, struct span span)
+static struct error *find_scopes(struct xml_view *view)
 {
-	while (span.first < span.end && !is_present(view, row_at(view, span.first)))
-		span.first++;
-	return span.first < span.end;
+	const struct grouping *symbols = &view->rows->symbols, *details = &view->flat.details;
+	for (size_t i = 0; i < symbols->order.count; i++) {
+		const struct symbol_row *row = symbols->order.items[i];
+		TRY(has_calls(view) ? add_block(view, i, row)
+				    : xml_scope_add(&view->functions, i, grouping_row(symbols, row),
+						    symbols, row));
+	}
+	for (size_t i = 0; i < details->order.count; i++) {
+		const void *row = details->order.items[i];
+		TRY(xml_scope_add(&view->nested, i, grouping_row(details, row), details, row));
+	}
+	xml_scope_sort(&view->functions);
+	xml_scope_sort(&view->nested);
+	return NULL;
 }
 
-static void add_to_sums(struct xml_view *view, const struct cell *cells)
+/* Gives the cells of all the functions that view->columns have. */
+static struct error *choose_functions(struct xml_view *view, struct cell_span *all)
 {
-	vector_for_each(column, &view->columns)
-		cell_add(&view->sums.items[xml_class_of(view, (size_t)*column)], cells[*column]);
+	TRY(xml_scope_choose(&view->functions, &view->columns));
+	*all = xml_scope_between(&view->functions, 0, view->rows->symbols.order.count);
+	return NULL;
 }
 
-/* Empties them too. Some elements must have a count, even if it is 0. */
-static void write_sums(struct xml_view *view, bool needs_one)
+static struct cell_span nested_cells(const struct xml_view *view, const struct symbol_row *row)
 {
-	vector_for_each(column, &view->columns) {
+	return xml_scope_between(&view->nested, row->first_detail,
+				 row->first_detail + row->detail_count);
+}
+
+static int compare_classes(const void *left, const void *right, void *context)
+{
+	size_t a = xml_class_of(context, (size_t) * (const int *)left);
+	size_t b = xml_class_of(context, (size_t) * (const int *)right);
+	return COMPARE(a, b);
+}
+
+/* A count for each class. Some elements must have one, even if it is 0. */
+static struct error *write_counts(struct xml_view *view, struct cell_span span, bool needs_one)
+{
+	view->summed.count = 0;
+	for (const struct used_cell *used = span.first; used != span.end; used++) {
+		struct cell *sum = &view->sums.items[xml_class_of(view, used->column)];
+		if (used->cell.count && !sum->count)
+			TRY(vector_push(&view->summed, (int)used->column));
+		cell_add(sum, used->cell);
+	}
+	vector_sort_with(&view->summed, compare_classes, view);
+	vector_for_each(column, &view->summed) {
 		size_t class = xml_class_of(view, (size_t)*column);
-		uint64_t count = cell_in_units(view->sums.items[class], view->units.items[*column]);
-		needs_one &= !count;
-		if (count)
-			xml_write_count(view, class, count);
+		xml_write_count(view, class,
+				cell_in_units(view->sums.items[class], view->units.items[*column]));
 		view->sums.items[class] = (struct cell){0};
 	}
-	if (needs_one)
+	if (needs_one && !view->summed.count)
 		xml_write_count(view, xml_class_of(view, (size_t)view->columns.items[0]), 0);
-}
-
-static void write_cells(struct xml_view *view, const struct cell *cells)
-{
-	add_to_sums(view, cells);
-	write_sums(view, false);
-}
-
-static void write_span_counts(struct xml_view *view, struct span span, bool needs_one)
-{
-	for (size_t i = span.first; i < span.end; i++)
-		add_to_sums(view, cells_of(view, row_at(view, i)));
-	write_sums(view, needs_one);
+	return NULL;
 }
 
 static void open_named(const struct xml_view *view, const char *element, const char *name)
@@ -118,17 +138,12 @@ static struct error *add_details(struct xml_view *view, const struct symbol_row 
 				 struct xml_symbol *symbol)
 {
 	uint32_t first = symbol->details;
-	for (size_t i = 0; i < row->detail_count; i++) {
-		const struct detail_row *address =
-			view->flat.details.order.items[row->first_detail + i];
-		vector_for_each(column, &view->columns) {
-			struct xml_detail detail = {table_index(&view->symbols, symbol),
-						    symbol->details, (size_t)*column, address};
-			if (!grouping_cells(&view->flat.details, address)[*column].count)
-				continue;
-			TRY(vector_push(&view->details, detail));
-			symbol->details++;
-		}
+	struct cell_span span = nested_cells(view, row);
+	for (const struct used_cell *used = span.first; used != span.end; used++) {
+		struct xml_detail detail = {table_index(&view->symbols, symbol), symbol->details++,
+					    used->column,
+					    view->flat.details.order.items[used->position]};
+		TRY(vector_push(&view->details, detail));
 	}
 	if (symbol->details > first)
 		fprintf(view->out, " detaillo=\"%u\" detailhi=\"%u\"", first, symbol->details - 1);
@@ -140,11 +155,10 @@ static struct error *write_arcs(struct xml_view *view, const struct symbol_row *
 				bool in_module)
 {
 	fputs(callers ? "<callers>\n" : "<callees>\n", view->out);
-	for (size_t i = 0; i < row->detail_count; i++) {
-		const struct arc_key *arc = call_block_arc(&view->blocks, row, i);
-		const struct cell *cells = grouping_cells(&view->blocks.arcs, arc);
-		if (arc->relation == FUNCTION || (arc->relation == CALLER) != callers ||
-		    (arc->relation != SELF && !count_of(view, cells)))
+	for (struct cell_span left = nested_cells(view, row); left.first != left.end;) {
+		struct cell_span cells = cell_span_take(&left);
+		const struct arc_key *arc = view->blocks.arcs.order.items[cells.first->position];
+		if ((arc->relation == CALLER) != callers)
 			continue;
 		const struct symbol_row *other = symbol_row_at(view->rows, arc->other);
 		struct xml_symbol *symbol;
@@ -152,21 +166,20 @@ static struct error *write_arcs(struct xml_view *view, const struct symbol_row *
 			open_named(view, "module", other->image);
 		TRY(open_symbol(view, other, &symbol));
 		fputs(arc->relation == SELF ? " self=\"true\">\n" : ">\n", view->out);
-		write_cells(view, cells);
+		TRY(write_counts(view, cells, false));
 		fputs(in_module ? "</symbol>\n</module>\n" : "</symbol>\n", view->out);
 	}
 	fputs(callers ? "</callers>\n" : "</callees>\n", view->out);
 	return NULL;
 }
 
-static struct error *write_symbols(struct xml_view *view, struct span span, bool in_module)
+static struct error *write_symbols(struct xml_view *view, struct cell_span span, bool in_module)
 {
-	write_span_counts(view, span, false);
-	for (size_t i = span.first; i < span.end; i++) {
-		const struct symbol_row *row = row_at(view, i);
+	TRY(write_counts(view, span, false));
+	while (span.first != span.end) {
+		struct cell_span cells = cell_span_take(&span);
+		const struct symbol_row *row = row_of(view, cells.first);
 		struct xml_symbol *symbol;
-		if (!is_present(view, row))
-			continue;
 		TRY(open_symbol(view, row, &symbol));
 		if (!has_calls(view))
 			TRY(add_details(view, row, symbol));
@@ -175,37 +188,37 @@ static struct error *write_symbols(struct xml_view *view, struct span span, bool
 			TRY(write_arcs(view, row, true, in_module));
 			TRY(write_arcs(view, row, false, in_module));
 		}
-		write_cells(view, cells_of(view, row));
+		TRY(write_counts(view, cells, false));
 		fputs("</symbol>\n", view->out);
 	}
 	return NULL;
 }
 
-/*
- * The rows from `first` on that are of one application, or of one image in it. Paths are interned.
- */
-static struct span span_from(const struct xml_view *view, size_t first, bool of_image)
+/* Takes the cells of one application, or of one image in it, off the front. Paths are interned. */
+static struct cell_span take_part(const struct xml_view *view, struct cell_span *left,
+				  bool of_image)
 {
-	struct span span = {first, first};
-	while (span.end < view->rows->symbols.order.count &&
-	       row_at(view, span.end)->app == row_at(view, first)->app &&
-	       (!of_image || row_at(view, span.end)->image == row_at(view, first)->image))
-		span.end++;
-	return span;
+	const struct symbol_row *first = row_of(view, left->first);
+	struct cell_span part = {left->first, left->first};
+	while (part.end != left->end && row_of(view, part.end)->app == first->app &&
+	       (!of_image || row_of(view, part.end)->image == first->image))
+		part.end++;
+	left->first = part.end;
+	return part;
 }
 
-static bool is_own_code(const struct xml_view *view, struct span span)
+static bool is_own_code(const struct xml_view *view, struct cell_span span)
 {
-	return row_at(view, span.first)->app == row_at(view, span.first)->image;
+	return row_of(view, span.first)->app == row_of(view, span.first)->image;
 }
 
-static struct error *write_modules(struct xml_view *view, struct span all, bool with_own_code)
+static struct error *write_modules(struct xml_view *view, struct cell_span all, bool with_own_code)
 {
-	for (struct span span = {0, all.first}; span.end < all.end;) {
-		span = span_from(view, span.end, true);
-		if (!any_is_present(view, span) || (is_own_code(view, span) && !with_own_code))
+	while (all.first != all.end) {
+		struct cell_span span = take_part(view, &all, true);
+		if (is_own_code(view, span) && !with_own_code)
 			continue;
-		open_named(view, "module", row_at(view, span.first)->image);
+		open_named(view, "module", row_of(view, span.first)->image);
 		TRY(write_symbols(view, span, true));
 		fputs("</module>\n", view->out);
 	}
@@ -216,11 +229,14 @@ static struct error *write_binaries(struct xml_view *view)
 {
 	for (size_t column = 0; column < view->report->totals.count; column++)
 		TRY(vector_push(&view->columns, (int)column));
-	for (struct span app = {0}; app.end < view->rows->symbols.order.count;) {
-		app = span_from(view, app.end, false);
-		open_named(view, "binary", row_at(view, app.first)->app);
-		for (struct span span = {0, app.first}; span.end < app.end;) {
-			span = span_from(view, span.end, true);
+	struct cell_span all;
+	TRY(choose_functions(view, &all));
+	TRY(xml_scope_choose(&view->nested, &view->columns));
+	while (all.first != all.end) {
+		struct cell_span app = take_part(view, &all, false);
+		open_named(view, "binary", row_of(view, app.first)->app);
+		for (struct cell_span left = app; left.first != left.end;) {
+			struct cell_span span = take_part(view, &left, true);
 			if (is_own_code(view, span))
 				TRY(write_symbols(view, span, false));
 		}
@@ -260,38 +276,42 @@ static struct error *take_columns(struct xml_view *view, const int_list *sorted,
 }
 
 /* A process that ran several programs is called after the one with the most samples. */
-static const char *name_process(const struct xml_view *view)
+static const char *name_process(const struct xml_view *view, struct cell_span all)
 {
 	const char *name = NULL;
 	uint64_t most = 0;
-	for (struct span app = {0}; app.end < view->rows->symbols.order.count;) {
-		app = span_from(view, app.end, false);
+	while (all.first != all.end) {
+		struct cell_span app = take_part(view, &all, false);
 		uint64_t count = 0;
-		for (size_t i = app.first; i < app.end; i++)
-			count += count_of(view, cells_of(view, row_at(view, i)));
-		if (count > most || (!name && any_is_present(view, app))) {
+		for (const struct used_cell *used = app.first; used != app.end; used++)
+			count += used->cell.count;
+		if (count > most || !name) {
 			most = count;
-			name = row_at(view, app.first)->app;
+			name = row_of(view, app.first)->app;
 		}
 	}
 	return name;
 }
 
-static struct error *write_process(struct xml_view *view, const int_list *sorted, struct span own,
-				   const char *name)
+static struct error *write_process(struct xml_view *view, const int_list *sorted, struct span own)
 {
-	struct span all = {0, view->rows->symbols.order.count};
+	struct cell_span all;
+	TRY(choose_functions(view, &all));
+	if (all.first == all.end)
+		return NULL;
 	fprintf(view->out, "<process  pid=\"%d\"", key_of(view, sorted->items[own.first])->pid);
-	xml_attribute(view->out, "name", name);
+	xml_attribute(view->out, "name", name_process(view, all));
 	fputs(">\n", view->out);
-	write_span_counts(view, all, true);
+	TRY(write_counts(view, all, true));
 	for (size_t first = own.first; first < own.end; first += view->columns.count) {
 		TRY(take_columns(view, sorted, first, true));
-		if (!any_is_present(view, all))
+		TRY(choose_functions(view, &all));
+		if (all.first == all.end)
 			continue;
+		TRY(xml_scope_choose(&view->nested, &view->columns));
 		fprintf(view->out, "<thread  tid=\"%d\">\n",
 			key_of(view, sorted->items[first])->tid);
-		write_span_counts(view, all, true);
+		TRY(write_counts(view, all, true));
 		TRY(write_modules(view, all, true));
 		fputs("</thread>\n", view->out);
 	}
@@ -308,9 +328,7 @@ static struct error *write_processes(struct xml_view *view)
 	for (struct span own = {0}; own.end < sorted.count;) {
 		TRY(take_columns(view, &sorted, own.end, false));
 		own = (struct span){own.end, own.end + view->columns.count};
-		const char *name = name_process(view);
-		if (name)
-			TRY(write_process(view, &sorted, own, name));
+		TRY(write_process(view, &sorted, own));
 	}
 	return NULL;
 }
@@ -322,6 +340,7 @@ struct error *view_xml(struct report *report, const struct xml_request *request,
 	view.rows = with_calls ? &view.blocks.rows : &view.flat.rows;
 	TRY(with_calls ? call_blocks_build(&view.blocks, report)
 		       : flat_rows_build(&view.flat, report));
+	TRY(find_scopes(&view));
 	TRY(vector_extend_to(&view.sums, report->totals.count));
 	TRY(xml_write_header(report, request, &view.classes, &view.units));
 	TRY(report->selection->split & BY_THREAD ? write_processes(&view) : write_binaries(&view));

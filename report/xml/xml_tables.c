@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "lib/store/read/row_lists.h"
 #include "report/annotate/image_code.h"
 #include "report/common/columns.h"
 #include "report/xml/xml_header.h"
@@ -76,7 +77,7 @@ static void write_detail_table(struct xml_view *view)
 		fputs(">\n", view->out);
 		xml_write_count(
 			view, xml_class_of(view, detail->column),
-			cell_in_units(grouping_cells(&view->flat.details, row)[detail->column],
+			cell_in_units(grouping_cell(&view->flat.details, row, detail->column),
 				      view->units.items[detail->column]));
 		fputs("</detaildata>\n", view->out);
 		if (detail->id + 1 == symbol->details)
@@ -122,17 +123,21 @@ static struct error *write_bytes_table(const struct xml_view *view, struct finde
 {
 	const struct profile *profile = view->report->profile;
 	bool has_table = false;
+	/* As a table's rows, the symbols count from 1. */
+	VECTOR(struct symbol_key) keys CLEANUP_VECTOR = {0};
+	TRY(vector_extend_to(&keys, 1));
+	for (size_t id = 0; id < view->symbols.count; id++)
+		TRY(vector_push(&keys, *(const struct symbol_key *)table_at(&view->symbols, id)));
+	struct row_lists symbols DEINIT(row_lists_deinit) = {0};
+	TRY(row_lists_make(&symbols, &keys, image, &profile->images));
 	for (row_id image = 1; image < profile->images.count; image++) {
 		struct binary *binary CLEANUP(binary_close) = NULL;
 		struct error *absence CLEANUP(error_free) = NULL;
-		for (size_t id = 0; id < view->symbols.count && !absence; id++) {
-			if (((const struct symbol_key *)table_at(&view->symbols, id))->image !=
-			    image)
-				continue;
-			if (!binary)
+		row_lists_for_each(id, &symbols, image) {
+			if (!binary && !absence)
 				absence = image_code_open(profile, image, finder, &binary);
 			if (!absence)
-				TRY(write_bytes(view, binary, id, &has_table));
+				TRY(write_bytes(view, binary, id - 1, &has_table));
 		}
 		TRY_ALLOC(absence != error_no_memory());
 	}

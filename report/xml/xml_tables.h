@@ -8,6 +8,7 @@
 #include "report/aggregate/call_blocks.h"
 #include "report/aggregate/flat_rows.h"
 #include "report/xml/xml_header.h"
+#include "report/xml/xml_scope.h"
 
 /* A function, once for all the applications and threads that ran it. Its index is its id. */
 struct xml_symbol {
@@ -32,7 +33,10 @@ struct xml_view {
 	int_list classes;
 	unit_list units;
 	int_list columns; /* those of the process or thread that is being written */
-	VECTOR(struct cell) sums;
+	/* The cells of the functions, and of their arcs or addresses, chosen by those columns. */
+	struct xml_scope functions, nested;
+	VECTOR(struct cell) sums; /* by class */
+	int_list summed;          /* a column of each class that has a sum */
 	struct table symbols;
 	VECTOR(struct xml_detail) details;
 };

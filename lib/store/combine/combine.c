@@ -104,18 +104,69 @@ bool are_one_run(const struct run *left, const struct run *right)
 	       same_text(left->command_line, right->command_line);
 }
 
+static enum run_presence add_presence(enum run_presence presence, const struct run *copy,
+				      const struct run *run)
+{
+	if (presence == RUN_PRESENT || !are_one_run(copy, run))
+		return presence;
+	bool is_whole = copy->duration == run->duration ? copy->finished || !run->finished
+							: copy->duration > run->duration;
+	return is_whole ? RUN_PRESENT : RUN_PRESENT_IN_PART;
+}
+
 enum run_presence profile_find_run(const struct profile *profile, const struct run *run)
 {
 	enum run_presence presence = RUN_ABSENT;
-	profile_for_each(copy, &profile->runs) {
-		if (!are_one_run(copy, run))
-			continue;
-		if (copy->duration == run->duration ? copy->finished || !run->finished
-						    : copy->duration > run->duration)
-			return RUN_PRESENT;
-		presence = RUN_PRESENT_IN_PART;
-	}
+	profile_for_each(copy, &profile->runs)
+		presence = add_presence(presence, copy, run);
 	return presence;
+}
+
+/* Copies of a run share their start or their digest. Either is its mark, by which these sort. */
+struct marked_run {
+	uint64_t mark;
+	size_t index;
+};
+typedef VECTOR(struct marked_run) mark_list;
+
+static int compare_marks(const void *left, const void *right)
+{
+	const struct marked_run *a = left, *b = right;
+	return a->mark != b->mark ? COMPARE(a->mark, b->mark) : COMPARE(a->index, b->index);
+}
+
+static enum run_presence find_marked(const struct profile *profile, const mark_list *marks,
+				     uint64_t mark, const struct run *run,
+				     enum run_presence presence)
+{
+	for (size_t i = vector_count_up_to(marks, mark, mark);
+	     i && marks->items[i - 1].mark == mark; i--)
+		presence = add_presence(presence, &profile->runs.items[marks->items[i - 1].index],
+					run);
+	return presence;
+}
+
+struct error *combination_skip_present(struct combination *combination,
+				       const struct profile *profile, bool *has_grown)
+{
+	mark_list marks CLEANUP_VECTOR = {0};
+	profile_for_each(run, &profile->runs) {
+		size_t index = profile_id_of(run, &profile->runs);
+		TRY(vector_push(&marks, (struct marked_run){run->started, index}));
+		if (run->digest)
+			TRY(vector_push(&marks, (struct marked_run){run->digest, index}));
+	}
+	vector_sort(&marks, compare_marks);
+	vector_for_each(found, &combination->runs) {
+		const struct run *run = &found->run;
+		enum run_presence presence =
+			find_marked(profile, &marks, run->started, run, RUN_ABSENT);
+		if (run->digest)
+			presence = find_marked(profile, &marks, run->digest, run, presence);
+		found->is_unwanted |= presence != RUN_ABSENT;
+		*has_grown |= presence == RUN_PRESENT_IN_PART;
+	}
+	return NULL;
 }
 
 /* By start, and the best copy of a run before the others. */
@@ -138,11 +189,20 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* Imports of one perf.data can differ in their start, so sorting does not bring them together. */
-static void drop_repeated_imports(struct combination *combination)
+static struct error *drop_repeated_imports(struct combination *combination)
 {
-	vector_for_each(found, &combination->runs) {
-		for (struct found_run *other = combination->runs.items;
-		     found->run.digest && !found->is_unwanted && other < found; other++) {
+	struct found_run *runs = combination->runs.items;
+	mark_list marks CLEANUP_VECTOR = {0};
+	for (size_t i = 0; i < combination->runs.count; i++) {
+		if (runs[i].run.digest && !runs[i].is_unwanted)
+			TRY(vector_push(&marks, (struct marked_run){runs[i].run.digest, i}));
+	}
+	vector_sort(&marks, compare_marks);
+	for (size_t i = 0, first = 0; i < marks.count; i++) {
+		struct found_run *found = &runs[marks.items[i].index];
+		first = marks.items[i].mark == marks.items[first].mark ? first : i;
+		for (size_t j = first; j < i && !found->is_unwanted; j++) {
+			struct found_run *other = &runs[marks.items[j].index];
 			if (other->is_unwanted || !are_one_run(&other->run, &found->run))
 				continue;
 			int order = COMPARE(found->run.duration, other->run.duration);
@@ -151,9 +211,10 @@ static void drop_repeated_imports(struct combination *combination)
 			combination->repeats++;
 		}
 	}
+	return NULL;
 }
 
-static void drop_repeats(struct combination *combination)
+static struct error *drop_repeats(struct combination *combination)
 {
 	vector_sort(&combination->runs, compare_copies);
 	const struct found_run *kept = NULL;
@@ -165,7 +226,7 @@ static void drop_repeats(struct combination *combination)
 		kept = found->is_unwanted ? kept : found;
 	}
 	vector_sort(&combination->runs, compare_places);
-	drop_repeated_imports(combination);
+	return drop_repeated_imports(combination);
 }
 
 /* `runs` are all those of the part. */
@@ -208,7 +269,7 @@ struct error *combination_load(struct combination *combination, struct profile *
 	list->joiner.whole = profile;
 #define ADD_PLACEHOLDER(id, type, member) TRY(vector_extend_to(&profile->member, 1));
 	STORE_TABLES(ADD_PLACEHOLDER)
-	drop_repeats(combination);
+	TRY(drop_repeats(combination));
 	uint64_t origin = combination_origin(combination);
 	struct progress progress DEINIT(progress_clear) = progress_start(list->sink);
 	size_t next_run = 0;

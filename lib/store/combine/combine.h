@@ -50,6 +50,9 @@ enum run_presence {
 };
 /* Whether a profile, of which the runs are enough, already has a copy of this one. */
 enum run_presence profile_find_run(const struct profile *profile, const struct run *run);
+/* Marks such runs as unwanted, and sets *has_grown if one is there only in part. */
+struct error *combination_skip_present(struct combination *combination,
+				       const struct profile *profile, bool *has_grown);
 
 /* Adds the paths that a folder stands for, by name. Its earlier-N.db are unrelated recordings. */
 struct error *list_databases(const char *folder, struct pool *strings, string_list *paths);

@@ -129,11 +129,12 @@ static struct error *share_row(struct joiner *joiner, enum table_id table, const
 }
 
 /* In a merged file, an image of a run that is left out may serve another run too. */
-static row_id find_kept_run(const struct profile *part, row_id id, const struct id_maps *maps)
+static row_id find_kept_run(const struct profile *part, row_id id, row_id first_kept,
+			    const struct id_maps *maps)
 {
 	const struct run *runs = part->runs.items;
 	const row_id *kept = maps->of[TABLE_RUN].items;
-	for (row_id other = 1; !kept[id] && other < part->runs.count; other++) {
+	for (row_id other = first_kept; !kept[id] && other < part->runs.count; other++) {
 		if (kept[other] && runs[other].kernel_release == runs[id].kernel_release &&
 		    runs[other].architecture == runs[id].architecture)
 			return other;
@@ -147,12 +148,15 @@ static struct error *join_table(struct joiner *joiner, const struct profile *par
 	size_t count;
 	const char *rows = profile_rows(part, table, &count);
 	TRY(vector_extend_to(&maps->of[table], count));
+	row_id first_kept = 1;
+	while (first_kept < maps->of[TABLE_RUN].count && !maps->of[TABLE_RUN].items[first_kept])
+		first_kept++;
 	for (size_t i = 1; i < count; i++) {
 		const void *original = rows + i * table_layouts[table].row_size;
 		union any_row row;
 		TRY(copy_row(joiner, table, original, &row));
 		if (table == TABLE_IMAGE)
-			row.images.run = find_kept_run(part, row.images.run, maps);
+			row.images.run = find_kept_run(part, row.images.run, first_kept, maps);
 		if (!move_references(table, &row, maps))
 			continue;
 		if (table == TABLE_LOSS)

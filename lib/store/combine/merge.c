@@ -3,6 +3,7 @@
 #include "lib/base/file.h"
 #include "lib/base/message.h"
 #include "lib/store/combine/join.h"
+#include "lib/store/read/row_lists.h"
 #include "lib/store/schema.h"
 
 struct merger {
@@ -12,6 +13,7 @@ struct merger {
 	struct id_maps maps;
 	row_id run; /* being written, by the profile's id */
 	uint64_t slice, samples;
+	struct row_lists losses;          /* of each run */
 	VECTOR(struct sample) pending;    /* of that slice */
 	VECTOR(struct sample_time) times; /* of those, one after another */
 };
@@ -19,6 +21,7 @@ struct merger {
 static void merger_deinit(struct merger *merger)
 {
 	id_maps_deinit(&merger->maps);
+	row_lists_deinit(&merger->losses);
 	vector_free(&merger->pending);
 	vector_free(&merger->times);
 }
@@ -111,10 +114,8 @@ static struct error *begin_next_run(struct merger *merger)
 	if (merger->run == 1)
 		TRY(put_rows(merger, id));
 	merger->slice = 0;
-	profile_for_each(original, &profile->losses) {
-		if (original->run != merger->run)
-			continue;
-		struct loss loss = *original;
+	row_lists_for_each(each, &merger->losses, merger->run) {
+		struct loss loss = profile->losses.items[each];
 		move_references(TABLE_LOSS, &loss, &merger->maps);
 		loss.slice -= run.first_slice;
 		TRY(store_add_loss(merger->store, loss));
@@ -163,6 +164,7 @@ struct error *store_merge(struct store *store, const struct profile *profile, co
 {
 	struct merger merger DEINIT(merger_deinit) = {
 		.store = store, .profile = profile, .rewritten = rewritten};
+	TRY(row_lists_make(&merger.losses, &profile->losses, run, &profile->runs));
 	TRY(profile_scan(profile, &(struct profile_scan){.detailed = true,
 							 .with_times = true,
 							 .end_slice = UINT64_MAX,

@@ -125,14 +125,18 @@ struct error *store_remove_calls(struct store *store, row_id first)
 
 struct error *store_begin_run(struct store *store, const struct run *run, row_id *id)
 {
+	/* A run that this store began is past all those before it, so they need not be read again.
+	 */
+	row_id first_run = store->has_begun ? store->rows.tables[TABLE_RUN].last_id : 0;
 	if (!store->has_begun)
 		TRY(begin_writing(store));
 	int64_t first_slice;
-	TRY(connection_get_number(
-		&store->connection,
-		"SELECT max(next) FROM (SELECT max(slice) + 1 AS next FROM sample UNION ALL"
-		" SELECT max(first_slice + duration / 1000000000 + 1) FROM run)",
-		&first_slice));
+	char sql[256];
+	snprintf(sql, sizeof(sql),
+		 "SELECT max(next) FROM (SELECT max(slice) + 1 AS next FROM sample UNION ALL"
+		 " SELECT max(first_slice + duration / 1000000000 + 1) FROM run WHERE id >= %u)",
+		 first_run);
+	TRY(connection_get_number(&store->connection, sql, &first_slice));
 	store->run = *run;
 	store->counts.resolution = run->resolution;
 	store->run.first_slice = store->run.totals_until = (uint64_t)first_slice;
