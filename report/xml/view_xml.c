@@ -20,6 +20,7 @@ static void xml_view_deinit(struct xml_view *view)
 	xml_scope_deinit(&view->nested);
 	vector_free(&view->sums);
 	vector_free(&view->summed);
+	vector_free(&view->class_ranks);
 	table_deinit(&view->symbols);
 	vector_free(&view->details);
 }
@@ -76,6 +77,10 @@ static struct error *find_scopes(struct xml_view *view)
 /* Gives the cells of all the functions that view->columns have. */
 static struct error *choose_functions(struct xml_view *view, struct cell_span *all)
 {
+	TRY(vector_extend_to(&view->class_ranks, view->report->totals.count));
+	for (size_t i = view->columns.count; i--;)
+		view->class_ranks.items[xml_class_of(view, (size_t)view->columns.items[i])] =
+			(int)i;
 	TRY(xml_scope_choose(&view->functions, &view->columns));
 	*all = xml_scope_between(&view->functions, 0, view->rows->symbols.order.count);
 	return NULL;
@@ -89,8 +94,9 @@ static struct cell_span nested_cells(const struct xml_view *view, const struct s
 
 static int compare_classes(const void *left, const void *right, void *context)
 {
-	size_t a = xml_class_of(context, (size_t) * (const int *)left);
-	size_t b = xml_class_of(context, (size_t) * (const int *)right);
+	const struct xml_view *view = context;
+	int a = view->class_ranks.items[xml_class_of(view, (size_t) * (const int *)left)];
+	int b = view->class_ranks.items[xml_class_of(view, (size_t) * (const int *)right)];
 	return COMPARE(a, b);
 }
 

@@ -32,7 +32,8 @@ struct xml_view {
 	const struct symbol_rows *rows; /* of whichever of those two is in use */
 	int_list classes;
 	unit_list units;
-	int_list columns; /* those of the process or thread that is being written */
+	int_list columns;     /* those of the process or thread that is being written */
+	int_list class_ranks; /* where each class first comes among those */
 	/* The cells of the functions, and of their arcs or addresses, chosen by those columns. */
 	struct xml_scope functions, nested;
 	VECTOR(struct cell) sums; /* by class */
