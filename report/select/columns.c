@@ -51,16 +51,17 @@ static struct error *join_waits(struct selector *selector)
 {
 	const struct profile *profile = selector->profile;
 	row_id *columns = selector->event_columns.items;
-	id_list clocks CLEANUP_VECTOR = {0}; /* by run: the column of its first */
-	TRY(vector_extend_to(&clocks, profile->runs.count));
+	/* By run: the column of its first clock. */
+	row_id *clocks CLEANUP(free) = calloc(profile->runs.count, sizeof(*clocks));
+	TRY_ALLOC(clocks);
 	profile_for_each(event, &profile->events) {
-		if (event->is_clock && !event->is_off_cpu && !clocks.items[event->run])
-			clocks.items[event->run] = columns[profile_id_of(event, &profile->events)];
+		if (event->is_clock && !event->is_off_cpu && !clocks[event->run])
+			clocks[event->run] = columns[profile_id_of(event, &profile->events)];
 	}
 	profile_for_each(event, &profile->events) {
 		row_id *column = &columns[profile_id_of(event, &profile->events)];
-		if (event->is_off_cpu && *column && clocks.items[event->run])
-			*column = clocks.items[event->run];
+		if (event->is_off_cpu && *column && clocks[event->run])
+			*column = clocks[event->run];
 	}
 	return NULL;
 }

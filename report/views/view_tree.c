@@ -91,6 +91,7 @@ static struct error *build_callers(struct tree_view *view)
 		TRY(call_tree_of_rows(&view->calls, &view->rows, false));
 	TRY(start_climbers(view));
 	VECTOR(bool) are_hot CLEANUP_VECTOR = {0};
+	TRY(vector_push(&are_hot, true)); /* node 0 */
 	for (size_t depth = 0; view->climbers.count && depth <= MAX_SHOWN_DEPTH; depth++) {
 		vector_for_each(climber, &view->climbers) {
 			const struct call_node *node = call_node_at(&view->calls, climber->at);
