@@ -25,9 +25,19 @@ void report_deinit(struct report *report)
 bool reaches_threshold(const struct report *report, const struct cell *cells,
 		       const struct cell *wholes)
 {
-	for (size_t i = 0; i < shown_columns(report); i++) {
-		if (cell_percent(cells[i], wholes[i]) >= report->options->threshold &&
-		    (cells[i].count || !report->hidden_columns))
+	return row_reaches_threshold(report, (struct cell_row){cells, NULL, report->totals.count},
+				     wholes);
+}
+
+bool row_reaches_threshold(const struct report *report, struct cell_row row,
+			   const struct cell *wholes)
+{
+	if (report->options->threshold <= 0 && !report->hidden_columns)
+		return report->totals.count;
+	cell_row_for_each(column, row) {
+		if (column < shown_columns(report) &&
+		    cell_percent(row.cells[column], wholes[column]) >= report->options->threshold &&
+		    (row.cells[column].count || !report->hidden_columns))
 			return true;
 	}
 	return false;

@@ -283,6 +283,8 @@ static struct error *select_sides(struct comparison *comparison)
 		if (profile_is_by_the_second(&comparison->sides[!which].profile) &&
 		    side->query.selected.from + side->query.selected.to)
 			query_widen_window(&side->query, &side->profile);
+		if (comparison->is_flat)
+			side->query.selected.detail = LEAF_FUNCTIONS;
 		struct error *error = comparison->of_calls
 					      ? select_calls(side)
 					      : select_samples(side, comparison->keeps_files);
@@ -423,6 +425,20 @@ struct error *comparison_load(struct comparison *comparison, const struct query 
 		return NULL;
 	TRY(match_events(comparison));
 	return check_events(comparison);
+}
+
+struct error *comparison_hide_runtime(struct comparison *comparison, bool *is_done)
+{
+	*is_done = comparison->sides[OLD].query.selected.stacks_without_runtime.count &&
+		   comparison->sides[NEW].query.selected.stacks_without_runtime.count;
+	for (enum side which = OLD; *is_done && which < SIDES; which++) {
+		struct compared_profile *side = &comparison->sides[which];
+		struct selection whole DEINIT(selection_deinit) = side->selection;
+		side->query.selected = options_without_runtime(&side->query.selected);
+		TRY(selection_make(&side->profile, &side->query.selected, &side->selection));
+		*is_done = selections_have_same_totals(&whole, &side->selection);
+	}
+	return NULL;
 }
 
 void comparison_describe(const struct comparison *comparison, struct text *lines)
