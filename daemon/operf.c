@@ -5,14 +5,14 @@
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
-#include "daemon/sampling/metric_options.h"
 #include "daemon/sampling/memory_options.h"
+#include "daemon/sampling/metric_options.h"
 #include "lib/base/clock.h"
 #include "lib/base/metric.h"
 #include "lib/base/parse.h"
+#include "libpfm-glue/branch_kinds.h"
 #include "libpfm-glue/open/features.h"
 #include "libpfm-glue/read_groups.h"
-#include "libpfm-glue/branch_kinds.h"
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,

@@ -89,8 +89,8 @@ struct event_spec {
 	/* Of a :S group. All have the first until read_groups_settle has chosen the one that
 	 * samples. */
 	bool reads_group, is_only_read;
-	bool is_in_metric; /* so no timer may stand in for it */
-	bool is_auxiliary; /* it is there only for --topdown */
+	bool is_in_metric;        /* so no timer may stand in for it */
+	bool is_auxiliary;        /* it is there only for --topdown */
 	uint64_t branch_kinds;    /* its branch_sample_type; see open/branches.h */
 	const char *branch_names; /* the same in words */
 

@@ -28,8 +28,7 @@ static struct error *(*const views[])(struct report *report) = {
 	[VIEW_TREE] = view_tree,           [VIEW_WAITS] = view_waits,
 	[VIEW_MODULES] = view_modules,     [VIEW_BY] = view_by,
 	[VIEW_TIMELINE] = view_timeline,   [VIEW_INFO] = view_info,
-	[VIEW_BRANCHES] = view_branches,
-	[VIEW_SHARING] = view_sharing,
+	[VIEW_BRANCHES] = view_branches,   [VIEW_SHARING] = view_sharing,
 };
 
 /* OProfile's own recordings have pairs of caller and callee, which do for -c. */

@@ -197,7 +197,7 @@ struct error *target_prepare_again(struct target *target, const struct inheritan
 	target->command = COMMAND_NONE;
 	target->command.inheritance = inheritance;
 	target->kill_time = 0;
-	return command_prepare(&target->command, target->options->argv);
+	return command_prepare(&target->command, target->options->argv, target->options->launch);
 }
 
 struct error *target_start(struct target *target)

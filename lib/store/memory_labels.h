@@ -1,4 +1,4 @@
-/* The labels of a sampled load, store or page fault. doc/slow-code-memory.md has their values. */
+/* The labels of a sampled load, store or page fault. doc/slow-code.md has their values. */
 #ifndef OPLITE_STORE_MEMORY_LABELS_H
 #define OPLITE_STORE_MEMORY_LABELS_H
 
