@@ -58,7 +58,7 @@ struct error *event_list_limit_faults(struct event_list *list)
 		bool is_faults = event->code.type == PERF_TYPE_SOFTWARE &&
 				 (event->code.config == PERF_COUNT_SW_PAGE_FAULTS ||
 				  event->code.config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
-		if (!is_faults || event->period || event->frequency)
+		if (!is_faults || event->period || event->frequency || event->is_only_read)
 			continue;
 		event->period = FAULTS_PER_STACK;
 		TRY(event_list_note(list, "with stacks, 1 in %d %s is sampled; %s:1 takes each one",
@@ -88,7 +88,7 @@ struct error *event_list_set_rates(struct event_list *list, uint64_t frequency)
 {
 	bool used = false;
 	vector_for_each(event, &list->events) {
-		if (event->period || event->frequency)
+		if (event->period || event->frequency || event->is_only_read)
 			continue;
 		used = true;
 		event->has_default_rate = !frequency;
@@ -144,10 +144,18 @@ bool event_is_clock(const struct event_spec *event)
 		event->code.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool event_samples_memory(const struct event_spec *event)
+{
+	return event->memory.loads || event->memory.stores;
+}
+
 /* A group's members can only be switched together with its leader. */
 bool event_is_paced(const struct event_spec *event)
 {
-	return event->has_default_rate && !event->group &&
+	/* Branch records have no weight, so a changing rate would skew their counts. */
+	bool counts_branches =
+		event->branch_kinds && !(event->branch_kinds & PERF_SAMPLE_BRANCH_CALL_STACK);
+	return event->has_default_rate && !event->group && !counts_branches &&
 	       (event_is_clock(event) || event_is_hardware(event));
 }
 
@@ -185,6 +193,8 @@ struct perf_event_attr event_attr(const struct event_spec *event)
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.sample_period = event->period,
+		.sample_type = event->branch_kinds ? PERF_SAMPLE_BRANCH_STACK : 0,
+		.branch_sample_type = event->branch_kinds,
 		.exclude_kernel = excludes && !event->kernel,
 		.exclude_user = excludes && !event->user,
 		.exclude_hv = excludes && (!event->kernel || !event->user),

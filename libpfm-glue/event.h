@@ -62,6 +62,11 @@ struct event_spec {
 	const char *unit;
 
 	struct event_code code;
+	/* Set by memory_events.c. */
+	struct {
+		bool loads, stores, is_ibs, weighs_latency;
+		struct event_code leader; /* of an event that must lead it on that PMU, or zeroes */
+	} memory;
 	/* On a hybrid CPU these come first. Other kinds take `code` only if it is for any core. */
 	struct core_code core_codes[MAX_CORE_KINDS];
 	size_t core_code_count;
@@ -81,6 +86,13 @@ struct event_spec {
 	bool exclude_guest, exclude_host;
 	int precision;
 	int group; /* events with the same positive number are scheduled together */
+	/* Of a :S group. All have the first until read_groups_settle has chosen the one that
+	 * samples. */
+	bool reads_group, is_only_read;
+	bool is_in_metric;        /* so no timer may stand in for it */
+	bool is_auxiliary;        /* it is there only for --topdown */
+	uint64_t branch_kinds;    /* its branch_sample_type; see open/branches.h */
+	const char *branch_names; /* the same in words */
 
 	/* What the negotiation found. */
 	uint32_t absent_kinds; /* a bit for each kind of core that lacks it, by pmu.core_index */
@@ -96,6 +108,7 @@ struct event_list {
 	VECTOR(struct event_spec) events;
 	int groups, written;
 	string_list notes; /* each way in which what will be opened differs from what was asked */
+	const char *topdown, *metrics; /* formulas over the events, for the profile; may be NULL */
 };
 
 void event_list_deinit(struct event_list *list);
@@ -117,6 +130,7 @@ struct error *event_list_note(struct event_list *list, const char *format, ...) 
 bool event_type_is_hardware(uint32_t type);
 bool event_is_hardware(const struct event_spec *event);
 bool event_is_clock(const struct event_spec *event);
+bool event_samples_memory(const struct event_spec *event);
 /* Whether the recorder may sample it more often while the target's tasks are short. */
 bool event_is_paced(const struct event_spec *event);
 bool event_happens_only_in_kernel(const struct event_spec *event);

@@ -1,5 +1,6 @@
 #include "daemon/records/decode.h"
 
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 enum {
@@ -71,11 +72,13 @@ static struct error *decode_map(struct cursor *body, struct perf_event_header he
 		map.inode = cursor_u64(body);
 		map.generation = cursor_u64(body);
 	}
-	if (is_long)
-		cursor_u64(body); /* protection and flags */
+	if (is_long) {
+		map.is_inaccessible = cursor_u32(body) == PROT_NONE;
+		map.is_shared = cursor_u32(body) & MAP_SHARED;
+	}
+	record.type = header.misc & PERF_RECORD_MISC_MMAP_DATA ? RECORD_DATA_MAP : RECORD_MAP;
 	const char *path = cursor_string(body);
-	if (body->failed || (header.misc & PERF_RECORD_MISC_MMAP_DATA) ||
-	    map.start + map.size <= map.start)
+	if (body->failed || map.start + map.size <= map.start)
 		return NULL;
 	return record_batch_add_map(records, record, &map, path);
 }
@@ -172,6 +175,8 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 	header.misc = cursor_u16(&body);
 	cursor_u16(&body);
 	struct stream *stream = find_stream(decoder, body, header.type == PERF_RECORD_SAMPLE);
+	if (header.type == PERF_RECORD_SAMPLE && stream && stream->reads_group)
+		return decode_group_sample(decoder, stream, body, header.misc, cpu, records);
 	if (header.type == PERF_RECORD_SAMPLE)
 		return stream ? decode_sample(decoder, stream, body, header.misc, cpu, records)
 			      : NULL;
@@ -188,5 +193,9 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 		return NULL;
 	if (stream && record.type == RECORD_FORK)
 		stream->has_forked = true;
+	if (stream && record.type == RECORD_UNTHROTTLE)
+		stream->unthrottles++;
+	if (decoder->group_reads)
+		TRY(group_reads_note(decoder->group_reads, &record));
 	return record_batch_add(records, record, text);
 }

@@ -1,10 +1,6 @@
 /* A sample's fields come in the order of perf_event_open(2), each only if its type has its bit. */
+#include "daemon/records/branch_stack.h"
 #include "daemon/records/decode.h"
-
-enum {
-	BRANCH_ENTRY_SIZE = 24,
-	BRANCH_COUNTERS = 1 << 19 /* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8 */
-};
 
 static enum cpu_mode mode_of(uint16_t misc)
 {
@@ -70,13 +66,8 @@ static void read_rest(const struct stream *stream, struct cursor *body, struct r
 		raw->chain = take_items(body, cursor_u64(body), sizeof(uint64_t));
 	if (type & PERF_SAMPLE_RAW)
 		raw->tracepoint_data = take_items(body, cursor_u32(body), 1);
-	if (type & PERF_SAMPLE_BRANCH_STACK) {
-		uint64_t branches = cursor_u64(body);
-		skip_words(body, stream->branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-		take_items(body, branches, BRANCH_ENTRY_SIZE);
-		take_items(body, stream->branch_type & BRANCH_COUNTERS ? branches : 0,
-			   sizeof(uint64_t));
-	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		raw->branches = branch_stack_take(body, stream->branch_type);
 	raw->register_width = type & PERF_SAMPLE_REGS_USER ? cursor_u64(body) : 0;
 	if (raw->register_width)
 		raw->registers =
@@ -89,10 +80,15 @@ static void read_rest(const struct stream *stream, struct cursor *body, struct r
 		if (used < cursor_left(&raw->memory))
 			raw->memory.end = raw->memory.at + used;
 	}
+	if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+		raw->latency = cursor_u64(body);
+	/* The struct's upper half has the instruction's latency, beside the access's own. */
+	if (!(type & PERF_SAMPLE_WEIGHT))
+		raw->latency = (uint32_t)raw->latency;
+	raw->data_source = type & PERF_SAMPLE_DATA_SRC ? cursor_u64(body) : 0;
 	if (!(type & PERF_SAMPLE_CGROUP))
 		return;
-	skip_words(body, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT |
-				 PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
+	skip_words(body, type & PERF_SAMPLE_TRANSACTION);
 	if ((type & PERF_SAMPLE_REGS_INTR) && cursor_u64(body))
 		skip_words(body, stream->interrupt_registers);
 	skip_words(body, type & PERF_SAMPLE_PHYS_ADDR);
@@ -254,6 +250,9 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	/* A wait that begins earlier can last into the recording. */
 	if (raw.record.time < decoder->first_sample_time && !stream->is_off_cpu)
 		return NULL;
+	if (stream->access_kind)
+		raw.record.sample.access = data_access_decode(stream->access_kind, raw.data_address,
+							      raw.data_source, raw.latency);
 	raw.record.sample.mode = mode_of(misc);
 	raw.record.sample.is_off_cpu = stream->is_off_cpu;
 	raw.record.sample.is_precise = stream->is_precise || (misc & PERF_RECORD_MISC_EXACT_IP);
@@ -268,6 +267,9 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	if ((stream->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) &&
 	    !stream->drops_chain)
 		TRY(copy_stack(decoder, stream, &raw, records));
+	if (raw.branches.at && stream->makes == RECORD_SAMPLE)
+		TRY(branch_stack_keep(&raw.record, stream->branch_type, raw.branches,
+				      decoder->arena, records));
 	if (stream->keeps_fields && cursor_left(&raw.tracepoint_data))
 		TRY(copy_fields(decoder, &raw, records));
 	return stream->makes == RECORD_HIT ? decode_hit(decoder, stream, &raw, records)

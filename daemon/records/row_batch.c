@@ -13,11 +13,13 @@ void row_batch_deinit(struct row_batch *batch)
 	vector_free(&batch->images);
 	vector_free(&batch->frames);
 	vector_free(&batch->renamed_frames);
+	vector_free(&batch->inlined_calls);
 	vector_free(&batch->stacks);
 	vector_free(&batch->tasks);
 	vector_free(&batch->samples);
 	vector_free(&batch->losses);
 	vector_free(&batch->skids);
+	vector_free(&batch->branches);
 	vector_free(&batch->labels);
 	vector_free(&batch->times);
 	vector_free(&batch->calls.deepest_frames);

@@ -36,9 +36,22 @@ struct batch_frame {
 	uint32_t generation; /* keeps apart JIT code that had the same address at different times */
 };
 
+struct batch_place {
+	const char *file; /* NULL if there is no line */
+	int32_t line;
+};
+
+struct batch_call {
+	const char *name;
+	struct batch_place place;
+};
+
 struct renamed_frame {
 	uint32_t number;
 	struct batch_frame frame;
+	struct batch_place place, entry; /* its own, and its function's */
+	uint32_t first_call, call_count; /* in inlined_calls, outermost first */
+	bool has_trusted_paths;
 };
 
 /*
@@ -47,7 +60,7 @@ struct renamed_frame {
  */
 struct precise_leaf {
 	uint32_t frame;
-	uint32_t cut_root;        /* the stack of TRUNCATED_NAME alone */
+	uint32_t cut_root; /* for a leaf that fits nowhere: TRUNCATED_NAME alone, or the LBR's */
 	uint32_t may_replace_top; /* the registers suit the stack's last frame if it is this
 				     function's */
 };
@@ -84,6 +97,12 @@ struct numbered_counter {
 	struct counter row;
 };
 
+/* Its number counts from 0 in each file. Its `event` is an index in the event list. */
+struct numbered_branch {
+	uint32_t number;
+	struct branch row;
+};
+
 /* A row that comes again replaces the one before. They refer to each other by number. */
 struct batch_calls {
 	VECTOR(struct deepest_frame) deepest_frames;
@@ -101,6 +120,7 @@ struct row_batch {
 	VECTOR(struct image_source) images;
 	VECTOR(struct batch_frame) frames;
 	VECTOR(struct renamed_frame) renamed_frames;
+	VECTOR(struct batch_call) inlined_calls;
 	VECTOR(struct stack) stacks;
 	VECTOR(struct label) labels;
 	VECTOR(struct batch_task) tasks;
@@ -108,6 +128,7 @@ struct row_batch {
 	VECTOR(struct loss) losses;    /* `event` is that index plus 1 */
 	VECTOR(struct sample_time) times; /* that the samples point to */
 	VECTOR(struct batch_skid) skids;
+	VECTOR(struct numbered_branch) branches; /* one that comes again replaces the counts */
 	struct batch_calls calls;
 	string_list notes;
 	VECTOR(uint32_t) closed_images;

@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
+#include "daemon/sampling/memory_options.h"
 #include "daemon/sampling/sampler.h"
 #include "lib/base/machine.h"
 
@@ -64,10 +65,15 @@ static void prepare_attr(void *context, const struct event_spec *event,
 	const struct sampler *sampler = wanted->sampler;
 	const struct evlist *evlist = sampler->source.evlist;
 	add_common_attributes(attr);
+	memory_prepare_attr(event, attr);
 	stack_options_apply(&sampler->stacks, attr);
 	if (event_is_hardware(event))
 		allow_for_skid(event, attr);
 	ask_for_labels(sampler, event, attr);
+	if (event->reads_group) {
+		attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_STREAM_ID;
+		attr->read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+	}
 	/*
 	 * With a fixed period, asking for it makes a software event sample every hit once. That is
 	 * right for a tracepoint that adds more than 1, which is otherwise sampled for each unit.
@@ -99,28 +105,37 @@ static struct error *keep_event(void *context, uint32_t index, const struct perf
 	const struct twin_opening *wanted = context;
 	const struct opening *opening = wanted->opening;
 	struct sampler *sampler = wanted->sampler;
+	if (index == AUXILIARY_EVENT)
+		return evlist_add(sampler->source.evlist, fd, opening->perf_target.cpu,
+				  (struct stream){.sample_type = attr->sample_type}, NULL);
 	struct event_usage *usage = &sampler->usage[index];
 	if ((int)attr->precise_ip < usage->precision)
 		usage->precision = attr->precise_ip;
 	const struct event_spec *spec = sampler_spec(sampler, index);
 	TRY(set_filter(spec, fd));
-	struct stream stream = {.sample_type = attr->sample_type,
-				.user_registers = attr->sample_regs_user,
-				.makes = RECORD_SAMPLE,
-				.is_timer = event_is_clock(spec),
-				.outruns_limit = spec->outruns_limit,
-				.is_precise = attr->precise_ip != 0,
-				.lacks_kernel = event_is_hardware(spec) && !spec->kernel,
-				.lacks_user = event_is_hardware(spec) && !spec->user,
-				.filters_modes = spec->filters_modes,
-				.keeps_fields = takes_fields(sampler, spec),
-				.markers = takes_context(sampler, spec) ? &sampler->markers : NULL,
-				.drops_chain = !sampler->stacks.method,
-				.is_off_cpu = spec->is_off_cpu,
-				.keeps_only_inherited =
-					wanted->twin == TWIN_FINE && opening->origin,
-				.event = wanted->twin == TWIN_USUAL ? index : FINE_EVENT + index,
-				.origin = opening->origin};
+	struct stream stream = {
+		.sample_type = attr->sample_type,
+		.branch_type = attr->branch_sample_type,
+		.user_registers = attr->sample_regs_user,
+		.makes = RECORD_SAMPLE,
+		.access_kind = access_kind_of(attr),
+		.read_format = attr->read_format,
+		.reads_group = spec->reads_group,
+		.is_inherited = attr->inherit,
+		.period = spec->reads_group && !attr->freq ? attr->sample_period : 0,
+		.is_timer = event_is_clock(spec),
+		.outruns_limit = spec->outruns_limit,
+		.is_precise = attr->precise_ip != 0,
+		.lacks_kernel = event_is_hardware(spec) && !spec->kernel,
+		.lacks_user = event_is_hardware(spec) && !spec->user,
+		.filters_modes = spec->filters_modes,
+		.keeps_fields = takes_fields(sampler, spec),
+		.markers = takes_context(sampler, spec) ? &sampler->markers : NULL,
+		.drops_chain = !sampler->stacks.method,
+		.is_off_cpu = spec->is_off_cpu,
+		.keeps_only_inherited = wanted->twin == TWIN_FINE && opening->origin,
+		.event = wanted->twin == TWIN_USUAL ? index : FINE_EVENT + index,
+		.origin = opening->origin};
 	struct sampling_event event = {.fd = fd,
 				       .cpu = opening->perf_target.cpu,
 				       .event = index,

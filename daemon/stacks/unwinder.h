@@ -27,6 +27,7 @@ struct unwinder {
 	struct table distinct_rules;
 	VECTOR(struct plain_rule) plain_rules; /* one for each of those */
 	struct stack_holes holes;
+	bool has_seen_full_lbr;
 	VECTOR(uint32_t) frames; /* of the current sample, from its leaf */
 	/* Of that sample too. Its frame is 0 unless the stack is the interrupt's and not its own.
 	 */

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "lib/base/vector.h"
+#include "lib/store/branch_model.h"
 #include "lib/store/call_model.h"
 
 typedef VECTOR(row_id) id_list;
@@ -37,7 +38,7 @@ struct run {
 	double cpu_mhz;
 	const char *command_line; /* of the recorder */
 	const char *target;
-	const char *callgraph; /* "auto", "fp" or "dwarf"; NULL if it has no stacks */
+	const char *callgraph; /* "auto", "fp", "dwarf" or "lbr"; NULL if it has no stacks */
 	uint64_t started;      /* nanoseconds since 1970 */
 	uint64_t duration;
 	/* A slice is one second of recording. The runs of a file number them in one series. */
@@ -54,6 +55,8 @@ struct run {
 	uint64_t digest;       /* of a perf.data's first records, as `started` is a guess; else 0 */
 	const char *condition; /* of optime --if; NULL if every call was recorded */
 	const char *probing;   /* optime's options that add to the times; NULL if there were none */
+	/* The formulas of operf --topdown and --metric, for metric_set_parse; each may be NULL. */
+	const char *topdown, *metrics;
 };
 
 /* Whether it knows when, within a second, each sample or call was. */
@@ -88,13 +91,15 @@ struct event {
 	uint64_t time_enabled, time_running;
 	double scale; /* one event is this many of `unit`; the writer stores 0 as 1 */
 	const char *unit;
-	const char *absent_on; /* the kinds of core of a hybrid CPU that lack the event */
+	const char *branch_kinds; /* of its branch records, as for perf record -j; or NULL */
+	const char *absent_on;    /* the kinds of core of a hybrid CPU that lack the event */
 	/* How many events the target caused, and the weight of the samples. Both 0 if unknown. */
 	uint64_t counted, sampled;
 	uint64_t unseen_kernel_time; /* of time_enabled, as the scheduler accounts it; 0 if unknown
 				      */
 	const char *weight_field;    /* of a tracepoint, if each sample weighs that field's value */
 	bool kernel_refused; /* kernel mode was asked for, and the user might not count it */
+	bool is_auxiliary;   /* it only feeds the run's formulas, so reports give it no column */
 };
 
 /* Something that a reader must know to trust the profile. */
@@ -116,6 +121,8 @@ enum loss_cause {
 	LOSS_STACK_NO_RULE,     /* a function had no unwind data that we can use */
 	LOSS_STACK_BAD_ADDRESS, /* a return address was in no code */
 	LOSS_STACK_SKID,        /* a precise sample's callers could not be verified */
+	LOSS_STACK_SWITCHED,    /* Go's runtime changed stacks, and no link leads back */
+	LOSS_STACK_LBR,         /* the LBR did not hold its outer calls */
 	LOSS_STACK_TOO_DEEP,
 	LOSS_UNSTORED, /* samples that reached the recorder while it could not write */
 	LOSS_CAUSES,
@@ -164,6 +171,7 @@ enum name_source {
 	NAMES_EXPORTS,
 	NAMES_KERNEL, /* kallsyms or the kernel's records: complete, but with no sizes or lines */
 	NAMES_MINI_DEBUG,
+	NAMES_GO_TABLE, /* complete for Go code, but not for the C code beside it */
 	NAMES_SYMBOL_TABLE,
 };
 extern const char *const name_source_names[];
@@ -364,6 +372,7 @@ static inline enum cpu_mode sample_mode(const struct app *app, const struct imag
 	X(TABLE_TASK, task, tasks)                                                                 \
 	X(TABLE_CONTEXT, context, contexts)                                                        \
 	X(TABLE_PAIR, pair, pairs)                                                                 \
+	X(TABLE_BRANCH, branch, branches)                                                          \
 	X(TABLE_DEEPEST_FRAME, deepest_frame, deepest_frames)                                      \
 	X(TABLE_PROBE, probe, probes)                                                              \
 	X(TABLE_TIMING, timing, timings)                                                           \

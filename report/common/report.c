@@ -7,8 +7,12 @@ struct error *report_init(struct report *report, const struct view_options *opti
 {
 	*report = (struct report){
 		.options = options, .profile = selection->profile, .selection = selection};
-	vector_for_each(column, &selection->columns)
+	vector_for_each(column, &selection->columns) {
 		TRY(vector_push(&report->totals, column->total));
+		report->hidden_columns +=
+			selection->options->wants_auxiliary &&
+			report->profile->events.items[column->key.event].is_auxiliary;
+	}
 	return NULL;
 }
 
@@ -21,8 +25,19 @@ void report_deinit(struct report *report)
 bool reaches_threshold(const struct report *report, const struct cell *cells,
 		       const struct cell *wholes)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
-		if (cell_percent(cells[i], wholes[i]) >= report->options->threshold)
+	return row_reaches_threshold(report, (struct cell_row){cells, NULL, report->totals.count},
+				     wholes);
+}
+
+bool row_reaches_threshold(const struct report *report, struct cell_row row,
+			   const struct cell *wholes)
+{
+	if (report->options->threshold <= 0 && !report->hidden_columns)
+		return report->totals.count;
+	cell_row_for_each(column, row) {
+		if (column < shown_columns(report) &&
+		    cell_percent(row.cells[column], wholes[column]) >= report->options->threshold &&
+		    (row.cells[column].count || !report->hidden_columns))
 			return true;
 	}
 	return false;

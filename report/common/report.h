@@ -22,6 +22,11 @@ enum sort_key {
 	SORT_VMA,
 	SORT_KEYS
 };
+enum branch_order {
+	BRANCHES_BY_COUNT,
+	BRANCHES_BY_MISPREDICTED,
+	BRANCHES_BY_CYCLES
+};
 enum {
 	MAX_BY_KEYS = 32
 };
@@ -59,13 +64,15 @@ struct view_options {
 				 */
 	bool callers;           /* the tree grows from the sampled functions to their callers */
 	enum demangling demangling;
+	enum branch_order branch_order;
 	double threshold;
 	enum sort_key sort[SORT_KEYS];
 	uint64_t top;  /* rows under each module; 0 for all */
 	uint64_t step; /* of --step; 0 if it was not given */
 	struct by_key by[MAX_BY_KEYS];
 	size_t by_count;
-	const char *ratio; /* "A/B", or NULL */
+	const char *ratio;   /* "A/B", or NULL */
+	const char *metrics; /* the definitions of --metric, or NULL */
 };
 
 struct report {
@@ -74,9 +81,16 @@ struct report {
 	const struct selection *selection;
 	FILE *out;
 	struct pool strings;
-	VECTOR(struct cell) totals;    /* by column */
-	size_t numerator, denominator; /* the columns of --ratio */
+	VECTOR(struct cell) totals;           /* by column */
+	size_t numerator, denominator;        /* the columns of --ratio */
+	size_t hidden_columns;                /* at the end; they only feed the metrics */
+	const struct report_metrics *metrics; /* may be NULL */
 };
+
+static inline size_t shown_columns(const struct report *report)
+{
+	return report->totals.count - report->hidden_columns;
+}
 
 /* It has no `out` yet. */
 struct error *report_init(struct report *report, const struct view_options *options,
@@ -86,6 +100,8 @@ void report_deinit(struct report *report);
 /* Whether any column's share of its whole reaches the threshold. */
 bool reaches_threshold(const struct report *report, const struct cell *cells,
 		       const struct cell *wholes);
+bool row_reaches_threshold(const struct report *report, struct cell_row row,
+			   const struct cell *wholes);
 
 /* An error if -i and -e leave no sample, for an output that would then be of no use. */
 struct error *check_symbol_lists(const struct selection *selection);

@@ -1,5 +1,6 @@
 #include "report/options/opreport_options.h"
 
+#include "lib/base/metric.h"
 #include "lib/base/parse.h"
 #include "lib/cli/cli.h"
 #include "report/common/columns.h"
@@ -13,14 +14,17 @@ enum {
 	OPTION_INCLUSIVE,
 	OPTION_TREE,
 	OPTION_WAITS,
+	OPTION_BRANCHES,
 	OPTION_BY,
 	OPTION_TIMELINE,
+	OPTION_SHARING,
 	OPTION_STEP,
 	OPTION_INFO,
 	OPTION_SESSIONS,
 	OPTION_FORMAT,
 	OPTION_TOP,
 	OPTION_RATIO,
+	OPTION_METRIC,
 	OPTION_DIFF,
 	OPTION_FAIL_ABOVE,
 	COMPARISON_OPTIONS_START,
@@ -36,9 +40,12 @@ static const struct cli_option option_table[] = {
 	 "by function, with all that it calls; or with --modules"},
 	{OPTION_TREE, "tree", "[=callers]", "the tree of calls, from the top or from the bottom"},
 	{OPTION_WAITS, "waits", NULL, "where threads were blocked or runnable, and who woke them"},
+	{OPTION_BRANCHES, "branches", "[=count|mispredicted|cycles]",
+	 "the taken branches, in this order"},
 	{OPTION_MODULES, "modules", NULL, "by kernel module, with its functions and processes"},
 	{OPTION_BY, "by", "KEY,...",
 	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host"},
+	{OPTION_SHARING, "sharing", NULL, "the cache lines that CPUs fight over, and why"},
 	{OPTION_TIMELINE, "timeline", NULL, "each thread's phases, with their call paths"},
 	{OPTION_STEP, "step", "TIME", "a row of --by=time, or the shortest phase of --timeline"},
 	{OPTION_INFO, "info", NULL, "what was recorded, and how far to trust it"},
@@ -57,9 +64,11 @@ static const struct cli_option option_table[] = {
 	{'w', "show-address", NULL, "add the address"},
 	{'a', "accumulated", NULL, "add running totals"},
 	{OPTION_RATIO, "ratio", "A/B", "add events A per event B, as in instructions/cycles"},
+	{OPTION_METRIC, "metric", "NAME=EXPR",
+	 "add a column, as in mpki=1000*cache-misses/instructions"},
 	{'t', "threshold", "PERCENT", "hide rows below this share (--tree: 0.5)"},
 	{OPTION_TOP, "top", "N",
-	 "rows under each module (default: 5; 0 for all),\nor threads of --timeline"},
+	 "rows under each module (default: 5; 0 for all),\nthreads of --timeline, or lines of --sharing"},
 	{'s', "sort", "KEY,...", "sample, image, app-name, symbol, debug or vma"},
 	{'r', "reverse-sort", NULL, "reverse the order"},
 	{'%', "global-percent", NULL, "nested rows are shares of the whole"},
@@ -76,6 +85,7 @@ void opreport_options_deinit(struct opreport_options *options)
 {
 	query_deinit(&options->query);
 	text_deinit(&options->xml.title);
+	text_deinit(&options->metrics);
 }
 
 static struct error *set_view(struct opreport_options *options, enum view view)
@@ -118,6 +128,17 @@ static struct error *parse_tree(const char *text, bool *callers)
 	return NULL;
 }
 
+static struct error *parse_branch_order(const char *text, enum branch_order *order)
+{
+	int index = 0;
+	if (*text)
+		TRY(parse_choice(text,
+				 (const char *const[]){"count", "mispredicted", "cycles", NULL},
+				 "order", &index));
+	*order = (enum branch_order)index;
+	return NULL;
+}
+
 static struct error *on_option(void *context, int id, const char *value)
 {
 	struct opreport_options *options = context;
@@ -144,6 +165,9 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_merge(value, &options->query.selected.merged);
 	case OPTION_WAITS:
 		return set_view(options, VIEW_WAITS);
+	case OPTION_BRANCHES:
+		TRY(parse_branch_order(value, &shown->branch_order));
+		return set_view(options, VIEW_BRANCHES);
 	case OPTION_MODULES:
 		return set_view(options, VIEW_MODULES);
 	case OPTION_INFO:
@@ -154,6 +178,8 @@ static struct error *on_option(void *context, int id, const char *value)
 	case OPTION_BY:
 		options->by = value;
 		return set_view(options, VIEW_BY);
+	case OPTION_SHARING:
+		return set_view(options, VIEW_SHARING);
 	case OPTION_TIMELINE:
 		return set_view(options, VIEW_TIMELINE);
 	case OPTION_STEP:
@@ -171,6 +197,10 @@ static struct error *on_option(void *context, int id, const char *value)
 		return parse_output_format(value, &shown->format);
 	case OPTION_RATIO:
 		shown->ratio = value;
+		return NULL;
+	case OPTION_METRIC:
+		TRY(metric_option_add(&options->metrics, value));
+		shown->metrics = options->metrics.data;
 		return NULL;
 	case OPTION_DIFF:
 		options->compares = true;
@@ -200,6 +230,7 @@ static const struct cli_hint perf_options[] = {
 	{"--children", "write --inclusive"},
 	{"--no-children", "write -l"},
 	{"--call-graph", "write --tree, --tree=callers or -c"},
+	{"--branch-stack", "write --branches"},
 	{"--hierarchy", "write --tree, or --by=app,image,symbol"},
 	{"--percent-limit", "write -t PERCENT"},
 	{"--header", "write --info"},

@@ -7,7 +7,9 @@
 #include "lib/cli/moment.h"
 #include "lib/store/combine/combine.h"
 #include "report/common/labels.h"
+#include "report/common/latency.h"
 #include "report/common/scope.h"
+#include "report/print/metric_columns.h"
 
 /* The line is left open. */
 static void print_event(const struct report *report, const struct report_column *column)
@@ -32,7 +34,9 @@ static void print_event(const struct report *report, const struct report_column 
 		text_add(&line, "varied for %" PRIu64 " Hz", event->frequency);
 	else
 		text_add(&line, "varied, as it was read at each sample of its group");
-	if (event->weight_field)
+	if (event_weighs_latency(event))
+		text_add(&line, ", weighted by latency: shares are of the sampled cycles");
+	else if (event->weight_field)
 		text_add(&line, ", weighted by %s: shares are of that field's sum",
 			 event->weight_field);
 	else if (event->period && column->is_uneven && !column->has_off_cpu)
@@ -94,12 +98,12 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 	const struct selection *selection = report->selection;
 	FILE *out = report->out;
 	print_cpu(report->profile, out);
-	vector_for_each(column, &selection->columns) {
-		if (is_first_of_its_event(selection, column))
-			print_event(report, column);
+	for (size_t i = 0; i < selection->columns.count - report->hidden_columns; i++) {
+		if (selection->columns.items[i].is_first)
+			print_event(report, &selection->columns.items[i]);
 	}
 	print_scope(report, scope);
-	unsigned keys = varying_keys(selection);
+	unsigned keys = selection->varying;
 	vector_for_each(column, &selection->columns) {
 		if (keys & BY_CPU)
 			fprintf(out, "Samples on CPU %d\n", column->key.cpu);
@@ -108,6 +112,7 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 		else if (keys & BY_PID)
 			fprintf(out, "Processes with a thread group ID of %d\n", column->key.pid);
 	}
+	print_metrics_header(report);
 	if (!report->options->ratio)
 		return;
 	const struct report_column *above = &selection->columns.items[report->numerator];
@@ -124,7 +129,7 @@ void print_header_with_scope(const struct report *report, const struct text *sco
 struct path column_title(const struct selection *selection, const struct report_column *column)
 {
 	const struct event *event = &selection->profile->events.items[column->key.event];
-	unsigned keys = varying_keys(selection);
+	unsigned keys = selection->varying;
 	if (keys & BY_CPU)
 		return path_format("cpu:%d", column->key.cpu);
 	if (keys & BY_THREAD)

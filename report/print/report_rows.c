@@ -4,7 +4,9 @@
 
 #include "report/common/columns.h"
 #include "report/common/labels.h"
+#include "report/common/latency.h"
 #include "report/common/scope.h"
+#include "report/print/metric_columns.h"
 
 void write_events_rows(const struct report *report, const char *part)
 {
@@ -17,7 +19,7 @@ void write_events_rows(const struct report *report, const char *part)
 			       "unseen_kernel_ns");
 	row_writer_begin(&writer);
 	vector_for_each(column, &selection->columns) {
-		if (!is_first_of_its_event(selection, column))
+		if (!column->is_first)
 			continue;
 		struct cell total = {0};
 		vector_for_each(other, &selection->columns) {
@@ -70,10 +72,13 @@ struct row_writer report_rows(const struct report *report)
 	if (split & BY_CPU)
 		row_writer_add_columns(&writer, "cpu");
 	row_writer_add_columns(&writer, "samples", "weight", "percent");
+	if (selection_has_latency(report->selection))
+		row_writer_add_columns(&writer, "mean_latency");
 	if (selection_has_off_cpu(report->selection))
 		row_writer_add_columns(&writer, "running_ns", "waiting_ns");
 	if (report->options->ratio)
 		row_writer_add_columns(&writer, "ratio");
+	add_metric_columns(&writer, report);
 	return writer;
 }
 
@@ -103,6 +108,12 @@ void report_rows_cell(const struct report *report, struct row_writer *writer,
 	row_writer_number(writer, cells[column].count);
 	row_writer_number(writer, cells[column].weight);
 	row_writer_decimal(writer, cell_percent(cells[column], wholes[column]), 4);
+	if (selection_has_latency(report->selection))
+		row_writer_decimal(writer,
+				   event_weighs_latency(column_event(report, column))
+					   ? mean_latency(cells[column])
+					   : NAN,
+				   2);
 	if (selection_has_off_cpu(report->selection)) {
 		row_writer_number_or_empty(writer, column_has_off_cpu(report, column),
 					   cells[column].weight - cells[column].waiting);
@@ -111,14 +122,16 @@ void report_rows_cell(const struct report *report, struct row_writer *writer,
 	}
 	if (report->options->ratio)
 		row_writer_decimal(writer, cells_ratio(report, cells), 6);
+	write_metrics(writer, report, cells);
 }
 
 bool report_rows_counts(const struct report *report, struct row_writer *writer,
 			const struct cell *cells, const struct cell *wholes, size_t column)
 {
-	if (cells[column].count)
+	bool has_row = cells[column].count && column < shown_columns(report);
+	if (has_row)
 		report_rows_cell(report, writer, cells, wholes, column);
-	return cells[column].count;
+	return has_row;
 }
 
 void report_rows_add_self(struct row_writer *writer)

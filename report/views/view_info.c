@@ -5,6 +5,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "lib/store/read/row_lists.h"
 #include "report/aggregate/wait_rows.h"
 #include "report/common/columns.h"
 #include "report/common/labels.h"
@@ -34,6 +35,10 @@ static const char *const loss_explanations[LOSS_CAUSES] = {
 		"led to an address in no code, as after a switch of stacks, or with --callgraph=fp in code without frame pointers; try --callgraph=dwarf",
 	[LOSS_STACK_SKID] =
 		"were of a precise event, whose stack is taken some instructions later, and the sampled function's callers could not be proved; record without :p (for perf, name the event, as in -e cycles)",
+	[LOSS_STACK_SWITCHED] =
+		"end where Go's runtime switched stacks. Its scheduler and the growth of a stack have no link to a goroutine; for C code on x86-64, add -fno-omit-frame-pointer to CGO_CFLAGS",
+	[LOSS_STACK_LBR] =
+		"went on beyond the LBR, which keeps only the last 16 or 32 calls, and none from before a fork or an attach; record with -g",
 	[LOSS_STACK_TOO_DEEP] =
 		"had more frames than are kept; the kernel's own limit is the sysctl kernel.perf_event_max_stack",
 };
@@ -95,9 +100,13 @@ static void print_circumstances(const struct profile *profile, const struct run 
 	print_fact(out, "CPU", "%s; %zu CPU%s", run->cpu_model, cpus, plural(cpus));
 }
 
-static void print_runs(const struct selection *selection, FILE *out)
+static struct error *print_runs(const struct selection *selection, FILE *out)
 {
 	const struct profile *profile = selection->profile;
+	struct row_lists notes DEINIT(row_lists_deinit) = {0};
+	run_counts lost CLEANUP_VECTOR = {0};
+	TRY(row_lists_make(&notes, &profile->notes, run, &profile->runs));
+	TRY(count_lost_records(profile, &lost));
 	fputs("Profile\n", out);
 	vector_for_each(file, &profile->files)
 		print_fact(out, "File", "%s (%s)", file->path, format_size(file->size).text);
@@ -117,15 +126,18 @@ static void print_runs(const struct selection *selection, FILE *out)
 				   format_start(run).text);
 		if (run->callgraph)
 			print_fact(out, "Stacks", "--callgraph=%s", run->callgraph);
+		if (run->topdown)
+			print_fact(out, "Top-down", "%s", run->topdown);
+		if (run->metrics)
+			print_fact(out, "Metrics", "%s", run->metrics);
 		if (profile_run_has_probes(profile, id))
 			print_fact(out, "Calls",
 				   "timed by " OPTIME ", with %s records lost; --calls shows them",
-				   group_digits(run_lost_records(profile, id)).text);
-		profile_for_each(note, &profile->notes) {
-			if (note->run == id)
-				print_fact(out, "Note", "%s", note->text);
-		}
+				   group_digits(lost.items[id]).text);
+		row_lists_for_each(note, &notes, id)
+			print_fact(out, "Note", "%s", profile->notes.items[note].text);
 	}
+	return NULL;
 }
 
 static double achieved_rate(const struct report_column *column)
@@ -163,6 +175,8 @@ static void print_event(const struct info *info, size_t index)
 				  : "kernel mode only");
 	if (event->type == PERF_TYPE_TRACEPOINT && event->mask_name)
 		print_fact(out, "Filter", "%s", event->mask_name);
+	if (event->branch_kinds)
+		print_fact(out, "Branches", "%s; --branches shows them", event->branch_kinds);
 	if (event->weight_field)
 		print_fact(out, "Weight", "the field %s, which adds up to %s", event->weight_field,
 			   group_digits(column->total.weight).text);
@@ -318,7 +332,7 @@ struct error *view_info(struct report *report)
 		return NULL;
 	}
 	TRY(add_up_cores(&info));
-	print_runs(report->selection, report->out);
+	TRY(print_runs(report->selection, report->out));
 	for (size_t i = 0; i < report->selection->columns.count; i++)
 		print_event(&info, i);
 	if (report->profile->events.count > 1) {

@@ -38,7 +38,8 @@ static struct unwind_rule random_rule(uint64_t *seed, const struct unwind_arch *
 	rule.registers[UNWIND_IP] = random_slot(seed);
 	for (uint64_t left = random_below(seed, 5); left; left--)
 		unwind_rule_set(&rule,
-				UNWIND_FP + (int)random_below(seed, arch->register_count - UNWIND_FP),
+				UNWIND_FP +
+					(int)random_below(seed, arch->register_count - UNWIND_FP),
 				random_slot(seed));
 	return rule;
 }

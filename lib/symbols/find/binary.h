@@ -35,11 +35,13 @@ struct binary_request {
 	struct file_stamp stamp;
 	/* For a recorder, which no other user may stop or mislead. */
 	bool is_guarded;
+	bool skips_functions; /* it then has no symbols or segments */
 };
 
 enum binary_names {
 	BINARY_EXPORTS,
 	BINARY_MINI_DEBUG,
+	BINARY_GO_TABLE, /* all of the Go code, and the exports of the C code beside it */
 	BINARY_SYMBOL_TABLE
 };
 
@@ -60,6 +62,7 @@ struct binary {
 	struct symtab symbols;
 	VECTOR(struct segment) segments;
 	struct elf_file *main, *debug;
+	struct go_table *go;             /* NULL unless it has Go code */
 	const struct message_sink *sink; /* its finder's */
 };
 

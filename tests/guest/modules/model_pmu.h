@@ -64,7 +64,8 @@ struct counter {
 	enum quantity quantity;
 	enum capture capture;
 	u32 rate;
-	unsigned int modes; /* A bit for each mode in which it counts. */
+	u8 slot_part, slot_core; /* For model_pmu_slots.c. */
+	unsigned int modes;      /* A bit for each mode in which it counts. */
 
 	struct list_head link;
 	bool is_running;
@@ -189,11 +190,31 @@ void sample_deliver(struct model_cpu *cpu, struct counter *counter, const struct
 		    const struct pt_regs *interrupt);
 void sample_regs_at_kernel_entry(struct pt_regs *regs);
 
+/* model_pmu_memory.c */
+int memory_check_leader(struct perf_event *event);
+void memory_configure(struct perf_event *event, struct counter *counter);
+void memory_fill_sample(struct perf_event *event, struct pt_regs *regs,
+			struct perf_sample_data *data);
+
 /* model_pmu_skid.c */
 bool skid_begin(struct model_cpu *cpu, struct counter *counter, const struct pt_regs *regs);
 bool skid_step(struct model_cpu *cpu);
 bool skid_take_trap(struct model_cpu *cpu);
 void skid_end(struct model_cpu *cpu);
+
+/* model_pmu_slots.c */
+int slots_configure(const struct pmu_rules *rules, struct perf_event *event,
+		    struct counter *counter);
+void slots_set_rate(struct counter *counter);
+
+/* model_pmu_branches.c */
+int branches_check(const struct pmu_rules *rules, const struct perf_event *event);
+bool branches_need_steps(struct perf_event *event);
+unsigned int branches_begin(struct perf_event *event);
+bool branches_step(const struct pt_regs *regs);
+void branches_save(struct perf_event *event, struct perf_sample_data *data,
+		   const struct pt_regs *regs);
+void branches_end(void);
 
 /* model_pmu_sysfs.c */
 int sysfs_register_pmu(struct pmu *pmu, const char *name, int type, const struct sysfs_files *files,
