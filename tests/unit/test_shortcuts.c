@@ -31,7 +31,7 @@ static struct unwind_value random_slot(uint64_t *seed)
 
 static struct unwind_rule random_rule(uint64_t *seed, const struct unwind_arch *arch)
 {
-	struct unwind_rule rule = {random_below(seed, 20) ? RULE_CALL : RULE_SIGNAL};
+	struct unwind_rule rule = {.kind = random_below(seed, 20) ? RULE_CALL : RULE_SIGNAL};
 	rule.registers[UNWIND_SP] =
 		(struct unwind_value){random_below(seed, 2) ? UNWIND_SP : UNWIND_FP,
 				      !random_below(seed, 20), 0, 8 * (int)random_below(seed, 16)};
@@ -51,10 +51,12 @@ static void a_plain_step_does_what_the_general_one_does(void **state)
 					     &unwind_arch_i386};
 	uint64_t seed = 1, memory[WORDS], plain_steps = 0;
 	for (int round = 0; round < 30000; round++) {
-		struct unwind_state fast = {archs[round % 3],
-					    .known = next_random(&seed) | 1 << UNWIND_SP,
-					    .memory = (const unsigned char *)memory,
-					    .memory_address = SP, .memory_size = sizeof(memory)};
+		struct unwind_state fast = {
+			archs[round % 3],
+			.known = random_below(&seed, UINT64_C(1) << UNWIND_REGISTERS) |
+				 1 << UNWIND_SP,
+			.memory = (const unsigned char *)memory, .memory_address = SP,
+			.memory_size = sizeof(memory)};
 		for (int i = 0; i < WORDS; i++)
 			memory[i] = next_random(&seed);
 		fast.values[UNWIND_SP] = SP + 8 * random_below(&seed, WORDS);
