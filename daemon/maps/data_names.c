@@ -248,7 +248,6 @@ struct error *data_names_find(struct data_names *names, const struct process *pr
 			      uint64_t address, struct data_place *place)
 {
 	*place = (struct data_place){.owner = OWNER_PROCESS, .position = address};
-	/* On 64-bit machines the kernel has the upper half of the address space. */
-	return address >> 63 ? find_in_kernel(names, address, place)
+	return is_in_kernel_half(address) ? find_in_kernel(names, address, place)
 			     : find_in_process(names, process, address, place);
 }

@@ -194,4 +194,10 @@ struct work_queue;
 struct error *record_batch_send(struct work_queue *queue, struct record_batch *records);
 void record_batch_dispose(void *message);
 
+/* On a 64-bit machine the kernel has the upper half of the address space. */
+static inline bool is_in_kernel_half(uint64_t address)
+{
+	return address >> 63;
+}
+
 #endif

@@ -36,11 +36,11 @@ static struct error *find_in_mapping(struct branch_places *places, const struct 
 	return NULL;
 }
 
-/* A 64-bit kernel has the upper half. A 32-bit one is known by its text. */
+/* A 32-bit kernel is known by its text. */
 static bool is_in_core_kernel(const struct branch_places *places, uint64_t address)
 {
 	const struct offline *offline = places->resolver->images->offline;
-	return address >> 63 ||
+	return is_in_kernel_half(address) ||
 	       (offline && address >= offline->text_start && address < offline->text_end);
 }
 
@@ -50,8 +50,11 @@ struct error *branch_place_find(struct branch_places *places, uint64_t address,
 	*place = (struct branch_place){PLACE_UNKNOWN, address, address};
 	const struct record *record = places->record;
 	if (record->sample.mode == MODE_GUEST || record->sample.mode == MODE_HYPERVISOR) {
+		/* The LBR may still hold the host's kernel, and a guest's has no known _stext. */
+		uint64_t kept = is_in_core_kernel(places, address) ? 0 : address;
 		place->kind = PLACE_FOREIGN;
-		place->identity += hash_of_text(record->sample.mode, "foreign");
+		place->address = kept;
+		place->identity = hash_of_text(record->sample.mode, "foreign") + kept;
 		return NULL;
 	}
 	const struct mapping *mapping = address_space_find(&places->process->maps, address);

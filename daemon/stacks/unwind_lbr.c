@@ -17,7 +17,7 @@ bool walk_has_lbr(const struct walk *walk)
 
 static bool is_user_call(const struct branch_entry *call)
 {
-	return call->from && !(call->from >> 63);
+	return call->from && !is_in_kernel_half(call->from);
 }
 
 static struct unwind_table *table_of(const struct walk *walk, const struct batch_frame *frame)

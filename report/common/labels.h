@@ -7,6 +7,11 @@
 /* The column that adds a clock's samples and off-CPU time. */
 #define WALL_TIME_NAME "wall-time"
 
+static inline uint64_t frame_vma(const struct report *report, const struct frame *frame)
+{
+	return report->profile->images.items[frame->image].base + frame->address;
+}
+
 const char *app_label(const struct report *report, row_id app);
 const char *image_label(const struct report *report, row_id image);
 const char *function_label(struct report *report, const struct symbol *row);

@@ -37,15 +37,13 @@ static const struct frame *end_of(const struct report *report, const struct show
 	return &report->profile->frames.items[end ? edge->sum.to : edge->sum.from];
 }
 
+/* A kernel's addresses are not stored if it hid them, or if the sample was of a guest. */
 static bool has_address(const struct report *report, const struct frame *frame)
 {
-	return frame->image &&
-	       strcmp(report->profile->images.items[frame->image].name, HIDDEN_KERNEL_NAME) != 0;
-}
-
-static uint64_t address_of(const struct report *report, const struct frame *frame)
-{
-	return report->profile->images.items[frame->image].base + frame->address;
+	const struct image *image = &report->profile->images.items[frame->image];
+	bool is_foreign = image->mode == MODE_GUEST || image->mode == MODE_HYPERVISOR;
+	return frame->image && strcmp(image->name, HIDDEN_KERNEL_NAME) != 0 &&
+	       (frame->address || !is_foreign);
 }
 
 /* A function and an offset, or failing that an image and an address. NULL if out of memory. */
@@ -59,7 +57,7 @@ static const char *name_end(struct report *report, const struct frame *frame)
 	if (!symbol->named)
 		return pool_format(&report->strings, "%s%s%s+0x%" PRIx64,
 				   image_label(report, frame->image), frame->section ? ":" : "",
-				   or_empty(frame->section), address_of(report, frame));
+				   or_empty(frame->section), frame_vma(report, frame));
 	const char *name = function_label(report, symbol);
 	/* Where the start of generated code is not known, its frames have whole addresses. */
 	bool has_start = report->profile->images.items[frame->image].kind != IMAGE_JIT;
@@ -157,7 +155,7 @@ static void add_end(const struct branch_view *view, struct grid *grid,
 	if (report->options->show_addresses)
 		grid_add(grid, has_address(report, frame)
 				       ? pool_format(&grid->strings, "%08" PRIx64,
-						     address_of(report, frame))
+						     frame_vma(report, frame))
 				       : "-");
 	if (view->has_names && view->has_several_images)
 		grid_add(grid, frame->image ? image_label(report, frame->image) : "-");
@@ -234,7 +232,7 @@ static struct error *write_end(struct report *report, struct row_writer *writer,
 	row_writer_text(writer, image_label(report, frame->image));
 	row_writer_text(writer, name);
 	if (has_address(report, frame))
-		row_writer_hex(writer, address_of(report, frame));
+		row_writer_hex(writer, frame_vma(report, frame));
 	else
 		row_writer_text(writer, NULL);
 	row_writer_text(writer, file_label(report, frame->file));

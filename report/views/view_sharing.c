@@ -43,11 +43,6 @@ static const struct frame *frame_of(const struct report *report, const struct li
 	return &report->profile->frames.items[use->key.frame];
 }
 
-static uint64_t address_of(const struct report *report, const struct frame *frame)
-{
-	return report->profile->images.items[frame->image].base + frame->address;
-}
-
 static double share_of(const struct shared_lines *shared, const struct shared_line *line)
 {
 	uint64_t part = shared->is_inferred ? line->counts.timed.weight : line->counts.contended;
@@ -101,7 +96,7 @@ static const char *describe_code(struct report *report, const struct frame *fram
 			? pool_format(&report->strings, "%s+0x%" PRIx64, name,
 				      frame->address - symbol->address)
 			: pool_format(&report->strings, "%s+0x%" PRIx64,
-				      image_label(report, frame->image), address_of(report, frame));
+				      image_label(report, frame->image), frame_vma(report, frame));
 	return place && file ? pool_format(&report->strings, "%s %s:%d", place, file, frame->line)
 			     : place;
 }
@@ -224,7 +219,7 @@ static struct error *write_use(struct report *report, struct row_writer *writer,
 	row_writer_id(writer, use->key.cpu);
 	row_writer_text(writer, image_label(report, frame->image));
 	row_writer_text(writer, symbol);
-	row_writer_hex(writer, address_of(report, frame));
+	row_writer_hex(writer, frame_vma(report, frame));
 	row_writer_text(writer, file_label(report, frame->file));
 	row_writer_id(writer, frame->file ? frame->line : NO_NUMBER);
 	return NULL;

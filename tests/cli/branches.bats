@@ -86,6 +86,16 @@ MIXED_EDGES="made-up+0x30,made-up+0x10,4,1,30 $KERNEL_EDGE $JIT_EDGE made-up+0x1
 	assert_equal "$(edges mode:kernel)" 'no-vmlinux,some_fs:(module)+0x30,1,0,'
 }
 
+@test "a sample in a guest or a hypervisor stores no kernel's address" {
+	local mode name
+	for mode in 3:hypervisor 4:guest 5:guest; do
+		name="[${mode#*:}]"
+		import_made_up given "mode=${mode%:*}" <<<'1000 ffffffff81234567/2000 ffffffff9a000010/ffffffff81234560'
+		assert_equal "$(edges)" "$name,$name,1,0, $name,$name+0x2000,1,0,"
+		assert_equal "$(sql 'SELECT count(*) FROM frame WHERE address NOT IN (0, 0x2000)')" 0
+	done
+}
+
 @test "a range spans a wrong path, and never an empty entry" {
 	import_made_up mixed
 	assert_equal "$(sql 'SELECT substr(from_address, 15), substr(to_address, 15), count

@@ -2,7 +2,8 @@
 
 Writes a recording with branch records of these `kinds`; a `member` of its group may have others.
 Its program is mapped at 0x400000, and is absent unless `program` names one with the build id
-cdcdcdcdcdcdcdcd. The other names are precise, hidden (the kernel's addresses) and trace (its type).
+cdcdcdcdcdcdcdcd. The other names are precise, hidden (the kernel's addresses), trace (its type)
+and mode (the samples' PERF_RECORD_MISC_CPUMODE).
 The last two cases read samples: "IP[,INTERRUPT'S IP] FROM/TO[/M]...", in hex and newest first.
 """
 import sys
@@ -31,7 +32,8 @@ def sample(entries, tid=PID, ips=(PROGRAM + 0x20,), time=5 * SECOND):
     body += pack(f"{len(chain)}qQ", *chain, len(entries)) + bytes(8 if KINDS & HW_INDEX else 0)
     body += b"".join(pack("QQQ", *entry) for entry in entries)
     body += b"\5" * (8 * len(entries) if (KINDS | MEMBER) & COUNTERS else 0)
-    return record(9, body + pack("Q", CGROUP), KERNEL_MODE if ips[0] >> 63 else USER_MODE)
+    mode = int(perf.SETTINGS.get("mode", KERNEL_MODE if ips[0] >> 63 else USER_MODE))
+    return record(9, body + pack("Q", CGROUP), mode)
 
 
 def mixed():
