@@ -17,7 +17,8 @@ bool perf_memory_is_present(const struct perf_header *header)
 /* The other members of a :S group take no samples, and weigh what their counters gained. */
 static bool may_have_latency(const struct perf_attr *event)
 {
-	return access_kind_of(&event->attr) == ACCESS_HARDWARE &&
+	enum access_kind kind = access_kind_of(&event->attr);
+	return (kind == ACCESS_HARDWARE || kind == ACCESS_STORE) &&
 	       (event->attr.sample_type & WEIGHT_FIELDS) && event->attr.sample_period;
 }
 

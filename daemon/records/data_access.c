@@ -54,15 +54,25 @@ enum tlb {
 	TLB_MISS
 };
 
+/*
+ * MEM_UOPS_RETIRED.STORE_LATENCY, of Intel's E-cores. In kernels that lack
+ * INTEL_HYBRID_STLAT_CONSTRAINT, __grt_latency_data calls each of its samples a load.
+ */
+static bool is_atom_store_event(const struct perf_event_attr *attr)
+{
+	return attr->type >= PERF_TYPE_RAW && attr->precise_ip && (uint16_t)attr->config == 0x06d0;
+}
+
 enum access_kind access_kind_of(const struct perf_event_attr *attr)
 {
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return ACCESS_NONE;
-	if (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_BREAKPOINT)
-		return attr->sample_type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
-					    PERF_SAMPLE_WEIGHT_STRUCT)
-			       ? ACCESS_HARDWARE
-			       : ACCESS_NONE;
+	if (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_BREAKPOINT) {
+		if (!(attr->sample_type &
+		      (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)))
+			return ACCESS_NONE;
+		return is_atom_store_event(attr) ? ACCESS_STORE : ACCESS_HARDWARE;
+	}
 	bool is_fault = attr->type == PERF_TYPE_BREAKPOINT ||
 			attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
 			attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
@@ -125,11 +135,12 @@ static enum snoop snoop_of(uint64_t source)
 struct data_access data_access_decode(enum access_kind kind, uint64_t address, uint64_t source,
 				      uint64_t latency)
 {
-	struct data_access access = {.address = address, .kind = kind};
-	if (kind != ACCESS_HARDWARE)
+	struct data_access access = {.address = address,
+				     .kind = kind == ACCESS_STORE ? ACCESS_HARDWARE : kind};
+	if (access.kind != ACCESS_HARDWARE)
 		return access;
 	access.latency = latency < UINT32_MAX ? (uint32_t)latency : UINT32_MAX;
-	access.operation = operation_of(source);
+	access.operation = kind == ACCESS_STORE ? OPERATION_STORE : operation_of(source);
 	decode_level(source, &access);
 	access.snoop = snoop_of(source);
 	uint64_t tlb = source >> PERF_MEM_TLB_SHIFT;

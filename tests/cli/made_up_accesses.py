@@ -1,7 +1,8 @@
 """usage: made_up_accesses.py [WORD]... <SCRIPT >perf.data
 
 Writes a recording of loads and stores, as perf does to a pipe. The WORD `struct` gives it
-PERF_SAMPLE_WEIGHT_STRUCT, and `all` every field that can lie near the weight. The script's lines:
+PERF_SAMPLE_WEIGHT_STRUCT, and `all` every field that can lie near the weight. With `atom`,
+stores are those of an E-core, which the kernel calls loads. The script's lines:
 
     map PID START SIZE OFFSET PATH [INODE]     with an inode, it is MAP_SHARED
     code PID START SIZE OFFSET PATH
@@ -17,13 +18,14 @@ SHIFTS = {"op": 0, "lvl": 5, "snoop": 19, "lock": 24, "tlb": 26, "num": 33, "rem
           "snoopx": 38}
 SOURCES = {"load": "op=2", "store": "op=4", "l1": "lvl=0x0a,num=1,snoop=2",
            "l3": "lvl=0x42,num=3,snoop=2", "hitm": "lvl=0x42,num=3,snoop=16", "locked": "lock=2"}
-HAS_STRUCT, HAS_ALL = "struct" in sys.argv, "all" in sys.argv
+HAS_STRUCT, HAS_ALL, IS_ATOM = (word in sys.argv for word in ("struct", "all", "atom"))
 # IP, TID, TIME, ADDR, CPU, DATA_SRC and IDENTIFIER
 SAMPLE_TYPE = 0xF | 0x80 | 1 << 15 | 1 << 16 | (1 << 24 if HAS_STRUCT else 1 << 14)
 # TRANSACTION, PHYS_ADDR, CGROUP and DATA_PAGE_SIZE
 SAMPLE_TYPE |= 1 << 17 | 1 << 19 | 1 << 21 | 1 << 22 if HAS_ALL else 0
 TAIL = struct.pack("4Q", 0xAAAA, 0xBBBB, 1, 4096) if HAS_ALL else b""
 LOADS, STORES, ROUND = 1, 2, 20000
+STORE_CODE = 0x6D0 if IS_ATOM else 0x82D0
 now = 10**9
 
 
@@ -58,6 +60,7 @@ def add_samples(count, task, cpu, ip, place, words, latency):
     weight = int(latency) | (0x1234 << 32 if HAS_STRUCT else 0)
     mode = 1 if int(ip, 0) >> 63 else 2
     head = struct.pack("QQiiQ", STORES if source & 4 else LOADS, int(ip, 0), pid, tid, now)
+    source ^= 4 | 2 if IS_ATOM and source & 4 else 0
     rest = struct.pack("QQQ", int(cpu), weight, source) + TAIL
     for i in range(int(count)):
         emit(9, head + struct.pack("Q", address + i * step) + rest, mode)
@@ -67,7 +70,7 @@ def add_samples(count, task, cpu, ip, place, words, latency):
 
 
 sys.stdout.buffer.write(b"PERFILE2" + struct.pack("Q", 16))
-for stream, config, title in (LOADS, 0x1CD, "loads"), (STORES, 0x82D0, "stores"):
+for stream, config, title in (LOADS, 0x1CD, "loads"), (STORES, STORE_CODE, "stores"):
     attr = struct.pack("IIQQQQQ", 4, 128, config, 1000, SAMPLE_TYPE, 0, 1 << 18 | 2 << 15)
     emit(64, attr.ljust(128, b"\0") + struct.pack("Q", stream), 0)
     emit(78, struct.pack("QQ", 2, stream) + name(title), 0)

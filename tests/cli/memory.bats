@@ -227,6 +227,14 @@ mixed_accesses() {
 	assert_lacks "$output" "#3 "
 }
 
+@test "an E-core's stores are stores, though the kernel calls them loads" {
+	made_up atom <<<'5 7/7 0 0x10 0x1000 load,hitm 100
+		2 7/8 1 0x10 0x1008 store,l1 7'
+	assert_equal "$(query 'SELECT access, samples, weight FROM t ORDER BY 1' --by=access)" \
+		'load|5|500 store|2|14'
+	assert_equal "$(verdicts)" '0x1000@7|false|5'
+}
+
 @test "one address in two processes is two lines, and shared memory is one at any address" {
 	made_up <<-'END'
 		map 7 0x1000 0x1000 0 //anon
@@ -249,7 +257,7 @@ mixed_accesses() {
 		--by=data,cacheline mode:user)" "[anon]|0x1000@7|1 [anon]|0x1000@8|1 [unknown]|0x22040@8|1 $(
 	)queue|0x2040@file:0:25:33|10 queue|0x2040@file:0:25:34|1"
 	[[ $(verdicts) =~ ^0x2040@file:0:25:33\|false\|9\ 0x640@kernel:[0-9a-f]{12}\|true\|3$ ]]
-	assert_lacks "$(sql 'SELECT value FROM label')" 12345
+	assert_lacks "$(sql 'SELECT value FROM label')" 888012345
 }
 
 @test "with no snoops, --sharing goes by who writes and who misses" {
