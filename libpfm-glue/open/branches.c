@@ -134,6 +134,9 @@ struct error *events_add_branches(struct event_list *list, const struct branch_r
 		return NULL;
 	bool has_any = false;
 	vector_for_each(event, &list->events) {
+		/* The split's hidden events would only use up the limit on edges. */
+		if (event->is_only_read || (event->is_auxiliary && !request->is_for_stacks))
+			continue;
 		struct perf_host in_group = host_with_leader(host, list, event);
 		if (event_is_hardware(event) && event_is_of_core(host->pmus, event))
 			TRY(add_to_event(list, event, request, &in_group));

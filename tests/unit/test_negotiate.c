@@ -1,5 +1,8 @@
 /* What stands in for an event that will not open, on made-up machines. */
+#include "libpfm-glue/branch_kinds.h"
+#include "libpfm-glue/open/branches.h"
 #include "libpfm-glue/open/negotiate.h"
+#include "libpfm-glue/read_groups.h"
 #include "tests/unit/unit.h"
 
 struct machine {
@@ -307,6 +310,29 @@ static void a_frequency_is_held_to_the_limit(void **state)
 	assert_only_note(&machine, "5000 Hz, not 5001");
 }
 
+static void assert_branch_kinds(struct branch_request request, uint64_t of_auxiliary)
+{
+	struct machine machine DEINIT(machine_deinit) = {0};
+	add_core(&machine, "cpu", "");
+	ask_for(&machine, "{cycles,instructions,page-faults}:S,branches");
+	struct event_spec *events = machine.list.events.items;
+	events[3].is_auxiliary = true;
+	assert_ok(read_groups_settle(&machine.list, true));
+	assert_ok(settle(&machine));
+	assert_ok(events_add_branches(&machine.list, &request, &machine.host));
+	assert_int_equal(events[0].branch_kinds, request.kinds);
+	assert_int_equal(events[1].branch_kinds, 0);
+	assert_int_equal(events[3].branch_kinds, of_auxiliary);
+}
+
+static void only_events_that_use_branch_records_ask_for_them(void **state)
+{
+	(void)state;
+	assert_branch_kinds((struct branch_request){.kinds = PERF_SAMPLE_BRANCH_ANY}, 0);
+	assert_branch_kinds((struct branch_request){LBR_CALL_STACK_KINDS, .is_for_stacks = true},
+			    LBR_CALL_STACK_KINDS);
+}
+
 int run_negotiate_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -325,6 +351,7 @@ int run_negotiate_tests(void)
 		cmocka_unit_test(kernel_mode_is_dropped_unless_it_is_the_point),
 		cmocka_unit_test(an_ordinary_user_without_a_pmu_gets_the_timer),
 		cmocka_unit_test(a_frequency_is_held_to_the_limit),
+		cmocka_unit_test(only_events_that_use_branch_records_ask_for_them),
 	};
 	return cmocka_run_group_tests_name("negotiate", tests, NULL, NULL);
 }
