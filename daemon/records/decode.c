@@ -193,8 +193,8 @@ struct error *decode_record(const struct decoder *decoder, const void *bytes, si
 		return NULL;
 	if (stream && record.type == RECORD_FORK)
 		stream->has_forked = true;
-	if (stream && record.type == RECORD_UNTHROTTLE)
-		stream->unthrottles++;
+	if (stream && stream->reads_group && record.type == RECORD_UNTHROTTLE)
+		decode_group_unthrottle(decoder, stream, body, record.tid);
 	if (decoder->group_reads)
 		TRY(group_reads_note(decoder->group_reads, &record));
 	return record_batch_add(records, record, text);

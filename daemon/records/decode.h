@@ -13,6 +13,15 @@
 enum {
 	FORMAT_LOST = 1 << 4
 };
+#define FORMAT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* A counter's value, its times unless its group has them, its id and its lost samples. */
+static inline size_t counter_value_size(uint64_t format)
+{
+	uint64_t fields =
+		PERF_FORMAT_ID | FORMAT_LOST | (format & PERF_FORMAT_GROUP ? 0 : FORMAT_TIMES);
+	return (1 + (size_t)__builtin_popcountll(format & fields)) * sizeof(uint64_t);
+}
 
 /* Each of our own events has these in its sample type, and has sample_id_all set. */
 #define BASE_SAMPLE_TYPE                                                                           \
@@ -38,7 +47,6 @@ struct stream {
 	bool drops_chain;
 	bool has_sampled, has_forked;
 	bool reads_group, is_inherited; /* see group_reads.h */
-	uint32_t unthrottles;
 	uint64_t period; /* for samples that come with none */
 	bool is_off_cpu;
 	bool keeps_only_inherited; /* another event samples the thread that it was opened on */
@@ -83,6 +91,10 @@ struct error *decode_group_sample(const struct decoder *decoder, struct stream *
 				  struct cursor body, uint16_t misc, int cpu,
 				  struct record_batch *records);
 
+/* group_reads.c: for the body of a PERF_RECORD_UNTHROTTLE of such a stream. */
+void decode_group_unthrottle(const struct decoder *decoder, const struct stream *stream,
+			     struct cursor body, int32_t tid);
+
 /* A sample's parts, still in its ring. */
 struct raw_sample {
 	struct record record;
@@ -91,6 +103,9 @@ struct raw_sample {
 	struct cursor branches;
 	uint64_t register_width, stream_id, data_address;
 };
+
+/* decode_sample.c: reads the fields up to and including the counters' values. */
+void decode_sample_head(const struct stream *stream, struct cursor *body, struct raw_sample *raw);
 
 /* decode_hit.c. Makes a RECORD_HIT of the sample's record, keeping its stack. */
 struct error *decode_hit(const struct decoder *decoder, const struct stream *stream,

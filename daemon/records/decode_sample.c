@@ -32,13 +32,11 @@ static void skip_words(struct cursor *body, uint64_t fields)
 static struct cursor take_counter_values(struct cursor *body, uint64_t format)
 {
 	uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
-	skip_words(body,
-		   format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-	size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST));
-	return take_items(body, members, words * sizeof(uint64_t));
+	skip_words(body, format & PERF_FORMAT_GROUP ? format & FORMAT_TIMES : 0);
+	return take_items(body, members, counter_value_size(format));
 }
 
-static void read_head(const struct stream *stream, struct cursor *body, struct raw_sample *raw)
+void decode_sample_head(const struct stream *stream, struct cursor *body, struct raw_sample *raw)
 {
 	struct record *record = &raw->record;
 	uint64_t type = stream->sample_type;
@@ -229,7 +227,7 @@ struct error *decode_sample(const struct decoder *decoder, struct stream *stream
 	struct raw_sample raw = {.record = {.type = RECORD_SAMPLE,
 					    .cpu = stream->has_cpu ? stream->cpu : cpu,
 					    .event = stream->event}};
-	read_head(stream, &body, &raw);
+	decode_sample_head(stream, &body, &raw);
 	read_rest(stream, &body, &raw);
 	if (body.failed || stream->makes == RECORD_NONE)
 		return NULL;

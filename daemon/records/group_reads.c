@@ -1,6 +1,5 @@
 #include "daemon/records/decode.h"
 
-#define TIME_FIELDS (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 /* A gain of this many periods, after a loss, spans a sample that is missing. */
 #define SPANS_A_LOSS 1.5
 
@@ -15,25 +14,14 @@ struct last_value {
 	} key;
 	uint64_t value, time;
 	int32_t tid;
-	uint32_t losses, unthrottles;
+	uint32_t losses;
+	bool was_throttled;
 };
 
 struct exit {
 	int32_t key; /* a tid */
 	bool is_old;
 	uint64_t time;
-};
-
-/* The counters of one sample, as perf_output_read_group and perf_output_read_one write them. */
-struct counter_values {
-	struct cursor bytes;
-	uint64_t format, left;
-};
-
-struct group_sample {
-	struct record head; /* only its task and time */
-	uint64_t period, copy;
-	struct counter_values values;
 };
 
 void group_reads_deinit(struct group_reads *reads)
@@ -72,42 +60,36 @@ void group_reads_end_pass(struct group_reads *reads)
 	}
 }
 
-static void skip_fields(struct cursor *body, uint64_t fields)
+/* The stream id names the copy. perf records only the tid, which can change or recur. */
+static uint64_t copy_of(const struct stream *stream, uint64_t stream_id, int32_t tid)
 {
-	cursor_bytes(body, (uint64_t)__builtin_popcountll(fields) * sizeof(uint64_t));
+	if (!stream->is_inherited)
+		return 0;
+	return stream->sample_type & PERF_SAMPLE_STREAM_ID ? stream_id : (uint32_t)tid;
 }
 
-static struct group_sample read_sample(const struct stream *stream, struct cursor body)
+/* Each copy is throttled on its own. */
+void decode_group_unthrottle(const struct decoder *decoder, const struct stream *stream,
+			     struct cursor body, int32_t tid)
 {
-	struct group_sample sample = {0};
-	uint64_t type = stream->sample_type, format = stream->read_format;
-	skip_fields(&body, type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
-	if (type & PERF_SAMPLE_TID)
-		decode_task(&body, &sample.head);
-	sample.head.time = type & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
-	skip_fields(&body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID));
-	/* The stream id names the copy. perf records only the tid, which can change or recur. */
-	sample.copy = type & PERF_SAMPLE_STREAM_ID ? cursor_u64(&body) : (uint32_t)sample.head.tid;
-	sample.copy = stream->is_inherited ? sample.copy : 0;
-	skip_fields(&body, type & PERF_SAMPLE_CPU);
-	sample.period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : stream->period;
-	uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(&body) : 1;
-	skip_fields(&body, format & PERF_FORMAT_GROUP ? format & TIME_FIELDS : 0);
-	sample.values = (struct counter_values){body, format, members};
-	return sample;
+	struct table *last_values = &decoder->group_reads->last_values;
+	cursor_bytes(&body, 2 * sizeof(uint64_t)); /* the time and the id */
+	struct counter_key key = {stream->key, copy_of(stream, cursor_u64(&body), tid)};
+	struct last_value *last = last_values->count ? table_find(last_values, &key) : NULL;
+	if (last)
+		last->was_throttled = true;
 }
 
-static bool next_value(struct counter_values *values, uint64_t *value, uint64_t *id)
+/* The id is last, or comes just before the number of lost samples. */
+static bool next_value(struct cursor *counters, uint64_t format, uint64_t *value, uint64_t *id)
 {
-	if (!values->left)
+	size_t size = counter_value_size(format);
+	const char *words = cursor_bytes(counters, size);
+	if (!words)
 		return false;
-	values->left--;
-	*value = cursor_u64(&values->bytes);
-	skip_fields(&values->bytes,
-		    values->format & PERF_FORMAT_GROUP ? 0 : values->format & TIME_FIELDS);
-	*id = cursor_u64(&values->bytes);
-	skip_fields(&values->bytes, values->format & FORMAT_LOST);
-	return !values->bytes.failed;
+	memcpy(value, words, sizeof(*value));
+	memcpy(id, words + size - (format & FORMAT_LOST ? 2 : 1) * sizeof(*id), sizeof(*id));
+	return true;
 }
 
 /* A counter falls only when a new thread has an old one's id. */
@@ -122,17 +104,18 @@ static uint64_t gain_since(const struct last_value *last, uint64_t value)
  * perf_log_throttle's caller stops only the event that samples, and the others count on.
  */
 static double share_of_gains(const struct group_reads *reads, const struct stream *stream,
-			     const struct group_sample *sample)
+			     const struct raw_sample *sample, uint64_t copy)
 {
 	const struct last_value *last =
-		table_find(&reads->last_values, &(struct counter_key){stream->key, sample->copy});
-	if (last && last->unthrottles != stream->unthrottles)
+		table_find(&reads->last_values, &(struct counter_key){stream->key, copy});
+	uint64_t period = sample->record.sample.period;
+	if (last && last->was_throttled)
 		return 0;
-	if (!sample->period || (last ? last->losses : 0) == reads->losses)
+	if (!period || (last ? last->losses : 0) == reads->losses)
 		return 1;
-	struct counter_values values = sample->values;
-	for (uint64_t value, id; next_value(&values, &value, &id);) {
-		double periods = (double)gain_since(last, value) / (double)sample->period;
+	struct cursor counters = sample->counters;
+	for (uint64_t value, id; next_value(&counters, stream->read_format, &value, &id);) {
+		double periods = (double)gain_since(last, value) / (double)period;
 		if (id == stream->key && periods > SPANS_A_LOSS)
 			return 1 / periods;
 	}
@@ -148,27 +131,31 @@ struct error *decode_group_sample(const struct decoder *decoder, struct stream *
 		reads->last_values = TABLE_OF(struct last_value);
 		reads->exits = TABLE_OF(struct exit);
 	}
-	struct group_sample sample = read_sample(stream, body);
-	if (sample.values.bytes.failed || sample.values.left > decoder->streams.count)
+	struct raw_sample sample = {0};
+	struct cursor head = body;
+	decode_sample_head(stream, &head, &sample);
+	size_t members = cursor_left(&sample.counters) / counter_value_size(stream->read_format);
+	if (head.failed || members > decoder->streams.count)
 		return NULL;
 	reads->samples++;
 	stream->has_sampled = true;
-	double share = share_of_gains(reads, stream, &sample);
-	for (uint64_t value, id; next_value(&sample.values, &value, &id);) {
+	uint64_t copy = copy_of(stream, sample.stream_id, sample.record.tid);
+	double share = share_of_gains(reads, stream, &sample, copy);
+	for (uint64_t value, id; next_value(&sample.counters, stream->read_format, &value, &id);) {
 		const struct stream *member = table_find(&decoder->streams, &id);
 		if (!member)
 			continue;
-		struct counter_key key = {id, sample.copy};
+		struct counter_key key = {id, copy};
 		struct last_value *last = table_upsert(&reads->last_values, &key, NULL);
 		TRY_ALLOC(last);
 		uint64_t gain = gain_since(last, value);
 		gain = share == 1 ? gain : (uint64_t)((double)gain * share + 0.5);
-		*last = (struct last_value){key,
-					    value,
-					    sample.head.time,
-					    stream->is_inherited ? sample.head.tid : WHOLE_CPU,
-					    reads->losses,
-					    stream->unthrottles};
+		*last = (struct last_value){
+			.key = key,
+			.value = value,
+			.time = sample.record.time,
+			.tid = stream->is_inherited ? sample.record.tid : WHOLE_CPU,
+			.losses = reads->losses};
 		size_t at = records->all.count;
 		if (gain)
 			TRY(decode_sample(decoder, stream, body, misc, cpu, records));

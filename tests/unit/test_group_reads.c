@@ -74,7 +74,8 @@ static void send(struct fixture *fixture, uint32_t type, uint64_t *words, size_t
 static void send_other(struct fixture *fixture, uint32_t type, struct copy copy)
 {
 	uint64_t task = copy.tid << 32 | copy.tid, time = ++fixture->time;
-	uint64_t words[] = {0, task, task, time, task, time, copy.stream_id, id_of(copy.cpu, 0)};
+	uint64_t third = type == PERF_RECORD_UNTHROTTLE ? copy.stream_id : time;
+	uint64_t words[] = {0, task, task, third, task, time, copy.stream_id, id_of(copy.cpu, 0)};
 	send(fixture, type, words, sizeof(words), NULL);
 }
 
@@ -136,7 +137,9 @@ static void lost_samples_are_not_charged_to_the_next(void **state)
 static void an_interval_with_a_throttle_is_dropped(void **state)
 {
 	EXPECT(first, 1000, 30, 1000, 30);
+	EXPECT(child, 1000, 30, 1000, 30);
 	send_other(*state, PERF_RECORD_UNTHROTTLE, first);
+	EXPECT(child, 2000, 70, 1000, 40);
 	EXPECT(first, 2000, 9030, 0, 0);
 	EXPECT(first, 3000, 9060, 1000, 30);
 }
