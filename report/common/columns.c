@@ -88,6 +88,16 @@ struct error *find_event_column(const struct selection *selection, const char *o
 			 selection->columns.count == 1 ? "is only" : "are", text_string(&known));
 }
 
+struct error *check_column_counts(const struct report *report, const char *option, size_t index)
+{
+	const struct event *event = column_event(report, index);
+	if (!event_weighs_latency(event))
+		return NULL;
+	return error_new("%s: %s weighs its samples' latencies, whose sum grows with the sampling "
+			 "rate; for a count, record or import with --weight period",
+			 option, event->name);
+}
+
 /* An event that multiplexing never scheduled would give a false ratio of 0. */
 static struct error *check_was_scheduled(const struct selection *selection, size_t index)
 {
@@ -124,6 +134,8 @@ struct error *find_ratio_columns(struct report *report)
 		return error_new("--ratio needs two events, as in instructions/cycles");
 	TRY(find_event_column(report->selection, "--ratio", trim(above), &report->numerator));
 	TRY(find_event_column(report->selection, "--ratio", trim(below), &report->denominator));
+	TRY(check_column_counts(report, "--ratio", report->numerator));
+	TRY(check_column_counts(report, "--ratio", report->denominator));
 	const struct event *events = report->profile->events.items;
 	const struct report_column *columns = report->selection->columns.items;
 	if (events[columns[report->numerator].key.event].run !=

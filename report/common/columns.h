@@ -17,6 +17,8 @@ double running_percent(const struct report_column *column);
 /* The error begins with the option's name. */
 struct error *find_event_column(const struct selection *selection, const char *option,
 				const char *name, size_t *index);
+/* Refuses a column whose weights are no estimate of a total, and so cannot be in a formula. */
+struct error *check_column_counts(const struct report *report, const char *option, size_t index);
 /* A cell's weight, scaled by time_enabled / time_running if its event was multiplexed. */
 double scaled_weight(const struct report *report, const struct cell *cells, size_t column);
 /* Finds the two columns of --ratio. */

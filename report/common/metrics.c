@@ -112,6 +112,7 @@ static struct error *find_column(struct report_metrics *metrics, const struct re
 		return error_new("--metric: a function has no " DURATION_EVENT
 				 "; record cpu-clock for its time");
 	TRY(find_event_column(report->selection, "--metric", name, &column));
+	TRY(check_column_counts(report, "--metric", column));
 	const struct event *event = column_event(report, column);
 	if (event->is_clock && event->stands_for && strcasecmp(name, event->name) != 0)
 		return error_new("--metric: %s was not recorded, as a timer stood in for it; write "

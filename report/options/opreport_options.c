@@ -96,7 +96,8 @@ static struct error *set_view(struct opreport_options *options, enum view view)
 	bool refines = options->view == VIEW_SYMBOLS && view == VIEW_CALLGRAPH;
 	if (options->view != VIEW_SUMMARY && options->view != view && !refines)
 		return error_new(
-			"choose one view of -l, -c, --tree, --waits, --modules, --by and --info");
+			"choose one view of -l, -c, --tree, --waits, --modules, --by, --timeline, "
+			"--branches, --sharing and --info");
 	options->view = view;
 	return NULL;
 }
@@ -139,10 +140,8 @@ static struct error *parse_branch_order(const char *text, enum branch_order *ord
 	return NULL;
 }
 
-static struct error *on_option(void *context, int id, const char *value)
+static void set_flags(struct view_options *shown, int id)
 {
-	struct opreport_options *options = context;
-	struct view_options *shown = &options->query.shown;
 	shown->details |= id == 'd';
 	shown->show_addresses |= id == 'd' || id == 'w';
 	shown->show_lines |= id == 'g';
@@ -151,6 +150,13 @@ static struct error *on_option(void *context, int id, const char *value)
 	shown->global_percent |= id == '%';
 	shown->inclusive |= id == OPTION_INCLUSIVE;
 	shown->no_header |= id == 'n';
+}
+
+static struct error *on_option(void *context, int id, const char *value)
+{
+	struct opreport_options *options = context;
+	struct view_options *shown = &options->query.shown;
+	set_flags(shown, id);
 	switch (id) {
 	case 'l':
 	case 'd':

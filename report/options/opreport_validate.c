@@ -211,7 +211,9 @@ static struct error *set_up_branches(struct opreport_options *options)
 		{options->has_top, "--top (use -t)"},
 		{shown->inclusive || shown->accumulate || shown->global_percent || shown->ratio,
 		 "the columns of samples"},
+		{shown->metrics, "--metric"},
 		{query->shows_inlines || query->hides_kernel, "--inline or --hide-kernel"},
+		{query->selected.hides_runtime, "--hide-runtime"},
 		{shown->step, "--step"},
 	};
 	const char *unfit = first_unfit(checks, ARRAY_LENGTH(checks));

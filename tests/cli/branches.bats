@@ -139,6 +139,8 @@ MIXED_EDGES="made-up+0x30,made-up+0x10,4,1,30 $KERNEL_EDGE $JIT_EDGE made-up+0x1
 		--focus main|cannot be chosen by --focus
 		--sort symbol|--branches=mispredicted
 		--diff|this view
+		--metric x=cycles|cannot be used with --metric
+		--hide-runtime|cannot be used with --hide-runtime
 		-l|choose one view
 	END
 	python3 "$TESTS/cli/made_up_perf.py" file | opimport -

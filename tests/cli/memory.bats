@@ -162,9 +162,15 @@ mixed_accesses() {
 	assert_contains "$output" "weighted by latency"
 	[[ $output =~ samples\ +latency\ +mean\ +%.*$'\n'3\ +420\ +140\.0\ +84\.0000\ +L3 ]]
 	assert_equal "$(opexport --format=folded event:loads level:L1 2>/dev/null | awk '{ print $NF }')" 80
+	local formula
+	for formula in --ratio=loads/stores --ratio=stores/loads --metric=x=loads/stores; do
+		run -1 opreport "$formula"
+		assert_contains "$output" "loads weighs its samples' latencies" "--weight period"
+	done
 	run -0 opimport --weight period perf.data
 	assert_contains "$output" "dropped from each sample: latencies"
 	assert_equal "$(query 'SELECT weight FROM t' --by=level event:loads level:L1)" 4000
+	assert_equal "$(query 'SELECT DISTINCT x FROM t' --metric=x=loads/stores --by=level level:L1)" 0.800000
 	run -1 opimport --weight bytes perf.data
 }
 
