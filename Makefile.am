@@ -517,8 +517,8 @@ libdaemon_a_SOURCES = \
 	daemon/sampling/sched_events.c daemon/sampling/sched_events.h \
 	daemon/sampling/task_alarm.c daemon/sampling/task_alarm.h \
 	daemon/sampling/usage.c \
+	daemon/self_test/access_checks.c daemon/self_test/access_checks.h \
 	daemon/self_test/branch_checks.c daemon/self_test/branch_checks.h \
-	daemon/self_test/check_memory.c daemon/self_test/check_memory.h \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
 	daemon/self_test/own_accesses.c daemon/self_test/own_accesses.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \

@@ -15,12 +15,6 @@ enum {
 
 /* In percent. */
 #define LEAST_RIGHT 90.0
-#define DEVIATIONS 5.0
-
-static double share(uint64_t part, uint64_t whole)
-{
-	return 100 * (double)part / (double)(whole ? whole : 1);
-}
 
 /* One sample's records are nearly all of one loop, so it is the samples that are independent. */
 static bool judge_edges(const struct own_event *event, uint64_t samples, struct text *detail)
@@ -30,17 +24,17 @@ static bool judge_edges(const struct own_event *event, uint64_t samples, struct 
 	text_add(detail,
 		 "%" PRIu64 ":%" PRIu64 " loop branches for 3:1 (%.0f%%; 75 +/- %.0f), and %" PRIu64
 		 " others",
-		 three, one, share(three, three + one), fmin(tolerance, 25),
+		 three, one, percent(three, three + one), fmin(tolerance, 25),
 		 event->branches - three - one);
-	return fabs(share(three, three + one) - 75) <= tolerance &&
-	       share(three + one, event->branches) >= LEAST_RIGHT;
+	return fabs(percent(three, three + one) - 75) <= tolerance &&
+	       percent(three + one, event->branches) >= LEAST_RIGHT;
 }
 
 static bool judge_callers(const struct own_event *event, uint64_t samples, struct text *detail)
 {
 	text_add(detail, "%" PRIu64 " of %" PRIu64 " samples have the right caller",
 		 event->right_callers, samples);
-	return share(event->right_callers, samples) >= LEAST_RIGHT;
+	return percent(event->right_callers, samples) >= LEAST_RIGHT;
 }
 
 struct error *check_branches(const struct pmu_list *pmus, int of_stacks, struct finding *finding)
@@ -66,8 +60,6 @@ struct error *check_branches(const struct pmu_list *pmus, int of_stacks, struct 
 						       .takes_stacks = of_stacks,
 						       .wanted = WANTED_SAMPLES},
 				&samples));
-	if (*samples.warning)
-		return error_new("%s", samples.warning);
 	const struct own_event *event = samples.events;
 	uint64_t in_loops = event->in_part[PART_THREE] + event->in_part[PART_ONE];
 	if (!(of_stacks ? judge_callers : judge_edges)(event, in_loops, &finding->detail) ||

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <sched.h>
 
+#include "daemon/self_test/access_checks.h"
 #include "daemon/self_test/branch_checks.h"
-#include "daemon/self_test/check_memory.h"
 #include "daemon/self_test/own_counts.h"
 #include "daemon/self_test/own_samples.h"
 #include "daemon/self_test/slot_checks.h"
@@ -24,13 +24,6 @@ enum {
 #define SCALED_TOLERANCE 15.0
 #define LEAST_IN_WORKLOAD 90.0
 #define LEAST_RIGHT_STACKS 95.0
-/* So that chance fails a sound PMU less than once in a million runs. */
-#define DEVIATIONS 5.0
-
-static double percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 static void require(struct finding *finding, bool holds)
 {
@@ -112,12 +105,6 @@ static struct error *check_multiplexing(const struct pmu_list *pmus, int unused,
 	return NULL;
 }
 
-static struct error *sample(const struct own_sampling *sampling, struct own_samples *samples)
-{
-	TRY(sample_own_workload(sampling, samples));
-	return *samples->warning ? error_new("%s", samples->warning) : NULL;
-}
-
 static void judge_three_to_one(const struct own_event *event, struct finding *finding)
 {
 	uint64_t both = event->in_part[PART_THREE] + event->in_part[PART_ONE];
@@ -137,7 +124,7 @@ static struct error *check_samples(const struct pmu_list *pmus, int takes_stacks
 	struct event_list list DEINIT(event_list_deinit) = {0};
 	struct own_samples samples;
 	TRY(prepare_events(pmus, "cycles:u", EVENT_SAMPLING, takes_stacks, &list));
-	TRY(sample(&(struct own_sampling){pmus, &list, takes_stacks, false, WANTED_SAMPLES},
+	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, takes_stacks, false, WANTED_SAMPLES},
 		   &samples));
 	judge_three_to_one(samples.events, finding);
 	if (!takes_stacks) {
@@ -158,7 +145,7 @@ static struct error *check_group(const struct pmu_list *pmus, int unused, struct
 	struct event_list list DEINIT(event_list_deinit) = {0};
 	struct own_samples samples;
 	TRY(prepare_events(pmus, "{cycles,instructions}:u", EVENT_SAMPLING, false, &list));
-	TRY(sample(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES}, &samples));
+	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES}, &samples));
 	judge_three_to_one(samples.events, finding);
 	double together = percent(samples.usage[1].time_running, samples.usage[0].time_running);
 	require(finding, samples.events[1].total && fabs(together - 100) <= COUNT_TOLERANCE);
@@ -179,7 +166,7 @@ static struct error *check_cache_event(const struct pmu_list *pmus, int unused,
 		if (refusal || event_is_absent(list.events.items, pmu_of_cpu(pmus, sched_getcpu())))
 			continue;
 		struct own_samples samples;
-		TRY(sample(&(struct own_sampling){pmus, &list, false, true, WANTED_CACHE_SAMPLES},
+		TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, true, WANTED_CACHE_SAMPLES},
 			   &samples));
 		double share = percent(samples.events->in_part[PART_MEMORY], samples.events->total);
 		require(finding, share > 50);
@@ -205,7 +192,7 @@ static struct error *check_precision(const struct pmu_list *pmus, int level,
 		text_add(&finding->detail, "the driver does not offer it to this user");
 		return NULL;
 	}
-	TRY(sample(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES}, &samples));
+	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES}, &samples));
 	judge_three_to_one(samples.events, finding);
 	return NULL;
 }

@@ -18,6 +18,14 @@ struct finding {
 	struct text detail;
 };
 
+/* So that chance fails a sound PMU less than once in a million runs. */
+#define DEVIATIONS 5.0
+
+static inline double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
 /* An error from `run` is a failure too. */
 struct pmu_check {
 	const char *subject;

@@ -39,6 +39,7 @@ struct collector {
 	VECTOR(struct stack_facts) frames, stacks;
 	VECTOR(bool) is_worker;         /* by task */
 	VECTOR(uint64_t) branch_counts; /* so far, by the sink's numbers */
+	char warning[512];              /* the recorder's first, if any */
 };
 
 struct session {
@@ -151,9 +152,8 @@ static struct error *collect(void *context, const struct row_batch *batch, struc
 	}
 	vector_for_each(branch, &batch->branches)
 		TRY(collect_branch(collector, branch));
-	char *warning = collector->samples->warning;
-	if (batch->notes.count && !*warning)
-		snprintf(warning, sizeof(collector->samples->warning), "%s", batch->notes.items[0]);
+	if (batch->notes.count && !*collector->warning)
+		snprintf(collector->warning, sizeof(collector->warning), "%s", batch->notes.items[0]);
 	return NULL;
 }
 
@@ -180,6 +180,9 @@ static struct error *open_session(struct session *session, const struct own_samp
 					   .start_time = monotonic_now(),
 					   .unwinds = sampling->takes_stacks};
 	evlist_start(&session->live.evlist, options.start_time);
+	/* The sampler has just subtracted what was counted so far from its totals of 0. */
+	for (size_t i = 0; i < sampling->events->events.count; i++)
+		session->collector.samples->counted_before[i] = -session->sampler.usage[i].count;
 	TRY(pipeline_create(&options, &session->pipeline));
 	TRY(branches_add_sink(pipeline_sinks(session->pipeline)));
 	return counts_add_sink(pipeline_sinks(session->pipeline), NULL);
@@ -233,5 +236,6 @@ struct error *sample_own_workload(const struct own_sampling *sampling, struct ow
 	sampler_read_usage(&session.sampler, usage);
 	memcpy(samples->usage, usage, sizeof(samples->usage));
 	TRY(pipeline_push(session.pipeline, &session.records));
-	return pipeline_finish(session.pipeline, monotonic_now());
+	TRY(pipeline_finish(session.pipeline, monotonic_now()));
+	return *session.collector.warning ? error_new("%s", session.collector.warning) : NULL;
 }

@@ -27,9 +27,10 @@ struct own_samples {
 	} events[MAX_OWN_EVENTS];
 	struct own_accesses accesses;
 	struct event_usage usage[MAX_OWN_EVENTS];
-	char warning[512]; /* the recorder's first, if any */
+	uint64_t counted_before[MAX_OWN_EVENTS]; /* between opening and the start; not in `usage` */
 };
 
+/* A warning from the recorder is an error. */
 struct error *sample_own_workload(const struct own_sampling *sampling, struct own_samples *samples);
 
 #endif

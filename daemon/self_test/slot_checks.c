@@ -24,8 +24,8 @@ enum {
 /* In percent. The loop's one branch is always predicted. */
 #define MOST_BAD_SPECULATION 15.0
 #define SHARE_TOLERANCE 10.0
-/* A counter's last period has no sample, and its first one begins before the count does. */
-#define COVERAGE_TOLERANCE 10.0
+/* Each counter's last period has no sample. */
+#define LEAST_COVERAGE 90.0
 
 struct split {
 	struct event_list events;
@@ -130,10 +130,9 @@ struct error *check_counted_split(const struct pmu_list *pmus, int unused, struc
 static struct error *sample(const struct pmu_list *pmus, const struct event_list *events,
 			    struct own_samples *samples)
 {
-	TRY(sample_own_workload(
+	return sample_own_workload(
 		&(struct own_sampling){.pmus = pmus, .events = events, .wanted = WANTED_SAMPLES},
-		samples));
-	return *samples->warning ? error_new("%s", samples->warning) : NULL;
+		samples);
 }
 
 struct error *check_sampled_split(const struct pmu_list *pmus, int unused, struct finding *finding)
@@ -185,8 +184,10 @@ struct error *check_group_reads(const struct pmu_list *pmus, int unused, struct 
 	TRY(negotiate(pmus, EVENT_SAMPLING, &events));
 	TRY(sample(pmus, &events, &samples));
 	const struct event_usage *read = &samples.usage[1];
-	double coverage = read->count ? 100 * (double)read->sampled / (double)read->count : 0;
-	if (samples.events[1].total < LEAST_SAMPLES || fabs(coverage - 100) > COVERAGE_TOLERANCE)
+	double coverage = percent(read->sampled, read->count);
+	/* A counter's first reading reaches back to its last sample before the start. */
+	if (samples.events[1].total < LEAST_SAMPLES || coverage < LEAST_COVERAGE ||
+	    read->sampled > read->count + samples.counted_before[1])
 		finding->verdict = VERDICT_FAILED;
 	text_add(&finding->detail, "%" PRIu64 " samples of cycles read %.1f%% of the instructions",
 		 samples.events[1].total, coverage);

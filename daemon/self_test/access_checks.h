@@ -1,6 +1,6 @@
 /* The self-test of operf --memory. */
-#ifndef OPLITE_DAEMON_SELF_TEST_CHECK_MEMORY_H
-#define OPLITE_DAEMON_SELF_TEST_CHECK_MEMORY_H
+#ifndef OPLITE_DAEMON_SELF_TEST_ACCESS_CHECKS_H
+#define OPLITE_DAEMON_SELF_TEST_ACCESS_CHECKS_H
 
 #include "daemon/self_test/checks.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/self_test/check_memory.h"
+#include "daemon/self_test/access_checks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,8 +15,6 @@ enum {
 	LEAST_LATENCY = 3
 };
 
-/* So that chance fails a sound PMU less than once in a million runs. */
-#define DEVIATIONS 5.0
 #define LEAST_PART 0.9
 
 static bool has_ibs(const struct event_list *list)
@@ -69,8 +67,6 @@ struct error *check_memory(const struct pmu_list *pmus, int unused, struct findi
 		.pmus = pmus, .events = &list, .misses_caches = true, .wanted = WANTED_SAMPLES};
 	struct own_samples samples;
 	TRY(sample_own_workload(&sampling, &samples));
-	if (*samples.warning)
-		return error_new("%s", samples.warning);
 	const struct own_accesses *seen = &samples.accesses;
 	bool holds = is_three_to_one(seen, false, &finding->detail);
 	if (list.events.items[list.events.count - 1].memory.stores)
