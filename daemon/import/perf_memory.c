@@ -71,12 +71,12 @@ struct error *perf_memory_add_sink(const struct perf_header *header, const event
 {
 	if (!perf_memory_is_present(header))
 		return NULL;
-	TRY(memory_add_sink(sinks, kernel));
-	for (uint32_t i = 0; i < events->count; i++) {
-		if (event_weighs_latency(&events->items[i]))
-			TRY(memory_weigh_by_latency(sinks->context.memory, i));
+	int_list latency_events CLEANUP_VECTOR = {0};
+	vector_for_each(event, events) {
+		if (event_weighs_latency(event))
+			TRY(vector_push(&latency_events, (int)(event - events->items)));
 	}
-	return NULL;
+	return memory_add_sink(sinks, kernel, &latency_events);
 }
 
 uint64_t perf_memory_kept_fields(const struct perf_attr *event, bool has_dropped_latency)

@@ -84,12 +84,12 @@ static struct error *add_memory_sink(struct samples_mode *samples, struct sinks 
 	struct kernel_sources kernel = {KALLSYMS_PATH, samples->options->finder.vmlinux,
 					samples->system.release,
 					build_id_from_notes_file("/sys/kernel/notes")};
-	TRY(memory_add_sink(sinks, &kernel));
-	for (uint32_t i = 0; i < samples->events->events.count; i++) {
-		if (samples->events->events.items[i].memory.weighs_latency)
-			TRY(memory_weigh_by_latency(sinks->context.memory, i));
+	int_list latency_events CLEANUP_VECTOR = {0};
+	vector_for_each(event, &samples->events->events) {
+		if (event->memory.weighs_latency)
+			TRY(vector_push(&latency_events, (int)(event - samples->events->events.items)));
 	}
-	return NULL;
+	return memory_add_sink(sinks, &kernel, &latency_events);
 }
 
 static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)

@@ -1,10 +1,10 @@
 #include "daemon/sinks/counts.h"
 
 #include "daemon/sinks/field_labels.h"
-#include "daemon/sinks/memory.h"
 
 struct counts {
 	struct sink sink;
+	const struct sinks *sinks;
 	struct field_labels fields;
 	uint32_t context_labels[CONTEXT_COUNT]; /* the set that has only that label, or 0 */
 };
@@ -35,8 +35,7 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 	uint64_t weight = record->sample.period;
 	TRY(unwind_sample(context->unwinder, record, thread->process, &key.stack));
 	TRY(label_context(counts, record->sample.context, &key.labels));
-	if (context->memory)
-		TRY(memory_label(context->memory, record, thread->process, &key.labels, &weight));
+	TRY(sinks_label(counts->sinks, record, thread->process, &key.labels, &weight));
 	TRY(field_labels_apply(&counts->fields, context, record, thread->process, &key.labels,
 			       &weight));
 	sink->counted++;
@@ -66,6 +65,7 @@ struct error *counts_add_sink(struct sinks *sinks, const struct field_plan *fiel
 		.take = take, .carry_over = carry_over, .deinit = deinit};
 	struct counts *counts = sinks_add(sinks, &ops, sizeof(*counts));
 	TRY_ALLOC(counts);
+	counts->sinks = sinks;
 	field_labels_init(&counts->fields, fields);
 	return NULL;
 }

@@ -25,7 +25,7 @@ struct memory {
 	uint64_t names_generation;
 	struct line_budget lines;
 	const char *offsets[CACHE_LINE_SIZE];
-	VECTOR(bool) weighs_latency; /* by event */
+	int_list latency_events;
 	uint64_t secret[2];
 };
 
@@ -143,13 +143,12 @@ static struct error *label_address(struct memory *memory, const struct data_acce
 }
 
 /* The keys with few values go first, where the tree of labels stores them once. */
-struct error *memory_label(struct sink *sink, const struct record *record,
+static struct error *label_sample(struct sink *sink, const struct record *record,
 			   const struct process *process, uint32_t *labels, uint64_t *weight)
 {
 	struct memory *memory = (struct memory *)sink;
 	const struct data_access *access = &record->sample.access;
-	if (record->event < memory->weighs_latency.count &&
-	    memory->weighs_latency.items[record->event])
+	if (int_list_contains(&memory->latency_events, (int)record->event))
 		*weight = access->latency;
 	if (access->kind == ACCESS_NONE)
 		return NULL;
@@ -197,29 +196,22 @@ static void deinit(struct sink *sink)
 	data_names_deinit(&memory->names);
 	table_deinit(&memory->known_names);
 	line_budget_deinit(&memory->lines);
-	vector_free(&memory->weighs_latency);
+	vector_free(&memory->latency_events);
 }
 
-struct error *memory_add_sink(struct sinks *sinks, const struct kernel_sources *kernel)
+struct error *memory_add_sink(struct sinks *sinks, const struct kernel_sources *kernel, const int_list *latency_events)
 {
 	static const struct sink_ops ops = {
-		.take = take, .flush = flush, .carry_over = carry_over, .deinit = deinit};
+		.take = take, .flush = flush, .carry_over = carry_over, .deinit = deinit, .label = label_sample};
 	struct memory *memory = sinks_add(sinks, &ops, sizeof(*memory));
 	TRY_ALLOC(memory);
 	data_names_init(&memory->names, sinks->context.resolver->images, kernel);
 	memory->known_names = TABLE_OF(struct known_name);
 	line_budget_init(&memory->lines);
-	sinks->context.memory = &memory->sink;
+	vector_for_each(event, latency_events)
+		TRY(vector_push(&memory->latency_events, *event));
 	if (getrandom(memory->secret, sizeof(memory->secret), 0) != sizeof(memory->secret))
 		return error_os(errno,
 				"cannot get random bytes, with which to hide kernel addresses");
-	return NULL;
-}
-
-struct error *memory_weigh_by_latency(struct sink *sink, uint32_t event)
-{
-	struct memory *memory = (struct memory *)sink;
-	TRY(vector_extend_to(&memory->weighs_latency, (size_t)event + 1));
-	memory->weighs_latency.items[event] = true;
 	return NULL;
 }

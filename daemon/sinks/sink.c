@@ -27,6 +27,16 @@ struct error *sinks_take(struct sinks *sinks, const struct record *record, struc
 	return NULL;
 }
 
+struct error *sinks_label(const struct sinks *sinks, const struct record *record,
+			  const struct process *process, uint32_t *labels, uint64_t *weight)
+{
+	vector_for_each(sink, &sinks->all) {
+		if ((*sink)->ops->label)
+			TRY((*sink)->ops->label(*sink, record, process, labels, weight));
+	}
+	return NULL;
+}
+
 struct error *sinks_flush(struct sinks *sinks, uint64_t time)
 {
 	vector_for_each(sink, &sinks->all) {

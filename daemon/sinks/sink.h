@@ -21,7 +21,6 @@ struct sink_context {
 	struct row_batch *batch;
 	const struct record_batch *ahead; /* records that were read, and are yet to be applied */
 	uint64_t start_time;
-	struct sink *memory; /* that of memory.h, if it was added earlier; else NULL */
 };
 
 struct sink;
@@ -43,6 +42,9 @@ struct sink_ops {
 	/* In place of the last flush. */
 	struct error *(*finish)(struct sink *sink, uint64_t end_time);
 	void (*deinit)(struct sink *sink);
+	/* For a sample that another sink counts: adds to *labels, and may replace *weight. */
+	struct error *(*label)(struct sink *sink, const struct record *record,
+			       const struct process *process, uint32_t *labels, uint64_t *weight);
 };
 
 /* It is the first member of the sink's own struct. */
@@ -61,6 +63,8 @@ struct sinks {
 void *sinks_add(struct sinks *sinks, const struct sink_ops *ops, size_t size);
 void sinks_deinit(struct sinks *sinks);
 struct error *sinks_take(struct sinks *sinks, const struct record *record, struct thread *thread);
+struct error *sinks_label(const struct sinks *sinks, const struct record *record,
+			  const struct process *process, uint32_t *labels, uint64_t *weight);
 struct error *sinks_flush(struct sinks *sinks, uint64_t time);
 struct error *sinks_carry_over(struct sinks *sinks, struct compaction *compaction);
 struct error *sinks_finish(struct sinks *sinks, uint64_t end_time);
