@@ -249,5 +249,5 @@ struct error *data_names_find(struct data_names *names, const struct process *pr
 {
 	*place = (struct data_place){.owner = OWNER_PROCESS, .position = address};
 	return is_in_kernel_half(address) ? find_in_kernel(names, address, place)
-			     : find_in_process(names, process, address, place);
+					  : find_in_process(names, process, address, place);
 }

@@ -87,7 +87,8 @@ static struct error *add_memory_sink(struct samples_mode *samples, struct sinks 
 	int_list latency_events CLEANUP_VECTOR = {0};
 	vector_for_each(event, &samples->events->events) {
 		if (event->memory.weighs_latency)
-			TRY(vector_push(&latency_events, (int)(event - samples->events->events.items)));
+			TRY(vector_push(&latency_events,
+					(int)(event - samples->events->events.items)));
 	}
 	return memory_add_sink(sinks, &kernel, &latency_events);
 }

@@ -9,9 +9,9 @@ struct perf_event_attr;
 
 enum access_kind {
 	ACCESS_NONE,
-	ACCESS_FAULT,   /* of a page fault or a breakpoint, which has only an address */
+	ACCESS_FAULT,    /* of a page fault or a breakpoint, which has only an address */
 	ACCESS_HARDWARE, /* its address is 0 if the PMU gave none */
-	ACCESS_STORE /* only of an event: its samples are ACCESS_HARDWARE, and all are stores */
+	ACCESS_STORE     /* only of an event: its samples are ACCESS_HARDWARE, and all are stores */
 };
 
 /* The bit fields hold indexes for the functions below, and 0 where the PMU does not say. */

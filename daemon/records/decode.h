@@ -47,7 +47,7 @@ struct stream {
 	bool drops_chain;
 	bool has_sampled, has_forked;
 	bool reads_group, is_inherited; /* see group_reads.h */
-	uint64_t period; /* for samples that come with none */
+	uint64_t period;                /* for samples that come with none */
 	bool is_off_cpu;
 	bool keeps_only_inherited; /* another event samples the thread that it was opened on */
 	bool has_cpu;              /* for samples that come with none */

@@ -150,12 +150,12 @@ struct error *decode_group_sample(const struct decoder *decoder, struct stream *
 		TRY_ALLOC(last);
 		uint64_t gain = gain_since(last, value);
 		gain = share == 1 ? gain : (uint64_t)((double)gain * share + 0.5);
-		*last = (struct last_value){
-			.key = key,
-			.value = value,
-			.time = sample.record.time,
-			.tid = stream->is_inherited ? sample.record.tid : WHOLE_CPU,
-			.losses = reads->losses};
+		*last = (struct last_value){.key = key,
+					    .value = value,
+					    .time = sample.record.time,
+					    .tid = stream->is_inherited ? sample.record.tid
+									: WHOLE_CPU,
+					    .losses = reads->losses};
 		size_t at = records->all.count;
 		if (gain)
 			TRY(decode_sample(decoder, stream, body, misc, cpu, records));

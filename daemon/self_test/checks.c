@@ -124,8 +124,9 @@ static struct error *check_samples(const struct pmu_list *pmus, int takes_stacks
 	struct event_list list DEINIT(event_list_deinit) = {0};
 	struct own_samples samples;
 	TRY(prepare_events(pmus, "cycles:u", EVENT_SAMPLING, takes_stacks, &list));
-	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, takes_stacks, false, WANTED_SAMPLES},
-		   &samples));
+	TRY(sample_own_workload(
+		&(struct own_sampling){pmus, &list, takes_stacks, false, WANTED_SAMPLES},
+		&samples));
 	judge_three_to_one(samples.events, finding);
 	if (!takes_stacks) {
 		text_add(&finding->detail, "; precision %d", samples.usage->precision);
@@ -145,7 +146,8 @@ static struct error *check_group(const struct pmu_list *pmus, int unused, struct
 	struct event_list list DEINIT(event_list_deinit) = {0};
 	struct own_samples samples;
 	TRY(prepare_events(pmus, "{cycles,instructions}:u", EVENT_SAMPLING, false, &list));
-	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES}, &samples));
+	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES},
+				&samples));
 	judge_three_to_one(samples.events, finding);
 	double together = percent(samples.usage[1].time_running, samples.usage[0].time_running);
 	require(finding, samples.events[1].total && fabs(together - 100) <= COUNT_TOLERANCE);
@@ -166,8 +168,9 @@ static struct error *check_cache_event(const struct pmu_list *pmus, int unused,
 		if (refusal || event_is_absent(list.events.items, pmu_of_cpu(pmus, sched_getcpu())))
 			continue;
 		struct own_samples samples;
-		TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, true, WANTED_CACHE_SAMPLES},
-			   &samples));
+		TRY(sample_own_workload(
+			&(struct own_sampling){pmus, &list, false, true, WANTED_CACHE_SAMPLES},
+			&samples));
 		double share = percent(samples.events->in_part[PART_MEMORY], samples.events->total);
 		require(finding, share > 50);
 		text_add(&finding->detail,
@@ -192,7 +195,8 @@ static struct error *check_precision(const struct pmu_list *pmus, int level,
 		text_add(&finding->detail, "the driver does not offer it to this user");
 		return NULL;
 	}
-	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES}, &samples));
+	TRY(sample_own_workload(&(struct own_sampling){pmus, &list, false, false, WANTED_SAMPLES},
+				&samples));
 	judge_three_to_one(samples.events, finding);
 	return NULL;
 }

@@ -153,7 +153,8 @@ static struct error *collect(void *context, const struct row_batch *batch, struc
 	vector_for_each(branch, &batch->branches)
 		TRY(collect_branch(collector, branch));
 	if (batch->notes.count && !*collector->warning)
-		snprintf(collector->warning, sizeof(collector->warning), "%s", batch->notes.items[0]);
+		snprintf(collector->warning, sizeof(collector->warning), "%s",
+			 batch->notes.items[0]);
 	return NULL;
 }
 

@@ -224,7 +224,11 @@ static void deinit(struct sink *sink)
 
 struct error *branches_add_sink(struct sinks *sinks)
 {
-	static const struct sink_ops ops = {.take = take, .flush = flush, .carry_over = carry_over, .finish = finish, .deinit = deinit};
+	static const struct sink_ops ops = {.take = take,
+					    .flush = flush,
+					    .carry_over = carry_over,
+					    .finish = finish,
+					    .deinit = deinit};
 	struct branches *branches = sinks_add(sinks, &ops, sizeof(*branches));
 	TRY_ALLOC(branches);
 	branches->places.resolver = sinks->context.resolver;

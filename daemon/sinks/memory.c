@@ -144,7 +144,7 @@ static struct error *label_address(struct memory *memory, const struct data_acce
 
 /* The keys with few values go first, where the tree of labels stores them once. */
 static struct error *label_sample(struct sink *sink, const struct record *record,
-			   const struct process *process, uint32_t *labels, uint64_t *weight)
+				  const struct process *process, uint32_t *labels, uint64_t *weight)
 {
 	struct memory *memory = (struct memory *)sink;
 	const struct data_access *access = &record->sample.access;
@@ -199,10 +199,14 @@ static void deinit(struct sink *sink)
 	vector_free(&memory->latency_events);
 }
 
-struct error *memory_add_sink(struct sinks *sinks, const struct kernel_sources *kernel, const int_list *latency_events)
+struct error *memory_add_sink(struct sinks *sinks, const struct kernel_sources *kernel,
+			      const int_list *latency_events)
 {
-	static const struct sink_ops ops = {
-		.take = take, .flush = flush, .carry_over = carry_over, .deinit = deinit, .label = label_sample};
+	static const struct sink_ops ops = {.take = take,
+					    .flush = flush,
+					    .carry_over = carry_over,
+					    .deinit = deinit,
+					    .label = label_sample};
 	struct memory *memory = sinks_add(sinks, &ops, sizeof(*memory));
 	TRY_ALLOC(memory);
 	data_names_init(&memory->names, sinks->context.resolver->images, kernel);
