@@ -42,7 +42,7 @@ static struct error *offer_runtime_switch(struct selection_options *selected,
 
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile)
 {
-	profile->omits_trace = !query->shows_trace && !query->selected.wants_branches;
+	profile->omits_large_tables = !query->shows_trace && !query->selected.wants_branches;
 	TRY(source_open(&query->spec, query->session_dir, &query->window, &query->finder, profile));
 	if (query->hides_arguments)
 		TRY(hide_arguments(profile));

@@ -302,7 +302,7 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 	struct combination combination DEINIT(combination_deinit) = {.sink = finder->sink};
 	struct table sources DEINIT(table_deinit) = TABLE_OF(struct source);
 	bool by_clock = window_is_on_clock(window);
-	bool omits_trace = profile->omits_trace;
+	bool omits_large_tables = profile->omits_large_tables;
 	string_list folders CLEANUP_VECTOR = {0};
 	struct session_search search = {.sink = finder->sink,
 					.strings = &combination.strings,
@@ -314,7 +314,8 @@ struct error *source_open(const struct profile_spec *spec, const char *session_d
 	for (size_t i = 0; i < sources.count; i++) {
 		const struct source *source = table_at(&sources, i);
 		bool is_part = sources.count > 1 && !is_oprofile_session(source);
-		unsigned flags = source->flags | (omits_trace ? PART_WITHOUT_TRACE : 0);
+		unsigned flags =
+			source->flags | (omits_large_tables ? PART_WITHOUT_LARGE_TABLES : 0);
 		TRY(is_part ? combination_add_file(&combination, source->path, flags)
 			    : read_source(source, finder, profile));
 		if (i + 1 == sources.count)

@@ -12,8 +12,8 @@
 
 enum part_flags {
 	PART_ARCHIVED = 1,
-	PART_OPTIONAL = 2,      /* if it cannot be read, warn and go on without it */
-	PART_WITHOUT_TRACE = 4, /* see profile.omits_trace */
+	PART_OPTIONAL = 2,             /* if it cannot be read, warn and go on without it */
+	PART_WITHOUT_LARGE_TABLES = 4, /* see profile.omits_large_tables */
 };
 
 struct found_run {

@@ -11,7 +11,7 @@ static struct error *has_changed(const struct part *part)
 static struct error *read_part(struct part *part)
 {
 	struct profile *profile = part->open;
-	profile->omits_trace = part->flags & PART_WITHOUT_TRACE;
+	profile->omits_large_tables = part->flags & PART_WITHOUT_LARGE_TABLES;
 	TRY(part->flags & PART_ARCHIVED ? profile_add_archived_file(profile, part->path)
 					: profile_add_file(profile, part->path));
 	bool is_same = profile->runs.count == part->run_count + 1 &&

@@ -124,7 +124,7 @@ struct error *profile_add_sample(struct profile *profile, struct sample sample)
 static struct error *load_tables(struct profile *profile, struct profile_file *file)
 {
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-		if ((table != TABLE_CALL && table != TABLE_BRANCH) || !profile->omits_trace)
+		if ((table != TABLE_CALL && table != TABLE_BRANCH) || !profile->omits_large_tables)
 			TRY(profile_load_table(profile, file, table));
 	}
 	return NULL;

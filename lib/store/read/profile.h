@@ -25,7 +25,7 @@ struct profile {
 	bool is_on_clock;
 	uint64_t time_zero; /* on the clock: how far into slice 0 the earliest run began, in ns */
 	/* Set before a file is added: `calls` and `branches`, which are large, then stay empty. */
-	bool omits_trace;
+	bool omits_large_tables;
 };
 
 struct profile_file {
