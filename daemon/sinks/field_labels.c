@@ -54,12 +54,6 @@ static uint64_t identify(const struct tracepoint_field *field, struct cursor byt
 				       : hash_bytes(0, bytes.at, size);
 }
 
-/* On x86-64 and arm64 the kernel has the upper half of the address space. */
-static bool is_in_kernel(uint64_t address)
-{
-	return address >> 63;
-}
-
 /*
  * Unlike a negative number of the usual size. The top 16 MiB hold nothing that KASLR moves, and
  * arm64's memory tags leave the top four bits set.
@@ -143,9 +137,10 @@ static struct error *find_value(struct field_labels *fields, const struct sink_c
 static struct error *find_code(const struct sink_context *context, const struct record *record,
 			       struct process *process, uint64_t address, uint32_t *frame)
 {
-	return is_in_kernel(address) ? resolve_kernel_address(context->resolver, address, frame)
-				     : resolve_user_address(context->resolver, process, address,
-							    record->time, frame);
+	return is_in_kernel_half(address)
+		       ? resolve_kernel_address(context->resolver, address, frame)
+		       : resolve_user_address(context->resolver, process, address, record->time,
+					      frame);
 }
 
 /* A negative value, such as a system call's error, weighs nothing. */
