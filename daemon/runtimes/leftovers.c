@@ -21,7 +21,8 @@ enum {
 struct suspect {
 	int32_t key; /* its pid */
 	struct file_writer writer;
-	bool was_seen; /* if not, its files are a guess */
+	uint64_t seen;                  /* when its options were last read; 0 if never */
+	uint64_t executed, mapped_code; /* when it last did so, by the records */
 	bool is_node;
 	int dump;
 	uint64_t gone;
@@ -38,17 +39,26 @@ struct leftovers {
 	uint64_t next_review, last_horizon; /* of the batches that the pipeline has had */
 };
 
-static struct suspect *add_suspect(struct leftovers *leftovers, int32_t pid, unsigned guess,
-				   uint64_t time)
+/* Until its options have been read, only the agent's file is known to be ours, by its name. */
+static struct suspect *add_suspect(struct leftovers *leftovers, int32_t pid, uint64_t time)
 {
 	bool is_new;
 	struct suspect *suspect = table_upsert(&leftovers->suspects, &pid, &is_new);
 	if (suspect && is_new)
-		*suspect =
-			(struct suspect){.key = pid,
-					 .writer = {pid, monotonic_to_wall(time) - SECOND, guess},
-					 .dump = -1};
+		*suspect = (struct suspect){
+			.key = pid,
+			.writer = {pid, monotonic_to_wall(time) - SECOND, AGENT_DUMP},
+			.dump = -1};
 	return suspect;
+}
+
+/* A program that came after the last look, and made code, may have asked for its files. */
+static struct file_writer judged_writer(const struct suspect *suspect)
+{
+	struct file_writer writer = suspect->writer;
+	if (suspect->executed > suspect->seen && suspect->mapped_code > suspect->executed)
+		writer.files &= AGENT_DUMP;
+	return writer;
 }
 
 static void add_folder(struct leftovers *leftovers, struct suspect *suspect, const char *path)
@@ -79,7 +89,7 @@ static void clear_folders(struct leftovers *leftovers, struct suspect *suspect)
 	if (*current.text == '/')
 		add_folder(leftovers, suspect, current.text);
 	for (size_t i = 0; i < MAX_FOLDERS && suspect->folders[i]; i++)
-		remove_from_folder(suspect->writer, suspect->folders[i], &suspect->is_node,
+		remove_from_folder(judged_writer(suspect), suspect->folders[i], &suspect->is_node,
 				   &suspect->dump);
 }
 
@@ -108,19 +118,20 @@ static struct suspect *look_at(struct leftovers *leftovers, int32_t pid)
 	struct suspect *suspect = table_find(&leftovers->suspects, &pid);
 	struct text arguments DEINIT(text_deinit) = {0}, environment DEINIT(text_deinit) = {0};
 	struct proc_identity identity;
+	uint64_t now = monotonic_now();
 	if (!read_strings(pid, "cmdline", &arguments) ||
 	    !read_strings(pid, "environ", &environment) || !proc_read_identity(pid, pid, &identity))
 		return suspect;
 	unsigned files = switches_judge(leftovers->switches, &arguments, &environment);
 	/* Setting a process's title, as npm does, can overwrite its environment too. */
-	if (!files && suspect && suspect->was_seen)
+	if (!files && suspect && suspect->seen)
 		return suspect;
-	if (!(suspect = add_suspect(leftovers, pid, 0, monotonic_now())))
+	if (!(suspect = add_suspect(leftovers, pid, now)))
 		return NULL;
 	suspect->writer = (struct file_writer){
 		identity.inner_pid ? identity.inner_pid : pid, identity.started,
-		suspect->was_seen ? suspect->writer.files & files : files};
-	suspect->was_seen = true;
+		suspect->seen ? suspect->writer.files & files : files};
+	suspect->seen = now;
 	suspect->gone = 0;
 	suspect->is_node |= starts_with(base_name(proc_link(pid, "exe").text), "node");
 	return suspect;
@@ -186,12 +197,12 @@ static struct error *follow_mapping(struct leftovers *leftovers, const struct re
 	struct suspect *suspect = table_find(&leftovers->suspects, &record->pid);
 	if (!suspect && !leftovers->sees_only_command && !is_descendant(record->pid))
 		return NULL;
-	if (!suspect || (is_dump && !suspect->was_seen))
+	if (!suspect || (is_dump && !suspect->seen))
 		suspect = look_at(leftovers, record->pid);
-	/* One that went before it could be seen is taken to have had the command's options. */
 	if (!suspect)
-		TRY_ALLOC(suspect = add_suspect(leftovers, record->pid,
-						leftovers->switches->for_command, record->time));
+		TRY_ALLOC(suspect = add_suspect(leftovers, record->pid, record->time));
+	if (record->time > suspect->mapped_code)
+		suspect->mapped_code = record->time;
 	if (is_dump && (suspect->writer.files & (NODE_DUMP | NODE_LOG))) {
 		add_folder(leftovers, suspect, path_parent(record->text).text);
 		clear_folders(leftovers, suspect);
@@ -199,21 +210,35 @@ static struct error *follow_mapping(struct leftovers *leftovers, const struct re
 	return NULL;
 }
 
-/* A forked Python writes a map of its own, and may be gone at once. */
+/* A forked Python writes a map of its own, and may be gone at once. It has its parent's options. */
 static struct error *follow_fork(struct leftovers *leftovers, const struct record *record)
 {
 	const struct suspect *parent = table_find(&leftovers->suspects, &record->parent.pid);
-	if (parent && (parent->writer.files & PYTHON_MAP) && record->pid != record->parent.pid)
-		TRY_ALLOC(add_suspect(leftovers, record->pid,
-				      parent->writer.files & leftovers->switches->for_command,
-				      record->time));
+	struct file_writer inherited = parent ? judged_writer(parent) : (struct file_writer){0};
+	if (!(inherited.files & PYTHON_MAP) || record->pid == record->parent.pid)
+		return NULL;
+	struct suspect *child = add_suspect(leftovers, record->pid, record->time);
+	TRY_ALLOC(child);
+	if (!child->seen)
+		child->writer.files = inherited.files;
 	return NULL;
+}
+
+/* The new program may ask for a file that is there already, and so raise no event. */
+static void follow_exec(struct leftovers *leftovers, const struct record *record)
+{
+	struct suspect *suspect = table_find(&leftovers->suspects, &record->pid);
+	if (!suspect)
+		return;
+	if (record->time > suspect->executed)
+		suspect->executed = record->time;
+	look_at(leftovers, record->pid);
 }
 
 static void close_case(struct leftovers *leftovers, struct suspect *suspect)
 {
 	clear_folders(leftovers, suspect);
-	remove_from_tmp(suspect->writer);
+	remove_from_tmp(judged_writer(suspect));
 	close_fd(&suspect->dump);
 	for (size_t i = 0; i < MAX_FOLDERS; i++)
 		free(suspect->folders[i]);
@@ -245,10 +270,11 @@ static struct error *follow_records(struct leftovers *leftovers, const struct re
 	vector_for_each(record, &records->all) {
 		if (record->type == RECORD_FORK && record->pid > 0)
 			TRY(follow_fork(leftovers, record));
-		/* The new program may ask for a file that is there already, and so raise no event.
-		 */
-		if (record->type == RECORD_EXEC && table_find(&leftovers->suspects, &record->pid))
-			look_at(leftovers, record->pid);
+	}
+	/* A batch is not in time order, and a fork must be known before its exec. */
+	vector_for_each(record, &records->all) {
+		if (record->type == RECORD_EXEC)
+			follow_exec(leftovers, record);
 	}
 	return NULL;
 }

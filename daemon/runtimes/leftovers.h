@@ -1,8 +1,9 @@
 /*
  * Deletes the files that runtimes write because of --jit. Whether the user asked for one shows only
  * in its writer's options, and those go with the process. So a thread waits in inotify for such a
- * file to appear, and looks at once. Node.js writes into its working folder, where the program
- * could see the files; those are deleted as they appear, and its jitdump is kept open.
+ * file to appear, and looks at once; if that is too late, the file stays. Node.js writes into its
+ * working folder, where the program could see the files; those are deleted as they appear, and its
+ * jitdump is kept open.
  */
 #ifndef OPLITE_DAEMON_RUNTIMES_LEFTOVERS_H
 #define OPLITE_DAEMON_RUNTIMES_LEFTOVERS_H

@@ -140,12 +140,6 @@ static struct error *copy_arguments(struct switches *switches, char *const *argv
 	return NULL;
 }
 
-static void join(const string_list *strings, struct text *joined)
-{
-	vector_for_each(string, strings)
-		text_add_bytes(joined, *string, strlen(*string) + 1);
-}
-
 struct error *switches_make(struct switches *switches, char *const *argv, const char *agent_folder)
 {
 	TRY(copy_arguments(switches, argv, agent_folder != NULL));
@@ -162,12 +156,6 @@ struct error *switches_make(struct switches *switches, char *const *argv, const 
 	TRY(switch_on_node(switches, argv));
 	if (agent_folder)
 		TRY(switch_on_java(switches, agent_folder));
-
-	struct text arguments DEINIT(text_deinit) = {0}, environment DEINIT(text_deinit) = {0};
-	join(&switches->arguments, &arguments);
-	join(&switches->environment, &environment);
-	TRY(error_first(text_check(&arguments), text_check(&environment)));
-	switches->for_command = switches_judge(switches, &arguments, &environment);
 	TRY(vector_push(&switches->arguments, NULL));
 	return vector_push(&switches->environment, NULL);
 }

@@ -20,7 +20,6 @@ struct switches {
 	struct pool strings;
 	const char *mark;         /* a variable by which our descendants are known */
 	const char *node_options; /* what we put before the user's */
-	unsigned for_command;     /* as switches_judge gives them */
 };
 
 /* `agent_folder` is NULL if there is no agent. */

@@ -12,6 +12,9 @@ JAVA_OPTIONS=(-cp "$BIN" -Xbatch -XX:-TieredCompilation -XX:+UseSerialGC -XX:Com
 	'-XX:CompileCommand=dontinline,*::'{one,two,three} '-XX:CompileCommand=exclude,*::viaInterpreter'
 	'-XX:CompileCommand=inline,*::inlined')
 
+# For node -e. The recorder deletes the jitdump once it has read the process's options.
+UNTIL_SEEN='while (fs.existsSync("jit-" + process.pid + ".dump"));'
+
 setup_file() {
 	build "$BIN/toy_jit" toy_jit.c
 	! command -v javac >/dev/null ||
@@ -119,6 +122,25 @@ assert_python_shares() {
 	assert_between "$(share_of ';_start;.*py::work:' 'py::two')" 95 100
 }
 
+@test "a map is kept if its writer had gone before its options could be read" {
+	need_python 3.13
+	cat >../parent.py <<-'EOF'
+		import os, signal, subprocess, sys
+		os.kill(int(sys.argv[1]), signal.SIGSTOP)
+		child = subprocess.Popen([sys.executable, *"-B -X perf -c pass".split()])
+		child.wait()
+		print(child.pid)
+	EOF
+	# shellcheck disable=SC2016
+	printf '%s\n' '"$@" ../parent.py $PPID; "$@" -X perf -c "import os; print(os.getpid())"' \
+		'kill -CONT $PPID' >../script
+	record_jit sh ../script "${PYTHON[@]}"
+	local pids
+	mapfile -t pids <../with
+	rm "/tmp/perf-${pids[0]}.map" "/tmp/perf-${pids[1]}.map"
+	files_left
+}
+
 @test "without --jit, a report names Python, Node.js or the JVM, and the flag" {
 	need_python 3.12
 	need_tools node java javac
@@ -153,13 +175,13 @@ assert_python_shares() {
 
 @test "the files that a user asks Node.js for are kept" {
 	need_node
-	record_jit node --prof -e 1
+	record_jit node --prof -e "$UNTIL_SEEN"
 	assert_equal "$(files_left)" "isolate-N-N-v8.log"
 	rm isolate-*
-	NODE_OPTIONS=--perf-basic-prof record_jit node -e 1
+	NODE_OPTIONS=--perf-basic-prof record_jit node -e "$UNTIL_SEEN"
 	assert_equal "$(files_left | sed 's/ isolate.*//')" "/tmp/perf-N.map"
 	rm -f isolate-*
-	record_jit node --perf_prof -e 1
+	record_jit node --perf_prof -e 'setTimeout(() => {}, 1000)'
 	assert_equal "$(files_left | sed 's/isolate[^ ]* //')" "jit-N.dump"
 }
 
@@ -311,7 +333,8 @@ attach() {
 	local method='void [System.Private.CoreLib] System.Made::Up()[Optimized]'
 	# shellcheck disable=SC2016
 	local dotnet=(sh -c '[ $((${DOTNET_PerfMapEnabled:-$COMPlus_PerfMapEnabled})) -gt 0 ] && exec "$@"' sh
-		"$BIN/toy_jit" memfd doublemapper cd /tmp dump monotonic load "$method" run a run a)
+		"$BIN/toy_jit" memfd doublemapper cd /tmp dump monotonic load "$method" run a run a
+		exec /bin/sleep 1)
 	record_jit "${dotnet[@]}"
 	assert_equal "$(distinct symbol "address LIKE '0x000000002000%'")" "$method"
 	assert_equal "$(files_left)" ""
