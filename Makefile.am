@@ -503,6 +503,7 @@ libdaemon_a_SOURCES = \
 	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
 	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
 	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
+	daemon/runtimes/python_sources.c daemon/runtimes/python_sources.h \
 	daemon/runtimes/runtime_files.c daemon/runtimes/runtime_files.h \
 	daemon/runtimes/runtimes.c daemon/runtimes/runtimes.h \
 	daemon/runtimes/switches.c daemon/runtimes/switches.h \

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include "daemon/runtimes/python_sources.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/symbols/jit/jitdump_format.h"
@@ -39,7 +40,7 @@ static bool is_newer(int folder, const char *name, uint64_t started)
 }
 
 /* Which runtime wrote it, by the names that each lists first; 0 for any other. */
-static unsigned kind_by_content(int folder, const char *name)
+static unsigned kind_by_content(int fd)
 {
 	static const struct {
 		const char *text;
@@ -51,13 +52,20 @@ static unsigned kind_by_content(int folder, const char *name)
 		{" internal/", NODE_MAP},
 	};
 	char start[1 << 16];
-	int fd CLEANUP(close) = open_regular_in_root(path_of_fd(folder).text, name);
 	ssize_t length = fd < 0 ? -1 : read(fd, start, sizeof(start));
 	for (size_t i = 0; length > 0 && i < ARRAY_LENGTH(signs); i++) {
 		if (memmem(start, (size_t)length, signs[i].text, strlen(signs[i].text)))
 			return signs[i].kind;
 	}
 	return 0;
+}
+
+/* For a name that several runtimes use. */
+static bool was_caused_by_us(int folder, const char *name, unsigned kinds)
+{
+	int fd CLEANUP(close) = open_regular_in_root(path_of_fd(folder).text, name);
+	unsigned kind = kind_by_content(fd) & kinds;
+	return kind == PYTHON_MAP ? !python_sources_ask_for_map(fd) : kind;
 }
 
 void remove_from_tmp(struct file_writer writer)
@@ -78,7 +86,7 @@ void remove_from_tmp(struct file_writer writer)
 		snprintf(name, sizeof(name), files[i].name, writer.pid);
 		unsigned kinds = files[i].kinds & writer.files;
 		if (kinds && is_newer(tmp, name, writer.started) &&
-		    (!files[i].is_shared || (kind_by_content(tmp, name) & kinds)))
+		    (!files[i].is_shared || was_caused_by_us(tmp, name, kinds)))
 			unlinkat(tmp, name, 0);
 	}
 }

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "daemon/runtimes/python_sources.h"
 #include "daemon/target/command.h"
 #include "lib/base/subprocess.h"
 #include "lib/symbols/jit/jitdump_format.h"
@@ -221,6 +222,10 @@ unsigned switches_judge(const struct switches *switches, const struct text *argu
 			const struct text *environment)
 {
 	unsigned caused = AGENT_DUMP, asked = asked_by(arguments->data, arguments->length);
+	for_each_string(argument, arguments)
+	{
+		asked |= strstr(argument, PYTHON_MAP_FUNCTION) ? PYTHON_MAP : 0;
+	}
 	bool is_descendant = false;
 	for_each_string(variable, environment)
 	{

@@ -122,6 +122,16 @@ assert_python_shares() {
 	assert_between "$(share_of ';_start;.*py::work:' 'py::two')" 95 100
 }
 
+@test "a map that Python's code asks for is kept" {
+	need_python 3.13
+	local code='import sys, time; sys.activate_stack_trampoline("perf"); time.sleep(0.2)'
+	echo "$code" >../asks.py
+	PYTHONPATH=.. record_jit "${PYTHON[@]}" -c 'import asks'
+	assert_equal "$(files_left)" /tmp/perf-N.map
+	record_jit "${PYTHON[@]}" -c "$code"
+	assert_equal "$(files_left)" /tmp/perf-N.map
+}
+
 @test "a map is kept if its writer had gone before its options could be read" {
 	need_python 3.13
 	cat >../parent.py <<-'EOF'
