@@ -503,6 +503,7 @@ libdaemon_a_SOURCES = \
 	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
 	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
 	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
+	daemon/runtimes/node_env_file.c daemon/runtimes/node_env_file.h \
 	daemon/runtimes/python_sources.c daemon/runtimes/python_sources.h \
 	daemon/runtimes/runtime_files.c daemon/runtimes/runtime_files.h \
 	daemon/runtimes/runtimes.c daemon/runtimes/runtimes.h \

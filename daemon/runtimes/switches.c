@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "daemon/runtimes/node_env_file.h"
 #include "daemon/runtimes/python_sources.h"
 #include "daemon/target/command.h"
 #include "lib/base/subprocess.h"
@@ -66,30 +67,34 @@ static long node_version(const char *name)
 	return !error && *text_string(&said) == 'v' ? strtol(said.data + 1, NULL, 10) : INT_MAX;
 }
 
-static bool is_jitless(char *const *argv)
+static bool is_jitless(char *const *argv, const char *options)
 {
 	for (; *argv; argv++) {
 		if (strstr(*argv, "--jitless"))
 			return true;
 	}
-	return strstr(or_empty(getenv("NODE_OPTIONS")), "--jitless");
+	return strstr(options, "--jitless");
 }
 
 /* The command's children are likely to run the one on PATH. */
 static struct error *switch_on_node(struct switches *switches, char *const *argv)
 {
 	long version = node_version("node");
-	if (strcmp(argv[0], "node") != 0 &&
-	    (!strcmp(base_name(argv[0]), "node") || !strcmp(base_name(argv[0]), "nodejs"))) {
+	bool is_node = !strcmp(base_name(argv[0]), "node") || !strcmp(base_name(argv[0]), "nodejs");
+	if (is_node && strcmp(argv[0], "node") != 0) {
 		long own = node_version(argv[0]);
 		version = own < version ? own : version;
 	}
 	if (version < OLDEST_NODE)
 		return NULL;
+	struct text from_file DEINIT(text_deinit) = {0};
+	if (is_node)
+		TRY(node_env_file_options(argv, &from_file));
+	const char *users = getenv("NODE_OPTIONS");
+	users = users ? users : text_string(&from_file);
 	/* V8 aborts if it is to make frames for its interpreter and may make no code. */
-	switches->node_options =
-		is_jitless(argv) ? NODE_FILE_OPTIONS : NODE_FILE_OPTIONS " " NODE_FRAMES_OPTION;
-	const char *users = or_empty(getenv("NODE_OPTIONS"));
+	switches->node_options = is_jitless(argv, users) ? NODE_FILE_OPTIONS
+							 : NODE_FILE_OPTIONS " " NODE_FRAMES_OPTION;
 	return set_variable(switches,
 			    pool_format(&switches->strings, "NODE_OPTIONS=%s%s%s",
 					switches->node_options, *users ? " " : "", users));

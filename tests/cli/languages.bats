@@ -176,6 +176,20 @@ assert_python_shares() {
 	assert_contains "$(<../with)" preloaded
 }
 
+@test "Node.js keeps the options of its --env-file" {
+	need_node
+	touch ../first.env
+	node --env-file=../first.env -e 1 || cannot_run_here "this Node.js has no --env-file"
+	echo 'NODE_OPTIONS=--title=first # a comment' >../first.env
+	printf '%s\n' '# NODE_OPTIONS=--title=no' 'NODE_OPTIONS="--title=second"' 'NODE_OPTIONS_2=x' >../second.env
+	record_jit node --env-file=../first.env -p process.title
+	assert_equal "$(head -n 1 ../with)" first
+	files_left
+	record_jit node --env-file=../first.env --env-file ../second.env -p process.title
+	assert_equal "$(head -n 1 ../with)" second
+	files_left
+}
+
 @test "a Node.js that is killed has names, and leaves nothing behind" {
 	need_node
 	record_jit node -e "require('$WORKLOADS/shares.js'); process.kill(process.pid, 'SIGKILL')" x 50
