@@ -47,7 +47,7 @@ static struct suspect *add_suspect(struct leftovers *leftovers, int32_t pid, uin
 	if (suspect && is_new)
 		*suspect = (struct suspect){
 			.key = pid,
-			.writer = {pid, monotonic_to_wall(time) - SECOND, AGENT_DUMP},
+			.writer = {pid, monotonic_to_wall(time) - SECOND, AGENT_DUMP, geteuid()},
 			.dump = -1};
 	return suspect;
 }
@@ -130,7 +130,8 @@ static struct suspect *look_at(struct leftovers *leftovers, int32_t pid)
 		return NULL;
 	suspect->writer = (struct file_writer){
 		identity.inner_pid ? identity.inner_pid : pid, identity.started,
-		suspect->seen ? suspect->writer.files & files : files};
+		suspect->seen ? suspect->writer.files & files : files, identity.user,
+		identity.inner_pid != 0};
 	suspect->seen = now;
 	suspect->gone = 0;
 	suspect->is_node |= starts_with(base_name(proc_link(pid, "exe").text), "node");
@@ -219,8 +220,10 @@ static struct error *follow_fork(struct leftovers *leftovers, const struct recor
 		return NULL;
 	struct suspect *child = add_suspect(leftovers, record->pid, record->time);
 	TRY_ALLOC(child);
-	if (!child->seen)
+	if (!child->seen) {
 		child->writer.files = inherited.files;
+		child->writer.user = inherited.user;
+	}
 	return NULL;
 }
 

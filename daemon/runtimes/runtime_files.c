@@ -26,17 +26,21 @@ int runtime_file_pid(const char *name)
 	return pid > 0 && pid <= INT_MAX ? (int)pid : 0;
 }
 
-/* An older file of that name is an earlier process's, even if this one has added to it. */
-static bool is_newer(int folder, const char *name, uint64_t started)
+/*
+ * An older file of that name is an earlier process's, even if this one has added to it. One of our
+ * own user's may be from before the process changed its user.
+ */
+static bool is_of_writer(int folder, const char *name, struct file_writer writer)
 {
 	struct statx status = {0};
-	if (statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_BTIME | STATX_MTIME,
-		  &status))
+	if (statx(folder, name, AT_SYMLINK_NOFOLLOW,
+		  STATX_TYPE | STATX_UID | STATX_BTIME | STATX_MTIME, &status) ||
+	    (status.stx_uid != writer.user && (status.stx_uid != geteuid() || writer.is_contained)))
 		return false;
 	struct statx_timestamp made =
 		status.stx_mask & STATX_BTIME ? status.stx_btime : status.stx_mtime;
 	return S_ISREG(status.stx_mode) &&
-	       (uint64_t)made.tv_sec * SECOND + made.tv_nsec + FILE_TIME_SLACK >= started;
+	       (uint64_t)made.tv_sec * SECOND + made.tv_nsec + FILE_TIME_SLACK >= writer.started;
 }
 
 /* Which runtime wrote it, by the names that each lists first; 0 for any other. */
@@ -85,7 +89,7 @@ void remove_from_tmp(struct file_writer writer)
 		char name[64];
 		snprintf(name, sizeof(name), files[i].name, writer.pid);
 		unsigned kinds = files[i].kinds & writer.files;
-		if (kinds && is_newer(tmp, name, writer.started) &&
+		if (kinds && is_of_writer(tmp, name, writer) &&
 		    (!files[i].is_shared || was_caused_by_us(tmp, name, kinds)))
 			unlinkat(tmp, name, 0);
 	}
@@ -97,19 +101,23 @@ void remove_from_folder(struct file_writer writer, const char *path, bool *is_no
 		writer.files & (NODE_DUMP | NODE_LOG) ? opendir(path) : NULL;
 	if (!listing)
 		return;
+	/* The kernel gave the path, so a symbolic link in it has been put there since. */
 	int folder = dirfd(listing);
+	struct path opened = {0};
+	if (readlink(path_of_fd(folder).text, opened.text, sizeof(opened.text) - 1) < 0 ||
+	    strcmp(opened.text, path) != 0)
+		return;
 	for (const struct dirent *entry; (entry = readdir(listing));) {
 		const char *name = entry->d_name;
 		if (!ends_with(name, LOG_SUFFIX) || runtime_file_pid(name) != writer.pid ||
-		    !is_newer(folder, name, writer.started))
+		    !is_of_writer(folder, name, writer))
 			continue;
 		*is_node = true;
 		if (writer.files & NODE_LOG)
 			unlinkat(folder, name, 0);
 	}
 	struct path name = path_format("jit-%d.dump", writer.pid);
-	if (!*is_node || !(writer.files & NODE_DUMP) ||
-	    !is_newer(folder, name.text, writer.started))
+	if (!*is_node || !(writer.files & NODE_DUMP) || !is_of_writer(folder, name.text, writer))
 		return;
 	if (dump && *dump < 0)
 		*dump = open_regular_in_root(path_of_fd(folder).text, name.text);

@@ -4,11 +4,14 @@
 
 #include "daemon/runtimes/switches.h"
 
-/* A file is deleted only if its name, its age and its content all say that it is this one's. */
+/* A file is deleted only if its name, its owner, its age and its content all say that it is this
+ * one's. */
 struct file_writer {
 	int pid;          /* as it knows itself */
 	uint64_t started; /* since 1970 */
 	unsigned files;   /* the runtime_files that may be deleted */
+	uid_t user;
+	bool is_contained; /* in a pid namespace, where it can choose its pid */
 };
 
 /* The pid in the name of a runtime's file, or 0. */

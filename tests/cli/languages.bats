@@ -209,6 +209,24 @@ assert_python_shares() {
 	assert_equal "$(files_left | sed 's/isolate[^ ]* //')" "jit-N.dump"
 }
 
+@test "nothing is deleted through a link that has taken the place of a working folder" {
+	need_node
+	mkdir ../other
+	record_jit node -e "$UNTIL_SEEN"'
+		fs.writeFileSync("../other/isolate-0x1-" + process.pid + "-v8.log", "");
+		fs.renameSync("../work", "../moved");
+		fs.symlinkSync("other", "../work")'
+	assert_contains "$(ls ../other)" v8.log
+}
+
+@test "root deletes no file of a user other than the process's" {
+	need_root
+	enter_work
+	# shellcheck disable=SC2016
+	record_jit "$BIN/toy_jit" map py::f:a.py run a exec /bin/sh -c 'chown 65534 /tmp/perf-$$.map; sleep 0.2'
+	assert_equal "$(files_left)" /tmp/perf-N.map
+}
+
 @test "a Node.js that is too old for the options, or may make no code, still runs" {
 	need_node
 	record_jit node --jitless -e 'console.log("ran")'
