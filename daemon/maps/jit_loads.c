@@ -8,7 +8,8 @@
 /* Reuse of an address further into a function than this goes unnoticed, and so is ambiguous. */
 enum {
 	ZONE_SIZE = 1 << 16,
-	MAX_ZONES_PER_LOAD = 64
+	MAX_ZONES_PER_LOAD = 64,
+	MAX_ZONES = 1 << 16 /* 4 GiB of code; without a limit, a small file could take gigabytes */
 };
 
 struct zone {
@@ -72,6 +73,8 @@ static struct error *add_load(struct jit_loads *loads, const struct jit_code *co
 		.start = code->start, .end = code->start + code->size, .image = generation};
 	uint64_t first = load.start / ZONE_SIZE, last = (load.end - 1) / ZONE_SIZE;
 	for (uint64_t key = first; key <= last && key - first < MAX_ZONES_PER_LOAD; key++) {
+		if (loads->zones.count == MAX_ZONES && !table_find(&loads->zones, &key))
+			continue;
 		struct zone *zone = table_upsert(&loads->zones, &key, NULL);
 		TRY_ALLOC(zone);
 		TRY(address_space_add(&zone->loads, load));

@@ -129,6 +129,17 @@ assert_reaches() {
 	assert_equal "$(ls oprofile_data)" current.db
 }
 
+@test "a small jitdump of huge functions does not take gigabytes" {
+	need_tools python3
+	local kib
+	kib=$(bounded python3 -c 'import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' \
+		operf --quiet "${TIMER[@]}" "${TOY[@]}" dump monotonic wide 50000 load last run a)
+	assert_runs_named 'a|last'
+	assert_between "$kib" 1 500000
+}
+
 @test "the times of a jitdump with another clock are not believed" {
 	local clock
 	for clock in tsc realtime cpu; do

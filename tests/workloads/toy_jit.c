@@ -173,6 +173,16 @@ static void load_many(char **words)
 	CHECK(!fflush(dump));
 }
 
+/* Each claims to be of 4 MiB, and has no code. */
+static void load_wide(char **words)
+{
+	for (uint64_t i = (uint64_t)atol(*words); i > 0; i--) {
+		begin_record(CODE_LOAD, 32 + sizeof("wide"));
+		PUT(uint64_t, i << 32, i << 32, 4 << 20, ++loads);
+		put("wide", sizeof("wide"));
+	}
+}
+
 static void move(char **words)
 {
 	uintptr_t from = (uintptr_t)slot;
@@ -244,6 +254,7 @@ static const struct verb {
 	{"load", load},             /* NAME: a record of the jitdump */
 	{"buffer", load_unflushed}, /* NAME: the same, but written later */
 	{"loads", load_many},       /* COUNT: of functions that never run */
+	{"wide", load_wide},        /* COUNT: the same, far apart and huge */
 	{"move", move},             /* NUMBER: the last load goes to this slot */
 	{"cd", enter},              /* FOLDER */
 	{"announce", announce},     /* FILE: creates it */
