@@ -21,7 +21,7 @@ static bool is_shown_as(const char *shown, const char *name)
 	for (const char *at = shown; (at = strstr(at, name)) && at <= shown + head; at++) {
 		/* Node's "JS:*name file:line" has a mark for each tier, or none once folded. */
 		bool is_script = starts_with(shown, "JS:") && at > shown &&
-				 (strchr("*~^+", at[-1]) || at == shown + strlen("JS:"));
+				 (strchr("*~^+'", at[-1]) || at == shown + strlen("JS:"));
 		if (is_script && at[length] == ' ')
 			return true;
 		/* Python's "py::name:file". */

@@ -25,6 +25,7 @@ struct path_state {
 	uint8_t runtime;  /* the one that the stack has entered last */
 	uint8_t task;     /* the outermost that its frames show */
 	bool is_inside;   /* the innermost frame, apart from support code, is not native */
+	bool is_gap;      /* the innermost frame is a placeholder, such as [missing caller] */
 	bool has_owner;   /* `kept` has a function or a stand-in, which takes the runtime's time */
 	bool has_content; /* it has more than the code that starts a thread */
 };
@@ -172,8 +173,10 @@ static struct code code_under(const struct fold *fold, const struct path_state *
 	else if (code.kind == CODE_UNNAMED)
 		code.kind = caller->is_inside ? CODE_FUNCTION : CODE_NATIVE;
 	else /* Python makes no stubs, so under it this is another JIT's work, such as Numba's. */
-		code.kind = caller->is_inside && caller->runtime != RUNTIME_PYTHON ? CODE_RUNTIME
-										   : CODE_NATIVE;
+		code.kind = (caller->is_inside || caller->is_gap) && caller->runtime &&
+					    caller->runtime != RUNTIME_PYTHON
+				    ? CODE_RUNTIME
+				    : CODE_NATIVE;
 	return code;
 }
 
@@ -265,6 +268,9 @@ static struct error *fold_stack(struct fold *fold, row_id id)
 		TRY(extend(fold, stack.frame, id, &path.kept));
 	}
 	path.is_inside = is_inside;
+	const struct profile *profile = fold->profile;
+	path.is_gap = profile->images.items[profile->frames.items[stack.frame].image].kind ==
+		      IMAGE_UNKNOWN;
 	path.has_owner |= code.kind == CODE_FUNCTION;
 	path.has_content |= code.kind != CODE_SUPPORT && !is_program_entry(fold->profile, stack);
 	return vector_push(&fold->paths, path);

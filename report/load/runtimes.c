@@ -2,14 +2,16 @@
 
 #include <fnmatch.h>
 
+#include "lib/symbols/jit/jit_files.h"
+#include "lib/symbols/jit/jitdump_format.h"
+
 /* Lists of shell patterns, and of prefixes, that end with NULL. */
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct runtime_signs {
 	const char *name;
-	const char *const *libraries, *const *launchers; /* patterns */
-	const char *const *symbols, *const *stubs;       /* prefixes */
-	const char *const *tasks[RUNTIME_TASKS];         /* prefixes */
+	const char *const *libraries, *const *launchers, *const *stubs; /* patterns */
+	const char *const *symbols, *const *tasks[RUNTIME_TASKS];       /* prefixes */
 };
 
 static const struct runtime_signs signs[RUNTIMES] = {
@@ -25,11 +27,13 @@ static const struct runtime_signs signs[RUNTIMES] = {
 		{
 			.name = "Java",
 			.libraries = WORDS("libjvm.so", "libjli.so", "libjava.so", "libjimage.so",
-					   "libjsvml.so"),
+					   "libjsvml.so", JVM_AGENT_FILE),
 			.launchers = WORDS("java", "javac", "libnio.so", "libnet.so", "libzip.so",
 					   "libverify.so", "libmanagement.so"),
-			.stubs = WORDS("Interpreter", "StubRoutines", "call_stub",
-				       "I2C/C2I adapters"),
+			.stubs = WORDS("Interpreter", "StubRoutines*", "call_stub",
+				       "I2C/C2I adapters*", "[iv]table stub", "* Runtime1 stub",
+				       "ic_miss_stub", "wrong_method*_stub", "resolve_*_call",
+				       "*_arraycopy", "_*_Java", "nmethod_entry_barrier"),
 			.tasks[TASK_COMPILER] = WORDS("CompileBroker::"),
 			.tasks[TASK_COLLECTOR] = WORDS(
 				"ConcurrentGCThread::", "GangWorker::", "WorkerThread::", "VM_G1",
@@ -43,7 +47,7 @@ static const struct runtime_signs signs[RUNTIMES] = {
 			.libraries = WORDS("libnode.so*", "libv8*.so*"),
 			.launchers = WORDS("node", "nodejs", "node[0-9][0-9]", "node-[0-9]*"),
 			.symbols = WORDS("_ZN2v8", "_ZN4node5Start", "Builtins_"),
-			.stubs = WORDS("Builtin:", "BytecodeHandler:"),
+			.stubs = WORDS("Builtin:*", "BytecodeHandler:*"),
 			.tasks[TASK_COMPILER] = WORDS(
 				"v8::internal::compiler::", "v8::internal::maglev::",
 				"v8::internal::baseline::", "v8::internal::OptimizingCompile"),
@@ -63,7 +67,7 @@ static const struct runtime_signs signs[RUNTIMES] = {
 				WORDS("libcoreclr.so", "libclrjit.so", "libclrgc*.so",
 				      "libhostfxr.so", "libhostpolicy.so", "libSystem.*Native*.so"),
 			.launchers = WORDS("dotnet"),
-			.stubs = WORDS("stub<"),
+			.stubs = WORDS("stub<*", "stub *<*"),
 			.tasks[TASK_COMPILER] = WORDS("TieredCompilationManager::", "CILJit::"),
 			.tasks[TASK_COLLECTOR] = WORDS("WKS::gc_heap::", "SVR::gc_heap::"),
 		},
@@ -152,6 +156,8 @@ static bool add_javascript_name(const char *name, struct text *plain)
 			 name);
 	if (!name)
 		return false;
+	/* From Node 26, "o" marks code that is entered in the middle of a loop (OSR). */
+	name += starts_with(name, "o*") || starts_with(name, "o+");
 	name += strspn(name, "*~^+'");
 	bool is_wasm = ends_with(name, "-liftoff") || ends_with(name, "-turbofan");
 	text_add(plain, "JS:");
@@ -159,13 +165,19 @@ static bool add_javascript_name(const char *name, struct text *plain)
 	return true;
 }
 
+/* Parameters with their full types can outgrow what the recorder keeps of a name. */
+static bool is_cut_short(const char *name)
+{
+	return strlen(name) == MAX_JIT_NAME - 1;
+}
+
 /* "int32 [assembly] Space.Class::Method(int32)[Tier]" */
 static bool add_dotnet_name(const char *name, struct text *plain)
 {
-	if (fnmatch("* \\[*\\] *::*(*)*", name, 0) || strstr(name, "::IL_STUB_") ||
-	    starts_with(name, "stub<"))
+	if (fnmatch(is_cut_short(name) ? "* \\[*\\] *" : "* \\[*\\] *::*(*)*", name, 0) ||
+	    strstr(name, "::IL_STUB_") || matches_any(signs[RUNTIME_DOTNET].stubs, name))
 		return false;
-	const char *end = strrchr(name, ')') + 1;
+	const char *close = strrchr(name, ')'), *end = close ? close + 1 : "";
 	text_add_bytes(plain, name, *end == '[' ? (size_t)(end - name) : strlen(name));
 	return true;
 }
@@ -174,7 +186,8 @@ static bool add_dotnet_name(const char *name, struct text *plain)
 static bool is_java_name(const char *name)
 {
 	const char *method = strchr(name, ' '), *parameters = strchr(name, '(');
-	if (!method++ || !parameters || parameters < method || !ends_with(name, ")"))
+	if (!method++ || !parameters || parameters < method ||
+	    !(ends_with(name, ")") || is_cut_short(name)))
 		return false;
 	size_t length = (size_t)(parameters - method);
 	return memchr(method, '.', length) && !memchr(method, ' ', length) &&
@@ -201,7 +214,7 @@ enum runtime runtime_of_function(const char *name, struct text *plain)
 enum runtime runtime_of_stub(const char *name)
 {
 	enum runtime runtime = RUNTIMES - 1;
-	while (runtime && !after_any(signs[runtime].stubs, name))
+	while (runtime && !matches_any(signs[runtime].stubs, name))
 		runtime--;
 	return runtime;
 }

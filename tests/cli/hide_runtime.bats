@@ -109,6 +109,36 @@ make_python() {
 	assert_folded -i hot <<<$'node;JS:hot a.js:1:2 15\nnode;JS:hot b.js:1:2 32'
 }
 
+@test "the names of Node.js 26, .NET 10 and our JVM agent fold, and so do names that were cut short" {
+	local cut_method cut_java
+	cut_method=$(printf '%-1023s' 'void [app] A::Long(class B' | tr ' ' x | sed 's/x/ /; s/]x/] /')
+	cut_java=$(printf 'void A.g(%01014d' 0)
+	make_runtime_stacks "UPDATE image SET kind = 'unknown' WHERE name = 'gap'" <<-EOF
+		1|node|Builtins_JSEntry;jit@JS:o*one a.js:1:2
+		2|node|Builtins_JSEntry;jit@JS:o+one a.js:1:2
+		4|node|Builtins_JSEntry;jit@JS:*'one a.js:1:2
+		8|node|Builtins_JSEntry;jit@JS:one a.js:1:2
+		1|dotnet|[truncated];jit@stub Allocate<FixupPrecode>
+		2|dotnet|libcoreclr.so@Run;jit@void [app] A::F()[PreJIT];jit@stub Prestub<void [app] A::G()>
+		3|dotnet|libcoreclr.so@Run;jit@$cut_method
+		1|java|[truncated];jit@itable stub
+		2|java|libjvm.so@run;jit@call_stub;jit@void A.f();gap@missing;jit@g1_post_barrier_slow
+		3|java|libjvm.so@run;liboplite-jvmti.so@on_method;libc.so.6@write
+		4|java|libjvm.so@run;jit@call_stub;jit@$cut_java
+	EOF
+	assert_folded <<-EOF
+		node;JS:one a.js:1:2 15
+		dotnet;[truncated];[.NET runtime] 1
+		dotnet;void [app] A::F() 2
+		dotnet;$cut_method 3
+		java;[truncated];[Java runtime] 1
+		java;void A.f();missing 2
+		java;[Java runtime] 3
+		java;$cut_java 4
+	EOF
+	assert_contains "$(opexport -i one)" "JS:*'one a.js:1:2 4"
+}
+
 @test "programs with no runtime are unchanged, also one called node and one with its own JIT" {
 	make_runtime_stacks <<-'EOF'
 		1|node|_start;libc.so.6@__libc_start_main;main;verify;libc.so.6@memcmp
