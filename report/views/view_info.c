@@ -36,7 +36,7 @@ static const char *const loss_explanations[LOSS_CAUSES] = {
 	[LOSS_STACK_SKID] =
 		"were of a precise event, whose stack is taken some instructions later, and the sampled function's callers could not be proved; record without :p (for perf, name the event, as in -e cycles)",
 	[LOSS_STACK_SWITCHED] =
-		"end where Go's runtime switched stacks. Its scheduler and the growth of a stack have no link to a goroutine; for C code on x86-64, add -fno-omit-frame-pointer to CGO_CFLAGS",
+		"end where Go's runtime switched stacks. The growth of a stack has no link to a goroutine; for C code on x86-64, add -fno-omit-frame-pointer to CGO_CFLAGS",
 	[LOSS_STACK_LBR] =
 		"went on beyond the LBR, which keeps only the last 16 or 32 calls, and none from before a fork or an attach; record with -g",
 	[LOSS_STACK_TOO_DEEP] =

@@ -154,7 +154,7 @@ assert_shares() {
 	assert_no_path 'runtime\.(gopark|goready);main\.(nest|_Cfunc)'
 }
 
-@test "stacks cross the vDSO, systemstack and signals, and stop at the scheduler" {
+@test "stacks cross the vDSO, systemstack and signals, and start at the scheduler" {
 	need_tools "$GO"
 	need_x86_64
 	local method
@@ -166,8 +166,9 @@ assert_shares() {
 		assert_mostly 'runtime\.ReadMemStats\.func1' \
 			"$PLAY;main\.collect;runtime\.ReadMemStats;runtime\.systemstack;runtime\.ReadMemStats\.func1.*"
 		assert_mostly 'runtime\.copystack' '\[truncated\];runtime\.morestack;runtime\.newstack;.*'
-		assert_no_path '[^]];runtime\.(mcall|morestack);runtime\.(park_m|gosched_m|goexit0|newstack)'
-		assert_mostly 'runtime\.mcall;' '\[truncated\];runtime\.mcall;.*'
+		assert_no_path '[^]];runtime\.morestack;runtime\.newstack'
+		assert_no_path ';runtime\.mcall;runtime\.(park_m|gosched_m|goexit0)'
+		assert_mostly 'runtime\.mcall;' 'runtime\.mcall;.*'
 	done
 	assert_mostly 'main\.rescue;main\.spin' "$PLAY;main\.fault;main\.load;runtime\.sigpanic;.*"
 	assert_mostly 'Tgkill.*runtime\.sigtramp' \

@@ -11,6 +11,7 @@ enum role {
 	ORDINARY,
 	STARTS,
 	SWITCHES,
+	SCHEDULES,
 	ABANDONS,
 	CALLS_BACK,
 	STANDS_IN,
@@ -30,7 +31,7 @@ static enum role role_of(struct go_table *table, const struct go_function *funct
 		{"runtime.goexit", STARTS},
 		{"runtime.mstart", STARTS},
 		{"runtime.rt0_go", STARTS},
-		{"runtime.mcall", ABANDONS},
+		{"runtime.mcall", SCHEDULES},
 		{"runtime.morestack", ABANDONS},
 		{"runtime.switchToCrashStack0", ABANDONS},
 		{"gogo", ABANDONS},
@@ -54,7 +55,8 @@ static enum role role_of(struct go_table *table, const struct go_function *funct
 		/* An ABI wrapper has the name of the function that it calls, but not its flags. */
 		enum role role = roles[i].role;
 		bool is_wrapper = role == STARTS ? !function->is_top_frame
-						 : (role == ABANDONS || role == CALLS_BACK) &&
+						 : (role == SCHEDULES || role == ABANDONS ||
+						    role == CALLS_BACK) &&
 							   !function->writes_sp;
 		if (!strcmp(name, roles[i].name))
 			return is_wrapper ? ORDINARY : role;
@@ -195,11 +197,12 @@ static struct unwind_rule rule_in(struct go_table *table, struct segment_reader 
 	enum {
 		MAX_FRAME_SIZE = 1 << 30
 	};
+	const struct unwind_rule root = {.kind = RULE_ROOT, .go = GO_UNLINKED};
 	const struct unwind_rule abandoned = {.kind = RULE_UNUSABLE, .go = GO_ABANDONED};
 	enum role role = role_of(table, function);
 	struct go_value first, size;
 	if (role == STARTS)
-		return (struct unwind_rule){.kind = RULE_ROOT, .go = GO_UNLINKED};
+		return root;
 	if (!go_table_frame_size(table, function, function->start, &first) ||
 	    !go_table_frame_size(table, function, address, &size))
 		return (struct unwind_rule){.kind = RULE_MISSING};
@@ -217,6 +220,13 @@ static struct unwind_rule rule_in(struct go_table *table, struct segment_reader 
 	bool links_somewhere =
 		first.end < function->end && is_linked_at(code, arch, first.end, function->end);
 	bool may_have_switched = address != function->start && (is_linked || !links_somewhere);
+	/*
+	 * mcall puts its goroutine aside and starts the thread's own stack afresh, so Go's
+	 * tracebacks end there too. Under morestack they go on to the goroutine, which is waiting
+	 * for the work.
+	 */
+	if (role == SCHEDULES && may_have_switched)
+		return root;
 	if (role == ABANDONS && may_have_switched)
 		return abandoned;
 	if (role == SWITCHES && may_have_switched)
