@@ -171,7 +171,6 @@ libreport_a_SOURCES = \
 	report/load/label_sets.c report/load/label_sets.h \
 	report/load/name_index.c report/load/name_index.h \
 	report/load/pointer_callees.c report/load/pointer_callees.h \
-	report/load/runtimes.c report/load/runtimes.h \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
@@ -292,6 +291,7 @@ libstore_a_SOURCES = \
 
 libsymbols_a_SOURCES = \
 	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
+	lib/symbolize/runtimes.c lib/symbolize/runtimes.h \
 	lib/symbolize/symbol_versions.c lib/symbolize/symbol_versions.h \
 	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
 	lib/symbols/calls/btf_types.c lib/symbols/calls/btf_types.h \

@@ -10,9 +10,6 @@
 #include "lib/symbols/jit/jit_unwind.h"
 #include "lib/symbols/jit/jitdump_format.h"
 
-/* File times are as coarse as the tick, and a process's start as 10 ms. */
-#define FILE_TIME_SLACK (50 * MILLISECOND)
-
 /* Each takes a descriptor. */
 enum {
 	MAX_INHERITED_MAPS = 4

@@ -1,18 +1,14 @@
 #include "daemon/maps/jit_remedy.h"
 
-#include <fnmatch.h>
+#include "lib/symbolize/runtimes.h"
 
-#define NODE_REMEDY "Node.js names its code only if it is started with " OPERF " --jit"
-
-static const struct runtime {
-	const char *file, *remedy;
-} runtimes[] = {
-	{"libjvm.so", "the JVM names its code only under " OPERF " --jit; one that is running, is "
-		      "embedded, or gets -server from a script needs " OPERF " --jit --pid"},
-	{"libcoreclr.so", ".NET names its code only if it is started with " OPERF " --jit"},
-	{"node", NODE_REMEDY},
-	{"nodejs", NODE_REMEDY},
-	{"libnode.so*", NODE_REMEDY},
+/* Python makes no code unless it is asked to, so under it the code is another JIT's. */
+static const char *const remedies[RUNTIMES] = {
+	[RUNTIME_JAVA] =
+		"the JVM names its code only under " OPERF " --jit; one that is running, is "
+		"embedded, or gets -server from a script needs " OPERF " --jit --pid",
+	[RUNTIME_JAVASCRIPT] = "Node.js names its code only if it is started with " OPERF " --jit",
+	[RUNTIME_DOTNET] = ".NET names its code only if it is started with " OPERF " --jit",
 };
 
 const char *jit_remedy(const struct images *images, const struct process *process)
@@ -20,11 +16,13 @@ const char *jit_remedy(const struct images *images, const struct process *proces
 	vector_for_each(mapping, &process->maps) {
 		if (mapping->label || !mapping->image)
 			continue;
-		const char *name = base_name(images_at(images, mapping->image)->source.path);
-		for (size_t i = 0; i < ARRAY_LENGTH(runtimes); i++) {
-			if (!fnmatch(runtimes[i].file, name, 0))
-				return runtimes[i].remedy;
-		}
+		const char *path = images_at(images, mapping->image)->source.path;
+		/* Only Node.js is usually linked into its launcher. */
+		enum runtime runtime = runtime_of_launcher(path) == RUNTIME_JAVASCRIPT
+					       ? RUNTIME_JAVASCRIPT
+					       : runtime_of_library(path);
+		if (remedies[runtime])
+			return remedies[runtime];
 	}
 	return "code made at run time has names only if its maker writes a perf map or a jitdump while "
 	       "it is recorded, as with node --perf-prof";

@@ -4,12 +4,11 @@
 #include <fnmatch.h>
 
 #include "daemon/runtimes/python_sources.h"
+#include "daemon/target/proc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/symbols/jit/jitdump_format.h"
 
-/* File times are as coarse as the tick, and a process's start as 10 ms. */
-#define FILE_TIME_SLACK (50 * MILLISECOND)
 #define LOG_SUFFIX "-v8.log"
 
 int runtime_file_pid(const char *name)

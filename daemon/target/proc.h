@@ -45,6 +45,9 @@ bool proc_is_privileged(int pid);
 /* If not, its numbers name other processes than ours do. */
 bool proc_is_of_our_namespace(void);
 
+/* For comparing a file's times with `started`: they are as coarse as the tick, and it as 10 ms. */
+#define FILE_TIME_SLACK (50 * MILLISECOND)
+
 struct proc_identity {
 	uid_t user;
 	int inner_pid;    /* in its own pid namespace; 0 if that is ours */

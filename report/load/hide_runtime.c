@@ -1,8 +1,8 @@
 #include "report/load/hide_runtime.h"
 
+#include "lib/symbolize/runtimes.h"
 #include "report/load/function_key.h"
 #include "report/load/hide_kernel.h"
-#include "report/load/runtimes.h"
 
 enum code_kind {
 	CODE_UNSEEN,

@@ -162,6 +162,12 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' \
 	assert_lacks "$(opreport --info)" "[jit]"
 }
 
+@test "the remedy names Node.js, also if its file has a version in its name" {
+	cp "$BIN/toy_jit" node22
+	record ./node22 run a
+	assert_contains "$(opreport --info)" "Node.js names its code only if"
+}
+
 @test "code in a memfd, or in a file that is no ELF file, takes its runtime's names" {
 	record "${TOY[@]}" memfd heap run a map late slot 1 dump monotonic load dumped run b
 	assert_runs_named 'a|late' 'b|dumped'

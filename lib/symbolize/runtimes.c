@@ -1,4 +1,4 @@
-#include "report/load/runtimes.h"
+#include "lib/symbolize/runtimes.h"
 
 #include <fnmatch.h>
 
@@ -73,11 +73,15 @@ static const struct runtime_signs signs[RUNTIMES] = {
 		},
 };
 
+/* The recorder asks about every file of a process, so most are ruled out without fnmatch. */
 static bool matches_any(const char *const *patterns, const char *name)
 {
-	while (patterns && *patterns && fnmatch(*patterns, name, 0))
-		patterns++;
-	return patterns && *patterns;
+	for (; patterns && *patterns; patterns++) {
+		if (!strncmp(*patterns, name, strcspn(*patterns, "*[")) &&
+		    !fnmatch(*patterns, name, 0))
+			return true;
+	}
+	return false;
 }
 
 /* NULL if the name has none of them. */

@@ -1,6 +1,6 @@
 /* Recognizes language runtimes, and the functions that they run, by the names of files and code. */
-#ifndef OPLITE_REPORT_LOAD_RUNTIMES_H
-#define OPLITE_REPORT_LOAD_RUNTIMES_H
+#ifndef OPLITE_SYMBOLIZE_RUNTIMES_H
+#define OPLITE_SYMBOLIZE_RUNTIMES_H
 
 #include "lib/base/text.h"
 
