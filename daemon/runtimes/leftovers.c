@@ -123,8 +123,10 @@ static struct suspect *look_at(struct leftovers *leftovers, int32_t pid)
 	    !read_strings(pid, "environ", &environment) || !proc_read_identity(pid, pid, &identity))
 		return suspect;
 	unsigned files = switches_judge(leftovers->switches, &arguments, &environment);
-	/* Setting a process's title, as npm does, can overwrite its environment too. */
-	if (!files && suspect && suspect->seen)
+	/* Setting a process's title, as npm does, can overwrite its environment too. But a process
+	 * that has started since the last look only has the same pid. */
+	if (!files && suspect && suspect->seen &&
+	    identity.started <= monotonic_to_wall(suspect->seen))
 		return suspect;
 	if (!(suspect = add_suspect(leftovers, pid, now)))
 		return NULL;
