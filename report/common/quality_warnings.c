@@ -194,26 +194,6 @@ static void warn_of_names(const struct profile *profile, const struct quality *q
 			share, quality->images.count == 1 ? "all in" : "above all in", worst->name);
 }
 
-static void warn_of_language(const struct selection *selection, const struct quality *quality,
-			     struct text *remarks)
-{
-	const struct profile *profile = selection->profile;
-	const char *language = selection->options->unnamed_language;
-	struct message stand_in = message_format("[%s runtime", language);
-	double share = 0;
-	selection_for_each(group, selection) {
-		const char *name = profile->symbols.items[group_frame(profile, group)->symbol].name;
-		if (name && starts_with(name, stand_in.text))
-			share += percent_of(selection, group, quality->samples);
-	}
-	if (share >= WORRYING_UNNAMED)
-		cli_remark(
-			remarks,
-			"warning: no %s function has a name in this profile, so --hide-runtime can show none; record with " OPERF
-			" --jit",
-			language);
-}
-
 size_t count_runs_with_stacks(const struct profile *profile)
 {
 	size_t count = 0;
@@ -332,7 +312,7 @@ struct error *quality_list_warnings(const struct selection *selection, bool show
 		cli_remark(remarks, "warning: no sampled function is called %s",
 			   selection->unmatched_symbol);
 	if (selection->options->unnamed_language)
-		warn_of_language(selection, &quality, remarks);
+		warn_of_language(selection, percent_of, quality.samples, remarks);
 	if (uses_stacks || selection->options->hides_runtime)
 		warn_of_stacks(selection->profile, &quality, remarks);
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "lib/base/message.h"
 #include "lib/cli/cli.h"
 
 #define WORRYING_SHARE 5.0
@@ -86,4 +87,24 @@ void warn_of_runtimes(const struct selection *selection, group_share *share_of, 
 				"warning: %.0f%% of the samples do not show the program's own function: %s",
 				share->percent, share->remedy);
 	}
+}
+
+void warn_of_language(const struct selection *selection, group_share *share_of, uint64_t samples,
+		      struct text *remarks)
+{
+	const struct profile *profile = selection->profile;
+	const char *language = selection->options->unnamed_language;
+	struct message stand_in = message_format("[%s runtime", language);
+	double share = 0;
+	selection_for_each(group, selection) {
+		const char *name = profile->symbols.items[group_frame(profile, group)->symbol].name;
+		if (name && starts_with(name, stand_in.text))
+			share += share_of(selection, group, samples);
+	}
+	if (share >= WORRYING_SHARE)
+		cli_remark(
+			remarks,
+			"warning: no %s function has a name in this profile, so --hide-runtime can show none; record with " OPERF
+			" --jit",
+			language);
 }

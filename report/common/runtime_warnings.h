@@ -12,5 +12,8 @@ typedef double group_share(const struct selection *selection, const struct sampl
 /* `remarks` is as in cli_remark. */
 void warn_of_runtimes(const struct selection *selection, group_share *share_of, uint64_t samples,
 		      struct text *remarks);
+/* For a selection with an unnamed_language. */
+void warn_of_language(const struct selection *selection, group_share *share_of, uint64_t samples,
+		      struct text *remarks);
 
 #endif
