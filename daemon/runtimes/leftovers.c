@@ -45,10 +45,10 @@ static struct suspect *add_suspect(struct leftovers *leftovers, int32_t pid, uin
 	bool is_new;
 	struct suspect *suspect = table_upsert(&leftovers->suspects, &pid, &is_new);
 	if (suspect && is_new)
-		*suspect = (struct suspect){
-			.key = pid,
-			.writer = {pid, monotonic_to_wall(time) - SECOND, AGENT_DUMP, geteuid()},
-			.dump = -1};
+		*suspect = (struct suspect){.key = pid,
+					    .writer = {pid, monotonic_to_wall(time) - SECOND,
+						       AGENT_DUMP, geteuid(), false},
+					    .dump = -1};
 	return suspect;
 }
 
