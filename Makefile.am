@@ -171,7 +171,6 @@ libreport_a_SOURCES = \
 	report/load/label_sets.c report/load/label_sets.h \
 	report/load/name_index.c report/load/name_index.h \
 	report/load/pointer_callees.c report/load/pointer_callees.h \
-	report/load/runtimes.c report/load/runtimes.h \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
@@ -292,6 +291,7 @@ libstore_a_SOURCES = \
 
 libsymbols_a_SOURCES = \
 	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
+	lib/symbolize/runtimes.c lib/symbolize/runtimes.h \
 	lib/symbolize/symbol_versions.c lib/symbolize/symbol_versions.h \
 	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
 	lib/symbols/calls/btf_types.c lib/symbols/calls/btf_types.h \
@@ -503,6 +503,8 @@ libdaemon_a_SOURCES = \
 	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
 	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
 	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
+	daemon/runtimes/node_env_file.c daemon/runtimes/node_env_file.h \
+	daemon/runtimes/python_sources.c daemon/runtimes/python_sources.h \
 	daemon/runtimes/runtime_files.c daemon/runtimes/runtime_files.h \
 	daemon/runtimes/runtimes.c daemon/runtimes/runtimes.h \
 	daemon/runtimes/switches.c daemon/runtimes/switches.h \
