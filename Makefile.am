@@ -173,7 +173,6 @@ libreport_a_SOURCES = \
 	report/load/label_sets.c report/load/label_sets.h \
 	report/load/name_index.c report/load/name_index.h \
 	report/load/pointer_callees.c report/load/pointer_callees.h \
-	report/load/runtimes.c report/load/runtimes.h \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
@@ -294,6 +293,7 @@ libstore_a_SOURCES = \
 
 libsymbols_a_SOURCES = \
 	lib/symbolize/profile_names.c lib/symbolize/profile_names.h \
+	lib/symbolize/runtimes.c lib/symbolize/runtimes.h \
 	lib/symbolize/symbol_versions.c lib/symbolize/symbol_versions.h \
 	lib/symbolize/symbolize.c lib/symbolize/symbolize.h \
 	lib/symbols/calls/btf_types.c lib/symbols/calls/btf_types.h \
@@ -505,6 +505,8 @@ libdaemon_a_SOURCES = \
 	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
 	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
 	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
+	daemon/runtimes/node_env_file.c daemon/runtimes/node_env_file.h \
+	daemon/runtimes/python_sources.c daemon/runtimes/python_sources.h \
 	daemon/runtimes/runtime_files.c daemon/runtimes/runtime_files.h \
 	daemon/runtimes/runtimes.c daemon/runtimes/runtimes.h \
 	daemon/runtimes/switches.c daemon/runtimes/switches.h \
@@ -519,8 +521,8 @@ libdaemon_a_SOURCES = \
 	daemon/sampling/sched_events.c daemon/sampling/sched_events.h \
 	daemon/sampling/task_alarm.c daemon/sampling/task_alarm.h \
 	daemon/sampling/usage.c \
+	daemon/self_test/access_checks.c daemon/self_test/access_checks.h \
 	daemon/self_test/branch_checks.c daemon/self_test/branch_checks.h \
-	daemon/self_test/check_memory.c daemon/self_test/check_memory.h \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
 	daemon/self_test/own_accesses.c daemon/self_test/own_accesses.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
