@@ -236,6 +236,7 @@ libglue_a_SOURCES = \
 	libpfm-glue/sysfs_names.c
 
 libstore_a_SOURCES = \
+	lib/store/block_views.h \
 	lib/store/call_model.h \
 	lib/store/combine/additions.c lib/store/combine/additions.h \
 	lib/store/combine/combine.c lib/store/combine/combine.h \
@@ -252,10 +253,12 @@ libstore_a_SOURCES = \
 	lib/store/read/reading.h \
 	lib/store/read/row_reader.c \
 	lib/store/read/scan.c \
+	lib/store/row_block.c lib/store/row_block.h \
 	lib/store/schema.c lib/store/schema.h \
 	lib/store/shm_guard.c lib/store/shm_guard.h \
 	lib/store/time_list.c lib/store/time_list.h \
 	lib/store/views.c \
+	lib/store/write/block_writer.c lib/store/write/block_writer.h \
 	lib/store/write/count_writer.c lib/store/write/count_writer.h \
 	lib/store/write/row_inserter.c lib/store/write/row_inserter.h \
 	lib/store/write/seal.c lib/store/write/seal.h \
@@ -579,6 +582,7 @@ unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = libreport.a $(RECORDER_LIBS) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
+	tests/unit/test_blocks.c \
 	tests/unit/test_calls.c \
 	tests/unit/test_containers.c \
 	tests/unit/test_counts.c \

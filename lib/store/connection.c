@@ -148,6 +148,13 @@ struct error *connection_execute(const struct connection *connection, sqlite3_st
 	return error;
 }
 
+struct cursor connection_column_bytes(sqlite3_stmt *query, int column)
+{
+	const void *bytes = sqlite3_column_blob(query, column);
+	return bytes ? cursor_over(bytes, (size_t)sqlite3_column_bytes(query, column))
+		     : cursor_over("", 0);
+}
+
 struct error *connection_get_number(const struct connection *connection, const char *sql,
 				    int64_t *number)
 {

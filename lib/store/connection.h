@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 #include <stdint.h>
 
+#include "lib/base/cursor.h"
 #include "lib/base/text.h"
 
 struct connection {
@@ -43,6 +44,8 @@ struct error *connection_execute(const struct connection *connection, sqlite3_st
 typedef struct error *row_visitor(void *context, sqlite3_value **values);
 struct error *connection_visit(const struct connection *connection, const char *sql,
 			       row_visitor *visitor, void *context);
+/* A blob of the current row, until the next step. NULL is empty. */
+struct cursor connection_column_bytes(sqlite3_stmt *query, int column);
 /* The first value of a query's first row, or 0. */
 struct error *connection_get_number(const struct connection *connection, const char *sql,
 				    int64_t *number);

@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "lib/store/row_block.h"
+
 const char *const run_origin_names[] = {"operf", "optime", "perf", "oprofile", NULL};
 const char *const loss_cause_names[] = {"lost",
 					"dropped",
@@ -198,8 +200,8 @@ static const struct column frame_columns[] = {
 	VALUE(frame, idle),
 };
 static const struct column stack_columns[] = {
-	OPTIONAL_REFERENCE(stack, parent, TABLE_STACK),
-	REFERENCE(stack, frame, TABLE_FRAME),
+	OPTIONAL_REFERENCE(stack, parent, TABLE_STACK, .usual = USUALLY_PREVIOUS_ID),
+	REFERENCE(stack, frame, TABLE_FRAME, .usual = USUALLY_OWN_ID),
 };
 static const struct column label_columns[] = {
 	OPTIONAL_REFERENCE(label, parent, TABLE_LABEL, .since = 2),
@@ -311,6 +313,8 @@ static const struct column call_columns[] = {
 #define LAYOUT(id, type, member)                                                                   \
 	[id] = {#type, sizeof(struct type), type##_columns, ARRAY_LENGTH(type##_columns)},
 const struct table_layout table_layouts[TABLE_COUNT] = {STORE_TABLES(LAYOUT)};
+const char *const block_tables[TABLE_COUNT] = {
+	[TABLE_FRAME] = "frame_block", [TABLE_STACK] = "stack_block"};
 
 /* count_list.h describes `counts`. */
 static const char counts_sql[] = "CREATE TABLE sample(\n"
@@ -399,6 +403,24 @@ static void add_table(struct text *sql, const struct table_layout *layout)
 	text_add(sql, ");\n");
 }
 
+/* `slot` gives the views each row's mark, and a way to list a block's rows. */
+static void add_block_tables(struct text *sql)
+{
+	for (size_t table = 0; table < TABLE_COUNT; table++) {
+		if (!block_tables[table])
+			continue;
+		text_add(sql, "CREATE TABLE %s(\n  id INTEGER PRIMARY KEY", block_tables[table]);
+		for (size_t i = 0; i < table_layouts[table].column_count; i++)
+			text_add(sql, ",\n  [%s] BLOB", table_layouts[table].columns[i].name);
+		text_add(sql, ");\n");
+	}
+	text_add(sql, "CREATE TABLE slot(id INTEGER PRIMARY KEY, mark BLOB NOT NULL);\n"
+		      "INSERT INTO slot VALUES");
+	for (unsigned slot = 0; slot < BLOCK_ROWS; slot++)
+		text_add(sql, "(%u, x'%x')%s", slot, FIRST_MARK + slot,
+			 slot + 1 < BLOCK_ROWS ? "," : ";\n");
+}
+
 /* ADD COLUMN rewrites no row, so only a derivation takes time that grows with the table. */
 static void add_missing_columns(struct text *sql, const struct table_layout *layout, int format)
 {
@@ -423,8 +445,10 @@ void schema_add_upgrade(struct text *sql, int format)
 		else
 			add_table(sql, &table_layouts[i]);
 	}
-	if (format < 2)
+	if (format < 2) {
 		text_add(sql, "%s", times_sql);
+		add_block_tables(sql);
+	}
 	schema_add_views(sql);
 	text_add(sql, "PRAGMA user_version = %d;\n", FORMAT_VERSION);
 }

@@ -21,12 +21,20 @@ enum column_type {
 	COLUMN_REFERENCE,
 };
 
+/* The value that takes no room in a block of rows. views.c has to know it too. */
+enum usual_value {
+	USUALLY_NONE, /* 0 or NULL */
+	USUALLY_OWN_ID,
+	USUALLY_PREVIOUS_ID
+};
+
 struct column {
 	const char *name;
 	size_t offset;
 	enum column_type type;
 	enum table_id target;
 	int since; /* the format that brought it; 0 stands for the first */
+	enum usual_value usual;
 	bool optional;
 	bool is_positive; /* a real above 0; a member that was left 0 is stored as the default */
 	const char *const *choices;
@@ -44,6 +52,8 @@ struct table_layout {
 };
 
 extern const struct table_layout table_layouts[TABLE_COUNT];
+/* Where most of a table's rows are packed, from format 2 on (row_block.h); or NULL. */
+extern const char *const block_tables[TABLE_COUNT];
 
 /* A table came with its oldest column. */
 bool schema_has_table(const struct table_layout *layout, int format);

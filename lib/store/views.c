@@ -1,4 +1,5 @@
 /* The SQL views, through which users query a profile. */
+#include "lib/store/block_views.h"
 #include "lib/store/schema.h"
 
 /*
@@ -6,7 +7,7 @@
  * file that is not trusted.
  */
 #define AFTER_COMMA(text) "substr(" text ", instr(" text ", ',') + 1)"
-#define ENTRY_STACK "CAST(ltrim(entry.value, '[') AS INTEGER)"
+#define ENTRY_STACK "CAST(coalesce(entry.atom, substr(entry.value, 2)) AS INTEGER)"
 #define ENTRY_TAIL AFTER_COMMA("entry.value")
 #define ENTRY_COUNT "CASE WHEN entry.atom THEN 1 ELSE CAST(" ENTRY_TAIL " AS INTEGER) END"
 #define ENTRY_WEIGHT                                                                               \
@@ -16,6 +17,7 @@
 
 #define DIGIT(index) "(unicode(substr(t, " index ", 1)) - 1)"
 
+/* clang-format off */
 /* The public interface: columns may be added at the end, but never changed or removed. */
 static const struct {
 	const char *name, *query;
@@ -27,14 +29,15 @@ static const struct {
 	 "  event.name AS event, context.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
 	 "  task.comm AS comm, app.name AS app, image.name AS image, image.module AS module,\n"
 	 "  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
-	 "  printf('0x%016x', image.base + frame.address) AS address,\n"
+	 "  " FRAME_ADDRESS("frame", "image") " AS address,\n"
 	 "  " ENTRY_COUNT " AS count,\n"
 	 "  " ENTRY_WEIGHT " AS weight,\n"
-	 "  stack.id AS stack, sample.slice AS second,\n"
-	 "  CASE WHEN app.kind = 'idle' AND frame.idle THEN 'idle'\n"
+	 "  " ENTRY_STACK " AS stack, sample.slice AS second,\n"
+	 "  CASE WHEN app.kind = 'idle' AND " FRAME_NUMBER("frame", "idle") " THEN 'idle'\n"
 	 "    WHEN app.kind = 'recorder' THEN 'recorder' ELSE image.mode END AS mode,\n"
-	 "  task.cgroup AS cgroup, source_file.path AS file, nullif(frame.line, 0) AS line,\n"
-	 "  frame.section AS section, symbol.name AS linker_name, app.path AS app_path,\n"
+	 "  task.cgroup AS cgroup, source_file.path AS file, " FRAME_LINE("frame") " AS line,\n"
+	 "  " FRAME_SECTION("frame") " AS section,\n"
+	 "  symbol.name AS linker_name, app.path AS app_path,\n"
 	 "  image.path AS image_path, image.build_id AS build_id, event.id AS event_id,\n"
 	 "  nullif(task.inner_pid, 0) AS inner_pid, context.labels AS labels\n"
 	 "FROM sample\n"
@@ -44,11 +47,7 @@ static const struct {
 	 "  JOIN task ON task.id = context.task\n"
 	 "  JOIN app ON app.id = task.app\n"
 	 "  CROSS JOIN json_each(sample.counts) AS entry\n"
-	 "  CROSS JOIN stack ON stack.id = " ENTRY_STACK "\n"
-	 "  CROSS JOIN frame ON frame.id = stack.frame\n"
-	 "  CROSS JOIN image ON image.id = frame.image\n"
-	 "  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
-	 "  LEFT JOIN source_file ON source_file.id = frame.file"},
+	 JOIN_STACK(ENTRY_STACK) JOIN_SOURCE_FILE},
 	/* time_list.h describes the bytes. A list of `count` zeroes gives each sample a row. */
 	{"timed_samples",
 	 "WITH entries AS (SELECT\n"
@@ -76,71 +75,62 @@ static const struct {
 	 "SELECT\n"
 	 "  run.id AS run,\n"
 	 "  (single.slice - run.first_slice) * 1000000000 + resolution * (\n"
-	 "    " DIGIT("digits") " + (digits > 1) * 100 * " DIGIT(
-		 "max(digits - 1, 1)") " +\n"
-				       "    (digits > 2) * 10000 * " DIGIT(
-					       "max(digits - 2, 1)") ") AS time_ns,\n"
-								     "  event.name AS event, context.cpu AS cpu, task.pid AS pid, task.tid AS tid, task.comm AS comm,\n"
-								     "  image.name AS image, coalesce(symbol.demangled, symbol.name) AS symbol,\n"
-								     "  CASE WHEN count = 1 OR NOT extra THEN weight / count\n"
-								     "    ELSE CAST(CAST((" DIGIT("-2") " * 10 + " DIGIT("-1") " / 10) || 'e' || (" DIGIT(
-									     "-1") " % 10)\n"
-										   "      AS REAL) AS INTEGER) END AS weight,\n"
-										   "  stack.id AS stack, context.labels AS labels, event.id AS event_id\n"
-										   "FROM single\n"
-										   "  CROSS JOIN context ON context.id = single.context\n"
-										   "  CROSS JOIN event ON event.id = context.event\n"
-										   "  CROSS JOIN run ON run.id = event.run\n"
-										   "  CROSS JOIN task ON task.id = context.task\n"
-										   "  CROSS JOIN stack ON stack.id = single.stack\n"
-										   "  CROSS JOIN frame ON frame.id = stack.frame\n"
-										   "  CROSS JOIN image ON image.id = frame.image\n"
-										   "  LEFT JOIN symbol ON symbol.id = frame.symbol"},
+	 "    " DIGIT("digits") " + (digits > 1) * 100 * " DIGIT("max(digits - 1, 1)") " +\n"
+	 "    (digits > 2) * 10000 * " DIGIT("max(digits - 2, 1)") ") AS time_ns,\n"
+	 "  event.name AS event, context.cpu AS cpu, task.pid AS pid, task.tid AS tid, task.comm AS comm,\n"
+	 "  image.name AS image, coalesce(symbol.demangled, symbol.name) AS symbol,\n"
+	 "  CASE WHEN count = 1 OR NOT extra THEN weight / count\n"
+	 "    ELSE CAST(CAST((" DIGIT("-2") " * 10 + " DIGIT("-1") " / 10) || 'e' || (" DIGIT("-1") " % 10)\n"
+	 "      AS REAL) AS INTEGER) END AS weight,\n"
+	 "  single.stack AS stack, context.labels AS labels, event.id AS event_id\n"
+	 "FROM single\n"
+	 "  CROSS JOIN context ON context.id = single.context\n"
+	 "  CROSS JOIN event ON event.id = context.event\n"
+	 "  CROSS JOIN run ON run.id = event.run\n"
+	 "  CROSS JOIN task ON task.id = context.task\n"
+	 JOIN_STACK("single.stack")},
 	{"stacks",
 	 "SELECT\n"
-	 "  stack.id AS stack, stack.parent AS caller, image.name AS image, image.module AS module,\n"
+	 "  node.id AS stack, node.parent AS caller, image.name AS image, image.module AS module,\n"
 	 "  coalesce(symbol.demangled, symbol.name) AS symbol,\n"
-	 "  printf('0x%016x', image.base + frame.address) AS address,\n"
-	 "  source_file.path AS file, nullif(frame.line, 0) AS line\n"
-	 "FROM stack\n"
-	 "  JOIN frame ON frame.id = stack.frame\n"
-	 "  JOIN image ON image.id = frame.image\n"
-	 "  LEFT JOIN symbol ON symbol.id = frame.symbol\n"
-	 "  LEFT JOIN source_file ON source_file.id = frame.file"},
+	 "  " FRAME_ADDRESS("frame", "image") " AS address,\n"
+	 "  source_file.path AS file, " FRAME_LINE("frame") " AS line\n"
+	 "FROM " EVERY_STACK JOIN_CODE("node.frame") JOIN_SOURCE_FILE},
 	{"sample_labels",
 	 "WITH RECURSIVE member(labels, id) AS (SELECT id, id FROM label\n"
 	 "  UNION SELECT labels, parent FROM member JOIN label USING (id) WHERE parent)\n"
 	 "SELECT\n"
 	 "  labels, key, CASE WHEN symbol.id IS NULL THEN value\n"
 	 "    WHEN symbol.named THEN printf('%s+0x%x', coalesce(symbol.demangled, symbol.name),\n"
-	 "      frame.address - symbol.address)\n"
-	 "    ELSE printf('%s%s+0x%x', image.name, ':' || symbol.section, image.base + frame.address)\n"
+	 "      " FRAME_NUMBER("frame", "address") " - symbol.address)\n"
+	 "    ELSE printf('%s%s+0x%x', image.name, ':' || symbol.section,\n"
+	 "      image.base + " FRAME_NUMBER("frame", "address") ")\n"
 	 "    END AS value\n"
 	 "FROM member\n"
 	 "  JOIN label ON label.id = member.id\n"
-	 "  LEFT JOIN frame ON frame.id = label.frame\n"
-	 "  LEFT JOIN image ON image.id = frame.image\n"
-	 "  LEFT JOIN symbol ON symbol.id = frame.symbol"},
+	 JOIN_ROW("frame", "frame", "label.frame")
+	 "  LEFT JOIN image ON image.id = " FRAME_NUMBER("frame", "image") "\n"
+	 "  LEFT JOIN symbol ON symbol.id = " FRAME_NUMBER("frame", "symbol")},
 	{"pairs",
 	 "SELECT\n"
 	 "  event.run AS run, event.name AS event, pair.cpu AS cpu, task.pid AS pid, task.tid AS tid,\n"
 	 "  app.name AS app, caller_image.name AS caller_image,\n"
 	 "  coalesce(caller_symbol.demangled, caller_symbol.name) AS caller,\n"
-	 "  printf('0x%016x', caller_image.base + caller.address) AS caller_address,\n"
+	 "  " FRAME_ADDRESS("caller", "caller_image") " AS caller_address,\n"
 	 "  callee_image.name AS callee_image,\n"
 	 "  coalesce(callee_symbol.demangled, callee_symbol.name) AS callee,\n"
-	 "  printf('0x%016x', callee_image.base + callee.address) AS callee_address,\n"
+	 "  " FRAME_ADDRESS("callee", "callee_image") " AS callee_address,\n"
 	 "  pair.count AS count\n"
 	 "FROM pair\n"
 	 "  JOIN event ON event.id = pair.event\n"
 	 "  JOIN task ON task.id = pair.task\n"
 	 "  JOIN app ON app.id = task.app\n"
-	 "  JOIN frame AS caller ON caller.id = pair.caller\n"
-	 "  JOIN image AS caller_image ON caller_image.id = caller.image\n"
-	 "  LEFT JOIN symbol AS caller_symbol ON caller_symbol.id = caller.symbol\n"
-	 "  JOIN frame AS callee ON callee.id = pair.callee\n"
-	 "  JOIN image AS callee_image ON callee_image.id = callee.image\n"
-	 "  LEFT JOIN symbol AS callee_symbol ON callee_symbol.id = callee.symbol"},
+	 JOIN_ROW("frame", "caller", "pair.caller")
+	 "  CROSS JOIN image AS caller_image ON caller_image.id = " FRAME_NUMBER("caller", "image") "\n"
+	 "  LEFT JOIN symbol AS caller_symbol ON caller_symbol.id = " FRAME_NUMBER("caller", "symbol") "\n"
+	 JOIN_ROW("frame", "callee", "pair.callee")
+	 "  CROSS JOIN image AS callee_image ON callee_image.id = " FRAME_NUMBER("callee", "image") "\n"
+	 "  LEFT JOIN symbol AS callee_symbol ON callee_symbol.id = " FRAME_NUMBER("callee", "symbol")},
 	{"calls",
 	 "SELECT\n"
 	 "  timing.id AS timing, probe.run AS run, probe.kind AS kind,\n"
@@ -201,6 +191,7 @@ static const struct {
 	 "  loss.cause AS cause, loss.count AS count, loss.nanoseconds AS nanoseconds\n"
 	 "FROM loss LEFT JOIN event ON event.id = loss.event"},
 };
+/* clang-format on */
 
 void schema_add_views(struct text *sql)
 {

@@ -161,7 +161,7 @@ assert_lines() {
 	path=$(distinct image_path "$libc")
 	[[ -n $(sql "SELECT debug_file FROM image WHERE name = 'libc.so.6'") ]] ||
 		skip "libc6-dbg is not installed"
-	sql "SELECT DISTINCT printf('0x%x', frame.address),
+	sql_rows "SELECT DISTINCT printf('0x%x', frame.address),
 			symbol.name || ' ' || coalesce(aliases, ''),
 			coalesce(source_file.path, '??') || ':' || frame.line
 		FROM frame JOIN image ON image.id = frame.image

@@ -46,3 +46,33 @@ profile_with() {
 	EOF
 	assert_damaged "more than its size allows"
 }
+
+@test "a block of rows is checked as rows are" {
+	make_deep_stack 63
+	sqlite3 -bail oprofile_data/current.db "INSERT INTO stack_block
+		SELECT 1, x'a1', CAST(group_concat(mark || x'01', '') AS BLOB) FROM slot"
+	assert_equal "$(sql 'SELECT count(*), count(caller) FROM stacks')" "127|125"
+	opreport -l
+	cp oprofile_data/current.db good.db
+	local damage
+	while read -r damage; do
+		cp good.db oprofile_data/current.db
+		sqlite3 -bail oprofile_data/current.db "$damage"
+		assert_damaged "current.db"
+	done <<-'EOF'
+		UPDATE stack_block SET parent = x'a064'
+		UPDATE stack_block SET parent = x'a101a001'
+		UPDATE stack_block SET parent = x'a00a'
+		UPDATE stack_block SET parent = x'01'
+		UPDATE stack_block SET parent = x'e001'
+		UPDATE stack_block SET parent = x'a04294967297'
+		UPDATE stack_block SET parent = x'a000000000000000000001'
+		UPDATE stack_block SET frame = NULL
+		UPDATE stack_block SET frame = substr(frame, 1, 127)
+		UPDATE stack_block SET id = 0
+		UPDATE stack_block SET id = 2
+		UPDATE stack_block SET id = 1 << 40
+		DELETE FROM stack WHERE id = 63
+		ALTER TABLE stack_block RENAME parent TO old; ALTER TABLE stack_block ADD parent AS (NULL)
+	EOF
+}

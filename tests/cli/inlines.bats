@@ -100,7 +100,7 @@ assert_part_is_missed() {
 	record ./program
 	assert_contains "$(opreport --info)" "of another build"
 	# A stray sample in the C library has inlined calls of its own.
-	assert_equal "$(sql "SELECT count(*) > 0, count(inlining) FROM frame
+	assert_equal "$(sql_rows "SELECT count(*) > 0, count(inlining) FROM frame
 		JOIN image ON image.id = frame.image WHERE image.name = 'program'")" "1|0"
 }
 

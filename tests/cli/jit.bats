@@ -51,7 +51,7 @@ assert_reaches() {
 	assert_spun "symbol GLOB '$1' AND stack IN (
 		WITH RECURSIVE below(stack) AS (
 			SELECT stack FROM stacks WHERE symbol GLOB '$2'
-			UNION SELECT id FROM stack JOIN below ON parent = below.stack)
+			UNION SELECT stacks.stack FROM below JOIN stacks ON caller = below.stack)
 		SELECT stack FROM below)" 300
 }
 

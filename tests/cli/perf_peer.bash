@@ -35,7 +35,7 @@ NODES="nodes AS (SELECT stack.id AS node, stack.parent AS caller, image.name = '
 	JOIN image ON image.id = frame.image LEFT JOIN symbol ON symbol.id = frame.symbol)"
 
 our_counts() {
-	sql "WITH $NODES SELECT count || ' ' || name FROM samples JOIN nodes ON node = stack" | tally
+	sql_rows "WITH $NODES SELECT count || ' ' || name FROM samples JOIN nodes ON node = stack" | tally
 }
 
 # Leaf first, up to the first caller that is in no code: perf goes on, and we stop.
@@ -53,7 +53,7 @@ perf_stacks() {
 }
 
 our_stacks() {
-	sql "WITH RECURSIVE $NODES, path(count, next, names) AS (
+	sql_rows "WITH RECURSIVE $NODES, path(count, next, names) AS (
 			SELECT count, stack, '' FROM samples
 			UNION ALL
 			SELECT count, caller, names || ';' || name

@@ -231,7 +231,7 @@ EOF
 	EOF
 	cc -O1 -g -o inlined inlined.c
 	record ./inlined
-	sqlite3 oprofile_data/current.db "UPDATE frame SET file = NULL, line = 0, inlining = NULL;
+	edit_rows oprofile_data/current.db "UPDATE frame SET file = NULL, line = 0, inlining = NULL;
 		DELETE FROM inlining; UPDATE image SET lines = 'pending' WHERE name = 'inlined'"
 	assert_equal "$(hottest_reported)" main
 	assert_equal "$(hottest_reported --inline)" inner

@@ -46,7 +46,7 @@ assert_nearly_all_complete() {
 	all=$(count_where "app = '$1'")
 	assert_between "$all" 200 1000000
 	# By where they start, not by the mark. With no root in user code, they are in exec or exit.
-	whole=$(sql "WITH RECURSIVE walk(stack, count) AS (
+	whole=$(sql_rows "WITH RECURSIVE walk(stack, count) AS (
 			SELECT stack, count FROM samples WHERE app = '$1'
 			UNION ALL
 			SELECT parent, count FROM walk JOIN stack ON id = walk.stack WHERE parent)

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import export_parsers as parse
@@ -22,6 +23,8 @@ EVENTS = ["cpu-clock", "wall", "cpu-clock", "off-cpu", "page-faults", "CPU_CLK_U
 chance = random.Random(SEED)
 db = sqlite3.connect(DATABASE)
 db.row_factory = sqlite3.Row
+for script in "all_rows.sql", "unpack_rows.sql":
+    db.executescript((Path(__file__).parent.parent / "lib" / script).read_text())
 
 
 def vary_weights():

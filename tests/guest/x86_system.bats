@@ -359,7 +359,7 @@ in_context() {
 	assert_no_samples "symbol = 'nft_do_chain' AND NOT $(in_context 'softirq NET_RX')"
 	assert_samples 1 "app = 'sender' AND mode = 'kernel' AND $(in_context task)"
 	assert_no_samples "(mode = 'user' OR symbol = 'udp_sendmsg') AND NOT $(in_context task)"
-	assert_equal "$(sql 'SELECT count(*) FROM stack WHERE parent')" 0
+	assert_equal "$(sql 'SELECT count(caller) FROM stacks')" 0
 	run -0 opreport --db firewall.db --modules --format=csv
 	assert_matches "$output" ',interrupt,nf_tables,softirq NET_RX$'
 	assert_lacks "$output" ',app,nf_tables,sender'

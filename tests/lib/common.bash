@@ -88,6 +88,16 @@ sql() {
 	sqlite3 -readonly "${DB:-oprofile_data/current.db}" "$1"
 }
 
+# sql_rows QUERY: as sql, with every row in the tables `frame` and `stack`
+sql_rows() {
+	sqlite3 -bail -readonly "${DB:-oprofile_data/current.db}" ".read '$TESTS/lib/all_rows.sql'" "$1"
+}
+
+# edit_rows FILE SQL...: runs the statements once those tables have every row
+edit_rows() {
+	sqlite3 -bail "$1" ".read '$TESTS/lib/all_rows.sql'" ".read '$TESTS/lib/unpack_rows.sql'" "${@:2}"
+}
+
 # count_where CONDITION: the samples that meet it
 count_where() {
 	sql "SELECT coalesce(sum(count), 0) FROM samples WHERE $1"

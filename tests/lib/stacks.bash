@@ -82,7 +82,7 @@ assert_cut() {
 # inline_chains CONDITION: a line "SECTION|ADDRESS|CHAIN" for each frame that meets it. The chain
 # is "inner file:line;outer file:line;...;file:line", the last being a place in the frame's symbol.
 inline_chains() {
-	sql "WITH RECURSIVE chain(frame, next, file, line, text) AS (
+	sql_rows "WITH RECURSIVE chain(frame, next, file, line, text) AS (
 			SELECT frame.id, inlining, frame.file, frame.line, ''
 			FROM frame JOIN image ON image.id = frame.image
 				LEFT JOIN symbol ON symbol.id = frame.symbol

@@ -14,6 +14,7 @@
 
 /* clang-format off */
 #define UNIT_SUITES(X) \
+	X(blocks) \
 	X(calls) \
 	X(containers) \
 	X(counts) \

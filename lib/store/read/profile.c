@@ -85,6 +85,24 @@ struct error *profile_new_row(struct profile *profile, enum table_id table, void
 	}
 }
 
+struct error *profile_add_rows(struct profile *profile, enum table_id table, const void *rows,
+			       size_t count)
+{
+#define ADD_ROWS(table_id, type, member)                                                           \
+	case table_id:                                                                             \
+		TRY(vector_reserve(&profile->member, profile->member.count + count));              \
+		memcpy(profile->member.items + profile->member.count, rows,                        \
+		       count * sizeof(struct type));                                               \
+		profile->member.count += count;                                                    \
+		return NULL;
+
+	switch (table) {
+		STORE_TABLES(ADD_ROWS)
+	default:
+		return error_new("no such table");
+	}
+}
+
 static struct error *begin_file(struct profile *profile, const char *path)
 {
 	struct profile_file file = {.path = path};

@@ -19,6 +19,8 @@ static inline row_id resolve(const struct profile_file *file, enum table_id tabl
 
 MAKES_ERROR struct error *profile_bad_value(const struct profile_file *file, const char *table,
 					    const char *column);
+struct error *profile_add_rows(struct profile *profile, enum table_id table, const void *rows,
+			       size_t count);
 /* Adds the rows that the profile does not have yet. */
 struct error *profile_load_table(struct profile *profile, struct profile_file *file,
 				 enum table_id table);

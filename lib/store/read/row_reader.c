@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "lib/store/read/reading.h"
-#include "lib/store/schema.h"
+#include "lib/store/row_block.h"
 
 struct error *profile_bad_value(const struct profile_file *file, const char *table,
 				const char *column)
@@ -67,6 +67,17 @@ struct table_reader {
 	uint64_t text_bytes;
 };
 
+static struct error *keep_text(struct table_reader *reader, const struct column *column,
+			       const char **text, uint64_t bytes)
+{
+	/* In a crafted file, many rows can share the overflow pages of one long text. */
+	reader->text_bytes += bytes;
+	if (reader->text_bytes > most_bytes(reader->file))
+		return profile_bad_value(reader->file, table_layouts[reader->table].name,
+					 column->name);
+	return pool_adopt(&reader->profile->strings, text);
+}
+
 static struct error *read_row(void *context, sqlite3_value **values)
 {
 	struct table_reader *reader = context;
@@ -81,16 +92,108 @@ static struct error *read_row(void *context, sqlite3_value **values)
 		void *field = (char *)row + column->offset;
 		if (!read_column(file, values[i + 1], column, field))
 			return profile_bad_value(file, layout->name, column->name);
-		if (column->type != COLUMN_TEXT || !*(const char **)field)
-			continue;
-		/* In a crafted file, many rows can share the overflow pages of one long text. */
-		reader->text_bytes += (uint64_t)sqlite3_value_bytes(values[i + 1]);
-		if (reader->text_bytes > most_bytes(file))
-			return profile_bad_value(file, layout->name, column->name);
-		TRY(pool_adopt(&reader->profile->strings, field));
+		if (column->type == COLUMN_TEXT && *(const char **)field)
+			TRY(keep_text(reader, column, field,
+				      (uint64_t)sqlite3_value_bytes(values[i + 1])));
 	}
 	file->count[reader->table]++;
 	return NULL;
+}
+
+/* Those that follow the rows that have been read, and whose ids are below `end` unless it is 0. */
+static struct error *read_loose_rows(struct table_reader *reader, int64_t end)
+{
+	const struct table_layout *layout = &table_layouts[reader->table];
+	const struct connection *connection = &reader->file->source->connection;
+	row_id known = reader->file->count[reader->table];
+	struct text sql DEINIT(text_deinit) = {0};
+	text_add(&sql, "SELECT count(visit(");
+	schema_add_column_values(&sql, layout, connection->format);
+	text_add(&sql, ")) FROM %s NOT INDEXED WHERE 1", layout->name);
+	if (known)
+		text_add(&sql, " AND id > %lld", (long long)known);
+	if (end)
+		text_add(&sql, " AND id < %lld", (long long)end);
+	TRY(text_check(&sql));
+	return connection_visit(connection, sql.data, read_row, reader);
+}
+
+/* As read_column does. Where a table refers to itself, a row can name only an earlier one. */
+static bool resolve_references(const struct table_reader *reader, const struct column *column,
+			       char *rows, row_id first)
+{
+	size_t size = table_layouts[reader->table].row_size;
+	row_id before = reader->file->first[column->target];
+	bool is_own = column->target == reader->table;
+	row_id last = is_own ? first - 1 : reader->file->count[column->target];
+	for (size_t slot = 0; slot < BLOCK_ROWS; slot++, last += is_own) {
+		row_id *id = (row_id *)(rows + slot * size + column->offset);
+		if (*id ? *id > last : !column->optional)
+			return false;
+		*id += *id ? before : 0;
+	}
+	return true;
+}
+
+/* `rows` is room for a block. Its first rows may have been read before, when they were loose. */
+static struct error *read_block(struct table_reader *reader, sqlite3_stmt *query, row_id first,
+				char *rows)
+{
+	const struct table_layout *layout = &table_layouts[reader->table];
+	size_t size = layout->row_size;
+	memset(rows, 0, BLOCK_ROWS * size);
+	for (size_t i = 0; i < layout->column_count; i++) {
+		const struct column *column = &layout->columns[i];
+		struct cursor blob = connection_column_bytes(query, (int)i + 1);
+		if (!cursor_left(&blob) && column->optional && column->usual == USUALLY_NONE)
+			continue;
+		if (!row_block_unpack(layout, column, blob, first, rows) ||
+		    (column->type == COLUMN_REFERENCE &&
+		     !resolve_references(reader, column, rows, first)))
+			return profile_bad_value(reader->file, block_tables[reader->table],
+						 column->name);
+		for (size_t slot = 0; column->type == COLUMN_TEXT && slot < BLOCK_ROWS; slot++) {
+			const char **text = (const char **)(rows + slot * size + column->offset);
+			if (*text)
+				TRY(keep_text(reader, column, text, strlen(*text)));
+		}
+	}
+	row_id known = reader->file->count[reader->table] + 1 - first;
+	TRY(profile_add_rows(reader->profile, reader->table, rows + known * size,
+			     BLOCK_ROWS - known));
+	reader->file->count[reader->table] += BLOCK_ROWS - known;
+	return NULL;
+}
+
+/* Reads blocks up to the first that does not follow on. *gap_end is its first id, or else 0. */
+static struct error *read_blocks(struct table_reader *reader, int64_t *gap_end)
+{
+	const struct table_layout *layout = &table_layouts[reader->table];
+	const struct connection *connection = &reader->file->source->connection;
+	const row_id *known = &reader->file->count[reader->table];
+	struct text sql DEINIT(text_deinit) = {0};
+	text_add(&sql, "SELECT ");
+	schema_add_column_names(&sql, layout);
+	text_add(&sql, " FROM %s NOT INDEXED WHERE id >= %u", block_tables[reader->table],
+		 (*known + 1) / BLOCK_ROWS);
+	TRY(text_check(&sql));
+	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
+	TRY(connection_prepare(connection, sql.data, &query));
+	char *rows CLEANUP(free) = calloc(BLOCK_ROWS, layout->row_size);
+	TRY_ALLOC(rows);
+	int status;
+	while ((status = sqlite3_step(query)) == SQLITE_ROW) {
+		int64_t block = sqlite3_column_int64(query, 0);
+		if (block < 1 || block > INT32_MAX / BLOCK_ROWS ||
+		    block < (*known + 1) / BLOCK_ROWS)
+			return profile_bad_value(reader->file, block_tables[reader->table], "id");
+		*gap_end = block * BLOCK_ROWS;
+		if (*gap_end > *known + 1)
+			return NULL;
+		TRY(read_block(reader, query, (row_id)*gap_end, rows));
+	}
+	*gap_end = 0;
+	return status == SQLITE_DONE ? NULL : connection_error(connection);
 }
 
 struct error *profile_load_table(struct profile *profile, struct profile_file *file,
@@ -102,13 +205,17 @@ struct error *profile_load_table(struct profile *profile, struct profile_file *f
 		return NULL;
 	connection_set_step_limit(connection, most_bytes(file));
 	TRY(connection_check_sources(connection, layout));
-	struct text sql DEINIT(text_deinit) = {0};
-	text_add(&sql, "SELECT count(visit(");
-	schema_add_column_values(&sql, layout, connection->format);
-	text_add(&sql, ")) FROM %s NOT INDEXED", layout->name);
-	if (file->count[table])
-		text_add(&sql, " WHERE id > %lld", (long long)file->count[table]);
-	TRY(text_check(&sql));
-	return connection_visit(connection, sql.data, read_row,
-				&(struct table_reader){profile, file, table, 0});
+	struct table_reader reader = {profile, file, table, 0};
+	if (!block_tables[table] || connection->format < 2)
+		return read_loose_rows(&reader, 0);
+	TRY(connection_check_table(connection, block_tables[table]));
+	for (;;) {
+		int64_t gap_end = 0;
+		TRY(read_blocks(&reader, &gap_end));
+		TRY(read_loose_rows(&reader, gap_end));
+		if (!gap_end)
+			return NULL;
+		if (file->count[table] + 1 != gap_end)
+			return profile_bad_value(file, layout->name, "id");
+	}
 }

@@ -75,10 +75,9 @@ static struct error *next_time_list(struct scan_state *state, const struct profi
 	int status = sqlite3_step(state->time_query);
 	if (status != SQLITE_ROW && status != SQLITE_DONE)
 		return connection_error(&file->source->connection);
-	const void *bytes = status == SQLITE_ROW ? sqlite3_column_blob(state->time_query, 1) : NULL;
-	size_t size = bytes ? (size_t)sqlite3_column_bytes(state->time_query, 1) : 0;
-	state->time_list = cursor_over(bytes ? bytes : "", size);
-	state->text_bytes += size;
+	state->time_list = status == SQLITE_ROW ? connection_column_bytes(state->time_query, 1)
+						: cursor_over("", 0);
+	state->text_bytes += cursor_left(&state->time_list);
 	return NULL;
 }
 

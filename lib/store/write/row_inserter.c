@@ -2,18 +2,16 @@
 
 #include "lib/store/schema.h"
 
-/* Starting and ending a statement costs more than a short row does. */
-enum {
-	ROWS_PER_STATEMENT = 32
-};
-
 struct error *row_inserter_init(struct row_inserter *writer, const struct connection *connection)
 {
 	writer->connection = connection;
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
 		int64_t last;
 		TRY(connection_get_last_id(connection, table_layouts[table].name, &last));
-		writer->tables[table].last_id = (row_id)last;
+		struct written_table *written = &writer->tables[table];
+		written->last_id = (row_id)last;
+		if (block_tables[table])
+			TRY(block_writer_init(&written->blocks, writer, table, &written->last_id));
 	}
 	return NULL;
 }
@@ -21,30 +19,23 @@ struct error *row_inserter_init(struct row_inserter *writer, const struct connec
 void row_inserter_deinit(struct row_inserter *writer)
 {
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-		sqlite3_finalize(writer->tables[table].put_one);
-		sqlite3_finalize(writer->tables[table].put_many);
-		free(writer->tables[table].held);
+		sqlite3_finalize(writer->tables[table].put);
+		block_writer_deinit(&writer->tables[table].blocks);
 	}
 }
 
 static struct error *prepare(const struct row_inserter *writer, const struct table_layout *layout,
-			     unsigned rows, sqlite3_stmt **statement)
+			     sqlite3_stmt **statement)
 {
 	struct text sql DEINIT(text_deinit) = {0};
-	/* For several rows, REPLACE would keep a journal in order to undo a part of them. */
-	text_add(&sql, "INSERT OR %s INTO %s(", rows == 1 ? "REPLACE" : "FAIL", layout->name);
+	text_add(&sql, "INSERT OR REPLACE INTO %s(", layout->name);
 	schema_add_column_names(&sql, layout);
-	text_add(&sql, ") VALUES");
-	for (unsigned row = 0; row < rows; row++) {
-		/* SQLite gives new rows the next ids, as we did, and so need not look for them
-		 * first. */
-		text_add(&sql, "%s(%s", row ? ", " : "", rows == 1 ? "?" : "NULL");
-		for (size_t i = 0; i < layout->column_count; i++) {
-			text_add(&sql, ", ");
-			schema_add_parameter(&sql, &layout->columns[i]);
-		}
-		text_add(&sql, ")");
+	text_add(&sql, ") VALUES(?");
+	for (size_t i = 0; i < layout->column_count; i++) {
+		text_add(&sql, ", ");
+		schema_add_parameter(&sql, &layout->columns[i]);
 	}
+	text_add(&sql, ")");
 	TRY(text_check(&sql));
 	return connection_prepare(writer->connection, sql.data, statement);
 }
@@ -89,64 +80,37 @@ static void bind_column(sqlite3_stmt *statement, int place, const struct column 
 	}
 }
 
-/* `count` is 1 or ROWS_PER_STATEMENT. */
-static struct error *write_rows(struct row_inserter *writer, enum table_id table, const char *rows,
-				unsigned count, row_id first_id)
+struct error *row_inserter_write(struct row_inserter *writer, enum table_id table, const void *row,
+				 row_id id)
 {
 	const struct table_layout *layout = &table_layouts[table];
-	struct written_table *written = &writer->tables[table];
-	sqlite3_stmt **statement = count == 1 ? &written->put_one : &written->put_many;
+	sqlite3_stmt **statement = &writer->tables[table].put;
 	if (!*statement)
-		TRY(prepare(writer, layout, count, statement));
-	int place = 1;
-	for (unsigned row = 0; row < count; row++, rows += layout->row_size) {
-		if (count == 1)
-			sqlite3_bind_int64(*statement, place++, first_id);
-		for (size_t i = 0; i < layout->column_count; i++)
-			bind_column(*statement, place++, &layout->columns[i],
-				    rows + layout->columns[i].offset);
-	}
+		TRY(prepare(writer, layout, statement));
+	sqlite3_bind_int64(*statement, 1, id);
+	for (size_t i = 0; i < layout->column_count; i++)
+		bind_column(*statement, (int)i + 2, &layout->columns[i],
+			    (const char *)row + layout->columns[i].offset);
 	return connection_execute(writer->connection, *statement);
-}
-
-static struct error *write_held(struct row_inserter *writer, enum table_id table)
-{
-	struct written_table *written = &writer->tables[table];
-	unsigned count = written->held_count, step = count == ROWS_PER_STATEMENT ? count : 1;
-	written->held_count = 0;
-	for (unsigned i = 0; i < count; i += step)
-		TRY(write_rows(writer, table, written->held + i * table_layouts[table].row_size,
-			       step, written->last_id - count + 1 + i));
-	return NULL;
-}
-
-/* Only the numerous rows, and none with text, which is the caller's. */
-static bool can_hold(enum table_id table, const void *row)
-{
-	return table == TABLE_STACK ||
-	       (table == TABLE_FRAME && !((const struct frame *)row)->section);
 }
 
 struct error *row_inserter_put(struct row_inserter *writer, enum table_id table, const void *row,
 			       row_id *id)
 {
 	struct written_table *written = &writer->tables[table];
-	if (*id || !can_hold(table, row)) {
-		TRY(write_held(writer, table));
-		*id = *id ? *id : ++written->last_id;
-		return write_rows(writer, table, row, 1, *id);
-	}
-	size_t size = table_layouts[table].row_size;
-	if (!written->held)
-		TRY_ALLOC(written->held = calloc(ROWS_PER_STATEMENT, size));
-	memcpy(written->held + written->held_count++ * size, row, size);
-	*id = ++written->last_id;
-	return written->held_count == ROWS_PER_STATEMENT ? write_held(writer, table) : NULL;
+	bool is_new = !*id;
+	*id = is_new ? ++written->last_id : *id;
+	if (!block_tables[table])
+		return row_inserter_write(writer, table, row, *id);
+	return is_new ? block_writer_add(&written->blocks, row, *id)
+		      : block_writer_replace(&written->blocks, row, *id);
 }
 
 struct error *row_inserter_flush(struct row_inserter *writer)
 {
-	for (enum table_id table = 0; table < TABLE_COUNT; table++)
-		TRY(write_held(writer, table));
+	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+		if (block_tables[table])
+			TRY(block_writer_flush(&writer->tables[table].blocks));
+	}
 	return NULL;
 }

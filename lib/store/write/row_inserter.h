@@ -4,15 +4,14 @@
 
 #include "lib/store/connection.h"
 #include "lib/store/model.h"
+#include "lib/store/write/block_writer.h"
 
 struct row_inserter {
 	const struct connection *connection;
 	struct written_table {
-		sqlite3_stmt *put_one, *put_many;
+		sqlite3_stmt *put;
 		row_id last_id;
-		/* The last rows, if they wait for more to share a statement with. */
-		char *held;
-		unsigned held_count;
+		struct block_writer blocks;
 	} tables[TABLE_COUNT];
 };
 
@@ -22,6 +21,9 @@ void row_inserter_deinit(struct row_inserter *writer);
 /* Adds the row and sets *id if that is 0; otherwise replaces that row. */
 struct error *row_inserter_put(struct row_inserter *writer, enum table_id table, const void *row,
 			       row_id *id);
+/* For block_writer.c: writes a loose row now. */
+struct error *row_inserter_write(struct row_inserter *writer, enum table_id table, const void *row,
+				 row_id id);
 /* Before a commit. */
 struct error *row_inserter_flush(struct row_inserter *writer);
 

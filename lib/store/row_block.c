@@ -1,0 +1,146 @@
+#include "lib/store/row_block.h"
+
+/* 18 digits, which CAST reads exactly. Larger numbers are kernel addresses in no known image. */
+#define NUMBER_LIMIT UINT64_C(1000000000000000000)
+enum {
+	MAX_NUMBER_BYTES = 9
+};
+
+static uint64_t usual_number(const struct column *column, row_id id)
+{
+	return column->usual == USUALLY_OWN_ID        ? id
+	       : column->usual == USUALLY_PREVIOUS_ID ? id - 1
+						      : 0;
+}
+
+/* A negative number becomes one that is too large to pack, as does a type that no block has. */
+static uint64_t get_number(const struct column *column, const void *field)
+{
+	switch (column->type) {
+	case COLUMN_REFERENCE:
+		return *(const row_id *)field;
+	case COLUMN_U64:
+		return *(const uint64_t *)field;
+	case COLUMN_I32:
+		return (uint64_t)(int64_t)(*(const int32_t *)field);
+	case COLUMN_BOOL:
+		return *(const bool *)field;
+	default:
+		return NUMBER_LIMIT;
+	}
+}
+
+/* False if the member cannot hold it. */
+static inline bool set_number(const struct column *column, void *field, uint64_t number)
+{
+	switch (column->type) {
+	case COLUMN_REFERENCE:
+		*(row_id *)field = (row_id)number;
+		return number <= INT32_MAX;
+	case COLUMN_U64:
+		*(uint64_t *)field = number;
+		return true;
+	case COLUMN_I32:
+		*(int32_t *)field = (int32_t)number;
+		return number <= INT32_MAX;
+	case COLUMN_BOOL:
+		*(bool *)field = number;
+		return number <= 1;
+	default:
+		return false;
+	}
+}
+
+static bool is_ascii(const char *text)
+{
+	while (*text && (unsigned char)*text < 0x80)
+		text++;
+	return !*text;
+}
+
+bool row_block_can_pack(const struct table_layout *layout, const void *rows)
+{
+	for (size_t i = 0; i < layout->column_count; i++) {
+		const struct column *column = &layout->columns[i];
+		for (size_t slot = 0; slot < BLOCK_ROWS; slot++) {
+			const void *field =
+				(const char *)rows + slot * layout->row_size + column->offset;
+			if (column->type == COLUMN_TEXT
+				    ? !is_ascii(or_empty(*(const char *const *)field))
+				    : get_number(column, field) >= NUMBER_LIMIT)
+				return false;
+		}
+	}
+	return true;
+}
+
+static struct error *add_value(block_blob *blob, unsigned slot, const void *bytes, size_t size)
+{
+	TRY(vector_reserve(blob, blob->count + 1 + size));
+	blob->items[blob->count] = (unsigned char)(FIRST_MARK + slot);
+	memcpy(blob->items + blob->count + 1, bytes, size);
+	blob->count += 1 + size;
+	return NULL;
+}
+
+static struct error *add_number(block_blob *blob, unsigned slot, uint64_t number)
+{
+	unsigned char bytes[MAX_NUMBER_BYTES];
+	size_t at = sizeof(bytes);
+	for (; number; number /= 100)
+		bytes[--at] = (unsigned char)(number % 100 / 10 << 4 | number % 10);
+	return add_value(blob, slot, bytes + at, sizeof(bytes) - at);
+}
+
+struct error *row_block_pack(const struct table_layout *layout, const struct column *column,
+			     const void *rows, row_id first, block_blob *blob)
+{
+	for (unsigned slot = 0; slot < BLOCK_ROWS; slot++) {
+		const void *field = (const char *)rows + slot * layout->row_size + column->offset;
+		if (column->type == COLUMN_TEXT) {
+			const char *text = *(const char *const *)field;
+			if (text)
+				TRY(add_value(blob, slot, text, strlen(text) + 1));
+		} else if (get_number(column, field) != usual_number(column, first + slot)) {
+			TRY(add_number(blob, slot, get_number(column, field)));
+		}
+	}
+	return NULL;
+}
+
+static inline bool take_number(struct cursor *blob, uint64_t *number)
+{
+	const unsigned char *at = blob->at;
+	bool is_decimal = true;
+	uint64_t value = 0;
+	for (; at < blob->end && *at < FIRST_MARK; at++) {
+		value = value * 100 + (*at >> 4) * 10U + (*at & 0xf);
+		is_decimal &= (*at & 0xf) < 10;
+	}
+	bool is_valid = is_decimal && at - blob->at <= MAX_NUMBER_BYTES;
+	*number = value;
+	blob->at = at;
+	return is_valid;
+}
+
+bool row_block_unpack(const struct table_layout *layout, const struct column *column,
+		      struct cursor blob, row_id first, void *rows)
+{
+	char *fields = (char *)rows + column->offset;
+	for (unsigned slot = 0; column->usual != USUALLY_NONE && slot < BLOCK_ROWS; slot++)
+		set_number(column, fields + slot * layout->row_size,
+			   usual_number(column, first + slot));
+	for (unsigned next = 0; cursor_left(&blob);) {
+		unsigned slot = *blob.at++ - (unsigned)FIRST_MARK;
+		if (slot < next || slot >= BLOCK_ROWS)
+			return false;
+		next = slot + 1;
+		void *field = fields + slot * layout->row_size;
+		uint64_t number;
+		if (column->type == COLUMN_TEXT)
+			*(const char **)field = cursor_string(&blob);
+		else if (!take_number(&blob, &number) || !set_number(column, field, number))
+			return false;
+	}
+	return !blob.failed;
+}
