@@ -316,18 +316,23 @@ const struct table_layout table_layouts[TABLE_COUNT] = {STORE_TABLES(LAYOUT)};
 const char *const block_tables[TABLE_COUNT] = {
 	[TABLE_FRAME] = "frame_block", [TABLE_STACK] = "stack_block"};
 
-/* count_list.h describes `counts`. */
+/* count_list.h describes `counts` and `base`, which came with format 2. */
+#define BASE_COLUMN "base INTEGER NOT NULL DEFAULT 0"
 static const char counts_sql[] = "CREATE TABLE sample(\n"
 				 "  slice INTEGER NOT NULL,\n"
 				 "  part INTEGER NOT NULL,\n"
 				 "  context INTEGER NOT NULL REFERENCES context,\n"
 				 "  counts TEXT NOT NULL,\n"
+				 "  " BASE_COLUMN ",\n"
 				 "  PRIMARY KEY(slice, part)) WITHOUT ROWID;\n"
 				 "CREATE TABLE total(\n"
 				 "  id INTEGER PRIMARY KEY,\n"
 				 "  event INTEGER NOT NULL REFERENCES event,\n"
 				 "  app INTEGER NOT NULL REFERENCES app,\n"
-				 "  counts TEXT NOT NULL);\n";
+				 "  counts TEXT NOT NULL,\n"
+				 "  " BASE_COLUMN ");\n";
+static const char add_bases_sql[] = "ALTER TABLE sample ADD COLUMN " BASE_COLUMN ";\n"
+				    "ALTER TABLE total ADD COLUMN " BASE_COLUMN ";\n";
 
 /* time_list.h describes `times`. It came with format 2. */
 static const char times_sql[] = "CREATE TABLE sample_time(\n"
@@ -445,6 +450,8 @@ void schema_add_upgrade(struct text *sql, int format)
 		else
 			add_table(sql, &table_layouts[i]);
 	}
+	if (format == 1)
+		text_add(sql, "%s", add_bases_sql);
 	if (format < 2) {
 		text_add(sql, "%s", times_sql);
 		add_block_tables(sql);

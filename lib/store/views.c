@@ -7,9 +7,10 @@
  * file that is not trusted.
  */
 #define AFTER_COMMA(text) "substr(" text ", instr(" text ", ',') + 1)"
-#define ENTRY_STACK "CAST(coalesce(entry.atom, substr(entry.value, 2)) AS INTEGER)"
+#define ENTRY_STACK                                                                                \
+	"CAST(sample.base + coalesce(entry.atom, CAST(substr(entry.value, 2) AS INTEGER)) AS INTEGER)"
 #define ENTRY_TAIL AFTER_COMMA("entry.value")
-#define ENTRY_COUNT "CASE WHEN entry.atom THEN 1 ELSE CAST(" ENTRY_TAIL " AS INTEGER) END"
+#define ENTRY_COUNT "CASE WHEN entry.atom NOT NULL THEN 1 ELSE CAST(" ENTRY_TAIL " AS INTEGER) END"
 #define ENTRY_WEIGHT                                                                               \
 	"CASE WHEN entry.value GLOB '*,*,*'\n"                                                     \
 	"    THEN CAST(" AFTER_COMMA(ENTRY_TAIL) " AS INTEGER)\n"                                  \

@@ -124,6 +124,8 @@ sql_write() {
 		UPDATE frame SET image = 999
 		UPDATE frame SET id = id + 1000
 		UPDATE total SET counts = '[100]'
+		UPDATE total SET counts = '[1]', base = 100
+		UPDATE total SET counts = '[2]', base = -1
 		UPDATE total SET counts = '[[1,-5]]'
 		UPDATE total SET counts = '[[1,0]]'
 		UPDATE total SET counts = '[[1,9000000000000000000,1],[1,9000000000000000000,1]]'

@@ -36,15 +36,18 @@ def vary_weights():
         "total",
         f"event IN ({clock})",
     ):
-        for (counts,) in db.execute(f"SELECT counts FROM {table} WHERE {condition}").fetchall():
+        rows = db.execute(f"SELECT counts, base FROM {table} WHERE {condition}").fetchall()
+        for counts, base in rows:
             entries = [
                 each[:2] if isinstance(each, list) else [each, 1] for each in json.loads(counts)
             ]
             for entry in entries:
-                entry.append(entry[1] * weights.setdefault(entry[0], 10 ** chance.randint(5, 7)))
+                weight = weights.setdefault(base + entry[0], 10 ** chance.randint(5, 7))
+                entry.append(entry[1] * weight)
             packed = json.dumps(entries, separators=(",", ":"))
             db.execute(
-                f"UPDATE {table} SET counts = ? WHERE counts = ? AND {condition}", (packed, counts)
+                f"UPDATE {table} SET counts = ? WHERE counts = ? AND base = ? AND {condition}",
+                (packed, counts, base),
             )
     db.commit()
 

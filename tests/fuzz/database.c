@@ -120,13 +120,19 @@ static const char *const lists[] = {"[1]",
 				    "[[",
 				    "[0]",
 				    NULL};
-static const struct column count_columns[][3] = {
-	{{.name = "slice"}, {.name = "context"}, {.name = "counts", .choices = lists}},
-	{{.name = "event"}, {.name = "app"}, {.name = "counts", .choices = lists}},
+static const struct column count_columns[][4] = {
+	{{.name = "slice"},
+	 {.name = "context"},
+	 {.name = "counts", .choices = lists},
+	 {.name = "base"}},
+	{{.name = "event"},
+	 {.name = "app"},
+	 {.name = "counts", .choices = lists},
+	 {.name = "base"}},
 	{{.name = "slice"}, {.name = "part"}, {.name = "times"}},
 };
-static const struct table_layout count_layouts[] = {{"sample", 0, count_columns[0], 3},
-						    {"total", 0, count_columns[1], 3},
+static const struct table_layout count_layouts[] = {{"sample", 0, count_columns[0], 4},
+						    {"total", 0, count_columns[1], 4},
 						    {"sample_time", 0, count_columns[2], 3}};
 
 static void add_value(struct text *sql, const struct column *column, unsigned value)

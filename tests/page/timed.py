@@ -58,6 +58,6 @@ for line in sys.stdin:
         start += length
 for second, rows in seconds.items():
     for part, (context, counts, times) in enumerate(rows):
-        db.execute("INSERT INTO sample VALUES (?, ?, ?, ?)", (second, part, context, counts))
+        db.execute("INSERT INTO sample VALUES (?, ?, ?, ?, 0)", (second, part, context, counts))
         db.execute("INSERT INTO sample_time VALUES (?, ?, ?)", (second, part, times))
 db.commit()

@@ -132,7 +132,7 @@ static void assert_views(const struct scene *scene)
 	assert_false(sqlite3_prepare_v2(
 		db,
 		"SELECT stack, s.symbol, s.address, s.file, s.line, caller, section, mode = 'idle',"
-		" samples.address = s.address AND samples.symbol IS s.symbol AND"
+		" count = 1 AND samples.address = s.address AND samples.symbol IS s.symbol AND"
 		" samples.file IS s.file AND samples.line IS s.line"
 		" FROM samples JOIN stacks AS s USING (stack) ORDER BY 1",
 		-1, &row, NULL));

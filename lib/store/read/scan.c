@@ -102,14 +102,14 @@ static struct error *take_times(struct scan_state *state, const struct profile_f
 }
 
 static struct error *scan_list(struct scan_state *state, const struct profile_file *file,
-			       struct sample sample, const char *list)
+			       struct sample sample, const char *list, uint64_t base)
 {
 	uint64_t period = state->profile->events.items[sample.event].period;
 	struct list_reader reader = {.at = list};
 	struct stack_count entry;
 	enum list_step step;
 	while ((step = count_list_next(&reader, &entry)) == LIST_ENTRY) {
-		sample.stack = resolve(file, TABLE_STACK, (int64_t)entry.stack);
+		sample.stack = resolve(file, TABLE_STACK, (int64_t)(base + entry.stack));
 		sample.count = entry.count;
 		sample.weight = entry.weight;
 		if ((!entry.has_weight &&
@@ -134,9 +134,10 @@ static struct error *scan_query(struct scan_state *state, const struct profile_f
 		state->text_bytes += (uint64_t)sqlite3_column_bytes(query, 2);
 		if (state->text_bytes > most_bytes(file))
 			return connection_overfull(&file->source->connection);
-		if (!owner.event || !owner.app || !list)
+		int64_t base = sqlite3_column_int64(query, 3);
+		if (!owner.event || !owner.app || !list || base < 0)
 			return impossible_sample(file);
-		TRY(scan_list(state, file, owner, list));
+		TRY(scan_list(state, file, owner, list, (uint64_t)base));
 	}
 	return status == SQLITE_DONE ? NULL : connection_error(&file->source->connection);
 }
@@ -159,8 +160,11 @@ static struct error *scan_slices(struct scan_state *state, const struct profile_
 		return NULL;
 	const struct connection *connection = &file->source->connection;
 	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
-	TRY(prepare_range(file, "SELECT slice, context, counts FROM sample" IN_RANGE, first, end,
-			  &query));
+	TRY(prepare_range(file,
+			  connection->format < 2
+				  ? "SELECT slice, context, counts, 0 FROM sample" IN_RANGE
+				  : "SELECT slice, context, counts, base FROM sample" IN_RANGE,
+			  first, end, &query));
 	if (state->scan->detailed && state->scan->with_times && connection->format >= 2) {
 		TRY(connection_check_table(connection, "sample_time"));
 		TRY(prepare_range(file, "SELECT slice, times FROM sample_time" IN_RANGE, first, end,
@@ -176,8 +180,12 @@ static struct error *scan_slices(struct scan_state *state, const struct profile_
 
 static struct error *scan_totals(struct scan_state *state, const struct profile_file *file)
 {
+	const struct connection *connection = &file->source->connection;
 	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
-	TRY(connection_prepare(&file->source->connection, "SELECT event, app, counts FROM total",
+	TRY(connection_prepare(connection,
+			       connection->format < 2
+				       ? "SELECT event, app, counts, 0 FROM total"
+				       : "SELECT event, app, counts, base FROM total",
 			       &query));
 	TRY(scan_query(state, file, query, true));
 

@@ -19,6 +19,7 @@ struct written_event {
 };
 
 struct queued_count {
+	uint64_t owner; /* what the entries of a row share */
 	struct stack_count entry;
 	const struct sample *sample; /* NULL for a total */
 	size_t by_weight; /* 1 + where its times begin in that vector; 0 if it has all the sample's
@@ -37,11 +38,12 @@ struct error *count_writer_init(struct count_writer *writer, const struct connec
 	writer->connection = connection;
 	writer->totals = TABLE_OF(struct total);
 	TRY(connection_prepare(
-		connection, "INSERT INTO sample(slice, part, context, counts) VALUES(?, ?, ?, ?)",
+		connection,
+		"INSERT INTO sample(slice, part, context, counts, base) VALUES(?, ?, ?, ?, ?)",
 		&writer->add_sample));
-	TRY(connection_prepare(connection,
-			       "INSERT INTO total(id, event, app, counts) VALUES(?, ?, ?, ?)",
-			       &writer->add_total));
+	TRY(connection_prepare(
+		connection, "INSERT INTO total(id, event, app, counts, base) VALUES(?, ?, ?, ?, ?)",
+		&writer->add_total));
 	TRY(connection_prepare(connection,
 			       "INSERT INTO sample_time(slice, part, times) VALUES(?, ?, ?)",
 			       &writer->add_times));
@@ -88,8 +90,8 @@ static struct error *queue(struct count_writer *writer, uint64_t owner, row_id e
 			   struct stack_count entry, const struct sample *sample)
 {
 	entry.has_weight = entry.weight != usual_weight(writer, event, entry.count);
-	TRY(sorter_add(&writer->sorter, owner, writer->queued.count));
-	return vector_push(&writer->queued, (struct queued_count){entry, sample, 0});
+	TRY(sorter_add(&writer->sorter, entry.stack, writer->queued.count));
+	return vector_push(&writer->queued, (struct queued_count){owner, entry, sample, 0});
 }
 
 static int compare_weights(const void *left, const void *right)
@@ -168,20 +170,34 @@ static struct error *write_times(struct count_writer *writer)
 /* Binds the three columns before `counts`, and gives the statement. */
 typedef sqlite3_stmt *row_starter(struct count_writer *writer, uint64_t owner);
 
-static struct error *write_queue(struct count_writer *writer, row_starter *start_row)
+/* By owner, and then by stack. That shortens the lists, and a reader meets stacks in order. */
+static struct error *sort_queue(struct count_writer *writer)
 {
 	TRY(sorter_sort(&writer->sorter));
+	vector_for_each(next, &writer->sorter.order)
+		next->key = writer->queued.items[next->index].owner;
+	return sorter_sort(&writer->sorter);
+}
+
+static struct error *write_queue(struct count_writer *writer, row_starter *start_row)
+{
+	TRY(sort_queue(writer));
 	const struct sort_key *end = writer->sorter.order.items + writer->sorter.order.count;
 	struct count_list list = {0};
+	uint64_t base = 0;
 	vector_for_each(next, &writer->sorter.order) {
 		const struct queued_count *queued = &writer->queued.items[next->index];
-		count_list_add(&list, queued->entry);
+		struct stack_count entry = queued->entry;
+		base = list.length ? base : entry.stack;
+		entry.stack -= base;
+		count_list_add(&list, entry);
 		if (queued->sample && writer->resolution)
 			TRY(add_times(writer, queued));
 		if (next + 1 < end && next[1].key == next->key && list.length < COUNT_LIST_FULL)
 			continue;
 		sqlite3_stmt *statement = start_row(writer, next->key);
 		sqlite3_bind_text(statement, 4, list.text, (int)list.length, SQLITE_STATIC);
+		sqlite3_bind_int64(statement, 5, (int64_t)base);
 		TRY(connection_execute(writer->connection, statement));
 		list.length = 0;
 		if (writer->times.count >= (next + 1 < end ? TIME_LIST_FULL : 1))

@@ -11,7 +11,7 @@
 struct count_writer {
 	const struct connection *connection;
 	sqlite3_stmt *add_sample, *add_times, *add_total, *drop_totals;
-	VECTOR(struct queued_count) queued; /* the sorter has their contexts */
+	VECTOR(struct queued_count) queued;
 	struct sorter sorter;
 	VECTOR(struct sample_time) by_weight; /* of the queued samples that a field weighs */
 	VECTOR(struct written_event) events;
