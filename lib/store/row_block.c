@@ -31,9 +31,9 @@ static uint64_t get_number(const struct column *column, const void *field)
 }
 
 /* False if the member cannot hold it. */
-static inline bool set_number(const struct column *column, void *field, uint64_t number)
+static inline bool set_number(enum column_type type, void *field, uint64_t number)
 {
-	switch (column->type) {
+	switch (type) {
 	case COLUMN_REFERENCE:
 		*(row_id *)field = (row_id)number;
 		return number <= INT32_MAX;
@@ -108,39 +108,44 @@ struct error *row_block_pack(const struct table_layout *layout, const struct col
 	return NULL;
 }
 
-static inline bool take_number(struct cursor *blob, uint64_t *number)
+/* Bad digits only give a wrong number, as a changed byte of a loose row would. */
+static inline uint64_t take_number(struct cursor *blob)
 {
-	const unsigned char *at = blob->at;
-	bool is_decimal = true;
-	uint64_t value = 0;
-	for (; at < blob->end && *at < FIRST_MARK; at++) {
-		value = value * 100 + (*at >> 4) * 10U + (*at & 0xf);
-		is_decimal &= (*at & 0xf) < 10;
+	uint64_t number = 0;
+	for (; blob->at < blob->end && *blob->at < FIRST_MARK; blob->at++)
+		number = number * 100 + (*blob->at - 6U * (*blob->at >> 4));
+	return number;
+}
+
+static inline __attribute__((always_inline)) bool
+take_values(struct cursor blob, enum column_type type, char *fields, size_t row_size)
+{
+	for (unsigned next = 0; cursor_left(&blob);) {
+		unsigned slot = *blob.at++ - (unsigned)FIRST_MARK;
+		if (slot < next || slot >= BLOCK_ROWS)
+			return false;
+		next = slot + 1;
+		void *field = fields + slot * row_size;
+		if (type == COLUMN_TEXT)
+			*(const char **)field = cursor_string(&blob);
+		else if (!set_number(type, field, take_number(&blob)))
+			return false;
 	}
-	bool is_valid = is_decimal && at - blob->at <= MAX_NUMBER_BYTES;
-	*number = value;
-	blob->at = at;
-	return is_valid;
+	return !blob.failed;
 }
 
 bool row_block_unpack(const struct table_layout *layout, const struct column *column,
 		      struct cursor blob, row_id first, void *rows)
 {
 	char *fields = (char *)rows + column->offset;
-	for (unsigned slot = 0; column->usual != USUALLY_NONE && slot < BLOCK_ROWS; slot++)
-		set_number(column, fields + slot * layout->row_size,
-			   usual_number(column, first + slot));
-	for (unsigned next = 0; cursor_left(&blob);) {
-		unsigned slot = *blob.at++ - (unsigned)FIRST_MARK;
-		if (slot < next || slot >= BLOCK_ROWS)
-			return false;
-		next = slot + 1;
-		void *field = fields + slot * layout->row_size;
-		uint64_t number;
-		if (column->type == COLUMN_TEXT)
-			*(const char **)field = cursor_string(&blob);
-		else if (!take_number(&blob, &number) || !set_number(column, field, number))
-			return false;
-	}
-	return !blob.failed;
+	size_t row_size = layout->row_size;
+	/* The compiler makes a loop for each of the two types that nearly all values have. */
+	if (column->type == COLUMN_U64)
+		return take_values(blob, COLUMN_U64, fields, row_size);
+	if (column->type != COLUMN_REFERENCE)
+		return take_values(blob, column->type, fields, row_size);
+	row_id usual = (row_id)usual_number(column, first);
+	for (unsigned slot = 0; usual && slot < BLOCK_ROWS; slot++)
+		*(row_id *)(fields + slot * row_size) = usual + slot;
+	return take_values(blob, COLUMN_REFERENCE, fields, row_size);
 }

@@ -21,7 +21,7 @@ enum column_type {
 	COLUMN_REFERENCE,
 };
 
-/* The value that takes no room in a block of rows. views.c has to know it too. */
+/* The reference that takes no room in a block of rows. block_views.h has to know it too. */
 enum usual_value {
 	USUALLY_NONE, /* 0 or NULL */
 	USUALLY_OWN_ID,

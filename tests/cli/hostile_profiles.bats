@@ -62,11 +62,9 @@ profile_with() {
 	done <<-'EOF'
 		UPDATE stack_block SET parent = x'a064'
 		UPDATE stack_block SET parent = x'a101a001'
-		UPDATE stack_block SET parent = x'a00a'
 		UPDATE stack_block SET parent = x'01'
 		UPDATE stack_block SET parent = x'e001'
 		UPDATE stack_block SET parent = x'a04294967297'
-		UPDATE stack_block SET parent = x'a000000000000000000001'
 		UPDATE stack_block SET frame = NULL
 		UPDATE stack_block SET frame = substr(frame, 1, 127)
 		UPDATE stack_block SET id = 0

@@ -123,14 +123,16 @@ static bool resolve_references(const struct table_reader *reader, const struct c
 			       char *rows, row_id first)
 {
 	size_t size = table_layouts[reader->table].row_size;
-	row_id before = reader->file->first[column->target];
+	char *fields = rows + column->offset;
+	row_id least = !column->optional, before = reader->file->first[column->target];
 	bool is_own = column->target == reader->table;
 	row_id last = is_own ? first - 1 : reader->file->count[column->target];
 	for (size_t slot = 0; slot < BLOCK_ROWS; slot++, last += is_own) {
-		row_id *id = (row_id *)(rows + slot * size + column->offset);
-		if (*id ? *id > last : !column->optional)
+		row_id id = *(row_id *)(fields + slot * size);
+		if (id < least || id > last)
 			return false;
-		*id += *id ? before : 0;
+		if (before && id)
+			*(row_id *)(fields + slot * size) = before + id;
 	}
 	return true;
 }
