@@ -95,8 +95,17 @@ static row_id find_waiting_caller(const struct selector *selector, row_id app, r
 	return stack;
 }
 
-static void tally_sample(struct event_tally *tally, const struct sample *sample)
+static struct event_tally *tally_of(const struct selector *selector, const struct sample *sample)
 {
+	return &selector->tallies.items[selector->event_columns.items[sample->event]];
+}
+
+static inline void tally_sample(struct selector *selector, const struct sample *sample)
+{
+	selector->selection->profile_has_samples = true;
+	selector->selection->all_samples += sample->count;
+	selector->tallies.items[sample->event].has_own_samples = true;
+	struct event_tally *tally = tally_of(selector, sample);
 	if (!tally->samples && sample->count)
 		tally->first_weight = sample->weight / sample->count;
 	tally->samples += sample->count;
@@ -109,16 +118,10 @@ static uint64_t into_steps(const struct selection_options *options, uint64_t tim
 	return time > options->step_origin ? time - options->step_origin : 0;
 }
 
-static struct error *add_sample(struct selector *selector, const struct sample *sample,
-				uint64_t time)
+static struct error *select_sample(struct selector *selector, const struct sample *sample,
+				   uint64_t time)
 {
 	struct selection *selection = selector->selection;
-	selection->profile_has_samples = true;
-	selection->all_samples += sample->count;
-	struct event_tally *tally =
-		&selector->tallies.items[selector->event_columns.items[sample->event]];
-	tally_sample(tally, sample);
-	selector->tallies.items[sample->event].has_own_samples = true;
 	row_id stack = moved_stack(selector, sample) & ~FOLDED_STACK;
 	const row_id *focus_calls = selection->focus_calls.items;
 	if (focus_calls && !focus_calls[stack])
@@ -170,7 +173,7 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 	struct cell cell = {sample->count, sample->weight, is_off_cpu ? sample->weight : 0};
 	cell_add(&group->cell, cell);
 	cell_add(&column->total, cell);
-	cell_add(&tally->selected, cell);
+	cell_add(&tally_of(selector, sample)->selected, cell);
 	if (cell.count)
 		group->squares += (double)cell.weight * (double)cell.weight / (double)cell.count;
 	if (!selector->options->keeps_moments)
@@ -184,6 +187,65 @@ static struct error *add_sample(struct selector *selector, const struct sample *
 				       labels,
 				       sample->cpu};
 	return vector_push(&selection->moments, moment);
+}
+
+static struct error *add_sample(struct selector *selector, const struct sample *sample,
+				uint64_t time)
+{
+	tally_sample(selector, sample);
+	return select_sample(selector, sample, time);
+}
+
+static struct error *select_sum(struct selector *selector, const struct leaf_sum *sum)
+{
+	struct sample sample = {.event = sum->event,
+				.app = sum->app,
+				.stack = sum->stack,
+				.count = sum->count,
+				.weight = sum->weight};
+	return sum->count ? select_sample(selector, &sample, 0) : NULL;
+}
+
+/* Totals come by event and application, so a function's sum seldom has to make way for another. */
+static struct error *add_to_sum(void *context, const struct sample *row)
+{
+	struct selector *selector = context;
+	tally_sample(selector, row);
+	/* The filters look at a wait's callers. */
+	if (selector->profile->events.items[row->event].is_off_cpu)
+		return select_sample(selector, row, 0);
+	row_id stack = selector->stand_in_stacks.items[row->stack];
+	row_id *place = &selector->sum_places.items[stack];
+	if (!*place) {
+		TRY(vector_push(&selector->sums, (struct leaf_sum){0}));
+		*place = (row_id)selector->sums.count;
+	}
+	struct leaf_sum *sum = &selector->sums.items[*place - 1];
+	if (sum->event != row->event || sum->app != row->app) {
+		TRY(select_sum(selector, sum));
+		*sum = (struct leaf_sum){.event = row->event, .app = row->app, .stack = stack};
+	}
+	sum->count += row->count;
+	sum->weight += row->weight;
+	return NULL;
+}
+
+/*
+ * A function has many addresses and stacks. Where nothing tells them apart, they are added up
+ * first, and only the sums are filtered and grouped.
+ */
+static struct error *scan_samples(struct selector *selector, struct profile_scan scan)
+{
+	const struct selection_options *options = selector->options;
+	if (!scan.detailed && options->detail == LEAF_FUNCTIONS &&
+	    selector->stand_in_stacks.count && !options->moved_stacks.count) {
+		TRY(vector_extend_to(&selector->sum_places, selector->stand_in_stacks.count));
+		scan.on_sample = add_to_sum;
+	}
+	TRY(profile_scan(selector->profile, &scan));
+	vector_for_each(sum, &selector->sums)
+		TRY(select_sum(selector, sum));
+	return NULL;
 }
 
 /*
@@ -344,7 +406,7 @@ struct error *selection_make(const struct profile *profile, const struct selecti
 		.context = &selector,
 	};
 	selection->profile_has_samples = has_window && profile->stacks.count > 1;
-	TRY(options->self_time_event ? add_timings(&selector) : profile_scan(profile, &scan));
+	TRY(options->self_time_event ? add_timings(&selector) : scan_samples(&selector, scan));
 	vector_sort(&selection->moments, compare_moments);
 	profile_for_each(pair, &profile->pairs)
 		TRY(add_pair(&selector, pair));

@@ -19,6 +19,8 @@ void selector_deinit(struct selector *selector)
 	vector_free(&selector->wanted_labels);
 	vector_free(&selector->host_runs);
 	vector_free(&selector->stand_in_stacks);
+	vector_free(&selector->sums);
+	vector_free(&selector->sum_places);
 	table_deinit(&selector->columns);
 	wait_ends_deinit(&selector->wait_ends);
 }

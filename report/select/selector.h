@@ -18,6 +18,12 @@ struct event_tally {
 	struct cell selected;
 };
 
+/* Samples that have one stand-in stack, and have yet to be selected. */
+struct leaf_sum {
+	row_id event, app, stack;
+	uint64_t count, weight;
+};
+
 struct selector {
 	const struct profile *profile;
 	const struct selection_options *options;
@@ -29,6 +35,8 @@ struct selector {
 	VECTOR(unsigned) image_matches;
 	VECTOR(bool) wanted_symbols, wanted_labels;
 	id_list host_runs, stand_in_stacks; /* empty unless the options call for them */
+	VECTOR(struct leaf_sum) sums;
+	id_list sum_places; /* for each stand-in stack, 1 + its index in `sums`, or 0 */
 	struct table columns;
 	struct wait_ends wait_ends;
 	bool reads_margins; /* the slice on each side of the window; see add_timed */
