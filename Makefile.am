@@ -249,6 +249,7 @@ libstore_a_SOURCES = \
 	lib/store/model.h \
 	lib/store/read/copy.c \
 	lib/store/read/coverage.c lib/store/read/coverage.h \
+	lib/store/read/leaves.c lib/store/read/leaves.h \
 	lib/store/read/profile.c lib/store/read/profile.h \
 	lib/store/read/reading.h \
 	lib/store/read/row_reader.c \

@@ -54,6 +54,11 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	    options->calls.detail == CALLS_BY_SITE || options->calls.detail == CALLS_BY_STACK)
 		need = NEED_LINES;
 	query->shows_trace = options->calls.as_trace;
+	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
+	query->shows_only_functions = is_flat && need != NEED_LINES && !query->shown.details &&
+				      !options->as_xml && !uses_stacks(options, profile);
+	if (query->shows_only_functions)
+		query->selected.detail = LEAF_FUNCTIONS;
 	TRY(query_load(query, need, profile));
 	if (options->view == VIEW_WAITS && !profile_has_waits(profile))
 		return error_new("this profile has no waits; record them with " OPERF " --off-cpu");
@@ -61,10 +66,6 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 		TRY(keep_ratio_to_common_cores(query, profile));
 	TRY(by_find_labels(&query->shown, profile));
 	by_add_implied_keys(&query->shown, profile);
-	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
-	if (is_flat && need != NEED_LINES && !query->shown.details && !options->as_xml &&
-	    !uses_stacks(options, profile))
-		query->selected.detail = LEAF_FUNCTIONS;
 	if (options->view == VIEW_INFO)
 		query->selected.needed |= info_keys(profile);
 	return NULL;

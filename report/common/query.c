@@ -12,9 +12,19 @@
 #include "report/load/timed_stacks.h"
 #include "report/load/unify.h"
 
+/* New names, and those of labels that are code, are found by address. */
+static bool leaves_would_do(const struct query *query, enum name_need need)
+{
+	return query->shows_only_functions && !query->shows_inlines && !query->hides_kernel &&
+	       !query->spec.words_with_colons.count && !query->spec.labels.count &&
+	       !may_improve_names(&query->finder) &&
+	       (need == NEED_IMAGES || !debuginfod_is_wanted(query->debuginfod_limit));
+}
+
 struct error *query_load(struct query *query, enum name_need need, struct profile *profile)
 {
 	profile->omits_trace = !query->shows_trace;
+	profile->wants_only_leaves = leaves_would_do(query, need);
 	TRY(source_open(&query->spec, query->session_dir, &query->window, &query->finder, profile));
 	if (query->hides_arguments)
 		TRY(hide_arguments(profile));

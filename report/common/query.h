@@ -66,7 +66,8 @@ struct query {
 	const char *session_dir, *output_file, *image_path;
 	struct path root, vmlinux;
 	bool shows_inlines, hides_kernel, shows_trace;
-	bool places_timings;  /* fills in the selection's timed_stacks */
+	bool shows_only_functions; /* the view has no use for addresses or callers */
+	bool places_timings;       /* fills in the selection's timed_stacks */
 	bool weighs_timings;  /* the same and its self_time_event, where the profile and the query
 				 suit that */
 	bool hides_arguments; /* strips commands' arguments, because an export is made to be passed

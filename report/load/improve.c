@@ -65,10 +65,20 @@ static struct error *check_vmlinux(const struct profile *profile, const char *vm
 	return refusal;
 }
 
+static bool was_told_of_files(const struct finder *finder)
+{
+	return finder->looks_again || finder->root || finder->folders.count;
+}
+
+bool may_improve_names(const struct finder *finder)
+{
+	return was_told_of_files(finder) || finder->vmlinux;
+}
+
 static bool could_improve(const struct image *image, const struct finder *finder, bool needs_lines)
 {
-	bool was_told = finder->looks_again || finder->root || finder->folders.count ||
-			(finder->vmlinux && image->kind == IMAGE_KERNEL);
+	bool was_told =
+		was_told_of_files(finder) || (finder->vmlinux && image->kind == IMAGE_KERNEL);
 	if (needs_lines && image->lines != LINES_STORED)
 		return was_told || finder->debuginfod || image->lines == LINES_PENDING;
 	/* A kernel's debug file is too large to download for names that kallsyms has given. */

@@ -11,5 +11,7 @@
  * makes it.
  */
 struct error *improve_names(struct profile *profile, struct finder *finder, bool needs_lines);
+/* Whether it would open files even with no server and no need for lines. */
+bool may_improve_names(const struct finder *finder);
 
 #endif

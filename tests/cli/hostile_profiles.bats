@@ -52,13 +52,14 @@ profile_with() {
 	sqlite3 -bail oprofile_data/current.db "INSERT INTO stack_block
 		SELECT 1, x'a1', CAST(group_concat(mark || x'01', '') AS BLOB) FROM slot"
 	assert_equal "$(sql 'SELECT count(*), count(caller) FROM stacks')" "127|125"
-	opreport -l
+	opreport --tree
 	cp oprofile_data/current.db good.db
 	local damage
 	while read -r damage; do
 		cp good.db oprofile_data/current.db
 		sqlite3 -bail oprofile_data/current.db "$damage"
-		assert_damaged "current.db"
+		run -1 bounded opreport --tree
+		assert_contains "$output" "is damaged"
 	done <<-'EOF'
 		UPDATE stack_block SET parent = x'a064'
 		UPDATE stack_block SET parent = x'a101a001'

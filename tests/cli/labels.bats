@@ -66,6 +66,7 @@ counts() {
 		sqlite3 "$file" "UPDATE label SET frame = (SELECT id FROM frame WHERE address > 16)"
 	done
 	assert_equal "$(counts fd new.db)" "put+0xc=6000 null=1000"
+	assert_equal "$(opreport -l --no-header new.db fd:put+0xc | awk '{ print $1 }')" 6000
 	run -0 opreport --diff old.db new.db --by fd --fail-above 10
 	assert_contains "$output" fd=put
 	assert_lacks "$output" put+ gone

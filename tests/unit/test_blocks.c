@@ -165,6 +165,35 @@ static void assert_views(const struct scene *scene)
 	sqlite3_close(db);
 }
 
+struct leaf_check {
+	const struct scene *scene;
+	const struct profile *profile;
+	row_id seen;
+};
+
+static struct error *check_leaf(void *context, const struct sample *sample)
+{
+	struct leaf_check *check = context;
+	const struct profile *profile = check->profile;
+	const struct frame *a = &profile->frames.items[profile->stacks.items[sample->stack].frame];
+	const struct frame *b = &check->scene->frames[check->scene->stacks[sample->weight].frame];
+	assert_true(a->image == b->image && a->symbol == b->symbol && a->idle == b->idle);
+	check->seen++;
+	return NULL;
+}
+
+static void assert_leaves(const struct scene *scene)
+{
+	struct profile profile DEINIT(profile_deinit) = {.wants_only_leaves = true};
+	assert_ok(profile_add_file(&profile, scene->path.text));
+	assert_in_range(profile.frames.count, NAMES, 2 * NAMES + 1);
+	struct leaf_check check = {scene, &profile, 0};
+	assert_ok(profile_scan(&profile,
+			       &(struct profile_scan){.on_sample = check_leaf, .context = &check}));
+	assert_int_equal(check.seen, scene->count);
+}
+
+/* A sample's weight is its stack's id. */
 static void sample_every_stack(struct scene *scene)
 {
 	struct sample sample = {.event = 2, .count = 1};
@@ -172,7 +201,8 @@ static void sample_every_stack(struct scene *scene)
 	assert_ok(store_put(scene->store, (&(struct task){2, .comm = "t", .app = sample.app}),
 			    &sample.task));
 	VECTOR(struct sample) samples CLEANUP_VECTOR = {0};
-	for (sample.stack = scene->count; sample.stack; sample.stack--)
+	for (sample.weight = sample.stack = scene->count; sample.stack;
+	     sample.weight = --sample.stack)
 		assert_ok(vector_push(&samples, sample));
 	assert_ok(store_add_samples(scene->store, 0, samples.items, samples.count));
 }
@@ -212,6 +242,7 @@ static void rows_survive_commits_changes_and_appending(void **state)
 	end_run(scene);
 	assert_loads(scene);
 	assert_views(scene);
+	assert_leaves(scene);
 	unlink(scene->path.text);
 }
 

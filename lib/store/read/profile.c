@@ -215,8 +215,11 @@ void profile_deinit(struct profile *profile)
 	profile_release_files(profile);
 #define FREE_TABLE(id, type, member) vector_free(&profile->member);
 	STORE_TABLES(FREE_TABLE)
-	vector_for_each(file, &profile->files)
+	vector_for_each(file, &profile->files) {
 		vector_free(&file->samples);
+		vector_free(&file->leaves[TABLE_FRAME]);
+		vector_free(&file->leaves[TABLE_STACK]);
+	}
 	vector_free(&profile->files);
 	pool_deinit(&profile->strings);
 }

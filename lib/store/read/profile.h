@@ -26,6 +26,9 @@ struct profile {
 	uint64_t time_zero; /* on the clock: how far into slice 0 the earliest run began, in ns */
 	/* Set before a file is added: `calls`, which grows with time, then stays empty. */
 	bool omits_trace;
+	/* The same: frames may then have no addresses or lines, and stacks no callers (leaves.h).
+	 */
+	bool wants_only_leaves;
 };
 
 struct profile_file {
@@ -35,6 +38,9 @@ struct profile_file {
 	uid_t writer; /* its owner, or ANY_USER if others may have written to it too */
 	/* Its rows have the ids from first[table] + 1 to first[table] + count[table]. */
 	row_id first[TABLE_COUNT], count[TABLE_COUNT];
+	/* If only leaves were loaded: in place of that, the id for each of its frames and stacks.
+	 */
+	id_list leaves[TABLE_COUNT];
 	struct profile_source *source;
 	/* It is no database: its rows were made from another format, and these are its samples. */
 	bool in_memory;

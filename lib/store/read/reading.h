@@ -14,7 +14,10 @@ static inline uint64_t most_bytes(const struct profile_file *file)
 /* Turns an id of the file into one of the profile. 0 if it names no row that has been read. */
 static inline row_id resolve(const struct profile_file *file, enum table_id table, int64_t id)
 {
-	return id >= 1 && id <= file->count[table] ? file->first[table] + (row_id)id : 0;
+	if (id < 1 || id > file->count[table])
+		return 0;
+	return file->leaves[table].count ? file->leaves[table].items[id - 1]
+					 : file->first[table] + (row_id)id;
 }
 
 MAKES_ERROR struct error *profile_bad_value(const struct profile_file *file, const char *table,

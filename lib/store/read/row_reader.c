@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "lib/store/read/leaves.h"
 #include "lib/store/read/reading.h"
 #include "lib/store/row_block.h"
 
@@ -65,7 +66,26 @@ struct table_reader {
 	struct profile_file *file;
 	enum table_id table;
 	uint64_t text_bytes;
+	char *rows; /* room for a block */
+	bool keeps_only_leaves;
+	id_list known_leaves;
 };
+
+static void table_reader_deinit(struct table_reader *reader)
+{
+	free(reader->rows);
+	vector_free(&reader->known_leaves);
+}
+
+static struct error *keep_rows(struct table_reader *reader, const void *rows, row_id count)
+{
+	TRY(reader->keeps_only_leaves
+		    ? leaves_add(reader->profile, reader->file, reader->table, rows, count,
+				 &reader->known_leaves)
+		    : profile_add_rows(reader->profile, reader->table, rows, count));
+	reader->file->count[reader->table] += count;
+	return NULL;
+}
 
 static struct error *keep_text(struct table_reader *reader, const struct column *column,
 			       const char **text, uint64_t bytes)
@@ -85,19 +105,17 @@ static struct error *read_row(void *context, sqlite3_value **values)
 	const struct table_layout *layout = &table_layouts[reader->table];
 	if (sqlite3_value_int64(*values) != (int64_t)file->count[reader->table] + 1)
 		return profile_bad_value(file, layout->name, "id");
-	void *row;
-	TRY(profile_new_row(reader->profile, reader->table, &row, &(row_id){0}));
+	char *row = memset(reader->rows, 0, layout->row_size);
 	for (size_t i = 0; i < layout->column_count; i++) {
 		const struct column *column = &layout->columns[i];
-		void *field = (char *)row + column->offset;
+		void *field = row + column->offset;
 		if (!read_column(file, values[i + 1], column, field))
 			return profile_bad_value(file, layout->name, column->name);
 		if (column->type == COLUMN_TEXT && *(const char **)field)
 			TRY(keep_text(reader, column, field,
 				      (uint64_t)sqlite3_value_bytes(values[i + 1])));
 	}
-	file->count[reader->table]++;
-	return NULL;
+	return keep_rows(reader, row, 1);
 }
 
 /* Those that follow the rows that have been read, and whose ids are below `end` unless it is 0. */
@@ -120,38 +138,41 @@ static struct error *read_loose_rows(struct table_reader *reader, int64_t end)
 
 /* As read_column does. Where a table refers to itself, a row can name only an earlier one. */
 static bool resolve_references(const struct table_reader *reader, const struct column *column,
-			       char *rows, row_id first)
+			       row_id first)
 {
+	const struct profile_file *file = reader->file;
 	size_t size = table_layouts[reader->table].row_size;
-	char *fields = rows + column->offset;
-	row_id least = !column->optional, before = reader->file->first[column->target];
+	char *fields = reader->rows + column->offset;
+	const row_id *leaves = file->leaves[column->target].items;
+	row_id least = !column->optional, before = file->first[column->target];
 	bool is_own = column->target == reader->table;
-	row_id last = is_own ? first - 1 : reader->file->count[column->target];
+	row_id last = is_own ? first - 1 : file->count[column->target];
 	for (size_t slot = 0; slot < BLOCK_ROWS; slot++, last += is_own) {
-		row_id id = *(row_id *)(fields + slot * size);
-		if (id < least || id > last)
+		row_id *id = (row_id *)(fields + slot * size);
+		if (*id < least || *id > last)
 			return false;
-		if (before && id)
-			*(row_id *)(fields + slot * size) = before + id;
+		if ((leaves || before) && *id)
+			*id = leaves ? leaves[*id - 1] : before + *id;
 	}
 	return true;
 }
 
-/* `rows` is room for a block. Its first rows may have been read before, when they were loose. */
-static struct error *read_block(struct table_reader *reader, sqlite3_stmt *query, row_id first,
-				char *rows)
+/* Its first rows may have been read before, when they were loose. */
+static struct error *read_block(struct table_reader *reader, sqlite3_stmt *query, row_id first)
 {
 	const struct table_layout *layout = &table_layouts[reader->table];
 	size_t size = layout->row_size;
-	memset(rows, 0, BLOCK_ROWS * size);
+	char *rows = memset(reader->rows, 0, BLOCK_ROWS * size);
 	for (size_t i = 0; i < layout->column_count; i++) {
 		const struct column *column = &layout->columns[i];
+		if (reader->keeps_only_leaves && !leaves_need_column(reader->table, column))
+			continue;
 		struct cursor blob = connection_column_bytes(query, (int)i + 1);
 		if (!cursor_left(&blob) && column->optional && column->usual == USUALLY_NONE)
 			continue;
 		if (!row_block_unpack(layout, column, blob, first, rows) ||
 		    (column->type == COLUMN_REFERENCE &&
-		     !resolve_references(reader, column, rows, first)))
+		     !resolve_references(reader, column, first)))
 			return profile_bad_value(reader->file, block_tables[reader->table],
 						 column->name);
 		for (size_t slot = 0; column->type == COLUMN_TEXT && slot < BLOCK_ROWS; slot++) {
@@ -161,10 +182,7 @@ static struct error *read_block(struct table_reader *reader, sqlite3_stmt *query
 		}
 	}
 	row_id known = reader->file->count[reader->table] + 1 - first;
-	TRY(profile_add_rows(reader->profile, reader->table, rows + known * size,
-			     BLOCK_ROWS - known));
-	reader->file->count[reader->table] += BLOCK_ROWS - known;
-	return NULL;
+	return keep_rows(reader, rows + known * size, BLOCK_ROWS - known);
 }
 
 /* Reads blocks up to the first that does not follow on. *gap_end is its first id, or else 0. */
@@ -181,8 +199,6 @@ static struct error *read_blocks(struct table_reader *reader, int64_t *gap_end)
 	TRY(text_check(&sql));
 	sqlite3_stmt *query CLEANUP(sqlite3_finalize) = NULL;
 	TRY(connection_prepare(connection, sql.data, &query));
-	char *rows CLEANUP(free) = calloc(BLOCK_ROWS, layout->row_size);
-	TRY_ALLOC(rows);
 	int status;
 	while ((status = sqlite3_step(query)) == SQLITE_ROW) {
 		int64_t block = sqlite3_column_int64(query, 0);
@@ -192,7 +208,7 @@ static struct error *read_blocks(struct table_reader *reader, int64_t *gap_end)
 		*gap_end = block * BLOCK_ROWS;
 		if (*gap_end > *known + 1)
 			return NULL;
-		TRY(read_block(reader, query, (row_id)*gap_end, rows));
+		TRY(read_block(reader, query, (row_id)*gap_end));
 	}
 	*gap_end = 0;
 	return status == SQLITE_DONE ? NULL : connection_error(connection);
@@ -207,7 +223,11 @@ struct error *profile_load_table(struct profile *profile, struct profile_file *f
 		return NULL;
 	connection_set_step_limit(connection, most_bytes(file));
 	TRY(connection_check_sources(connection, layout));
-	struct table_reader reader = {profile, file, table, 0};
+	struct table_reader reader DEINIT(table_reader_deinit) = {
+		profile, file, table, .rows = malloc(BLOCK_ROWS * layout->row_size),
+		.keeps_only_leaves =
+			(table == TABLE_FRAME || table == TABLE_STACK) && leaves_suffice(profile)};
+	TRY_ALLOC(reader.rows);
 	if (!block_tables[table] || connection->format < 2)
 		return read_loose_rows(&reader, 0);
 	TRY(connection_check_table(connection, block_tables[table]));

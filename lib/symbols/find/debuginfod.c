@@ -26,11 +26,16 @@ struct debuginfod {
 #endif
 };
 
+bool debuginfod_is_wanted(uint64_t limit)
+{
+	const char *urls = or_empty(getenv("DEBUGINFOD_URLS"));
+	return limit && urls[strspn(urls, " ")];
+}
+
 struct error *debuginfod_open(uint64_t limit, const struct message_sink *sink,
 			      struct debuginfod **servers)
 {
-	const char *urls = or_empty(getenv("DEBUGINFOD_URLS"));
-	if (!limit || !urls[strspn(urls, " ")])
+	if (!debuginfod_is_wanted(limit))
 		return NULL;
 	TRY_ALLOC(*servers = calloc(1, sizeof(**servers)));
 	(*servers)->limit = limit;
