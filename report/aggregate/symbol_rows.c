@@ -42,6 +42,12 @@ struct error *symbol_rows_find(struct symbol_rows *rows, row_id app, const struc
 	return row->name ? NULL : symbol_row_describe(row, report, key);
 }
 
+/* Names are interned, and most rows share their image, application and file. */
+static int compare_names(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(or_empty(a), or_empty(b));
+}
+
 static int compare_by(const struct symbol_rows *rows, enum sort_key key, const struct symbol_row *a,
 		      const struct symbol_row *b)
 {
@@ -51,13 +57,13 @@ static int compare_by(const struct symbol_rows *rows, enum sort_key key, const s
 		order = grouping_compare_heat(&rows->symbols, a, b);
 		return order ? order : COMPARE(a->depth, b->depth);
 	case SORT_IMAGE:
-		return strcmp(a->image, b->image);
+		return compare_names(a->image, b->image);
 	case SORT_APP:
-		return strcmp(a->app, b->app);
+		return compare_names(a->app, b->app);
 	case SORT_SYMBOL:
 		return strcmp(a->name, b->name);
 	case SORT_DEBUG:
-		order = strcmp(or_empty(a->file), or_empty(b->file));
+		order = compare_names(a->file, b->file);
 		return order ? order : COMPARE(a->line, b->line);
 	default:
 		return COMPARE(a->address, b->address);

@@ -37,9 +37,44 @@ void line_end(struct line *line)
 	line->padding = 0;
 }
 
+/* Writes the number so that it ends before `end`, and gives its start. */
+static char *put_digits_before(char *end, uint64_t number, int least_digits)
+{
+	for (; number || least_digits > 0; number /= 10, least_digits--)
+		*--end = (char)('0' + number % 10);
+	return end;
+}
+
+/* printf's exact arithmetic is slow, and is needed only near a tie. False there. */
+static bool format_plain_percent(double percent, char *text)
+{
+	if (!(percent >= 1e-8 && percent < 99.9999))
+		return false;
+	bool is_tiny = percent <= 0.001;
+	double scaled = percent * 1e4;
+	unsigned exponent = 3;
+	for (; is_tiny && scaled < 10; exponent++)
+		scaled *= 10;
+	unsigned rounded = (unsigned)(scaled + 0.5);
+	if (fabs(scaled - rounded) > 0.499 || (is_tiny && rounded > 99))
+		return false;
+	strcpy(text, is_tiny ? "0.0e-00" : " 0.0000");
+	if (is_tiny) {
+		put_digits_before(text + 1, rounded / 10, 1);
+		put_digits_before(text + 3, rounded % 10, 1);
+		put_digits_before(text + 7, exponent, 2);
+	} else {
+		put_digits_before(text + 2, rounded / 10000, 1);
+		put_digits_before(text + 7, rounded % 10000, 4);
+	}
+	return true;
+}
+
 struct short_text format_percent(double percent)
 {
 	struct short_text result;
+	if (format_plain_percent(percent, result.text))
+		return result;
 	if (percent == 0)
 		snprintf(result.text, sizeof(result.text), "%7d", 0);
 	else if (percent >= 99.99995)
@@ -62,7 +97,10 @@ static struct short_text format_ratio(double ratio)
 static struct short_text format_count(uint64_t count)
 {
 	struct short_text result;
-	snprintf(result.text, sizeof(result.text), "%" PRIu64, count);
+	char digits[20];
+	const char *end = digits + sizeof(digits),
+		   *start = put_digits_before(digits + sizeof(digits), count, 1);
+	*(char *)mempcpy(result.text, start, (size_t)(end - start)) = '\0';
 	return result;
 }
 

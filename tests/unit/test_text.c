@@ -2,6 +2,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/parse.h"
 #include "lib/cli/row_writer.h"
+#include "report/print/layout.h"
 #include "tests/unit/unit.h"
 
 static void durations_are_read_as_people_write_them(void **state)
@@ -150,6 +151,26 @@ static void shell_words_are_quoted_only_when_needed(void **state)
 	assert_string_equal(group_digits(1234567).text, "1,234,567");
 }
 
+static void percentages_are_rounded_as_printf_does_it(void **state)
+{
+	(void)state;
+	uint64_t seed = 5;
+	for (int i = 0; i < 100000; i++) {
+		/* Round totals give ties. */
+		uint64_t whole =
+			i % 2 ? 2 + random_below(&seed, 1U << 30) : UINT64_C(200000) << i % 20;
+		uint64_t part = 1 + (random_below(&seed, whole - 1) >> random_below(&seed, 24));
+		double percent = 100.0 * ((double)part / (double)whole);
+		char expected[16];
+		snprintf(expected, sizeof(expected),
+			 percent >= 99.99995 ? "%7.3f"
+			 : percent <= 0.001  ? "%7.1e"
+					     : "%7.4f",
+			 percent);
+		assert_string_equal(format_percent(percent).text, expected);
+	}
+}
+
 int run_text_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -159,6 +180,7 @@ int run_text_tests(void)
 		cmocka_unit_test(untrusted_text_stays_text),
 		cmocka_unit_test(escaping_random_bytes_leaves_nothing_to_escape),
 		cmocka_unit_test(titles_stay_text),
+		cmocka_unit_test(percentages_are_rounded_as_printf_does_it),
 		cmocka_unit_test(shell_words_are_quoted_only_when_needed),
 	};
 	return cmocka_run_group_tests_name("text", tests, NULL, NULL);
