@@ -65,6 +65,7 @@ libbase_a_SOURCES = \
 	lib/base/machine.c lib/base/machine.h \
 	lib/base/md5.c lib/base/md5.h \
 	lib/base/message.c lib/base/message.h \
+	lib/base/metric.c lib/base/metric.h \
 	lib/base/parse.c lib/base/parse.h \
 	lib/base/pool.c lib/base/pool.h \
 	lib/base/radix.c lib/base/radix.h \
@@ -89,16 +90,19 @@ liboprofile_a_SOURCES = \
 	lib/oprofile/session_rows.c lib/oprofile/session_rows.h
 
 libreport_a_SOURCES = \
+	report/aggregate/branch_rows.c report/aggregate/branch_rows.h \
 	report/aggregate/call_blocks.c report/aggregate/call_blocks.h \
 	report/aggregate/call_tree.c report/aggregate/call_tree.h \
 	report/aggregate/flat_rows.c report/aggregate/flat_rows.h \
 	report/aggregate/named_paths.c report/aggregate/named_paths.h \
 	report/aggregate/phases.c report/aggregate/phases.h \
+	report/aggregate/shared_lines.c report/aggregate/shared_lines.h \
 	report/aggregate/symbol_rows.c report/aggregate/symbol_rows.h \
 	report/aggregate/tracks.c report/aggregate/tracks.h \
 	report/aggregate/wait_rows.c report/aggregate/wait_rows.h \
 	report/aggregate/wait_site.c report/aggregate/wait_site.h \
 	report/annotate/annotation.c report/annotate/annotation.h \
+	report/annotate/branch_notes.c report/annotate/branch_notes.h \
 	report/annotate/disassembly.c report/annotate/disassembly.h \
 	report/annotate/image_code.c report/annotate/image_code.h \
 	report/annotate/list_assembly.c \
@@ -115,12 +119,15 @@ libreport_a_SOURCES = \
 	report/common/by_keys.c report/common/by_keys.h \
 	report/common/columns.c report/common/columns.h \
 	report/common/labels.c report/common/labels.h \
+	report/common/latency.c report/common/latency.h \
+	report/common/metrics.c report/common/metrics.h \
 	report/common/quality_warnings.c report/common/quality_warnings.h \
 	report/common/query.c report/common/query.h \
 	report/common/query_options.c \
 	report/common/query_times.c \
 	report/common/ratio_cores.c report/common/ratio_cores.h \
 	report/common/report.c report/common/report.h \
+	report/common/runtime_warnings.c report/common/runtime_warnings.h \
 	report/common/scope.c report/common/scope.h \
 	report/compare/comparison.c report/compare/comparison.h \
 	report/compare/diff_rows.c report/compare/diff_rows.h \
@@ -158,10 +165,13 @@ libreport_a_SOURCES = \
 	report/load/function_key.h \
 	report/load/function_names.c report/load/function_names.h \
 	report/load/hide_kernel.c report/load/hide_kernel.h \
+	report/load/hide_runtime.c report/load/hide_runtime.h \
 	report/load/improve.c report/load/improve.h \
 	report/load/inlines.c report/load/inlines.h \
 	report/load/label_sets.c report/load/label_sets.h \
+	report/load/name_index.c report/load/name_index.h \
 	report/load/pointer_callees.c report/load/pointer_callees.h \
+	report/load/runtimes.c report/load/runtimes.h \
 	report/load/source.c report/load/source.h \
 	report/load/spec.c report/load/spec.h \
 	report/load/targets.c report/load/targets.h \
@@ -173,8 +183,11 @@ libreport_a_SOURCES = \
 	report/print/grid.c report/print/grid.h \
 	report/print/header.c report/print/header.h \
 	report/print/layout.c report/print/layout.h \
+	report/print/metric_columns.c report/print/metric_columns.h \
 	report/print/report_rows.c report/print/report_rows.h \
 	report/print/symbol_columns.c report/print/symbol_columns.h \
+	report/select/branches.c report/select/branches.h \
+	report/select/cell_matrix.c report/select/cell_matrix.h \
 	report/select/columns.c \
 	report/select/grouping.c report/select/grouping.h \
 	report/select/recordings.c report/select/recordings.h \
@@ -195,11 +208,13 @@ libreport_a_SOURCES = \
 	report/timings/timing_rows.c report/timings/timing_rows.h \
 	report/views/info_rows.c report/views/info_rows.h \
 	report/views/sessions.c report/views/sessions.h \
+	report/views/view_branches.c \
 	report/views/view_by.c \
 	report/views/view_callgraph.c \
 	report/views/view_inclusive.c \
 	report/views/view_info.c \
 	report/views/view_modules.c \
+	report/views/view_sharing.c \
 	report/views/view_summary.c \
 	report/views/view_symbols.c \
 	report/views/view_timeline.c \
@@ -208,6 +223,7 @@ libreport_a_SOURCES = \
 	report/views/views.h \
 	report/xml/view_xml.c report/xml/view_xml.h \
 	report/xml/xml_header.c report/xml/xml_header.h \
+	report/xml/xml_scope.c report/xml/xml_scope.h \
 	report/xml/xml_tables.c report/xml/xml_tables.h
 
 libglue_a_SOURCES = \
@@ -216,27 +232,37 @@ libglue_a_SOURCES = \
 	lib/tracefs/print_fmt.c lib/tracefs/print_fmt.h \
 	lib/tracefs/tracepoint.c lib/tracefs/tracepoint.h \
 	libpfm-glue/aliases.c \
+	libpfm-glue/branch_kinds.c libpfm-glue/branch_kinds.h \
 	libpfm-glue/breakpoint.c \
 	libpfm-glue/catalog.c libpfm-glue/catalog.h \
 	libpfm-glue/event.c libpfm-glue/event.h \
 	libpfm-glue/generic.c \
+	libpfm-glue/memory_events.c libpfm-glue/memory_events.h \
+	libpfm-glue/metric_events.c libpfm-glue/metric_events.h \
 	libpfm-glue/names.h \
+	libpfm-glue/open/branches.c libpfm-glue/open/branches.h \
 	libpfm-glue/open/explain.c \
 	libpfm-glue/open/features.c libpfm-glue/open/features.h \
 	libpfm-glue/open/host.c libpfm-glue/open/host.h \
+	libpfm-glue/open/memory_checks.c libpfm-glue/open/memory_checks.h \
 	libpfm-glue/open/negotiate.c libpfm-glue/open/negotiate.h \
 	libpfm-glue/open/precision.c \
 	libpfm-glue/open/trial.c libpfm-glue/open/trial.h \
 	libpfm-glue/pfm.c \
 	libpfm-glue/pmu.c libpfm-glue/pmu.h \
 	libpfm-glue/pmu_files.c libpfm-glue/pmu_files.h \
+	libpfm-glue/read_groups.c libpfm-glue/read_groups.h \
 	libpfm-glue/resolve.c \
 	libpfm-glue/spec.c \
 	libpfm-glue/sysfs_event.c \
-	libpfm-glue/sysfs_names.c
+	libpfm-glue/sysfs_names.c \
+	libpfm-glue/topdown.c libpfm-glue/topdown.h \
+	libpfm-glue/topdown_methods.c libpfm-glue/topdown_methods.h
 
 libstore_a_SOURCES = \
 	lib/store/block_views.h \
+	lib/store/branch_model.h \
+	lib/store/branch_views.h \
 	lib/store/call_model.h \
 	lib/store/combine/additions.c lib/store/combine/additions.h \
 	lib/store/combine/combine.c lib/store/combine/combine.h \
@@ -246,12 +272,14 @@ libstore_a_SOURCES = \
 	lib/store/connection.c lib/store/connection.h \
 	lib/store/count_list.c lib/store/count_list.h \
 	lib/store/dbfile.c lib/store/dbfile.h \
+	lib/store/memory_labels.h \
 	lib/store/model.h \
 	lib/store/read/copy.c \
 	lib/store/read/coverage.c lib/store/read/coverage.h \
 	lib/store/read/leaves.c lib/store/read/leaves.h \
 	lib/store/read/profile.c lib/store/read/profile.h \
 	lib/store/read/reading.h \
+	lib/store/read/row_lists.c lib/store/read/row_lists.h \
 	lib/store/read/row_reader.c \
 	lib/store/read/scan.c \
 	lib/store/row_block.c lib/store/row_block.h \
@@ -284,6 +312,7 @@ libsymbols_a_SOURCES = \
 	lib/symbols/calls/traits.c lib/symbols/calls/traits.h \
 	lib/symbols/dwarf/debug_sections.c lib/symbols/dwarf/debug_sections.h \
 	lib/symbols/dwarf/debug_units.c lib/symbols/dwarf/debug_units.h \
+	lib/symbols/dwarf/go_lines.c lib/symbols/dwarf/go_lines.h \
 	lib/symbols/dwarf/inlines.c lib/symbols/dwarf/inlines.h \
 	lib/symbols/dwarf/line_program.c lib/symbols/dwarf/line_program.h \
 	lib/symbols/dwarf/lines.c lib/symbols/dwarf/lines.h \
@@ -311,10 +340,20 @@ libsymbols_a_SOURCES = \
 	lib/symbols/find/source_identity.c lib/symbols/find/source_identity.h \
 	lib/symbols/find/source_seal.c lib/symbols/find/source_seal.h \
 	lib/symbols/find/unlinked_jumps.c lib/symbols/find/unlinked_jumps.h \
+	lib/symbols/find/variables.c lib/symbols/find/variables.h \
+	lib/symbols/go/go_calls.c lib/symbols/go/go_calls.h \
+	lib/symbols/go/go_module.c lib/symbols/go/go_module.h \
+	lib/symbols/go/go_names.c lib/symbols/go/go_names.h \
+	lib/symbols/go/go_rules.c lib/symbols/go/go_rules.h \
+	lib/symbols/go/go_table.c lib/symbols/go/go_table.h \
 	lib/symbols/jit/jit_files.c lib/symbols/jit/jit_files.h \
+	lib/symbols/jit/jit_lines.c lib/symbols/jit/jit_lines.h \
+	lib/symbols/jit/jit_unwind.c lib/symbols/jit/jit_unwind.h \
+	lib/symbols/jit/jitdump_format.h \
 	lib/symbols/kernel/kallsyms.c lib/symbols/kernel/kallsyms.h \
 	lib/symbols/kernel/kallsyms_cache.c lib/symbols/kernel/kallsyms_cache.h \
 	lib/symbols/kernel/kcore.c lib/symbols/kernel/kcore.h \
+	lib/symbols/kernel/kernel_variables.c lib/symbols/kernel/kernel_variables.h \
 	lib/symbols/kernel/modules.c lib/symbols/kernel/modules.h \
 	lib/symbols/unwind/cfi_row.c lib/symbols/unwind/cfi_row.h \
 	lib/symbols/unwind/thread_start.c lib/symbols/unwind/thread_start.h \
@@ -350,8 +389,11 @@ libdaemon_a_SOURCES = \
 	daemon/control/remote.c daemon/control/remote.h \
 	daemon/control/service.c daemon/control/service.h \
 	daemon/count/count_output.c daemon/count/count_output.h \
+	daemon/count/count_plan.c daemon/count/count_plan.h \
 	daemon/count/counters.c daemon/count/counters.h \
 	daemon/count/counting.c daemon/count/counting.h \
+	daemon/count/figure_output.c daemon/count/figure_output.h \
+	daemon/count/figures.c daemon/count/figures.h \
 	daemon/files/finalize.c daemon/files/finalize.h \
 	daemon/files/history.c daemon/files/history.h \
 	daemon/files/housekeeper.c daemon/files/housekeeper.h \
@@ -372,12 +414,13 @@ libdaemon_a_SOURCES = \
 	daemon/import/oprofile_import.c daemon/import/oprofile_import.h \
 	daemon/import/perf_events.c daemon/import/perf_events.h \
 	daemon/import/perf_file.c daemon/import/perf_file.h \
-	daemon/import/perf_group.c daemon/import/perf_group.h \
 	daemon/import/perf_header.c daemon/import/perf_header.h \
 	daemon/import/perf_import.c daemon/import/perf_import.h \
 	daemon/import/perf_kernel.c daemon/import/perf_kernel.h \
+	daemon/import/perf_memory.c daemon/import/perf_memory.h \
 	daemon/import/perf_rows.c \
 	daemon/import/perf_source.c daemon/import/perf_source.h \
+	daemon/import/perf_traces.c daemon/import/perf_traces.h \
 	daemon/import/perf_tracing.c daemon/import/perf_tracing.h \
 	daemon/import/perf_unpack.c daemon/import/perf_unpack.h \
 	daemon/live/hotplug.c daemon/live/hotplug.h \
@@ -386,10 +429,17 @@ libdaemon_a_SOURCES = \
 	daemon/live/lost_exits.c daemon/live/lost_exits.h \
 	daemon/live/module_watch.c daemon/live/module_watch.h \
 	daemon/maps/address_space.c daemon/maps/address_space.h \
+	daemon/maps/data_names.c daemon/maps/data_names.h \
+	daemon/maps/data_space.c daemon/maps/data_space.h \
 	daemon/maps/images.c daemon/maps/images.h \
 	daemon/maps/jit.c daemon/maps/jit.h \
+	daemon/maps/jit_claims.h \
+	daemon/maps/jit_loads.c \
 	daemon/maps/jit_names.c \
 	daemon/maps/jit_process.c daemon/maps/jit_process.h \
+	daemon/maps/jit_remedy.c daemon/maps/jit_remedy.h \
+	daemon/maps/jit_rename.c \
+	daemon/maps/jit_sources.c daemon/maps/jit_sources.h \
 	daemon/maps/kernel_space.c daemon/maps/kernel_space.h \
 	daemon/maps/offline.c daemon/maps/offline.h \
 	daemon/maps/processes.c daemon/maps/processes.h \
@@ -398,6 +448,7 @@ libdaemon_a_SOURCES = \
 	daemon/perf/event_source.h \
 	daemon/perf/evlist.c daemon/perf/evlist.h \
 	daemon/perf/evlist_open.c \
+	daemon/perf/group_read.c daemon/perf/group_read.h \
 	daemon/perf/ring.c daemon/perf/ring.h \
 	daemon/perf/ring_losses.c daemon/perf/ring_losses.h \
 	daemon/perf/rings.c daemon/perf/rings.h \
@@ -430,6 +481,7 @@ libdaemon_a_SOURCES = \
 	daemon/probes/plan/scope.c daemon/probes/plan/scope.h \
 	daemon/probes/plan/syscall_signatures.c \
 	daemon/probes/plan/syscalls.c daemon/probes/plan/syscalls.h \
+	daemon/recorder/branch_options.c daemon/recorder/branch_options.h \
 	daemon/recorder/mode.h \
 	daemon/recorder/perf_habits.c daemon/recorder/perf_habits.h \
 	daemon/recorder/record_calls.c \
@@ -438,34 +490,53 @@ libdaemon_a_SOURCES = \
 	daemon/recorder/record_samples.c \
 	daemon/recorder/recorder.c daemon/recorder/recorder.h \
 	daemon/recorder/recorder_options.c daemon/recorder/recorder_options.h \
+	daemon/records/branch_stack.c daemon/records/branch_stack.h \
+	daemon/records/data_access.c daemon/records/data_access.h \
 	daemon/records/decode.c daemon/records/decode.h \
 	daemon/records/decode_hit.c \
 	daemon/records/decode_sample.c \
 	daemon/records/decode_sched.c \
 	daemon/records/event_fields.c daemon/records/event_fields.h \
+	daemon/records/group_reads.c daemon/records/group_reads.h \
 	daemon/records/hit.h \
 	daemon/records/interrupt_context.c daemon/records/interrupt_context.h \
 	daemon/records/record.c daemon/records/record.h \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
+	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
+	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
+	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
+	daemon/runtimes/runtime_files.c daemon/runtimes/runtime_files.h \
+	daemon/runtimes/runtimes.c daemon/runtimes/runtimes.h \
+	daemon/runtimes/switches.c daemon/runtimes/switches.h \
 	daemon/sampling/blocked_threads.c daemon/sampling/blocked_threads.h \
 	daemon/sampling/event_watch.c daemon/sampling/event_watch.h \
 	daemon/sampling/label_options.c daemon/sampling/label_options.h \
+	daemon/sampling/memory_options.c daemon/sampling/memory_options.h \
+	daemon/sampling/metric_options.c daemon/sampling/metric_options.h \
 	daemon/sampling/pacer.c daemon/sampling/pacer.h \
 	daemon/sampling/sampler.c daemon/sampling/sampler.h \
 	daemon/sampling/sampler_open.c \
 	daemon/sampling/sched_events.c daemon/sampling/sched_events.h \
 	daemon/sampling/task_alarm.c daemon/sampling/task_alarm.h \
 	daemon/sampling/usage.c \
+	daemon/self_test/branch_checks.c daemon/self_test/branch_checks.h \
+	daemon/self_test/check_memory.c daemon/self_test/check_memory.h \
 	daemon/self_test/checks.c daemon/self_test/checks.h \
+	daemon/self_test/own_accesses.c daemon/self_test/own_accesses.h \
 	daemon/self_test/own_counts.c daemon/self_test/own_counts.h \
 	daemon/self_test/own_samples.c daemon/self_test/own_samples.h \
 	daemon/self_test/self_test.c daemon/self_test/self_test.h \
+	daemon/self_test/slot_checks.c daemon/self_test/slot_checks.h \
 	daemon/self_test/workloads.c daemon/self_test/workloads.h \
+	daemon/sinks/branch_places.c daemon/sinks/branch_places.h \
+	daemon/sinks/branches.c daemon/sinks/branches.h \
 	daemon/sinks/counts.c daemon/sinks/counts.h \
 	daemon/sinks/exit_wakers.c daemon/sinks/exit_wakers.h \
 	daemon/sinks/field_labels.c daemon/sinks/field_labels.h \
+	daemon/sinks/line_budget.c daemon/sinks/line_budget.h \
+	daemon/sinks/memory.c daemon/sinks/memory.h \
 	daemon/sinks/off_cpu.c daemon/sinks/off_cpu.h \
 	daemon/sinks/sink.c daemon/sinks/sink.h \
 	daemon/sinks/wait_calls.c daemon/sinks/wait_calls.h \
@@ -474,7 +545,9 @@ libdaemon_a_SOURCES = \
 	daemon/stacks/compaction.c daemon/stacks/compaction.h \
 	daemon/stacks/frame_resolver.c daemon/stacks/frame_resolver.h \
 	daemon/stacks/unwind_chain.c \
+	daemon/stacks/unwind_go.c \
 	daemon/stacks/unwind_guess.c \
+	daemon/stacks/unwind_lbr.c \
 	daemon/stacks/unwind_precise.c \
 	daemon/stacks/unwind_step.c daemon/stacks/unwind_step.h \
 	daemon/stacks/unwind_walk.h \
@@ -490,6 +563,7 @@ libdaemon_a_SOURCES = \
 	daemon/target/stack_holes.c daemon/target/stack_holes.h \
 	daemon/target/target.c daemon/target/target.h \
 	daemon/writer/batch_writer.c daemon/writer/batch_writer.h \
+	daemon/writer/branch_writer.c daemon/writer/branch_writer.h \
 	daemon/writer/call_writer.c daemon/writer/call_writer.h \
 	daemon/writer/symbolizer.c daemon/writer/symbolizer.h
 
@@ -499,6 +573,7 @@ nodist_libreport_a_SOURCES = page-shell.c
 PAGE_FILES = \
 	report/page/index.html \
 	report/page/style.css \
+	report/page/runtime_switch.js \
 	report/page/address.js \
 	report/page/amounts.js \
 	report/page/boxes.js \
@@ -537,6 +612,22 @@ opship: report/opship.sh Makefile
 	$(AM_V_GEN)$(SED) 's|[@]PACKAGE_STRING@|$(PACKAGE_STRING)|' $(srcdir)/report/opship.sh >$@.tmp && \
 		chmod +x $@.tmp && mv $@.tmp $@
 
+# These two are loaded into a JVM, so they get no sanitizer. operf finds them from its own folder.
+agentdir = $(bindir)/../lib/$(PACKAGE)
+if HAVE_JDK
+agent_DATA = agent/liboplite-jvmti.so agent/libjvm.so
+endif
+AGENT_CODE = agent/agent.c agent/dump.c agent/frames_x86.c agent/methods.c
+AGENT_INCLUDES = agent/dump.h agent/frames.h agent/methods.h lib/base/cleanup.h lib/base/clock.h \
+	lib/symbols/jit/jitdump_format.h
+BUILD_FOR_JVM = $(MKDIR_P) agent && $(CC) -D_GNU_SOURCE -I$(srcdir) $(JNI_CPPFLAGS) $(CPPFLAGS) \
+	$(AM_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -fno-sanitize=all -fPIC -fvisibility=hidden -shared
+agent/liboplite-jvmti.so: $(AGENT_CODE) $(AGENT_INCLUDES)
+	$(AM_V_GEN)$(BUILD_FOR_JVM) -o $@ $(AGENT_CODE:agent/%=$(srcdir)/agent/%)
+agent/libjvm.so: agent/alternate_vm.c $(AGENT_INCLUDES)
+	$(AM_V_GEN)$(BUILD_FOR_JVM) -o $@ $(srcdir)/agent/alternate_vm.c $(LIBS)
+MOSTLYCLEANFILES = $(agent_DATA)
+
 CLEANFILES = bench-replay opship page-shell.c syscall-names.h syscall-names-32.h
 
 # The names of the system calls, from the kernel's headers.
@@ -551,7 +642,7 @@ daemon/probes/plan/syscalls.$(OBJEXT): syscall-names.h syscall-names-32.h
 
 # The fuzz targets are linked here with a main that replays their corpus.
 check_PROGRAMS = fuzz-database fuzz-elf fuzz-event_spec fuzz-jit_files fuzz-kallsyms \
-	fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file fuzz-unwind
+	fuzz-metric fuzz-go_table fuzz-perf_data fuzz-probe_pattern fuzz-profile_spec fuzz-sample_file fuzz-unwind
 FUZZ_COMMON = tests/fuzz/fuzz.h tests/fuzz/replay.c
 fuzz_database_SOURCES = tests/fuzz/database.c tests/fuzz/database_seed.h \
 	tests/fuzz/database_opexport.c tests/fuzz/database_opgprof.c \
@@ -559,10 +650,14 @@ fuzz_database_SOURCES = tests/fuzz/database.c tests/fuzz/database_seed.h \
 fuzz_database_LDADD = libreport.a $(PROFILE_LIBS)
 fuzz_elf_SOURCES = tests/fuzz/elf.c $(FUZZ_COMMON)
 fuzz_elf_LDADD = $(PROFILE_LIBS)
+fuzz_go_table_SOURCES = tests/fuzz/go_table.c $(FUZZ_COMMON)
+fuzz_go_table_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_jit_files_SOURCES = tests/fuzz/jit_files.c $(FUZZ_COMMON)
 fuzz_jit_files_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_kallsyms_SOURCES = tests/fuzz/kallsyms.c $(FUZZ_COMMON)
 fuzz_kallsyms_LDADD = $(PROFILE_LIBS)
+fuzz_metric_SOURCES = tests/fuzz/metric.c $(FUZZ_COMMON)
+fuzz_metric_LDADD = $(PROFILE_LIBS)
 fuzz_probe_pattern_SOURCES = tests/fuzz/probe_pattern.c $(FUZZ_COMMON)
 fuzz_probe_pattern_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_profile_spec_SOURCES = tests/fuzz/profile_spec.c $(FUZZ_COMMON)
@@ -590,6 +685,8 @@ unit_tests_SOURCES = \
 	tests/unit/test_decoders.c \
 	tests/unit/test_event_spec.c \
 	tests/unit/test_fields.c \
+	tests/unit/test_group_reads.c \
+	tests/unit/test_metrics.c \
 	tests/unit/test_negotiate.c \
 	tests/unit/test_noise.c \
 	tests/unit/test_pipeline.c \
@@ -640,7 +737,7 @@ uninstall-local:
 	done
 
 EXTRA_DIST = README.md CHANGELOG.md bootstrap .clang-format .clang-tidy packaging/operf.service.in \
-	doc packaging \
+	doc packaging $(AGENT_CODE) $(AGENT_INCLUDES) agent/alternate_vm.c \
 	debian/changelog debian/control debian/copyright debian/prerm debian/rules debian/source/format \
 	report/opship.sh report/page/bundle $(PAGE_FILES) tests
 
@@ -650,7 +747,7 @@ dist-hook:
 		-o -name node_modules \) -prune -exec rm -rf {} +
 
 .PHONY: check-programs bench
-check-programs: $(COMMANDS) $(check_PROGRAMS)
+check-programs: $(COMMANDS) $(agent_DATA) $(check_PROGRAMS)
 
 CHECK_SUITES = unit cli
 check-local: check-programs

@@ -1,15 +1,27 @@
 /* operf: records a profile. */
 #include "daemon/control/remote.h"
 #include "daemon/files/shipper.h"
+#include "daemon/recorder/branch_options.h"
 #include "daemon/recorder/perf_habits.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/sampling/label_options.h"
+#include "daemon/sampling/memory_options.h"
+#include "daemon/sampling/metric_options.h"
 #include "lib/base/clock.h"
+#include "lib/base/metric.h"
 #include "lib/base/parse.h"
+#include "libpfm-glue/branch_kinds.h"
+#include "libpfm-glue/open/features.h"
+#include "libpfm-glue/read_groups.h"
 
 enum {
 	OPTION_OFF_CPU = RECORDER_OPTIONS_END,
+	OPTION_JIT,
+	OPTION_BRANCHES,
 	OPTION_DAEMON,
+	OPTION_TOPDOWN,
+	OPTION_METRIC,
+	OPTION_MEMORY,
 	OPTION_FILTER,
 	OPTION_KEYS,
 	OPTION_WEIGHT,
@@ -40,6 +52,12 @@ static const struct cli_option option_table[] = {
 	{.help = "How"},
 	{'e', "events", "EVENT,...",
 	 "name[:count[:unitmask[:kernel[:user]]]]\n(default: cycles; " OPHELP " lists the names)"},
+	{OPTION_TOPDOWN, "topdown", "[=sample|read]",
+	 "also record where each function's pipeline slots go"},
+	{OPTION_METRIC, "metric", "NAME=EXPR",
+	 "record its events, and give reports a column for it"},
+	{OPTION_MEMORY, "memory", "[=LIST]",
+	 "sample loads and stores, with address and latency\n(loads, stores, ldlat=CYCLES, period=N)"},
 	{OPTION_FILTER, "filter", "TEST", "keep only such hits of the tracepoints in the last -e"},
 	{OPTION_KEYS, "keys", "FIELD,...",
 	 "keep these fields of tracepoints, for " OPREPORT " --by"},
@@ -49,7 +67,10 @@ static const struct cli_option option_table[] = {
 	{OPTION_NO_CONTEXT, "no-context", NULL, "do not tell them apart"},
 	{'F', "frequency", "HZ",
 	 "samples a second for events with no count\n(default: 997, and more while tasks are short)"},
-	{'g', "callgraph", "[=auto|fp|dwarf]", "record whole call stacks"},
+	{'g', "callgraph", "[=auto|fp|dwarf|lbr]", "record whole call stacks"},
+	{OPTION_JIT, "jit", NULL, "name Python, Java, Node.js and .NET code; implies -g"},
+	{OPTION_BRANCHES, "branches", "[=KIND,...]",
+	 "also record the last branches before each sample\nof the kinds any, any_call, any_ret, cond, u, k (default: any)"},
 	{OPTION_OFF_CPU, "off-cpu", NULL, "also record where and how long threads wait"},
 	{OPTION_RESOLUTION, "resolution", "TIME",
 	 "of each sample's time (default: 100us; 1s if always on)"},
@@ -80,6 +101,8 @@ struct options {
 	struct recorder_options recorder;
 	struct event_list events;
 	struct label_options labels;
+	struct metric_options metrics;
+	struct memory_request memory;
 	uint64_t frequency;
 	bool off_cpu, is_daemon, has_resolution;
 	struct request request;
@@ -91,6 +114,7 @@ static void options_deinit(struct options *options)
 	recorder_options_deinit(&options->recorder);
 	event_list_deinit(&options->events);
 	label_options_deinit(&options->labels);
+	text_deinit(&options->metrics.definitions);
 }
 
 static struct error *on_request(struct request *request, enum request_kind kind, const char *value)
@@ -122,6 +146,14 @@ static struct error *on_option(void *context, int id, const char *value)
 		TRY(event_list_parse(&all->events, value, EVENT_SAMPLING));
 		all->labels.end_event = all->events.events.count;
 		return NULL;
+	case OPTION_TOPDOWN:
+		return metric_options_set_topdown(&all->metrics, value);
+	case OPTION_METRIC:
+		return metric_option_add(&all->metrics.definitions, value);
+	case OPTION_BRANCHES:
+		return branch_kinds_parse(value, &options->branches.kinds);
+	case OPTION_MEMORY:
+		return memory_request_parse(value, &all->memory);
 	case OPTION_FILTER:
 		return label_options_add_filter(&all->labels, value);
 	case OPTION_KEYS:
@@ -143,6 +175,7 @@ static struct error *on_option(void *context, int id, const char *value)
 		options->separate_thread |= id == 't';
 		options->separate_cpu |= id == 'c';
 		options->starts_paused |= id == OPTION_PAUSED;
+		options->jit |= id == OPTION_JIT;
 		all->is_daemon |= id == OPTION_DAEMON;
 		all->off_cpu |= id == OPTION_OFF_CPU;
 		return recorder_on_option(options, id, value);
@@ -218,11 +251,24 @@ static struct error *complete(struct options *all, char **operands)
 	if (!all->has_resolution && !options->rotation.is_always_on)
 		options->resolution = DEFAULT_RESOLUTION;
 	TRY(remote_tell_command(options->starts_paused ? &options->output : NULL));
+	TRY(metric_options_add_events(&all->metrics, &all->events));
+	if (all->events.groups)
+		TRY(read_groups_settle(&all->events, target_is_whole_cpus(&options->target) ||
+							     can_read_inherited_events()));
+	if (options->jit && !options->target.argv && !options->target.pids.count)
+		return error_new("--jit needs a command to start, or the --pid of a JVM");
+	if (options->jit && !options->stacks.method)
+		options->stacks.method = STACKS_AUTO;
+	TRY(branch_options_complete(options, all->off_cpu, !all->events.events.count));
 	if (all->off_cpu) {
 		TRY(event_list_add_off_cpu(&all->events));
 		options->stacks.method =
 			options->stacks.method ? options->stacks.method : STACKS_AUTO;
 	}
+	all->memory.has_frequency = all->frequency != 0;
+	all->memory.copies_stacks =
+		options->stacks.method == STACKS_AUTO || options->stacks.method == STACKS_DWARF;
+	TRY(memory_options_finish(all->memory, &all->labels, &all->events));
 	if (!all->events.events.count)
 		TRY(event_list_add_default(&all->events));
 	TRY(stack_options_complete(&options->stacks));
@@ -231,6 +277,7 @@ static struct error *complete(struct options *all, char **operands)
 	TRY(event_list_set_rates(&all->events, all->frequency));
 	TRY(label_options_finish(&all->labels, &all->events));
 	size_t pages = stack_options_ring_pages(&options->stacks, &all->events);
+	pages = branch_options_ring_pages(options, &all->events, pages);
 	size_t always_on_pages = ALWAYS_ON_RING_BYTES / (size_t)getpagesize();
 	if (options->rotation.is_always_on && options->stacks.size && pages < always_on_pages)
 		pages = always_on_pages;
@@ -251,7 +298,8 @@ int main(int argc, char **argv)
 	if (!error && !parsed.answered)
 		error = complete(&options, parsed.operands);
 	if (error || parsed.answered)
-		return cli_exit_status(error, EXIT_USAGE);
+		return cli_exit_status(error, options.metrics.lacks_hardware ? EXIT_CANNOT_RECORD
+									     : EXIT_USAGE);
 	if (options.request.kind) {
 		error = remote_run(&options.request, &options.recorder.output,
 				   options.recorder.quiet);

@@ -1,7 +1,9 @@
 /* opreport: shows where a profile's samples fell. */
+#include "lib/store/memory_labels.h"
 #include "report/aggregate/wait_rows.h"
 #include "report/common/by_keys.h"
 #include "report/common/columns.h"
+#include "report/common/metrics.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/ratio_cores.h"
 #include "report/common/scope.h"
@@ -10,6 +12,7 @@
 #include "report/load/label_sets.h"
 #include "report/options/opreport_options.h"
 #include "report/print/header.h"
+#include "report/select/branches.h"
 #include "report/views/sessions.h"
 #include "report/views/views.h"
 
@@ -25,6 +28,7 @@ static struct error *(*const views[])(struct report *report) = {
 	[VIEW_TREE] = view_tree,           [VIEW_WAITS] = view_waits,
 	[VIEW_MODULES] = view_modules,     [VIEW_BY] = view_by,
 	[VIEW_TIMELINE] = view_timeline,   [VIEW_INFO] = view_info,
+	[VIEW_BRANCHES] = view_branches,   [VIEW_SHARING] = view_sharing,
 };
 
 /* OProfile's own recordings have pairs of caller and callee, which do for -c. */
@@ -46,12 +50,27 @@ static bool buries_waits(const struct opreport_options *options, const struct pr
 	       profile_has_waits(profile) && find_label_key(profile, STATE_LABEL);
 }
 
+static struct error *check_branches(const struct query *query, const struct profile *profile)
+{
+	const char *unfit = filter_unfit_for_branches(&query->selected);
+	if (!profile_has_branches(profile))
+		return error_new("this profile has no branches; record them with " OPERF
+				 " --branches");
+	return unfit ? error_new(
+			       "branches are added up by thread over each whole file, so they cannot "
+			       "be chosen by %s",
+			       unfit)
+		     : NULL;
+}
+
 static struct error *load(struct opreport_options *options, struct profile *profile)
 {
 	struct query *query = &options->query;
 	enum name_need need = options->view == VIEW_SUMMARY ? NEED_IMAGES : NEED_FUNCTIONS;
 	if (query->shown.show_lines || by_needs_lines(&query->shown) || options->calls.as_slowest ||
 	    options->calls.detail == CALLS_BY_SITE || options->calls.detail == CALLS_BY_STACK)
+		need = NEED_LINES;
+	if (options->view == VIEW_SHARING)
 		need = NEED_LINES;
 	query->shows_trace = options->calls.as_trace;
 	bool is_flat = options->view == VIEW_SYMBOLS || options->view == VIEW_SUMMARY;
@@ -62,8 +81,13 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 	TRY(query_load(query, need, profile));
 	if (options->view == VIEW_WAITS && !profile_has_waits(profile))
 		return error_new("this profile has no waits; record them with " OPERF " --off-cpu");
+	if (options->view == VIEW_BRANCHES)
+		TRY(check_branches(query, profile));
+	if (options->view == VIEW_SHARING && !find_label_key(profile, CACHELINE_LABEL))
+		return error_new("this profile has no loads or stores; record them with " OPERF
+				 " --memory, or import what 'perf c2c record' wrote");
 	if (query->shown.ratio)
-		TRY(keep_ratio_to_common_cores(query, profile));
+		TRY(keep_to_common_cores(query, profile, query->shown.ratio));
 	TRY(by_find_labels(&query->shown, profile));
 	by_add_implied_keys(&query->shown, profile);
 	if (options->view == VIEW_INFO)
@@ -77,13 +101,13 @@ static struct error *warn(const struct opreport_options *options, const struct s
 	TRY(quality_warn(selection, options->view != VIEW_SUMMARY,
 			 uses_stacks(options, selection->profile)));
 	by_warn_of_labels(shown, selection);
-	if (shown->show_lines || by_needs_lines(shown))
+	if ((shown->show_lines && options->view != VIEW_BRANCHES) || by_needs_lines(shown))
 		quality_warn_of_lines(selection);
 	return NULL;
 }
 
 static struct error *show(const struct opreport_options *options, const struct selection *selection,
-			  const struct selection *leading_waits)
+			  const struct selection *leading_waits, struct report_metrics *metrics)
 {
 	struct report report DEINIT(report_deinit) = {0};
 	TRY(report_init(&report, &options->query.shown, selection));
@@ -92,6 +116,7 @@ static struct error *show(const struct opreport_options *options, const struct s
 		TRY(check_columns(selection));
 	if (options->query.shown.ratio)
 		TRY(find_ratio_columns(&report));
+	TRY(report_metrics_bind(metrics, &report));
 	if (options->view != VIEW_INFO)
 		TRY(warn(options, selection));
 	TRY(query_open_output(&options->query, &report.out));
@@ -103,7 +128,8 @@ static struct error *show(const struct opreport_options *options, const struct s
 		TRY(print_leading_waits(&report, leading_waits));
 	if (as_text && !options->query.shown.no_header && options->view != VIEW_INFO)
 		print_header(&report);
-	bool has_table = !as_text || selection->groups.count || options->view == VIEW_INFO;
+	bool has_table = !as_text || selection->groups.count || selection->branches.count ||
+			 options->view == VIEW_INFO;
 	struct error *error = NULL;
 	if (options->as_xml)
 		error = view_xml(&report, &options->xml, options->view == VIEW_CALLGRAPH);
@@ -126,6 +152,10 @@ static struct error *run(struct opreport_options *options)
 		profile_release_files(&profile);
 		return show_calls(&options->query, &options->calls, &profile);
 	}
+	struct report_metrics metrics DEINIT(report_metrics_deinit) = {0};
+	if (opreport_options_allow_metrics(options))
+		TRY(report_metrics_prepare(&metrics, &options->query, &profile));
+	options->query.selected.wants_auxiliary |= options->view == VIEW_INFO;
 	TRY(selection_make(&profile, &options->query.selected, &selection));
 	struct selection_options for_waits = options->query.selected;
 	struct selection leading_waits DEINIT(selection_deinit) = {0};
@@ -134,9 +164,9 @@ static struct error *run(struct opreport_options *options)
 		TRY(selection_make(&profile, &for_waits, &leading_waits));
 	profile_release_files(&profile);
 	if (profile.events.count > 1 || options->view == VIEW_INFO)
-		TRY(show(options, &selection, &leading_waits));
+		TRY(show(options, &selection, &leading_waits, &metrics));
 	bool is_described = options->view == VIEW_INFO && !selection.profile_has_samples;
-	return selection.groups.count || is_described
+	return selection.groups.count || selection.branches.count || is_described
 		       ? NULL
 		       : query_explain_emptiness(&options->query, &selection);
 }
@@ -157,6 +187,8 @@ static struct error *compare(const struct opreport_options *options, int *verdic
 	struct diff_report diff DEINIT(diff_report_deinit) = {.request = &options->diff,
 							      .options = &query->shown};
 	diff.comparison.options = options->compared;
+	diff.comparison.is_flat =
+		!options->diff.as_tree && !query->shown.inclusive && !query->selected.focus;
 	diff.comparison.of_calls = options->calls.is_wanted;
 	diff.comparison.may_be_of_calls = options->may_compare_calls;
 	struct error *problem CLEANUP(error_free) =

@@ -4,10 +4,14 @@
 
 #include "daemon/files/run_rows.h"
 #include "daemon/import/merge_import.h"
+#include "daemon/import/perf_memory.h"
 #include "daemon/import/perf_source.h"
+#include "daemon/import/perf_traces.h"
 #include "daemon/import/perf_tracing.h"
 #include "daemon/maps/offline.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/records/branch_stack.h"
+#include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
 #include "lib/base/clock.h"
 #include "lib/base/message.h"
@@ -23,6 +27,7 @@ struct import {
 	struct perf_source source;
 	struct field_plan fields;
 	struct text fields_left_out;
+	bool has_dropped_latency;
 	struct offline offline;
 	struct finder finder; /* the pipeline's: the one in the options is the writer thread's */
 	struct path kallsyms;
@@ -60,6 +65,9 @@ static struct error *read_first_batch(struct import *import, FILE *input)
 	TRY(perf_source_read(source, &import->records));
 	if (source->samples)
 		return perf_source_describe(source, &import->description);
+	if (source->trace)
+		return error_new("it has no samples, and %s",
+				 perf_trace_describe(source->trace).text);
 	return source->file.damage ? error_new("it %s, and has no samples", source->file.damage)
 				   : error_new("it has no samples");
 }
@@ -83,12 +91,16 @@ static struct error *choose_fields(struct import *import)
 	struct error *error = choose_keys(import);
 	if (error)
 		return error_wrap(error, "--keys");
-	error = import->options->weight ? field_plan_set_weight(plan, import->options->weight)
-					: NULL;
+	const struct perf_header *header = &import->source.file.header;
+	const char *weight = import->options->weight;
+	error = weight && !perf_memory_takes_weight(header, weight)
+			? field_plan_set_weight(plan, weight)
+			: NULL;
 	if (error)
 		return error_wrap(error, "--weight");
 	for (size_t i = 0; i < import->description.events.count; i++)
 		import->description.events.items[i].weight_field = field_plan_weight_name(plan, i);
+	perf_memory_choose_weights(header, weight, &import->records, &import->description.events);
 	return NULL;
 }
 
@@ -118,10 +130,13 @@ static struct error *start(struct import *import, const struct output_options *w
 		.root = options->finder.root,
 		.cache = options->cache,
 		.finder = &import->finder,
+		.jit = options->jit.all.count ? &options->jit : NULL,
 		/* What comes through a pipe may still be running, and building what it runs. */
 		.made_by = source->file.size ? source->written : UINT64_MAX,
 		.text_start = source->kernel.text_start,
 		.text_end = source->kernel.text_end};
+	const struct perf_event_attr *first = &source->file.header.attrs.items[0].attr;
+	options->jit.has_other_clock = !first->use_clockid || first->clockid != CLOCK_MONOTONIC;
 	import->finder.root = options->finder.root;
 	vector_for_each(folder, &options->finder.folders)
 		TRY(vector_push(&import->finder.folders, *folder));
@@ -150,6 +165,11 @@ static struct error *start(struct import *import, const struct output_options *w
 		.chain_limit = source->file.header.attrs.items[0].attr.sample_max_stack,
 	};
 	TRY(pipeline_create(&pipeline, &import->pipeline));
+	TRY(branches_add_sink(pipeline_sinks(import->pipeline)));
+	struct kernel_sources sources = {import->kallsyms.text, options->finder.vmlinux, release,
+					 kernel};
+	TRY(perf_memory_add_sink(&source->file.header, &import->description.events, &sources,
+				 pipeline_sinks(import->pipeline)));
 	return counts_add_sink(pipeline_sinks(import->pipeline), &import->fields);
 }
 
@@ -169,12 +189,19 @@ static void show_progress(struct import *import)
 	status_line_show(&import->status, line.text);
 }
 
+static struct error *push(struct import *import)
+{
+	import->has_dropped_latency |=
+		perf_memory_drops_latency(&import->records, &import->description.events);
+	return pipeline_push(import->pipeline, &import->records);
+}
+
 static struct error *run(struct import *import)
 {
-	TRY(pipeline_push(import->pipeline, &import->records));
+	TRY(push(import));
 	while (!import->source.ended) {
 		TRY(about_input(import, perf_source_read(&import->source, &import->records)));
-		TRY(pipeline_push(import->pipeline, &import->records));
+		TRY(push(import));
 		if (status_line_is_due(&import->status))
 			show_progress(import);
 	}
@@ -200,9 +227,8 @@ static struct error *note_dropped_fields(struct import *import)
 		uint64_t fields;
 		const char *name;
 	} unkept[] = {
-		{PERF_SAMPLE_BRANCH_STACK, "branches (LBR)"},
-		{PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR, "data addresses"},
-		{PERF_SAMPLE_DATA_SRC, "memory levels"},
+		{PERF_SAMPLE_ADDR, "data addresses"},
+		{PERF_SAMPLE_PHYS_ADDR, "physical addresses"},
 		{PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "latencies"},
 		{PERF_SAMPLE_RAW, "raw data whose format the file lacks"},
 		{PERF_SAMPLE_REGS_INTR, "registers at the interrupt"},
@@ -216,6 +242,7 @@ static struct error *note_dropped_fields(struct import *import)
 		bool has_format = event->event < import->fields.events.count &&
 				  import->fields.events.items[event->event].name;
 		uint64_t kept = has_format ? PERF_SAMPLE_RAW : 0;
+		kept |= perf_memory_kept_fields(event, import->has_dropped_latency);
 		fields |= perf_attr_is_dummy(event) ? 0 : event->attr.sample_type & ~kept;
 		lacks_ids |= (event->attr.sample_type & PERF_SAMPLE_READ) &&
 			     !(event->attr.read_format & PERF_FORMAT_ID);
@@ -225,6 +252,8 @@ static struct error *note_dropped_fields(struct import *import)
 		if (fields & unkept[i].fields)
 			text_add_item(&names, ", ", unkept[i].name);
 	}
+	if (perf_header_branch_kinds(&import->source.file.header) & BRANCH_COUNTERS)
+		text_add_item(&names, ", ", "events' counts at each branch");
 	if (lacks_ids)
 		text_add_item(&names, ", ", "counter values with no ids");
 	if (!names.length)
@@ -249,6 +278,13 @@ static struct error *add_notes(struct import *import)
 	if (source->lost)
 		cli_say("warning: perf lost %s record%s", group_digits(source->lost).text,
 			plural(source->lost));
+	vector_for_each(jit, &import->options->jit.all) {
+		if (!jit->was_used)
+			cli_say("warning: nothing was read from %s, as no recorded process that ran JIT code has its pid in a name there",
+				jit->path);
+	}
+	if (source->trace)
+		TRY(add_note(import, perf_trace_describe(source->trace).text, true));
 	TRY(note_dropped_fields(import));
 	if (import->fields_left_out.length)
 		TRY(add_note(

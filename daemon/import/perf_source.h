@@ -17,11 +17,12 @@ struct perf_source {
 	struct perf_kernel kernel;
 	struct decoder decoder;
 	struct stack_arena arena;
-	struct table readings; /* see perf_group.h */
+	struct group_reads group_reads;
 	size_t known_attrs;
 	uint32_t events;
 	int32_t last_found; /* the last pre-existing process whose program was noted */
-	bool ended;
+	const char *trace;  /* the kind of processor trace that it has, if any */
+	bool ended, keeps_data_maps;
 	uint64_t written; /* the file's mtime, since 1970 */
 	uint64_t samples, lost;
 	uint64_t oldest, newest, newest_before;

@@ -90,6 +90,7 @@ static void connect_parts(struct pipeline *pipeline)
 	pipeline->aggregator.keeps_times = options->keeps_times;
 	pipeline->aggregator.slice_start = options->start_time;
 	jit_init(&pipeline->jit, &pipeline->images);
+	pipeline->jit.keeper = options->dump_keeper;
 	pipeline->resolver = (struct frame_resolver){.images = &pipeline->images,
 						     .kernel = &pipeline->kernel,
 						     .aggregator = &pipeline->aggregator,
@@ -167,7 +168,7 @@ static struct error *send(struct pipeline *pipeline, struct row_batch *content)
 	*content = (struct row_batch){.slice = batch->slice};
 	size_t rows = 1 + batch->samples.count + batch->times.count / 4 + batch->frames.count +
 		      batch->stacks.count + batch->calls.timings.count +
-		      batch->calls.buckets.count + batch->calls.calls.count;
+		      batch->calls.buckets.count + batch->calls.calls.count + batch->branches.count;
 	return work_queue_send(pipeline->to_writer, batch, rows);
 }
 
@@ -419,6 +420,7 @@ static struct error *apply_sideband(struct pipeline *pipeline, struct record *re
 	case RECORD_LEAVING:
 	case RECORD_WAKEUP:
 	case RECORD_FAULT:
+	case RECORD_DATA_MAP:
 	case RECORD_GAP:
 		return NULL;
 	case RECORD_MAP:
@@ -486,8 +488,7 @@ struct error *pipeline_push(struct pipeline *pipeline, struct record_batch *reco
 		if (record->type == RECORD_MAP && !is_of_hidden_task(record))
 			TRY(images_open_mapped(&pipeline->images, record));
 	}
-	if (!pipeline->images.offline)
-		TRY(jit_watch(&pipeline->jit, records));
+	TRY(jit_watch(&pipeline->jit, records));
 	TRY(release(pipeline, records));
 	TRY(advance_to(pipeline, records->horizon));
 	if (work_queue_has_failed(pipeline->to_writer))

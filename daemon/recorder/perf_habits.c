@@ -16,10 +16,16 @@ struct habit {
 
 const struct cli_hint perf_option_hints[] = {
 	{"--call-graph", "write -g, or --callgraph=fp or --callgraph=dwarf"},
+	{"-b", "write --branches"},
+	{"--branch-any", "write --branches"},
+	{"-j", "write --branches=KIND,..."},
+	{"--branch-filter", "write --branches=KIND,..."},
 	{"--output", OUTPUT_ADVICE},
 	{"-o", OUTPUT_ADVICE},
 	{"--count", COUNT_ADVICE},
 	{"--all-cpus", "write --system-wide"},
+	{"--ldlat", "write --memory=ldlat=CYCLES"},
+	{"--data", "write --memory; page faults have their data address already"},
 	{"--mmap-pages", "write --ring-pages N"},
 	{0},
 };
@@ -29,6 +35,8 @@ static const struct habit subcommands[] = {
 	{"report", "run " OPREPORT},
 	{"annotate", "run " OPANNOTATE},
 	{"list", "run " OPHELP},
+	{"mem", "write --memory"},
+	{"c2c", "write --memory, and then run " OPREPORT " --sharing"},
 };
 
 struct error *perf_habit_of_count(struct error *error, bool has_c)

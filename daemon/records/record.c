@@ -14,6 +14,7 @@ void record_deinit(struct record *record)
 {
 	if (record->type == RECORD_SAMPLE) {
 		sampled_stack_release(TAKE(record->sample.stack));
+		hit_values_release(TAKE(record->sample.branches));
 		hit_values_release(TAKE(record->values));
 		return;
 	}
@@ -23,7 +24,7 @@ void record_deinit(struct record *record)
 		return;
 	}
 	free(TAKE(record->text));
-	if (record->type == RECORD_MAP) {
+	if (record->type == RECORD_MAP || record->type == RECORD_DATA_MAP) {
 		free(TAKE(record->map));
 	} else if (record->type == RECORD_ROTATE) {
 		rotation_point_destroy(TAKE(record->point));
@@ -47,7 +48,7 @@ struct error *record_batch_add(struct record_batch *records, struct record recor
 struct error *record_batch_add_map(struct record_batch *records, struct record record,
 				   const struct mapped_file *map, const char *path)
 {
-	record.type = RECORD_MAP;
+	record.type = record.type == RECORD_DATA_MAP ? RECORD_DATA_MAP : RECORD_MAP;
 	TRY_ALLOC(record.map = malloc(sizeof(*map)));
 	*record.map = *map;
 	return record_batch_add(records, record, path);

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "daemon/sampling/blocked_threads.h"
+#include "daemon/sampling/memory_options.h"
 
 static bool has_twin(const struct sampler *sampler, const struct sampling_event *event)
 {
@@ -61,7 +62,8 @@ static bool accept_record(struct event_source *source, struct record *record)
 		add_unsampled_periods(sampler, 1, record->pid == record->tid);
 	else if (record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW)
 		add_unsampled_periods(sampler, record->loss.count, false);
-	return true;
+	return record->type != RECORD_SAMPLE ||
+	       memory_wants_sample(sampler_spec(sampler, record->event), record);
 }
 
 static struct error *before_drain(struct event_source *source, bool is_last)
@@ -123,6 +125,8 @@ static struct error *describe(struct event_source *source, struct run_descriptio
 {
 	const struct sampler *sampler = (struct sampler *)source;
 	description->run.origin = ORIGIN_OPERF;
+	description->run.topdown = sampler->events->topdown;
+	description->run.metrics = sampler->events->metrics;
 	for (uint32_t i = 0; i < sampler->events->events.count; i++) {
 		struct event_usage unused = {.precision = sampler->usage[i].precision};
 		TRY(vector_push(&description->events, sampler_event_row(sampler, i, &unused)));
@@ -161,6 +165,8 @@ void sampler_init(struct sampler *sampler, const struct event_list *events,
 		.holder_pin = -1};
 	vector_for_each(event, &events->events) {
 		sampler->source.uses_kernel |= event->kernel;
+		sampler->source.wants_data_maps |= event_has_data_addresses(event);
+		sampler->source.events_per_target += event->memory.leader.config != 0;
 		sampler->source.wants_resumes |= event->is_off_cpu;
 		sampler->usage[event - events->events.items].precision = event->precision;
 	}

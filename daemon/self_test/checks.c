@@ -4,8 +4,11 @@
 #include <math.h>
 #include <sched.h>
 
+#include "daemon/self_test/branch_checks.h"
+#include "daemon/self_test/check_memory.h"
 #include "daemon/self_test/own_counts.h"
 #include "daemon/self_test/own_samples.h"
+#include "daemon/self_test/slot_checks.h"
 #include "libpfm-glue/open/negotiate.h"
 
 enum {
@@ -212,8 +215,14 @@ const struct pmu_check pmu_checks[] = {
 	{"Sampling", check_samples, false},
 	{"Stacks", check_samples, true},
 	{"Group", check_group, 0},
+	{"Group reads", check_group_reads, 0},
+	{"Top-down", check_counted_split, 0},
+	{"Slot samples", check_sampled_split, 0},
 	{"Multiplexing", check_multiplexing, 0},
 	{"Cache event", check_cache_event, 0},
+	{"Branches", check_branches, false},
+	{"LBR stacks", check_branches, true},
+	{"Memory", check_memory, 0},
 	{"Precision 1", check_precision, 1},
 	{"Precision 2", check_precision, 2},
 	{"Precision 3", check_precision, 3},

@@ -4,6 +4,7 @@
 
 #include "daemon/live/live.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
 #include "libpfm-glue/open/negotiate.h"
 
@@ -19,7 +20,8 @@ enum {
 struct worker {
 	pthread_t thread;
 	char *memory; /* NULL for the 3:1 workload */
-	int tid;      /* this and the next are shared */
+	bool has_known_accesses;
+	int tid; /* this and the next are shared */
 	bool must_stop;
 };
 
@@ -35,7 +37,8 @@ struct collector {
 	struct path executable;
 	uint32_t own_image, cut_image;
 	VECTOR(struct stack_facts) frames, stacks;
-	VECTOR(bool) is_worker; /* by task */
+	VECTOR(bool) is_worker;         /* by task */
+	VECTOR(uint64_t) branch_counts; /* so far, by the sink's numbers */
 };
 
 struct session {
@@ -62,6 +65,7 @@ static void session_deinit(struct session *session)
 	vector_free(&session->collector.frames);
 	vector_free(&session->collector.stacks);
 	vector_free(&session->collector.is_worker);
+	vector_free(&session->collector.branch_counts);
 }
 
 static void *work(void *context)
@@ -69,7 +73,9 @@ static void *work(void *context)
 	struct worker *worker = context;
 	__atomic_store_n(&worker->tid, (int)syscall(SYS_gettid), __ATOMIC_RELAXED);
 	for (uint32_t seed = 1; !__atomic_load_n(&worker->must_stop, __ATOMIC_RELAXED);) {
-		if (worker->memory)
+		if (worker->has_known_accesses)
+			own_accesses_step(&seed, worker->memory);
+		else if (worker->memory)
 			workload_miss_caches(&seed, worker->memory);
 		else
 			workload_three_to_one(&seed);
@@ -102,6 +108,23 @@ static struct error *collect_code(struct collector *collector, const struct row_
 	return NULL;
 }
 
+static struct error *collect_branch(struct collector *collector,
+				    const struct numbered_branch *branch)
+{
+	const struct branch *row = &branch->row;
+	if (row->is_range || !row->from || !collector->is_worker.items[row->task - 1])
+		return NULL;
+	TRY(vector_extend_to(&collector->branch_counts, (size_t)branch->number + 1));
+	uint64_t *before = &collector->branch_counts.items[branch->number];
+	struct own_event *event = &collector->samples->events[row->event];
+	enum workload_part part = collector->frames.items[row->from - 1].part;
+	event->branches += row->count - *before;
+	if (collector->frames.items[row->to - 1].part == part)
+		event->loops_in_part[part] += row->count - *before;
+	*before = row->count;
+	return NULL;
+}
+
 /* A batch_watcher. With no store, it is all that sees the batches. */
 static struct error *collect(void *context, const struct row_batch *batch, struct error *failure,
 			     struct writer_options *writer)
@@ -120,11 +143,14 @@ static struct error *collect(void *context, const struct row_batch *batch, struc
 		struct stack_facts stack = collector->stacks.items[sample->stack - 1];
 		event->total += sample->count;
 		event->in_part[stack.part] += sample->count;
-		if (stack.is_whole &&
-		    stack.caller ==
-			    (stack.part == PART_THREE ? PART_CALLER_OF_THREE : PART_CALLER_OF_ONE))
-			event->right_stacks += sample->count;
+		if (stack.caller !=
+		    (stack.part == PART_THREE ? PART_CALLER_OF_THREE : PART_CALLER_OF_ONE))
+			continue;
+		event->right_callers += sample->count;
+		event->right_stacks += stack.is_whole ? sample->count : 0;
 	}
+	vector_for_each(branch, &batch->branches)
+		TRY(collect_branch(collector, branch));
 	char *warning = collector->samples->warning;
 	if (batch->notes.count && !*warning)
 		snprintf(warning, sizeof(collector->samples->warning), "%s", batch->notes.items[0]);
@@ -155,6 +181,7 @@ static struct error *open_session(struct session *session, const struct own_samp
 					   .unwinds = sampling->takes_stacks};
 	evlist_start(&session->live.evlist, options.start_time);
 	TRY(pipeline_create(&options, &session->pipeline));
+	TRY(branches_add_sink(pipeline_sinks(session->pipeline)));
 	return counts_add_sink(pipeline_sinks(session->pipeline), NULL);
 }
 
@@ -173,6 +200,11 @@ static struct error *gather(struct session *session, uint64_t wanted)
 		vector_for_each(record, &session->records.all)
 			seen += record->type == RECORD_SAMPLE && record->tid == tid &&
 				!record->event;
+		vector_for_each(record, &session->records.all) {
+			if (record->tid == tid)
+				own_accesses_add(&session->collector.samples->accesses, record,
+						 session->worker.memory);
+		}
 		TRY(pipeline_push(session->pipeline, &session->records));
 	}
 	return NULL;
@@ -185,6 +217,7 @@ struct error *sample_own_workload(const struct own_sampling *sampling, struct ow
 		.arena = STACK_ARENA_EMPTY,
 		.collector = {.samples = samples, .executable = path_absolute("/proc/self/exe")}};
 	session.collector.worker = &session.worker;
+	session.worker.has_known_accesses = event_samples_memory(sampling->events->events.items);
 	if (sampling->misses_caches)
 		TRY_ALLOC(session.worker.memory = calloc(1, WORKLOAD_MEMORY_BYTES));
 	TRY(open_session(&session, sampling));

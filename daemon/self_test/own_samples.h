@@ -3,10 +3,11 @@
 #define OPLITE_DAEMON_SELF_TEST_OWN_SAMPLES_H
 
 #include "daemon/sampling/sampler.h"
+#include "daemon/self_test/own_accesses.h"
 #include "daemon/self_test/workloads.h"
 
 enum {
-	MAX_OWN_EVENTS = 2
+	MAX_OWN_EVENTS = MAX_WRITTEN_EVENTS
 };
 
 struct own_sampling {
@@ -19,8 +20,12 @@ struct own_sampling {
 struct own_samples {
 	struct own_event {
 		uint64_t total, in_part[WORKLOAD_PARTS];
-		uint64_t right_stacks; /* whole, and with the true caller */
+		uint64_t right_stacks;  /* whole, and with the true caller */
+		uint64_t right_callers; /* whole or not */
+		/* Branch records, and those that stay within one part. */
+		uint64_t branches, loops_in_part[WORKLOAD_PARTS];
 	} events[MAX_OWN_EVENTS];
+	struct own_accesses accesses;
 	struct event_usage usage[MAX_OWN_EVENTS];
 	char warning[512]; /* the recorder's first, if any */
 };

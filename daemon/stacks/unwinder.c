@@ -61,6 +61,10 @@ static struct error *learn_rule(const struct walk *walk, uint32_t number, bool i
 	const struct live_image *image = images_at(unwinder->images, frame->image);
 	struct unwind_rule rule =
 		unwind_table_rule(image->unwind, unwind_table_arch(image->unwind), frame->address);
+	if (image->source.kind == IMAGE_ANONYMOUS)
+		rule = jit_unwind_rule(unwinder->resolver->jit, walk->process->pid,
+				       walk->record->time, walk->record->sample.stack->arch,
+				       frame->address);
 	if (rule.kind == RULE_MISSING && !unwinder->trusts_only_unwind_data)
 		rule = unwind_table_infer_rule(image->unwind, frame->address, is_caller);
 	const void *entry = table_upsert(&unwinder->distinct_rules, &rule, NULL);
@@ -131,10 +135,16 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		TRY(walk_find_rule(walk, frame, is_caller, &rule));
 		if (rule->kind == RULE_ROOT) {
 			/* Goroutines change threads, and a main thread's copy ends by itself. */
-			if (!rule->is_go && record->tid != record->pid)
+			if (!rule->go && record->tid != record->pid)
 				sampled_stack_note_top(record->sample.stack, record->tid,
 						       state.values[UNWIND_SP]);
 			return NULL;
+		}
+		if (rule->go >= GO_SWITCH) {
+			TRY(walk_cross_go_stacks(walk, &state, rule, is_caller, &frame));
+			is_caller = true;
+			is_guess = false;
+			continue;
 		}
 		if (rule->kind == RULE_SIGNAL && is_caller) {
 			/*
@@ -161,7 +171,7 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 		if (walk->end != COMPLETE)
 			return NULL;
 		is_guess = rule == &state.arch->in_frame;
-		is_caller = rule->kind != RULE_SIGNAL;
+		is_caller = rule->kind != RULE_SIGNAL && rule->go != GO_INJECTED;
 		TRY(walk_add_user_frame(walk, state.values[UNWIND_IP] - is_caller, &frame));
 		if (!frame && is_guess)
 			walk->end = LOSS_STACK_NO_RULE;
@@ -226,6 +236,8 @@ struct error *walk_add_callers(struct walk *walk, uint32_t leaf)
 		walk->end = LOSS_STACK_BAD_ADDRESS;
 		return NULL;
 	}
+	if (walk_has_lbr(walk))
+		return walk_follow_lbr(walk, frame);
 	return stack->arch ? follow_rules(walk, frame) : walk_follow_chain(walk, frame);
 }
 

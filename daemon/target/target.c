@@ -183,13 +183,21 @@ struct error *target_prepare(struct target *target, const struct target_options 
 	if (options->cgroup)
 		TRY(cgroup_open(options->cgroup, &target->cgroup_fd));
 	if (options->argv)
-		TRY(command_prepare(&target->command, options->argv));
+		TRY(command_prepare(&target->command, options->argv, options->launch));
 	struct rlimit limit;
 	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
 	return take_signals(target);
+}
+
+struct error *target_prepare_again(struct target *target, const struct inheritance *inheritance)
+{
+	target->command = COMMAND_NONE;
+	target->command.inheritance = inheritance;
+	target->kill_time = 0;
+	return command_prepare(&target->command, target->options->argv, target->options->launch);
 }
 
 struct error *target_start(struct target *target)

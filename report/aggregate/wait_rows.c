@@ -114,7 +114,8 @@ static bool is_chosen(const struct report *report, struct wait_site site)
 	const struct symbol *function = &symbols[profile->frames.items[site.function].symbol],
 			    *caller = &symbols[profile->frames.items[site.caller].symbol];
 	const struct selection_options *options = report->selection->options;
-	struct selection_options only_excluded = {.excluded_symbols = options->excluded_symbols};
+	struct selection_options only_excluded = {.excluded_symbols = options->excluded_symbols,
+						  .excluded_index = options->excluded_index};
 	return (symbol_passes_lists(options, function) || symbol_passes_lists(options, caller)) &&
 	       symbol_passes_lists(&only_excluded, function) &&
 	       symbol_passes_lists(&only_excluded, caller);
@@ -142,7 +143,7 @@ static struct error *add_group(struct builder *builder, struct wait_rows *rows,
 	const char *state = label_set_value(profile, group->key.labels, STATE_LABEL);
 	facts->waker = label_set_value(profile, group->key.labels, WAKER_LABEL);
 	facts->is_runnable = state && !strcmp(state, STATE_RUNNABLE);
-	struct wait_site site = wait_site_find(profile, &group->key);
+	struct wait_site site = wait_site_find(report->selection, &group->key);
 	struct wait_row_key key = {.app = app_label(report, group->key.app),
 				   .function = site.cause};
 	TRY(pool_adopt(&report->strings, &key.app));

@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/parse.h"
+#include "lib/store/memory_labels.h"
 #include "report/common/labels.h"
 
 #define MOST_ROUNDING_ERROR 0.01
@@ -29,23 +30,9 @@ struct error *parse_merge(const char *text, unsigned *merged)
 	return NULL;
 }
 
-unsigned varying_keys(const struct selection *selection)
-{
-	unsigned keys = 0;
-	vector_for_each(column, &selection->columns) {
-		const struct column_key *key = &column->key,
-					*first = &selection->columns.items[0].key;
-		keys |= (key->event != first->event ? VARIES_BY_EVENT : 0) |
-			(key->pid != first->pid ? BY_PID : 0) |
-			(key->tid != first->tid ? BY_THREAD : 0) |
-			(key->cpu != first->cpu ? BY_CPU : 0);
-	}
-	return keys;
-}
-
 struct error *check_columns(const struct selection *selection)
 {
-	unsigned keys = varying_keys(selection);
+	unsigned keys = selection->varying;
 	bool by_thread = keys & (BY_PID | BY_THREAD);
 	if (by_thread && (keys & BY_CPU))
 		return error_new("columns can be by thread or by CPU, not both; add --merge=cpu or "
@@ -76,16 +63,8 @@ struct error *check_one_event(const struct selection *selection, const char *hol
 		holder, text_string(&names));
 }
 
-bool is_first_of_its_event(const struct selection *selection, const struct report_column *column)
-{
-	const struct report_column *first = selection->columns.items;
-	while (first->key.event != column->key.event)
-		first++;
-	return first == column;
-}
-
-static struct error *find_event_column(const struct selection *selection, const char *name,
-				       size_t *index)
+struct error *find_event_column(const struct selection *selection, const char *option,
+				const char *name, size_t *index)
 {
 	struct text known DEINIT(text_deinit) = {0};
 	size_t matches = 0, exact_matches = 0;
@@ -103,9 +82,9 @@ static struct error *find_event_column(const struct selection *selection, const 
 		return NULL;
 	if (matches)
 		return error_new(
-			"--ratio: more than one event here is called %s; write it as it was recorded (%s), or choose with count:N",
-			name, text_string(&known));
-	return error_new("--ratio: no event here is called %s; there %s %s", name,
+			"%s: more than one event here is called %s; write it as it was recorded (%s), or choose with count:N",
+			option, name, text_string(&known));
+	return error_new("%s: no event here is called %s; there %s %s", option, name,
 			 selection->columns.count == 1 ? "is only" : "are", text_string(&known));
 }
 
@@ -128,7 +107,7 @@ static char *find_divider(const struct selection *selection, char *names)
 		struct path above = path_format("%.*s", (int)(slash - names), names);
 		size_t index;
 		struct error *error CLEANUP(error_free) =
-			find_event_column(selection, trim(above.text), &index);
+			find_event_column(selection, "--ratio", trim(above.text), &index);
 		if (!error)
 			return slash;
 	}
@@ -143,8 +122,8 @@ struct error *find_ratio_columns(struct report *report)
 		*below++ = '\0';
 	if (!below || !*trim(above) || !*trim(below))
 		return error_new("--ratio needs two events, as in instructions/cycles");
-	TRY(find_event_column(report->selection, trim(above), &report->numerator));
-	TRY(find_event_column(report->selection, trim(below), &report->denominator));
+	TRY(find_event_column(report->selection, "--ratio", trim(above), &report->numerator));
+	TRY(find_event_column(report->selection, "--ratio", trim(below), &report->denominator));
 	const struct event *events = report->profile->events.items;
 	const struct report_column *columns = report->selection->columns.items;
 	if (events[columns[report->numerator].key.event].run !=
@@ -168,7 +147,7 @@ uint64_t column_nominal_period(const struct report *report, size_t index)
 	const struct report_column *column = &report->selection->columns.items[index];
 	const struct event *event = column_event(report, index);
 	if (column->has_off_cpu || report->selection->options->self_time_event ||
-	    (!event->period && !event->is_clock))
+	    (!event->period && !event->is_clock) || event_weighs_latency(event))
 		return 0;
 	if (event->period)
 		return event->period;
@@ -229,8 +208,7 @@ uint64_t cell_in_units(struct cell cell, uint64_t unit)
 	return (uint64_t)fmin(fmax(round((double)cell.weight / (double)unit), 1), 0x1p63);
 }
 
-/* Scales a multiplexed event by time_enabled / time_running. */
-static double scaled_weight(const struct report *report, const struct cell *cells, size_t column)
+double scaled_weight(const struct report *report, const struct cell *cells, size_t column)
 {
 	const struct report_column *info = &report->selection->columns.items[column];
 	double scale =

@@ -7,16 +7,18 @@
 /* The list of --merge, as keys. */
 struct error *parse_merge(const char *text, unsigned *merged);
 
-/* The group keys in which the columns differ. BY_UNIT_MASK stands for any difference of event. */
-unsigned varying_keys(const struct selection *selection);
 /* As text, columns can differ by event, by thread or by CPU, but by only one of these. */
 struct error *check_columns(const struct selection *selection);
 /* Different events cannot be added up. The holder is the output, such as "a gmon.out". */
 struct error *check_one_event(const struct selection *selection, const char *holder);
-bool is_first_of_its_event(const struct selection *selection, const struct report_column *column);
 /* From 0 to 100: for how much of the time the column's event had a counter. */
 double running_percent(const struct report_column *column);
 
+/* The error begins with the option's name. */
+struct error *find_event_column(const struct selection *selection, const char *option,
+				const char *name, size_t *index);
+/* A cell's weight, scaled by time_enabled / time_running if its event was multiplexed. */
+double scaled_weight(const struct report *report, const struct cell *cells, size_t column);
 /* Finds the two columns of --ratio. */
 struct error *find_ratio_columns(struct report *report);
 /* The --ratio of one row; NAN if its denominator is 0. */
@@ -45,7 +47,7 @@ static inline bool column_is_time(const struct report *report, size_t column)
 /*
  * The weight of one nominal sample: the period that was asked for. Exports count in these, so that
  * their unit is the same whether or not the recorder varied the period. It is 0 for a column with
- * off-CPU time or timed calls, and for a counter that was sampled at a frequency.
+ * off-CPU time, latencies or timed calls, and for a counter that was sampled at a frequency.
  */
 uint64_t column_nominal_period(const struct report *report, size_t column);
 

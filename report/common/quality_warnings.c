@@ -4,6 +4,7 @@
 #include "lib/cli/cli.h"
 #include "lib/symbolize/symbolize.h"
 #include "report/common/columns.h"
+#include "report/common/runtime_warnings.h"
 #include "report/load/label_sets.h"
 
 /* The shares, in percent, from which a warning is worth its line. The first is OProfile's. */
@@ -120,24 +121,21 @@ struct message unnamed_remedy(const struct image *image)
 	return message_format("%s", *problem ? problem : "no symbol covers these addresses");
 }
 
+static const struct profile_file *file_of_run(const struct profile *profile, const struct run *run)
+{
+	row_id before = profile_id_of(run, &profile->runs) - 1;
+	return &profile->files
+			.items[vector_count_up_to(&profile->files, first[TABLE_RUN], before) - 1];
+}
+
 const char *run_state(const struct profile *profile, const struct run *run)
 {
 	if (run->finished)
 		return "finished";
-	vector_for_each(file, &profile->files) {
-		row_id last = file->first[TABLE_RUN] + file->count[TABLE_RUN];
-		if (file->being_recorded && last == profile_id_of(run, &profile->runs))
-			return "being recorded";
-	}
-	return "unfinished";
-}
-
-static const char *path_of_run(const struct profile *profile, const struct run *run)
-{
-	const struct profile_file *file = profile->files.items;
-	while (profile_id_of(run, &profile->runs) > file->first[TABLE_RUN] + file->count[TABLE_RUN])
-		file++;
-	return file->path;
+	const struct profile_file *file = file_of_run(profile, run);
+	row_id last = file->first[TABLE_RUN] + file->count[TABLE_RUN];
+	return file->being_recorded && last == profile_id_of(run, &profile->runs) ? "being recorded"
+										  : "unfinished";
 }
 
 void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks)
@@ -146,14 +144,14 @@ void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct t
 		if (run->finished ||
 		    profile_run_has_probes(profile, profile_id_of(run, &profile->runs)) != of_calls)
 			continue;
-		struct message which =
-			profile->files.count > 1
-				? message_format("the recording in %s", path_of_run(profile, run))
-			: profile->runs.count > 2
-				? message_format("in run %u of %zu, the recording",
-						 profile_id_of(run, &profile->runs),
-						 profile->runs.count - 1)
-				: message_format("the recording");
+		struct message which = profile->files.count > 1
+					       ? message_format("the recording in %s",
+								file_of_run(profile, run)->path)
+				       : profile->runs.count > 2
+					       ? message_format("in run %u of %zu, the recording",
+								profile_id_of(run, &profile->runs),
+								profile->runs.count - 1)
+					       : message_format("the recording");
 		if (!strcmp(run_state(profile, run), "unfinished"))
 			cli_remark(remarks,
 				   "warning: %s is unfinished: its recorder stopped without "
@@ -194,6 +192,26 @@ static void warn_of_names(const struct profile *profile, const struct quality *q
 			"warning: %.0f%% of the samples have no function name, %s %s; --info says "
 			"which files would supply them",
 			share, quality->images.count == 1 ? "all in" : "above all in", worst->name);
+}
+
+static void warn_of_language(const struct selection *selection, const struct quality *quality,
+			     struct text *remarks)
+{
+	const struct profile *profile = selection->profile;
+	const char *language = selection->options->unnamed_language;
+	struct message stand_in = message_format("[%s runtime", language);
+	double share = 0;
+	selection_for_each(group, selection) {
+		const char *name = profile->symbols.items[group_frame(profile, group)->symbol].name;
+		if (name && starts_with(name, stand_in.text))
+			share += percent_of(selection, group, quality->samples);
+	}
+	if (share >= WORRYING_UNNAMED)
+		cli_remark(
+			remarks,
+			"warning: no %s function has a name in this profile, so --hide-runtime can show none; record with " OPERF
+			" --jit",
+			language);
 }
 
 size_t count_runs_with_stacks(const struct profile *profile)
@@ -259,7 +277,7 @@ static void warn_of_losses(const struct selection *selection, const struct quali
 				"warning: %s was never scheduled on a counter, so it has no samples",
 				profile->events.items[column->key.event].requested);
 		struct message low = coverage_warning(&column->coverage);
-		if (*low.text && is_first_of_its_event(selection, column))
+		if (*low.text && column->is_first && !column->coverage.event.is_auxiliary)
 			cli_remark(remarks, "warning: %s", low.text);
 	}
 }
@@ -308,10 +326,14 @@ struct error *quality_list_warnings(const struct selection *selection, bool show
 		quality_warn_of_filters(selection, remarks);
 	if (shows_names)
 		warn_of_names(selection->profile, &quality, remarks);
+	if (shows_names)
+		warn_of_runtimes(selection, percent_of, quality.samples, remarks);
 	if (selection->unmatched_symbol && selection->groups.count)
 		cli_remark(remarks, "warning: no sampled function is called %s",
 			   selection->unmatched_symbol);
-	if (uses_stacks)
+	if (selection->options->unnamed_language)
+		warn_of_language(selection, &quality, remarks);
+	if (uses_stacks || selection->options->hides_runtime)
 		warn_of_stacks(selection->profile, &quality, remarks);
 	return NULL;
 }

@@ -72,6 +72,7 @@ struct error *comparison_on_option(struct comparison_options *options,
 struct comparison {
 	struct comparison_options options;
 	bool keeps_files;     /* open after loading, for another selection */
+	bool is_flat;         /* only the sampled functions matter, and not their callers */
 	bool of_calls;        /* call timings are compared, so there is no selection and no event */
 	bool may_be_of_calls; /* loading sets `of_calls` if the old profile has nothing else */
 	struct compared_profile sides[SIDES];
@@ -88,6 +89,11 @@ bool has_braces(char *const *operands);
 struct error *comparison_load(struct comparison *comparison, const struct query *query,
 			      char *const *operands, enum name_need need);
 void comparison_deinit(struct comparison *comparison);
+/*
+ * Selects again as with --hide-runtime, if the query offered that switch and the files were kept.
+ * If it cannot, or other samples then pass the filters, `is_done` is false and only deinit is safe.
+ */
+struct error *comparison_hide_runtime(struct comparison *comparison, bool *is_done);
 /* As scope_describe, for both, with the scalings. */
 void comparison_describe(const struct comparison *comparison, struct text *lines);
 struct error *comparison_print_scope(const struct comparison *comparison, FILE *out);

@@ -5,6 +5,14 @@
 
 #define DEFAULT_TREE_THRESHOLD 0.5
 
+bool opreport_options_allow_metrics(const struct opreport_options *options)
+{
+	enum view view = options->view;
+	return !options->as_xml && !options->compares && !options->calls.is_wanted &&
+	       (view == VIEW_SUMMARY || view == VIEW_SYMBOLS || view == VIEW_INCLUSIVE ||
+		view == VIEW_TREE || view == VIEW_MODULES || view == VIEW_BY);
+}
+
 static struct error *check_combination(const struct opreport_options *options)
 {
 	const struct view_options *shown = &options->query.shown;
@@ -35,8 +43,13 @@ static struct error *check_combination(const struct opreport_options *options)
 	if (view == VIEW_WAITS && selected->own_code_only)
 		return error_new(
 			"--waits already names the program's own function, so leave out -x");
-	if (options->has_top && view != VIEW_MODULES && view != VIEW_TIMELINE)
+	if (options->has_top && view != VIEW_MODULES && view != VIEW_TIMELINE &&
+	    view != VIEW_SHARING)
 		return error_new("--top needs --modules; in other views, use --threshold");
+	if (shown->metrics && !opreport_options_allow_metrics(options))
+		return error_new(
+			"--metric is a column of the default view, -l, --inclusive, --tree, "
+			"--modules and --by, without --diff or --xml");
 	if (shown->ratio && view == VIEW_INFO)
 		return error_new("--ratio is a column, and --info has none");
 	if (selected->own_code_only && selected->merged != ~0U && (selected->merged & BY_APP))
@@ -162,6 +175,7 @@ static const char *unfit_for_calls(const struct opreport_options *options)
 		{has_window && !options->calls.as_trace,
 		 "--from or --to, which only --trace has the times for"},
 		{shown->step, "--step"},
+		{shown->metrics, "--metric"},
 		{options->calls.as_trace && options->by, "--by; a trace is by thread"},
 	};
 	return first_unfit(checks, ARRAY_LENGTH(checks));
@@ -184,6 +198,42 @@ static struct error *set_up_timeline(struct opreport_options *options)
 	if (!options->has_top)
 		shown->top = shown->format == FORMAT_TEXT ? DEFAULT_THREADS : 0;
 	options->query.selected.keeps_moments = true;
+	options->query.selected.merged |= BY_CPU | BY_THREAD | BY_PID;
+	return NULL;
+}
+
+static struct error *set_up_branches(struct opreport_options *options)
+{
+	struct query *query = &options->query;
+	const struct view_options *shown = &query->shown;
+	const struct option_check checks[] = {
+		{options->has_sort, "--sort (write --branches=mispredicted or --branches=cycles)"},
+		{options->has_top, "--top (use -t)"},
+		{shown->inclusive || shown->accumulate || shown->global_percent || shown->ratio,
+		 "the columns of samples"},
+		{query->shows_inlines || query->hides_kernel, "--inline or --hide-kernel"},
+		{shown->step, "--step"},
+	};
+	const char *unfit = first_unfit(checks, ARRAY_LENGTH(checks));
+	if (unfit)
+		return error_new("--branches cannot be used with %s", unfit);
+	query->shown.show_lines = query->selected.wants_branches = true;
+	query->selected.merged |= BY_CPU | BY_THREAD | BY_PID;
+	return NULL;
+}
+
+static struct error *set_up_sharing(struct opreport_options *options)
+{
+	enum {
+		DEFAULT_LINES = 10
+	};
+	struct view_options *shown = &options->query.shown;
+	if (options->has_sort || shown->reverse || shown->ratio || shown->global_percent)
+		return error_new("--sharing has its own columns and order, so it takes no --sort, "
+				 "-r, --ratio or --global-percent");
+	if (!options->has_top)
+		shown->top = shown->format == FORMAT_TEXT ? DEFAULT_LINES : 0;
+	options->query.selected.needed |= BY_LABELS | BY_TASK | BY_CPU;
 	options->query.selected.merged |= BY_CPU | BY_THREAD | BY_PID;
 	return NULL;
 }
@@ -219,6 +269,7 @@ struct error *opreport_options_choose_timed_tree(struct opreport_options *option
 		{options->query.selected.focus, "--focus"},
 		{options->query.shows_inlines || options->query.hides_kernel,
 		 "--inline or --hide-kernel"},
+		{options->query.selected.hides_runtime, "--hide-runtime"},
 		{options->by, "--by"},
 		{calls->detail || calls->as_trace || calls->with_histogram,
 		 "another view of calls"},
@@ -272,7 +323,11 @@ struct error *opreport_options_validate(struct opreport_options *options)
 		TRY(query_finish(&options->query, options->operands));
 	if (options->as_xml)
 		TRY(set_up_xml(options));
+	if (options->view == VIEW_BRANCHES)
+		return set_up_branches(options);
 	TRY(check_combination(options));
+	if (options->view == VIEW_SHARING)
+		TRY(set_up_sharing(options));
 	TRY(options->view == VIEW_TIMELINE ? set_up_timeline(options) : set_up_step(options));
 	if (options->view == VIEW_TREE) {
 		shown->inclusive = true;

@@ -7,7 +7,9 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "report/common/latency.h"
 #include "report/print/header.h"
+#include "report/print/metric_columns.h"
 
 enum {
 	COUNT_WIDTH = 9,
@@ -114,7 +116,7 @@ static struct short_text format_milliseconds(uint64_t nanoseconds)
 
 void line_self_titles(struct line *line, const struct report *report)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		line_cell(line, column_has_off_cpu(report, i) ? "self ms" : "self",
 			  column_has_off_cpu(report, i) ? TIME_WIDTH : COUNT_WIDTH);
 		line_cell(line, "%", PERCENT_WIDTH);
@@ -123,7 +125,7 @@ void line_self_titles(struct line *line, const struct report *report)
 
 void line_self(struct line *line, const struct report *report, const struct cell *cells)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i))
 			line_cell(line, format_milliseconds(cells[i].weight).text, TIME_WIDTH);
 		else
@@ -136,7 +138,7 @@ void line_self(struct line *line, const struct report *report, const struct cell
 
 void line_count_titles(struct line *line, const struct report *report)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i)) {
 			line_cell(line, "running ms", TIME_WIDTH);
 			line_cell(line, "waiting ms", TIME_WIDTH);
@@ -150,12 +152,15 @@ void line_count_titles(struct line *line, const struct report *report)
 				  SUM_WIDTH);
 		if (column_event(report, i)->weight_field)
 			line_cell(line, column_event(report, i)->weight_field, SUM_WIDTH);
+		if (event_weighs_latency(column_event(report, i)))
+			line_cell(line, "mean", COUNT_WIDTH);
 		line_cell(line, "%", PERCENT_WIDTH);
 		if (report->options->accumulate)
 			line_cell(line, "cum. %", SUM_PERCENT_WIDTH);
 	}
 	if (report->options->ratio)
 		line_cell(line, "ratio", RATIO_WIDTH);
+	line_metric_titles(line, report);
 }
 
 static void line_times(struct line *line, struct cell cell)
@@ -171,7 +176,7 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 	bool accumulate = sums && report->options->accumulate;
 	if (accumulate)
 		cells_add(sums, cells, report->totals.count);
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i))
 			line_times(line, cells[i]);
 		else
@@ -185,6 +190,8 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 				  SUM_WIDTH);
 		if (column_event(report, i)->weight_field)
 			line_cell(line, format_count(cells[i].weight).text, SUM_WIDTH);
+		if (event_weighs_latency(column_event(report, i)))
+			line_cell(line, format_mean_latency(cells[i]).text, COUNT_WIDTH);
 		line_cell(line, format_percent(cell_percent(cells[i], wholes[i])).text,
 			  PERCENT_WIDTH);
 		if (accumulate)
@@ -193,6 +200,7 @@ void line_counts(struct line *line, const struct report *report, const struct ce
 	}
 	if (report->options->ratio)
 		line_cell(line, format_ratio(cells_ratio(report, cells)).text, RATIO_WIDTH);
+	line_metrics(line, report, cells);
 }
 
 static void line_differential_texts(struct line *line, const struct view_options *options,
@@ -243,7 +251,7 @@ void line_differential(struct line *line, const struct view_options *options,
 void print_aligned_counts(const struct report *report, const struct cell *cells,
 			  const struct cell *wholes)
 {
-	for (size_t i = 0; i < report->totals.count; i++) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
 		if (column_has_off_cpu(report, i))
 			fprintf(report->out, "%11s %11s %11s",
 				format_milliseconds(cells[i].weight - cells[i].waiting).text,
@@ -256,6 +264,7 @@ void print_aligned_counts(const struct report *report, const struct cell *cells,
 	}
 	if (report->options->ratio)
 		fprintf(report->out, "%9s ", format_ratio(cells_ratio(report, cells)).text);
+	print_aligned_metrics(report, cells);
 }
 
 /* OProfile keeps the start. The tracepoints of one subsystem differ only at their ends. */
@@ -278,7 +287,8 @@ void print_aligned_titles(const struct report *report, const char *indent)
 		return;
 	fputs(indent, out);
 	size_t rule = report->options->ratio ? RATIO_WIDTH : 0;
-	vector_for_each(column, &report->selection->columns) {
+	for (size_t i = 0; i < shown_columns(report); i++) {
+		const struct report_column *column = &report->selection->columns.items[i];
 		size_t room = column->has_off_cpu ? ALIGNED_TIMED_TITLE_WIDTH : ALIGNED_TITLE_WIDTH;
 		struct path title = column_title(report->selection, column);
 		if (visible_width(title.text) > room)
@@ -290,11 +300,13 @@ void print_aligned_titles(const struct report *report, const char *indent)
 		rule += room + 1;
 	}
 	fprintf(out, "\n%s", indent);
-	for (size_t i = 0; i < report->totals.count; i++)
+	for (size_t i = 0; i < shown_columns(report); i++)
 		fprintf(out, "%s|      %%|",
 			column_has_off_cpu(report, i) ? " running ms| waiting ms|    wall ms"
 						      : "  samples");
-	fprintf(out, "%s\n%s", report->options->ratio ? "    ratio|" : "", indent);
+	fputs(report->options->ratio ? "    ratio|" : "", out);
+	rule += print_aligned_metric_titles(report);
+	fprintf(out, "\n%s", indent);
 	print_rule(out, rule);
 }
 

@@ -9,6 +9,7 @@
 #include "lib/cli/group_keys.h"
 #include "lib/store/read/coverage.h"
 #include "lib/store/read/profile.h"
+#include "report/load/name_index.h"
 #include "report/load/spec.h"
 
 /* How much of a stack a view reads. Stacks that agree in that much share one sample group. */
@@ -28,16 +29,24 @@ struct selection_options {
 	 */
 	uint64_t from, to, slice_origin, step, step_origin;
 	bool keeps_moments;
+	bool wants_branches;
 	const char *call_labels[MAX_CALL_LABELS]; /* by which BY_LABELS groups calls */
 	string_list included_symbols, excluded_symbols;
-	bool lists_choose_rows; /* the view applies those two lists itself, to all the samples */
-	const char *focus;      /* a function that must be on the stack; may be NULL */
-	id_list moved_stacks;   /* each stored stack's id now; empty if they are as stored */
-	id_list timed_stacks;   /* of find_timed_stacks, for an export; else empty */
+	struct name_index included_index, excluded_index; /* may be left zeroed */
+	bool lists_choose_rows;  /* the view applies those two lists itself, to all the samples */
+	const char *focus;       /* a function that must be on the stack; may be NULL */
+	id_list moved_stacks;    /* each stored stack's id now; empty if they are as stored */
+	id_list timed_stacks;    /* of find_timed_stacks, for an export; else empty */
+	bool has_inlined_frames; /* by --inline */
+	bool hides_runtime;
+	const char *unnamed_language; /* as in struct runtime_findings */
+	/* What moved_stacks would be with --hide-runtime, for the page's switch; or empty. */
+	id_list stacks_without_runtime;
 	/* If not 0, the timings are selected in place of the samples, as this event's. */
 	row_id self_time_event;
 	bool hides_labels; /* they still filter */
 	bool own_code_only;
+	bool wants_auxiliary; /* such events get the last columns; else only event: selects them */
 	bool skips_recorder; /* the recorder's own work would count as a change between two profiles
 			      */
 	bool needs_squares;  /* see sample_group.squares; it makes the scan a detailed one */
@@ -67,6 +76,7 @@ struct report_column {
 	uint64_t all_samples, all_weight;
 	bool is_uneven;     /* samples differ in weight, so their counts are no measure */
 	double mean_weight; /* of its event's selected samples, in all of its columns */
+	bool is_first;      /* of its event's columns */
 	bool has_off_cpu;   /* so its weight is time, which is shown instead of the samples */
 };
 
@@ -118,6 +128,13 @@ static inline bool selection_has_window(const struct selection_options *options)
 	return options->first_slice || options->from || options->end_slice != UINT64_MAX;
 }
 
+/* With --hide-runtime, a program is its JIT code, and not only the launcher's file. */
+static inline bool counts_as_own_code(const struct selection_options *options,
+				      const struct app *app, const struct image *image)
+{
+	return image->path == app->path || (options->hides_runtime && image->kind == IMAGE_JIT);
+}
+
 /* When a traced call began, on the scale of profile_time. */
 uint64_t call_time(const struct profile *profile, const struct call *call);
 bool call_is_in_window(const struct profile *profile, const struct selection_options *options,
@@ -133,10 +150,16 @@ struct selected_pair {
 struct selection {
 	const struct profile *profile;
 	VECTOR(struct report_column) columns;
+	/* Found by selection_survey_columns, because there may be a column for each thread. */
+	id_list first_columns; /* of each event */
+	unsigned varying;      /* the keys in which they differ; BY_UNIT_MASK is for any event */
+	bool has_off_cpu;
 	const struct selection_options *options;
 	struct table groups;
 	VECTOR(struct moment_sample) moments; /* in time order, if the options ask for them */
 	VECTOR(struct selected_pair) pairs;   /* the same two frames may come again */
+	VECTOR(struct branch) branches;       /* each with the event of its column */
+	uint64_t undecided_branches;          /* records whose rows lack what a filter asks about */
 	/* For each stack, its outermost call of the function in focus, or 0. Empty without one. */
 	id_list focus_calls;
 	unsigned split; /* the keys along which columns were made */
@@ -150,10 +173,20 @@ struct selection {
 struct error *selection_make(const struct profile *profile, const struct selection_options *options,
 			     struct selection *selection);
 void selection_deinit(struct selection *selection);
+/* The options, as with --hide-runtime. They must have stacks_without_runtime. */
+struct selection_options options_without_runtime(const struct selection_options *options);
+/* Whether two selections from one profile have the same columns, with the same totals. */
+bool selections_have_same_totals(const struct selection *a, const struct selection *b);
 /* Whether it passes -i and -e. */
 bool selection_wants_symbol(const struct selection *selection, row_id symbol);
 bool symbol_passes_lists(const struct selection_options *options, const struct symbol *symbol);
-bool selection_has_off_cpu(const struct selection *selection);
+/* Once the columns are in order. selection_make calls it. */
+struct error *selection_survey_columns(struct selection *selection);
+
+static inline bool selection_has_off_cpu(const struct selection *selection)
+{
+	return selection->has_off_cpu;
+}
 
 /* Running and waiting time together. */
 static inline bool is_wall_time(const struct selection *selection,

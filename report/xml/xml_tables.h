@@ -8,6 +8,7 @@
 #include "report/aggregate/call_blocks.h"
 #include "report/aggregate/flat_rows.h"
 #include "report/xml/xml_header.h"
+#include "report/xml/xml_scope.h"
 
 /* A function, once for all the applications and threads that ran it. Its index is its id. */
 struct xml_symbol {
@@ -31,8 +32,12 @@ struct xml_view {
 	const struct symbol_rows *rows; /* of whichever of those two is in use */
 	int_list classes;
 	unit_list units;
-	int_list columns; /* those of the process or thread that is being written */
-	VECTOR(struct cell) sums;
+	int_list columns;     /* those of the process or thread that is being written */
+	int_list class_ranks; /* where each class first comes among those */
+	/* The cells of the functions, and of their arcs or addresses, chosen by those columns. */
+	struct xml_scope functions, nested;
+	VECTOR(struct cell) sums; /* by class */
+	int_list summed;          /* a column of each class that has a sum */
 	struct table symbols;
 	VECTOR(struct xml_detail) details;
 };

@@ -65,6 +65,8 @@ static const char *const commands[] = {
 	"opexport --format=html --diff GOOD BAD event:cpu-clock",
 	"opexport --format=svg --diff BAD GOOD event:cpu-clock",
 	"opgprof app event:cpu-clock BAD",
+	"opreport --branches=cycles -w BAD",
+	"opreport --branches --format=json -x tid:5 BAD GOOD",
 };
 
 static const char *const values[] = {
