@@ -33,14 +33,14 @@ import_everywhere() {
 
 # Lines of "ADDRESS FUNCTION FILE:LINE", for the frames that have a line.
 our_places() {
-	sql "SELECT printf('0x%x %s %s:%d', frame.address, symbol.name, source_file.path, frame.line)
+	sql_rows "SELECT printf('0x%x %s %s:%d', frame.address, symbol.name, source_file.path, frame.line)
 		FROM frame JOIN symbol ON symbol.id = frame.symbol
 			JOIN source_file ON source_file.id = frame.file ORDER BY frame.address"
 }
 
 # go_places PROGRAM: the same from Go's own tool, for all the frames
 go_places() {
-	sql "SELECT printf('0x%x', address) FROM frame ORDER BY address" >addresses
+	sql_rows "SELECT printf('0x%x', address) FROM frame ORDER BY address" >addresses
 	"$GO" tool addr2line "$1" <addresses | paste -d ' ' - - >places
 	paste -d ' ' addresses places | grep -vE ':(0|-[0-9]+)$'
 }
