@@ -667,6 +667,7 @@ fuzz_sample_file_LDADD = $(PROFILE_LIBS)
 fuzz_unwind_SOURCES = tests/fuzz/unwind.c $(FUZZ_COMMON)
 fuzz_unwind_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_event_spec_SOURCES = tests/fuzz/event_spec.c $(FUZZ_COMMON)
+fuzz_event_spec_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=pfm_list
 fuzz_event_spec_LDADD = $(RECORDER_LIBS)
 fuzz_perf_data_SOURCES = tests/fuzz/perf_data.c $(FUZZ_COMMON)
 fuzz_perf_data_LDADD = $(opimport_LDADD)

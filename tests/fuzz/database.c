@@ -5,6 +5,7 @@
  */
 #include <sqlite3.h>
 
+#include "lib/base/table.h"
 #include "lib/store/schema.h"
 #include "tests/fuzz/database_seed.h"
 #include "tests/fuzz/fuzz.h"
@@ -13,8 +14,14 @@ int opreport_main(int argc, char **argv);
 int opexport_main(int argc, char **argv);
 int opgprof_main(int argc, char **argv);
 
+/* Not in a search, whose inputs nearly all keep their seed's first byte. */
+#ifdef WITH_LIBFUZZER
+#define RUNS_EVERY_COMMAND(byte) false
+#else
+#define RUNS_EVERY_COMMAND(byte) ((byte) == '*')
+#endif
+
 enum {
-	EVERY_COMMAND = '*',
 	MAX_WORDS = 16
 };
 
@@ -122,6 +129,10 @@ static const char *const lists[] = {"[1]",
 				    "[[",
 				    "[0]",
 				    NULL};
+static const char *const blobs[] = {
+	"",         "\xa0",         "\xa0\x01\xa1\x64",         "\xdf\x07",
+	"\xe0\x01", "\xa1\x01\xa0", "\xa0\x99\x99\x99\x99\x99", "\xa0.text",
+	NULL};
 static const struct column count_columns[][4] = {
 	{{.name = "slice"},
 	 {.name = "context"},
@@ -132,10 +143,28 @@ static const struct column count_columns[][4] = {
 	 {.name = "counts", .choices = lists},
 	 {.name = "base"}},
 	{{.name = "slice"}, {.name = "part"}, {.name = "times"}},
+	{{.name = "id"}, {.name = "parent", .choices = blobs}, {.name = "frame", .choices = blobs}},
+	{{.name = "id"},
+	 {.name = "section", .choices = blobs},
+	 {.name = "address", .choices = blobs},
+	 {.name = "symbol", .choices = blobs}},
 };
 static const struct table_layout count_layouts[] = {{"sample", 0, count_columns[0], 4},
 						    {"total", 0, count_columns[1], 4},
-						    {"sample_time", 0, count_columns[2], 3}};
+						    {"sample_time", 0, count_columns[2], 3},
+						    {"stack_block", 0, count_columns[3], 3},
+						    {"frame_block", 0, count_columns[4], 4}};
+
+/* The corpus names a table by its place here, so a new one goes at the end. */
+static const unsigned tables[] = {
+	TABLE_RUN,   TABLE_CPU,         TABLE_EVENT,        TABLE_NOTE,      TABLE_LOSS,
+	TABLE_IMAGE, TABLE_SOURCE_FILE, TABLE_SYMBOL,       TABLE_INLINING,  TABLE_FRAME,
+	TABLE_STACK, TABLE_APP,         TABLE_TASK,         TABLE_CONTEXT,   TABLE_PAIR,
+	TABLE_PROBE, TABLE_TIMING,      TABLE_BUCKET,       TABLE_COUNTER,   TABLE_CALL,
+	TABLE_COUNT, TABLE_COUNT + 1,   TABLE_COUNT + 2,    TABLE_COUNT + 3, TABLE_COUNT + 4,
+	TABLE_LABEL, TABLE_BRANCH,      TABLE_DEEPEST_FRAME};
+_Static_assert(ARRAY_LENGTH(tables) == TABLE_COUNT + ARRAY_LENGTH(count_layouts),
+	       "add the new table to `tables`");
 
 static void add_value(struct text *sql, const struct column *column, unsigned value)
 {
@@ -153,7 +182,7 @@ static void add_value(struct text *sql, const struct column *column, unsigned va
 /* One that breaks a constraint does nothing. */
 static void apply(sqlite3 *db, struct change change)
 {
-	size_t table = change.table % (TABLE_COUNT + ARRAY_LENGTH(count_layouts));
+	size_t table = tables[change.table % ARRAY_LENGTH(tables)];
 	const struct table_layout *layout =
 		table < TABLE_COUNT ? &table_layouts[table] : &count_layouts[table - TABLE_COUNT];
 	const struct column *column = &layout->columns[change.column % layout->column_count];
@@ -201,6 +230,16 @@ static int run(const char *command, char *good, char *bad)
 						   : opgprof_main)(count, words);
 }
 
+/* No report runs one, and parsing them took most of an input's time. */
+static void drop_views(sqlite3 *db)
+{
+	require(!sqlite3_exec(
+		db,
+		"PRAGMA writable_schema = ON; DELETE FROM sqlite_master WHERE type = 'view';"
+		"PRAGMA writable_schema = OFF",
+		NULL, NULL, NULL));
+}
+
 static sqlite3 *open_seed(void)
 {
 	sqlite3 *db;
@@ -209,27 +248,43 @@ static sqlite3 *open_seed(void)
 	schema_add_definition(&sql);
 	text_add(&sql, "%s", seed_rows);
 	require(!sqlite3_open(":memory:", &db) && !sqlite3_exec(db, sql.data, NULL, NULL, NULL));
+	drop_views(db);
 	return db;
+}
+
+static struct path good;
+
+static void remove_good(void)
+{
+	unlink(good.text);
+}
+
+/* In a search, '*' gives the inputs that share it different commands. */
+static size_t choose_command(const uint8_t *data, size_t size)
+{
+	return (*data == '*' ? hash_bytes(0, data, size) : *data) % ARRAY_LENGTH(commands);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static sqlite3 *db;
-	db = db ? db : open_seed();
-	struct path good = save(db);
+	if (!db) {
+		db = open_seed();
+		good = save(db);
+		atexit(remove_good);
+	}
 	require(!sqlite3_exec(db, "BEGIN", NULL, NULL, NULL));
 	for (size_t at = 1; at + sizeof(struct change) <= size; at += sizeof(struct change))
 		apply(db, *(const struct change *)(data + at));
 	struct path bad = save(db);
 	require(!sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL));
 	for (size_t i = 0; size && i < ARRAY_LENGTH(commands); i++) {
-		if (*data != EVERY_COMMAND && *data % ARRAY_LENGTH(commands) != i)
+		if (!RUNS_EVERY_COMMAND(*data) && choose_command(data, size) != i)
 			continue;
 		/* With no change each must succeed, or it would be fuzzed to no purpose. */
 		int status = run(commands[i], good.text, bad.text);
 		require(status == 0 || (status == 1 && size > sizeof(struct change)));
 	}
-	unlink(good.text);
 	unlink(bad.text);
 	return 0;
 }

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "lib/tracefs/tracepoint.h"
+#include "libpfm-glue/catalog.h"
 #include "libpfm-glue/event.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -25,6 +26,23 @@ struct error *tracepoint_for_each(struct error *(*visit)(void *context, const ch
 {
 	return visit(context, only_tracepoint.name);
 }
+
+/*
+ * The linker puts this in the place of pfm_list, which lists the CPU's events for suggestions. That
+ * takes no input, and took three quarters of the time, as most inputs have a mistyped name.
+ */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+struct error *__wrap_pfm_list(struct catalog *catalog);
+struct error *__wrap_pfm_list(struct catalog *catalog)
+{
+	static const char *const names[] = {"CPU_CLK_UNHALTED", "INST_RETIRED", "L2_RQSTS"};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		TRY(vector_push(&catalog->entries, (struct catalog_entry){.source = SOURCE_CPU,
+									  .name = names[i],
+									  .description = ""}));
+	return NULL;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static bool makes_sense(const struct event_spec *event, enum event_use use)
 {
