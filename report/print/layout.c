@@ -60,7 +60,7 @@ static bool format_plain_percent(double percent, char *text)
 	unsigned rounded = (unsigned)(scaled + 0.5);
 	if (fabs(scaled - rounded) > 0.499 || (is_tiny && rounded > 99))
 		return false;
-	strcpy(text, is_tiny ? "0.0e-00" : " 0.0000");
+	memcpy(text, is_tiny ? "0.0e-00" : " 0.0000", sizeof(" 0.0000"));
 	if (is_tiny) {
 		put_digits_before(text + 1, rounded / 10, 1);
 		put_digits_before(text + 3, rounded % 10, 1);
