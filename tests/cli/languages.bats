@@ -12,6 +12,9 @@ JAVA_OPTIONS=(-cp "$BIN" -Xbatch -XX:-TieredCompilation -XX:+UseSerialGC -XX:Com
 	'-XX:CompileCommand=dontinline,*::'{one,two,three} '-XX:CompileCommand=exclude,*::viaInterpreter'
 	'-XX:CompileCommand=inline,*::inlined')
 
+# For node -e. The recorder deletes the jitdump once it has read the process's options.
+UNTIL_SEEN='while (fs.existsSync("jit-" + process.pid + ".dump"));'
+
 setup_file() {
 	build "$BIN/toy_jit" toy_jit.c
 	! command -v javac >/dev/null ||
@@ -119,6 +122,35 @@ assert_python_shares() {
 	assert_between "$(share_of ';_start;.*py::work:' 'py::two')" 95 100
 }
 
+@test "a map that Python's code asks for is kept" {
+	need_python 3.13
+	local code='import sys, time; sys.activate_stack_trampoline("perf"); time.sleep(0.2)'
+	echo "$code" >../asks.py
+	PYTHONPATH=.. record_jit "${PYTHON[@]}" -c 'import asks'
+	assert_equal "$(files_left)" /tmp/perf-N.map
+	record_jit "${PYTHON[@]}" -c "$code"
+	assert_equal "$(files_left)" /tmp/perf-N.map
+}
+
+@test "a map is kept if its writer had gone before its options could be read" {
+	need_python 3.13
+	cat >../parent.py <<-'EOF'
+		import os, signal, subprocess, sys
+		os.kill(int(sys.argv[1]), signal.SIGSTOP)
+		child = subprocess.Popen([sys.executable, *"-B -X perf -c pass".split()])
+		child.wait()
+		print(child.pid)
+	EOF
+	# shellcheck disable=SC2016
+	printf '%s\n' '"$@" ../parent.py $PPID; "$@" -X perf -c "import os; print(os.getpid())"' \
+		'kill -CONT $PPID' >../script
+	record_jit sh ../script "${PYTHON[@]}"
+	local pids
+	mapfile -t pids <../with
+	rm "/tmp/perf-${pids[0]}.map" "/tmp/perf-${pids[1]}.map"
+	files_left
+}
+
 @test "without --jit, a report names Python, Node.js or the JVM, and the flag" {
 	need_python 3.12
 	need_tools node java javac
@@ -144,6 +176,20 @@ assert_python_shares() {
 	assert_contains "$(<../with)" preloaded
 }
 
+@test "Node.js keeps the options of its --env-file" {
+	need_node
+	touch ../first.env
+	node --env-file=../first.env -e 1 || cannot_run_here "this Node.js has no --env-file"
+	echo 'NODE_OPTIONS=--title=first # a comment' >../first.env
+	printf '%s\n' '# NODE_OPTIONS=--title=no' 'NODE_OPTIONS="--title=second"' 'NODE_OPTIONS_2=x' >../second.env
+	record_jit node --env-file=../first.env -p process.title
+	assert_equal "$(head -n 1 ../with)" first
+	files_left
+	record_jit node --env-file=../first.env --env-file ../second.env -p process.title
+	assert_equal "$(head -n 1 ../with)" second
+	files_left
+}
+
 @test "a Node.js that is killed has names, and leaves nothing behind" {
 	need_node
 	record_jit node -e "require('$WORKLOADS/shares.js'); process.kill(process.pid, 'SIGKILL')" x 50
@@ -153,14 +199,32 @@ assert_python_shares() {
 
 @test "the files that a user asks Node.js for are kept" {
 	need_node
-	record_jit node --prof -e 1
+	record_jit node --prof -e "$UNTIL_SEEN"
 	assert_equal "$(files_left)" "isolate-N-N-v8.log"
 	rm isolate-*
-	NODE_OPTIONS=--perf-basic-prof record_jit node -e 1
+	NODE_OPTIONS=--perf-basic-prof record_jit node -e "$UNTIL_SEEN"
 	assert_equal "$(files_left | sed 's/ isolate.*//')" "/tmp/perf-N.map"
 	rm -f isolate-*
-	record_jit node --perf_prof -e 1
+	record_jit node --perf_prof -e 'setTimeout(() => {}, 1000)'
 	assert_equal "$(files_left | sed 's/isolate[^ ]* //')" "jit-N.dump"
+}
+
+@test "nothing is deleted through a link that has taken the place of a working folder" {
+	need_node
+	mkdir ../other
+	record_jit node -e "$UNTIL_SEEN"'
+		fs.writeFileSync("../other/isolate-0x1-" + process.pid + "-v8.log", "");
+		fs.renameSync("../work", "../moved");
+		fs.symlinkSync("other", "../work")'
+	assert_contains "$(ls ../other)" v8.log
+}
+
+@test "root deletes no file of a user other than the process's" {
+	need_root
+	enter_work
+	# shellcheck disable=SC2016
+	record_jit "$BIN/toy_jit" map py::f:a.py run a exec /bin/sh -c 'chown 65534 /tmp/perf-$$.map; sleep 0.2'
+	assert_equal "$(files_left)" /tmp/perf-N.map
 }
 
 @test "a Node.js that is too old for the options, or may make no code, still runs" {
@@ -311,7 +375,8 @@ attach() {
 	local method='void [System.Private.CoreLib] System.Made::Up()[Optimized]'
 	# shellcheck disable=SC2016
 	local dotnet=(sh -c '[ $((${DOTNET_PerfMapEnabled:-$COMPlus_PerfMapEnabled})) -gt 0 ] && exec "$@"' sh
-		"$BIN/toy_jit" memfd doublemapper cd /tmp dump monotonic load "$method" run a run a)
+		"$BIN/toy_jit" memfd doublemapper cd /tmp dump monotonic load "$method" run a run a
+		exec /bin/sleep 1)
 	record_jit "${dotnet[@]}"
 	assert_equal "$(distinct symbol "address LIKE '0x000000002000%'")" "$method"
 	assert_equal "$(files_left)" ""

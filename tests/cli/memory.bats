@@ -162,9 +162,15 @@ mixed_accesses() {
 	assert_contains "$output" "weighted by latency"
 	[[ $output =~ samples\ +latency\ +mean\ +%.*$'\n'3\ +420\ +140\.0\ +84\.0000\ +L3 ]]
 	assert_equal "$(opexport --format=folded event:loads level:L1 2>/dev/null | awk '{ print $NF }')" 80
+	local formula
+	for formula in --ratio=loads/stores --ratio=stores/loads --metric=x=loads/stores; do
+		run -1 opreport "$formula"
+		assert_contains "$output" "loads weighs its samples' latencies" "--weight period"
+	done
 	run -0 opimport --weight period perf.data
 	assert_contains "$output" "dropped from each sample: latencies"
 	assert_equal "$(query 'SELECT weight FROM t' --by=level event:loads level:L1)" 4000
+	assert_equal "$(query 'SELECT DISTINCT x FROM t' --metric=x=loads/stores --by=level level:L1)" 0.800000
 	run -1 opimport --weight bytes perf.data
 }
 
@@ -227,6 +233,14 @@ mixed_accesses() {
 	assert_lacks "$output" "#3 "
 }
 
+@test "an E-core's stores are stores, though the kernel calls them loads" {
+	made_up atom <<<'5 7/7 0 0x10 0x1000 load,hitm 100
+		2 7/8 1 0x10 0x1008 store,l1 7'
+	assert_equal "$(query 'SELECT access, samples, weight FROM t ORDER BY 1' --by=access)" \
+		'load|5|500 store|2|14'
+	assert_equal "$(verdicts)" '0x1000@7|false|5'
+}
+
 @test "one address in two processes is two lines, and shared memory is one at any address" {
 	made_up <<-'END'
 		map 7 0x1000 0x1000 0 //anon
@@ -249,7 +263,7 @@ mixed_accesses() {
 		--by=data,cacheline mode:user)" "[anon]|0x1000@7|1 [anon]|0x1000@8|1 [unknown]|0x22040@8|1 $(
 	)queue|0x2040@file:0:25:33|10 queue|0x2040@file:0:25:34|1"
 	[[ $(verdicts) =~ ^0x2040@file:0:25:33\|false\|9\ 0x640@kernel:[0-9a-f]{12}\|true\|3$ ]]
-	assert_lacks "$(sql 'SELECT value FROM label')" 12345
+	assert_lacks "$(sql 'SELECT value FROM label')" 888012345
 }
 
 @test "with no snoops, --sharing goes by who writes and who misses" {

@@ -25,9 +25,8 @@ struct profile {
 	bool is_on_clock;
 	uint64_t time_zero; /* on the clock: how far into slice 0 the earliest run began, in ns */
 	/* Set before a file is added: `calls` and `branches`, which are large, then stay empty. */
-	bool omits_trace;
-	/* The same: frames may then have no addresses or lines, and stacks no callers (leaves.h).
-	 */
+	bool omits_large_tables;
+	/* Likewise: frames may then lack addresses and lines, and stacks callers (leaves.h). */
 	bool wants_only_leaves;
 };
 
