@@ -261,6 +261,7 @@ libglue_a_SOURCES = \
 	libpfm-glue/topdown_methods.c libpfm-glue/topdown_methods.h
 
 libstore_a_SOURCES = \
+	lib/store/block_views.h \
 	lib/store/branch_model.h \
 	lib/store/branch_views.h \
 	lib/store/call_model.h \
@@ -276,15 +277,18 @@ libstore_a_SOURCES = \
 	lib/store/model.h \
 	lib/store/read/copy.c \
 	lib/store/read/coverage.c lib/store/read/coverage.h \
+	lib/store/read/leaves.c lib/store/read/leaves.h \
 	lib/store/read/profile.c lib/store/read/profile.h \
 	lib/store/read/reading.h \
 	lib/store/read/row_lists.c lib/store/read/row_lists.h \
 	lib/store/read/row_reader.c \
 	lib/store/read/scan.c \
+	lib/store/row_block.c lib/store/row_block.h \
 	lib/store/schema.c lib/store/schema.h \
 	lib/store/shm_guard.c lib/store/shm_guard.h \
 	lib/store/time_list.c lib/store/time_list.h \
 	lib/store/views.c \
+	lib/store/write/block_writer.c lib/store/write/block_writer.h \
 	lib/store/write/count_writer.c lib/store/write/count_writer.h \
 	lib/store/write/row_inserter.c lib/store/write/row_inserter.h \
 	lib/store/write/seal.c lib/store/write/seal.h \
@@ -667,6 +671,7 @@ fuzz_sample_file_LDADD = $(PROFILE_LIBS)
 fuzz_unwind_SOURCES = tests/fuzz/unwind.c $(FUZZ_COMMON)
 fuzz_unwind_LDADD = libdaemon.a $(PROFILE_LIBS)
 fuzz_event_spec_SOURCES = tests/fuzz/event_spec.c $(FUZZ_COMMON)
+fuzz_event_spec_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=pfm_list
 fuzz_event_spec_LDADD = $(RECORDER_LIBS)
 fuzz_perf_data_SOURCES = tests/fuzz/perf_data.c $(FUZZ_COMMON)
 fuzz_perf_data_LDADD = $(opimport_LDADD)
@@ -678,6 +683,7 @@ unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 unit_tests_LDADD = libreport.a $(RECORDER_LIBS) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c \
+	tests/unit/test_blocks.c \
 	tests/unit/test_calls.c \
 	tests/unit/test_containers.c \
 	tests/unit/test_counts.c \

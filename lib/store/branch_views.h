@@ -2,21 +2,23 @@
 #ifndef OPLITE_STORE_BRANCH_VIEWS_H
 #define OPLITE_STORE_BRANCH_VIEWS_H
 
+#include "lib/store/block_views.h"
+
 /* clang-format off */
 #define BRANCH_END_COLUMNS(end) \
 	"  coalesce(" end "_image.name, '[other]') AS " end "_image,\n" \
 	"  " end "_image.module AS " end "_module,\n" \
 	"  coalesce(" end "_symbol.demangled, " end "_symbol.name) AS " end "_symbol,\n" \
-	"  " end "_frame.section AS " end "_section,\n" \
-	"  CASE WHEN " end "_frame.id THEN\n" \
-	"    printf('0x%016x', " end "_image.base + " end "_frame.address) END AS " end "_address,\n" \
-	"  " end "_file.path AS " end "_file, nullif(" end "_frame.line, 0) AS " end "_line,\n"
+	"  " FRAME_SECTION(end "_frame") " AS " end "_section,\n" \
+	"  CASE WHEN " end "_image.id THEN\n" \
+	"    " FRAME_ADDRESS(end "_frame", end "_image") " END AS " end "_address,\n" \
+	"  " end "_file.path AS " end "_file, " FRAME_LINE(end "_frame") " AS " end "_line,\n"
 
 #define BRANCH_END_JOINS(end) \
-	"  LEFT JOIN frame AS " end "_frame ON " end "_frame.id = branch.[" end "]\n" \
-	"  LEFT JOIN image AS " end "_image ON " end "_image.id = " end "_frame.image\n" \
-	"  LEFT JOIN symbol AS " end "_symbol ON " end "_symbol.id = " end "_frame.symbol\n" \
-	"  LEFT JOIN source_file AS " end "_file ON " end "_file.id = " end "_frame.file\n"
+	JOIN_ROW("frame", end "_frame", "branch.[" end "]") \
+	"  LEFT JOIN image AS " end "_image ON " end "_image.id = " FRAME_NUMBER(end "_frame", "image") "\n" \
+	"  LEFT JOIN symbol AS " end "_symbol ON " end "_symbol.id = " FRAME_NUMBER(end "_frame", "symbol") "\n" \
+	"  LEFT JOIN source_file AS " end "_file ON " end "_file.id = " FRAME_NUMBER(end "_frame", "file") "\n"
 
 #define BRANCH_COLUMNS \
 	"SELECT\n" \
