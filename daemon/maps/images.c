@@ -264,6 +264,9 @@ static struct error *find_or_open(struct images *images, const struct record *re
 		if (has_file(image) && is_still_current(images, image, record, path))
 			return NULL;
 		struct opened_file file = open_image(images, record, path);
+		/* The loader's own mappings have shown that the image's file is the right one. */
+		if (file.fd < 0 && file.is_second_view && has_file(image))
+			return NULL;
 		return adopt(images, record, path, &file, number);
 	}
 

@@ -44,6 +44,7 @@ static bool accept_file(const struct offline *offline, const struct record *reco
 		return false;
 	if (*map->build_id.text && !is_vdso && !code_fit(fd, mapping_of(map))) {
 		result->is_misfit = true;
+		result->is_second_view |= code_is_second_view(fd, mapping_of(map));
 		return false;
 	}
 	*result = file;

@@ -12,9 +12,10 @@ struct opened_file {
 	const char *problem;
 	struct build_id build_id;
 	struct stat status;
-	bool is_late;       /* it came to its path, or was changed, after the mapping was made */
-	bool is_misfit;     /* with no descriptor: a file had the build id, but other segments */
-	bool is_unverified; /* see struct image_source */
+	bool is_late;        /* it came to its path, or was changed, after the mapping was made */
+	bool is_misfit;      /* with no descriptor: a file had the build id, but other segments */
+	bool is_second_view; /* of a misfit: see code_is_second_view */
+	bool is_unverified;  /* see struct image_source */
 };
 
 static inline struct file_mapping mapping_of(const struct mapped_file *map)

@@ -61,6 +61,27 @@ record_with_perf() {
 	done
 }
 
+@test "an import names the code of a fixed executable that maps part of itself again, as V8 does" {
+	cat >app.c <<-'EOF'
+		#include <fcntl.h>
+		#include <link.h>
+		#include <sys/auxv.h>
+		#include <sys/mman.h>
+		#include <time.h>
+		__attribute__((section(".far"))) void hot(void) { for (volatile int i = 0; i < 1000000; i++); }
+		int main(void) {
+			ElfW(Phdr) *segment = (void *)getauxval(AT_PHDR);
+			while (segment->p_vaddr != (long)hot) segment++;
+			void (*view)(void) = mmap(0, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, open("app", O_RDONLY), segment->p_offset);
+			while (clock() < 40000) view();
+		}
+	EOF
+	cc -O1 -fno-stack-protector -no-pie "$ONE_ID" -Wl,--section-start=.far=0x800000 -o app app.c
+	record_with_perf -e cpu-clock:u ./app
+	opimport -q perf.data
+	assert_spun "symbol = 'hot'" 40
+}
+
 @test "with no build ids, a file that the user gives and that fits is used, as unverified" {
 	make_program app hot -Wl,-z,separate-code
 	mkdir -p "root$PWD" wrong

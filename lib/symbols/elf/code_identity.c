@@ -11,6 +11,7 @@ enum {
 
 struct layout {
 	bool is_fixed; /* not position-independent */
+	bool is_x86;
 	size_t count;
 	GElf_Phdr segments[MAX_SEGMENTS];
 };
@@ -55,28 +56,49 @@ static enum mapping_fit fit_with_page_size(const struct layout *layout, struct f
 	return fit;
 }
 
-enum mapping_fit code_fit(int fd, struct file_mapping mapping)
+static bool read_layout(int fd, struct layout *layout)
 {
 	Elf *elf CLEANUP(elf_end) = elf_begin_untrusted(fd);
 	GElf_Ehdr header;
 	if (!gelf_getehdr(elf, &header))
-		return FIT_NONE;
-	struct layout layout = {.is_fixed = header.e_type == ET_EXEC};
+		return false;
+	*layout = (struct layout){.is_fixed = header.e_type == ET_EXEC,
+				  .is_x86 = header.e_machine == EM_X86_64 ||
+					    header.e_machine == EM_386};
 	GElf_Phdr segment;
-	for (int i = 0; layout.count < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; layout->count < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
-			layout.segments[layout.count++] = segment;
+			layout->segments[layout->count++] = segment;
 	}
+	return true;
+}
+
+enum mapping_fit code_fit(int fd, struct file_mapping mapping)
+{
+	struct layout layout;
+	if (!read_layout(fd, &layout))
+		return FIT_NONE;
 	/* A recording does not give its page size. Only x86 has but one. */
-	bool is_x86 = header.e_machine == EM_X86_64 || header.e_machine == EM_386;
 	enum mapping_fit best = FIT_NONE;
-	for (uint64_t page = 4096; page <= (is_x86 ? 4096 : 65536); page *= 4) {
+	for (uint64_t page = 4096; page <= (layout.is_x86 ? 4096 : 65536); page *= 4) {
 		bool is_aligned = (mapping.start | mapping.size | mapping.offset) % page == 0;
 		enum mapping_fit fit =
 			is_aligned ? fit_with_page_size(&layout, mapping, page) : FIT_NONE;
 		best = fit > best ? fit : best;
 	}
 	return best;
+}
+
+bool code_is_second_view(int fd, struct file_mapping mapping)
+{
+	struct layout layout;
+	if (!read_layout(fd, &layout) || !layout.is_fixed || !layout.count)
+		return false;
+	const GElf_Phdr *last = &layout.segments[layout.count - 1];
+	bool is_outside = mapping.start >= last->p_vaddr + last->p_memsz ||
+			  mapping.start + mapping.size <= layout.segments[0].p_vaddr;
+	mapping.start = 0;
+	return is_outside && code_fit(fd, mapping);
 }
 
 static bool find_header(int fd, const char *name, GElf_Shdr *header)

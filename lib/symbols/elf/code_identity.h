@@ -22,6 +22,11 @@ enum mapping_fit {
 /* These take a descriptor of an ELF file. */
 enum mapping_fit code_fit(int fd, struct file_mapping mapping);
 /*
+ * Whether it is code of a fixed executable, mapped away from all its segments, as V8 maps its
+ * builtins again. That says little of whether this is the file that ran.
+ */
+bool code_is_second_view(int fd, struct file_mapping mapping);
+/*
  * Of .text's address, size and bytes, which strip and patchelf leave alone; of a large one, only
  * evenly spread blocks. 0 if there is no such section.
  */
