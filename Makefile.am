@@ -504,6 +504,7 @@ libdaemon_a_SOURCES = \
 	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
 	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
 	daemon/runtimes/node_env_file.c daemon/runtimes/node_env_file.h \
+	daemon/runtimes/node_switch.c daemon/runtimes/node_switch.h \
 	daemon/runtimes/python_sources.c daemon/runtimes/python_sources.h \
 	daemon/runtimes/runtime_files.c daemon/runtimes/runtime_files.h \
 	daemon/runtimes/runtimes.c daemon/runtimes/runtimes.h \
@@ -546,6 +547,7 @@ libdaemon_a_SOURCES = \
 	daemon/stacks/unwind_go.c \
 	daemon/stacks/unwind_guess.c \
 	daemon/stacks/unwind_lbr.c \
+	daemon/stacks/unwind_osr.c \
 	daemon/stacks/unwind_precise.c \
 	daemon/stacks/unwind_step.c daemon/stacks/unwind_step.h \
 	daemon/stacks/unwind_walk.h \
@@ -610,20 +612,26 @@ opship: report/opship.sh Makefile
 	$(AM_V_GEN)$(SED) 's|[@]PACKAGE_STRING@|$(PACKAGE_STRING)|' $(srcdir)/report/opship.sh >$@.tmp && \
 		chmod +x $@.tmp && mv $@.tmp $@
 
-# These two are loaded into a JVM, so they get no sanitizer. operf finds them from its own folder.
+# These are loaded into a runtime, so they get no sanitizer. operf finds them from its own folder.
 agentdir = $(bindir)/../lib/$(PACKAGE)
+agent_DATA = agent/liboplite-node.so agent/oplite-node.cjs
 if HAVE_JDK
-agent_DATA = agent/liboplite-jvmti.so agent/libjvm.so
+agent_DATA += agent/liboplite-jvmti.so agent/libjvm.so
 endif
 AGENT_CODE = agent/agent.c agent/dump.c agent/frames_x86.c agent/methods.c
 AGENT_INCLUDES = agent/dump.h agent/frames.h agent/methods.h lib/base/cleanup.h lib/base/clock.h \
 	lib/symbols/jit/jitdump_format.h
-BUILD_FOR_JVM = $(MKDIR_P) agent && $(CC) -D_GNU_SOURCE -I$(srcdir) $(JNI_CPPFLAGS) $(CPPFLAGS) \
+BUILD_AGENT = $(MKDIR_P) agent && $(CC) -D_GNU_SOURCE -I$(srcdir) $(JNI_CPPFLAGS) $(CPPFLAGS) \
 	$(AM_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -fno-sanitize=all -fPIC -fvisibility=hidden -shared
 agent/liboplite-jvmti.so: $(AGENT_CODE) $(AGENT_INCLUDES)
-	$(AM_V_GEN)$(BUILD_FOR_JVM) -o $@ $(AGENT_CODE:agent/%=$(srcdir)/agent/%)
+	$(AM_V_GEN)$(BUILD_AGENT) -o $@ $(AGENT_CODE:agent/%=$(srcdir)/agent/%)
 agent/libjvm.so: agent/alternate_vm.c $(AGENT_INCLUDES)
-	$(AM_V_GEN)$(BUILD_FOR_JVM) -o $@ $(srcdir)/agent/alternate_vm.c $(LIBS)
+	$(AM_V_GEN)$(BUILD_AGENT) -o $@ $(srcdir)/agent/alternate_vm.c $(LIBS)
+# Node.js unloads a worker's addons, while V8 may still call this one.
+agent/liboplite-node.so: agent/node.c agent/dump.c $(AGENT_INCLUDES)
+	$(AM_V_GEN)$(BUILD_AGENT) -Wl,-z,nodelete -o $@ $(srcdir)/agent/node.c $(srcdir)/agent/dump.c $(LIBS)
+agent/oplite-node.cjs: agent/preload.cjs
+	$(AM_V_GEN)$(MKDIR_P) agent && cat $(srcdir)/agent/preload.cjs >$@
 MOSTLYCLEANFILES = $(agent_DATA)
 
 CLEANFILES = bench-replay opship page-shell.c syscall-names.h syscall-names-32.h
@@ -734,7 +742,7 @@ uninstall-local:
 	done
 
 EXTRA_DIST = README.md CHANGELOG.md bootstrap .clang-format .clang-tidy packaging/operf.service.in \
-	doc packaging $(AGENT_CODE) $(AGENT_INCLUDES) agent/alternate_vm.c \
+	doc packaging $(AGENT_CODE) $(AGENT_INCLUDES) agent/alternate_vm.c agent/node.c agent/preload.cjs \
 	debian/changelog debian/control debian/copyright debian/prerm debian/rules debian/source/format \
 	report/opship.sh report/page/bundle $(PAGE_FILES) tests
 

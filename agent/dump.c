@@ -151,6 +151,20 @@ bool dump_add(struct dump *dump, const struct dumped_code *code)
 	return is_open;
 }
 
+bool dump_move(struct dump *dump, uint64_t index, const void *from, const void *to, size_t size)
+{
+	struct bytes body DEINIT(bytes_deinit) = {0}, record DEINIT(bytes_deinit) = {0};
+	BYTES_ADD(&body, uint32_t, (uint32_t)getpid(), (uint32_t)syscall(SYS_gettid));
+	BYTES_ADD(&body, uint64_t, (uintptr_t)to, (uintptr_t)from, (uintptr_t)to, size, index);
+	pthread_mutex_lock(&dump->lock);
+	add_record(&record, JITDUMP_MOVE, &body, monotonic_now());
+	bool is_open = dump->fd >= 0 && (record.failed || write_all(dump->fd, &record));
+	if (!is_open)
+		close_file(dump);
+	pthread_mutex_unlock(&dump->lock);
+	return is_open;
+}
+
 void dump_note_unload(struct dump *dump)
 {
 	pthread_mutex_lock(&dump->lock);

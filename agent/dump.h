@@ -1,7 +1,7 @@
 /*
- * agent/ is the code that runs inside a profiled JVM: a JVMTI agent that writes a jitdump, and a
- * stand-in for libjvm.so that loads it. It links to nothing but the C library, prints nothing, and
- * gives up quietly rather than disturb its host.
+ * agent/ is the code that runs inside a profiled runtime: a JVMTI agent that writes a jitdump, a
+ * stand-in for libjvm.so that loads it, and the like for Node.js. It links to nothing but the C
+ * library, prints nothing, and gives up quietly rather than disturb its host.
  *
  * This file writes the jitdump. Any thread may call it.
  */
@@ -53,6 +53,8 @@ struct dump {
 bool dump_open(struct dump *dump, const char *path);
 /* False once the file has been deleted or cannot be written; it is then closed for good. */
 bool dump_add(struct dump *dump, const struct dumped_code *code);
+/* `index` is what `loads` was once that code had been added. */
+bool dump_move(struct dump *dump, uint64_t index, const void *from, const void *to, size_t size);
 void dump_note_unload(struct dump *dump);
 
 #endif

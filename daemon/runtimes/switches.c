@@ -2,10 +2,9 @@
 
 #include <fnmatch.h>
 
-#include "daemon/runtimes/node_env_file.h"
+#include "daemon/runtimes/node_switch.h"
 #include "daemon/runtimes/python_sources.h"
-#include "daemon/target/command.h"
-#include "lib/base/subprocess.h"
+#include "lib/base/file.h"
 #include "lib/symbols/jit/jitdump_format.h"
 
 /*
@@ -16,14 +15,6 @@
 #define DOTNET_SWITCH "COMPlus_PerfMapEnabled=02"
 /* By default .NET 10 dumps whole blocks of stubs, meets an unmapped page in one, and gives up. */
 #define DOTNET_STUBS_SWITCH "COMPlus_PerfMapStubGranularity=2"
-/* The jitdump has times and lines, but is buffered, so only the perf map survives a signal. */
-#define NODE_FILE_OPTIONS "--perf-basic-prof --perf-prof"
-#define NODE_FRAMES_OPTION "--interpreted-frames-native-stack"
-
-/* Older ones refuse to start with these in NODE_OPTIONS, or put no pid in the name of their log. */
-enum {
-	OLDEST_NODE = 14
-};
 
 #define for_each_string(string, strings)                                                           \
 	for (const char *(string) = (strings)->data;                                               \
@@ -55,49 +46,15 @@ static bool is_set(const char *name)
 	return *or_empty(getenv(name));
 }
 
-/* The major version, or INT_MAX if there is no such program to ask. */
-static long node_version(const char *name)
+static struct error *switch_on_node(struct switches *switches, char *const *argv,
+				    const char *folder)
 {
-	struct path file;
-	struct text said DEINIT(text_deinit) = {0};
-	struct error *error CLEANUP(error_free) = command_find(name, &file);
-	if (!error)
-		error = subprocess_output((const char *[]){file.text, "--version", NULL}, -1,
-					  &said);
-	return !error && *text_string(&said) == 'v' ? strtol(said.data + 1, NULL, 10) : INT_MAX;
-}
-
-static bool is_jitless(char *const *argv, const char *options)
-{
-	for (; *argv; argv++) {
-		if (strstr(*argv, "--jitless"))
-			return true;
-	}
-	return strstr(options, "--jitless");
-}
-
-/* The command's children are likely to run the one on PATH. */
-static struct error *switch_on_node(struct switches *switches, char *const *argv)
-{
-	long version = node_version("node");
-	bool is_node = !strcmp(base_name(argv[0]), "node") || !strcmp(base_name(argv[0]), "nodejs");
-	if (is_node && strcmp(argv[0], "node") != 0) {
-		long own = node_version(argv[0]);
-		version = own < version ? own : version;
-	}
-	if (version < OLDEST_NODE)
+	struct text value DEINIT(text_deinit) = {0};
+	TRY(node_switch_make(argv, folder, &value, &switches->node_options));
+	if (!value.length)
 		return NULL;
-	struct text from_file DEINIT(text_deinit) = {0};
-	if (is_node)
-		TRY(node_env_file_options(argv, &from_file));
-	const char *users = getenv("NODE_OPTIONS");
-	users = users ? users : text_string(&from_file);
-	/* V8 aborts if it is to make frames for its interpreter and may make no code. */
-	switches->node_options = is_jitless(argv, users) ? NODE_FILE_OPTIONS
-							 : NODE_FILE_OPTIONS " " NODE_FRAMES_OPTION;
-	return set_variable(switches,
-			    pool_format(&switches->strings, "NODE_OPTIONS=%s%s%s",
-					switches->node_options, *users ? " " : "", users));
+	return set_variable(
+		switches, pool_format(&switches->strings, "NODE_OPTIONS=%s", text_string(&value)));
 }
 
 static struct error *switch_on_java(struct switches *switches, const char *agent_folder)
@@ -146,7 +103,8 @@ static struct error *copy_arguments(struct switches *switches, char *const *argv
 	return NULL;
 }
 
-struct error *switches_make(struct switches *switches, char *const *argv, const char *agent_folder)
+struct error *switches_make(struct switches *switches, char *const *argv, const char *agent_folder,
+			    const char *node_folder)
 {
 	TRY(copy_arguments(switches, argv, agent_folder != NULL));
 	for (char **variable = environ; *variable; variable++)
@@ -159,7 +117,7 @@ struct error *switches_make(struct switches *switches, char *const *argv, const 
 		TRY(set_variable(switches, DOTNET_SWITCH));
 	if (!is_set("COMPlus_PerfMapStubGranularity"))
 		TRY(set_variable(switches, DOTNET_STUBS_SWITCH));
-	TRY(switch_on_node(switches, argv));
+	TRY(switch_on_node(switches, argv, node_folder));
 	if (agent_folder)
 		TRY(switch_on_java(switches, agent_folder));
 	TRY(vector_push(&switches->arguments, NULL));

@@ -19,11 +19,12 @@ struct switches {
 	string_list arguments, environment; /* for exec, so each ends in NULL */
 	struct pool strings;
 	const char *mark;         /* a variable by which our descendants are known */
-	const char *node_options; /* what we put before the user's */
+	const char *node_options; /* V8's perf options, if we put them before the user's */
 };
 
-/* `agent_folder` is NULL if there is no agent. */
-struct error *switches_make(struct switches *switches, char *const *argv, const char *agent_folder);
+/* The folders hold the JVM's agent and that of Node.js. Each is NULL if there is none. */
+struct error *switches_make(struct switches *switches, char *const *argv, const char *agent_folder,
+			    const char *node_folder);
 void switches_deinit(struct switches *switches);
 
 /*

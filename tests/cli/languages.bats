@@ -176,6 +176,42 @@ assert_python_shares() {
 	assert_contains "$(<../with)" preloaded
 }
 
+@test "a child Node.js has its shares and whole stacks, also if its code moves" {
+	need_node
+	record_jit sh -c 'cd /proc && "$@"' sh node --no-turbo-inlining --no-concurrent-recompilation \
+		--expose-gc --stress-compaction -e "gc(); require('$WORKLOADS/shares.js')" x 150
+	assert_shares ':[^a-z]*o?[^a-z]*' ' [^;]*shares.js' '_start;.*node::Start.*work [^;]*shares.js'
+	assert_equal "$(files_left)" ""
+}
+
+@test "Node.js prints the same where it cannot write, as do its children and workers" {
+	need_node
+	local same=$'1\nerrors: , status 0' code
+	for code in 'child_process.execFileSync(process.execPath, ["-p", 1], {cwd: "/proc", stdio: "inherit"})' \
+		'process.chdir("/proc"); new worker_threads.Worker("console.log(1)", {eval: true})'; do
+		record_jit node -e "$code"
+		assert_equal "$(<../with)" "$same"
+		files_left
+	done
+	cd /proc
+	run -0 record --jit --db "$BATS_TEST_TMPDIR/p.db" --exit-with-command node -p 1
+	assert_equal "$output" 1
+}
+
+@test "Node.js loads its startup snapshots, and builds ones that load without --jit" {
+	need_node
+	echo 'globalThis.x = 1' >../build.js
+	echo 'console.log(x)' >../use.js
+	node --snapshot-blob ../plain.blob --build-snapshot ../build.js || cannot_run_here "this Node.js has no snapshots"
+	local shell
+	for shell in "" env; do
+		record_jit $shell node --snapshot-blob ../plain.blob ../use.js
+		assert_equal "$(<../with)" $'1\nerrors: , status 0'
+		record_jit $shell node --snapshot-blob ../ours.blob --build-snapshot ../build.js
+		assert_equal "$(node --snapshot-blob ../ours.blob ../use.js)" 1
+	done
+}
+
 @test "Node.js keeps the options of its --env-file" {
 	need_node
 	touch ../first.env
@@ -231,11 +267,13 @@ assert_python_shares() {
 	need_node
 	record_jit node --jitless -e 'console.log("ran")'
 	assert_contains "$(<../with)" ran "status 0"
+	record_jit env node --jitless -e 'console.log("ran")'
+	assert_contains "$(<../with)" ran "status 0"
 	mkdir ../old
 	# shellcheck disable=SC2016
-	printf '%s\n' '#!/bin/sh' '[ -z "$NODE_OPTIONS" ] || exit 9' 'echo v8.1.0' >../old/node
+	printf '%s\n' '#!/bin/sh' 'case $NODE_OPTIONS in *--perf*) exit 9; esac' 'echo v8.1.0' >../old/node
 	chmod +x ../old/node
-	PATH=$PWD/../old:$PATH record_jit sh -c node
+	PATH=$PWD/../old:$PATH record_jit node
 	assert_equal "$(<../with)" $'v8.1.0\nerrors: , status 0'
 }
 
