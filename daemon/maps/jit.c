@@ -197,6 +197,12 @@ struct unwind_rule jit_unwind_rule(const struct jit *jit, int32_t pid, uint64_t 
 		       : (struct unwind_rule){.kind = RULE_MISSING};
 }
 
+bool jit_is_osr(const struct jit *jit, int32_t pid, uint64_t time, uint64_t address)
+{
+	const struct jit_process *process = find(jit, pid, time);
+	return process && jit_process_is_osr(process, address);
+}
+
 struct error *jit_has_files(struct jit *jit, int32_t pid, uint64_t time, bool *has_files)
 {
 	*has_files = false;

@@ -33,6 +33,8 @@ struct error *jit_generation(struct jit *jit, int32_t pid, uint64_t address, uin
 /* For the code that jit_generation has just found. RULE_MISSING unless its maker has told us. */
 struct unwind_rule jit_unwind_rule(const struct jit *jit, int32_t pid, uint64_t time,
 				   const struct unwind_arch *arch, uint64_t address);
+/* Likewise: whether .NET made the code by on-stack replacement. */
+bool jit_is_osr(const struct jit *jit, int32_t pid, uint64_t time, uint64_t address);
 /* Whether the process has a perf map or a jitdump by now. */
 struct error *jit_has_files(struct jit *jit, int32_t pid, uint64_t time, bool *has_files);
 struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t frame, uint64_t address,

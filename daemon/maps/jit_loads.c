@@ -21,8 +21,20 @@ struct zone {
 struct described_code {
 	uint64_t key; /* its generation; or in `by_index`, the index of its load */
 	uint64_t size, unwinding;
-	bool is_trampoline;
+	bool is_trampoline, is_osr;
 };
+
+/* .NET's tier, as in "[OptimizedTier1OSR]". */
+static bool is_osr(const char *name)
+{
+	return ends_with(name, "OSR]");
+}
+
+/* Neither runtime reuses the address of such code, so it needs no time. */
+static bool has_frame_known_by_name(const char *name)
+{
+	return is_python_trampoline(name) || is_osr(name);
+}
 
 void jit_loads_init(struct jit_loads *loads)
 {
@@ -58,10 +70,11 @@ static struct error *describe(struct jit_loads *loads, const struct jit_code *co
 	}
 	struct described_code described = {.size = code->size,
 					   .unwinding = code->details.unwinding,
-					   .is_trampoline = is_python_trampoline(code->name)};
+					   .is_trampoline = is_python_trampoline(code->name),
+					   .is_osr = is_osr(code->name)};
 	if (described.unwinding)
 		TRY(put_description(&loads->by_index, code->index, described));
-	return described.unwinding || described.is_trampoline
+	return described.unwinding || described.is_trampoline || described.is_osr
 		       ? put_description(&loads->described, generation, described)
 		       : NULL;
 }
@@ -82,7 +95,6 @@ static struct error *add_load(struct jit_loads *loads, const struct jit_code *co
 	return describe(loads, code, generation);
 }
 
-/* CPython never reuses a trampoline, so those need no time. */
 static struct error *follow_dump(struct jit_process *process, uint64_t time, uint32_t *generations)
 {
 	struct jit_loads *loads = &process->loads;
@@ -99,7 +111,7 @@ static struct error *follow_dump(struct jit_process *process, uint64_t time, uin
 			break;
 		loads->has_next = false;
 		loads->count++;
-		if (is_timed || is_python_trampoline(code->name))
+		if (is_timed || has_frame_known_by_name(code->name))
 			TRY(add_load(loads, code, ++*generations));
 	}
 	return NULL;
@@ -115,7 +127,7 @@ static struct error *follow_map(struct jit_loads *loads, FILE *file, off_t *posi
 	while (*position < end && loads->count < MAX_JIT_ENTRIES && perf_map_next(file, &code)) {
 		*position = ftello(file);
 		loads->count++;
-		if (is_python_trampoline(code.name))
+		if (has_frame_known_by_name(code.name))
 			TRY(add_load(loads, &code, ++*generations));
 	}
 	return NULL;
@@ -154,6 +166,14 @@ struct error *jit_process_generation(struct jit_process *process, uint64_t addre
 	const struct mapping *load = find_load(&process->loads, address);
 	*generation = load ? load->image : process->first_generation;
 	return NULL;
+}
+
+bool jit_process_is_osr(const struct jit_process *process, uint64_t address)
+{
+	const struct mapping *load = find_load(&process->loads, address);
+	const struct described_code *code =
+		load ? table_find(&process->loads.described, &(uint64_t){load->image}) : NULL;
+	return code && code->is_osr;
 }
 
 struct unwind_rule jit_process_rule(const struct jit_process *process,

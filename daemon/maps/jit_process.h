@@ -94,6 +94,7 @@ struct error *jit_process_generation(struct jit_process *process, uint64_t addre
 /* For the code that the last call of jit_process_generation would find there. */
 struct unwind_rule jit_process_rule(const struct jit_process *process,
 				    const struct unwind_arch *arch, uint64_t address);
+bool jit_process_is_osr(const struct jit_process *process, uint64_t address);
 
 /* jit_names.c. Reads the files from their start, and adds each frame whose name has changed. */
 struct error *jit_process_name_frames(struct jit_process *process, struct pool *strings,

@@ -14,15 +14,21 @@ const struct unwind_arch *walk_frame_arch(const struct walk *walk, uint32_t fram
 	return unwind_table_arch(image_of(walk, frame)->unwind);
 }
 
+static struct error *replace_last_by_placeholder(struct walk *walk)
+{
+	__auto_type frames = &walk->unwinder->frames;
+	return unknown_frame(
+		walk->unwinder->resolver, MODE_USER, MISSING_CALLER_NAME,
+		"a function that has not set up a frame pointer hides its caller; operf -g finds "
+		"it by unwind data, except in a JIT's code",
+		&frames->items[frames->count - 1]);
+}
+
 struct error *walk_mark_missing_caller(struct walk *walk)
 {
 	__auto_type frames = &walk->unwinder->frames;
 	uint32_t outer = frames->items[frames->count - 1];
-	TRY(unknown_frame(
-		walk->unwinder->resolver, MODE_USER, MISSING_CALLER_NAME,
-		"a function that has not set up a frame pointer hides its caller; operf -g finds "
-		"it by unwind data, except in a JIT's code",
-		&frames->items[frames->count - 1]));
+	TRY(replace_last_by_placeholder(walk));
 	return vector_push(frames, outer);
 }
 
@@ -55,6 +61,9 @@ struct error *walk_follow_chain(struct walk *walk, uint32_t frame)
 		if (i >= walk->user.count || !walk->user.addresses[i])
 			break;
 		TRY(walk_add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
+		/* The chain has the method's replaced code where its caller should be. */
+		if (frame && walk_is_in_osr(walk, last))
+			TRY(replace_last_by_placeholder(walk));
 		/* A probe's hit is at a function's entry, and its caller is found another way. */
 		if (frame && hides_caller && (i > 1 || walk->record->event != NO_EVENT))
 			TRY(walk_mark_missing_caller(walk));
@@ -82,7 +91,10 @@ struct error *walk_continue_by_chain(struct walk *walk, const struct unwind_stat
 				return walk_follow_go_chain(walk, i, LOSS_STACK_TOO_LARGE);
 			if (!rule_keeps_frame_pointer(state->arch, rule))
 				break;
+			bool is_osr = i > links + 1 && walk_is_in_osr(walk, frame);
 			TRY(walk_add_user_frame(walk, walk->user.addresses[i] - 1, &frame));
+			if (frame && is_osr)
+				TRY(replace_last_by_placeholder(walk));
 			if (frame)
 				TRY(walk_find_rule(walk, frame, true, &rule));
 		}

@@ -71,6 +71,9 @@ static struct error *learn_rule(const struct walk *walk, uint32_t number, bool i
 	TRY_ALLOC(entry);
 	unwinder->rules.items[number] = (struct frame_rule){
 		.number = table_index(&unwinder->distinct_rules, entry) + 1,
+		.is_osr = image->source.kind == IMAGE_ANONYMOUS &&
+			  jit_is_osr(unwinder->resolver->jit, walk->process->pid,
+				     walk->record->time, frame->address),
 		.may_guess = rule.kind == RULE_MISSING && (image->source.kind == IMAGE_ANONYMOUS ||
 							   !unwinder->trusts_only_unwind_data)};
 	return NULL;
@@ -163,6 +166,8 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 			step = unwind_step(&state, rule);
 		if (step != STEP_DONE)
 			return end_walk(walk, &state, rule, step);
+		if (walk_is_in_osr(walk, frame))
+			walk_skip_replaced_frame(walk, &state);
 		if (frames->count >= MAX_FRAMES)
 			walk->end = LOSS_STACK_TOO_DEEP;
 		/* After skid the stack may not match the registers, so a zero IP proves no root. */

@@ -11,7 +11,7 @@
 
 struct frame_rule {
 	uint32_t number; /* in distinct_rules, from 1; 0 until it is looked up */
-	bool may_guess, has_asked_calls_main, calls_main;
+	bool may_guess, has_asked_calls_main, calls_main, is_osr;
 };
 
 /* Set the members down to chain_limit in a zeroed one, and then call unwinder_forget_frames. */

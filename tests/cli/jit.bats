@@ -335,3 +335,16 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' \
 	assert_reaches 'int Hot.hotLeaf(int)' Interpreter
 	assert_contains "$(opreport -l 2>&1)" "was not written as its code was made" "operf --jit"
 }
+
+@test "a method that .NET replaced on the stack has its true caller, and does not call itself" {
+	need_x86_64
+	build toy toy_jit.c -fno-omit-frame-pointer
+	local steps=(osr x dump monotonic load 'M[QuickJitted]' slot 1 load 'M[OptimizedTier1OSR]' slot 0 run a run a)
+	local pair callers
+	for pair in 'auto:;main;run' 'fp:;main;[missing caller]'; do
+		record --callgraph="${pair%%:*}" ./toy "${steps[@]}"
+		callers=$(opexport --format=folded 2>/dev/null | sed -n 's/^\(.*\);M.OptimizedTier1OSR. \([0-9]*\)$/\2 \1/p' |
+			sort -rn | head -n 1)
+		assert_equal ";main;${callers#*;main;}" "${pair#*:}"
+	done
+}

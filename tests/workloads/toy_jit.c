@@ -49,6 +49,39 @@ static void run(char **words)
 	FOR_MILLISECONDS(RUN_MILLISECONDS)((void (*)(void))slot)();
 }
 
+/*
+ * x86-64 code with .NET's frames. This slot has a method's first code, and the next one the code
+ * that replaces it in the middle of a loop.
+ */
+static void make_osr_pair(char **words)
+{
+	(void)words;
+	static const unsigned char first[] = {
+		0x55, /* push %rbp */
+		0x48, 0x89,
+		0xe5, /* mov %rsp, %rbp */
+		0x6a, 0,
+		0x6a, 0, /* push $0, twice */
+		0xe8, SLOT_SIZE - 13,
+		0,    0,
+		0, /* call the next slot */
+		0x58, 0x58,
+		0x5d, 0xc3, /* pop %rax, twice; pop %rbp; ret */
+	};
+	static const unsigned char second[] = {
+		0xff, 0x75, 0,             /* push (%rbp) */
+		0x48, 0x89, 0xe5,          /* mov %rsp, %rbp */
+		0x6a, 0,                   /* push $0 */
+		0xb9, 0,    0,    4,    0, /* mov $0x40000, %ecx */
+		0xff, 0xc9, 0x75, 0xfc,    /* dec %ecx; jnz to that */
+		0x58, 0x58, 0xc3,          /* pop %rax, twice; ret */
+	};
+	CHECK(!mprotect(REGION, REGION_SIZE, PROT_READ | PROT_WRITE));
+	memcpy(slot, first, sizeof(first));
+	memcpy(slot + SLOT_SIZE, second, sizeof(second));
+	CHECK(!mprotect(REGION, REGION_SIZE, PROT_READ | PROT_EXEC));
+}
+
 static void flip_protection(char **words)
 {
 	size_t size = (size_t)atol(*words);
@@ -243,6 +276,7 @@ static const struct verb {
 } verbs[] = {
 	{"slot", choose_slot},      /* NUMBER: the one that later verbs mean */
 	{"run", run},               /* TEXT: under this thread name */
+	{"osr", make_osr_pair},     /* ANYTHING: in this slot and the next */
 	{"flip", flip_protection},  /* BYTES: makes them writable, then executable again */
 	{"memfd", use_memfd},       /* NAME: the slots are mapped from it */
 	{"file", use_file},         /* FILE: the same */
