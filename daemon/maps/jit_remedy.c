@@ -2,15 +2,6 @@
 
 #include "lib/symbolize/runtimes.h"
 
-/* Python makes no code unless it is asked to, so under it the code is another JIT's. */
-static const char *const remedies[RUNTIMES] = {
-	[RUNTIME_JAVA] =
-		"the JVM names its code only under " OPERF " --jit; one that is running, is "
-		"embedded, or gets -server from a script needs " OPERF " --jit --pid",
-	[RUNTIME_JAVASCRIPT] = "Node.js names its code only if it is started with " OPERF " --jit",
-	[RUNTIME_DOTNET] = ".NET names its code only if it is started with " OPERF " --jit",
-};
-
 const char *jit_remedy(const struct images *images, const struct process *process)
 {
 	vector_for_each(mapping, &process->maps) {
@@ -21,8 +12,10 @@ const char *jit_remedy(const struct images *images, const struct process *proces
 		enum runtime runtime = runtime_of_launcher(path) == RUNTIME_JAVASCRIPT
 					       ? RUNTIME_JAVASCRIPT
 					       : runtime_of_library(path);
-		if (remedies[runtime])
-			return remedies[runtime];
+		/* Python makes no code unless it is asked to, so under it the code is another
+		 * JIT's. */
+		if (runtime && runtime != RUNTIME_PYTHON)
+			return runtime_remedy(runtime);
 	}
 	return "code made at run time has names only if its maker writes a perf map or a jitdump while "
 	       "it is recorded, as with node --perf-prof";

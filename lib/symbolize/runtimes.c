@@ -9,7 +9,7 @@
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct runtime_signs {
-	const char *name;
+	const char *name, *remedy;
 	const char *const *libraries, *const *launchers, *const *stubs; /* patterns */
 	const char *const *symbols, *const *tasks[RUNTIME_TASKS];       /* prefixes */
 };
@@ -18,6 +18,9 @@ static const struct runtime_signs signs[RUNTIMES] = {
 	[RUNTIME_PYTHON] =
 		{
 			.name = "Python",
+			.remedy =
+				"Python 3.12 and later names its functions only if it is started with " OPERF
+				" --jit",
 			.libraries = WORDS("libpython[23]*.so*"),
 			.launchers = WORDS("python", "python[23]*", "platform-python*"),
 			.symbols = WORDS("Py", "_Py"),
@@ -26,6 +29,10 @@ static const struct runtime_signs signs[RUNTIMES] = {
 	[RUNTIME_JAVA] =
 		{
 			.name = "Java",
+			.remedy =
+				"the JVM names its code only under " OPERF
+				" --jit; one that is running, is embedded, or gets -server from a script needs " OPERF
+				" --jit --pid",
 			.libraries = WORDS("libjvm.so", "libjli.so", "libjava.so", "libjimage.so",
 					   "libjsvml.so", JVM_AGENT_FILE),
 			.launchers = WORDS("java", "javac", "libnio.so", "libnet.so", "libzip.so",
@@ -44,7 +51,9 @@ static const struct runtime_signs signs[RUNTIMES] = {
 	[RUNTIME_JAVASCRIPT] =
 		{
 			.name = "JavaScript",
-			.libraries = WORDS("libnode.so*", "libv8*.so*"),
+			.remedy =
+				"Node.js names its code only if it is started with " OPERF " --jit",
+			.libraries = WORDS("libnode.so*", "libv8*.so*", "liboplite-node.so"),
 			.launchers = WORDS("node", "nodejs", "node[0-9][0-9]", "node-[0-9]*"),
 			.symbols = WORDS("_ZN2v8", "_ZN4node5Start", "Builtins_"),
 			.stubs = WORDS("Builtin:*", "BytecodeHandler:*"),
@@ -63,6 +72,7 @@ static const struct runtime_signs signs[RUNTIMES] = {
 	[RUNTIME_DOTNET] =
 		{
 			.name = ".NET",
+			.remedy = ".NET names its code only if it is started with " OPERF " --jit",
 			.libraries =
 				WORDS("libcoreclr.so", "libclrjit.so", "libclrgc*.so",
 				      "libhostfxr.so", "libhostpolicy.so", "libSystem.*Native*.so"),
@@ -97,6 +107,19 @@ static const char *after_any(const char *const *prefixes, const char *name)
 const char *runtime_name(enum runtime runtime)
 {
 	return signs[runtime].name;
+}
+
+const char *runtime_remedy(enum runtime runtime)
+{
+	return signs[runtime].remedy;
+}
+
+enum runtime runtime_of_remedy(const char *remedy)
+{
+	enum runtime runtime = RUNTIMES - 1;
+	while (runtime && strcmp(signs[runtime].remedy, remedy) != 0)
+		runtime--;
+	return runtime;
 }
 
 const char *runtime_task_name(enum runtime_task task)

@@ -14,6 +14,9 @@ enum runtime {
 };
 /* The language, such as "Python". */
 const char *runtime_name(enum runtime runtime);
+/* How to make it name its code. Profiles store this text for its anonymous memory. */
+const char *runtime_remedy(enum runtime runtime);
+enum runtime runtime_of_remedy(const char *remedy);
 
 /* What a runtime is doing outside the program's functions. */
 enum runtime_task {

@@ -94,7 +94,7 @@ void quality_deinit(struct quality *quality)
 	vector_free(&quality->images);
 }
 
-struct message unnamed_remedy(const struct image *image)
+struct message unnamed_remedy(const struct profile *profile, const struct image *image)
 {
 	const char *id = or_empty(image->build_id), *problem = or_empty(image->problem);
 	const char *stop = *problem ? "; " : "";
@@ -118,6 +118,9 @@ struct message unnamed_remedy(const struct image *image)
 			"unstripped copy with --image-path",
 			problem, stop, id, id + 2);
 	}
+	struct message of_runtime = runtime_image_remedy(profile, image);
+	if (image->kind == IMAGE_ANONYMOUS && *of_runtime.text)
+		return of_runtime;
 	return message_format("%s", *problem ? problem : "no symbol covers these addresses");
 }
 
@@ -209,9 +212,8 @@ static void warn_of_language(const struct selection *selection, const struct qua
 	if (share >= WORRYING_UNNAMED)
 		cli_remark(
 			remarks,
-			"warning: no %s function has a name in this profile, so --hide-runtime can show none; record with " OPERF
-			" --jit",
-			language);
+			"warning: no %s function has a name in this profile, so --hide-runtime can show none; %s",
+			language, runtime_profile_remedy(profile, language).text);
 }
 
 size_t count_runs_with_stacks(const struct profile *profile)
@@ -326,8 +328,7 @@ struct error *quality_list_warnings(const struct selection *selection, bool show
 		quality_warn_of_filters(selection, remarks);
 	if (shows_names)
 		warn_of_names(selection->profile, &quality, remarks);
-	if (shows_names)
-		warn_of_runtimes(selection, percent_of, quality.samples, remarks);
+	TRY(warn_of_runtimes(selection, percent_of, quality.samples, remarks));
 	if (selection->unmatched_symbol && selection->groups.count)
 		cli_remark(remarks, "warning: no sampled function is called %s",
 			   selection->unmatched_symbol);

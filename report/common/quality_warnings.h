@@ -25,7 +25,7 @@ struct quality {
 struct error *quality_assess(const struct selection *selection, struct quality *quality);
 void quality_deinit(struct quality *quality);
 /* Why an image's code lacks names, and which file would supply them. */
-struct message unnamed_remedy(const struct image *image);
+struct message unnamed_remedy(const struct profile *profile, const struct image *image);
 /* "finished", "being recorded" or "unfinished". */
 const char *run_state(const struct profile *profile, const struct run *run);
 size_t count_runs_with_stacks(const struct profile *profile);

@@ -2,6 +2,7 @@
 #ifndef OPLITE_REPORT_COMMON_RUNTIME_WARNINGS_H
 #define OPLITE_REPORT_COMMON_RUNTIME_WARNINGS_H
 
+#include "lib/base/message.h"
 #include "lib/base/text.h"
 #include "report/select/selection.h"
 
@@ -9,8 +10,13 @@
 typedef double group_share(const struct selection *selection, const struct sample_group *group,
 			   uint64_t samples);
 
+/* Why the runtime of this file or memory gave no names; empty if it is no runtime's. */
+struct message runtime_image_remedy(const struct profile *profile, const struct image *image);
+/* The same, by the runtime's name. */
+struct message runtime_profile_remedy(const struct profile *profile, const char *language);
+
 /* `remarks` is as in cli_remark. */
-void warn_of_runtimes(const struct selection *selection, group_share *share_of, uint64_t samples,
-		      struct text *remarks);
+struct error *warn_of_runtimes(const struct selection *selection, group_share *share_of,
+			       uint64_t samples, struct text *remarks);
 
 #endif

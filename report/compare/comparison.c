@@ -209,8 +209,9 @@ static struct error *stabilize_code_labels(struct profile *profile)
 			continue;
 		const struct symbol *function = &profile->symbols.items[symbol];
 		struct text name DEINIT(text_deinit) = {0};
-		stable_function_name(function->demangled ? function->demangled : function->name,
-				     &name);
+		stable_symbol_name(&profile->images.items[function->image],
+				   function->demangled ? function->demangled : function->name,
+				   &name);
 		TRY(text_check(&name));
 		TRY_ALLOC(label->value = pool_intern(&profile->strings, text_string(&name)));
 	}

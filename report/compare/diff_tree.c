@@ -83,7 +83,7 @@ static struct error *name_function(struct pool *strings, struct report *report,
 	if (!symbol.named)
 		return NULL;
 	struct text text DEINIT(text_deinit) = {0};
-	stable_function_name(symbol.name, &text);
+	stable_symbol_name(&report->profile->images.items[symbol.image], symbol.name, &text);
 	if (strcmp(text_string(&text), symbol.name) != 0) {
 		TRY(take_text(strings, &text, &symbol.name));
 		symbol.demangled = NULL;

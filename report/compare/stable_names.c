@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "lib/symbolize/runtimes.h"
 #include "lib/symbols/elf/demangle.h"
 
 #define DIGITS "0123456789"
@@ -14,12 +15,10 @@ enum {
 
 void stable_function_name(const char *name, struct text *stable)
 {
-	size_t bpf = strlen("bpf_prog_"), script = strlen("JS:");
+	size_t bpf = strlen("bpf_prog_");
 	if (starts_with(name, "bpf_prog_") && strspn(name + bpf, HEX_DIGITS) == BPF_TAG_LENGTH &&
 	    name[bpf + BPF_TAG_LENGTH] == '_') {
 		text_add(stable, "bpf_prog%s", name + bpf + BPF_TAG_LENGTH);
-	} else if (starts_with(name, "JS:")) {
-		text_add(stable, "JS:%s", name + script + strspn(name + script, "*~^+"));
 	} else {
 		const char *version = strchr(name, '@');
 		bool has_version =
@@ -27,6 +26,51 @@ void stable_function_name(const char *name, struct text *stable)
 		text_add_bytes(stable, name,
 			       has_version ? (size_t)(version - name) : source_name_length(name));
 	}
+}
+
+/* The JVM numbers the classes that it makes as it goes, and ends a hidden one with its address. */
+static void add_without_class_numbers(const char *name, struct text *stable)
+{
+	static const char *const classes[] = {"$$Lambda",
+					      "LambdaForm$",
+					      ".$Proxy",
+					      "jdk.proxy",
+					      "GeneratedMethodAccessor",
+					      "GeneratedConstructorAccessor"};
+	while (*name) {
+		size_t length = 0;
+		for (size_t i = 0; !length && i < ARRAY_LENGTH(classes); i++)
+			length = starts_with(name, classes[i]) ? strlen(classes[i]) : 0;
+		if (length) {
+			/* The kind of a LambdaForm, such as MH. */
+			length += strspn(name + length, "BDHMV");
+			text_add_bytes(stable, name, length);
+			name += length;
+			name += *name == '$' && isdigit((unsigned char)name[1]);
+			name += strspn(name, DIGITS);
+			/* Java 8 has a hash in decimal. */
+			if (*name == '/' && !starts_with(name, "/0x"))
+				name += 1 + strspn(name + 1, DIGITS);
+		} else if (starts_with(name, "/0x")) {
+			name += strlen("/0x") + strspn(name + strlen("/0x"), HEX_DIGITS);
+		} else {
+			text_add_bytes(stable, name++, 1);
+		}
+	}
+}
+
+void stable_symbol_name(const struct image *image, const char *name, struct text *stable)
+{
+	if (image->kind != IMAGE_JIT) {
+		stable_function_name(name, stable);
+		return;
+	}
+	struct text plain DEINIT(text_deinit) = {0};
+	enum runtime runtime = runtime_of_function(name, &plain);
+	if (runtime == RUNTIME_JAVA)
+		add_without_class_numbers(name, stable);
+	else
+		text_add(stable, "%s", runtime && !plain.failed ? text_string(&plain) : name);
 }
 
 void stable_image_name(const struct image *image, struct text *stable)

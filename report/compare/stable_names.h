@@ -7,8 +7,10 @@
 
 /* Each of these adds to an empty text. */
 
-/* Without clone suffixes, a symbol version, a BPF program's tag or a JavaScript tier. */
+/* Without clone suffixes, a symbol version or a BPF program's tag. */
 void stable_function_name(const char *name, struct text *stable);
+/* The same, but a JIT's name loses only its tier, and the numbers of a class that the JVM made. */
+void stable_symbol_name(const struct image *image, const char *name, struct text *stable);
 /* The same for every kernel, every build of a module, and every range of anonymous memory. */
 void stable_image_name(const struct image *image, struct text *stable);
 void stable_app_name(const struct app *app, struct text *stable);

@@ -99,7 +99,7 @@ static void write_quality(const struct report *report, const struct quality *qua
 		row_writer_text(&writer, image->build_id);
 		row_writer_number(&writer, unnamed->count);
 		row_writer_decimal(&writer, unnamed->percent, 4);
-		row_writer_text(&writer, unnamed_remedy(image).text);
+		row_writer_text(&writer, unnamed_remedy(report->profile, image).text);
 	}
 	row_writer_end(&writer);
 }

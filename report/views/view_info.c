@@ -256,7 +256,7 @@ static void print_quality(const struct info *info)
 		char share[16];
 		snprintf(share, sizeof(share), "%.1f%%", quality->images.items[i].percent);
 		print_fact(out, share, "%s", image->path);
-		print_fact(out, "", "%s", unnamed_remedy(image).text);
+		print_fact(out, "", "%s", unnamed_remedy(info->report->profile, image).text);
 	}
 	if (quality->images.count > MAX_IMAGES_AS_TEXT)
 		print_fact(out, "", "and %zu more images, which --format=csv lists",

@@ -189,6 +189,68 @@ make_python() {
 			"\(.symbol) \(.old_samples) \(.new_samples)"')" "py::hot:a.py 37 137"
 }
 
+# make_jit_side FILE TIER LAMBDA ADDRESS COUNT
+make_jit_side() {
+	make_runtime_stacks <<-EOF
+		$5|app|jit@py::run:/job@2/a.py
+		7|app|jit@py::run:/job@2/b.py
+		3|app|jit@int A\$\$Lambda$3/$4.compare(int)
+		2|app|jit@int A\$\$Lambda$3/$4.apply(int)
+		4|app|jit@void [H] H::Main()[$2]
+	EOF
+	mv oprofile_data/current.db "$1"
+}
+
+@test "a comparison keeps JIT names whole, apart from tiers and the numbers of Java's lambdas" {
+	make_jit_side old.db QuickJitted "\$3" 0x00007f1684000a08 10
+	local lambda
+	for lambda in "\$4 0x00007f2b30000a08" "\$1 1831932724"; do
+		# shellcheck disable=SC2086
+		make_jit_side new.db OptimizedTier1 $lambda 50
+		opreport --diff old.db new.db --format=json |
+			jq -r '.rows[] | select(.kind == "row") | "\(.symbol) \(.old_samples) \(.new_samples)"' | sort >rows
+		diff -u rows <(sort <<-'EOF'
+			py::run:/job@2/a.py 10 50
+			py::run:/job@2/b.py 7 7
+			int A$$Lambda.compare(int) 3 3
+			int A$$Lambda.apply(int) 2 2
+			void [H] H::Main() 4 4
+		EOF
+		)
+	done
+}
+
+@test "every report counts all of a runtime's own samples if it named no function" {
+	make_runtime_stacks <<-'EOF'
+		1|node|_start;Builtins_InterpreterEntryTrampoline
+		59|node|_start;Builtins_LoadIC
+		40|node|_start;libc.so.6@malloc
+	EOF
+	local view
+	for view in "" -l --tree; do
+		assert_contains "$(opreport $view 2>&1)" "at least 60% of the samples" "started with operf --jit"
+	done
+}
+
+@test "no report advises --jit to one who gave it, or whose Python is too old for it" {
+	local given="UPDATE run SET command_line = 'operf --jit app', target = 'app'" view
+	make_runtime_stacks "$given" <<<'5|python3.11|_start;_PyEval_EvalFrameDefault'
+	for view in -l --hide-runtime; do
+		assert_contains "$(opreport "$view" 2>&1)" "Python 3.11 is too old"
+	done
+	local stored="UPDATE image SET names = 'none',
+		problem = '.NET names its code only if it is started with operf --jit' WHERE name = 'anon'"
+	make_runtime_stacks "$given" "$stored" "UPDATE frame SET symbol = NULL" <<<'5|dotnet|anon@'
+	for view in -l --info; do
+		run -0 opreport "$view"
+		assert_contains "$output" "was asked to name its code"
+		assert_lacks "$output" "only if it is started"
+	done
+	make_runtime_stacks "UPDATE run SET command_line = 'operf app --jit x', target = 'app --jit x'" \
+		"$stored" <<<'5|dotnet|anon@'
+	assert_contains "$(opreport -l 2>&1)" "only if it is started"
+}
+
 # page_halves OPEXPORT_ARGUMENT...: the JSON of each profile in the page, one to a line
 page_halves() {
 	opexport --format=html "$@" 2>/dev/null | python3 -c 'import base64, gzip, json, re, sys
