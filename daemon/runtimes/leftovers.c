@@ -45,10 +45,10 @@ static struct suspect *add_suspect(struct leftovers *leftovers, int32_t pid, uin
 	bool is_new;
 	struct suspect *suspect = table_upsert(&leftovers->suspects, &pid, &is_new);
 	if (suspect && is_new)
-		*suspect = (struct suspect){
-			.key = pid,
-			.writer = {pid, monotonic_to_wall(time) - SECOND, AGENT_DUMP, geteuid()},
-			.dump = -1};
+		*suspect = (struct suspect){.key = pid,
+					    .writer = {pid, monotonic_to_wall(time) - SECOND,
+						       AGENT_DUMP, geteuid(), false},
+					    .dump = -1};
 	return suspect;
 }
 
@@ -123,8 +123,10 @@ static struct suspect *look_at(struct leftovers *leftovers, int32_t pid)
 	    !read_strings(pid, "environ", &environment) || !proc_read_identity(pid, pid, &identity))
 		return suspect;
 	unsigned files = switches_judge(leftovers->switches, &arguments, &environment);
-	/* Setting a process's title, as npm does, can overwrite its environment too. */
-	if (!files && suspect && suspect->seen)
+	/* Setting a process's title, as npm does, can overwrite its environment too. But a process
+	 * that has started since the last look only has the same pid. */
+	if (!files && suspect && suspect->seen &&
+	    identity.started <= monotonic_to_wall(suspect->seen))
 		return suspect;
 	if (!(suspect = add_suspect(leftovers, pid, now)))
 		return NULL;

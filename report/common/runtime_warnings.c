@@ -95,7 +95,7 @@ static bool hides_function(const struct survey *survey, enum runtime runtime,
 		!fnmatch("Builtins_*Handler", function, 0));
 }
 
-struct message runtime_profile_remedy(const struct profile *profile, const char *language)
+static struct message language_remedy(const struct profile *profile, const char *language)
 {
 	profile_for_each(image, &profile->images) {
 		enum runtime runtime = runtime_of_image(image);
@@ -147,4 +147,23 @@ struct error *warn_of_runtimes(const struct selection *selection, group_share *s
 					.text);
 	}
 	return NULL;
+}
+
+void warn_of_language(const struct selection *selection, group_share *share_of, uint64_t samples,
+		      struct text *remarks)
+{
+	const struct profile *profile = selection->profile;
+	const char *language = selection->options->unnamed_language;
+	struct message stand_in = message_format("[%s runtime", language);
+	double share = 0;
+	selection_for_each(group, selection) {
+		const char *name = profile->symbols.items[group_frame(profile, group)->symbol].name;
+		if (name && starts_with(name, stand_in.text))
+			share += share_of(selection, group, samples);
+	}
+	if (share >= WORRYING_SHARE)
+		cli_remark(
+			remarks,
+			"warning: no %s function has a name in this profile, so --hide-runtime can show none; %s",
+			language, language_remedy(profile, language).text);
 }

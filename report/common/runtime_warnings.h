@@ -12,11 +12,12 @@ typedef double group_share(const struct selection *selection, const struct sampl
 
 /* Why the runtime of this file or memory gave no names; empty if it is no runtime's. */
 struct message runtime_image_remedy(const struct profile *profile, const struct image *image);
-/* The same, by the runtime's name. */
-struct message runtime_profile_remedy(const struct profile *profile, const char *language);
 
 /* `remarks` is as in cli_remark. */
 struct error *warn_of_runtimes(const struct selection *selection, group_share *share_of,
 			       uint64_t samples, struct text *remarks);
+/* For a selection with an unnamed_language. */
+void warn_of_language(const struct selection *selection, group_share *share_of, uint64_t samples,
+		      struct text *remarks);
 
 #endif
