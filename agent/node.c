@@ -55,6 +55,7 @@ static struct {
 		STOPPED
 	} state;
 	void *first_isolate; /* until an event has shown that the layout above is this V8's */
+	bool has_caught_up;  /* with the code that was made before the addon was loaded */
 	struct dump dump;
 	void *loads; /* a tsearch tree */
 } agent = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -89,7 +90,8 @@ static bool add_code(const struct code_event *event)
 	char name[1024];
 	snprintf(name, sizeof(name), "%.*s", (int)event->name.length, event->name.text);
 	/* V8 reports no unloads, but reports each load at once, which ends what was there. */
-	dump_note_unload(&agent.dump);
+	if (agent.has_caught_up)
+		dump_note_unload(&agent.dump);
 	return dump_add(&agent.dump, &(struct dumped_code){.name = name,
 							   .start = event->start,
 							   .size = event->size}) &&
@@ -126,6 +128,8 @@ static bool start_writing(void *isolate)
 		snprintf(path, sizeof(path), "/tmp/" TEMPORARY_DUMP_NAME, getpid());
 		agent.state = dump_open(&agent.dump, path) ? WRITING : STOPPED;
 		agent.first_isolate = isolate;
+		/* So the code that is there is dated back, and names the samples of the start. */
+		agent.dump.last_unload = 0;
 	}
 	bool is_writing = agent.state == WRITING;
 	pthread_mutex_unlock(&agent.lock);
@@ -142,7 +146,11 @@ void *napi_register_module_v1(void *env, void *exports)
 	void (*set_handler)(void *, int, void (*)(const struct code_event *)) =
 		dlsym(RTLD_DEFAULT, SET_EVENT_HANDLER);
 	void *isolate = get_isolate && set_handler ? get_isolate() : NULL;
-	if (isolate && start_writing(isolate))
-		set_handler(isolate, ENUMERATE_EXISTING, on_event);
+	if (!isolate || !start_writing(isolate))
+		return exports;
+	set_handler(isolate, ENUMERATE_EXISTING, on_event);
+	pthread_mutex_lock(&agent.lock);
+	agent.has_caught_up = true;
+	pthread_mutex_unlock(&agent.lock);
 	return exports;
 }

@@ -88,6 +88,7 @@ make_in_root() {
 	use_installed "$BATS_TEST_TMPDIR/root/usr"
 	assert_all_is_there "${COMMANDS[@]}"
 	assert_contains "$(<"$ROOT/lib/systemd/system/operf.service")" "ExecStart=/usr/bin/operf "
+	[[ -r $ROOT/lib/oplite/oplite-node.cjs && -r $ROOT/lib/oplite/liboplite-node.so ]]
 	if [[ -e $OPLITE_BUILD/agent/libjvm.so ]]; then
 		assert_agent_is_found
 	fi
