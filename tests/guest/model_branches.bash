@@ -21,7 +21,6 @@ scenario_skylake_branches() {
 	capture jit operf --db jit.db --branches -e cycles:200003 toy_jit map first run a slot 1 map second run b
 	guest_import_perf perf_any -b -e cycles:u -c 100003 branching
 	guest_import_perf perf_lbr --call-graph lbr -e cycles:u -c 200003 deep_calls
-	umount /proc/kallsyms
 	[[ -d /sys/module/hot_spots ]] || insmod /opt/test-modules/hot-spots.ko
 	copy_kallsyms
 	capture module operf --db module.db --no-lines --branches=k -e cycles:200003:0:1:0 \

@@ -8,7 +8,6 @@ scenario_skylake_memory() {
 	guest_perf_record perf -d -W -c $period -e cpu/mem-loads,ldlat=30/pp accesses levels 250
 	capture default operf --db default.db --no-lines -g --memory accesses levels 250
 	# An earlier copy may have the module at another address.
-	while umount /proc/kallsyms; do :; done
 	copy_kallsyms
 	capture kernel operf --db kernel.db --no-lines --system-wide --memory=loads,period=$period \
 		dd if=/dev/zero of=/dev/null bs=64k count=2000

@@ -118,6 +118,7 @@ spin() {
 
 # For root, once the modules are loaded: printing the list takes an emulated kernel a second or so.
 copy_kallsyms() {
+	while umount /proc/kallsyms 2>/dev/null; do :; done
 	cat /proc/kallsyms >/run/kallsyms
 	mount --bind /run/kallsyms /proc/kallsyms
 }
