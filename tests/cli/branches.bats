@@ -92,7 +92,7 @@ MIXED_EDGES="made-up+0x30,made-up+0x10,4,1,30 $KERNEL_EDGE $JIT_EDGE made-up+0x1
 		name="[${mode#*:}]"
 		import_made_up given "mode=${mode%:*}" <<<'1000 ffffffff81234567/2000 ffffffff9a000010/ffffffff81234560'
 		assert_equal "$(edges)" "$name,$name,1,0, $name,$name+0x2000,1,0,"
-		assert_equal "$(sql 'SELECT count(*) FROM frame WHERE address NOT IN (0, 0x2000)')" 0
+		assert_equal "$(sql_rows 'SELECT count(*) FROM frame WHERE address NOT IN (0, 0x2000)')" 0
 	done
 }
 

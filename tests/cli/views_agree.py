@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import export_parsers as parse
@@ -22,6 +23,8 @@ EVENTS = ["cpu-clock", "wall", "cpu-clock", "off-cpu", "page-faults", "CPU_CLK_U
 chance = random.Random(SEED)
 db = sqlite3.connect(DATABASE)
 db.row_factory = sqlite3.Row
+for script in "all_rows.sql", "unpack_rows.sql":
+    db.executescript((Path(__file__).parent.parent / "lib" / script).read_text())
 
 
 def vary_weights():
@@ -33,15 +36,18 @@ def vary_weights():
         "total",
         f"event IN ({clock})",
     ):
-        for (counts,) in db.execute(f"SELECT counts FROM {table} WHERE {condition}").fetchall():
+        rows = db.execute(f"SELECT counts, base FROM {table} WHERE {condition}").fetchall()
+        for counts, base in rows:
             entries = [
                 each[:2] if isinstance(each, list) else [each, 1] for each in json.loads(counts)
             ]
             for entry in entries:
-                entry.append(entry[1] * weights.setdefault(entry[0], 10 ** chance.randint(5, 7)))
+                weight = weights.setdefault(base + entry[0], 10 ** chance.randint(5, 7))
+                entry.append(entry[1] * weight)
             packed = json.dumps(entries, separators=(",", ":"))
             db.execute(
-                f"UPDATE {table} SET counts = ? WHERE counts = ? AND {condition}", (packed, counts)
+                f"UPDATE {table} SET counts = ? WHERE counts = ? AND base = ? AND {condition}",
+                (packed, counts, base),
             )
     db.commit()
 
