@@ -75,3 +75,32 @@ profile_with() {
 		ALTER TABLE stack_block RENAME parent TO old; ALTER TABLE stack_block ADD parent AS (NULL)
 	EOF
 }
+
+@test "blocks that share their overflow pages are not read again and again" {
+	need_tools python3
+	make_deep_stack 63
+	python3 - oprofile_data/current.db <<-'EOF'
+		import sqlite3, struct, sys
+		db = sqlite3.connect(sys.argv[1])
+		size, root = db.execute("""SELECT page_size, rootpage FROM pragma_page_size, sqlite_master
+		    WHERE name = 'stack_block'""").fetchone()
+		# All but an eighth of a page fills overflow pages, so six such cells fit in the root.
+		parents = b"\xa0".ljust(800000 // size * (size - 4) + size // 8 - 135, b"\0")
+		frames = b"".join(bytes([0xa0 + slot, 1]) for slot in range(64))
+		db.execute("INSERT INTO stack_block VALUES (1, ?, ?)", (parents, frames))
+		db.commit()
+		db.close()
+		data, start = bytearray(open(sys.argv[1], "rb").read()), (root - 1) * size
+		cell = data[start + struct.unpack_from(">H", data, start + 8)[0]:start + size]
+		places = [size - len(cell) * block for block in range(1, 7)]
+		struct.pack_into(">HHB6H", data, start + 3, 6, places[-1], 0, *places)
+		for block, place in enumerate(places, 1):
+		    cell[3] = block
+		    data[start + place:start + place + len(cell)] = cell
+		open(sys.argv[1], "wb").write(data)
+	EOF
+	assert_equal "$(sql 'SELECT sum(id) FROM stack_block')" 21
+	assert_damaged "more than its size allows"
+	run -1 bounded opreport --tree
+	assert_contains "$output" "more than its size allows"
+}

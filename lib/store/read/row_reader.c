@@ -165,9 +165,13 @@ static struct error *read_block(struct table_reader *reader, sqlite3_stmt *query
 	char *rows = memset(reader->rows, 0, BLOCK_ROWS * size);
 	for (size_t i = 0; i < layout->column_count; i++) {
 		const struct column *column = &layout->columns[i];
+		struct cursor blob = connection_column_bytes(query, (int)i + 1);
+		/* Blocks can share a blob too, and SQLite has read even those that we skip. */
+		reader->text_bytes += cursor_left(&blob);
+		if (reader->text_bytes > most_bytes(reader->file))
+			return connection_overfull(&reader->file->source->connection);
 		if (reader->keeps_only_leaves && !leaves_need_column(reader->table, column))
 			continue;
-		struct cursor blob = connection_column_bytes(query, (int)i + 1);
 		if (!cursor_left(&blob) && column->optional && column->usual == USUALLY_NONE)
 			continue;
 		if (!row_block_unpack(layout, column, blob, first, rows) ||
@@ -175,11 +179,9 @@ static struct error *read_block(struct table_reader *reader, sqlite3_stmt *query
 		     !resolve_references(reader, column, first)))
 			return profile_bad_value(reader->file, block_tables[reader->table],
 						 column->name);
-		for (size_t slot = 0; column->type == COLUMN_TEXT && slot < BLOCK_ROWS; slot++) {
-			const char **text = (const char **)(rows + slot * size + column->offset);
-			if (*text)
-				TRY(keep_text(reader, column, text, strlen(*text)));
-		}
+		for (size_t slot = 0; column->type == COLUMN_TEXT && slot < BLOCK_ROWS; slot++)
+			TRY(pool_adopt(&reader->profile->strings,
+				       (const char **)(rows + slot * size + column->offset)));
 	}
 	row_id known = reader->file->count[reader->table] + 1 - first;
 	return keep_rows(reader, rows + known * size, BLOCK_ROWS - known);
