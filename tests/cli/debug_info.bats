@@ -185,8 +185,7 @@ assert_lines() {
 	# Prints the time of the cached copy, after a recording that must have found lines.
 	record_lines() {
 		record sed -E 's/([0-9])(.*)(1|2)/\3\2\1/' numbers >/dev/null
-		(($(sql "SELECT count(*) FROM frame JOIN source_file ON source_file.id = frame.file
-			WHERE source_file.path LIKE '%/regexec.c'") > 0)) && stat -c %Y "$copy"
+		(($(count_where "file LIKE '%/regexec.c'") > 0)) && stat -c %Y "$copy"
 	}
 	local id copy
 	id=$(readelf -n "$(ldd "$(command -v sed)" | awk '/libc\.so/ { print $3 }')" | awk '/Build ID/ { print $3 }')
