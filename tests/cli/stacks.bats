@@ -302,3 +302,35 @@ while time.process_time() < 0.3:
     re.findall(r"\d+", json.dumps(sorted(rows, key=lambda row: row["key"])))'
 	assert_nearly_all_complete "$(basename "$(realpath /usr/bin/python3)")"
 }
+
+@test "reports and SQL views are the same from packed rows as from loose ones" {
+	# One sample in its innermost function has enough frames to fill blocks.
+	{
+		echo '#include "workload.h"'
+		echo 'void f0(void) { FOR_MILLISECONDS(50) BURN(100000); }'
+		seq 200 | awk '{ printf "void f%d(void) { f%d(); }\n", $1, $1 - 1 }'
+		echo 'int main(void) { f200(); }'
+	} >chain.c
+	cc -g -O0 -I "$WORKLOADS" -o chain chain.c
+	record -g ./chain
+	record -g --append ./chain
+	(($(sql "SELECT min((SELECT count(*) FROM frame_block), (SELECT count(*) FROM stack_block))") >= 4))
+	describe() {
+		local view
+		for view in "" -l "-l -x" "-l -i f0" "-l -d -g" "--tree --inline"; do
+			# shellcheck disable=SC2086 # several options
+			opreport $view 2>&1
+		done
+		for view in samples timed_samples stacks; do
+			sql "SELECT * FROM $view" | sort
+		done
+	}
+	describe >packed
+	edit_rows oprofile_data/current.db
+	assert_equal "$(sql "SELECT count(*) FROM frame_block")" 0
+	describe >loose
+	diff packed loose
+	# -l alone loads no addresses or callers, and adds up by function before it filters.
+	assert_equal "$(opreport -l --format=json 2>/dev/null |
+		jq '[.rows[] | select(.symbol == "f0").samples] | add')" "$(count_where "symbol = 'f0'")"
+}
