@@ -15,6 +15,7 @@ enum {
 };
 
 #define CACHE_PREFIX "debug-"
+/* Copies outlast an upgrade, so raise this with any change to what make_image gives. */
 #define CACHE_FORMAT "oplite 1"
 enum {
 	LARGEST_CACHED_IMAGE = 32 << 20,
