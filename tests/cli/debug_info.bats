@@ -200,6 +200,28 @@ assert_lines() {
 	(($(record_lines) > 1000))
 }
 
+@test "a new link to a debug file leaves its cached copy valid, and a new time does not" {
+	unshare -Urm true || skip "cannot run here: user namespaces are not allowed"
+	[[ -d /usr/lib/debug ]] || skip "cannot run here: there is no /usr/lib/debug"
+	build program proportions.c -g
+	local id debug copy
+	id=$(readelf -n program | awk '/Build ID/ { print $3 }')
+	debug=system/.build-id/${id:0:2}/${id:2}.debug copy=cache/oplite/debug-$id
+	mkdir -p "${debug%/*}"
+	objcopy --only-keep-debug --compress-debug-sections program "$debug"
+	strip program
+	time_of_copy() {
+		XDG_CACHE_HOME=$PWD/cache bounded unshare -Urm sh -c 'mount --bind system /usr/lib/debug && exec "$@"' - \
+			operf --quiet "${TIMER[@]}" ./program 10000000 >/dev/null && stat -c %Y "$copy"
+	}
+	time_of_copy
+	touch -d @1000 "$copy"
+	ln "$debug" link
+	assert_equal "$(time_of_copy)" 1000
+	touch -d @2000 "$debug"
+	(($(time_of_copy) > 1000))
+}
+
 @test "--image-path finds a copy that has another name" {
 	mkdir kept
 	build kept/renamed proportions.c

@@ -254,10 +254,11 @@ static struct error *load_or_make_image(const struct elf_file *file, Elf *elf, b
 		return make_image(file, elf, needs_locations, sections);
 	struct path path =
 		path_format("%s/" CACHE_PREFIX "%s", path_of_fd(folder).text, file->build_id.text);
+	/* Not the ctime, which a new hard link or a relabelling changes too. */
 	const struct stat *status = &file->status;
 	struct path identity = path_format(CACHE_FORMAT " %" PRIu64 " %" PRIu64 " %" PRIu64,
 					   (uint64_t)status->st_ino, (uint64_t)status->st_size,
-					   timespec_nanoseconds(status->st_ctim));
+					   timespec_nanoseconds(status->st_mtim));
 	if (user_cache_load(path.text, identity.text, &sections->cached)) {
 		sections->image = sections->cached.bytes;
 		sections->size = sections->cached.size;
