@@ -426,6 +426,7 @@ libdaemon_a_SOURCES = \
 	daemon/live/module_watch.c daemon/live/module_watch.h \
 	daemon/maps/address_space.c daemon/maps/address_space.h \
 	daemon/maps/data_names.c daemon/maps/data_names.h \
+	daemon/maps/data_remaps.c daemon/maps/data_remaps.h \
 	daemon/maps/data_space.c daemon/maps/data_space.h \
 	daemon/maps/images.c daemon/maps/images.h \
 	daemon/maps/jit.c daemon/maps/jit.h \

@@ -145,6 +145,10 @@ static struct error *complete(struct options *all, char **operands)
 	target->system_wide |= target->cpus.count > 0;
 	int kinds =
 		(target->system_wide || target->argv) + !!target->pids.count + !!target->tids.count;
+	if (target->argv && target->tids.count == 1 && !target->pids.count)
+		return error_new(
+			"name only one thing to count: -r is --thread-list here; to run the command several times, write --repeat %d",
+			(int)target->tids.items[0]);
 	if (kinds != 1)
 		return error_new("name %s to count: a command, --system-wide, --cpu-list, "
 				 "--process-list or --thread-list",

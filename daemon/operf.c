@@ -241,11 +241,28 @@ static struct error *check_always_on(struct options *all)
 	return NULL;
 }
 
+/* An optional value needs its equals sign, or it is taken for the command. */
+static struct error *check_detached_value(const struct options *all, const char *word)
+{
+	if (!word || !*word)
+		return NULL;
+	struct error *no_method CLEANUP(error_free) =
+		metric_options_set_topdown(&(struct metric_options){0}, word);
+	if (all->metrics.wants_topdown && !no_method)
+		return perf_habit_of_value("topdown", word);
+	struct error *no_list CLEANUP(error_free) =
+		memory_request_parse(word, &(struct memory_request){0});
+	return (all->memory.loads || all->memory.stores) && !no_list
+		       ? perf_habit_of_value("memory", word)
+		       : NULL;
+}
+
 static struct error *complete(struct options *all, char **operands)
 {
 	struct recorder_options *options = &all->recorder;
 	if (all->request.kind)
 		return check_request(all, operands);
+	TRY(check_detached_value(all, *operands));
 	TRY(recorder_options_finish(options, operands));
 	TRY(check_always_on(all));
 	if (!all->has_resolution && !options->rotation.is_always_on)
@@ -268,7 +285,10 @@ static struct error *complete(struct options *all, char **operands)
 	all->memory.has_frequency = all->frequency != 0;
 	all->memory.copies_stacks =
 		options->stacks.method == STACKS_AUTO || options->stacks.method == STACKS_DWARF;
-	TRY(memory_options_finish(all->memory, &all->labels, &all->events));
+	struct error *error = memory_options_finish(all->memory, &all->labels, &all->events);
+	all->metrics.lacks_hardware = error && error->errnum == ENOTSUP;
+	TRY(error);
+	TRY(branch_options_add_event(&options->branches, &all->events));
 	if (!all->events.events.count)
 		TRY(event_list_add_default(&all->events));
 	TRY(stack_options_complete(&options->stacks));

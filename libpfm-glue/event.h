@@ -140,4 +140,12 @@ void event_code_apply(const struct event_code *code, struct perf_event_attr *att
 /* Gives the event this code on one kind of core, unless it has one there. */
 void event_add_core_code(struct event_spec *event, uint32_t pmu_type, struct event_code code);
 
+/* Marks an error as the hardware's lack, and not a mistake of usage. */
+static inline struct error *as_unsupported(struct error *error)
+{
+	if (error != error_no_memory())
+		error->errnum = ENOTSUP;
+	return error;
+}
+
 #endif

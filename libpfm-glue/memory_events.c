@@ -184,7 +184,7 @@ struct error *event_list_add_memory(struct event_list *list, const struct pmu_li
 		if (!strcmp(pmu->name, "ibs_op"))
 			return add_ibs(list, pmus, pmu, request);
 	}
-	return error_new(
+	struct error *error = error_new(
 		"sampling loads and stores takes an Intel CPU with PEBS load latency (Nehalem or "
 		"later; Gracemont or later for Atoms) or an AMD CPU with IBS, and %s; on any "
 		"machine, '" OPERF " -e page-faults' and '" OPREPORT
@@ -193,4 +193,5 @@ struct error *event_list_add_memory(struct event_list *list, const struct pmu_li
 			? "this machine's PMU offers neither (virtual machines mostly hide "
 			  "them, and some firmware turns IBS off)"
 			: "this machine has no hardware counters");
+	return pmus->core_count ? error : as_unsupported(error);
 }

@@ -34,6 +34,9 @@ struct error *event_name_explain_unknown(const char *name)
 
 static struct error *refuse_masks(const struct event_spec *event, const struct event_masks *masks)
 {
+	if (masks->words.count && strchr(masks->words.items[0], 'S') &&
+	    !masks->words.items[0][strspn(masks->words.items[0], "Sukp")])
+		return error_new(":S follows a group, as in '{%s,instructions}:S'", event->name);
 	if (masks->words.count)
 		return error_new("'%s' is neither a number nor u, k or p, and %s has no unit masks "
 				 "here",

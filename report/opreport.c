@@ -97,8 +97,12 @@ static struct error *load(struct opreport_options *options, struct profile *prof
 static struct error *warn(const struct opreport_options *options, const struct selection *selection)
 {
 	const struct view_options *shown = &options->query.shown;
-	TRY(quality_warn(selection, options->view != VIEW_SUMMARY,
-			 uses_stacks(options, selection->profile)));
+	bool shows_names = options->view == VIEW_BY
+				   ? by_shows_code(shown) || selection->options->focus ||
+					     selection->options->included_symbols.count ||
+					     selection->options->excluded_symbols.count
+				   : options->view != VIEW_SUMMARY;
+	TRY(quality_warn(selection, shows_names, uses_stacks(options, selection->profile)));
 	by_warn_of_labels(shown, selection);
 	if ((shown->show_lines && options->view != VIEW_BRANCHES) || by_needs_lines(shown))
 		quality_warn_of_lines(selection);

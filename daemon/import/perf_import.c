@@ -170,7 +170,7 @@ static struct error *start(struct import *import, const struct output_options *w
 					 kernel};
 	TRY(perf_memory_add_sink(&source->file.header, &import->description.events, &sources,
 				 pipeline_sinks(import->pipeline)));
-	return counts_add_sink(pipeline_sinks(import->pipeline), &import->fields);
+	return counts_add_sink(pipeline_sinks(import->pipeline), &import->fields, NULL);
 }
 
 static void show_progress(struct import *import)

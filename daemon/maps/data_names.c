@@ -13,6 +13,7 @@ void data_names_init(struct data_names *names, const struct images *images,
 {
 	*names = (struct data_names){.images = images, .sources = *sources};
 	data_spaces_init(&names->spaces);
+	data_remaps_init(&names->remaps);
 }
 
 static void forget_image(struct data_names *names, struct variables **variables)
@@ -35,6 +36,7 @@ void data_names_deinit(struct data_names *names)
 {
 	data_names_forget_images(names);
 	data_spaces_deinit(&names->spaces);
+	data_remaps_deinit(&names->remaps);
 	variables_deinit(&names->vmlinux);
 	kernel_variables_deinit(&names->kallsyms);
 	finder_deinit(&names->finder);
@@ -46,6 +48,7 @@ struct error *data_names_apply(struct data_names *names, const struct record *re
 	if (!names->images->offline &&
 	    (record->type == RECORD_MODULE_LOADED || record->type == RECORD_MODULE_UNLOADED))
 		names->has_read_kallsyms = false;
+	TRY(data_remaps_settle(&names->remaps, &names->spaces, record));
 	return data_spaces_apply(&names->spaces, record);
 }
 
@@ -56,6 +59,7 @@ struct error *data_names_prune(struct data_names *names, const struct processes 
 			forget_image(names, &names->by_image.items[number]);
 	}
 	names->generation++;
+	data_remaps_prune(&names->remaps, processes);
 	return data_spaces_prune(&names->spaces, processes);
 }
 
@@ -173,24 +177,34 @@ static bool is_first_heap(const struct data_names *names, const struct process *
 }
 
 static struct error *find_in_process(struct data_names *names, const struct process *process,
-				     uint64_t address, struct data_place *place)
+				     const struct record *sample, const struct record_batch *ahead,
+				     struct data_place *place)
 {
+	uint64_t address = sample->sample.access.address;
+	TRY(data_remaps_settle(&names->remaps, &names->spaces, sample));
 	const address_space *space = data_space_of(&names->spaces, process->pid);
 	const struct mapping *mapping = data_space_find(&names->spaces, space, address);
 	const struct backing_key *backing = mapping ? data_backing(&names->spaces, mapping) : NULL;
-	if (backing && backing_is_shared(backing)) {
+	if (!backing || !backing_is_shared(backing))
+		TRY(find_near_code(names, process, space, address, place));
+	if (place->name)
+		return NULL;
+	bool is_in_doubt = false;
+	if (backing && backing_is_file(backing) && !names->images->offline)
+		TRY(data_remaps_check(&names->remaps, sample, ahead, &is_in_doubt));
+	if (!backing && data_spaces_imply_remap(&names->spaces, process->pid, address))
+		place->name = REMAPPED_DATA;
+	else if (!backing || is_in_doubt)
+		place->name = UNKNOWN_DATA;
+	else if (backing_is_shared(backing))
 		*place =
 			(struct data_place){.name = backing->name,
 					    .owner = OWNER_BACKING,
 					    .backing = backing,
 					    .position = address - mapping->start + mapping->offset};
-		return NULL;
-	}
-	TRY(find_near_code(names, process, space, address, place));
-	if (!place->name)
-		place->name = !backing                                        ? "[unknown]"
-			      : is_first_heap(names, process, space, mapping) ? HEAP_DATA
-									      : backing->name;
+	else
+		place->name =
+			is_first_heap(names, process, space, mapping) ? HEAP_DATA : backing->name;
 	return NULL;
 }
 
@@ -245,9 +259,11 @@ static struct error *find_in_kernel(struct data_names *names, uint64_t address,
 }
 
 struct error *data_names_find(struct data_names *names, const struct process *process,
-			      uint64_t address, struct data_place *place)
+			      const struct record *sample, const struct record_batch *ahead,
+			      struct data_place *place)
 {
+	uint64_t address = sample->sample.access.address;
 	*place = (struct data_place){.owner = OWNER_PROCESS, .position = address};
 	return is_in_kernel_half(address) ? find_in_kernel(names, address, place)
-					  : find_in_process(names, process, address, place);
+					  : find_in_process(names, process, sample, ahead, place);
 }

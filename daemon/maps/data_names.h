@@ -2,7 +2,7 @@
 #ifndef OPLITE_DAEMON_MAPS_DATA_NAMES_H
 #define OPLITE_DAEMON_MAPS_DATA_NAMES_H
 
-#include "daemon/maps/data_space.h"
+#include "daemon/maps/data_remaps.h"
 #include "lib/symbols/find/variables.h"
 #include "lib/symbols/kernel/kernel_variables.h"
 
@@ -17,6 +17,7 @@ struct data_names {
 	struct kernel_sources sources;
 	struct finder finder; /* while recording, as the writer's is for its own thread */
 	struct data_spaces spaces;
+	struct data_remaps remaps;
 	VECTOR(struct variables *) by_image; /* NULL until an address falls near it */
 	struct variables vmlinux;
 	struct kernel_variables kallsyms;
@@ -47,7 +48,9 @@ struct error *data_names_apply(struct data_names *names, const struct record *re
 struct error *data_names_prune(struct data_names *names, const struct processes *processes);
 /* At a compaction, which renumbers the images. */
 void data_names_forget_images(struct data_names *names);
+/* `ahead` has the records that were read and are not yet applied. */
 struct error *data_names_find(struct data_names *names, const struct process *process,
-			      uint64_t address, struct data_place *place);
+			      const struct record *sample, const struct record_batch *ahead,
+			      struct data_place *place);
 
 #endif

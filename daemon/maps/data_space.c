@@ -13,6 +13,8 @@ enum {
 struct process_space {
 	int32_t key;
 	address_space mappings;
+	bool has_data_maps; /* a perf.data may have only those of code */
+	uint64_t overflows; /* before its first mapping */
 	/* See follow_stack. Each is the last of its kind, with the thread that made it. */
 	struct made_range {
 		uint64_t start, end;
@@ -102,6 +104,9 @@ static struct error *add_mapping(struct data_spaces *spaces, const struct record
 	TRY(number_backing(spaces, key, &mapping.image));
 	struct process_space *space = table_upsert(&spaces->by_pid, &record->pid, NULL);
 	TRY_ALLOC(space);
+	if (!space->mappings.count)
+		space->overflows = spaces->overflows;
+	space->has_data_maps |= record->type == RECORD_DATA_MAP;
 	if (!strcmp(name.text, ANONYMOUS_DATA))
 		follow_stack(space, record);
 	return address_space_add(&space->mappings, mapping);
@@ -123,11 +128,15 @@ static struct error *inherit(struct data_spaces *spaces, int32_t pid, int32_t pa
 		return NULL;
 	struct process_space *child = table_upsert(&spaces->by_pid, &pid, NULL);
 	TRY_ALLOC(child);
-	return address_space_copy(data_space_of(spaces, parent_pid), &child->mappings);
+	const struct process_space *parent = table_find(&spaces->by_pid, &parent_pid);
+	child->has_data_maps = parent->has_data_maps;
+	child->overflows = parent->overflows;
+	return address_space_copy(&parent->mappings, &child->mappings);
 }
 
 struct error *data_spaces_apply(struct data_spaces *spaces, const struct record *record)
 {
+	spaces->overflows += record->type == RECORD_LOSS && record->loss.cause == LOSS_OVERFLOW;
 	if (record->type == RECORD_MAP || record->type == RECORD_DATA_MAP)
 		return record->pid > 0 ? add_mapping(spaces, record) : NULL;
 	if (record->type == RECORD_FORK)
@@ -166,6 +175,41 @@ struct error *data_spaces_prune(struct data_spaces *spaces, const struct process
 	}
 	return spaces->backings.count > 2 * mappings + SPARE_BACKINGS ? renumber_backings(spaces)
 								      : NULL;
+}
+
+struct error *data_spaces_replace_files(struct data_spaces *spaces, int32_t pid, uint64_t start,
+					uint64_t end)
+{
+	struct process_space *space = table_find(&spaces->by_pid, &pid);
+	while (space && start < end) {
+		size_t next = vector_count_up_to(&space->mappings, end, start);
+		if (next == space->mappings.count || space->mappings.items[next].start >= end)
+			break;
+		struct mapping old = space->mappings.items[next];
+		struct mapping part = {.start = old.start > start ? old.start : start,
+				       .end = old.end < end ? old.end : end};
+		start = part.end;
+		if (!backing_is_file(data_backing(spaces, &old)))
+			continue;
+		const char *name =
+			space->overflows == spaces->overflows ? REMAPPED_DATA : ANONYMOUS_DATA;
+		TRY(number_backing(spaces, (struct backing_key){.name = name}, &part.image));
+		TRY(address_space_add(&space->mappings, part));
+	}
+	return NULL;
+}
+
+/*
+ * mmap, brk and the stack's growth all call perf_event_mmap, and mremap does not. It finds room
+ * between the program and the stack, so an address outside those is a bad pointer.
+ */
+bool data_spaces_imply_remap(const struct data_spaces *spaces, int32_t pid, uint64_t address)
+{
+	const struct process_space *space = table_find(&spaces->by_pid, &pid);
+	if (!space || !space->has_data_maps || space->overflows != spaces->overflows)
+		return false;
+	size_t below = vector_count_up_to(&space->mappings, start, address);
+	return below && below < space->mappings.count;
 }
 
 const address_space *data_space_of(const struct data_spaces *spaces, int32_t pid)

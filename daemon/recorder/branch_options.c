@@ -40,6 +40,18 @@ struct error *branch_options_complete(struct recorder_options *options, bool off
 	return NULL;
 }
 
+struct error *branch_options_add_event(const struct branch_request *request,
+				       struct event_list *events)
+{
+	if (!request->kinds || !request->may_change_event || !events->events.count)
+		return NULL;
+	vector_for_each(event, &events->events) {
+		if (event_samples_memory(event) && !event->memory.is_ibs)
+			return NULL;
+	}
+	return event_list_add_default(events);
+}
+
 size_t branch_options_ring_pages(const struct recorder_options *options,
 				 const struct event_list *events, size_t pages)
 {

@@ -10,5 +10,8 @@ struct error *branch_options_complete(struct recorder_options *options, bool off
 /* At least `pages`, and enough for the branch records that come between two drains. */
 size_t branch_options_ring_pages(const struct recorder_options *options,
 				 const struct event_list *events, size_t pages);
+/* With no -e, adds cycles if other options brought only events that keep no branches. */
+struct error *branch_options_add_event(const struct branch_request *request,
+				       struct event_list *events);
 
 #endif

@@ -15,7 +15,7 @@ struct habit {
 #define OUTPUT_ADVICE "write --db FILE"
 
 const struct cli_hint perf_option_hints[] = {
-	{"--call-graph", "write -g, or --callgraph=fp or --callgraph=dwarf"},
+	{"--call-graph", "write -g, or --callgraph=fp, --callgraph=dwarf or --callgraph=lbr"},
 	{"-b", "write --branches"},
 	{"--branch-any", "write --branches"},
 	{"-j", "write --branches=KIND,..."},
@@ -53,6 +53,12 @@ static bool is_program(const char *name)
 	struct path file;
 	struct error *missing CLEANUP(error_free) = command_find(name, &file);
 	return !missing || !access(name, F_OK);
+}
+
+struct error *perf_habit_of_value(const char *option, const char *word)
+{
+	return is_program(word) ? NULL
+				: error_new("write --%s=%s, with the equals sign", option, word);
 }
 
 struct error *perf_habit_of_command(char **operands, bool has_c)

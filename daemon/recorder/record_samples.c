@@ -105,8 +105,11 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 					  .has_contexts =
 						  samples->sampler.markers.functions.count > 0,
 					  .calls = &samples->wait_calls};
+	int_list auxiliary_events CLEANUP_VECTOR = {0};
 	for (uint32_t i = 0; i < samples->events->events.count; i++) {
 		const struct event_spec *event = &samples->events->events.items[i];
+		if (event->is_auxiliary)
+			TRY(vector_push(&auxiliary_events, (int)i));
 		if (event->is_off_cpu) {
 			off_cpu.event = i;
 		} else if (off_cpu.clock_event == NO_EVENT && event_is_clock(event)) {
@@ -114,7 +117,7 @@ static struct error *add_sinks(struct recorder_mode *mode, struct sinks *sinks)
 			off_cpu.clock_period = event->period;
 		}
 	}
-	TRY(counts_add_sink(sinks, &samples->labels->plan));
+	TRY(counts_add_sink(sinks, &samples->labels->plan, &auxiliary_events));
 	if (options->branches.kinds && !options->branches.is_for_stacks)
 		TRY(branches_add_sink(sinks));
 	return off_cpu.event == NO_EVENT ? NULL : off_cpu_add_sink(sinks, &off_cpu);

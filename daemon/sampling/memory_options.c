@@ -21,11 +21,23 @@ static struct error *take_weight(struct memory_request *request, struct label_op
 	return NULL;
 }
 
+static struct error *note_missing_addresses(struct event_list *events)
+{
+	vector_for_each(event, &events->events) {
+		if (strstr(event->text, "mem-loads") || strstr(event->text, "mem-stores"))
+			return event_list_note(
+				events,
+				"-e keeps no address, level or latency of %s; for those, write --memory in its place",
+				event->name);
+	}
+	return NULL;
+}
+
 struct error *memory_options_finish(struct memory_request request, struct label_options *labels,
 				    struct event_list *events)
 {
 	if (!request.loads && !request.stores)
-		return NULL;
+		return note_missing_addresses(events);
 	TRY(take_weight(&request, labels, events));
 	struct pmu_list pmus DEINIT(pmu_list_deinit) = {0};
 	TRY(pmu_list_read(PMU_FOLDER, &pmus));

@@ -186,7 +186,7 @@ static struct error *open_session(struct session *session, const struct own_samp
 		session->collector.samples->counted_before[i] = -session->sampler.usage[i].count;
 	TRY(pipeline_create(&options, &session->pipeline));
 	TRY(branches_add_sink(pipeline_sinks(session->pipeline)));
-	return counts_add_sink(pipeline_sinks(session->pipeline), NULL);
+	return counts_add_sink(pipeline_sinks(session->pipeline), NULL, NULL);
 }
 
 static struct error *gather(struct session *session, uint64_t wanted)

@@ -6,6 +6,7 @@ struct counts {
 	struct sink sink;
 	const struct sinks *sinks;
 	struct field_labels fields;
+	int_list auxiliary_events;
 	uint32_t context_labels[CONTEXT_COUNT]; /* the set that has only that label, or 0 */
 };
 
@@ -38,7 +39,8 @@ static struct error *take(struct sink *sink, const struct record *record, struct
 	TRY(sinks_label(counts->sinks, record, thread->process, &key.labels, &weight));
 	TRY(field_labels_apply(&counts->fields, context, record, thread->process, &key.labels,
 			       &weight));
-	sink->counted++;
+	sink->counted += !record->sample.is_read &&
+			 !int_list_contains(&counts->auxiliary_events, (int)record->event);
 	struct precise_leaf leaf = context->unwinder->precise_leaf;
 	return leaf.frame ? aggregator_skidded_sample(context->aggregator, key, record->time,
 						      weight, leaf)
@@ -57,9 +59,11 @@ static struct error *carry_over(struct sink *sink, struct compaction *compaction
 static void deinit(struct sink *sink)
 {
 	field_labels_deinit(&((struct counts *)sink)->fields);
+	vector_free(&((struct counts *)sink)->auxiliary_events);
 }
 
-struct error *counts_add_sink(struct sinks *sinks, const struct field_plan *fields)
+struct error *counts_add_sink(struct sinks *sinks, const struct field_plan *fields,
+			      const int_list *auxiliary_events)
 {
 	static const struct sink_ops ops = {
 		.take = take, .carry_over = carry_over, .deinit = deinit};
@@ -67,5 +71,7 @@ struct error *counts_add_sink(struct sinks *sinks, const struct field_plan *fiel
 	TRY_ALLOC(counts);
 	counts->sinks = sinks;
 	field_labels_init(&counts->fields, fields);
+	for (size_t i = 0; auxiliary_events && i < auxiliary_events->count; i++)
+		TRY(vector_push(&counts->auxiliary_events, auxiliary_events->items[i]));
 	return NULL;
 }

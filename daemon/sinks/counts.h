@@ -7,6 +7,8 @@
 struct field_plan;
 
 /* `fields` may be NULL, and must outlive the pipeline. */
-struct error *counts_add_sink(struct sinks *sinks, const struct field_plan *fields);
+struct error *
+counts_add_sink(struct sinks *sinks, const struct field_plan *fields,
+		const int_list *auxiliary_events /* left out of sink.counted; may be NULL */);
 
 #endif

@@ -125,11 +125,12 @@ static struct error *label_line(struct memory *memory, const struct data_place *
 }
 
 /* Nearly every fault is on a page of its own, so faults get no line. */
-static struct error *label_address(struct memory *memory, const struct data_access *access,
+static struct error *label_address(struct memory *memory, const struct record *record,
 				   const struct process *process, uint32_t *labels)
 {
+	const struct data_access *access = &record->sample.access;
 	struct data_place place;
-	TRY(data_names_find(&memory->names, process, access->address, &place));
+	TRY(data_names_find(&memory->names, process, record, memory->sink.context.ahead, &place));
 	bool has_line = access->kind == ACCESS_HARDWARE;
 	bool is_contended = data_access_is_contended(access);
 	struct kept_line *line = NULL;
@@ -160,7 +161,7 @@ static struct error *label_sample(struct sink *sink, const struct record *record
 	/* A guest's addresses are of its own address spaces. */
 	bool has_address = (access->address || access->kind == ACCESS_FAULT) &&
 			   (record->sample.mode == MODE_USER || record->sample.mode == MODE_KERNEL);
-	return has_address ? label_address(memory, access, process, labels) : NULL;
+	return has_address ? label_address(memory, record, process, labels) : NULL;
 }
 
 static struct error *take(struct sink *sink, const struct record *record, struct thread *thread)

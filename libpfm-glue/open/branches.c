@@ -17,13 +17,6 @@ enum {
 	BRS_PERIOD = 1000003
 };
 
-static struct error *unsupported(struct error *error)
-{
-	if (error != error_no_memory())
-		error->errnum = ENOTSUP;
-	return error;
-}
-
 static const char *hardware_for(const struct branch_request *request)
 {
 	return request->is_for_stacks ? STACK_HARDWARE : BRANCH_HARDWARE;
@@ -97,7 +90,7 @@ static struct error *add_to_event(struct event_list *list, struct event_spec *ev
 				       BRS_PERIOD);
 	}
 	if (is_unsupported(cause))
-		return unsupported(explain(list, event, request, host));
+		return as_unsupported(explain(list, event, request, host));
 	if (cause == EACCES || cause == EPERM)
 		return error_new(
 			"branches in the kernel take sudo or kernel.perf_event_paranoid=1; "
@@ -122,9 +115,20 @@ static struct error *refuse_event(const struct event_spec *event,
 	if (event->stands_for)
 		return error_new("this machine's counters cannot sample %s: %s", event->stands_for,
 				 hardware_for(request));
-	return error_new("%s comes only with a hardware event, and %s is none; %s",
+	struct event_spec brs = brs_event(event), cycles = brs;
+	cycles.code =
+		(struct event_code){.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES};
+	bool needs_brs = !request->is_for_stacks && !opens_with_any(host, cycles) &&
+			 opens_with_any(host, brs);
+	struct path remedy =
+		needs_brs ? path_format("add -e rc4:%d, the event of AMD's BRS", BRS_PERIOD)
+			  : path_format("%s", request->is_for_stacks ? "use -g" : "add -e cycles");
+	return error_new("%s comes only with %s, and %s is none; %s",
 			 request->is_for_stacks ? "the LBR's call stack" : "a branch record",
-			 event->text, request->is_for_stacks ? "use -g" : "add -e cycles");
+			 event_is_hardware(event) || event->memory.is_ibs
+				 ? "an event of the core's own counters"
+				 : "a hardware event",
+			 event->text, remedy.text);
 }
 
 struct error *events_add_branches(struct event_list *list, const struct branch_request *request,
@@ -141,9 +145,9 @@ struct error *events_add_branches(struct event_list *list, const struct branch_r
 		if (event_is_hardware(event) && event_is_of_core(host->pmus, event))
 			TRY(add_to_event(list, event, request, &in_group));
 		else if (request->is_for_stacks)
-			return unsupported(refuse_event(event, request, host));
+			return as_unsupported(refuse_event(event, request, host));
 		TRY(branch_kinds_name(event->branch_kinds, &list->strings, &event->branch_names));
 		has_any |= event->branch_kinds != 0;
 	}
-	return has_any ? NULL : unsupported(refuse_event(list->events.items, request, host));
+	return has_any ? NULL : as_unsupported(refuse_event(list->events.items, request, host));
 }

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "lib/base/parse.h"
+#include "lib/store/memory_labels.h"
 #include "report/common/labels.h"
 #include "report/common/quality_warnings.h"
 #include "report/load/label_sets.h"
@@ -200,6 +201,10 @@ struct error *by_parse(const char *list, struct pool *strings, struct view_optio
 
 static struct error *no_such_key(const struct profile *profile, const char *word)
 {
+	if (is_memory_label(word))
+		return error_new("no sample here has the key '%s'; it comes from " OPERF
+				 " --memory%s, where the CPU reports it",
+				 word, strcmp(word, DATA_LABEL) ? "" : " or -e page-faults");
 	string_list names CLEANUP_VECTOR = {0};
 	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
 		if (keys[i].name)
@@ -268,6 +273,11 @@ void by_prepare_selection(const struct view_options *options, struct selection_o
 	}
 	if ((selected->needed & (BY_TIME | BY_HOST)) && !needs_frames)
 		selected->detail = LEAF_IMAGES;
+}
+
+bool by_shows_code(const struct view_options *options)
+{
+	return has_key(options, BY_SYMBOL) || has_key(options, BY_FILE);
 }
 
 bool by_needs_lines(const struct view_options *options)

@@ -18,6 +18,7 @@ void by_describe(const struct view_options *options, unsigned skipped, struct re
 		 const struct sample_group *group, struct text *text);
 /* Adds what the keys need to the options of the selection. */
 void by_prepare_selection(const struct view_options *options, struct selection_options *selected);
+bool by_shows_code(const struct view_options *options);
 bool by_needs_lines(const struct view_options *options);
 /* Adds those without which a pid or a time would be ambiguous in this profile. */
 void by_add_implied_keys(struct view_options *options, const struct profile *profile);

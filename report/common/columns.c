@@ -159,7 +159,7 @@ uint64_t column_nominal_period(const struct report *report, size_t index)
 	const struct report_column *column = &report->selection->columns.items[index];
 	const struct event *event = column_event(report, index);
 	if (column->has_off_cpu || report->selection->options->self_time_event ||
-	    (!event->period && !event->is_clock) || event_weighs_latency(event))
+	    (!event->period && !event->is_clock) || event->weight_field)
 		return 0;
 	if (event->period)
 		return event->period;

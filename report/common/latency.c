@@ -11,6 +11,11 @@ bool selection_has_latency(const struct selection *selection)
 	return false;
 }
 
+const char *weight_measure(const struct event *event)
+{
+	return event_weighs_latency(event) ? "cycles of latency" : event->weight_field;
+}
+
 double mean_latency(struct cell cell)
 {
 	return cell.count ? (double)cell.weight / (double)cell.count : NAN;

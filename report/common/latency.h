@@ -6,6 +6,8 @@
 #include "report/select/selection.h"
 
 bool selection_has_latency(const struct selection *selection);
+/* What its weight counts if that is neither events nor time, such as a field's name; else NULL. */
+const char *weight_measure(const struct event *event);
 /* In cycles; NAN if the cell has no samples. */
 double mean_latency(struct cell cell);
 struct short_text format_mean_latency(struct cell cell);

@@ -18,6 +18,42 @@ enum {
 void report_metrics_deinit(struct report_metrics *metrics)
 {
 	metric_set_deinit(&metrics->set);
+	free(metrics->selected_runs);
+}
+
+static bool have_same_formulas(const struct run *a, const struct run *b)
+{
+	return same_text(a->topdown, b->topdown) && same_text(a->metrics, b->metrics);
+}
+
+static bool is_selected(const struct query *query, const struct profile *profile, row_id run)
+{
+	return spec_wants_host(&query->spec, profile->runs.items[run].host) &&
+	       (!query->selected.wanted_runs || query->selected.wanted_runs[run]);
+}
+
+/* Where the runs differ, those with no sample that passes the filters must have no say. */
+static struct error *narrow_runs(struct report_metrics *metrics, struct query *query,
+				 const struct profile *profile)
+{
+	bool may_differ = query->shown.metrics && profile->runs.count > 2;
+	profile_for_each(run, &profile->runs)
+		may_differ |= !have_same_formulas(run, &profile->runs.items[1]);
+	if (!may_differ)
+		return NULL;
+	struct selection_options options = query->selected;
+	options.joins = JOIN_NO_RUNS;
+	options.merged |= BY_CPU | BY_THREAD | BY_PID;
+	struct selection trial DEINIT(selection_deinit) = {0};
+	TRY(selection_make(profile, &options, &trial));
+	TRY_ALLOC(metrics->selected_runs = calloc(profile->runs.count, sizeof(bool)));
+	vector_for_each(column, &trial.columns) {
+		if (!column->total.count)
+			continue;
+		metrics->selected_runs[profile->events.items[column->key.event].run] = true;
+		query->selected.wanted_runs = metrics->selected_runs;
+	}
+	return NULL;
 }
 
 /* NULL unless the runs that are selected have formulas, and all the same ones. */
@@ -28,17 +64,16 @@ static const struct run *find_formulas(const struct query *query, const struct p
 	unsigned split = 0;
 	profile_for_each(event, &profile->events) {
 		const struct run *run = &profile->runs.items[event->run];
-		if (!spec_wants_host(&query->spec, run->host))
+		if (!is_selected(query, profile, event->run))
 			continue;
 		first = first ? first : run;
-		differ |= !same_text(run->topdown, first->topdown) ||
-			  !same_text(run->metrics, first->metrics);
+		differ |= !have_same_formulas(run, first);
 		split |= (run->separate_cpu ? BY_CPU : 0) |
 			 (run->separate_thread ? BY_THREAD | BY_PID : 0);
 	}
 	if (differ)
 		cli_say("the recorded metrics are left out, as these runs do not all have the same "
-			"formulas; choose one host or file");
+			"formulas; choose among the runs by file, program, host:, tgid:, --from or --to");
 	if (differ || !first || (!first->topdown && !first->metrics))
 		return NULL;
 	if (query->shown.metrics || !(split & ~query->selected.merged))
@@ -67,23 +102,72 @@ static struct error *add_recorded(struct report_metrics *metrics, const struct r
 	return NULL;
 }
 
+static void say_if_events_hide_formulas(const struct query *query, const struct profile *profile)
+{
+	profile_for_each(event, &profile->events) {
+		const struct run *run = &profile->runs.items[event->run];
+		if ((run->topdown || run->metrics) && !event->is_auxiliary &&
+		    is_selected(query, profile, event->run) &&
+		    spec_wants_event(&query->spec, event)) {
+			cli_say("the recorded metrics need all of their events; to see them, leave "
+				"out event:, count: and unit-mask:");
+			return;
+		}
+	}
+}
+
+/* A run that has only some of the events would add to one side of a ratio. */
+static struct error *check_runs_are_whole(const struct metric_set *set, const struct query *query,
+					  const struct profile *profile)
+{
+	uint64_t *found CLEANUP(free) = calloc(profile->runs.count, sizeof(*found));
+	TRY_ALLOC(found);
+	uint64_t anywhere = 0;
+	profile_for_each(event, &profile->events) {
+		for (size_t i = 0; i < set->events.count; i++) {
+			if (is_selected(query, profile, event->run) &&
+			    event_is_called(event, set->events.items[i]))
+				found[event->run] |= UINT64_C(1) << i;
+		}
+		anywhere |= found[event->run];
+	}
+	for (size_t run = 1; run < profile->runs.count; run++) {
+		if (found[run] && found[run] != anywhere)
+			return error_new(
+				"--metric: %s and %s were recorded in different runs; record both "
+				"at once, or choose the runs that have both",
+				set->events.items[__builtin_ctzll(found[run])],
+				set->events.items[__builtin_ctzll(anywhere & ~found[run])]);
+	}
+	return NULL;
+}
+
 struct error *report_metrics_prepare(struct report_metrics *metrics, struct query *query,
 				     const struct profile *profile)
 {
 	const struct profile_spec *spec = &query->spec;
 	bool chooses_events = spec->events.count || spec->counts.count || spec->unit_masks.count;
+	if (chooses_events && !query->shown.metrics)
+		say_if_events_hide_formulas(query, profile);
+	else
+		TRY(narrow_runs(metrics, query, profile));
 	const struct run *run = chooses_events ? NULL : find_formulas(query, profile);
 	struct error *damage CLEANUP(error_free) = run ? add_recorded(metrics, run) : NULL;
 	if (damage) {
 		cli_say("warning: the recorded metrics cannot be read, so they are left out: %s",
 			damage->message);
-		report_metrics_deinit(metrics);
-		*metrics = (struct report_metrics){0};
+		metric_set_deinit(&metrics->set);
+		*metrics = (struct report_metrics){.selected_runs = metrics->selected_runs};
 	}
 	if (query->shown.metrics)
 		TRY(metric_set_parse(&metrics->set, query->shown.metrics));
-	if (!metrics->set.metrics.count)
+	if (!metrics->set.metrics.count) {
+		query->selected.wanted_runs = NULL;
 		return NULL;
+	}
+	if (query->shown.metrics)
+		TRY(check_runs_are_whole(&metrics->set, query, profile));
+	query->selected.joins = JOIN_ANY_RATE;
 	query->selected.wants_auxiliary = !chooses_events;
 	query->selected.merged |= BY_CPU | BY_THREAD | BY_PID;
 	if (metrics->set.metrics.count == metrics->topdown_metrics)
@@ -134,6 +218,24 @@ static struct error *find_column(struct report_metrics *metrics, const struct re
 	return NULL;
 }
 
+/* In every run, or else the row's split is no better than a sampled one. */
+static bool is_only_read(const struct report *report, const struct event *event)
+{
+	const bool *wanted_runs = report->selection->options->wanted_runs;
+	profile_for_each(other, &report->profile->events) {
+		if (other->name == event->name && (other->period || other->frequency) &&
+		    (!wanted_runs || wanted_runs[other->run]))
+			return false;
+	}
+	return true;
+}
+
+/* The user gave no such option for a recorded metric. */
+static const char *without_option(const char *message)
+{
+	return starts_with(message, "--metric: ") ? message + strlen("--metric: ") : message;
+}
+
 /* A recorded metric that cannot be had is left blank, as the report is of use without it. */
 struct error *report_metrics_bind(struct report_metrics *metrics, struct report *report)
 {
@@ -151,11 +253,12 @@ struct error *report_metrics_bind(struct report_metrics *metrics, struct report 
 		if (error && (asked_for >> i & 1))
 			return TAKE(error);
 		if (error && !has_warned)
-			cli_say("warning: a recorded metric is left blank: %s", error->message);
+			cli_say("warning: a recorded metric is left blank: %s",
+				without_option(error->message));
 		has_warned |= error != NULL;
 		const struct event *event =
 			error ? NULL : column_event(report, metrics->columns[i]);
-		if (event && i < metrics->topdown_events && !event->period && !event->frequency)
+		if (event && i < metrics->topdown_events && is_only_read(report, event))
 			metrics->least_samples = LEAST_READINGS;
 	}
 	report->metrics = metrics;

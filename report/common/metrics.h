@@ -13,6 +13,7 @@ struct report_metrics {
 	uint64_t slot_events; /* a bit for each event whose samples count towards least_samples */
 	size_t recorded_metrics; /* with those of the split */
 	const char *recorded;    /* the definitions of operf --metric, or NULL */
+	bool *selected_runs;     /* by run; NULL unless it took a scan to choose the formulas */
 
 	size_t columns[MAX_METRIC_EVENTS]; /* of each event; SIZE_MAX if it has none */
 	uint64_t least_samples;            /* for a row to have the split */

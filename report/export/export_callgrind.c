@@ -4,6 +4,7 @@
 
 #include "config.h"
 #include "lib/base/escape.h"
+#include "report/common/latency.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
 #include "report/export/call_graph.h"
@@ -144,7 +145,9 @@ static struct error *add_event(struct writer *writer, const char *name, const ch
 		*at = isalnum((unsigned char)*at) ? *at : '_';
 	fprintf(writer->report->out, "event: %s : ", events->data + start);
 	put_visible(writer->report->out, name);
-	fprintf(writer->report->out, " (%s)\n", unit);
+	fputs(" (", writer->report->out);
+	put_visible(writer->report->out, unit);
+	fputs(")\n", writer->report->out);
 	return NULL;
 }
 
@@ -166,9 +169,11 @@ static struct error *write_header(struct writer *writer)
 			: "samples, as no calls were counted");
 	struct text events DEINIT(text_deinit) = {0};
 	for (size_t i = 0; i < report->totals.count; i++) {
-		const char *unit = column_nominal_period(report, i) ? "samples"
-				   : column_is_time(report, i)      ? "nanoseconds"
-								    : "events";
+		const char *measure = weight_measure(column_event(report, i));
+		const char *unit = measure                            ? measure
+				   : column_nominal_period(report, i) ? "samples"
+				   : column_is_time(report, i)        ? "nanoseconds"
+								      : "events";
 		TRY(add_event(writer, column_name(report, i), unit, &events));
 	}
 	if (writer->graph.has_timings || !report->totals.count)

@@ -3,6 +3,7 @@
 
 #include "lib/base/build_id.h"
 #include "lib/base/escape.h"
+#include "report/common/latency.h"
 #include "report/common/scope.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
@@ -106,11 +107,18 @@ static struct error *add_string(struct writer *writer, struct text *message, uns
 	return NULL;
 }
 
+static const char *unit_of(const struct report *report, size_t column)
+{
+	return column_is_time(report, column)                       ? "nanoseconds"
+	       : event_weighs_latency(column_event(report, column)) ? "cycles"
+								    : "count";
+}
+
 static struct error *write_type(struct writer *writer, unsigned field, const char *name,
-				bool is_time)
+				const char *unit)
 {
 	TRY(add_string(writer, &writer->message, TYPE_NAME, name));
-	TRY(add_string(writer, &writer->message, TYPE_UNIT, is_time ? "nanoseconds" : "count"));
+	TRY(add_string(writer, &writer->message, TYPE_UNIT, unit));
 	return end_message(writer, field);
 }
 
@@ -135,11 +143,12 @@ static struct error *write_header(struct writer *writer)
 		TRY_ALLOC(name);
 		if (report->totals.count > 1)
 			samples = pool_format(&report->strings, "%s_samples", name);
-		TRY(write_type(writer, PROFILE_SAMPLE_TYPE, samples, false));
-		TRY(write_type(writer, PROFILE_SAMPLE_TYPE, name, column_is_time(report, i)));
+		TRY(write_type(writer, PROFILE_SAMPLE_TYPE, samples, "count"));
+		TRY(write_type(writer, PROFILE_SAMPLE_TYPE, name, unit_of(report, i)));
 		if (i)
 			continue;
-		TRY(write_type(writer, PROFILE_PERIOD_TYPE, name, column_is_time(report, i)));
+		TRY(write_type(writer, PROFILE_PERIOD_TYPE, name,
+			       column_is_time(report, i) ? "nanoseconds" : "count"));
 		protobuf_number(&writer->profile, PROFILE_PERIOD, column_event(report, i)->period);
 		TRY(add_string(writer, &writer->profile, PROFILE_DEFAULT_TYPE, name));
 	}

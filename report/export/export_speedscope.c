@@ -4,6 +4,7 @@
 #include "config.h"
 #include "lib/base/escape.h"
 #include "report/aggregate/tracks.h"
+#include "report/common/latency.h"
 #include "report/common/scope.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"
@@ -116,9 +117,12 @@ static struct error *write_profile(struct report *report, struct call_graph *gra
 	bool is_time = column_is_time(report, column);
 	struct cumulative_rounding total = rounding_of(report, column);
 	const char *name = column_name(report, column);
+	const char *measure = weight_measure(column_event(report, column));
 	if (name && !is_time)
 		name = pool_format(&report->strings, "%s (%s)", name,
-				   total.unit ? "samples" : "events");
+				   measure      ? measure
+				   : total.unit ? "samples"
+						: "events");
 	TRY_ALLOC(name);
 	fprintf(report->out, "%s\n{\"type\":\"sampled\",\"name\":", column ? "," : "");
 	put_json(report->out, name);

@@ -3,6 +3,7 @@
 
 #include "lib/base/escape.h"
 #include "report/common/labels.h"
+#include "report/common/latency.h"
 #include "report/common/scope.h"
 #include "report/export/exporters.h"
 #include "report/export/flame_diff.h"
@@ -46,6 +47,7 @@ struct picture {
 	struct flame_diff diff; /* has no events for one profile */
 	const char *event;
 	enum flame_unit unit;
+	const char *measure; /* see weight_measure */
 	struct text remarks; /* its scope, below the graph */
 	VECTOR(struct box) boxes;
 	uint32_t rows;
@@ -169,6 +171,10 @@ static void put_amount(const struct picture *picture, uint32_t node)
 		fprintf(out, "%s sample%s", group_digits(cell.count).text, plural(cell.count));
 	else
 		fputs(format_duration(cell.weight).text, out);
+	if (picture->measure) {
+		fprintf(out, ", %s ", group_digits(cell.weight).text);
+		put_xml(out, picture->measure, SIZE_MAX);
+	}
 	if (node)
 		fprintf(out, ", %.2f%%", cell_percent(cell, *call_total(&picture->flame.tree, 0)));
 }
@@ -280,6 +286,7 @@ struct error *export_svg(struct report *report)
 		.flame = flame_of(flame_is_flat(selection)),
 		.event = event_label(selection, selection->columns.items[0].key.event),
 		.unit = flame_unit_of(selection, 0),
+		.measure = weight_measure(column_event(report, 0)),
 	};
 	id_list ends CLEANUP_VECTOR = {0};
 	TRY(flame_add(&picture.flame, report, &ends));

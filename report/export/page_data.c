@@ -3,9 +3,16 @@
 #include "report/aggregate/wait_rows.h"
 #include "report/aggregate/wait_site.h"
 #include "report/common/labels.h"
+#include "report/common/latency.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/scope.h"
 #include "report/load/label_sets.h"
+
+static const char *measure_of(const struct selection *selection, size_t column)
+{
+	return weight_measure(
+		&selection->profile->events.items[selection->columns.items[column].key.event]);
+}
 
 static struct web_page empty_page(void)
 {
@@ -136,7 +143,8 @@ struct error *web_page_of_report(struct web_page *page, struct report *report)
 	for (size_t i = 0; i < selection->columns.count; i++) {
 		const char *name = event_label(selection, selection->columns.items[i].key.event);
 		TRY(vector_push(&page->events,
-				(struct page_event){name, flame_unit_of(selection, i)}));
+				(struct page_event){name, flame_unit_of(selection, i),
+						    measure_of(selection, i)}));
 	}
 	TRY(page_select_times(page, report));
 	TRY(add_samples(page));
@@ -181,9 +189,11 @@ struct error *web_page_of_comparison(struct web_page *page, struct comparison *c
 	TRY_ALLOC(table_upsert(&page->label_sets, &(row_id){0}, NULL));
 	for (uint32_t i = 0; i < comparison->events.count; i++) {
 		const struct compared_event *event = &comparison->events.items[i];
-		enum flame_unit unit =
-			flame_unit_of(&comparison->sides[NEW].selection, event->columns[NEW]);
-		TRY(vector_push(&page->events, (struct page_event){event->name, unit}));
+		const struct selection *new = &comparison->sides[NEW].selection;
+		enum flame_unit unit = flame_unit_of(new, event->columns[NEW]);
+		TRY(vector_push(&page->events,
+				(struct page_event){event->name, unit,
+						    measure_of(new, event->columns[NEW])}));
 		TRY(add_changes(page, i));
 	}
 	return NULL;

@@ -78,6 +78,7 @@ struct page_time {
 struct page_event {
 	const char *name;
 	enum flame_unit unit;
+	const char *measure; /* see weight_measure */
 };
 
 struct web_page {

@@ -66,6 +66,10 @@ static struct error *write_names(struct web_page *page, FILE *out)
 	fputs(",\n\"events\":[", out);
 	for (size_t i = 0; i < page->events.count; i++) {
 		TRY(begin_named(page, out, i, page->events.items[i].name));
+		if (page->events.items[i].measure) {
+			fputs(",\"measure\":", out);
+			put_json(out, page->events.items[i].measure);
+		}
 		fprintf(out, ",\"unit\":\"%s\"}", unit_names[page->events.items[i].unit]);
 	}
 	fputs("],\n\"places\":[", out);

@@ -273,9 +273,15 @@ static int meaning_of(const char *name)
 	static const char *const synonyms[][4] = {
 		{"cycles", "cpu-cycles", "CPU_CLK_UNHALTED", "CPU_CYCLES"},
 		{"instructions", "INST_RETIRED", "RETIRED_INSTRUCTIONS", "INSTRUCTION_RETIRED"},
+		{"branches", "branch-instructions"},
+		{"stalled-cycles-frontend", "idle-cycles-frontend"},
+		{"stalled-cycles-backend", "idle-cycles-backend"},
+		{"page-faults", "faults"},
+		{"context-switches", "cs"},
+		{"cpu-migrations", "migrations"},
 	};
 	for (size_t meaning = 0; meaning < ARRAY_LENGTH(synonyms); meaning++) {
-		for (size_t i = 0; i < ARRAY_LENGTH(synonyms[0]); i++) {
+		for (size_t i = 0; i < ARRAY_LENGTH(synonyms[0]) && synonyms[meaning][i]; i++) {
 			if (!strcasecmp(name, synonyms[meaning][i]))
 				return (int)meaning + 1;
 		}

@@ -44,7 +44,7 @@ static const struct cli_option option_table[] = {
 	 "the taken branches, in this order"},
 	{OPTION_MODULES, "modules", NULL, "by kernel module, with its functions and processes"},
 	{OPTION_BY, "by", "KEY,...",
-	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host"},
+	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host,\nor a label, such as data, level or cacheline"},
 	{OPTION_SHARING, "sharing", NULL, "the cache lines that CPUs fight over, and why"},
 	{OPTION_TIMELINE, "timeline", NULL, "each thread's phases, with their call paths"},
 	{OPTION_STEP, "step", "TIME", "a row of --by=time, or the shortest phase of --timeline"},

@@ -4,7 +4,7 @@
  * @typedef {"user" | "kernel" | "module" | "idle" | "recorder" | "other"} Kind
  * @typedef {{name: string, kind: Kind}} Place A program, a library, the kernel or a module.
  * @typedef {{name: string, place: number, role: "app" | "image" | "function"}} Func
- * @typedef {{name: string, unit: "events" | "clock" | "wall" | "calls"}} ProfileEvent
+ * @typedef {{name: string, unit: "events" | "clock" | "wall" | "calls", measure?: string}} ProfileEvent
  *
  * @typedef {object} Rows The samples, as a list for each field.
  * @property {number[]} side The recording.

@@ -77,7 +77,7 @@ export function formatWeight(weight, event) {
  */
 export function formatAmount({ weight, count }, event) {
 	if (event.unit === "wall" || event.unit === "calls") return formatTime(weight);
-	const unit = event.unit === "events" ? " events" : "";
+	const unit = event.unit === "events" ? ` ${event.measure ?? "events"}` : "";
 	return `${counted(count, "sample")}, ${formatWeight(weight, event)}${unit}`;
 }
 

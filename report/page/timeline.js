@@ -218,7 +218,7 @@ export class Timeline {
 		byId("zoom-time-out").hidden = !sight.window;
 		const bin = this.#hovered;
 		const { from, to } = this.#axis.spanOf(bin, bin);
-		const unit = event.unit === "events" ? " events" : "";
+		const unit = event.unit === "events" ? ` ${event.measure ?? "events"}` : "";
 		byId("moment").textContent =
 			bin < 0
 				? ""

@@ -86,8 +86,12 @@ static void print_scope(const struct report *report, const struct text *given)
 				    is_oprofiles ? &joined : &apart);
 		scope_describe_filters(profile, selected, &joined);
 	}
-	remarks_for_each(line, given ? given : &joined)
-		fprintf(report->out, ". %s", line);
+	bool has_several = report->selection->first_columns.count > report->hidden_columns + 1;
+	const char *lead = has_several ? "For every event: " : "";
+	remarks_for_each(line, given ? given : &joined) {
+		fprintf(report->out, ". %s%s", lead, line);
+		lead = "";
+	}
 	fputc('\n', report->out);
 	remarks_for_each(line, &apart)
 		fprintf(report->out, "%s\n", line);

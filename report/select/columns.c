@@ -1,8 +1,37 @@
 /* Which events share a column, and the columns' totals and order. */
 #include "report/select/selector.h"
 
-static bool shares_column(const struct event *a, const struct event *b, unsigned merged)
+/* Whether its run has the event twice, so that only the rate may tell them apart. */
+static bool has_twin(const struct profile *profile, const struct event *event)
 {
+	/* Each run writes its events after those of the one before. */
+	for (size_t i = vector_count_up_to(&profile->events, run, event->run);
+	     i > 1 && profile->events.items[i - 1].run == event->run; i--) {
+		const struct event *other = &profile->events.items[i - 1];
+		if (other != event && other->name == event->name && other->user == event->user &&
+		    other->kernel == event->kernel && other->unit_mask == event->unit_mask)
+			return true;
+	}
+	return false;
+}
+
+/* --topdown calls its cycles so, where a plain run has the vendor's name for them. */
+static bool are_lent_cycles(const struct profile *profile, const struct event *lent,
+			    const struct event *plain)
+{
+	return profile->runs.items[lent->run].topdown && !strcmp(lent->name, "cycles") &&
+	       lent->run != plain->run && !plain->is_clock && event_is_called(plain, "cycles");
+}
+
+static bool shares_column(const struct selector *selector, const struct event *a,
+			  const struct event *b)
+{
+	const struct profile *profile = selector->profile;
+	unsigned merged = selector->options->merged;
+	if (selector->options->joins == JOIN_NO_RUNS ||
+	    (a->name != b->name && !are_lent_cycles(profile, a, b) &&
+	     !are_lent_cycles(profile, b, a)))
+		return false;
 	/*
 	 * A timer that replaced cycles has a period derived from the CPU's speed, which varies
 	 * between runs.
@@ -10,14 +39,15 @@ static bool shares_column(const struct event *a, const struct event *b, unsigned
 	bool same_rate =
 		(a->frequency == b->frequency || (a->period && (merged & BY_FREQUENCY))) &&
 		(a->period == b->period || (a->stands_for && a->requested == b->requested));
+	if (!same_rate && selector->options->joins == JOIN_ANY_RATE)
+		same_rate = !has_twin(profile, a) && !has_twin(profile, b);
 	bool same_mask = (merged & BY_UNIT_MASK) ||
 			 (a->unit_mask == b->unit_mask && a->mask_name == b->mask_name);
 	bool are_twins = a->run == b->run && !(merged & BY_UNIT_MASK) && a != b;
 	bool same_unit =
 		a->scale == b->scale && a->unit == b->unit && a->weight_field == b->weight_field;
-	return a->name == b->name && same_rate && same_mask && same_unit &&
-	       a->kernel == b->kernel && a->user == b->user && a->is_auxiliary == b->is_auxiliary &&
-	       !are_twins;
+	return same_rate && same_mask && same_unit && a->kernel == b->kernel &&
+	       a->user == b->user && a->is_auxiliary == b->is_auxiliary && !are_twins;
 }
 
 static struct error *choose_events(struct selector *selector)
@@ -30,13 +60,14 @@ static struct error *choose_events(struct selector *selector)
 		row_id id = profile_id_of(event, &profile->events);
 		row_id *column = &selector->event_columns.items[id];
 		const struct profile_spec *spec = selector->options->spec;
-		if (!spec_wants_event(spec, event) ||
+		const bool *wanted_runs = selector->options->wanted_runs;
+		if (!spec_wants_event(spec, event) || (wanted_runs && !wanted_runs[event->run]) ||
 		    (event->is_auxiliary && !selector->options->wants_auxiliary &&
 		     !spec->events.count))
 			continue;
 		vector_for_each(first, &firsts) {
-			if (!*column && shares_column(&profile->events.items[*first], event,
-						      selector->options->merged))
+			if (!*column &&
+			    shares_column(selector, &profile->events.items[*first], event))
 				*column = *first;
 		}
 		if (!*column)

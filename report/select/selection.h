@@ -29,6 +29,14 @@ struct selection_options {
 	 */
 	uint64_t from, to, slice_origin, step, step_origin;
 	bool keeps_moments;
+	/* Which runs' events share a column. A formula needs only weights, which add up at any
+	 * rate. */
+	enum {
+		JOIN_SAME_RATE,
+		JOIN_ANY_RATE,
+		JOIN_NO_RUNS
+	} joins;
+	const bool *wanted_runs; /* by run; NULL for all */
 	bool wants_branches;
 	const char *call_labels[MAX_CALL_LABELS]; /* by which BY_LABELS groups calls */
 	string_list included_symbols, excluded_symbols;

@@ -92,8 +92,8 @@ static struct error *add_edge(struct branch_view *view, const struct branch *sum
 	enum branch_order order = report->options->branch_order;
 	struct shown_edge edge = {*sum, .rank = rank_of(sum, order)};
 	uint64_t whole = rank_of(&view->totals.items[sum->event], order);
-	edge.percent = whole ? 100 * (double)edge.rank / (double)whole : 0;
-	if (edge.percent < report->options->threshold)
+	edge.percent = whole ? 100 * (double)edge.rank / (double)whole : NAN;
+	if ((whole ? edge.percent : 0) < report->options->threshold)
 		return NULL;
 	const struct shown_edge *first = view->edges.count ? view->edges.items : &edge;
 	for (int end = 0; end < 2; end++) {

@@ -152,6 +152,22 @@ static uint64_t scaled_total(const struct report_column *column)
 	return total < 0x1p64 ? (uint64_t)total : UINT64_MAX;
 }
 
+/* Runs share an event's column, whatever kinds of branch each recorded. */
+static void print_branch_kinds(FILE *out, const struct profile *profile, const struct event *event)
+{
+	struct text kinds DEINIT(text_deinit) = {0};
+	profile_for_each(other, &profile->events) {
+		if (other->name != event->name || !other->branch_kinds ||
+		    (other->run == event->run && other != event))
+			continue;
+		struct path item = path_format(" %s ", other->branch_kinds);
+		if (!strstr(text_string(&kinds), item.text))
+			text_add_item(&kinds, "or", item.text);
+	}
+	if (kinds.length)
+		print_fact(out, "Branches", "%s; --branches shows them", trim(kinds.data));
+}
+
 static void print_event(const struct info *info, size_t index)
 {
 	const struct selection *selection = info->report->selection;
@@ -175,8 +191,7 @@ static void print_event(const struct info *info, size_t index)
 				  : "kernel mode only");
 	if (event->type == PERF_TYPE_TRACEPOINT && event->mask_name)
 		print_fact(out, "Filter", "%s", event->mask_name);
-	if (event->branch_kinds)
-		print_fact(out, "Branches", "%s; --branches shows them", event->branch_kinds);
+	print_branch_kinds(out, selection->profile, event);
 	if (event->weight_field)
 		print_fact(out, "Weight", "the field %s, which adds up to %s", event->weight_field,
 			   group_digits(column->total.weight).text);

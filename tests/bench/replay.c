@@ -166,7 +166,7 @@ static struct error *start(struct replay *replay, const char *profile)
 	options.writer.symbolizer.run = ids.run;
 	options.writer.first_event = ids.first_event;
 	TRY(pipeline_create(&options, &replay->pipeline));
-	TRY(counts_add_sink(pipeline_sinks(replay->pipeline), NULL));
+	TRY(counts_add_sink(pipeline_sinks(replay->pipeline), NULL, NULL));
 	struct queue_worker worker = {"count", count_round, record_batch_dispose, replay,
 				      MAX_WAITING_BYTES};
 	return work_queue_open(&worker, &replay->to_pipeline);

@@ -290,3 +290,13 @@ jmp taken 100.0% of 4, mispredicted 0.0% of 6 taken */"
 		lbr-call-stacks stacks 8 29
 	END
 }
+
+@test "a share of no cycles is blank, and --info has every run's kinds" {
+	import_rounds kinds=0x400
+	cp oprofile_data/current.db cond.db
+	import_rounds kinds=0x10
+	sqlite3 oprofile_data/current.db "UPDATE run SET host = 'other'"
+	assert_contains "$(opreport --info cond.db oprofile_data/current.db)" "cond or any_call;"
+	sqlite3 cond.db "UPDATE branch SET cycles = 0, timed = 0"
+	assert_equal "$(opreport --branches=cycles -n cond.db 2>/dev/null | awk '{ print $2 }' | sort -u)" -
+}

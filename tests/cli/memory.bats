@@ -330,6 +330,64 @@ mixed_accesses() {
 	assert_contains "$output" "operf --memory"
 	run -1 opreport --sharing --sort image
 	[[ ! -e /sys/bus/event_source/devices/cpu && ! -e /sys/bus/event_source/devices/cpu_core ]] || return 0
-	run -1 operf --memory true
+	run -2 operf --memory true
 	assert_contains "$output" PEBS IBS page-faults
+}
+
+@test "memory that mremap grew or moved is named so, and never for the file that was there" {
+	need_small_pages
+	build program remapped_data.c
+	mkfifo go
+	start operf --quiet --no-lines -e page-faults:u ./program mapped.bin go
+	local recorder=$!
+	has_early_faults() {
+		[[ $(sql "SELECT sum(count) >= 50 FROM samples WHERE symbol = 'in_file'" 2>/dev/null) == 1 ]]
+	}
+	wait_until has_early_faults
+	: >go
+	wait "$recorder"
+	# The early faults are in doubt if the recorder's check came after them.
+	assert_equal "$(query "SELECT symbol, iif(symbol = 'in_moved_early', replace(data, 'unknown', 'remapped'), data),
+		sum(samples) FROM t WHERE symbol GLOB 'in_*' AND data NOT IN ('[stack]', 'program')
+		GROUP BY 1, 2" --by=data,symbol)" \
+		"in_file|mapped.bin|50 in_grown|[remapped]|50 in_moved_early|[remapped]|50 in_moved_late|[remapped]|50"
+}
+
+@test "an address between the recorded mappings came from mremap, and one outside them is unknown" {
+	made_up <<-'END'
+		map 7 0x10000 0x1000 0 //anon
+		map 7 0x90000 0x1000 0 //anon
+		code 9 0x10000 0x1000 0 //anon
+		code 9 0x90000 0x1000 0 //anon
+		fork 8 7
+		1 7/7 0 0x10 0x50000 load,l1 9
+		2 8/8 0 0x10 0x50000 load,l1 9
+		4 7/7 0 0x10 0x8 load,l1 9
+		8 9/9 0 0x10 0x50000 load,l1 9
+	END
+	assert_equal "$(query 'SELECT data, samples FROM t ORDER BY 1' --by=data)" '[remapped]|3 [unknown]|12'
+}
+
+@test "exports name latency as their unit" {
+	made_up <<<'5 7/7 0 0x10 0x1000 load,l1 100'
+	assert_contains "$(opexport --format=callgrind event:loads)" "loads (cycles of latency)"
+	assert_contains "$(opexport --format=speedscope event:loads)" "loads (cycles of latency)"
+	assert_contains "$(opexport --format=svg event:loads)" "5 samples, 500 cycles of latency"
+	assert_contains "$(opexport --format=html event:loads | sed -n '/id="data">/,/<\/script>/{/</!p}' |
+		base64 -d | gzip -d)" '"measure":"cycles of latency"'
+	opexport --format=pprof event:loads | gzip -dcf | grep -ac cycles
+}
+
+@test "a key that takes --memory says so, and a view with no functions has no warning about them" {
+	made_up <<<'code 7 0x1000 0x1000 0 /absent/program
+		5 7/7 0 0x1010 0x1000 load,l1 100'
+	assert_contains "$(opreport --by=data,symbol 2>&1 >/dev/null)" "no function name"
+	assert_lacks "$(opreport --by=data 2>&1 >/dev/null)" "no function name"
+	record true
+	run -1 opreport --by=level
+	assert_contains "$output" "operf --memory"
+	run -1 opreport --by=data
+	assert_contains "$output" "-e page-faults"
+	run -0 bounded operf -e software/config=2,name=mem-loads/u true
+	assert_contains "$output" "write --memory in its place"
 }

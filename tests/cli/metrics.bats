@@ -250,3 +250,69 @@ print(*(row["retiring"] for row in json.load(sys.stdin)["rows"]))')" "75.0 10.0 
 	assert_refused "--metric is a column of" --info --metric x=ops
 	assert_refused "--metric is a column of" --xml --metric x=ops
 }
+
+# second_run SQL: copies the profile to one.db, and to two.db as a later run with this change
+second_run() {
+	cp oprofile_data/current.db one.db
+	cp one.db two.db
+	sqlite3 -bail two.db "UPDATE run SET started = started + 10e9" "$1"
+}
+
+@test "a metric adds up runs at different rates, and the split is as strict as its sampled runs" {
+	make_split
+	second_run "UPDATE event SET period = 2 * period"
+	assert_equal "$(rows retiring -l one.db two.db)" "75.00 10.00 50.00"
+	sqlite3 one.db "UPDATE event SET period = 0 WHERE is_auxiliary"
+	assert_contains "$(opreport -l one.db)" "under 100 samples"
+	assert_contains "$(opreport -l one.db two.db)" "under 400 samples"
+}
+
+@test "a filter that leaves only runs with the same formulas brings the split back" {
+	make_split
+	second_run "UPDATE run SET topdown = NULL; UPDATE app SET name = 'other', path = '/other';
+		UPDATE event SET name = 'CPU_CLK_UNHALTED', requested = 'CPU_CLK_UNHALTED' WHERE name = 'cycles';
+		UPDATE event SET name = 'x' || name, requested = 'x' || name WHERE is_auxiliary"
+	run -0 opreport -l one.db two.db
+	assert_contains "$output" "by file, program"
+	assert_equal "$(grep -c '^Counted .* events' <<<"$output")" 1
+	assert_equal "$(rows retiring -l one.db two.db image-exclude:/other)" "75.00 10.00"
+	run -1 opreport -l one.db two.db --metric x=ops/cycles
+	assert_contains "$output" "recorded in different runs"
+	run -0 opreport -l one.db event:cycles
+	assert_contains "$output" "leave out event:"
+}
+
+@test "a metric knows both of perf's names for an event, and a filter is said to be of every event" {
+	make_profile <<-'END'
+		10|/opt/demo/app|/opt/demo/app|busy|16|16||||||||cycles
+		5|/opt/demo/app|/opt/demo/app|busy|16|16||||||||branch-instructions
+	END
+	assert_equal "$(rows 'DISTINCT b' -l --metric b=branches/cycles)" 0.500000
+	assert_contains "$(opreport -l -i busy app)" ". For every event: Counted"
+}
+
+@test "the samples that operf counts leave out readings, and coverage mentions multiplexing" {
+	run -0 bounded operf -e '{page-faults:100,minor-faults}:Su' "$BIN/counted_faults" 500
+	if [[ $output != *"before Linux 6.12"* ]]; then
+		assert_contains "$output" " $(sql "SELECT sum(count) FROM samples WHERE event = 'page-faults'") samples"
+	fi
+	make_split "UPDATE event SET counted = 1000, sampled = 1000, time_enabled = 10, time_running = 5"
+	assert_contains "$(opreport --info)" "(multiplexed: counted 50% of the time)"
+}
+
+@test "perf's habits with counters are answered with ours" {
+	local words command
+	while IFS='|' read -r words command; do
+		read -ra command <<<"$command"
+		run -1 bounded "${command[@]}"
+		assert_contains "$output" "$words"
+	done <<-'END'
+		--callgraph=lbr|operf --call-graph lbr true
+		--repeat 3|ocount -r 3 true
+		--memory=loads|operf --memory loads true
+		--memory=ldlat=50|operf --memory ldlat=50 true
+		--topdown=read|operf --topdown read true
+		:S follows a group|operf -e cycles:S true
+		:S follows a group|operf -e page-faults:Su true
+	END
+}

@@ -58,7 +58,7 @@ static void begin_compacting(struct replay *replay, void **state, uint64_t compa
 	struct event event = {options.writer.symbolizer.run, "e", "e", "", .period = PERIOD};
 	assert_ok(store_put(replay->store, &event, &options.writer.first_event));
 	assert_ok(pipeline_create(&options, &replay->pipeline));
-	assert_ok(counts_add_sink(pipeline_sinks(replay->pipeline), &replay->fields));
+	assert_ok(counts_add_sink(pipeline_sinks(replay->pipeline), &replay->fields, NULL));
 }
 
 static void begin(struct replay *replay, void **state)

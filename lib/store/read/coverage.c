@@ -20,6 +20,7 @@ void coverage_add(struct coverage *coverage, const struct event *event)
 	coverage->counted += event->counted;
 	coverage->sampled += event->sampled;
 	coverage->cpu_time += event->time_enabled;
+	coverage->time_running += event->time_running;
 	coverage->unseen_kernel_time += event->unseen_kernel_time;
 }
 
@@ -58,6 +59,10 @@ struct message coverage_describe(const struct coverage *coverage)
 		whole = message_format("%s in %zu of the %zu runs (%s no count)", whole.text,
 				       coverage->runs - uncounted, coverage->runs,
 				       uncounted == 1 ? "the other has" : "the others have");
+	double running = percent_of(coverage->time_running, coverage->cpu_time);
+	if (!event->is_clock && coverage->time_running && running < 99)
+		whole = message_format("%s (multiplexed: counted %.0f%% of the time)", whole.text,
+				       running);
 	struct message rest = {""};
 	if (coverage->unseen_kernel_time)
 		rest = message_format(

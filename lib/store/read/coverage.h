@@ -8,7 +8,7 @@
 /* Of one event, over any number of runs. A zeroed one is unknown. */
 struct coverage {
 	struct event event; /* the last that was added */
-	uint64_t counted, sampled, cpu_time, unseen_kernel_time;
+	uint64_t counted, sampled, cpu_time, time_running, unseen_kernel_time;
 	size_t runs, uncounted_runs; /* the sums leave out the latter, such as those of format 1 */
 };
 
