@@ -339,13 +339,13 @@ mixed_accesses() {
 	build program remapped_data.c
 	mkfifo go
 	start operf --quiet --no-lines -e page-faults:u ./program mapped.bin go
-	local recorder=$!
+	local operf_pid=$!
 	has_early_faults() {
 		[[ $(sql "SELECT sum(count) >= 50 FROM samples WHERE symbol = 'in_file'" 2>/dev/null) == 1 ]]
 	}
 	wait_until has_early_faults
 	: >go
-	wait "$recorder"
+	finish "$operf_pid"
 	# The early faults are in doubt if the recorder's check came after them.
 	assert_equal "$(query "SELECT symbol, iif(symbol = 'in_moved_early', replace(data, 'unknown', 'remapped'), data),
 		sum(samples) FROM t WHERE symbol GLOB 'in_*' AND data NOT IN ('[stack]', 'program')

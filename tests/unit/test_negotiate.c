@@ -1,4 +1,5 @@
 /* What stands in for an event that will not open, on made-up machines. */
+#include "daemon/recorder/branch_options.h"
 #include "libpfm-glue/branch_kinds.h"
 #include "libpfm-glue/open/branches.h"
 #include "libpfm-glue/open/negotiate.h"
@@ -333,6 +334,42 @@ static void only_events_that_use_branch_records_ask_for_them(void **state)
 			    LBR_CALL_STACK_KINDS);
 }
 
+static void branches_get_an_event_that_keeps_them(void **state)
+{
+	(void)state;
+	struct machine machine DEINIT(machine_deinit) = {0};
+	struct branch_request request = {.kinds = PERF_SAMPLE_BRANCH_ANY};
+	assert_ok(event_list_add_off_cpu(&machine.list));
+	assert_ok(branch_options_add_event(&request, &machine.list));
+	assert_int_equal(machine.list.events.count, 2);
+	request.may_change_event = true;
+	machine.list.events.items->memory.loads = true;
+	assert_ok(branch_options_add_event(&request, &machine.list));
+	assert_int_equal(machine.list.events.count, 2);
+	machine.list.events.items->memory.is_ibs = true;
+	assert_ok(branch_options_add_event(&request, &machine.list));
+	assert_int_equal(machine.list.events.count, 3);
+	assert_true(machine.list.events.items[2].is_cycles);
+}
+
+static void assert_branch_advice(int cycles_errno, const char *words)
+{
+	struct machine machine DEINIT(machine_deinit) = {.generic_errno = cycles_errno};
+	add_core(&machine, "cpu", "");
+	settled(&machine, "page-faults");
+	struct branch_request request = {.kinds = PERF_SAMPLE_BRANCH_ANY};
+	struct error *error CLEANUP(error_free) =
+		events_add_branches(&machine.list, &request, &machine.host);
+	assert_true(error && strstr(error->message, words));
+}
+
+static void the_event_that_is_advised_has_branch_records(void **state)
+{
+	(void)state;
+	assert_branch_advice(0, "add -e cycles");
+	assert_branch_advice(EINVAL, "add -e rc4:");
+}
+
 int run_negotiate_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -352,6 +389,8 @@ int run_negotiate_tests(void)
 		cmocka_unit_test(an_ordinary_user_without_a_pmu_gets_the_timer),
 		cmocka_unit_test(a_frequency_is_held_to_the_limit),
 		cmocka_unit_test(only_events_that_use_branch_records_ask_for_them),
+		cmocka_unit_test(branches_get_an_event_that_keeps_them),
+		cmocka_unit_test(the_event_that_is_advised_has_branch_records),
 	};
 	return cmocka_run_group_tests_name("negotiate", tests, NULL, NULL);
 }
