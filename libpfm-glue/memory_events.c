@@ -193,5 +193,5 @@ struct error *event_list_add_memory(struct event_list *list, const struct pmu_li
 			? "this machine's PMU offers neither (virtual machines mostly hide "
 			  "them, and some firmware turns IBS off)"
 			: "this machine has no hardware counters");
-	return pmus->core_count ? error : as_unsupported(error);
+	return as_unsupported(error);
 }

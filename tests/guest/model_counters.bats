@@ -288,7 +288,7 @@ assert_self_test_of_memory() {
 @test "memory: a CPU that cannot sample it says what that takes" {
 	use apple_memory
 	recall refused
-	assert_equal "$status" 1
+	assert_equal "$status" 2
 	assert_contains "$output" "Intel CPU with PEBS" "AMD CPU with IBS"
 	use skylake_memory
 	recall silent
