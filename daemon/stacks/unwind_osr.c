@@ -8,7 +8,7 @@
 
 bool walk_is_in_osr(const struct walk *walk, uint32_t frame)
 {
-	return walk->unwinder->rules.items[frame].is_osr;
+	return frame < walk->unwinder->rules.count && walk->unwinder->rules.items[frame].is_osr;
 }
 
 /*

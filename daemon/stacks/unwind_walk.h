@@ -59,7 +59,7 @@ struct error *walk_keep_lbr_callers(struct walk *walk);
 struct error *walk_step_without_data(struct walk *walk, struct unwind_state *state, bool is_caller,
 				     const struct unwind_rule **rule, enum step_result *step);
 
-/* unwind_osr.c. The frame's rule has been found. */
+/* unwind_osr.c. False until the frame's rule has been found. */
 bool walk_is_in_osr(const struct walk *walk, uint32_t frame);
 /* After a step out of such a frame, goes on to the method's true caller. */
 void walk_skip_replaced_frame(const struct walk *walk, struct unwind_state *state);
