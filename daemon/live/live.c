@@ -79,7 +79,7 @@ struct error *live_open(struct live *live, const struct live_options *options,
 				     .wakeup_bytes = options->wakeup_bytes}},
 		.hotplug.fd = -1,
 		.interval = SHORTEST_INTERVAL,
-		.rescanned = SET_OF(int32_t),
+		.rescanned = TABLE_OF(struct rescanned_process),
 		.exits = LOST_EXITS_NONE,
 	};
 	live->watches_modules = live->source->uses_kernel && module_watch_is_needed();
@@ -132,6 +132,15 @@ static void mark_stale(struct live *live, uint64_t time)
 	live->rescan_is_due = true;
 }
 
+/* A child that was forked before its parent was read again has the parent's stale state. */
+static bool is_fork_of_known(const struct live *live, const struct record *record)
+{
+	if (record->type != RECORD_FORK || record->pid != record->tid)
+		return false;
+	const struct rescanned_process *parent = table_find(&live->rescanned, &record->parent.pid);
+	return parent && parent->known_since <= record->time;
+}
+
 static struct error *rescan_sampled(struct live *live, struct record_batch *records, size_t count)
 {
 	if (live->rescan_is_due && monotonic_now() >= live->next_rescan) {
@@ -144,18 +153,21 @@ static struct error *rescan_sampled(struct live *live, struct record_batch *reco
 		bool is_process = record.pid > 0 && record.pid == record.tid;
 		if (record.type == RECORD_EXIT && is_process)
 			table_remove(&live->rescanned, &record.pid);
-		bool starts_afresh = record.type == RECORD_EXEC ||
-				     (record.type == RECORD_FORK && is_process &&
-				      table_find(&live->rescanned, &record.parent.pid));
+		bool starts_afresh = record.type == RECORD_EXEC || is_fork_of_known(live, &record);
 		if ((record.type != RECORD_SAMPLE && record.type != RECORD_HIT && !starts_afresh) ||
 		    record.pid <= 0 || record.time < live->stale_since)
 			continue;
 		bool added;
-		TRY_ALLOC(table_upsert(&live->rescanned, &record.pid, &added));
-		if (!added || starts_afresh)
+		struct rescanned_process *process =
+			table_upsert(&live->rescanned, &record.pid, &added);
+		TRY_ALLOC(process);
+		if (!added)
+			continue;
+		process->known_since = record.time;
+		if (starts_afresh)
 			continue;
 		/* Dated as it is read: it may show mappings that came after the sample. */
-		uint64_t now = monotonic_now();
+		uint64_t now = process->known_since = monotonic_now();
 		TRY(scan_process(record.pid, now, live->source->wants_data_maps, records));
 		live->next_rescan += RESCAN_REST_FACTOR * (monotonic_now() - now);
 	}

@@ -21,6 +21,11 @@ struct live_options {
 	bool is_always_on;               /* so it wakes less often while nothing is being mapped */
 };
 
+struct rescanned_process {
+	int32_t key; /* a pid */
+	uint64_t known_since;
+};
+
 struct live {
 	struct event_source *source;
 	struct target *target;

@@ -267,6 +267,37 @@ on_terminal() {
 	assert_contains "$(opreport 2>&1)" "records were lost"
 }
 
+@test "after a loss, a child that was forked before its parent was read again has its names" {
+	local cpu
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	mkfifo flood parent child
+	cat >late.bash <<-'EOF'
+		: >waiting
+		read -r <parent
+		for ((i = 0; i < 5000; i++)); do :; done
+		(echo $BASHPID >forked; read -r <child; until [[ -e enough ]] || ((SECONDS > 200)); do :; done)
+		true
+	EOF
+	# shellcheck disable=SC2016 # for the inner shell
+	start_recorder operf "${TIMER[@]}" --ring-pages 16 taskset -c "$cpu" sh -c \
+		'cat flood; "$1" first 1000; exec bash late.bash' sh "$BIN/steps"
+	freeze "$RECORDER"
+	: >flood
+	wait_until test -e waiting
+	kill -CONT "$RECORDER"
+	sleep 0.5
+	freeze "$RECORDER"
+	echo >parent
+	wait_until test -s forked
+	kill -CONT "$RECORDER"
+	sleep 0.5
+	echo >child
+	wait_until has_committed "pid = $(<forked) AND comm = 'bash' AND image = 'bash'"
+	: >enough
+	finish "$RECORDER"
+	assert_contains "$(<recorder.err)" "were lost"
+}
+
 @test "records that straddle the end of a small ring are whole" {
 	record --ring-pages 1 "$BIN/steps" first 200
 	assert_between "$(count_where 1)" 200 "$(sql "SELECT counted / period + $(nproc) FROM events")"
