@@ -31,7 +31,7 @@ struct error *tracepoint_for_each(struct error *(*visit)(void *context, const ch
  * The linker puts this in the place of pfm_list, which lists the CPU's events for suggestions. That
  * takes no input, and took three quarters of the time, as most inputs have a mistyped name.
  */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier) */
 struct error *__wrap_pfm_list(struct catalog *catalog);
 struct error *__wrap_pfm_list(struct catalog *catalog)
 {
@@ -42,7 +42,7 @@ struct error *__wrap_pfm_list(struct catalog *catalog)
 									  .description = ""}));
 	return NULL;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
 
 static bool makes_sense(const struct event_spec *event, enum event_use use)
 {

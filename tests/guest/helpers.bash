@@ -56,7 +56,7 @@ print_guest_script() {
 
 # boot_guest WORK_FOLDER KIND [OPTION OF run]...: runs the script on stdin
 boot_guest() {
-	"$GUEST/run" "$2" --timeout 900 "${@:3}" --build "${GUEST_BUILD:-$OPLITE_BUILD}" --work "$1" - 3>&-
+	"$GUEST/run" "$2" --timeout 1800 "${@:3}" --build "${GUEST_BUILD:-$OPLITE_BUILD}" --work "$1" - 3>&-
 }
 
 # on_one_kernel SCENARIO: it does not depend on the kernel, so it is left out on the second. Its

@@ -211,7 +211,8 @@ static void load_wide(char **words)
 {
 	for (uint64_t i = (uint64_t)atol(*words); i > 0; i--) {
 		begin_record(CODE_LOAD, 32 + sizeof("wide"));
-		PUT(uint64_t, i << 32, i << 32, 4 << 20, ++loads);
+		loads++;
+		PUT(uint64_t, i << 32, i << 32, 4 << 20, loads);
 		put("wide", sizeof("wide"));
 	}
 }

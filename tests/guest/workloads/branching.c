@@ -2,7 +2,11 @@
  * Branches and calls of known proportions. It has no C library, so that every call is a direct one,
  * which the model's LBR can find. Built with -DDEPTH=N, it spins N calls deep half of the time.
  */
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
 #define APART __attribute__((noipa))
+#endif
 
 APART static void rare(void)
 {

@@ -9,7 +9,11 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
+#ifdef __clang__
+#define SEPARATE __attribute__((noinline, aligned(64)))
+#else
 #define SEPARATE __attribute__((noipa, aligned(64)))
+#endif
 
 /* The system call is inline, so that all of the work is in the caller. */
 static inline __attribute__((always_inline)) void spin(long fd, const char *mix, uint64_t count)
