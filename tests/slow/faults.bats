@@ -100,7 +100,7 @@ has_spilled_past() {
 	local before
 	# shellcheck disable=SC2016
 	start_recorder operf "${EXACT[@]}" --callgraph=fp "$BIN/steps" await go exec /bin/sh -c \
-		'"$0/storm" stacks 150000 1; exec "$0/steps" await resumed faults 30' "$BIN"
+		'"$0/storm" stacks 600000 1; exec "$0/steps" await resumed faults 30' "$BIN"
 	pin_full_log
 	before=$(log_bytes_written)
 	touch go
@@ -112,8 +112,8 @@ has_spilled_past() {
 	touch resumed
 	finish "$RECORDER"
 	assert_equal "$(sql "PRAGMA integrity_check")" ok
-	assert_between "$(missing)" 50000 151000
-	assert_between "$(($(stored) + $(missing)))" 150030 151000
+	assert_between "$(missing)" 200000 601000
+	assert_between "$(($(stored) + $(missing)))" 600030 601000
 	assert_contains "$(opreport 2>&1)" "kept a transaction open"
 }
 
