@@ -26,10 +26,10 @@ bench_million() {
 	done
 	keep size oplite "$(megabytes profile.db)"
 	keep size perf "$(megabytes perf.data)"
-	show whole "$1, $(sqlite3 profile.db "SELECT sum(count) FROM samples") samples: report, wall" s 0.05
+	show whole "$1, $(sqlite3 profile.db "SELECT sum(count) FROM samples") samples: report, wall" s 0.015
 	show time "$1, the same for half of the time" s 0.25
 	show thread "$1, the same for one thread" s 0.25
-	show size "$1, the same: file" MB 0.5
+	show size "$1, the same: file" MB 0.35
 }
 
 # replay HZ SAMPLES OPREPORT_VIEW, of perf.data on 256 CPUs
