@@ -124,15 +124,16 @@ own_copy() {
 	cd work
 	own_copy
 	local way folder=$PWD
+	# Only files with samples are archived, and main has code from a header that may have none.
 	for way in -s -sa; do
-		opannotate "$way" -x | grep -v 'Command line\|file format' >"../before$way"
+		opannotate "$way" -x -i two_lines | grep -v 'Command line\|file format' >"../before$way"
 	done
 	oparchive -x --sources -o ../archive
 	cd "$BATS_TEST_TMPDIR"
 	mv work gone
 	for way in -s -sa; do
-		opannotate "$way" -x archive:archive 2>err | grep -v 'Command line\|file format' |
-			diff -u "before$way" -
+		opannotate "$way" -x -i two_lines archive:archive 2>err |
+			grep -v 'Command line\|file format' | diff -u "before$way" -
 		assert_lacks "$(<err)" lines.c
 	done
 	opannotate -s -x archive:archive -o tree
