@@ -584,17 +584,20 @@ def check_optop(case):
         [*tmux, "new-session", "-d", "-x", "300", "-y", "300", *case.command], check=True
     )
     try:
-        screen, deadline = "", time.monotonic() + 60
-        while "q quit" not in screen or "%" not in screen or "[Waits]" in screen:
+        screen, shown, deadline = "", {}, time.monotonic() + 60
+        # A capture can fall in the middle of a redraw, when only the first rows are there.
+        listed = {name for name, share in wanted.items() if share > 0.03}
+        while "q quit" not in screen or "[Waits]" in screen or not listed <= set(shown):
             case.expect(time.monotonic() < deadline, screen)
             if "[Waits]" in screen:
                 subprocess.run([*tmux, "send-keys", "1"], check=True)
             time.sleep(0.02)
             screen = subprocess.check_output([*tmux, "capture-pane", "-p"]).decode()
+            lines = re.findall(r"^[> ] +([\d.]+)% +[\d.]+% .*  (\S.*?) *$", screen, re.M)
+            shown = add_up((name, float(share)) for share, name in lines)
     finally:
         subprocess.run([*tmux, "kill-server"], check=False)
-    shown = re.findall(r"^[> ] +([\d.]+)% +[\d.]+% .*  (\S.*?) *$", screen, re.M)
-    case.equal(add_up((name, float(share)) for share, name in shown), wanted, 0.03)
+    case.equal(shown, wanted, 0.03)
     case.expect("runs, added up" in screen, screen)
 
 

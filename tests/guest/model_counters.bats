@@ -421,7 +421,10 @@ scenario_skylake_starved() {
 	stop_recording
 	guest_load_model watchdog=1
 	capture operf operf --db operf.db -e "$group" proportions 20000000
-	capture ocount ocount -e "$group" proportions 20000000
+	# ocount looks ever more rarely, so one short run could fall between two looks.
+	# shellcheck disable=SC2016 # for the inner shell
+	capture ocount ocount -e "$group" bash -c 'for _ in {1..20}; do
+		proportions 20000000; [[ $(<ocount.out) != *"not being scheduled"* ]] || break; done'
 	guest_load_model
 }
 

@@ -129,20 +129,21 @@ has_spilled_past() {
 	assert_equal "$(sql "PRAGMA integrity_check") $(stored)" "ok 7"
 }
 
-# assert_levels_off KIND COUNT ROUNDS
+# assert_levels_off KIND COUNT ROUNDS [REST_MS]: over the last two rounds
 assert_levels_off() {
 	local first_memory first_files memory files
 	bounded operf --quiet "${EXACT[@]}" "$BIN/storm" "$@" >rounds
-	read -r first_memory first_files <rounds
+	read -r first_memory first_files < <(tail -n 3 rounds)
 	read -r memory files < <(tail -n 1 rounds)
-	# Each of these storms takes up to 1.7 MiB more.
+	# Each of these storms takes up to 2.4 MiB more.
 	assert_between "$memory" 1 "$((first_memory + 6144))"
 	assert_between "$files" 1 "$((first_files + 8))"
 	assert_between "$(stored)" "$(($2 * $3 - $(missing)))" "$(($2 * $3))"
 }
 
 @test "a storm of processes" {
-	assert_levels_off processes 500 3
+	# A process is kept for up to two seconds after its exit, so quicker rounds would overlap.
+	assert_levels_off processes 500 4 2500
 }
 
 @test "a storm of threads" {

@@ -1,5 +1,5 @@
 /*
- * usage: storm processes|threads|mappings|stacks COUNT ROUNDS
+ * usage: storm processes|threads|mappings|stacks COUNT ROUNDS [REST_MS]
  *
  * Each round starts that many short processes, or has that many threads or mappings at once, or
  * takes that many new paths of calls. After each it rests, and prints its parent's private memory
@@ -127,11 +127,11 @@ int main(int argc, char **argv)
 	page_size = getpagesize();
 	memory = mmap(NULL, PAGES * (size_t)page_size, PROT_READ | PROT_WRITE,
 		      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	CHECK(argc == 4 && memory != MAP_FAILED);
+	CHECK(argc >= 4 && memory != MAP_FAILED);
 	for (int round = atoi(argv[3]); round > 0; round--) {
 		alarm(5 * LONGEST_LIFE_SECONDS);
 		run(argv[1], atol(argv[2]));
-		usleep(300000);
+		usleep(argc > 4 ? 1000 * (unsigned)atoi(argv[4]) : 300000);
 		describe_parent();
 	}
 	return 0;
