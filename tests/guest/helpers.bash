@@ -55,8 +55,30 @@ print_guest_script() {
 }
 
 # boot_guest WORK_FOLDER KIND [OPTION OF run]...: runs the script on stdin
+#
+# If QEMU's own race kills the guest (see run), it boots again with the folder and the disk as they
+# were. No other failure is tried again.
 boot_guest() {
-	"$GUEST/run" "$2" --timeout 1800 "${@:3}" --build "${GUEST_BUILD:-$OPLITE_BUILD}" --work "$1" - 3>&-
+	local before word previous='' files=("$1") index attempt status
+	before=$(mktemp -d "$BATS_RUN_TMPDIR/before.XXXXXX")
+	for word; do
+		[[ $previous != --disk ]] || files+=("$word")
+		previous=$word
+	done
+	cat >"$before/script"
+	for index in "${!files[@]}"; do cp -a "${files[index]}" "$before/$index"; done
+	for attempt in 1 2 3; do
+		status=0
+		"$GUEST/run" "$2" --timeout 1800 "${@:3}" --build "${GUEST_BUILD:-$OPLITE_BUILD}" --work "$1" \
+			"$before/script" </dev/null 3>&- || status=$?
+		((status == 123 && attempt < 3)) || break
+		for index in "${!files[@]}"; do
+			rm -rf "${files[index]}"
+			cp -a "$before/$index" "${files[index]}"
+		done
+	done
+	rm -rf "$before"
+	return "$status"
 }
 
 # on_one_kernel SCENARIO: it does not depend on the kernel, so it is left out on the second. Its
@@ -95,6 +117,7 @@ assert_no_warning() {
 assert_samples() {
 	local count
 	count=$(count_where "$2")
+	note_margin "$count" "$1" 1e99
 	((count >= $1)) || fail "expected $1 samples or more where $2, but got $count of:" "$(top_rows)"
 }
 

@@ -44,7 +44,7 @@ boot_group() {
 	{
 		cat "$GUEST/shared_boot.sh"
 		printf 'run_member %s\n' "${members[@]}"
-	} | boot_guest "$folder" "${@:3}" --timeout $((900 * ${#members[@]})) >"$folder/log" 2>&1 ||
+	} | boot_guest "$folder" "${@:3}" --timeout $((900 * ${#members[@]})) >"$folder.log" 2>&1 ||
 		status=$?
 	echo "$status" >"$folder/status"
 }
@@ -54,7 +54,7 @@ take_shared_results() {
 	local folder=$BATS_SUITE_TMPDIR/boot-${1%%,*}
 	[[ -d $folder ]] || boot_group "$folder" "$@"
 	[[ -e $folder/status && $(<"$folder/status") == 0 ]] ||
-		fail "the boot that $1 share failed:" "$(cat "$folder/log")" || return
+		fail "the boot that $1 share failed:" "$(grep '^run: ' "$folder.log")" "$(cat "$folder.log")" || return
 	rm -rf "$RESULTS"
 	mv "$folder/$(basename "$BATS_TEST_FILENAME" .bats)/results" "$RESULTS"
 }

@@ -68,8 +68,16 @@ assert_equal() {
 	fail "$(diff -u --label expected --label got <(echo "$2") <(echo "$1"))"
 }
 
+# note_margin VALUE LOW HIGH: adds the check to the file that MARGINS names, to show which bounds
+# are close before they fail.
+note_margin() {
+	[[ -z ${MARGINS-} ]] ||
+		printf '%s\t%s\t%s\t%s\t%s\n' "${BATS_TEST_FILENAME##*/}" "${BATS_TEST_DESCRIPTION-}" "$@" >>"$MARGINS"
+}
+
 # assert_between VALUE LOW HIGH, in decimals
 assert_between() {
+	note_margin "$@"
 	awk -v value="$1" -v low="$2" -v high="$3" \
 		'function is_number(text) { return text ~ /^-?[0-9]/ }
 		BEGIN { exit !(is_number(value) && is_number(low) && is_number(high) &&
