@@ -770,5 +770,3 @@ check-local: check-programs
 
 bench: $(bin_PROGRAMS) bench-replay
 	$(srcdir)/tests/bench/run .
-	$(srcdir)/tests/bench/daemon .
-	$(srcdir)/tests/bench/faults .
