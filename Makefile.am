@@ -729,7 +729,7 @@ OPERF = `echo operf | $(SED) '$(transform)'`
 install-data-local:
 	$(MKDIR_P) "$(DESTDIR)$(docdir)/doc" "$(DESTDIR)$(mandir)/man1" \
 		"$(DESTDIR)$(systemdunitdir)" "$(DESTDIR)$(completionsdir)"
-	$(INSTALL_DATA) $(srcdir)/README.md "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(srcdir)/README.md $(srcdir)/CHANGELOG.md "$(DESTDIR)$(docdir)"
 	$(INSTALL_DATA) $(MANUAL) "$(DESTDIR)$(docdir)/doc"
 	set -e; umask 022; operf=$(OPERF); \
 	$(RENAME) <$(srcdir)/packaging/operf.service.in | $(SED) 's|[@]bindir@|$(bindir)|' \
@@ -742,7 +742,8 @@ install-data-local:
 	done
 
 uninstall-local:
-	rm -f "$(DESTDIR)$(docdir)/README.md" "$(DESTDIR)$(systemdunitdir)/$(OPERF).service"
+	rm -f "$(DESTDIR)$(docdir)/README.md" "$(DESTDIR)$(docdir)/CHANGELOG.md" \
+		"$(DESTDIR)$(systemdunitdir)/$(OPERF).service"
 	for page in $(MANUAL); do \
 		rm -f "$(DESTDIR)$(docdir)/doc/$${page##*/}"; \
 	done

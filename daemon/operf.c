@@ -73,7 +73,7 @@ static const struct cli_option option_table[] = {
 	{OPTION_METRIC, "metric", "NAME=EXPR",
 	 "record its events, and give reports a column for it"},
 	{OPTION_MEMORY, "memory", "[=LIST]",
-	 "sample loads and stores, with address and latency\n(loads, stores, ldlat=CYCLES, period=N)"},
+	 "sample loads and stores with address and latency;\nLIST has loads, stores, ldlat=CYCLES or period=N"},
 	{OPTION_FILTER, "filter", "TEST", "keep only such hits of the tracepoints in the last -e"},
 	{OPTION_KEYS, "keys", "FIELD,...",
 	 "keep these fields of tracepoints, for " OPREPORT " --by"},

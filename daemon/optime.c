@@ -80,7 +80,7 @@ static const struct cli_option option_table[] = {
 	{.help = "The report at the end (on stderr after a COMMAND; " OPREPORT
 		 " --calls repeats it)"},
 	{OPTION_BY, "by", "KEY,...",
-	 "by any of thread, process, app, cpu, cgroup\nand the expressions of --arg"},
+	 "by any of thread, process, app, cpu, cgroup,\nor an expression of --arg"},
 	{OPTION_CALLERS, "callers", NULL, "by call site"},
 	{OPTION_HISTOGRAM, "histogram", NULL, "with the distribution of times"},
 	{OPTION_FORMAT, "format", "FORMAT", "text, csv or json, on stdout"},

@@ -78,11 +78,12 @@ _oplite_events() {
 		name == event && $2 ~ /^\(name=/ { print substr($2, 7, length($2) - 7) }')
 }
 
-# The words of a help such as "text, csv (the default) or json".
+# The words of a help such as "text, csv (the default) or json". A list ends at a comma or with
+# the help, which tells it from a clause such as "these CPUs, such as 0".
 _oplite_listed_words() {
-	local list='[a-z_-]+(, [a-z_-]+)+( (or|and) [a-z_-]+)?'
+	local list='([a-z_-]+(, [a-z_-]+)+( (or|and) [a-z_-]+)?)(,|$)'
 	[[ $(sed -E 's/ \([^)]*\)//g' <<<"$1") =~ $list ]] &&
-		sed -E 's/, | or | and /\n/g' <<<"${BASH_REMATCH[0]}"
+		sed -E 's/, | or | and /\n/g' <<<"${BASH_REMATCH[1]}"
 }
 
 _oplite_value() {

@@ -64,7 +64,9 @@ static const struct cli_option option_table[] = {
 	{OPTION_DB, "db", "FILE", "this file instead"},
 	{.help = "How to show it"},
 	{OPTION_WINDOW, "window", "TIME|all", "only the last TIME (default: 10s if live)"},
-	{OPTION_BY, "by", "KEY,...", "start in the Keys view, grouped as by " OPREPORT " --by"},
+	{OPTION_BY, "by", "KEY,...",
+	 "start in the Keys view, by thread, comm, cpu, mode,\ncgroup, or any other key of " OPREPORT
+	 " --by"},
 	{OPTION_HIDE_KERNEL, "hide-kernel", NULL,
 	 "count kernel frames as the code that called them"},
 	{OPTION_HIDE_RUNTIME, "hide-runtime", NULL,

@@ -44,7 +44,7 @@ static const struct cli_option option_table[] = {
 	 "the taken branches, in this order"},
 	{OPTION_MODULES, "modules", NULL, "by kernel module, with its functions and processes"},
 	{OPTION_BY, "by", "KEY,...",
-	 "by any of app, image, module, symbol, file, line,\npid, thread, cpu, core, cgroup, mode, time, host,\nor a label, such as data, level or cacheline"},
+	 "by any of app, image, module, symbol, file, line,\npid, thread, comm, cpu, core, cgroup, mode, time, host,\nstate, waker, context, data, level, or any other label"},
 	{OPTION_SHARING, "sharing", NULL, "the cache lines that CPUs fight over, and why"},
 	{OPTION_TIMELINE, "timeline", NULL, "each thread's phases, with their call paths"},
 	{OPTION_STEP, "step", "TIME", "a row of --by=time, or the shortest phase of --timeline"},
@@ -259,7 +259,8 @@ static const struct cli_command opreport = {
 	.summary = "Shows where a profile's samples fell.",
 	.epilogue = "A specification is a database, a program or library, or one of session:NAME,\n"
 		    "image:APP, lib-image:IMAGE, image-exclude:IMAGE, event:NAME, count:N,\n"
-		    "unit-mask:N, host:LIST, cpu:LIST, tid:LIST and tgid:LIST.\n\n"
+		    "unit-mask:N, host:LIST, cpu:LIST, tid:LIST, tgid:LIST, comm:LIST, mode:LIST\n"
+		    "and LABEL:LIST.\n\n"
 		    "Examples:\n"
 		    "  " OPREPORT " -l -t 1\n"
 		    "  " OPREPORT " --tree --inline --focus parse_row\n"

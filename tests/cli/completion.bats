@@ -38,6 +38,8 @@ TAB='\t' ALL='\x1b*'
 		opship --he|opship --help |
 		opreport -l --format=j|opreport -l --format=json |
 		opreport --by cgroup,sym|opreport --by cgroup,symbol |
+		opreport --by state,wa|opreport --by state,waker |
+		operf --cpu-list su|operf --cpu-list su|
 		opreport -lD sm|opreport -lD smart |
 		opreport --tree=c|opreport --tree=callers |
 		opreport --db my|opreport --db my\ profile.db |
@@ -51,6 +53,11 @@ TAB='\t' ALL='\x1b*'
 		opreport --sort |opreport --sort app-name debug image sample symbol vma |
 		operf --callgraph=|operf --callgraph=auto dwarf fp lbr |
 		operf --branches=any_|operf --branches=any_call any_ret |
+		operf --memory=|operf --memory=loads stores |
+		optime --by |optime --by app cgroup cpu process thread |
+		optop --by |optop --by cgroup comm cpu mode thread |
+		opreport --by co|opreport --by comm context core |
+		opreport --by o|opreport --by o|
 		optime --exits |optime --exits auto instructions return-address |
 		opannotate --color=|opannotate --color=always auto never |
 		ocount --format |ocount --format csv json text |
@@ -70,6 +77,7 @@ TAB='\t' ALL='\x1b*'
 @test "specifications" {
 	assert_completes "$TAB" <<-'EOF'
 		opreport lib-i|opreport lib-image:|
+		opreport com|opreport comm:|
 		opannotate --source tg|opannotate --source tgid:|
 		opreport session:current,p|opreport session:current,previous |
 		opexport --session-dir=elsewhere session:|opexport --session-dir=elsewhere session:saved |

@@ -11,7 +11,7 @@ anchors_of() {
 
 @test "each link leads to a file and a heading that exist" {
 	local page link file links=0
-	for page in "$TESTS"/../{README.md,doc/*.md}; do
+	for page in "$TESTS"/../{README.md,CHANGELOG.md,doc/*.md}; do
 		while read -r link; do
 			file=${page%/*}/${link%%#*}
 			[[ $link != '#'* ]] || file=$page

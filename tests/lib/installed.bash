@@ -37,6 +37,7 @@ assert_all_is_there() {
 			"$ROOT/share/bash-completion/completions/$name" "$name")" "complete -F _oplite $name"
 	done
 	cmp "$TESTS/../README.md" "$ROOT/share/doc/oplite/README.md"
+	cmp "$TESTS/../CHANGELOG.md" "$ROOT/share/doc/oplite/CHANGELOG.md"
 	diff -r --exclude '*.1' --exclude '*~' "$TESTS/../doc" "$ROOT/share/doc/oplite/doc"
 }
 
