@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 # The anchors that a page's headings get.
 anchors_of() {
-	sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9\n-'
+	sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
 }
 
 @test "each link leads to a file and a heading that exist" {
