@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([oplite], [1.0])
+AC_INIT([oplite], [1.1])
 AC_CONFIG_SRCDIR([daemon/operf.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
