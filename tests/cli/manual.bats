@@ -6,12 +6,12 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 # The anchors that a page's headings get.
 anchors_of() {
-	sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9\n-'
+	sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
 }
 
 @test "each link leads to a file and a heading that exist" {
 	local page link file links=0
-	for page in "$TESTS"/../{README.md,doc/*.md}; do
+	for page in "$TESTS"/../{README.md,CHANGELOG.md,doc/*.md}; do
 		while read -r link; do
 			file=${page%/*}/${link%%#*}
 			[[ $link != '#'* ]] || file=$page
