@@ -10,6 +10,8 @@ source "$BATS_TEST_DIRNAME/../lib/stacks.bash"
 TIMER=(--events cpu-clock:500000:0:0:1)
 OURS="image.name = 'program'
 	AND (symbol.name = 'main' OR symbol.name GLOB 'cloned*' OR symbol.name GLOB 'parted*')"
+# clang pads the start of a loop with a no-op that keeps the line before it, and a sample can hit that.
+UNPADDED=-falign-loops=1
 
 place() {
 	echo "inlined.c:$(grep -n "/\* $1 \*/" "$WORKLOADS/inlined.c" | cut -d: -f1)"
@@ -78,7 +80,7 @@ assert_part_is_missed() {
 	COMPILER=gcc build program inlined.c "${flags[@]}"
 	assert_known_chains
 	for linker in bfd lld; do
-		COMPILER=clang build program inlined.c "${flags[@]}" -fuse-ld=$linker
+		COMPILER=clang build program inlined.c "${flags[@]}" $UNPADDED -fuse-ld=$linker
 		assert_lacks "$(readelf -SW program)" .debug_aranges
 		assert_known_chains
 	done
@@ -118,7 +120,7 @@ assert_part_is_missed() {
 	local compiler version
 	for compiler in gcc clang; do
 		for version in 4 5; do
-			COMPILER=$compiler build split.o inlined.c -c -gdwarf-$version -gsplit-dwarf
+			COMPILER=$compiler build split.o inlined.c -c -gdwarf-$version -gsplit-dwarf $UNPADDED
 			$compiler -o program split.o
 			assert_known_chains
 		done

@@ -50,10 +50,13 @@ INLINE void calls_out(void)
 int main(int argc, char **argv)
 {
 	(void)argv;
+	/* Rounds of one length could keep in step with the samples, which would miss a part. */
+	uint32_t seed = 1;
 	FOR_MILLISECONDS(50)
 	{
 		calls_out(); /* main */
-		parted(50000, argc);
+		seed = seed * 1664525 + 1013904223;
+		parted(20000 + (seed >> 16), argc);
 	}
 	return 0;
 }
