@@ -5,18 +5,52 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup_file() {
-	build "$BIN/short_tasks" short_tasks.c
+	build "$BIN/faults_on_request" faults_on_request.c
 }
 
-# Sets SERVER to a process that only waits, and WORKER to its busy grandchild.
+# Sets SERVER to a process that only waits, and WORKER to its grandchild, which `fault` sets to work.
 start_server() {
+	mkfifo requests answers
 	# shellcheck disable=SC2016
-	start sh -c '("$0" 1 1 60000 & echo $! >worker; wait) & wait' "$BIN/short_tasks"
+	start sh -c '("$0" <requests >answers & echo $! >worker; wait) & wait' "$BIN/faults_on_request"
 	SERVER=$!
+	exec {REQUESTS}>requests {ANSWERS}<answers
 	wait_until test -s worker
 	WORKER=$(<worker)
 	STARTED+=("$WORKER")
-	wait_until grep -q short_tasks "/proc/$WORKER/comm"
+	fault 1
+	wait_until has_state "$SERVER" S
+}
+
+# fault COUNT: the worker takes that many page faults, each after a call of madvise
+fault() {
+	echo "$1" >&"$REQUESTS"
+	read -r -t "$PATIENCE" -u "$ANSWERS"
+}
+
+# Has the worker take 1,000 faults, and then ends the recording.
+work_and_stop() {
+	fault 1000
+	kill -INT "$RECORDER"
+	finish "$RECORDER"
+}
+
+record_work() {
+	start_recorder operf -e page-faults:1:0:0:1 --no-lines "$@"
+	work_and_stop
+}
+
+count_work() {
+	: >recorder.err
+	start ocount -b -e page-faults:u "$@" >counts 2>recorder.err
+	RECORDER=$!
+	wait_until grep -q 'to stop counting' recorder.err
+	work_and_stop
+}
+
+# counted [PREFIX]: the faults on each line of the counts that begins so
+counted() {
+	awk -F, -v prefix="${1-}page-faults" 'index($0, prefix) == 1 { print $(NF - 1) }' counts | xargs
 }
 
 # The pid of a process that has been reaped.
@@ -26,38 +60,39 @@ gone_pid() {
 
 @test "--pid takes existing descendants, unless --no-children is given" {
 	start_server
-	record --pid "$SERVER" --duration 500ms
-	assert_spun "pid = $WORKER AND symbol = 'long_lived'" 10
-	record --pid "$SERVER" --no-children --duration 100ms
+	record_work --pid "$SERVER"
+	assert_equal "$(count_where "pid = $WORKER AND symbol = 'take_faults'")" 1000
+	record_work --pid "$SERVER" --no-children
 	assert_none "pid = $WORKER"
 }
 
 @test "ocount counts existing descendants once, also if they are listed" {
 	start_server
-	count() {
-		bounded ocount -b -e task-clock --duration 300ms "$@" | awk -F, '$1 ~ /^task-clock/ { print $2 / 1e6 }'
-	}
-	assert_between "$(count -p "$SERVER")" 5 450
-	assert_equal "$(count -p "$SERVER" --no-children)" 0
-	assert_equal "$(bounded ocount -b -t -e task-clock --duration 10ms -p "$SERVER,$WORKER" | grep -c "^$WORKER,")" 1
+	# Besides, stdio and the shells may touch a page for the first time.
+	count_work -p "$SERVER"
+	assert_between "$(counted)" 1000 1100
+	count_work -p "$SERVER" --no-children
+	assert_equal "$(counted)" 0
+	count_work -t -p "$SERVER,$WORKER"
+	assert_equal "$(grep -c "^$WORKER," counts)" 1
+	assert_between "$(counted "$WORKER,")" 1000 1100
 }
 
 @test "optime probes existing descendants" {
 	need_root
 	start_server
-	bounded optime --syscalls --pid "$SERVER" --duration 300ms
-	# The worker reads its CPU clock after each round of its loop.
-	assert_equal "$(sql "SELECT function, sum(calls) >= 10 FROM calls WHERE pid = $WORKER
-		GROUP BY 1 ORDER BY sum(calls) DESC LIMIT 1")" "clock_gettime|1"
+	start_recorder optime --syscalls --pid "$SERVER"
+	work_and_stop
+	assert_equal "$(sql "SELECT sum(calls) FROM calls WHERE pid = $WORKER AND function = 'madvise'")" 1000
 }
 
 @test "a listed pid that has gone is skipped, unless all have" {
 	local gone
 	gone=$(gone_pid)
 	start_server
-	run -0 record --pid "$gone,$WORKER" --duration 500ms
-	assert_contains "$output" "no running process $gone, so it is left out"
-	assert_spun "pid = $WORKER" 10
+	record_work --pid "$gone,$WORKER"
+	assert_contains "$(<recorder.err)" "no running process $gone, so it is left out"
+	assert_equal "$(count_where "pid = $WORKER AND symbol = 'take_faults'")" 1000
 	run -2 record --pid "$gone,$(gone_pid)"
 	assert_contains "$output" "no running process $gone, nor any other"
 }
