@@ -12,6 +12,8 @@ for fd, times, size in (7, 30, 10), (8, 5, 1000):
     os.dup2(os.open("/dev/null", os.O_WRONLY), fd)
     for _ in range(times):
         os.write(fd, bytes(size))')
+# A ring that holds all of a test's records, so that none is lost while the recorder waits for a CPU.
+WHOLE_RUN=(--ring-pages 4096)
 
 need_tracepoints() {
 	need_root
@@ -165,7 +167,7 @@ for offset in 0xffffccf3c0000000 - 2**64, 0xffffffff9a123456 - 2**64, -4242:
 	need_tracepoints
 	bounded ocount -e exceptions:page_fault_user true >/dev/null 2>&1 || skip "only x86 has the tracepoint"
 	# shellcheck disable=SC2016 # for the inner shell
-	bounded operf -q -e exceptions:page_fault_user --keys ip \
+	bounded operf -q "${WHOLE_RUN[@]}" -e exceptions:page_fault_user --keys ip \
 		sh -c 'for i in $(seq 400); do /bin/true; done'
 	assert_equal "$(sql "SELECT count(*) < 2000, sum(value = '[other]') FROM label")" "1|0"
 	need_tools strip
@@ -181,15 +183,15 @@ for offset in 0xffffccf3c0000000 - 2**64, 0xffffffff9a123456 - 2**64, -4242:
 
 @test "values and combinations are bounded, and reports say so" {
 	need_tracepoints
-	bounded operf -q -e syscalls:sys_enter_lseek --filter 'fd == 99' --keys offset,whence ./python -S -c '
-import os, time
+	bounded operf -q "${WHOLE_RUN[@]}" -e syscalls:sys_enter_lseek --filter 'fd == 99' \
+		--keys offset,whence ./python -S -c '
+import os
 for whence in range(6):
     for offset in range(10100):
         try:
             os.lseek(99, offset, whence)
         except OSError:
-            if offset % 500 == 0:
-                time.sleep(0.01)'
+            pass'
 	assert_equal "$(rows offset offset:5000)" "6,6,0x00001388"
 	assert_equal "$(rows offset 'offset:[other]')" "600,600,[other]"
 	assert_equal "$(sql "SELECT count(*) FROM label WHERE key = 'whence' AND value != '[overflow]'")" 50000

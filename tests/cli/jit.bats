@@ -8,6 +8,8 @@ TOY=("$BIN/toy_jit" pid map_writers)
 # shellcheck disable=SC2016
 NOTING_PID=(sh -c 'echo $$ >>map_writers && exec "$@"' sh)
 NODE=("${NOTING_PID[@]}" node --allow-natives-syntax --no-turbo-inlining)
+# A ring then holds 400 ms of samples, where the default holds 50.
+STACKS=(-g --stack-size 16K --ring-pages 8192)
 
 setup_file() {
 	build "$BIN/toy_jit" toy_jit.c
@@ -300,7 +302,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' \
 
 @test "Node.js is named from its perf map, with stacks through its code" {
 	need_tools node
-	record -g "${NODE[@]}" --perf-basic-prof "$WORKLOADS/hot.js"
+	record "${STACKS[@]}" "${NODE[@]}" --perf-basic-prof "$WORKLOADS/hot.js"
 	remove_perf_maps
 	assert_called_by '*:[*]hotLeaf *hot.js:5*' '*hotCaller *hot.js:12*'
 	assert_reaches '*hotLeaf*' 'node::Start(*'
@@ -327,7 +329,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' \
 @test "a JVM is named from the perf map that it writes as it exits, with stacks" {
 	need_tools java javac
 	bounded javac -J-XX:-UsePerfData -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Hot.java"
-	record -g "${NOTING_PID[@]}" java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
+	record "${STACKS[@]}" "${NOTING_PID[@]}" java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
 		-XX:+PreserveFramePointer -XX:-UsePerfData -Xcomp -XX:-Inline \
 		-XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,Hot::hot*' Hot
 	remove_perf_maps

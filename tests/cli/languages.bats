@@ -6,6 +6,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 # Two samples for each millisecond. The workloads spend 600 ms, by their own clocks.
 TIMER=(--events cpu-clock:500000:0:0:1)
+# A ring holds a second of them: a loss would skew the shares, and add a warning to what is compared.
+JIT=(--jit --stack-size 16K --ring-pages 8192)
 export DB=../p.db
 # So that each method is compiled, or is not, whatever the machine's load.
 JAVA_OPTIONS=(-cp "$BIN" -Xbatch -XX:-TieredCompilation -XX:+UseSerialGC -XX:CompileCommand=quiet
@@ -50,7 +52,7 @@ need_agent() {
 record_jit() {
 	local status=0
 	rm -f "$DB"
-	record --jit --db "$DB" --exit-with-command "$@" >../with 2>../errors || status=$?
+	record "${JIT[@]}" --db "$DB" --exit-with-command "$@" >../with 2>../errors || status=$?
 	echo "errors: $(<../errors), status $status" >>../with
 }
 
@@ -194,7 +196,7 @@ assert_python_shares() {
 		files_left
 	done
 	cd /proc
-	run -0 record --jit --db "$BATS_TEST_TMPDIR/p.db" --exit-with-command node -p 1
+	run -0 record "${JIT[@]}" --db "$BATS_TEST_TMPDIR/p.db" --exit-with-command node -p 1
 	assert_equal "$output" 1
 }
 
@@ -301,7 +303,7 @@ assert_java_shares() {
 @test "java -server is named in every rotated file, and keeps the user's options and files" {
 	need_agent
 	export JAVA_TOOL_OPTIONS="-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
-	run -0 record --jit --session-dir ../rotated --rotate 200ms \
+	run -0 record "${JIT[@]}" --session-dir ../rotated --rotate 200ms \
 		java -server "${JAVA_OPTIONS[@]}" shares.Shares 150
 	assert_equal "$(grep Picked <<<"$output")" "Picked up JAVA_TOOL_OPTIONS: $JAVA_TOOL_OPTIONS"
 	local file named=0
@@ -326,7 +328,7 @@ start_java() {
 attach() {
 	cd ..
 	rm -f p.db
-	start_recorder operf --jit "${TIMER[@]}" --db p.db --pid "$1"
+	start_recorder operf "${JIT[@]}" "${TIMER[@]}" --db p.db --pid "$1"
 	cd work || return
 }
 

@@ -20,7 +20,8 @@ def two():
 
 
 def three():
-    return sorted(range(1000), key=negative)
+    # The list is freed here, or else that time would be the caller's.
+    return sorted(range(1000), key=negative)[0]
 
 
 def sum_of_squares(count):
