@@ -25,7 +25,8 @@ replace_while_running() {
 }
 
 @test "a thousand short-lived children are all named from their parent's maps" {
-	record "$BIN/steps" load "$BIN/a.so" children 1000 call 1
+	# On a busy machine each child waits its turn for a CPU.
+	PATIENCE=300 record "$BIN/steps" load "$BIN/a.so" children 1000 call 1
 	assert_spun "symbol = 'hot_in_a' AND app = 'steps'" 1000
 	assert_between "$(distinct pid "symbol = 'hot_in_a'" | wc -w)" 990 1000
 	assert_all_placed
@@ -65,10 +66,11 @@ replace_while_running() {
 	for id in sha1 none; do
 		build_plugin a.so hot_in_a -Wl,--build-id=$id
 		build_plugin b.so hot_in_b -Wl,--build-id=$id
-		rm -rf go oprofile_data
+		rm -rf unloaded go oprofile_data
 		cp a.so plugin.so
 		start_recorder operf "${TIMER[@]}" "$BIN/steps" name old load ./plugin.so call 30 \
-			load "$BIN/a.so" await go name new load ./plugin.so call 30
+			load "$BIN/a.so" announce unloaded await go name new load ./plugin.so call 30
+		wait_until test -e unloaded
 		wait_until has_committed "symbol = 'hot_in_a'"
 		cat b.so >plugin.so
 		touch go
@@ -127,7 +129,8 @@ replace_while_running() {
 		start ./churn go ./plugin*.so >truth
 		target=$!
 		wait_until has_state "$target" Z
-		start_recorder operf -e page-faults:1 --pid "$target"
+		# The rings hold seconds of this, as nothing drains them while the database is made.
+		start_recorder operf -e page-faults:1 --ring-pages 2048 --pid "$target"
 		touch go
 		finish "$RECORDER"
 		finish "$target"

@@ -13,7 +13,8 @@ setup_file() {
 
 # bats test_tags=quick
 @test "no sample is lost or doubled at a rotation, and each file stands alone" {
-	bounded operf -q "${FAULTS[@]}" -g --stack-size 512 --ring-pages 4096 --no-lines --rotate 100ms \
+	# The workload writes some 60 MB a second, so a ring holds a second of it.
+	bounded operf -q "${FAULTS[@]}" -g --stack-size 512 --ring-pages 16384 --no-lines --rotate 100ms \
 		sh -c 'until set -- oprofile_data/2*Z.db; [ $# -ge 4 ]; do "$0" 500; echo >>rounds; done' \
 		"$BIN/counted_faults"
 	local files file next=
@@ -187,13 +188,18 @@ setup_file() {
 	assert_contains "$output" "700 samples could not be stored" "was deleted"
 }
 
+has_begun_run() {
+	[[ $(sql "SELECT count(*) FROM run" 2>/dev/null) == 1 ]]
+}
+
 # bats test_tags=threads
 @test "a daemon goes on when its file is moved, and then its folder, and loses nothing" {
 	start_target
 	start_daemon --rotate 1h
 	fault 700
 	mv oprofile_data/current.db mine.db
-	wait_until test -s oprofile_data/current.db
+	# The new file has its name before its log is open.
+	wait_until has_begun_run
 	fault 30
 	mv oprofile_data moved
 	wait_until test -s oprofile_data/current.db -a -s oprofile_data/operf.pid

@@ -84,7 +84,7 @@ record_as_release_1_0() {
 	need_tools gcc
 	COMPILER=gcc build program lines.c -g -gsplit-dwarf
 	mkfifo program.dwp
-	PATIENCE=10 record ./program
+	record ./program
 	assert_spun "image = 'program' AND file LIKE '%/lines.c'" 20
 }
 

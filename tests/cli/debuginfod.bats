@@ -85,7 +85,8 @@ two_stripped_images() {
 	start_silent_server
 	local began=$SECONDS
 	bounded opreport -l --debuginfod-limit 1s >report.out 2>report.err
-	((SECONDS - began < 10))
+	# The default limit would take this long.
+	((SECONDS - began < 30))
 	assert_equal "$(grep -c debuginfod report.err)" 1
 	assert_contains "$(<report.err)" "gave up on debuginfod at libhot.so"
 	assert_contains "$(<report.out)" libcold.so

@@ -189,9 +189,11 @@ has_intervals() {
 }
 
 @test "a number of intervals ends the command, and has OProfile's time lines" {
-	run -0 bounded ocount -b -i 100:2 "${FAULTS[@]}" sh -c 'echo $$ >pid; exec sleep 600'
+	need_tools pgrep
+	cp "$(command -v sleep)" .
+	run -0 bounded ocount -b -i 100:2 "${FAULTS[@]}" "$PWD/sleep" 600
 	assert_equal "$(grep -Ec '^timestamp,[0-9]+\.[0-9]$' <<<"$output")" 2
-	has_ended "$(<pid)"
+	run -1 pgrep --full "^$PWD/sleep"
 	run -0 bounded ocount -i 1000:1 "${FAULTS[@]}" sleep 600
 	[[ ${lines[0]} =~ ^"Current time (seconds since epoch): "[0-9]+$ ]]
 }

@@ -111,15 +111,21 @@ now_ms() {
 @test "a thread that switches all the time has no more wall time than it lived" {
 	need_root
 	local lived
-	lived=$(record --off-cpu --callgraph=fp "$BIN/ping_pong")
+	# A ring that holds all of its 13 MB of records.
+	lived=$(record --off-cpu --callgraph=fp --ring-pages 8192 "$BIN/ping_pong")
 	assert_between "$(sql "SELECT sum(weight) FROM samples WHERE tid != pid")" \
 		$((lived / 2)) $((lived + 2000000))
+}
+
+# has_committed_past TIME, from now_ms
+has_committed_past() {
+	[[ $(sql "SELECT (started + duration) / 1000000 FROM run" 2>/dev/null) -gt $1 ]]
 }
 
 @test "lost records neither stretch the wait of a process that ended, nor cut one that went on" {
 	need_root
 	mkfifo ends sleeps floods
-	local began ended woken cpu
+	local began asleep ended waking woken cpu
 	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
 	began=$(now_ms)
 	# shellcheck disable=SC2016 # for the inner shell
@@ -127,6 +133,8 @@ now_ms() {
 		cat ends & victim=$!; cat sleeps & echo $! >sleeper; echo $victim >victim
 		cat floods; "$1"; touch flooded; wait $victim; touch reaped; wait' sh "$BIN/ping_pong"
 	wait_until test -s victim
+	wait_until grep -q '(cat) S' "/proc/$(<sleeper)/stat"
+	asleep=$(now_ms)
 	wait_until has_committed "$WAITING AND pid = $(<victim) AND weight > 1e8"
 	freeze "$RECORDER"
 	: >floods
@@ -135,14 +143,17 @@ now_ms() {
 	wait_until test -e reaped
 	ended=$(now_ms)
 	kill -CONT "$RECORDER"
-	sleep 1
+	# The recorder must find the sleeper in /proc when it comes to the gap.
+	wait_until has_committed_past "$ended"
+	waking=$(now_ms)
 	: >sleeps
 	wait_until has_ended "$(<sleeper)"
 	woken=$(now_ms)
 	finish "$RECORDER"
 	assert_contains "$(<recorder.err)" "records were lost"
 	assert_between "$(waited "$(<victim)")" 100 $((ended - began))
-	assert_between "$(waited "$(<sleeper)" "image != '[already waiting]'")" 1900 $((woken - began))
+	assert_between "$(waited "$(<sleeper)" "image != '[already waiting]'")" \
+		$((waking - asleep - 100)) $((woken - began))
 }
 
 @test "a wait that begins among lost records is counted, though the losses go on" {
@@ -170,6 +181,7 @@ now_ms() {
 		cat early & echo $! >early.pid
 		until grep -q "(cat) S" /proc/$!/stat; do sleep 0.01; done; sleep 0.05; operf --pause
 		cat late & echo $! >late.pid
+		until grep -q "(cat) S" /proc/$!/stat; do sleep 0.01; done
 		sleep 0.3; operf --resume; sleep 0.5; : >early; : >late; wait'
 	local unpaused=$(($(now_ms) - began - 300))
 	assert_between "$(waited "$(<early.pid)" "image != '[already waiting]'")" 500 "$unpaused"
