@@ -35,7 +35,8 @@ time_in() {
 @test "speedscope finds a workload's phases in the trace, the perf script text and its own format" {
 	need_root
 	build hiccup hiccup.c
-	operf --quiet -g --off-cpu --ring-pages 2048 --events cpu-clock:1000000 ./hiccup >truth
+	# Each preemption leaves a gap of up to a period, so that is short. A ring holds the whole run.
+	operf --quiet -g --off-cpu --stack-size 8K --ring-pages 8192 --events cpu-clock:250000 ./hiccup >truth
 	opexport -o run.trace.json
 	opexport -o run.json
 	opexport -o run.perf event:cpu-clock
