@@ -19,6 +19,11 @@ has_pmu() {
 		compgen -G '/sys/bus/event_source/devices/armv[89]*' >/dev/null
 }
 
+# has_children PID COUNT
+has_children() {
+	(($(pgrep -c -P "$1") == $2))
+}
+
 # on_terminal COMMAND_LINE: what it writes goes to the file `screen`
 on_terminal() {
 	SHELL=/bin/sh exec script --quiet --flush --return --command "$1" screen >/dev/null
@@ -61,11 +66,14 @@ on_terminal() {
 
 # bats test_tags=quick,threads
 @test "--pid follows old and new threads, and ends with its target" {
-	start "$BIN/steps" threads 2 announce ready await go first 40 children 1 second 40
+	start "$BIN/steps" threads 2 announce ready await go first 40 children 1 second 40 await seen
 	local target=$!
 	wait_until test -e ready
 	start_recorder operf "${TIMER[@]}" --pid "$target"
 	touch go
+	# The first child to end takes both threads with it.
+	wait_until has_children "$target" 2
+	touch seen
 	finish "$RECORDER"
 	assert_contains "$(<recorder.out)" \
 		"Press Ctl-c or 'kill -SIGINT $RECORDER' to stop profiling"
@@ -281,6 +289,8 @@ on_terminal() {
 	# shellcheck disable=SC2016 # for the inner shell
 	start_recorder operf "${TIMER[@]}" --ring-pages 16 taskset -c "$cpu" sh -c \
 		'cat flood; "$1" first 1000; exec bash late.bash' sh "$BIN/steps"
+	# The recorder says that it has started before it lets its command go.
+	wait_until test -e oprofile_data/current.db
 	freeze "$RECORDER"
 	: >flood
 	wait_until test -e waiting
@@ -299,7 +309,8 @@ on_terminal() {
 }
 
 @test "records that straddle the end of a small ring are whole" {
-	record --ring-pages 1 "$BIN/steps" first 200
+	# Nothing drains the ring while the database is being made.
+	record --ring-pages 1 "$BIN/steps" await oprofile_data/current.db first 200
 	assert_between "$(count_where 1)" 200 "$(sql "SELECT counted / period + $(nproc) FROM events")"
 	assert_equal "$(distinct "pid = tid, event" 1)" "1|cpu-clock"
 	assert_equal "$(distinct pid 1 | wc -w)" 1

@@ -89,7 +89,10 @@ assert_refused() {
 # bats test_tags=threads
 @test "DWARF stacks are perf script's, with no frame pointers" {
 	use_perf
-	perf_record --all-user --call-graph dwarf "$BIN/no_frames" last
+	# perf's own ring holds 30 ms of these, so one slow write could lose all of the last path.
+	local ring=()
+	((EUID != 0)) || ring=(-m 16M)
+	perf_record "${ring[@]}" --all-user --call-graph dwarf "$BIN/no_frames" last
 	opimport perf.data
 	assert_same "$(our_stacks | grep ' spin;')" "$(perf_stacks | grep ' spin;')" \
 		" spin;never_returns;ends_in_call;main;"
@@ -102,8 +105,9 @@ assert_refused() {
 	need_root
 	perf_record --call-graph dwarf dd if=/dev/urandom of=/dev/null bs=64k count=1000 status=none
 	opimport perf.data
-	assert_same "$(our_stacks | grep 'sys_read;')" "$(perf_stacks | grep 'sys_read;')" \
-		";__libc_start_main;"
+	# The loader reads too, and perf does not always get out of it.
+	local own='sys_read;.*;__libc_start_main;'
+	assert_same "$(our_stacks | grep "$own")" "$(perf_stacks | grep "$own")" sys_read
 }
 
 @test "perf is wrong: it gives a function's last call to the next function" {
@@ -174,13 +178,19 @@ assert_refused() {
 	assert_same "$(our_counts | grep spin)" "$(perf_counts | grep spin)" " spin"
 }
 
-@test "a process that was already running has its program and names" {
-	use_perf
+# As $SPINNER. perf misses what is mapped between its look at /proc and its first event.
+start_spinner() {
 	build spinner proportions.c
 	start ./spinner 100000000000
-	local pid=$!
-	wait_until grep -q spinner "/proc/$pid/comm"
-	perf_record --all-user -p "$pid" -- sleep 0.3
+	SPINNER=$!
+	wait_until grep -q spinner "/proc/$SPINNER/comm"
+	wait_until grep -q 'r-xp.*/libc' "/proc/$SPINNER/maps"
+}
+
+@test "a process that was already running has its program and names" {
+	use_perf
+	start_spinner
+	perf_record --all-user -p "$SPINNER" -- sleep 0.3
 	opimport perf.data
 	assert_equal "$(distinct 'app, comm, symbol' "symbol = 'spin_three'")" "spinner|spinner|spin_three"
 	assert_equal "$(sql 'SELECT path FROM app')" "$(realpath spinner)"
@@ -242,9 +252,8 @@ is_over_a_megabyte() {
 
 @test "so does one whose recorder was killed" {
 	use_perf
-	build spinner proportions.c
-	start ./spinner 100000000000
-	start perf record --quiet -e cpu-clock:u --call-graph dwarf -p $!
+	start_spinner
+	start perf record --quiet -e cpu-clock:u --call-graph dwarf -p "$SPINNER"
 	local recorder=$!
 	wait_until is_over_a_megabyte
 	kill -KILL "$recorder"

@@ -446,7 +446,7 @@ has_no_probes() {
 	need_probes
 	start_recorder optime -f leaf --ring-pages 1 "$BIN/timed" await 1 leaf 2000
 	local command
-	command=$(pgrep -P "$RECORDER" -x timed)
+	command=$(wait_until pgrep -P "$RECORDER" -x timed)
 	freeze "$RECORDER"
 	touch go1
 	wait_until has_ended "$command"
@@ -474,7 +474,7 @@ has_no_probes() {
 
 	start_recorder optime -f leaf "$BIN/timed" await 2
 	local sweeper
-	sweeper=$(pgrep -P "$RECORDER" oplite-sweeper)
+	sweeper=$(wait_until pgrep -P "$RECORDER" oplite-sweeper)
 	kill -KILL "$sweeper"
 	wait_until has_ended "$sweeper"
 	kill -KILL "$RECORDER"

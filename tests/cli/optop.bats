@@ -138,14 +138,20 @@ make_flat() {
 	lacks parse
 }
 
-@test "the Waits view names the call that waited, and --hide-kernel hides the scheduler" {
+# One sleep, so long that no wait for a busy CPU comes before it in a list.
+make_waits() {
 	need_root
-	bounded operf -q --off-cpu sleep 0.2
+	[[ -e $BIN/waits.db ]] || bounded operf -q --off-cpu --db "$BIN/waits.db" sleep 1.2
+	install -D -m 600 "$BIN/waits.db" oprofile_data/current.db
+}
+
+@test "the Waits view names the call that waited, and --hide-kernel hides the scheduler" {
+	make_waits
 	open_top --hide-kernel
 	see '^>.* libc.*nanosleep'
 	lacks schedule
 	press 5
-	see '\[Waits\]' '^>.* [2-9][0-9][0-9.]* ms .*nanosleep <- .*, max [2-9][0-9][0-9]'
+	see '\[Waits\]' '^>.* [1-9]\.[0-9]+ s .*nanosleep <- .*, max [1-9]\.[0-9]+ s'
 }
 
 @test "--hide-runtime lists the language's functions" {
@@ -156,8 +162,7 @@ make_flat() {
 }
 
 @test "a profile with waits opens in the Waits view" {
-	need_root
-	bounded operf -q --off-cpu sleep 0.1
+	make_waits
 	open_top
 	see '\[Waits\]' '^>.*nanosleep <- '
 	press 1
@@ -275,17 +280,18 @@ make_flat() {
 	start sleep 600
 	local target=$! signal
 	for signal in INT TERM HUP USR1 ABRT; do
-		open_top --save kept.db --pid "$target"
+		# A file for each, as a recorder still holds its own for a moment after it has finished.
+		open_top --save "$signal.db" --pid "$target"
 		see LIVE
 		kill -s "$signal" "$(<top.pid)"
 		ends_with $((128 + $(kill -l "$signal")))
-		wait_until is_finished
+		wait_until is_finished "$signal.db"
 	done
 	has_state "$target" S
 }
 
 is_finished() {
-	opreport --db kept.db --info 2>&1 | grep -qw finished
+	opreport --db "$1" --info 2>&1 | grep -qw finished
 }
 
 @test "a running recorder is followed across rotations, paused, and seen to end" {

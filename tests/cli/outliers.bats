@@ -79,15 +79,15 @@ slowest() {
 	assert_equal "$(report_query "SELECT count(*), sum(omitted) FROM t" --trace)" "101|901"
 }
 
-has_kept_a_request() {
-	[[ $(sql "SELECT count(*) FROM slowest_calls WHERE function = 'serve'" 2>/dev/null) == 1 ]]
+has_kept_the_slow_request() {
+	[[ $(sql "SELECT count(*) FROM slowest_calls WHERE function = 'serve' AND wall_ns >= 3e8" 2>/dev/null) == 1 ]]
 }
 
 @test "a recorder that is killed leaves the slowest calls so far" {
 	need_probes
 	optime --quiet -f "$PROBED" --slowest 1 "$BIN/outliers" serve 4 idle 60000 >/dev/null 2>&1 3>&- &
 	local recorder=$! kept=0 target
-	wait_until has_kept_a_request || kept=$?
+	wait_until has_kept_the_slow_request || kept=$?
 	target=$(pgrep -P "$recorder" -x outliers)
 	kill -KILL "$recorder" "$target"
 	wait "$recorder" || true

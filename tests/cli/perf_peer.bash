@@ -7,7 +7,7 @@ perf_record() {
 }
 
 # Reads "COUNT NAME;NAME..." lines, and sums them after giving each function the name that we
-# chose among its aliases. Code that has no name becomes "?".
+# chose among its aliases. Code that has no name becomes "?", as does a PLT stub: perf names only some.
 tally() {
 	awk -F '[ ;]' '
 		FILENAME == ARGV[1] { for (i = 1; i <= NF; i++) { sub(/@@?[A-Z].*/, "", $i); ours[$i] = $1 }; next }
@@ -15,7 +15,7 @@ tally() {
 			key = ""
 			for (i = 2; i <= NF; i++) {
 				sub(/@@?[A-Z].*/, "", $i)
-				name = $i ~ /^\[|^0x|\+0x/ ? "?" : $i in ours ? ours[$i] : $i
+				name = $i ~ /^\[|^0x|\+0x|@plt$/ ? "?" : $i in ours ? ours[$i] : $i
 				key = key (i > 2 ? ";" : "") name
 			}
 			sum[key] += $1

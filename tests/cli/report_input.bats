@@ -142,15 +142,17 @@ sql_write() {
 @test "flipped bytes never crash a report" {
 	profile
 	cp oprofile_data/current.db good.db
-	local round flip status pages
+	local round flip status pages byte place
 	pages=$(($(stat -c %s good.db) / 4096))
 	RANDOM=7
 	for ((round = 0; round < 40; round++)); do
 		cp good.db bad.db
 		# Small tables lie at the ends of their pages.
 		for flip in 1 2 3; do
-			printf '%b' "\\0$((RANDOM % 4))$((RANDOM % 8))$flip" |
-				dd of=bad.db bs=1 seek=$(((1 + RANDOM % pages) * 4096 - 1 - RANDOM % 60)) conv=notrunc status=none
+			# Outside the pipeline, since a subshell gives RANDOM a new seed.
+			byte=$((RANDOM % 4))$((RANDOM % 8))$flip
+			place=$(((1 + RANDOM % pages) * 4096 - 1 - RANDOM % 60))
+			printf '%b' "\\0$byte" | dd of=bad.db bs=1 seek=$place conv=notrunc status=none
 		done
 		for view in -dg --by=thread,time --info; do
 			status=0

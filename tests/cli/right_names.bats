@@ -5,13 +5,14 @@ load helpers
 
 ONE_ID=-Wl,--build-id=0x00112233445566778899aabbccddeeff00112233
 
-# write_program FILE FUNCTION [STEP]: it spins for some 40 ms of CPU time
+# write_program FILE FUNCTION [STEP]: it spins for 40 ms of CPU time, in 40 parts, so that neither
+# the time before its exec nor a burst of interrupts counts for much
 write_program() {
 	cat >"$1" <<-EOF
 		#include <time.h>
 		volatile long sink;
-		__attribute__((noinline)) void $2(void) { for (long i = 0; i < 1000000; i++) ${3:-sink += i}; }
-		int main(void) { while (clock() < 40000) $2(); }
+		__attribute__((noinline)) void $2(void) { for (long i = 0; i < 200000; i++) ${3:-sink += i}; }
+		int main(void) { for (int i = 0; i < 40; i++) for (clock_t end = clock() + 1000; clock() < end;) $2(); }
 	EOF
 }
 
@@ -28,13 +29,33 @@ record_with_perf() {
 	bounded perf record -q -N --no-bpf-event -F 5000 "$@"
 }
 
+# record_in_turn CP_OPTION PROGRAM...: runs each as ./app, once the recorder has stored the one before
+record_in_turn() {
+	local each stored=0
+	mkdir held
+	(cd held && touch "${@:3}")
+	# shellcheck disable=SC2016
+	start_recorder operf "${TIMER[@]}" sh -c 'for each; do
+		while [ -e "held/$each" ]; do sleep 0.05; done
+		cp "$0" "$each" app && ./app
+	done' "$@"
+	for each in "${@:3}"; do
+		wait_until has_stored_apps $((++stored))
+		rm "held/$each"
+	done
+	finish "$RECORDER"
+}
+
+has_stored_apps() {
+	[[ $(sql "SELECT count(DISTINCT pid) FROM samples WHERE image = 'app'" 2>/dev/null) == "$1" ]]
+}
+
 @test "builds that share a build id and a path keep their own names and code" {
 	make_program first in_first "$ONE_ID"
 	make_program renamed in_renamed "$ONE_ID"
 	write_program other.c in_other 'sink ^= i + 77'
 	cc -O1 -o other other.c "$ONE_ID"
-	# shellcheck disable=SC2016
-	record sh -c 'for each in first renamed other; do rm -f app; cp $each app; ./app; sleep 0.3; done'
+	record_in_turn --remove-destination first renamed other
 	assert_spun "symbol = 'in_first'" 40
 	assert_spun "symbol = 'in_renamed'" 40
 	assert_spun "symbol = 'in_other'" 40
@@ -68,12 +89,12 @@ record_with_perf() {
 		#include <sys/auxv.h>
 		#include <sys/mman.h>
 		#include <time.h>
-		__attribute__((section(".far"))) void hot(void) { for (volatile int i = 0; i < 1000000; i++); }
+		__attribute__((section(".far"))) void hot(void) { for (volatile int i = 0; i < 200000; i++); }
 		int main(void) {
 			ElfW(Phdr) *segment = (void *)getauxval(AT_PHDR);
 			while (segment->p_vaddr != (long)hot) segment++;
 			void (*view)(void) = mmap(0, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, open("app", O_RDONLY), segment->p_offset);
-			while (clock() < 40000) view();
+			for (int i = 0; i < 40; i++) for (clock_t end = clock() + 1000; clock() < end;) view();
 		}
 	EOF
 	cc -O1 -fno-stack-protector -no-pie "$ONE_ID" -Wl,--section-start=.far=0x800000 -o app app.c
@@ -388,7 +409,7 @@ assert_kept_secret() {
 	cc -O1 -o other other.c -Wl,--build-id=none
 	truncate -s 64K first other
 	touch -d 2020-01-01 first other
-	record sh -c 'cp -p first app; ./app; sleep 0.3; cp -p other app; ./app; sleep 0.3'
+	record_in_turn -p first other
 	assert_spun "symbol = 'in_one'" 40
 	assert_spun "symbol = 'in_two'" 40
 }

@@ -24,6 +24,14 @@ assert_true_shares() {
 	done
 }
 
+# record_the_rest PID [OPERF_ARGUMENT]...: unlike a duration, a busy machine gives as many samples
+record_the_rest() {
+	freeze "$1"
+	start_recorder operf -e cpu-clock --pid "$@"
+	kill -CONT "$1"
+	finish "$RECORDER"
+}
+
 @test "threads of half a millisecond get their true shares by default" {
 	need_root
 	bounded operf -q "$BIN/short_tasks" 2000 500 >truth
@@ -44,8 +52,11 @@ assert_true_shares() {
 
 @test "short threads of a running process are sampled, and exports follow their weights" {
 	need_root
-	start "$BIN/short_tasks" 1000000 1800 >/dev/null
-	bounded operf -q -g -e cpu-clock --pid $! --duration 1500ms
+	# Enough to outweigh the first few, whose one sample at the usual rate always falls in lookup.
+	start "$BIN/short_tasks" 800 1800 >/dev/null
+	local server=$!
+	wait_until test "/proc/$server/exe" -ef "$BIN/short_tasks"
+	record_the_rest "$server" -g
 	assert_near "$(percent_where "symbol = 'lookup'" "$THREE")" 17 4
 	assert_between "$(covered_percent)" 80 105
 	assert_near "$(opexport --format=folded | awk '/;lookup[; ]/ { part += $NF } { all += $NF } END { print 100 * part / all }')" \
@@ -66,21 +77,21 @@ assert_true_shares() {
 }
 
 @test "a running thread that works briefly between the threads that it starts is sampled" {
-	start "$BIN/spawner" accept 1000000
-	bounded operf -q -e cpu-clock --pid $! --duration 2500ms
+	start "$BIN/spawner" accept 180 >/dev/null
+	local server=$!
+	wait_until grep -q '^Threads:.2$' "/proc/$server/status"
+	record_the_rest "$server"
 	# 0.5 of each 8.5 ms.
 	assert_between "$(percent_where "symbol = 'prepare'" "symbol IN ('prepare', 'serve')")" 3.5 9
 }
 
 @test "a running process's dozing pool is sampled beside its short threads" {
 	need_root
-	start "$BIN/short_tasks" 2000 500 0 1 20 >truth
+	# Each dozer leaves part of a period unsampled on each CPU, so it needs several whole ones.
+	start "$BIN/short_tasks" 3000 500 0 1 20 >truth
 	local server=$!
 	wait_until grep -q '^Threads:.2[12]$' "/proc/$server/status"
-	freeze "$server"
-	start_recorder operf -e cpu-clock --pid "$server"
-	kill -CONT "$server"
-	finish "$RECORDER"
+	record_the_rest "$server"
 	read -ra spent <truth
 	assert_between "$(sql "SELECT total(weight) / 10 / ${spent[3]} FROM samples WHERE comm = 'dozer'")" 55 130
 }
@@ -155,7 +166,9 @@ assert_true_shares() {
 	need_root
 	local rate
 	for rate in "" -F997; do
-		bounded operf -q $rate -e sched:sched_stat_runtime "$BIN/short_tasks" 1 1 100 >/dev/null
+		# A wake-up from another CPU accounts the time since the last hit where this task's events
+		# do not see it. The workload reads its clock so often that little goes that way.
+		bounded operf -q $rate --ring-pages 512 -e sched:sched_stat_runtime "$BIN/spawner" accept 15 >/dev/null
 		assert_between "$(sql 'SELECT total(weight) / 1e6 FROM samples')" 95 400
 		assert_between "$(covered_percent)" 99 101
 		assert_between "$(count_where 1)" 1 20000

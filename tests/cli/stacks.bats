@@ -152,7 +152,7 @@ entry_of() {
 
 # bats test_tags=threads
 @test "a stack of 40 KiB is whole by default, also in a thread that was shallow before" {
-	bounded operf --quiet -g --no-lines "$BIN/optimised" 30 medium deepening
+	bounded operf --quiet -g --no-lines --ring-pages 8192 "$BIN/optimised" 30 medium deepening
 	assert_scene medium "$MAIN;medium;inner"
 	assert_paths "comm = 'deepening' AND symbol = 'burn'" "<libc>;deepen;inner;burn" \
 		"<libc>;deepen;medium;inner;burn"
@@ -210,8 +210,9 @@ has_whole_stack() {
 	need_root
 	record -g "$BIN/framed" 60 recursive
 	local path="$MAIN;recursive;(fibonacci;){7,12}<libc>;<kernel>"
+	# Others call the second too, as when an exec or a mapping is recorded.
 	assert_paths_match "symbol GLOB '*getppid*' AND mode = 'kernel'
-		OR symbol = '__task_pid_nr_ns'" "$path"
+		OR symbol = '__task_pid_nr_ns' AND comm = 'recursive'" "$path"
 	assert_equal "$(count_paths '[[]truncated]*' "comm = 'recursive'")" 0
 	assert_equal "$(sql "SELECT count(*) FROM stacks WHERE address > '0xfffffffffffff000'
 		OR image = '[unknown]'")" 0

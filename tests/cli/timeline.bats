@@ -28,11 +28,17 @@ stored_times() {
 	DB=$1 sql "SELECT time_ns / 1000 FROM timed_samples ORDER BY 1"
 }
 
+# copy_recording DATABASE: one plain recording of hiccup serves many tests
+copy_recording() {
+	[[ -e $BIN/hiccup.db ]] || record --db "$BIN/hiccup.db" "$BIN/hiccup" >/dev/null
+	install -D -m 600 "$BIN/hiccup.db" "$1"
+}
+
 # bats test_tags=quick
 @test "a 40 ms phase stands out with no flags, and phases end within 2 ms of the truth" {
 	need_root
 	need_tools jq
-	operf --quiet -g --off-cpu --ring-pages 2048 --events cpu-clock:1000000 "$BIN/hiccup" >truth
+	operf --quiet -g --stack-size 8K --off-cpu --ring-pages 2048 --events cpu-clock:1000000 "$BIN/hiccup" >truth
 	# On a busy machine, a long wait for a CPU is rightly a phase of its own in the same function.
 	opreport --timeline --format=json | jq -r '.rows[] |
 		(.path // "" | capture("main;(?<f>serve|rehash|await_reply)").f) as $step |
@@ -59,19 +65,22 @@ stored_times() {
 @test "a phase of waiting has its state label, which pprof and the trace have too" {
 	need_root
 	need_tools jq go
-	operf --quiet --off-cpu --ring-pages 2048 "$BIN/hiccup" >/dev/null 2>&1
+	operf --quiet --off-cpu --stack-size 8K --ring-pages 2048 "$BIN/hiccup" >/dev/null 2>&1
 	sqlite3 oprofile_data/current.db "INSERT INTO label(key, value) VALUES ('state', 'dozing');
 		UPDATE context SET labels = last_insert_rowid() WHERE event IN (SELECT id FROM event WHERE is_wait)"
 	assert_contains "$(opreport --timeline | grep await_reply)" " dozing "
 	assert_contains "$(opexport --format=trace)" '"name":"[dozing]","args":{"state":"dozing"}'
 	opexport -o out.pprof
 	assert_contains "$(go tool pprof -top -cum -tagfocus=state=dozing out.pprof 2>&1)" await_reply
-	assert_lacks "$(go tool pprof -top -cum -tagignore=state=dozing out.pprof 2>&1)" clock_nanosleep
+	# Without the clock, which now and then samples the way into the sleep.
+	opexport -o waits.pprof event:off-cpu
+	run -0 go tool pprof -top -cum -tagignore=state=dozing waits.pprof
+	assert_lacks "$output" clock_nanosleep
 }
 
 @test "a stall stands out from a loop of short steps" {
 	need_tools jq
-	record -g "$BIN/hiccup" loop >/dev/null
+	record -g --stack-size 8K "$BIN/hiccup" loop >/dev/null
 	opreport --timeline --format=json >timeline.json
 	assert_between "$(jq '.rows | length' timeline.json)" 3 16
 	assert_contains "$(jq -r '.rows[].function' timeline.json)" stall
@@ -80,7 +89,7 @@ stored_times() {
 
 @test "a stall stands out also when longer gaps come all the time" {
 	need_tools jq
-	record -g "$BIN/hiccup" loop sleep >/dev/null
+	record -g --stack-size 8K "$BIN/hiccup" loop sleep >/dev/null
 	assert_contains "$(opreport --timeline --format=json | jq -r '.rows[].function')" stall
 }
 
@@ -121,11 +130,14 @@ stored_times() {
 
 @test "a run that crosses a second of the clock is divided there" {
 	need_tools jq
-	record "$BIN/hiccup" >/dev/null
-	sqlite3 oprofile_data/current.db "UPDATE run SET started = 1700000000850000000"
-	assert_equal "$(samples --to @1700000001)" "$(sql "SELECT count(*) FROM timed_samples WHERE time_ns < 15e7")"
-	assert_equal "$(opreport --from @1700000001 --by=time --format=json | jq -c '.rows[] | [.second, .samples]')" \
-		"[1,$(sql "SELECT count(*) FROM timed_samples WHERE time_ns >= 15e7")]"
+	copy_recording oprofile_data/current.db
+	local at
+	at=$(sql "SELECT time_ns FROM timed_samples ORDER BY 1 LIMIT 1 OFFSET 15")
+	sqlite3 oprofile_data/current.db "UPDATE run SET started = 1700000001000000000 - $at"
+	assert_equal "$(samples --to @1700000001)" "$(sql "SELECT count(*) FROM timed_samples WHERE time_ns < $at")"
+	assert_equal "$(opreport --from @1700000001 --by=time --format=json | jq -r '.rows[] | "\(.second)|\(.samples)"')" \
+		"$(sql "SELECT (time_ns - $at) / 1000000000 + ($at + 999999999) / 1000000000, count(*)
+			FROM timed_samples WHERE time_ns >= $at GROUP BY 1")"
 }
 
 @test "every resolution is kept, and a second stores nothing" {
@@ -155,13 +167,15 @@ stored_times() {
 	done < <(find fine -name '*.db' -type f)
 	assert_between "$files" 2 100
 	assert_equal "$(sample_times --db fine | wc -l)" "$count"
-	# Each of the three runs has one stall, so its samples lie in three groups.
-	assert_equal "$(sample_times --db fine -i rehash | awk '$1 > last + 250000 || !n { n++ } { last = $1 } END { print n }')" 3
+	# Each of the three processes has one stall, which begins over half a second after the last has ended.
+	assert_equal "$(opexport --format=perf-script --db fine -i rehash | awk '/^hiccup/ {
+		if ($2 != thread) print (!thread || $4 + 0 > last + 0.5)
+		thread = $2; last = $4 + 0 }' | xargs)" "1 1 1"
 }
 
 @test "--diff takes the same seconds of both profiles if one has no times" {
 	need_tools jq
-	record --db timed.db "$BIN/hiccup" >/dev/null
+	copy_recording timed.db
 	record --db coarse.db --resolution 1s "$BIN/hiccup" >/dev/null
 	assert_equal "$(opreport --diff coarse.db timed.db --from 0.1 --to 0.2 --format=json |
 		jq '[.rows[] | select(.kind == "row") | .new_samples] | add')" "$(samples timed.db --to 1)"
@@ -186,7 +200,7 @@ stored_times() {
 }
 
 @test "damaged times give a clear error, and reports that do not need them still work" {
-	record --db good.db "$BIN/hiccup" >/dev/null
+	copy_recording good.db
 	local damage
 	for damage in "DELETE FROM sample_time" "UPDATE sample_time SET times = substr(times, 3)" \
 		"UPDATE sample_time SET times = zeroblob(length(times))" "UPDATE sample_time SET slice = slice + 9" \
@@ -201,7 +215,7 @@ stored_times() {
 
 @test "speedscope has the samples in order" {
 	need_tools jq
-	record "$BIN/hiccup" >/dev/null
+	copy_recording oprofile_data/current.db
 	assert_equal "$(opexport --format=speedscope | jq -r '.shared.frames as $f | .profiles[0].samples[] |
 		$f[.[-1]].name' | grep -xE 'serve|rehash' | uniq | xargs)" "serve rehash serve"
 }

@@ -32,15 +32,22 @@ weight_of() {
 record_mode() {
 	need_root
 	need_tools jq
-	measured=$(record --off-cpu "${@:2}" "$BIN/wait_kinds" "$1")
+	# Small copies of the stack, so that the rings outlast a stall of the recorder.
+	measured=$(record --off-cpu --stack-size 8K "${@:2}" "$BIN/wait_kinds" "$1")
+}
+
+# One recording of that mode serves the tests that only report on it.
+use_mutex_recording() {
+	[[ -e $BIN/mutex.db ]] || record_mode mutex --db "$BIN/mutex.db"
+	install -D -m 600 "$BIN/mutex.db" oprofile_data/current.db
 }
 
 # bats test_tags=quick,threads
 @test "a mutex's waits have their time, their count and their holder" {
 	record_mode mutex
 	assert_near "$(of_lock '.blocked_ns + .runnable_ns')" "$measured" $((measured / 20))
-	assert_between "$(of_lock .blocked_ns)" 300000000 "$measured"
-	assert_between "$(of_lock .runnable_ns)" 1 $((measured / 4))
+	assert_between "$(of_lock .blocked_ns)" 390000000 "$measured"
+	assert_between "$(of_lock .runnable_ns)" 1 $((measured - 390000000))
 	assert_between "$(of_lock .count)" 18 22
 	assert_equal "$(of_lock '"\(.waker) \(.uninterruptible_ns)"')" "holder 0"
 	run -0 opreport --waits --format=csv
@@ -52,7 +59,7 @@ record_mode() {
 	record_mode long
 	assert_equal "$(of_lock '"\(.count) \(.waker) \(.waker_percent | round)"')" "1 holder 100"
 	assert_near "$(of_lock .max_ns)" "$measured" $((measured / 100))
-	assert_near "$(weight_of --focus victim waker:holder)" "$measured" $((measured / 50))
+	assert_near "$(weight_of --focus pthread_mutex_lock waker:holder)" "$measured" $((measured / 50))
 	assert_equal "$(of_lock .waker --to 1s)" holder
 }
 
@@ -106,12 +113,15 @@ attach_to_chatter() {
 	start sh -c 'exec "$1" chatter <>pipe' sh "$BIN/wait_kinds"
 	local pid=$!
 	wait_until grep -q pipe_read "/proc/$pid/stack"
-	run -0 bounded operf --off-cpu --no-lines --pid "$pid" --duration 0.3s "$@"
+	run -0 bounded nice -n "${NICENESS:-0}" operf --off-cpu --no-lines --pid "$pid" --duration 0.3s "$@"
 	assert_equal "$(of_waits listen_to '.[0].blocked_ns > 29e7' state:sleeping)" true
 }
 
 @test "attaching to a process that switches often loses no records" {
-	attach_to_chatter
+	# The rings hold 0.2 s, which must go on the recorder's own work, not on others' use of CPU or disk.
+	OPEN_FOLDER=$(mktemp -d /dev/shm/oplite-test.XXXXXX)
+	cd "$OPEN_FOLDER"
+	NICENESS=-20 attach_to_chatter
 	[[ $output != *"were lost"* ]]
 }
 
@@ -172,7 +182,7 @@ attach_to_chatter() {
 }
 
 @test "the flat reports lead with the waits, and -n and CSV keep their layout" {
-	record_mode mutex
+	use_mutex_recording
 	local view
 	for view in '' -l --modules; do
 		run -0 opreport $view
@@ -230,16 +240,17 @@ attach_to_chatter() {
 	build libkinds.so wait_kinds.c -shared -fPIC -Dmain=library_main
 	echo 'int library_main(int, char **); int main(int n, char **v) { return library_main(n, v); }' >launcher.c
 	compile launcher cc -O2 launcher.c "$PWD/libkinds.so"
-	record --off-cpu ./launcher mutex >/dev/null
+	record --off-cpu --stack-size 8K ./launcher mutex >/dev/null
 	assert_between "$(of_lock .count)" 18 22
 	record --off-cpu ./launcher spin >/dev/null
+	# The most frequent, since any one wait for a busy CPU can be the longest.
 	assert_equal "$(opreport --waits --format=json state:runnable 2>/dev/null |
-		jq -r '[.rows[] | select(.function != "clock_gettime")][0] | "\(.function) \(.caller)"')" \
+		jq -r '[.rows[] | select(.function != "clock_gettime")] | max_by(.count) | "\(.function) \(.caller)"')" \
 		"[preempted] spinner"
 }
 
 @test "--hide-kernel leaves no kernel frame, and keeps the time" {
-	record_mode mutex
+	use_mutex_recording
 	local view
 	for view in -l --by=image --by=symbol,state; do
 		assert_equal "$(weight_of "$view" --hide-kernel)" "$(weight_of "$view")"
@@ -270,7 +281,7 @@ attach_to_chatter() {
 	record --off-cpu --db a.db sleep 0.1
 	sqlite3 a.db "UPDATE label SET key = 'other' WHERE key = 'waker'"
 	assert_equal "$(weight_of a.db --by=state,waker)" "$(weight_of a.db --by=state)"
-	record_mode mutex
+	use_mutex_recording
 	run -0 opreport --diff oprofile_data/current.db oprofile_data/current.db --by=state
 	assert_contains "$output" "have waits, so the machine's speed is unknown"
 }

@@ -1,6 +1,7 @@
 /*
  * Works for 200 ms, stalls for 40, works for 200, sleeps for 100 and works for 60, by the wall
- * clock. Prints when each phase ended, in microseconds since the first began.
+ * clock, and for 10 ms of CPU time at least, so that a busy machine leaves no phase unsampled.
+ * Prints when each phase ended, in microseconds since the first began.
  * With an argument, it alternates two steps of 3 ms of CPU time, and stalls once among them.
  * With two, it also sleeps ten times, for longer than the stall.
  */
@@ -14,7 +15,9 @@ static int64_t microseconds(void)
 }
 
 #define WORK(milliseconds)                                                                         \
-	for (int64_t end = microseconds() + (milliseconds)*1000; microseconds() < end;)            \
+	for (int64_t end = microseconds() + (milliseconds)*1000,                                   \
+		     least = cpu_microseconds() + 10000;                                           \
+	     microseconds() < end || cpu_microseconds() < least;)                                  \
 	BURN(20000)
 
 SEPARATE static int64_t serve(int64_t milliseconds)

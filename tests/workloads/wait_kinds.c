@@ -11,11 +11,13 @@
  *   chatter two threads nap for 100 us at a time while a third is in `listen_to`
  */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -25,6 +27,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t held, taken;
 static int rounds = 20, hold_microseconds = 20000;
 static int64_t measured;
+static _Atomic int is_locking;
+/* Shared with a child that is to be stopped. It spins for as long as this is set. */
+static _Atomic int *keeps_spinning;
 
 INLINE int64_t now(clockid_t clock)
 {
@@ -33,12 +38,25 @@ INLINE int64_t now(clockid_t clock)
 	return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+/* Of the process's first thread. On a busy machine it can take long to begin its wait. */
+static int has_state(pid_t process, char letter)
+{
+	char path[32], text[128] = "";
+	snprintf(path, sizeof(path), "/proc/%d/stat", process);
+	int file = open(path, O_RDONLY);
+	CHECK(file >= 0 && read(file, text, sizeof(text) - 1) > 0 && !close(file));
+	return strrchr(text, ')')[2] == letter;
+}
+
 SEPARATE static void *hold(void *unused)
 {
 	prctl(PR_SET_NAME, "holder");
 	for (int i = 0; i < rounds; i++) {
 		pthread_mutex_lock(&lock);
 		sem_post(&held);
+		while (!is_locking || !has_state(getpid(), 'S'))
+			usleep(500);
+		is_locking = 0;
 		usleep((useconds_t)hold_microseconds);
 		pthread_mutex_unlock(&lock);
 		sem_wait(&taken);
@@ -50,6 +68,7 @@ SEPARATE static void victim(void)
 {
 	for (int i = 0; i < rounds; i++) {
 		sem_wait(&held);
+		is_locking = 1;
 		int64_t start = now(CLOCK_MONOTONIC);
 		pthread_mutex_lock(&lock);
 		measured += now(CLOCK_MONOTONIC) - start;
@@ -61,10 +80,21 @@ SEPARATE static void victim(void)
 SEPARATE static void *spinner(void *unused)
 {
 	int64_t start = now(CLOCK_MONOTONIC) - now(CLOCK_THREAD_CPUTIME_ID);
-	SPIN(200);
+	if (keeps_spinning)
+		*keeps_spinning = 1;
+	do {
+		SPIN(200);
+	} while (keeps_spinning && *keeps_spinning);
 	__atomic_add_fetch(&measured, now(CLOCK_MONOTONIC) - now(CLOCK_THREAD_CPUTIME_ID) - start,
 			   __ATOMIC_RELAXED);
 	return unused;
+}
+
+INLINE void outwait_parent(void)
+{
+	while (!has_state(getppid(), 'D'))
+		usleep(500);
+	usleep(200000);
 }
 
 SEPARATE static void spawn(void)
@@ -72,7 +102,7 @@ SEPARATE static void spawn(void)
 	int64_t start = now(CLOCK_MONOTONIC);
 	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): its wait is the point */
 	if (!vfork()) {
-		usleep(200000); /* NOLINT(clang-analyzer-unix.Vfork) */
+		outwait_parent(); /* NOLINT(clang-analyzer-unix.Vfork) */
 		_exit(0);
 	}
 	measured = now(CLOCK_MONOTONIC) - start;
@@ -154,11 +184,16 @@ static void wait_past_decoy(void)
 
 static void stop_spinner(void)
 {
+	keeps_spinning = mmap(NULL, sizeof(*keeps_spinning), PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	CHECK(keeps_spinning != MAP_FAILED);
 	pid_t child = start_child(spinner);
-	usleep(50000);
+	while (!*keeps_spinning)
+		usleep(10000);
 	kill(child, SIGSTOP);
 	waitpid(child, NULL, WUNTRACED);
 	usleep(300000);
+	*keeps_spinning = 0;
 	kill(child, SIGCONT);
 	waitpid(child, NULL, 0);
 }
