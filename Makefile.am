@@ -447,6 +447,7 @@ libdaemon_a_SOURCES = \
 	daemon/maps/offline.c daemon/maps/offline.h \
 	daemon/maps/processes.c daemon/maps/processes.h \
 	daemon/maps/tasks.c daemon/maps/tasks.h \
+	daemon/perf/drainer.c daemon/perf/drainer.h \
 	daemon/perf/event_set.c daemon/perf/event_set.h \
 	daemon/perf/event_source.h \
 	daemon/perf/evlist.c daemon/perf/evlist.h \

@@ -4,6 +4,7 @@
 
 #include "daemon/control/service.h"
 #include "daemon/live/live.h"
+#include "daemon/perf/drainer.h"
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/recorder/mode.h"
 #include "daemon/runtimes/runtimes.h"
@@ -161,6 +162,21 @@ static struct error *push_records(void *context, void *records)
 	return pipeline_push(recorder->pipeline, records);
 }
 
+/* The target is running by now, and SQLite syncs a new log's header, which can take seconds. */
+static struct error *begin_file(struct recorder *recorder, const struct rotation_point *first,
+				struct writer_options *writer)
+{
+	struct drainer drainer;
+	TRY(drainer_start(&drainer, &recorder->live.evlist, &recorder->records));
+	struct error *error =
+		rotation_begin(&recorder->rotation, &recorder->description, first, writer);
+	struct error *of_drainer = drainer_stop(&drainer);
+	if (!error)
+		return of_drainer;
+	error_free(of_drainer);
+	return error;
+}
+
 static struct error *start_pipeline(struct recorder *recorder, const struct rotation_point *first)
 {
 	struct pipeline_options options = {
@@ -185,7 +201,7 @@ static struct error *start_pipeline(struct recorder *recorder, const struct rota
 	if (recorder->runtimes.leftovers)
 		options.dump_keeper =
 			(struct dump_keeper){leftovers_take_dump, recorder->runtimes.leftovers};
-	TRY(rotation_begin(&recorder->rotation, &recorder->description, first, &options.writer));
+	TRY(begin_file(recorder, first, &options.writer));
 	TRY(pipeline_create(&options, &recorder->pipeline));
 	TRY(recorder->mode->add_sinks(recorder->mode, pipeline_sinks(recorder->pipeline)));
 	struct queue_worker worker = {"oplite-count", push_records, record_batch_dispose, recorder,

@@ -61,15 +61,18 @@ void record_batch_deinit(struct record_batch *records)
 	vector_free(&records->all);
 }
 
+size_t record_batch_size(const struct record_batch *records)
+{
+	return sizeof(*records) + records->all.count * sizeof(struct record) + records->stack_bytes;
+}
+
 struct error *record_batch_send(struct work_queue *queue, struct record_batch *records)
 {
 	struct record_batch *message = malloc(sizeof(*message));
 	TRY_ALLOC(message);
 	*message = *records;
 	*records = (struct record_batch){0};
-	return work_queue_send(queue, message,
-			       sizeof(*message) + message->all.count * sizeof(struct record) +
-				       message->stack_bytes);
+	return work_queue_send(queue, message, record_batch_size(message));
 }
 
 void record_batch_dispose(void *message)

@@ -183,6 +183,7 @@ struct error *record_batch_add(struct record_batch *records, struct record recor
 struct error *record_batch_add_map(struct record_batch *records, struct record record,
 				   const struct mapped_file *map, const char *path);
 void record_batch_deinit(struct record_batch *records);
+size_t record_batch_size(const struct record_batch *records);
 
 /* Of record batches that wait for the pipeline. Past it the rings fill, and count the loss. */
 enum {

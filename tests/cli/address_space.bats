@@ -129,7 +129,7 @@ replace_while_running() {
 		start ./churn go ./plugin*.so >truth
 		target=$!
 		wait_until has_state "$target" Z
-		# The rings hold seconds of this, as nothing drains them while the database is made.
+		# The rings hold seconds of this, in case the recorder must wait for a CPU.
 		start_recorder operf -e page-faults:1 --ring-pages 2048 --pid "$target"
 		touch go
 		finish "$RECORDER"

@@ -11,6 +11,28 @@ setup_file() {
 	build "$BIN/faults_on_request" faults_on_request.c
 }
 
+# bats test_tags=threads
+@test "nothing is lost while a slow disk holds up the new file" {
+	need_tools strace
+	start_target
+	taskset -cp "$(first_cpu)" "$TARGET" >/dev/null
+	# strace follows only the main thread. The ring holds two of the four bursts, and not three.
+	ASAN_OPTIONS=detect_leaks=0 start strace -o calls -e trace=fdatasync \
+		-e inject=fdatasync:delay_enter=4s:when=1 \
+		operf -q --no-lines --events page-faults:1 --ring-pages 32 --pid "$TARGET"
+	local tracer=$! burst
+	wait_until test -e oprofile_data/current.db
+	for burst in 900 900 900 900; do
+		fault $burst
+		sleep 0.8
+	done
+	kill "$TARGET"
+	finish "$tracer"
+	assert_contains "$(<calls)" DELAYED
+	assert_equal "$(sql "SELECT total(count) FROM losses")" 0.0
+	assert_between "$(count_where "symbol = 'take_faults'")" 3600 3610
+}
+
 # bats test_tags=quick
 @test "no sample is lost or doubled at a rotation, and each file stands alone" {
 	# The workload writes some 60 MB a second, so a ring holds a second of it.

@@ -85,8 +85,7 @@ two_stripped_images() {
 	start_silent_server
 	local began=$SECONDS
 	bounded opreport -l --debuginfod-limit 1s >report.out 2>report.err
-	# The default limit would take this long.
-	((SECONDS - began < 30))
+	((SECONDS - began < 10))
 	assert_equal "$(grep -c debuginfod report.err)" 1
 	assert_contains "$(<report.err)" "gave up on debuginfod at libhot.so"
 	assert_contains "$(<report.out)" libcold.so

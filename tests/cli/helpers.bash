@@ -193,3 +193,8 @@ unprivileged() {
 		bounded "$@"
 	fi
 }
+
+# The first one on which the tests may run.
+first_cpu() {
+	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+}

@@ -126,7 +126,7 @@ has_committed_past() {
 	need_root
 	mkfifo ends sleeps floods
 	local began asleep ended waking woken cpu
-	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	cpu=$(first_cpu)
 	began=$(now_ms)
 	# shellcheck disable=SC2016 # for the inner shell
 	start_recorder operf --off-cpu --callgraph=fp --ring-pages 16 taskset -c "$cpu" sh -c '
@@ -160,7 +160,7 @@ has_committed_past() {
 	need_root
 	mkfifo first second
 	local cpu
-	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	cpu=$(first_cpu)
 	# shellcheck disable=SC2016 # for the inner shell
 	run -0 bounded operf --quiet --no-lines --off-cpu --ring-pages 32 taskset -c "$cpu" sh -c '
 		{ true <first; true <second; } & echo $! >sleeper

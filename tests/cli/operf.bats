@@ -277,7 +277,7 @@ on_terminal() {
 
 @test "after a loss, a child that was forked before its parent was read again has its names" {
 	local cpu
-	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	cpu=$(first_cpu)
 	mkfifo flood parent child
 	cat >late.bash <<-'EOF'
 		: >waiting
@@ -309,7 +309,7 @@ on_terminal() {
 }
 
 @test "records that straddle the end of a small ring are whole" {
-	# Nothing drains the ring while the database is being made.
+	# So small a ring needs a recorder that has finished starting.
 	record --ring-pages 1 "$BIN/steps" await oprofile_data/current.db first 200
 	assert_between "$(count_where 1)" 200 "$(sql "SELECT counted / period + $(nproc) FROM events")"
 	assert_equal "$(distinct "pid = tid, event" 1)" "1|cpu-clock"
