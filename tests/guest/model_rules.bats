@@ -181,11 +181,15 @@ check_sampling() {
 	assert_three_to_one flat cache-misses/period=5003/u
 	# The workload is 60 million instructions.
 	assert_near "$(count_samples flat period=100003)" 600 10
-	# The period settles at the cycles in 1/1250 s, less those that sampling itself takes.
-	assert_between "$(perf_script flat -F event,period | awk '/freq/ { last = $1 }
-		END { print last }')" 1.7e5 2e5
-	assert_between "$(perf_script throttled -D | grep -c PERF_RECORD_UNTHROTTLE)" 8 13
-	assert_between "$(count_samples throttled cycles)" 80 130
+	# The period settles at the cycles in 1/1250 s, less those that sampling itself takes. This is
+	# the median, as the kernel shortens a few periods after each preemption.
+	assert_between "$(perf_script flat -F event,period | awk '/freq/ { print $1 }' | tail -n 101 |
+		sort -n | sed -n 51p)" 1.7e5 2e5
+	# The loop lasts ten ticks, and each allows ten samples. Its start-up is left out: that sleeps
+	# on shared files, and event_sched_in gives a task a new allowance whenever it wakes.
+	assert_between "$(perf_script throttled -D -F ip,sym | sed -n '/ main$/,$p' |
+		grep -c PERF_RECORD_UNTHROTTLE)" 8 13
+	assert_between "$(count_samples throttled 'U +cycles: .* main$')" 80 130
 }
 
 @test "events sample by period and by frequency, and are throttled" {
@@ -493,7 +497,7 @@ check_broken() {
 # Scenarios run in the order of their names, and this one reads the log of them all.
 scenario_zz_unloading() {
 	guest_load_model skylake
-	sleep 1000 &
+	sleep infinity &
 	guest_perf_stat attached -e cycles -p $! true
 	capture held rmmod model_pmu
 	kill $!
