@@ -89,8 +89,20 @@ guest_record() {
 	capture "$1" operf --db "$1.db" "${@:2}" proportions 10000000
 }
 
+# guest_await NAME TEXT COMMAND...: captures the command, on a workload that runs until the command
+# has printed the text. Both operf and ocount check their events ever more rarely, and the guest's
+# clock jumps ahead while a program is loaded, so a run of fixed length can miss every check.
+guest_await() {
+	# shellcheck disable=SC2016 # for the inner shell
+	capture "$1" "${@:3}" bash -c 'for _ in {1..400}; do
+		proportions 6000000; [[ $(<"$1.out") != *"$2"* ]] || break; done' bash "$1" "$2"
+}
+
 scenario_every_module() {
 	local modules lines=()
+	# The hybrid model's CPUs share one instruction count. If both were busy, each would count the
+	# other's turns and take no samples in them, and operf would rightly warn of low coverage.
+	taskset -p 1 "$BASHPID"
 	modules=/usr/lib/modules/$(uname -r)
 	umount /usr/lib/modules
 	mkdir "$modules/extra"
@@ -101,7 +113,7 @@ scenario_every_module() {
 	# model on each kernel reads them. Shorter periods spare the emulator too.
 	grep -q model_pmu_default=skylake /proc/cmdline || lines=(--no-lines)
 	guest_record_module cycles 100000000 "${lines[@]}" --events CPU_CLK_UNHALTED:900000:0:1:0
-	# Its two CPUs take long turns, so a ring must hold all that one of them samples in a turn.
+	# The ring holds the whole run, however long the recorder waits for the CPU.
 	guest_record_module stacks 22000000 --no-lines --ring-pages 4096 --stack-size 4K \
 		--events CPU_CLK_UNHALTED:200003:0:1:0 -g
 	guest_record_module misses 22000000 --no-lines --events cache-misses:10007:0:1:0
@@ -316,7 +328,7 @@ scenario_skylake_broken() {
 		[[ $fault == @(count|biased) ]] || guest_record "$fault.default"
 	done
 	guest_load_model broken=silent
-	capture instructions operf --db instructions.db -e instructions:100003 proportions 20000000
+	guest_await instructions 'gives no samples' operf --db instructions.db -e instructions:100003
 	guest_load_model
 }
 
@@ -360,7 +372,7 @@ scenario_skylake_precision() {
 	guest_record l2 -e l2_rqsts:2003:miss
 	guest_record asked -e cache-misses:pp
 	guest_record several -e cycles,instructions,branches
-	guest_record highest -e cycles:ppp
+	capture highest operf --db highest.db -e cycles:ppp proportions 1000000
 	capture reference ocount --format=csv -f reference.csv -e ref-cycles,CPU_CLK_UNHALTED.REF_TSC \
 		counted_loop 1000000
 }
@@ -397,10 +409,11 @@ scenario_skylake_precision() {
 
 scenario_spr_sharing() {
 	start_recording service operf -s --db service.db -F 99
-	guest_record beside
+	# Whenever the other recorder preempts the workload, the kernel changes its next few periods.
+	capture beside operf --db beside.db proportions 25000000
 	stop_recording
 	start_recording holder operf -s --db holder.db -e cycles:ppp -F 99
-	guest_record rival -e cycles:ppp
+	capture rival operf --db rival.db -e cycles:ppp proportions 25000000
 	stop_recording
 }
 
@@ -417,14 +430,11 @@ scenario_spr_sharing() {
 scenario_skylake_starved() {
 	local group='{r1a1,r2a1,r4a1,r8a1,cycles}:u'
 	start_recording holder operf -s --db holder.db -F 99 -e r1a1,r2a1,r4a1,r8a1
-	capture held operf --db held.db -e branches proportions 20000000
+	guest_await held 'so far' operf --db held.db -e branches
 	stop_recording
 	guest_load_model watchdog=1
-	capture operf operf --db operf.db -e "$group" proportions 20000000
-	# ocount looks ever more rarely, so one short run could fall between two looks.
-	# shellcheck disable=SC2016 # for the inner shell
-	capture ocount ocount -e "$group" bash -c 'for _ in {1..20}; do
-		proportions 20000000; [[ $(<ocount.out) != *"not being scheduled"* ]] || break; done'
+	guest_await operf 'so far' operf --db operf.db -e "$group"
+	guest_await ocount 'not being scheduled' ocount -e "$group"
 	guest_load_model
 }
 
@@ -612,7 +622,9 @@ scenario_hybrid_events() {
 	local each='taskset 1 proportions 3000000; taskset 2 proportions 3000000'
 	capture architectural operf --db architectural.db -e UNHALTED_CORE_CYCLES sh -c "$each"
 	unset LIBPFM_FORCE_PMU
-	capture lacking operf --db lacking.db -e L1-dcache-load-misses,cycles sh -c "$each"
+	# The ratio is that of CPU 0, whose counts are true only while CPU 1 is idle.
+	capture lacking taskset 1 operf --db lacking.db -e L1-dcache-load-misses,cycles \
+		sh -c 'proportions 10000000; taskset 2 proportions 3000000'
 	capture forms operf --db forms.db -e 'cpu/event=0xc0/,cpu_atom/instructions/,RETIRED_UOPS' sh -c "$each"
 	capture counts ocount --format=csv -f counts.csv -e L1-dcache-load-misses sh -c "$each"
 	capture atom ocount --format=csv -f atom.csv -e L1-dcache-load-misses taskset 2 counted_loop 1000
