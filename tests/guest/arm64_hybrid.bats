@@ -17,8 +17,12 @@ scenario_hybrid() {
 	echo 0 >/tmp/pmus/armv8_big/cpus
 	echo 1 >/tmp/pmus/armv8_little/cpus
 	mount --bind /tmp/pmus $pmus
-	capture generic operf --db generic.db -e cycles:100003:u sh -c "$work"
-	capture common operf --db common.db -e CPU_CYCLES:100003:u sh -c "$work"
+	# The emulated CPUs share one clock, so each also counts what the other runs meanwhile. That
+	# would be up to a tenth more if the recorder were not stopped. The pause, which takes no host
+	# time, lets it finish its system calls.
+	local alone="kill -STOP \$PPID; sleep 1; $work; kill -CONT \$PPID"
+	capture generic operf --db generic.db -e cycles:100003:u sh -c "$alone"
+	capture common operf --db common.db -e CPU_CYCLES:100003:u sh -c "$alone"
 	capture cpus ocount -s -c --format=csv -f cpus.csv -e instructions:u,INST_RETIRED:u sh -c "$work"
 	capture task ocount --format=csv -f task.csv -e instructions:u,INST_RETIRED:u,page-faults \
 		counted_loop 50000000
@@ -29,13 +33,12 @@ setup() {
 	use_scenario hybrid
 }
 
-# The emulated CPUs share one clock, so each also counts the little that the other runs meanwhile.
 @test "each kind of core is sampled, and --by=core keeps them apart" {
 	local name
 	for name in generic common; do
 		recall_success "$name"
-		assert_near "$(count_where 'cpu = 0')" 3000 300
-		assert_near "$(count_where 'cpu = 1')" 1000 300
+		assert_near "$(count_where "cpu = 0 AND image = 'counted_loop'")" 3000 300
+		assert_near "$(count_where "cpu = 1 AND image = 'counted_loop'")" 1000 300
 		assert_equal "$(csv_query "$(report --by=core --format=csv)" 'SELECT core, samples FROM t')" \
 			"armv8_big|$(count_where 'cpu = 0')"$'\n'"armv8_little|$(count_where 'cpu = 1')"
 		assert_lacks "$(report)" multiplexed

@@ -253,8 +253,10 @@ scenario_frequency() {
 	assert_between "$(sql 'SELECT count(DISTINCT weight / count) FROM samples')" 2 1e9
 	assert_three_to_one 1 0.5
 	assert_contains "$(report)" "count varied for 997 Hz"
+	# The loops are 1.2 billion instructions. The kernel's part of the run has no known weight: it
+	# grows while shared files are slow, and cannot be sampled while interrupts are off.
 	((!EMULATED)) ||
-		assert_near "$(sql 'SELECT total(weight) / (SELECT running_ns FROM events) FROM samples')" 1.0 0.01
+		assert_near "$(sql "SELECT total(weight) / 1.2e9 FROM samples WHERE symbol GLOB 'spin_*'")" 1.0 0.01
 }
 
 scenario_short() {
