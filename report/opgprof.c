@@ -2,7 +2,6 @@
 #include "lib/base/parse.h"
 #include "report/annotate/image_code.h"
 #include "report/common/columns.h"
-#include "report/common/labels.h"
 #include "report/common/quality_warnings.h"
 #include "report/common/query.h"
 #include "report/common/scope.h"

@@ -5,7 +5,6 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "lib/base/file.h"
 #include "lib/base/vector.h"
 
 /* Output that we read must be in English, and come without waiting on the network. */

@@ -13,7 +13,6 @@ enum probe_kind {
 	PROBE_SYSCALL,
 	PROBE_INTERVAL /* from one event to another; it has no CPU time */
 };
-extern const char *const probe_kind_names[];
 
 /* A probed function, line or system call. It has a row even if it was never hit. */
 /* The name of the probe that stands for the targets of calls through pointers. */

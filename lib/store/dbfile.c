@@ -163,16 +163,11 @@ int dbfile_rename(int folder, const char *from, const char *to)
 	return 0;
 }
 
-void dbfile_remove_sidecars(int folder, const char *name)
-{
-	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++)
-		unlinkat(folder, path_format("%s%s", name, dbfile_sidecars[i]).text, 0);
-}
-
 int dbfile_remove(int folder, const char *name)
 {
 	if (unlinkat(folder, name, 0))
 		return -1;
-	dbfile_remove_sidecars(folder, name);
+	for (size_t i = 0; i < ARRAY_LENGTH(dbfile_sidecars); i++)
+		unlinkat(folder, path_format("%s%s", name, dbfile_sidecars[i]).text, 0);
 	return 0;
 }

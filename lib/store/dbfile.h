@@ -57,6 +57,5 @@ uint64_t dbfile_earlier_number(const char *name);
  */
 int dbfile_rename(int folder, const char *from, const char *to);
 int dbfile_remove(int folder, const char *name);
-void dbfile_remove_sidecars(int folder, const char *name);
 
 #endif

@@ -160,8 +160,7 @@ enum cpu_mode {
 	MODE_GUEST,
 	MODE_HYPERVISOR,
 	MODE_IDLE,
-	MODE_RECORDER,
-	CPU_MODES
+	MODE_RECORDER
 };
 extern const char *const cpu_mode_names[];
 
@@ -174,14 +173,12 @@ enum name_source {
 	NAMES_GO_TABLE, /* complete for Go code, but not for the C code beside it */
 	NAMES_SYMBOL_TABLE,
 };
-extern const char *const name_source_names[];
 
 enum line_state {
 	LINES_NONE,
 	LINES_PENDING,
 	LINES_STORED
 };
-extern const char *const line_state_names[];
 
 struct image {
 	row_id run;
@@ -256,7 +253,6 @@ enum app_kind {
 	APP_UNKNOWN,
 	APP_RECORDER /* the operf that made this recording */
 };
-extern const char *const app_kind_names[];
 
 struct app {
 	enum app_kind kind;

@@ -23,12 +23,12 @@ const char *const image_kind_names[] = {"file",      "vdso", "anonymous", "kerne
 					"generated", "jit",  "unknown",   NULL};
 const char *const cpu_mode_names[] = {"user", "kernel",   "guest", "hypervisor",
 				      "idle", "recorder", NULL};
-const char *const name_source_names[] = {"none",     "exports",      "kernel", "minidebuginfo",
-					 "go table", "symbol table", NULL};
-const char *const line_state_names[] = {"none", "pending", "stored", NULL};
-const char *const app_kind_names[] = {"program", "kernel thread", "idle",
-				      "unknown", "recorder",      NULL};
-const char *const probe_kind_names[] = {"function", "line", "syscall", "interval", NULL};
+static const char *const name_source_names[] = {
+	"none", "exports", "kernel", "minidebuginfo", "go table", "symbol table", NULL};
+static const char *const line_state_names[] = {"none", "pending", "stored", NULL};
+static const char *const app_kind_names[] = {"program", "kernel thread", "idle",
+					     "unknown", "recorder",      NULL};
+static const char *const probe_kind_names[] = {"function", "line", "syscall", "interval", NULL};
 
 /* Enum values that are newer than their column, with the format that brought each. */
 static const struct {

@@ -103,7 +103,7 @@ struct message unnamed_remedy(const struct profile *profile, const struct image 
 		return message_format(
 			"%s%sname the folder of this build of %s.ko with --image-path", problem,
 			stop, or_empty(image->module));
-	if (has_file && image->names == NAMES_NONE && *id && image->kind == IMAGE_FILE)
+	if (image->kind == IMAGE_FILE && image->names == NAMES_NONE && *id)
 		return message_format(
 			"%s%sname a folder that has this build of it with --image-path", problem,
 			stop);

@@ -5,7 +5,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
-#include "report/common/scope.h"
 #include "report/compare/gate.h"
 #include "report/print/report_rows.h"
 #include "report/print/symbol_columns.h"

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "lib/base/escape.h"
-#include "report/common/scope.h"
 #include "report/compare/gate.h"
 #include "report/compare/timing_gate.h"
 #include "report/print/grid.h"

@@ -1,7 +1,6 @@
 /* Folded stacks, as flame graph tools read them: "app;root;...;leaf count". */
 #include <inttypes.h>
 
-#include "lib/base/escape.h"
 #include "report/aggregate/call_tree.h"
 #include "report/common/labels.h"
 #include "report/export/exporters.h"

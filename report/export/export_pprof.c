@@ -3,7 +3,7 @@
 
 #include "lib/base/build_id.h"
 #include "lib/base/escape.h"
-#include "report/common/latency.h"
+#include "lib/store/memory_labels.h"
 #include "report/common/scope.h"
 #include "report/export/call_graph.h"
 #include "report/export/exporters.h"

@@ -1,6 +1,5 @@
 #include "report/export/page_data.h"
 
-#include "report/aggregate/wait_rows.h"
 #include "report/aggregate/wait_site.h"
 #include "report/common/labels.h"
 #include "report/common/latency.h"

@@ -1,6 +1,5 @@
 #include "report/load/improve.h"
 
-#include "lib/cli/cli.h"
 #include "lib/symbolize/profile_names.h"
 #include "lib/symbolize/symbol_versions.h"
 #include "lib/symbolize/symbolize.h"

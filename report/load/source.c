@@ -3,7 +3,6 @@
 #include <glob.h>
 
 #include "lib/base/confined.h"
-#include "lib/cli/cli.h"
 #include "lib/oprofile/session.h"
 #include "lib/store/combine/merge.h"
 #include "lib/store/dbfile.h"

@@ -4,10 +4,8 @@
 
 #include "lib/base/escape.h"
 #include "lib/base/message.h"
-#include "lib/cli/moment.h"
-#include "lib/store/combine/combine.h"
+#include "lib/store/memory_labels.h"
 #include "report/common/labels.h"
-#include "report/common/latency.h"
 #include "report/common/scope.h"
 #include "report/print/metric_columns.h"
 

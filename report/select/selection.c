@@ -1,6 +1,5 @@
 #include "report/select/selection.h"
 
-#include "lib/base/text.h"
 #include "lib/store/combine/combine.h"
 #include "report/load/function_names.h"
 #include "report/load/hide_kernel.h"

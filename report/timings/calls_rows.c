@@ -1,5 +1,4 @@
 /* opreport --calls, as CSV or JSON. */
-#include "report/common/labels.h"
 #include "report/common/scope.h"
 #include "report/print/report_rows.h"
 #include "report/timings/calls.h"

@@ -1,7 +1,6 @@
 /* The rows of opreport --waits, for the newest file. */
 #include "lib/base/text.h"
 #include "report/aggregate/wait_rows.h"
-#include "report/common/labels.h"
 #include "report/top/page.h"
 
 static struct error *add_row(struct page_maker *maker, const struct wait_row *wait)

@@ -1,6 +1,5 @@
 /* --sharing: the cache lines that CPUs fight over, with who touches which part of each. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "lib/base/escape.h"
 #include "lib/cli/cli.h"

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "lib/base/escape.h"
-#include "lib/cli/cli.h"
 #include "lib/cli/moment.h"
 #include "report/aggregate/phases.h"
 #include "report/print/report_rows.h"

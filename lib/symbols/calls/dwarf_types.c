@@ -1,7 +1,6 @@
 /* Reads types from DWARF. */
 #include <dwarf.h>
 
-#include "lib/base/text.h"
 #include "lib/symbols/calls/data_type.h"
 
 enum {
