@@ -191,11 +191,6 @@ struct error *parse_list(struct pool *pool, const char *text, string_list *list)
 	return NULL;
 }
 
-static int compare_ints(const void *left, const void *right)
-{
-	return COMPARE(*(const int *)left, *(const int *)right);
-}
-
 static bool take_range(const char **text, uint64_t *first, uint64_t *last)
 {
 	if (!take_unsigned(text, first))

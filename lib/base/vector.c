@@ -21,3 +21,18 @@ bool int_list_contains(const int_list *list, int value)
 	}
 	return false;
 }
+
+int compare_ints(const void *left, const void *right)
+{
+	return COMPARE(*(const int *)left, *(const int *)right);
+}
+
+int compare_doubles(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+int compare_strings(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}

@@ -93,6 +93,11 @@ struct error *vector_reserve_bytes(void *items, size_t *capacity, size_t wanted,
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
+/* For vector_sort and qsort, in rising order. */
+int compare_ints(const void *left, const void *right);
+int compare_doubles(const void *left, const void *right);
+int compare_strings(const void *left, const void *right);
+
 bool int_list_contains(const int_list *list, int value);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "lib/base/escape.h"
 #include "lib/base/parse.h"
+#include "lib/base/text.h"
 
 struct error *parse_output_format(const char *text, enum output_format *format)
 {
@@ -66,7 +67,7 @@ void row_writer_text(struct row_writer *writer, const char *text)
 {
 	begin_cell(writer);
 	if (writer->format != FORMAT_JSON)
-		put_csv(writer->out, text ? text : "");
+		put_csv(writer->out, or_empty(text));
 	else if (text)
 		put_json(writer->out, text);
 	else

@@ -218,6 +218,11 @@ struct symbol {
 	int32_t line;
 };
 
+static inline const char *symbol_readable_name(const struct symbol *symbol)
+{
+	return symbol->demangled ? symbol->demangled : symbol->name;
+}
+
 /* A call that the compiler replaced by the function's body. */
 struct inlining {
 	row_id parent; /* the inlined function that made the call; 0 if the frame's symbol did */

@@ -71,7 +71,8 @@ static struct error *make_items(struct phase_finder *finder)
 		struct phase_item item = {finder->paths->nodes.items + path->first, path->depth,
 					  running_activity(finder), (double)span->length};
 		if (span->is_wait) {
-			const char *state = label_set_value(profile, span->moment->labels, "state");
+			const char *state =
+				label_set_value(profile, span->moment->labels, STATE_LABEL);
 			const void *entry = table_upsert(&finder->states, &state, NULL);
 			TRY_ALLOC(entry);
 			item.activity += 1 + table_index(&finder->states, entry);
@@ -134,9 +135,8 @@ static struct error *divide(struct phase_finder *finder, struct phase_range rang
 
 static const struct run *run_of(const struct phase_finder *finder)
 {
-	const struct profile *profile = finder->tracks->selection->profile;
-	return &profile->runs
-			.items[profile->events.items[finder->spans.items[0].moment->event].run];
+	return profile_run_of_event(finder->tracks->selection->profile,
+				    finder->spans.items[0].moment->event);
 }
 
 static bool follows_gap(const struct phase_finder *finder, size_t index, uint64_t shortest)

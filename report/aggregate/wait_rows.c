@@ -168,11 +168,6 @@ static struct error *add_group(struct builder *builder, struct wait_rows *rows,
 	return facts->waker ? credit_waker(builder, row, facts, time) : NULL;
 }
 
-static const struct run *run_of(const struct profile *profile, const struct moment_sample *part)
-{
-	return &profile->runs.items[profile->events.items[part->event].run];
-}
-
 static int compare_parts(const void *left, const void *right)
 {
 	return wait_parts_compare(*(const struct moment_sample *const *)left,
@@ -182,7 +177,7 @@ static int compare_parts(const void *left, const void *right)
 static struct error *add_part(struct builder *builder, const struct moment_sample *part)
 {
 	const struct selection *selection = builder->report->selection;
-	const struct run *run = run_of(selection->profile, part);
+	const struct run *run = profile_run_of_event(selection->profile, part->event);
 	const struct group_facts *facts = &builder->groups.items[part->group];
 	struct wait_row *row = table_at(&builder->rows, facts->row);
 	bool was_woken = facts->is_runnable && facts->waker;

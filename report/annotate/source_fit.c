@@ -130,7 +130,7 @@ static bool can_have_code(const struct bare_code *code, size_t number)
  */
 static struct path identifier_of(const struct symbol *symbol)
 {
-	const char *name = symbol->demangled ? symbol->demangled : symbol->name;
+	const char *name = symbol_readable_name(symbol);
 	if (!symbol->named || symbol->aliases || strchr(symbol->name, '.') ||
 	    starts_with(symbol->name, "_ZT") || strpbrk(name, "{~") || strstr(name, "operator"))
 		return (struct path){0};

@@ -167,7 +167,7 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 	else if (has_window)
 		text_add(&filters, "%s--from/--to (the recording lasted %s)",
 			 filters.length ? " and " : "",
-			 format_duration(last->first_slice * 1000000000 + last->duration).text);
+			 format_duration(last->first_slice * SECOND + last->duration).text);
 	bool names_images = query->spec.either_images.count || query->spec.apps.count ||
 			    query->spec.images.count;
 	return error_new(

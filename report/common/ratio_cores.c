@@ -4,10 +4,7 @@
 
 static bool lacks_an_event(const struct profile *profile, const char *ratio, const struct cpu *cpu)
 {
-	/* Each run writes its events after those of the one before. */
-	for (size_t i = vector_count_up_to(&profile->events, run, cpu->run);
-	     i > 1 && profile->events.items[i - 1].run == cpu->run; i--) {
-		const struct event *event = &profile->events.items[i - 1];
+	profile_for_each_of_run(event, &profile->events, cpu->run) {
 		if (cpu->core_kind && strcasestr(ratio, event->name) &&
 		    strstr(or_empty(event->absent_on), cpu->core_kind))
 			return true;

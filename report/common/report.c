@@ -55,7 +55,7 @@ struct error *check_symbol_lists(const struct selection *selection)
 			"no selected sample fell in a function that passes -i and -e; for a caller, use --focus");
 	struct suggestions near = {.typed = selection->unmatched_symbol};
 	profile_for_each(symbol, &selection->profile->symbols) {
-		const char *name = symbol->demangled ? symbol->demangled : symbol->name;
+		const char *name = symbol_readable_name(symbol);
 		suggestions_consider(&near, name, strcspn(name, "("));
 	}
 	struct text names DEINIT(text_deinit) = {0};

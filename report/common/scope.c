@@ -45,10 +45,8 @@ bool scope_has_run(const struct profile *profile, const struct selection_options
 	}
 	if (!(kinds & RUNS_OF_SAMPLES) || has_ended || is_later)
 		return false;
-	/* Each run writes its events after those of the one before. */
-	for (size_t i = vector_count_up_to(&profile->events, run, id);
-	     i > 1 && profile->events.items[i - 1].run == id; i--) {
-		if (spec_wants_event(selected->spec, &profile->events.items[i - 1]))
+	profile_for_each_of_run(event, &profile->events, id) {
+		if (spec_wants_event(selected->spec, event))
 			return true;
 	}
 	return false;

@@ -210,8 +210,7 @@ static struct error *stabilize_code_labels(struct profile *profile)
 		const struct symbol *function = &profile->symbols.items[symbol];
 		struct text name DEINIT(text_deinit) = {0};
 		stable_symbol_name(&profile->images.items[function->image],
-				   function->demangled ? function->demangled : function->name,
-				   &name);
+				   symbol_readable_name(function), &name);
 		TRY(text_check(&name));
 		TRY_ALLOC(label->value = pool_intern(&profile->strings, text_string(&name)));
 	}

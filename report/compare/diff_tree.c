@@ -90,7 +90,7 @@ static struct error *name_function(struct pool *strings, struct report *report,
 		if (demangle(symbol.name, &text))
 			TRY(take_text(strings, &text, &symbol.demangled));
 	}
-	function->stable.name = symbol.demangled ? symbol.demangled : symbol.name;
+	function->stable.name = symbol_readable_name(&symbol);
 	TRY_ALLOC(function->label = function_label(report, &symbol));
 	return pool_adopt(strings, &function->stable.name);
 }

@@ -359,11 +359,6 @@ static bool has_changed_alone(const struct noise_test *test, const struct change
 	return fabs(own) > log1p(2 * ONE_FUNCTION_DRIFT / 100) && fabs(others) < fabs(others - own);
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /*
  * Estimates overdispersion. A program has phases, and a machine's speed changes between them, so
  * functions differ by more than sampling explains. This is the least extra variance that puts two
@@ -384,12 +379,12 @@ static double measure_scatter(const struct change *functions, size_t count, doub
 	}
 	if (used < FEWEST_SCATTERED)
 		return 0;
-	qsort(sorted, used, sizeof(double), compare_numbers);
+	qsort(sorted, used, sizeof(double), compare_doubles);
 	double middle = sorted[used / 2];
 	double within = TWO_THIRDS_WITHIN + standard_errors * QUANTILE_ERROR / sqrt((double)used);
 	for (size_t i = 0; i < used; i++)
 		sorted[i] = pow((ratios[i] - middle) / within, 2) - variances[i];
-	qsort(sorted, used, sizeof(double), compare_numbers);
+	qsort(sorted, used, sizeof(double), compare_doubles);
 	return fmax(sorted[2 * used / 3], 0);
 }
 

@@ -77,7 +77,7 @@ static struct error *name_probe(struct pool *strings, const struct probe *probe,
 	stable_image_name(&image, &text);
 	TRY(text_check(&text));
 	*stable = (struct timed_function_key){pool_intern(strings, text_string(&text)),
-					      symbol.demangled ? symbol.demangled : symbol.name};
+					      symbol_readable_name(&symbol)};
 	TRY_ALLOC(stable->image);
 	return NULL;
 }
@@ -174,11 +174,6 @@ static struct error *add_side(struct matcher *matcher, enum side side)
 		TRY(vector_push(&sums[1]->buckets, *bucket));
 	}
 	return NULL;
-}
-
-static int compare_buckets(const void *left, const void *right)
-{
-	return COMPARE(((const struct bucket *)left)->least, ((const struct bucket *)right)->least);
 }
 
 static struct error *finish_side(struct matcher *matcher, enum side side)

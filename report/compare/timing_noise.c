@@ -111,14 +111,9 @@ static double cpu_share(const struct timing_row *row)
 			      : 0;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static double median_of(number_list *numbers)
 {
-	vector_sort(numbers, compare_numbers);
+	vector_sort(numbers, compare_doubles);
 	return numbers->count ? (numbers->items[numbers->count / 2] +
 				 numbers->items[(numbers->count - 1) / 2]) /
 					2

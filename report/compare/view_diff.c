@@ -247,9 +247,7 @@ static void write_event(const struct diff_report *diff, struct row_writer *write
 static void write_events(const struct diff_view *view)
 {
 	const struct diff_report *diff = view->diff;
-	struct row_writer writer = {.out = diff->out,
-				    .format = diff->options->format,
-				    .no_titles = diff->options->no_header};
+	struct row_writer writer = plain_rows(diff->options, diff->out);
 	row_writer_add_columns(&writer, "event", "kind", "old_samples", "old_weight", "new_samples",
 			       "new_weight", "change", "change_percent", "net_percent",
 			       "noise_percent", "significant", SYMBOL_COLUMNS);

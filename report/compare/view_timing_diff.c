@@ -163,9 +163,7 @@ static void write_row(struct row_writer *writer, const struct timing_diff_row *r
 
 static void write_rows(const struct diff_report *diff, const struct timing_test *test)
 {
-	struct row_writer writer = {.out = diff->out,
-				    .format = diff->options->format,
-				    .no_titles = diff->options->no_header};
+	struct row_writer writer = plain_rows(diff->options, diff->out);
 	row_writer_add_columns(&writer, "kind", "function", "image", "measure", "old", "new",
 			       "change_percent", "net_percent", "noise_percent", "significant",
 			       "exact", "old_runs", "new_runs");

@@ -115,11 +115,7 @@ static struct error *name_stacks(struct exporter *exporter)
 /* Not event_label, which depends on the other files that were read. */
 static const char *name_event(struct report *report, const struct event *event)
 {
-	/* Each run writes its events after those of the one before. */
-	const struct profile *profile = report->profile;
-	for (size_t i = vector_count_up_to(&profile->events, run, event->run);
-	     i > 1 && profile->events.items[i - 1].run == event->run; i--) {
-		const struct event *twin = &profile->events.items[i - 1];
+	profile_for_each_of_run(twin, &report->profile->events, event->run) {
 		if (twin != event && twin->name == event->name)
 			return event->requested;
 	}

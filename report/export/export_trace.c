@@ -111,7 +111,8 @@ static void write_labels(const struct trace_writer *writer, row_id set)
 static struct error *write_wait(struct trace_writer *writer, char type, const struct span *span,
 				uint64_t time)
 {
-	const char *state = label_set_value(writer->report->profile, span->moment->labels, "state");
+	const char *state =
+		label_set_value(writer->report->profile, span->moment->labels, STATE_LABEL);
 	const char *name = pool_format(&writer->report->strings, "[%s]", state ? state : "waiting");
 	TRY_ALLOC(name);
 	begin_event(writer, type, "wait", name, time);

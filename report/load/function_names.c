@@ -47,7 +47,7 @@ bool symbol_is_called(const struct symbol *symbol, const char *name)
 	bool is_own = symbol->name && starts_with(symbol->name, name) &&
 		      (!symbol->name[length] ||
 		       (symbol->name[length] == '@' && !ends_with(symbol->name, "@plt")));
-	const char *shown = symbol->demangled ? symbol->demangled : or_empty(symbol->name);
+	const char *shown = or_empty(symbol_readable_name(symbol));
 	if (symbol->name && is_name_pattern(name))
 		return !fnmatch(name, symbol->name, FNM_NOESCAPE) ||
 		       !fnmatch(name, shown, FNM_NOESCAPE);

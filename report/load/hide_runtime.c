@@ -100,7 +100,7 @@ static struct error *classify_jit_symbol(struct fold *fold, const struct frame *
 	static const char ambiguous[] = "[ambiguous: ";
 	struct profile *profile = fold->profile;
 	struct symbol symbol = profile->symbols.items[frame->symbol];
-	const char *name = symbol.demangled ? symbol.demangled : symbol.name;
+	const char *name = symbol_readable_name(&symbol);
 	struct text plain DEINIT(text_deinit) = {0};
 	if (starts_with(name, ambiguous))
 		TRY(resolve_ambiguity(name + strlen(ambiguous), &plain, code));
@@ -134,8 +134,7 @@ static struct error *classify_symbol(struct fold *fold, const struct frame *fram
 	if (fold->profile->images.items[frame->image].kind == IMAGE_JIT)
 		TRY(classify_jit_symbol(fold, frame, code));
 	const struct symbol *symbol = &fold->profile->symbols.items[frame->symbol];
-	code->task = runtime_task_of(code->runtime,
-				     symbol->demangled ? symbol->demangled : symbol->name);
+	code->task = runtime_task_of(code->runtime, symbol_readable_name(symbol));
 	fold->is_seen[code->runtime] |=
 		code->kind != CODE_NATIVE || runtime_has_symbol(code->runtime, symbol->name);
 	return NULL;

@@ -69,8 +69,7 @@ struct error *name_code_labels(struct profile *profile)
 					  image->base + frame->address));
 		else if (frame->symbol)
 			TRY_ALLOC(label->value = pool_format(&profile->strings, "%s+0x%" PRIx64,
-							     symbol->demangled ? symbol->demangled
-									       : symbol->name,
+							     symbol_readable_name(symbol),
 							     frame->address - symbol->address));
 		else if (label->frame && frame->address)
 			TRY_ALLOC(label->value = pool_format(&profile->strings, "%s+0x%" PRIx64,

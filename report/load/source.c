@@ -149,11 +149,6 @@ static struct path locate(const struct session_search *search, const char *name,
 	return search->archive ? confined_path(search->archive, path.text) : path;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* Lists oplite's sessions, and then OProfile's. */
 static struct error *list_sessions(const struct session_search *search, string_list *names)
 {
@@ -170,7 +165,7 @@ static struct error *list_sessions(const struct session_search *search, string_l
 			TRY(vector_push(names, name));
 		}
 	}
-	vector_sort(names, compare_names);
+	vector_sort(names, compare_strings);
 	return NULL;
 }
 

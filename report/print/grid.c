@@ -60,3 +60,11 @@ void grid_print_row(const struct grid *grid, size_t row, FILE *out)
 	}
 	fputc('\n', out);
 }
+
+struct error *grid_print(struct grid *grid, bool no_titles, FILE *out)
+{
+	TRY(grid_measure(grid));
+	for (size_t row = no_titles; row < grid->cells.count / grid->columns; row++)
+		grid_print_row(grid, row, out);
+	return NULL;
+}

@@ -27,5 +27,7 @@ void grid_add(struct grid *grid, const char *cell);
 /* Call it after the last cell. */
 struct error *grid_measure(struct grid *grid);
 void grid_print_row(const struct grid *grid, size_t row, FILE *out);
+/* Measures it, and prints every row. */
+struct error *grid_print(struct grid *grid, bool no_titles, FILE *out);
 
 #endif

@@ -60,9 +60,7 @@ void write_scope_member(const struct report *report)
 
 struct row_writer report_rows(const struct report *report)
 {
-	struct row_writer writer = {.out = report->out,
-				    .format = report->options->format,
-				    .no_titles = report->options->no_header};
+	struct row_writer writer = plain_rows(report->options, report->out);
 	unsigned split = report->selection->split;
 	row_writer_add_columns(&writer, "event");
 	if (split & BY_PID)

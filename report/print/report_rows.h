@@ -4,6 +4,13 @@
 
 #include "report/common/report.h"
 
+/* A writer with no columns yet, in the format that the options ask for. */
+static inline struct row_writer plain_rows(const struct view_options *options, FILE *out)
+{
+	return (struct row_writer){
+		.out = out, .format = options->format, .no_titles = options->no_header};
+}
+
 /*
  * The row writer gets a row for each cell that has samples: the counts come first, then the view's
  * own columns.

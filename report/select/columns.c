@@ -4,10 +4,7 @@
 /* Whether its run has the event twice, so that only the rate may tell them apart. */
 static bool has_twin(const struct profile *profile, const struct event *event)
 {
-	/* Each run writes its events after those of the one before. */
-	for (size_t i = vector_count_up_to(&profile->events, run, event->run);
-	     i > 1 && profile->events.items[i - 1].run == event->run; i--) {
-		const struct event *other = &profile->events.items[i - 1];
+	profile_for_each_of_run(other, &profile->events, event->run) {
 		if (other != event && other->name == event->name && other->user == event->user &&
 		    other->kernel == event->kernel && other->unit_mask == event->unit_mask)
 			return true;

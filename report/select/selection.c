@@ -22,7 +22,7 @@ static uint32_t slice_of(const struct selector *selector, const struct sample *s
 	const struct profile *profile = selector->profile;
 	if (!(selector->options->needed & BY_MINUTE))
 		return selector->options->needed & BY_TIME ? (uint32_t)sample->slice : 0;
-	const struct run *run = &profile->runs.items[profile->events.items[sample->event].run];
+	const struct run *run = profile_run_of_event(profile, sample->event);
 	uint64_t into_minute = slice_to_clock(run, sample->slice) % 60;
 	return (uint32_t)(sample->slice < run->first_slice + into_minute
 				  ? run->first_slice
@@ -456,10 +456,7 @@ bool call_is_in_window(const struct profile *profile, const struct selection_opt
 const char *group_core_kind(const struct profile *profile, const struct sample_group *group)
 {
 	row_id run = profile->tasks.items[group->key.task].run;
-	/* Each run writes its CPUs after those of the one before. */
-	for (size_t i = vector_count_up_to(&profile->cpus, run, run);
-	     run && i > 1 && profile->cpus.items[i - 1].run == run; i--) {
-		const struct cpu *cpu = &profile->cpus.items[i - 1];
+	profile_for_each_of_run(cpu, &profile->cpus, run) {
 		if (cpu->number == group->key.cpu)
 			return cpu->core_kind;
 	}

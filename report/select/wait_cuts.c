@@ -31,19 +31,15 @@ static bool labels_agree(const struct profile *profile, row_id before, row_id af
 	       (!waker || same_text(waker, label_set_value(profile, after, WAKER_LABEL)));
 }
 
-static const struct run *run_of(const struct profile *profile, const struct moment_sample *part)
-{
-	return &profile->runs.items[profile->events.items[part->event].run];
-}
-
 bool wait_cut_pass(struct wait_cut *cut, const struct selection *selection,
 		   const struct moment_sample *part, uint32_t site)
 {
 	const struct profile *profile = selection->profile;
-	const struct run *run = run_of(profile, part);
+	const struct run *run = profile_run_of_event(profile, part->event);
 	bool goes_on = cut->part && part->time == cut->time &&
 		       (part->event == cut->part->event ||
-			run_is_continued_by(profile, run_of(profile, cut->part), run)) &&
+			run_is_continued_by(
+				profile, profile_run_of_event(profile, cut->part->event), run)) &&
 		       site == cut->site && labels_agree(profile, cut->part->labels, part->labels);
 	if (goes_on)
 		cut->part = NULL;

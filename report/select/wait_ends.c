@@ -33,7 +33,7 @@ static bool is_blocked(const struct profile *profile, row_id labels)
 static bool fills_its_second(const struct profile *profile, const struct sample *row,
 			     struct sample_time time)
 {
-	const struct run *run = &profile->runs.items[profile->events.items[row->event].run];
+	const struct run *run = profile_run_of_event(profile, row->event);
 	return time.offset + time.weight + wait_end_tolerance(run, time.weight) >= SECOND;
 }
 

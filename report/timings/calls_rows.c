@@ -13,9 +13,7 @@ struct row_writer calls_rows(const struct calls_view *view, const char *name)
 		put_json_lines(view->report.out, &scope);
 		fputs(",\n\"rows\": ", view->report.out);
 	}
-	return (struct row_writer){.out = view->report.out,
-				   .format = options->format,
-				   .no_titles = options->no_header};
+	return plain_rows(options, view->report.out);
 }
 
 /* The columns that say what a row is about come first. */

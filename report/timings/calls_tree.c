@@ -233,10 +233,7 @@ static struct error *print_tree(const struct timed_tree *tree)
 			 pool_format(&report->strings, "%*s%s%s", 2 * (int)node->depth, "", name,
 				     node->is_by_pointer ? "  (by pointer; not followed)" : ""));
 	}
-	TRY(grid_measure(&grid));
-	for (size_t row = report->options->no_header; row <= tree->order.count; row++)
-		grid_print_row(&grid, row, report->out);
-	return NULL;
+	return grid_print(&grid, report->options->no_header, report->out);
 }
 
 static void write_tree(const struct timed_tree *tree)

@@ -244,7 +244,7 @@ static struct timing_row *row_of(const struct timing_rows *rows, row_id timing)
 	return position ? table_at(&rows->rows, position - 1) : NULL;
 }
 
-static int compare_buckets(const void *left, const void *right)
+int compare_buckets(const void *left, const void *right)
 {
 	return COMPARE(((const struct bucket *)left)->least, ((const struct bucket *)right)->least);
 }

@@ -59,6 +59,8 @@ struct error *timing_rows_make(const struct profile *profile,
 void timing_rows_deinit(struct timing_rows *rows);
 /* Adds its counts and times, saturating. */
 void timing_add(struct timing *sum, const struct timing *timing);
+/* For vector_sort: the shortest times first. */
+int compare_buckets(const void *left, const void *right);
 
 /* The time within which this share (0 to 1) of its timed calls ended, to 1.6%. */
 uint64_t timing_row_quantile(const struct timing_row *row, double share);

@@ -217,10 +217,7 @@ static struct error *print_edges(const struct branch_view *view)
 	add_columns(view, &grid);
 	vector_for_each(edge, &view->edges)
 		add_cells(view, &grid, edge);
-	TRY(grid_measure(&grid));
-	for (size_t row = view->report->options->no_header; row <= view->edges.count; row++)
-		grid_print_row(&grid, row, view->report->out);
-	return NULL;
+	return grid_print(&grid, view->report->options->no_header, view->report->out);
 }
 
 static struct error *write_end(struct report *report, struct row_writer *writer,
@@ -243,9 +240,7 @@ static struct error *write_end(struct report *report, struct row_writer *writer,
 static struct error *write_edges(const struct branch_view *view)
 {
 	struct report *report = view->report;
-	struct row_writer writer = {.out = report->out,
-				    .format = report->options->format,
-				    .no_titles = report->options->no_header};
+	struct row_writer writer = plain_rows(report->options, report->out);
 	row_writer_add_columns(&writer, "from", "to", "count", "mispredicted", "cycles", "percent",
 			       "mispredicted_percent", "mean_cycles", "wrong_path", "type", "event",
 			       "from_image", "from_symbol", "from_address", "from_file",

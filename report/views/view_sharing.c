@@ -49,11 +49,6 @@ static double share_of(const struct shared_lines *shared, const struct shared_li
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static int compare_ints(const void *left, const void *right)
-{
-	return COMPARE(*(const int *)left, *(const int *)right);
-}
-
 /* Gives "0-3,6", of the CPUs or else the threads. NULL if out of memory. */
 static const char *list_ids(struct report *report, const struct line_use *use,
 			    const struct line_use *end, bool of_cpus)
@@ -227,9 +222,7 @@ static struct error *write_use(struct report *report, struct row_writer *writer,
 static struct error *write_rows(struct report *report, const struct shared_lines *shared,
 				size_t shown)
 {
-	struct row_writer writer = {.out = report->out,
-				    .format = report->options->format,
-				    .no_titles = report->options->no_header};
+	struct row_writer writer = plain_rows(report->options, report->out);
 	row_writer_add_columns(&writer, "rank", "cacheline", "sharing", "line_contended", "percent",
 			       "data", "offset", "contended", "loads", "stores", "locked",
 			       "mean_latency", "pid", "tid", "comm", "cpu", "image", "symbol",

@@ -254,8 +254,7 @@ struct error *view_timeline(struct report *report)
 	TRY(tracks_make(report->selection, &timeline.tracks));
 	TRY(named_paths_make(report, &timeline.paths));
 	TRY(rank_threads(&timeline));
-	struct row_writer writer = {
-		.out = report->out, .format = options->format, .no_titles = options->no_header};
+	struct row_writer writer = plain_rows(options, report->out);
 	row_writer_add_columns(&writer, "run", "pid", "tid", "comm", "from_ns", "to_ns", "activity",
 			       "state", "samples", "running_ns", "waiting_ns", "function", "path",
 			       "path_percent", "idle_cpu");

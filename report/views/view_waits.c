@@ -44,14 +44,6 @@ static void add_site_columns(struct grid *grid, const struct wait_rows *rows)
 	grid_add_text_column(grid, "caller");
 }
 
-static struct error *print_grid(const struct report *report, struct grid *grid, size_t count)
-{
-	TRY(grid_measure(grid));
-	for (size_t row = report->options->no_header; row <= count; row++)
-		grid_print_row(grid, row, report->out);
-	return NULL;
-}
-
 static struct error *print_rows(const struct report *report, const struct wait_rows *rows)
 {
 	struct grid grid DEINIT(grid_deinit) = {0};
@@ -63,14 +55,12 @@ static struct error *print_rows(const struct report *report, const struct wait_r
 	grid_add_text_column(&grid, "woken by");
 	vector_for_each(row, &rows->all)
 		add_cells(&grid, rows, row);
-	return print_grid(report, &grid, rows->all.count);
+	return grid_print(&grid, report->options->no_header, report->out);
 }
 
 static void write_rows(const struct report *report, const struct wait_rows *rows)
 {
-	struct row_writer writer = {.out = report->out,
-				    .format = report->options->format,
-				    .no_titles = report->options->no_header};
+	struct row_writer writer = plain_rows(report->options, report->out);
 	row_writer_add_columns(&writer, "function", "caller", "blocked_ns", "runnable_ns", "count",
 			       "max_ns", "waker", "waker_percent", "uninterruptible_ns", "app");
 	report_rows_begin(report, &writer, "waits");
@@ -142,7 +132,7 @@ struct error *print_leading_waits(const struct report *summary, const struct sel
 		add_milliseconds(&grid, true, row->blocked + row->runnable);
 		add_site(&grid, &rows, row);
 	}
-	TRY(print_grid(&report, &grid, count));
+	TRY(grid_print(&grid, report.options->no_header, report.out));
 	fputc('\n', report.out);
 	return NULL;
 }

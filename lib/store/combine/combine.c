@@ -298,11 +298,6 @@ struct error *combination_load(struct combination *combination, struct profile *
 	return profile->files.count ? NULL : error_new("none of the databases could be read");
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static struct error *list_folder(const char *folder, bool with_earlier, struct pool *strings,
 				 string_list *paths)
 {
@@ -321,7 +316,7 @@ static struct error *list_folder(const char *folder, bool with_earlier, struct p
 	}
 	if (paths->count > first)
 		qsort(paths->items + first, paths->count - first, sizeof(*paths->items),
-		      compare_paths);
+		      compare_strings);
 	return NULL;
 }
 

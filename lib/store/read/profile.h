@@ -51,6 +51,16 @@ struct profile_file {
 	for (__typeof__((table)->items[0]) *(row) = (table)->items + 1;                            \
 	     (row) < (table)->items + (table)->count; (row)++)
 #define profile_id_of(row, table) ((row_id)((row) - (table)->items))
+/* The events or CPUs of one run, last first. Each run writes them after those of the one before. */
+#define profile_for_each_of_run(row, table, id)                                                    \
+	for (__typeof__((table)->items[0]) *(row) =                                                \
+		     (table)->items + vector_count_up_to(table, run, id);                          \
+	     (row) > (table)->items + 1 && (--(row))->run == (id);)
+
+static inline const struct run *profile_run_of_event(const struct profile *profile, row_id event)
+{
+	return &profile->runs.items[profile->events.items[event].run];
+}
 
 /* Start from a zeroed profile. The file stays open, as of this moment, until it is released. */
 struct error *profile_add_file(struct profile *profile, const char *path);

@@ -97,9 +97,8 @@ static struct error *queue(struct count_writer *writer, uint64_t owner, row_id e
 static int compare_weights(const void *left, const void *right)
 {
 	const struct sample_time *a = left, *b = right;
-	if (a->weight != b->weight)
-		return a->weight < b->weight ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return a->weight != b->weight ? COMPARE(a->weight, b->weight)
+				      : COMPARE(a->offset, b->offset);
 }
 
 /* An entry for each distinct weight keeps every sample's exactly, with nothing beside its time. */

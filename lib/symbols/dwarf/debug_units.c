@@ -127,9 +127,7 @@ static void find_shared_file(struct debug_units *units, const struct elf_file *f
 	if (size <= 0)
 		return;
 	struct build_id id = build_id_from_bytes(bytes, (size_t)size);
-	error_free(elf_file_open(
-		path_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.text, id.text + 2).text,
-		&units->shared_file));
+	error_free(elf_file_open(debug_path_of_build(id.text).text, &units->shared_file));
 	struct path folder = path_parent(elf_file_real_path(file).text);
 	if (!units->shared_file)
 		error_free(elf_file_open(

@@ -237,7 +237,7 @@ static struct error *list_from_header(struct cfi_index *index, const GElf_Phdr *
 static int compare_listings(const void *left, const void *right)
 {
 	const struct cfi_listing *a = left, *b = right;
-	return (a->start > b->start) - (a->start < b->start);
+	return COMPARE(a->start, b->start);
 }
 
 static void sort_listings(struct cfi_index *index)

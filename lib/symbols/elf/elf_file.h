@@ -12,6 +12,12 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
+/* Where packages install the debug file of a build. The id must not be empty. */
+static inline struct path debug_path_of_build(const char *id)
+{
+	return path_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
+}
+
 struct elf_file {
 	char *path;
 	int fd;

@@ -162,9 +162,7 @@ static struct error *search_by_build_id(struct search *search)
 	const char *id = search->wanted.text;
 	if (!is_build_id(id))
 		return NULL;
-	consider_rooted(search,
-			path_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2).text,
-			NULL);
+	consider_rooted(search, debug_path_of_build(id).text, NULL);
 	return consider_given_folders(search, id + 2, NULL);
 }
 

@@ -97,8 +97,7 @@ static struct error *open_debug_frame(struct unwind_table *table)
 	if (table->debug_frame.listings.count || !*id || build_id_is_hash(id))
 		return NULL;
 	struct elf_file *debug CLEANUP(elf_file_close) = NULL;
-	TRY(elf_file_open(path_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2).text,
-			  &debug));
+	TRY(elf_file_open(debug_path_of_build(id).text, &debug));
 	cfi_index_deinit(&table->debug_frame);
 	return !strcmp(id, debug->build_id.text)
 		       ? cfi_index_open_debug_frame(&table->debug_frame, debug)
