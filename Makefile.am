@@ -137,6 +137,7 @@ libreport_a_SOURCES = \
 	report/compare/file_match.c report/compare/file_match.h \
 	report/compare/gate.c report/compare/gate.h \
 	report/compare/noise.c report/compare/noise.h \
+	report/compare/operands.c \
 	report/compare/stable_names.c report/compare/stable_names.h \
 	report/compare/timing_gate.c report/compare/timing_gate.h \
 	report/compare/timing_match.c report/compare/timing_match.h \
@@ -267,6 +268,7 @@ libstore_a_SOURCES = \
 	lib/store/call_model.h \
 	lib/store/combine/additions.c lib/store/combine/additions.h \
 	lib/store/combine/combine.c lib/store/combine/combine.h \
+	lib/store/combine/folder.c \
 	lib/store/combine/join.c lib/store/combine/join.h \
 	lib/store/combine/merge.c lib/store/combine/merge.h \
 	lib/store/combine/parts.c lib/store/combine/parts.h \

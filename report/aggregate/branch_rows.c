@@ -1,6 +1,6 @@
 #include "report/aggregate/branch_rows.h"
 
-#include "lib/cli/cli.h"
+#include "lib/base/text.h"
 
 static struct code_place place_of(const struct profile *profile, row_id id)
 {
@@ -104,24 +104,4 @@ struct branch_site branch_sites_find(const branch_sites *sites, row_id symbol, u
 		return *before;
 	return (struct branch_site){wanted,
 				    .reached = before ? before->reached - before->taken : 0};
-}
-
-void warn_of_branch_limits(const struct selection *selection)
-{
-	uint64_t all = 0, other = 0;
-	vector_for_each(branch, &selection->branches) {
-		all += branch->is_range ? 0 : branch->count;
-		other += branch->is_range || branch->from ? 0 : branch->count;
-	}
-	if (other)
-		cli_say("warning: %s of the %s branch records are under " OTHER_LABEL_VALUE
-			", as a recording keeps only its first %s edges and ranges; record less, or fewer "
-			"kinds of branch",
-			group_digits(other).text, group_digits(all).text,
-			group_digits(MAX_BRANCHES).text);
-	if (selection->undecided_branches)
-		cli_say("warning: %s branch records are left out that may match: past %s edges and "
-			"ranges a recording keeps no thread for a new one, and past %s no addresses",
-			group_digits(selection->undecided_branches).text,
-			group_digits(MAX_THREAD_BRANCHES).text, group_digits(MAX_BRANCHES).text);
 }

@@ -38,7 +38,4 @@ struct error *branch_sites_build(const struct selection *selection, branch_sites
 /* Also for an address at which nothing begins or ends, as at a branch that was never taken. */
 struct branch_site branch_sites_find(const branch_sites *sites, row_id symbol, uint64_t address);
 
-/* Says how many branch records the selection lacks because of the recorder's limits. */
-void warn_of_branch_limits(const struct selection *selection);
-
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/cli/cli.h"
+#include "report/common/quality_warnings.h"
 #include "report/select/branches.h"
 
 enum {
@@ -96,7 +97,7 @@ struct error *branch_notes_make(const struct selection *selection, struct branch
 	const char *unfit = filter_unfit_for_branches(selection->options);
 	if (unfit && profile_has_branches(selection->profile))
 		cli_say("branches are not shown, as they cannot be chosen by %s", unfit);
-	warn_of_branch_limits(selection);
+	quality_warn_of_branches(selection);
 	TRY(branch_sites_build(selection, &notes->sites));
 	bool has_ranges = false;
 	vector_for_each(site, &notes->sites)

@@ -343,3 +343,23 @@ void quality_warn_of_lines(const struct selection *selection)
 	cli_say("warning: %.0f%% of the samples have no source line, in %s for one; lines need a file with debug data, which %s can name",
 		lacking, image->name, image->kind == IMAGE_KERNEL ? "--vmlinux" : "--image-path");
 }
+
+void quality_warn_of_branches(const struct selection *selection)
+{
+	uint64_t all = 0, other = 0;
+	vector_for_each(branch, &selection->branches) {
+		all += branch->is_range ? 0 : branch->count;
+		other += branch->is_range || branch->from ? 0 : branch->count;
+	}
+	if (other)
+		cli_say("warning: %s of the %s branch records are under " OTHER_LABEL_VALUE
+			", as a recording keeps only its first %s edges and ranges; record less, or fewer "
+			"kinds of branch",
+			group_digits(other).text, group_digits(all).text,
+			group_digits(MAX_BRANCHES).text);
+	if (selection->undecided_branches)
+		cli_say("warning: %s branch records are left out that may match: past %s edges and "
+			"ranges a recording keeps no thread for a new one, and past %s no addresses",
+			group_digits(selection->undecided_branches).text,
+			group_digits(MAX_THREAD_BRANCHES).text, group_digits(MAX_BRANCHES).text);
+}

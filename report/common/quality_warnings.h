@@ -49,6 +49,8 @@ void quality_warn_of_key(const struct selection *selection, const char *key);
 /* For a report that shows source lines, if most samples have none. */
 void quality_warn_of_lines(const struct selection *selection);
 
+/* Says how many branch records the selection lacks because of the recorder's limits. */
+void quality_warn_of_branches(const struct selection *selection);
 /* Only the caveats that hold for any view: unfinished runs, and the recorder's stored warnings. */
 void quality_warn_of_runs(const struct profile *profile, bool of_calls, struct text *remarks);
 

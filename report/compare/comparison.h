@@ -79,7 +79,12 @@ struct comparison {
 	VECTOR(struct compared_event) events;
 };
 
+/* operands.c */
 bool has_braces(char *const *operands);
+/* The first step of comparison_load: gives each side its words, and `common` the rest. */
+struct error *comparison_split_operands(struct comparison *comparison, const struct query *query,
+					char *const *operands, string_list *common);
+
 /*
  * The operands are `COMMON { OLD } { NEW }`, or else the two of them that name profiles are OLD and
  * NEW, which default to the previous and the current session. The query must not have been through

@@ -6,6 +6,7 @@
 #include "lib/symbols/find/binary.h"
 #include "report/aggregate/branch_rows.h"
 #include "report/common/labels.h"
+#include "report/common/quality_warnings.h"
 #include "report/print/grid.h"
 #include "report/print/report_rows.h"
 #include "report/views/views.h"
@@ -315,7 +316,7 @@ struct error *view_branches(struct report *report)
 	struct branch_view view DEINIT(branch_view_deinit) = {.report = report};
 	TRY(find_edges(&view));
 	say_kinds(&view);
-	warn_of_branch_limits(report->selection);
+	quality_warn_of_branches(report->selection);
 	explain_emptiness(&view);
 	return report->options->format == FORMAT_TEXT ? print_edges(&view) : write_edges(&view);
 }

@@ -54,7 +54,7 @@ enum run_presence profile_find_run(const struct profile *profile, const struct r
 struct error *combination_skip_present(struct combination *combination,
 				       const struct profile *profile, bool *has_grown);
 
-/* Adds the paths that a folder stands for, by name. Its earlier-N.db are unrelated recordings. */
+/* folder.c. Adds a folder's databases by name, but not its earlier-N.db, which are unrelated. */
 struct error *list_databases(const char *folder, struct pool *strings, string_list *paths);
 /* The same with those. */
 struct error *list_all_databases(const char *folder, struct pool *strings, string_list *paths);
