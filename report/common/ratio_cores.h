@@ -4,8 +4,10 @@
 
 #include "report/common/query.h"
 
-/* Narrows the query to those cores, if there are others, and says so. */
-/* The formula is the text of --ratio, or the definitions of metrics. */
+/*
+ * Narrows the query to those cores, if there are others, and says so. `formula` is the query's own
+ * text of --ratio, or else the names of the events that metrics use.
+ */
 struct error *keep_to_common_cores(struct query *query, const struct profile *profile,
 				   const char *formula);
 

@@ -115,8 +115,8 @@ static struct error *reopen_mixed_images(struct profile *profile)
 }
 
 /*
- * Release 1.0 marked an image as having its lines even if reading them failed, as it did for every
- * compressed debug file from elfutils 0.189 on. Such an image has no line at all.
+ * A format 1 file may mark an image as having its lines although they could not be read, as from a
+ * compressed debug file. Such an image has no line at all.
  */
 static struct error *reopen_lineless_images(struct profile *profile)
 {

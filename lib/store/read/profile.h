@@ -37,8 +37,7 @@ struct profile_file {
 	uid_t writer; /* its owner, or ANY_USER if others may have written to it too */
 	/* Its rows have the ids from first[table] + 1 to first[table] + count[table]. */
 	row_id first[TABLE_COUNT], count[TABLE_COUNT];
-	/* If only leaves were loaded: in place of that, the id for each of its frames and stacks.
-	 */
+	/* In place of that if only leaves were loaded: the id of each frame and stack. */
 	id_list leaves[TABLE_COUNT];
 	struct profile_source *source;
 	/* It is no database: its rows were made from another format, and these are its samples. */
@@ -104,8 +103,7 @@ struct profile_scan {
 	uint64_t first_slice, end_slice; /* for a detailed scan */
 	struct error *(*on_sample)(void *context, const struct sample *sample);
 	void *context;
-	bool with_times; /* for a detailed scan: give `times` to the samples of runs that have them
-			  */
+	bool with_times; /* for a detailed scan: samples get `times` if their run has them */
 };
 
 /* Stands in for the files of a profile that has too many to keep open. */

@@ -2,29 +2,30 @@
 
 #include "lib/store/schema.h"
 
-struct error *row_inserter_init(struct row_inserter *writer, const struct connection *connection)
+struct error *row_inserter_init(struct row_inserter *inserter, const struct connection *connection)
 {
-	writer->connection = connection;
+	inserter->connection = connection;
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
 		int64_t last;
 		TRY(connection_get_last_id(connection, table_layouts[table].name, &last));
-		struct written_table *written = &writer->tables[table];
+		struct written_table *written = &inserter->tables[table];
 		written->last_id = (row_id)last;
 		if (block_tables[table])
-			TRY(block_writer_init(&written->blocks, writer, table, &written->last_id));
+			TRY(block_writer_init(&written->blocks, inserter, table,
+					      &written->last_id));
 	}
 	return NULL;
 }
 
-void row_inserter_deinit(struct row_inserter *writer)
+void row_inserter_deinit(struct row_inserter *inserter)
 {
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-		sqlite3_finalize(writer->tables[table].put);
-		block_writer_deinit(&writer->tables[table].blocks);
+		sqlite3_finalize(inserter->tables[table].put);
+		block_writer_deinit(&inserter->tables[table].blocks);
 	}
 }
 
-static struct error *prepare(const struct row_inserter *writer, const struct table_layout *layout,
+static struct error *prepare(const struct row_inserter *inserter, const struct table_layout *layout,
 			     sqlite3_stmt **statement)
 {
 	struct text sql DEINIT(text_deinit) = {0};
@@ -37,7 +38,7 @@ static struct error *prepare(const struct row_inserter *writer, const struct tab
 	}
 	text_add(&sql, ")");
 	TRY(text_check(&sql));
-	return connection_prepare(writer->connection, sql.data, statement);
+	return connection_prepare(inserter->connection, sql.data, statement);
 }
 
 static void bind_column(sqlite3_stmt *statement, int place, const struct column *column,
@@ -80,37 +81,37 @@ static void bind_column(sqlite3_stmt *statement, int place, const struct column 
 	}
 }
 
-struct error *row_inserter_write(struct row_inserter *writer, enum table_id table, const void *row,
-				 row_id id)
+struct error *row_inserter_write(struct row_inserter *inserter, enum table_id table,
+				 const void *row, row_id id)
 {
 	const struct table_layout *layout = &table_layouts[table];
-	sqlite3_stmt **statement = &writer->tables[table].put;
+	sqlite3_stmt **statement = &inserter->tables[table].put;
 	if (!*statement)
-		TRY(prepare(writer, layout, statement));
+		TRY(prepare(inserter, layout, statement));
 	sqlite3_bind_int64(*statement, 1, id);
 	for (size_t i = 0; i < layout->column_count; i++)
 		bind_column(*statement, (int)i + 2, &layout->columns[i],
 			    (const char *)row + layout->columns[i].offset);
-	return connection_execute(writer->connection, *statement);
+	return connection_execute(inserter->connection, *statement);
 }
 
-struct error *row_inserter_put(struct row_inserter *writer, enum table_id table, const void *row,
+struct error *row_inserter_put(struct row_inserter *inserter, enum table_id table, const void *row,
 			       row_id *id)
 {
-	struct written_table *written = &writer->tables[table];
+	struct written_table *written = &inserter->tables[table];
 	bool is_new = !*id;
 	*id = is_new ? ++written->last_id : *id;
 	if (!block_tables[table])
-		return row_inserter_write(writer, table, row, *id);
+		return row_inserter_write(inserter, table, row, *id);
 	return is_new ? block_writer_add(&written->blocks, row, *id)
 		      : block_writer_replace(&written->blocks, row, *id);
 }
 
-struct error *row_inserter_flush(struct row_inserter *writer)
+struct error *row_inserter_flush(struct row_inserter *inserter)
 {
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
 		if (block_tables[table])
-			TRY(block_writer_flush(&writer->tables[table].blocks));
+			TRY(block_writer_flush(&inserter->tables[table].blocks));
 	}
 	return NULL;
 }

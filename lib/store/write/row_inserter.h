@@ -16,15 +16,15 @@ struct row_inserter {
 };
 
 /* Start from a zeroed one, and deinit it also if this fails. */
-struct error *row_inserter_init(struct row_inserter *writer, const struct connection *connection);
-void row_inserter_deinit(struct row_inserter *writer);
+struct error *row_inserter_init(struct row_inserter *inserter, const struct connection *connection);
+void row_inserter_deinit(struct row_inserter *inserter);
 /* Adds the row and sets *id if that is 0; otherwise replaces that row. */
-struct error *row_inserter_put(struct row_inserter *writer, enum table_id table, const void *row,
+struct error *row_inserter_put(struct row_inserter *inserter, enum table_id table, const void *row,
 			       row_id *id);
 /* For block_writer.c: writes a loose row now. */
-struct error *row_inserter_write(struct row_inserter *writer, enum table_id table, const void *row,
-				 row_id id);
+struct error *row_inserter_write(struct row_inserter *inserter, enum table_id table,
+				 const void *row, row_id id);
 /* Before a commit. */
-struct error *row_inserter_flush(struct row_inserter *writer);
+struct error *row_inserter_flush(struct row_inserter *inserter);
 
 #endif

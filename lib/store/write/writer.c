@@ -21,7 +21,7 @@ struct store {
 	struct run run;
 	row_id run_id;
 	struct table contexts;
-	struct wal log;
+	struct wal wal;
 	VECTOR(struct loss) dropped;   /* by event, while the WAL is full */
 	uint64_t accounted, committed; /* samples, whether stored or counted as missing */
 	bool has_begun;
@@ -198,7 +198,7 @@ static struct error *write_dropped(struct store *store)
 struct error *store_add_samples(struct store *store, uint64_t slice, const struct sample *samples,
 				size_t count)
 {
-	if (store->log.is_full)
+	if (store->wal.is_full)
 		return drop_samples(store, slice, samples, count);
 	TRY(write_dropped(store));
 	slice += store->run.first_slice;
@@ -314,7 +314,7 @@ struct error *store_commit(struct store *store, uint64_t duration)
 {
 	TRY(put_run(store, duration));
 	bool has_committed;
-	struct error *error = wal_commit(&store->log, &store->connection, &has_committed);
+	struct error *error = wal_commit(&store->wal, &store->connection, &has_committed);
 	if (has_committed)
 		note_commit(store);
 	return error;
