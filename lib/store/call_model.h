@@ -14,10 +14,10 @@ enum probe_kind {
 	PROBE_INTERVAL /* from one event to another; it has no CPU time */
 };
 
-/* A probed function, line or system call. It has a row even if it was never hit. */
 /* The name of the probe that stands for the targets of calls through pointers. */
 #define POINTER_CALLEE "[pointer]"
 
+/* A probed function, line or system call. It has a row even if it was never hit. */
 struct probe {
 	row_id run;
 	enum probe_kind kind;

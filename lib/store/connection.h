@@ -60,8 +60,8 @@ struct error *connection_is_in_wal(const struct connection *connection, bool *is
 void connection_set_step_limit(struct connection *connection, uint64_t bytes);
 /* Refuses a table whose values would have to be computed. */
 struct error *connection_check_table(const struct connection *connection, const char *table);
-/* The same for all that is read in order to load a table's rows. */
 struct table_layout;
+/* The same for all that is read in order to load a table's rows. */
 struct error *connection_check_sources(const struct connection *connection,
 				       const struct table_layout *layout);
 /* Refuses a file that is not ours, or is of a newer format. */

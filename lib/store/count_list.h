@@ -2,8 +2,8 @@
  * The `counts` column of `sample` and `total`: a JSON array with no spaces, whose entries are
  * STACK, [STACK,COUNT] or [STACK,COUNT,WEIGHT]. The count is otherwise 1, and the weight is the
  * count times the event's period. STACK counts from the row's `base`, and is short because the
- * writer sorts the stacks. A row for each entry took twice the space and twenty times as long to
- * write. Private to lib/store.
+ * writer sorts the stacks. A row for each entry would take twice the space, and twenty times as
+ * long to write. Private to lib/store.
  */
 #ifndef OPLITE_STORE_COUNT_LIST_H
 #define OPLITE_STORE_COUNT_LIST_H

@@ -29,7 +29,7 @@ void part_list_free(struct part_list *list);
 
 struct error *part_open(struct part *part);
 void part_close(struct part *part);
-/* Turns an optional part's error into a warning, which ends with the consequence. */
+/* Turns an optional part's error into a warning, which begins with the consequence. */
 struct error *skip_bad_part(const struct part_list *list, const struct part *part,
 			    struct error *error, const char *consequence);
 

@@ -47,11 +47,11 @@ struct error *store_commit(struct store *store, uint64_t duration);
 struct error *store_commit_finished(struct store *store, uint64_t duration);
 /* After that: checkpoints and removes the WAL, unless a reader prevents it. */
 struct error *store_leave_log(struct store *store);
-/* Checkpoints a file that was renamed without its WAL. What is uncommitted is dropped. */
-struct error *store_empty_log(struct store *store);
 /* Both of these. */
 struct error *store_finish(struct store *store, uint64_t duration);
 
+/* Checkpoints a file that was renamed without its WAL. What is uncommitted is dropped. */
+struct error *store_empty_log(struct store *store);
 /* For compaction: the tasks and stacks so far get no more samples, so their caches are freed. */
 void store_reset_id_cache(struct store *store);
 /* Of the file once its WAL is checkpointed. */
