@@ -123,11 +123,6 @@ static struct error *add_pair(struct call_graph *graph, const struct selected_pa
 	return NULL;
 }
 
-static const struct frame *top_frame(const struct profile *profile, row_id stack)
-{
-	return &profile->frames.items[profile->stacks.items[stack].frame];
-}
-
 static bool is_selected(const struct selection *selection, const struct timing *timing,
 			row_id stack)
 {
@@ -135,7 +130,7 @@ static bool is_selected(const struct selection *selection, const struct timing *
 	const struct selection_options *options = selection->options;
 	const struct task *task = &profile->tasks.items[timing->task];
 	const struct app *app = &profile->apps.items[task->app];
-	const struct frame *entry = top_frame(profile, stack);
+	const struct frame *entry = profile_top_frame(profile, stack);
 	const struct image *image = &profile->images.items[entry->image];
 	return (!options->focus || selection->focus_calls.items[stack]) &&
 	       (!options->own_code_only || counts_as_own_code(options, app, image)) &&
@@ -152,8 +147,9 @@ static struct error *add_timing(struct call_graph *graph, const struct timing *t
 	row_id site = profile->stacks.items[stack].parent;
 	uint32_t entry;
 	struct graph_arc_key key;
-	TRY(find_location(graph, app, top_frame(profile, stack), &entry));
-	TRY(find_location(graph, app, site ? top_frame(profile, site) : NULL, &key.location));
+	TRY(find_location(graph, app, profile_top_frame(profile, stack), &entry));
+	TRY(find_location(graph, app, site ? profile_top_frame(profile, site) : NULL,
+			  &key.location));
 	graph_location_at(graph, entry)->probed_time += timing->self;
 	key.callee = graph_location_at(graph, entry)->key.function;
 	graph_function_at(graph, key.callee)->is_probed = graph->has_timings = true;

@@ -58,31 +58,27 @@ static struct error *make_frame(struct stack_maker *maker, const struct probe *p
 	return NULL;
 }
 
-static const struct frame *top_frame(const struct profile *profile, row_id stack)
-{
-	return &profile->frames.items[profile->stacks.items[stack].frame];
-}
-
 static struct error *find_stack(struct stack_maker *maker, const struct timing *timing, row_id *id)
 {
 	struct profile *profile = maker->profile;
 	const struct probe *probe = &profile->probes.items[timing->probe];
 	struct stack stack = profile->stacks.items[timing->stack];
 	/* A callee's stack ends at the target of the call instruction, which may be only a stub. */
-	const char *top = profile->symbols.items[top_frame(profile, timing->stack)->symbol].name;
+	const char *top =
+		profile->symbols.items[profile_top_frame(profile, timing->stack)->symbol].name;
 	bool is_behind_stub = top && ends_with(top, "@plt") && probe->name != top;
 	if (probe->kind == PROBE_SYSCALL || probe->kind == PROBE_INTERVAL || !timing->stack ||
 	    is_behind_stub) {
 		/* A system call's backtrace runs on into the kernel's tracing code. */
 		stack.parent = timing->stack;
 		while (stack.parent &&
-		       profile->images.items[top_frame(profile, stack.parent)->image].mode !=
-			       MODE_USER)
+		       profile->images.items[profile_top_frame(profile, stack.parent)->image]
+				       .mode != MODE_USER)
 			stack.parent = profile->stacks.items[stack.parent].parent;
 		TRY(make_frame(maker, probe, &stack.frame));
-	} else if (top_frame(profile, timing->stack)->inlining) {
+	} else if (profile_top_frame(profile, timing->stack)->inlining) {
 		/* The time is the function's, and not that of what was inlined at its entry. */
-		struct frame frame = *top_frame(profile, timing->stack);
+		struct frame frame = *profile_top_frame(profile, timing->stack);
 		frame.inlining = 0;
 		frame.file = profile->symbols.items[frame.symbol].file;
 		frame.line = profile->symbols.items[frame.symbol].line;

@@ -95,7 +95,7 @@ static void draw_title(const struct browser *browser)
 	if (feed->wanted.window && feed->span < 120 * SECOND)
 		snprintf(span.text, sizeof(span.text), "%d s", (int)(feed->span / SECOND));
 	const struct selection_options *chosen = &feed->query->selected;
-	bool is_cut = chosen->first_slice || chosen->from || chosen->end_slice != UINT64_MAX;
+	bool is_cut = selection_has_window(chosen);
 	pen_text(&pen, LOOK_PLAIN,
 		 message_format(" %s %s, %s sample%s of %s  ",
 				feed->wanted.window ? "last"

@@ -61,6 +61,11 @@ static inline const struct run *profile_run_of_event(const struct profile *profi
 	return &profile->runs.items[profile->events.items[event].run];
 }
 
+static inline const struct frame *profile_top_frame(const struct profile *profile, row_id stack)
+{
+	return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
 /* Start from a zeroed profile. The file stays open, as of this moment, until it is released. */
 struct error *profile_add_file(struct profile *profile, const char *path);
 /* The same for a file in an archive: nothing beside it is read or made. */
