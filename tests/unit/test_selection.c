@@ -1,4 +1,5 @@
 #include "lib/store/time_list.h"
+#include "report/export/call_graph.h"
 #include "report/select/selection.h"
 #include "tests/unit/unit.h"
 
@@ -284,10 +285,34 @@ static void the_shortest_waits_keep_a_length(void **state)
 		assert_int_equal(times[i].weight, lengths[i]);
 }
 
+static void a_label_filter_chooses_the_timed_calls_of_a_call_graph(void **state)
+{
+	(void)state;
+	struct fixture fixture DEINIT(fixture_deinit) = {0};
+	fixture_init(&fixture);
+	struct profile *profile = &fixture.profile;
+	ADD(probes, .run = 1, .kind = PROBE_FUNCTION, .name = "work");
+	ADD(labels, .key = "size", .value = "1");
+	ADD(labels, .key = "size", .value = "2");
+	ADD(timings, .probe = 1, .task = 1, .stack = WORK, .labels = 1, .calls = 3, .wall = 30);
+	ADD(timings, .probe = 1, .task = 1, .stack = WORK, .labels = 2, .calls = 7, .wall = 70);
+	assert_ok(spec_add_word(&fixture.spec, "size:1"));
+	assert_ok(spec_find_labels(&fixture.spec, profile));
+	const struct selection *selection = select_again(&fixture);
+	struct call_graph graph DEINIT(call_graph_deinit) = CALL_GRAPH_OF(selection);
+	assert_ok(call_graph_build(&graph, true));
+	assert_ok(call_graph_add_arcs(&graph));
+	assert_int_equal(graph.arcs.rows.count, 1);
+	const struct graph_arc *arc = table_at(&graph.arcs.rows, 0);
+	assert_int_equal(arc->calls, 3);
+	assert_int_equal(arc->probed_time, 30);
+}
+
 int run_selection_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_shortest_waits_keep_a_length),
+		cmocka_unit_test(a_label_filter_chooses_the_timed_calls_of_a_call_graph),
 		cmocka_unit_test(random_filters_select_what_a_plain_loop_does),
 		cmocka_unit_test(off_cpu_time_joins_the_clock_unless_it_is_kept_apart),
 		cmocka_unit_test(an_image_filter_moves_a_wait_to_its_caller_but_not_past_the_focus),
