@@ -136,6 +136,7 @@ static bool is_selected(const struct selection *selection, const struct timing *
 	       (!options->own_code_only || counts_as_own_code(options, app, image)) &&
 	       selection_wants_symbol(selection, entry->symbol) &&
 	       spec_wants_task(options->spec, task, timing->cpu) &&
+	       spec_wants_mode(options->spec, image->mode) &&
 	       spec_wants_labels(options->spec, profile, timing->labels) &&
 	       spec_wants_matches(options->spec, spec_match_app(options->spec, app),
 				  spec_match_image(options->spec, image));

@@ -34,6 +34,12 @@ struct error *spec_add_word(struct profile_spec *spec, const char *word);
 struct error *spec_find_labels(struct profile_spec *spec, const struct profile *profile);
 
 bool spec_wants_labels(const struct profile_spec *spec, const struct profile *profile, row_id set);
+
+static inline bool spec_wants_mode(const struct profile_spec *spec, enum cpu_mode mode)
+{
+	return !spec->modes || (spec->modes >> mode & 1);
+}
+
 bool spec_wants_host(const struct profile_spec *spec, const char *host);
 bool spec_wants_event(const struct profile_spec *spec, const struct event *event);
 bool spec_wants_task(const struct profile_spec *spec, const struct task *task, int cpu);

@@ -27,8 +27,7 @@ static bool wants_code(const struct selector *selector, const struct branch *bra
 		&profile->frames.items[branch->is_range ? branch->to : branch->from];
 	const struct image *image = &profile->images.items[frame->image];
 	row_id app = profile->tasks.items[branch->task].app;
-	if (spec->modes &&
-	    !(spec->modes >> sample_mode(&profile->apps.items[app], image, frame) & 1))
+	if (!spec_wants_mode(spec, sample_mode(&profile->apps.items[app], image, frame)))
 		return false;
 	if (selector->options->own_code_only && image->path != profile->apps.items[app].path)
 		return false;

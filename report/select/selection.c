@@ -56,7 +56,7 @@ static bool is_wanted(const struct selector *selector, const struct sample *samp
 		const struct frame *frame = &profile->frames.items[frame_id];
 		enum cpu_mode shown = sample_mode(&profile->apps.items[sample->app],
 						  &profile->images.items[frame->image], frame);
-		if (!(spec->modes >> unfolded_mode(shown, is_folded(selector, sample)) & 1))
+		if (!spec_wants_mode(spec, unfolded_mode(shown, is_folded(selector, sample))))
 			return false;
 	}
 	row_id image = profile->frames.items[owner_id].image;

@@ -1,6 +1,7 @@
 #include "lib/store/time_list.h"
 #include "report/export/call_graph.h"
 #include "report/select/selection.h"
+#include "report/timings/timing_rows.h"
 #include "tests/unit/unit.h"
 
 /* The ids of the rows below. A function's symbol, frame and stack have one id. */
@@ -308,11 +309,39 @@ static void a_label_filter_chooses_the_timed_calls_of_a_call_graph(void **state)
 	assert_int_equal(arc->probed_time, 30);
 }
 
+static void a_mode_filter_chooses_timed_calls(void **state)
+{
+	(void)state;
+	struct fixture fixture DEINIT(fixture_deinit) = {0};
+	fixture_init(&fixture);
+	struct profile *profile = &fixture.profile;
+	profile->images.items[LIBC].mode = MODE_KERNEL;
+	ADD(probes, .run = 1, .name = "work");
+	ADD(probes, .run = 1, .name = "block", .in_kernel = true);
+	ADD(timings, .probe = 1, .task = 1, .stack = WORK, .calls = 3);
+	ADD(timings, .probe = 2, .task = 1, .stack = BLOCK, .calls = 7);
+	for (int in_kernel = 0; in_kernel < 2; in_kernel++) {
+		assert_ok(spec_add_word(&fixture.spec, in_kernel ? "mode:kernel" : "mode:user"));
+		struct timing_rows rows DEINIT(timing_rows_deinit) = {0};
+		assert_ok(timing_rows_make(profile, &fixture.options, 0, CALLS_BY_FUNCTION, &rows));
+		assert_int_equal(rows.sorted.count, 1);
+		assert_int_equal(rows.sorted.items[0]->sum.calls, in_kernel ? 7 : 3);
+		const struct selection *selection = select_again(&fixture);
+		struct call_graph graph DEINIT(call_graph_deinit) = CALL_GRAPH_OF(selection);
+		assert_ok(call_graph_build(&graph, true));
+		assert_ok(call_graph_add_arcs(&graph));
+		assert_int_equal(graph.arcs.rows.count, 1);
+		const struct graph_arc *arc = table_at(&graph.arcs.rows, 0);
+		assert_int_equal(arc->calls, in_kernel ? 7 : 3);
+	}
+}
+
 int run_selection_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_shortest_waits_keep_a_length),
 		cmocka_unit_test(a_label_filter_chooses_the_timed_calls_of_a_call_graph),
+		cmocka_unit_test(a_mode_filter_chooses_timed_calls),
 		cmocka_unit_test(random_filters_select_what_a_plain_loop_does),
 		cmocka_unit_test(off_cpu_time_joins_the_clock_unless_it_is_kept_apart),
 		cmocka_unit_test(an_image_filter_moves_a_wait_to_its_caller_but_not_past_the_focus),
