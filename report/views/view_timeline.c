@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "lib/base/escape.h"
-#include "lib/cli/cli.h"
 #include "lib/cli/moment.h"
 #include "report/aggregate/phases.h"
 #include "report/print/report_rows.h"
@@ -255,8 +254,7 @@ struct error *view_timeline(struct report *report)
 	TRY(tracks_make(report->selection, &timeline.tracks));
 	TRY(named_paths_make(report, &timeline.paths));
 	TRY(rank_threads(&timeline));
-	struct row_writer writer = {
-		.out = report->out, .format = options->format, .no_titles = options->no_header};
+	struct row_writer writer = plain_rows(options, report->out);
 	row_writer_add_columns(&writer, "run", "pid", "tid", "comm", "from_ns", "to_ns", "activity",
 			       "state", "samples", "running_ns", "waiting_ns", "function", "path",
 			       "path_percent", "idle_cpu");

@@ -37,8 +37,7 @@ struct profile_file {
 	uid_t writer; /* its owner, or ANY_USER if others may have written to it too */
 	/* Its rows have the ids from first[table] + 1 to first[table] + count[table]. */
 	row_id first[TABLE_COUNT], count[TABLE_COUNT];
-	/* If only leaves were loaded: in place of that, the id for each of its frames and stacks.
-	 */
+	/* In place of that if only leaves were loaded: the id of each frame and stack. */
 	id_list leaves[TABLE_COUNT];
 	struct profile_source *source;
 	/* It is no database: its rows were made from another format, and these are its samples. */
@@ -51,6 +50,21 @@ struct profile_file {
 	for (__typeof__((table)->items[0]) *(row) = (table)->items + 1;                            \
 	     (row) < (table)->items + (table)->count; (row)++)
 #define profile_id_of(row, table) ((row_id)((row) - (table)->items))
+/* The events or CPUs of one run, last first. Each run writes them after those of the one before. */
+#define profile_for_each_of_run(row, table, id)                                                    \
+	for (__typeof__((table)->items[0]) *(row) =                                                \
+		     (table)->items + vector_count_up_to(table, run, id);                          \
+	     (row) > (table)->items + 1 && (--(row))->run == (id);)
+
+static inline const struct run *profile_run_of_event(const struct profile *profile, row_id event)
+{
+	return &profile->runs.items[profile->events.items[event].run];
+}
+
+static inline const struct frame *profile_top_frame(const struct profile *profile, row_id stack)
+{
+	return &profile->frames.items[profile->stacks.items[stack].frame];
+}
 
 /* Start from a zeroed profile. The file stays open, as of this moment, until it is released. */
 struct error *profile_add_file(struct profile *profile, const char *path);
@@ -94,8 +108,7 @@ struct profile_scan {
 	uint64_t first_slice, end_slice; /* for a detailed scan */
 	struct error *(*on_sample)(void *context, const struct sample *sample);
 	void *context;
-	bool with_times; /* for a detailed scan: give `times` to the samples of runs that have them
-			  */
+	bool with_times; /* for a detailed scan: samples get `times` if their run has them */
 };
 
 /* Stands in for the files of a profile that has too many to keep open. */
