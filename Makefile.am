@@ -510,6 +510,7 @@ libdaemon_a_SOURCES = \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
+	daemon/records/trace_flags.h \
 	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
 	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
 	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \
@@ -575,6 +576,8 @@ libdaemon_a_SOURCES = \
 	daemon/writer/batch_writer.c daemon/writer/batch_writer.h \
 	daemon/writer/branch_writer.c daemon/writer/branch_writer.h \
 	daemon/writer/call_writer.c daemon/writer/call_writer.h \
+	daemon/writer/line_writer.c daemon/writer/line_writer.h \
+	daemon/writer/named_image.h \
 	daemon/writer/symbolizer.c daemon/writer/symbolizer.h
 
 nodist_libreport_a_SOURCES = page-shell.c

@@ -301,13 +301,11 @@ static struct error *complete(struct options *all, char **operands)
 	all->memory.has_frequency = all->frequency != 0;
 	all->memory.copies_stacks =
 		options->stacks.method == STACKS_AUTO || options->stacks.method == STACKS_DWARF;
-	struct error *error = memory_options_finish(all->memory, &all->labels, &all->events);
-	all->metrics.lacks_hardware = error && error->errnum == ENOTSUP;
-	TRY(error);
+	TRY(memory_options_finish(all->memory, &all->labels, &all->events));
 	TRY(branch_options_add_event(&options->branches, &all->events));
 	if (!all->events.events.count)
 		TRY(event_list_add_default(&all->events));
-	TRY(stack_options_complete(&options->stacks));
+	TRY(stack_options_complete(&options->stacks, options->stacks_option));
 	if (options->stacks.size && !all->frequency)
 		TRY(event_list_limit_faults(&all->events));
 	TRY(event_list_set_rates(&all->events, all->frequency));
@@ -334,8 +332,8 @@ int main(int argc, char **argv)
 	if (!error && !parsed.answered)
 		error = complete(&options, parsed.operands);
 	if (error || parsed.answered)
-		return cli_exit_status(error, options.metrics.lacks_hardware ? EXIT_CANNOT_RECORD
-									     : EXIT_USAGE);
+		return cli_exit_status(error, error && error->errnum == ENOTSUP ? EXIT_CANNOT_RECORD
+										: EXIT_USAGE);
 	if (options.request.kind) {
 		error = remote_run(&options.request, &options.recorder.output,
 				   options.recorder.quiet);

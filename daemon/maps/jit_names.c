@@ -5,7 +5,6 @@
 #include <fcntl.h>
 
 #include "daemon/maps/jit_claims.h"
-#include "lib/base/text.h"
 #include "lib/symbols/jit/jit_unwind.h"
 
 /* Each entry can cover every frame. In real files it covers one or two. */
@@ -219,8 +218,7 @@ struct error *jit_process_name_frames(struct jit_process *process, struct pool *
 			strings,
 			"the perf map or jitdump of process %d is too large, so its newer code has no names",
 			process->pid);
-		TRY_ALLOC(note);
-		return vector_push(&batch->notes, note);
+		return row_batch_add_note(batch, note);
 	}
 	return jit_rename_frames(process, &naming.claims, strings, jit_image, batch);
 }
