@@ -1,6 +1,7 @@
 #include "daemon/runtimes/jvm_attach.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
@@ -160,11 +161,19 @@ static struct error *attach_with_its_ids(const struct attachment *job, uid_t use
 	gid_t own_group = getegid();
 	if (user == own_user && (group == own_group || own_user))
 		return attach_as_its_user(job);
+	/* With root's groups, an agent that the JVM cannot read could seem readable. */
+	int count = getgroups(0, NULL);
+	gid_t *own_groups CLEANUP(free) = calloc((size_t)count + 1, sizeof(*own_groups));
+	TRY_ALLOC(own_groups);
+	/* A user namespace may forbid setgroups. */
+	bool has_left_groups =
+		count > 0 && getgroups(count, own_groups) == count && !setgroups(0, NULL);
 	int was_dumpable = prctl(PR_GET_DUMPABLE);
 	struct error *error = setegid(group) || seteuid(user)
 				      ? error_new("it is another user's; use sudo")
 				      : attach_as_its_user(job);
-	if (seteuid(own_user) || setegid(own_group))
+	if (seteuid(own_user) || setegid(own_group) ||
+	    (has_left_groups && setgroups((size_t)count, own_groups)))
 		error = error_first(error_os(errno, "cannot return to our own user"), error);
 	prctl(PR_SET_DUMPABLE, was_dumpable == 1);
 	return error;

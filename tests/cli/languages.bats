@@ -351,7 +351,8 @@ attach() {
 	need_root
 	need_agent
 	enter_open_folder
-	mkdir -m 700 ../private
+	# Root's group can read it, and root keeps that group through seteuid and setegid.
+	mkdir -m 750 ../private
 	mkdir -m 777 work
 	cp -r "$OPLITE_BUILD/operf" ../private
 	mkdir ../private/agent
@@ -361,7 +362,9 @@ attach() {
 	touch ../started
 	JAVA_OPTIONS[1]=$OPEN_FOLDER
 	start_java setpriv --reuid 65534 --regid 65534 --clear-groups java -XX:-UsePerfData
-	attach "$JAVA"
+	cd "$OPEN_FOLDER/work"
+	start_recorder setpriv --groups 0 operf --jit "${TIMER[@]}" --db p.db --pid "$JAVA"
+	cd work
 	touch ../go
 	finish "$JAVA" 3
 	finish "$RECORDER"
