@@ -307,7 +307,7 @@ static struct error *complete(struct options *all, char **operands)
 	TRY(branch_options_add_event(&options->branches, &all->events));
 	if (!all->events.events.count)
 		TRY(event_list_add_default(&all->events));
-	TRY(stack_options_complete(&options->stacks));
+	TRY(stack_options_complete(&options->stacks, options->stacks_option));
 	if (options->stacks.size && !all->frequency)
 		TRY(event_list_limit_faults(&all->events));
 	TRY(event_list_set_rates(&all->events, all->frequency));

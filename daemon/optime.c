@@ -121,7 +121,7 @@ static struct error *on_option(void *context, int id, const char *value)
 	struct probe_request *probes = &all->probes;
 	all->finds_deepest_stack |= id == OPTION_DEEPEST_STACK;
 	all->has_call_options |=
-		id == 'f' || id == 'g' || id == 'e' ||
+		id == 'f' || id == 'g' || id == 'e' || id == OPTION_STACK_SIZE ||
 		(id >= RECORDER_OPTIONS_END && id != OPTION_DEEPEST_STACK && id != OPTION_FORMAT);
 	all->lists |= id == OPTION_LIST;
 	all->traces |= id == OPTION_TRACE || id == OPTION_ARGS || id == OPTION_SLOWER_THAN;
@@ -252,8 +252,6 @@ static struct error *check_request(const struct options *all)
 	if (probes->counters.events.count > MAX_COUNTERS)
 		return error_new("--events takes at most %d, as they must all count at once",
 				 MAX_COUNTERS);
-	if (all->recorder.stacks.size && !probes->stacks)
-		return error_new("--stack-size needs --stacks");
 	return NULL;
 }
 
@@ -263,9 +261,7 @@ static struct error *check_between(struct options *all)
 	if (all->shows_callers && !all->probes.stacks &&
 	    between_is_tracepoint(&all->between, SIDE_START))
 		return error_new("the callers of a tracepoint are known only with --stacks");
-	return all->recorder.stacks.size && !all->probes.stacks
-		       ? error_new("--stack-size needs --stacks")
-		       : NULL;
+	return NULL;
 }
 
 static size_t ring_pages(const struct probe_request *probes)
@@ -293,7 +289,7 @@ static struct error *complete(struct options *all, char **operands)
 	if (options->stacks.method == STACKS_LBR)
 		return error_new("a probe has no call stack from the LBR; write --%s alone",
 				 options->stacks_option);
-	TRY(stack_options_complete(&options->stacks));
+	TRY(stack_options_complete(&options->stacks, options->stacks_option));
 	return recorder_options_set_ring(options, ring_pages(&all->probes));
 }
 

@@ -51,17 +51,16 @@ static bool copies_no_stack(const struct stack_options *options)
 	return options->method == STACKS_FRAME_POINTERS || options->method == STACKS_LBR;
 }
 
-struct error *stack_options_complete(struct stack_options *options)
+struct error *stack_options_complete(struct stack_options *options, const char *option)
 {
 	if (options->size && copies_no_stack(options))
-		return error_new(
-			"--callgraph=%s copies no stack, so --stack-size has nothing to set",
-			stack_method_names[options->method]);
+		return error_new("--%s=%s copies no stack, so --stack-size has nothing to set",
+				 option, stack_method_names[options->method]);
 	if (options->size && !options->method)
-		return error_new("--stack-size needs --callgraph");
+		return error_new("--stack-size needs --%s", option);
 	if (!native_unwind_arch(false) && options->method == STACKS_DWARF)
-		return error_new(
-			"unwind data is understood only on x86-64 and arm64; use --callgraph=fp");
+		return error_new("unwind data is understood only on x86-64 and arm64; use --%s=fp",
+				 option);
 	if (!native_unwind_arch(false) && options->method == STACKS_AUTO)
 		options->method = STACKS_FRAME_POINTERS;
 	if (!options->size && (options->method == STACKS_AUTO || options->method == STACKS_DWARF)) {

@@ -33,8 +33,8 @@ struct stack_options {
 
 struct error *stack_options_parse_method(const char *text, struct stack_options *options);
 struct error *stack_options_parse_size(const char *text, struct stack_options *options);
-/* Fills in the defaults, for this machine. */
-struct error *stack_options_complete(struct stack_options *options);
+/* Fills in the defaults, for this machine. `option` is the long name of -g, for errors. */
+struct error *stack_options_complete(struct stack_options *options, const char *option);
 /* NULL if tasks of this width cannot be unwound on this machine. */
 const struct unwind_arch *native_unwind_arch(bool is_32_bit);
 void stack_options_apply(const struct stack_options *options, struct perf_event_attr *attr);

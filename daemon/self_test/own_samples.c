@@ -167,7 +167,7 @@ static struct error *open_session(struct session *session, const struct own_samp
 	struct stack_options stacks = {0};
 	if (sampling->takes_stacks)
 		stacks = (struct stack_options){STACKS_AUTO, .size = STACK_BYTES};
-	TRY(stack_options_complete(&stacks));
+	TRY(stack_options_complete(&stacks, "callgraph"));
 	sampler_init(&session->sampler, sampling->events, sampling->pmus, &session->target,
 		     &stacks);
 	struct live_options live = {.source = &session->sampler.source,

@@ -7,7 +7,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 # With no target, optime would stop before recording even if these checks were gone.
 @test "--deepest-stack takes no option about calls, and no choice of CPUs" {
 	local option
-	for option in --syscalls --count-only --function=main --callers --stacks; do
+	for option in --syscalls --count-only --function=main --callers --stacks --stack-size=8K; do
 		run -1 optime --deepest-stack "$option"
 		assert_contains "$output" "takes no option about calls"
 	done

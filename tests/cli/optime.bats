@@ -418,6 +418,10 @@ has_no_probes() {
 	assert_contains "$output" "name what to profile" "optime --help"
 	run -1 optime -f main --count-only --lines true
 	assert_contains "$output" "--lines needs to see calls end"
+	run -1 optime -f main --stack-size 8K true
+	assert_contains "$output" "--stack-size needs --stacks"
+	run -1 optime -f main --stacks=fp --stack-size 8K true
+	assert_contains "$output" "--stacks=fp copies no stack"
 	run -1 optime -f main --slower-than 5 true
 	assert_contains "$output" "give a unit too, as in 5ms"
 	run -1 optime -f main --by symbol true
