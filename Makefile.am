@@ -572,6 +572,8 @@ libdaemon_a_SOURCES = \
 	daemon/writer/batch_writer.c daemon/writer/batch_writer.h \
 	daemon/writer/branch_writer.c daemon/writer/branch_writer.h \
 	daemon/writer/call_writer.c daemon/writer/call_writer.h \
+	daemon/writer/line_writer.c daemon/writer/line_writer.h \
+	daemon/writer/named_image.h \
 	daemon/writer/symbolizer.c daemon/writer/symbolizer.h
 
 nodist_libreport_a_SOURCES = page-shell.c

@@ -1,53 +1,12 @@
 #include "daemon/writer/symbolizer.h"
 
 #include "daemon/maps/offline.h"
+#include "daemon/writer/line_writer.h"
 #include "lib/cli/cli.h"
 #include "lib/symbolize/symbolize.h"
 #include "lib/symbols/dwarf/lines.h"
-#include "lib/symbols/elf/demangle.h"
 #include "lib/symbols/find/guess.h"
-#include "lib/symbols/find/source_identity.h"
-#include "lib/symbols/find/source_seal.h"
 #include "lib/symbols/kernel/kallsyms_cache.h"
-
-struct stored_symbol {
-	struct code_address key;
-	row_id id;
-	struct symbol row;
-};
-
-struct stored_frame {
-	row_id id;
-	struct frame row;
-};
-
-struct named_image {
-	struct image row;
-	row_id id;
-	struct binary *binary;
-	struct symtab from_kallsyms; /* for a module with no file */
-	const struct symtab *symbols;
-	struct table stored_symbols;
-	struct table source_files; /* by path alone, so that each is read once */
-	/* Those that have yet to be given their lines. */
-	VECTOR(struct stored_frame) new_frames;
-	uint32_t first_new_symbol;
-	bool is_unverified;
-	bool lacks_lines; /* or inlined calls, which a report may yet find */
-};
-
-struct known_file {
-	struct source_file key;
-	row_id id;
-};
-
-struct known_call {
-	struct call_key {
-		const char *name;
-		uint64_t parent, file, line;
-	} key;
-	row_id id;
-};
 
 struct symbolizer {
 	struct symbolizer_options options;
@@ -59,16 +18,16 @@ struct symbolizer {
 	bool has_kallsyms;
 	uint64_t text_start, text_end;
 	struct symtab core_symbols;
-	struct table source_files, jit_calls;
+	struct line_writer lines;
 };
 
 struct error *symbolizer_create(const struct symbolizer_options *options,
 				struct symbolizer **symbolizer)
 {
 	TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
-	**symbolizer = (struct symbolizer){.options = *options,
-					   .source_files = TABLE_OF(struct known_file),
-					   .jit_calls = TABLE_OF(struct known_call)};
+	**symbolizer = (struct symbolizer){.options = *options};
+	line_writer_init(&(*symbolizer)->lines, options->store, &(*symbolizer)->strings,
+			 options->offline != NULL);
 	return NULL;
 }
 
@@ -94,8 +53,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free_image(symbolizer->outside_kernel);
 	kallsyms_deinit(&symbolizer->kallsyms);
 	symtab_deinit(&symbolizer->core_symbols);
-	table_deinit(&symbolizer->source_files);
-	table_deinit(&symbolizer->jit_calls);
+	line_writer_deinit(&symbolizer->lines);
 	pool_deinit(&symbolizer->strings);
 	free(symbolizer);
 }
@@ -376,40 +334,6 @@ struct error *symbolizer_add_frame(struct symbolizer *symbolizer, const struct b
 	return store_put(symbolizer->options.store, &frame, &named->id);
 }
 
-static struct error *store_jit_file(struct symbolizer *symbolizer, const char *path,
-				    bool is_trusted, row_id *id)
-{
-	*id = 0;
-	if (!path)
-		return NULL;
-	/* The key has an empty seal in place of the real one, which takes a file to compute. */
-	struct source_file row = {.path = path, .seal = is_trusted ? "" : NULL};
-	struct known_file *file = table_upsert(&symbolizer->source_files, &row, NULL);
-	TRY_ALLOC(file);
-	if (!file->id) {
-		struct md5 seal = is_trusted ? source_seal(path) : (struct md5){0};
-		row.seal = *seal.text ? seal.text : NULL;
-		TRY(store_put(symbolizer->options.store, &row, &file->id));
-	}
-	*id = file->id;
-	return NULL;
-}
-
-/* Replaces *id, which is that of its parent. */
-static struct error *store_jit_call(struct symbolizer *symbolizer, const struct batch_call *call,
-				    bool is_trusted, row_id *id)
-{
-	struct inlining row = {.parent = *id, .name = call->name, .line = call->place.line};
-	TRY(store_jit_file(symbolizer, call->place.file, is_trusted, &row.file));
-	struct call_key key = {row.name, row.parent, row.file, (uint64_t)row.line};
-	struct known_call *known = table_upsert(&symbolizer->jit_calls, &key, NULL);
-	TRY_ALLOC(known);
-	if (!known->id)
-		TRY(store_put(symbolizer->options.store, &row, &known->id));
-	*id = known->id;
-	return NULL;
-}
-
 struct error *symbolizer_rename_frame(struct symbolizer *symbolizer,
 				      const struct renamed_frame *renamed,
 				      const struct batch_call *calls, struct named_frame *named)
@@ -422,10 +346,10 @@ struct error *symbolizer_rename_frame(struct symbolizer *symbolizer,
 	struct frame frame = {.section = renamed->frame.section,
 			      .address = renamed->frame.address,
 			      .line = renamed->place.line};
-	TRY(store_jit_file(symbolizer, renamed->place.file, is_trusted, &frame.file));
+	TRY(line_writer_jit_file(&symbolizer->lines, renamed->place.file, is_trusted, &frame.file));
 	for (uint32_t i = 0; i < renamed->call_count; i++)
-		TRY(store_jit_call(symbolizer, &calls[renamed->first_call + i], is_trusted,
-				   &frame.inlining));
+		TRY(line_writer_jit_call(&symbolizer->lines, &calls[renamed->first_call + i],
+					 is_trusted, &frame.inlining));
 	if (image->row.lines != LINES_STORED) {
 		image->row.lines = LINES_STORED;
 		TRY(store_put(store, &image->row, &image->id));
@@ -436,7 +360,8 @@ struct error *symbolizer_rename_frame(struct symbolizer *symbolizer,
 	if (!renamed->entry.file || (symbol->row.file && symbol->row.line <= renamed->entry.line))
 		return NULL;
 	symbol->row.line = renamed->entry.line;
-	TRY(store_jit_file(symbolizer, renamed->entry.file, is_trusted, &symbol->row.file));
+	TRY(line_writer_jit_file(&symbolizer->lines, renamed->entry.file, is_trusted,
+				 &symbol->row.file));
 	return store_put(store, &symbol->row, &symbol->id);
 }
 
@@ -450,84 +375,6 @@ const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint
 	return &symbol->row;
 }
 
-static struct error *witness_source(struct symbolizer *symbolizer, const struct binary *binary,
-				    struct source_file *row)
-{
-	if (!source_paths_are_trusted(binary))
-		return NULL;
-	struct md5 seal = source_seal(row->path);
-	struct md5 sum = row->md5 ? (struct md5){0} : source_md5_if_built(binary, row->path);
-	if (*seal.text)
-		TRY_ALLOC(row->seal = pool_intern(&symbolizer->strings, seal.text));
-	if (*sum.text)
-		TRY_ALLOC(row->md5 = pool_intern(&symbolizer->strings, sum.text));
-	return NULL;
-}
-
-static struct error *store_file(struct symbolizer *symbolizer, struct named_image *image,
-				const struct line_lookup *lookup, const char *path, row_id *id)
-{
-	struct source_file row = {.path = path};
-	*id = 0;
-	if (!path)
-		return NULL;
-	struct known_file *own = table_upsert(&image->source_files, &row, NULL);
-	TRY_ALLOC(own);
-	if (!own->id) {
-		row.md5 = line_lookup_md5(lookup, path);
-		/* An import did not see the code run, nor its sources as they were then. */
-		if (!symbolizer->options.offline)
-			TRY(witness_source(symbolizer, image->binary, &row));
-		struct known_file *file = table_upsert(&symbolizer->source_files, &row, NULL);
-		TRY_ALLOC(file);
-		if (!file->id)
-			TRY(store_put(symbolizer->options.store, &row, &file->id));
-		own->id = file->id;
-	}
-	*id = own->id;
-	return NULL;
-}
-
-/* ids.items[n] is the row of the inlined call at index n, so the first is 0. */
-static struct error *store_inlined_calls(struct symbolizer *symbolizer, struct named_image *image,
-					 const struct line_lookup *lookup, id_list *ids)
-{
-	TRY(vector_push(ids, 0));
-	vector_for_each(call, &lookup->inlined) {
-		struct text readable DEINIT(text_deinit) = {0};
-		demangle(call->name, &readable);
-		struct inlining row = {.parent = ids->items[call->parent],
-				       .name = call->name,
-				       .demangled = readable.data,
-				       .line = call->line};
-		row_id id = 0;
-		TRY(store_file(symbolizer, image, lookup, call->file, &row.file));
-		TRY(store_put(symbolizer->options.store, &row, &id));
-		TRY(vector_push(ids, id));
-	}
-	return NULL;
-}
-
-static struct error *store_line(struct symbolizer *symbolizer, struct named_image *image,
-				const struct line_lookup *lookup, const struct line_query *query,
-				row_id inlining)
-{
-	struct store *store = symbolizer->options.store;
-	row_id file;
-	TRY(store_file(symbolizer, image, lookup, query->file, &file));
-	if (query->is_entry) {
-		struct stored_symbol *symbol = table_at(&image->stored_symbols, query->tag);
-		symbol->row.file = file;
-		symbol->row.line = query->line;
-		return store_put(store, &symbol->row, &symbol->id);
-	}
-	struct stored_frame *frame = &image->new_frames.items[query->tag];
-	frame->row.file = file;
-	frame->row.line = query->line;
-	frame->row.inlining = inlining;
-	return store_put(store, &frame->row, &frame->id);
-}
-
 /* If not, they stay pending, for the reports to look up. */
 static bool stores_lines(const struct symbolizer *symbolizer, const struct named_image *image)
 {
@@ -536,47 +383,11 @@ static bool stores_lines(const struct symbolizer *symbolizer, const struct named
 	       binary_lines_suit_recorder(image->binary);
 }
 
-static struct error *add_lines(struct symbolizer *symbolizer, struct named_image *image)
-{
-	struct line_lookup lookup DEINIT(line_lookup_deinit) = {0};
-	for (uint32_t i = 0; i < image->new_frames.count; i++) {
-		const struct frame *frame = &image->new_frames.items[i].row;
-		struct code_address at = {frame->section, image->row.base + frame->address};
-		TRY(vector_push(&lookup.queries, (struct line_query){.at = at, .tag = i}));
-	}
-	for (uint32_t i = image->first_new_symbol; i < image->stored_symbols.count; i++) {
-		const struct stored_symbol *symbol = table_at(&image->stored_symbols, i);
-		TRY(vector_push(
-			&lookup.queries,
-			(struct line_query){.at = symbol->key, .is_entry = true, .tag = i}));
-	}
-	TRY(binary_find_lines(image->binary, &lookup, &symbolizer->strings));
-	id_list inlinings CLEANUP_VECTOR = {0};
-	TRY(store_inlined_calls(symbolizer, image, &lookup, &inlinings));
-	vector_for_each(query, &lookup.queries) {
-		if (query->file || query->inlined)
-			TRY(store_line(symbolizer, image, &lookup, query,
-				       inlinings.items[query->inlined]));
-	}
-	image->lacks_lines |= lookup.has_skipped_part || lookup.failure;
-	if (lookup.missing_part && !lookup.has_skipped_part && !image->row.problem)
-		TRY_ALLOC(
-			image->row.problem = pool_format(
-				&symbolizer->strings,
-				"its inlined functions are unknown, as part of its debug data is missing: %s",
-				lookup.missing_part));
-	if (!image->row.problem && !lookup.has_skipped_part)
-		TRY(symbolize_note_unread_lines(&image->row, lookup.failure, &symbolizer->strings));
-	image->new_frames.count = 0;
-	image->first_new_symbol = image->stored_symbols.count;
-	return NULL;
-}
-
 struct error *symbolizer_add_lines(struct symbolizer *symbolizer)
 {
 	vector_for_each(image, &symbolizer->images) {
 		if (stores_lines(symbolizer, *image))
-			TRY(add_lines(symbolizer, *image));
+			TRY(line_writer_add_lines(&symbolizer->lines, *image));
 	}
 	return NULL;
 }
@@ -585,7 +396,7 @@ struct error *symbolizer_close_image(struct symbolizer *symbolizer, uint32_t num
 {
 	struct named_image *image = symbolizer->images.items[number - 1];
 	if (stores_lines(symbolizer, image)) {
-		TRY(add_lines(symbolizer, image));
+		TRY(line_writer_add_lines(&symbolizer->lines, image));
 		image->row.lines = image->lacks_lines ? LINES_PENDING : LINES_STORED;
 		TRY(store_put(symbolizer->options.store, &image->row, &image->id));
 	}
