@@ -120,7 +120,8 @@ struct error *ftrace_instance_open(struct ftrace_instance *instance, size_t buff
 		return error_os(errno, "cannot open tracefs's instances");
 	snprintf(instance->name.text, sizeof(instance->name.text), NAME_PREFIX "%d-%" PRIx64,
 		 getpid(), monotonic_now());
-	TRY(sweeper_start(&instance->sweeper, remove_own, instance, &instance->instances, 1));
+	TRY(sweeper_start(&instance->sweeper, remove_own, instance, &instance->instances, 1,
+			  "resets ftrace"));
 	TRY(make_folder(instance));
 	TRY(ftrace_set(instance, "tracing_on", "0"));
 	TRY(ftrace_set(instance, "trace_clock", "mono"));

@@ -71,7 +71,8 @@ struct error *stack_tracer_claim(struct stack_tracer *tracer)
 			"cannot use the stack tracer; a container needs a writable tracefs and /proc/sys, and a kernel in lockdown allows none");
 	TRY(check_unused(tracer));
 	tracer->old_max_size = read_number_or(path_of_fd(tracer->max_size).text, 0);
-	return sweeper_start(&tracer->sweeper, put_back, tracer, &tracer->max_size, 1);
+	return sweeper_start(&tracer->sweeper, put_back, tracer, &tracer->max_size, 1,
+			     "resets ftrace");
 }
 
 struct error *stack_tracer_start(const struct stack_tracer *tracer)

@@ -39,11 +39,11 @@ static _Noreturn void sweep_when_owner_ends(const struct sweeper *sweeper, int f
 }
 
 struct error *sweeper_start(struct sweeper *sweeper, sweep_function *sweep, const void *context,
-			    const int *kept, size_t kept_count)
+			    const int *kept, size_t kept_count, const char *job)
 {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC))
-		return error_os(errno, "cannot start the process that resets ftrace");
+		return error_os(errno, "cannot start the process that %s", job);
 	int from_owner CLEANUP(close) = ends[0];
 	*sweeper = (struct sweeper){.pipe = ends[1], .sweep = sweep, .context = context};
 	pid_t pid = fork();
@@ -51,7 +51,7 @@ struct error *sweeper_start(struct sweeper *sweeper, sweep_function *sweep, cons
 		sweep_when_owner_ends(sweeper, from_owner, kept, kept_count);
 	if (pid < 0) {
 		close_fd(&sweeper->pipe);
-		return error_os(errno, "cannot start the process that resets ftrace");
+		return error_os(errno, "cannot start the process that %s", job);
 	}
 	sweeper->pid = pid;
 	return NULL;

@@ -20,10 +20,11 @@ struct sweeper {
 
 /*
  * Call it before there are threads, as it forks. The helper keeps only the given descriptors, sees
- * the context as it is now, and sweeps when this process ends or calls sweeper_finish.
+ * the context as it is now, and sweeps when this process ends or calls sweeper_finish. `job`, such
+ * as "resets ftrace", is for the error.
  */
 struct error *sweeper_start(struct sweeper *sweeper, sweep_function *sweep, const void *context,
-			    const int *kept, size_t kept_count);
+			    const int *kept, size_t kept_count, const char *job);
 /* Waits for the sweep, and does it here if the helper has been killed. */
 void sweeper_finish(struct sweeper *sweeper);
 

@@ -1,20 +1,12 @@
 #include "daemon/probes/attach/owner.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "lib/base/clock.h"
 #include "lib/tracefs/tracepoint.h"
 
 #define LONGEST_WAIT (5 * SECOND)
-
-/* The kernel may still be closing a killed owner's events. */
-enum {
-	REMOVAL_TRIES = 600,
-	REMOVAL_PAUSE_MICROSECONDS = 100000
-};
 
 static bool set_lock(int fd, unsigned token, short type)
 {
@@ -47,35 +39,9 @@ static bool remove_events(const struct probe_owner *owner, bool own)
 	return is_busy;
 }
 
-static _Noreturn void clear_when_owner_ends(const struct probe_owner *owner, int from_owner)
+static bool remove_own(const void *owner)
 {
-	sigset_t all;
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	setsid();
-	prctl(PR_SET_NAME, "oplite-sweeper");
-	for (int fd = 0; fd <= owner->to_helper || fd < FD_SETSIZE; fd++) {
-		if (fd != from_owner && fd != owner->events)
-			close(fd);
-	}
-	TEMP_FAILURE_RETRY(read(from_owner, &(char){0}, 1));
-	for (int tries = 0; remove_events(owner, true) && tries < REMOVAL_TRIES; tries++)
-		usleep(REMOVAL_PAUSE_MICROSECONDS);
-	_exit(0);
-}
-
-static struct error *start_helper(struct probe_owner *owner)
-{
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC))
-		return error_os(errno, "cannot start the process that removes probes");
-	int from_owner CLEANUP(close) = ends[0];
-	owner->to_helper = ends[1];
-	owner->helper = fork();
-	if (!owner->helper)
-		clear_when_owner_ends(owner, from_owner);
-	return owner->helper < 0 ? error_os(errno, "cannot start the process that removes probes")
-				 : NULL;
+	return !remove_events(owner, true);
 }
 
 static struct error *explain_refusal(int cause)
@@ -106,7 +72,8 @@ struct error *probe_owner_claim(struct probe_owner *owner)
 			return error_os(errno, "cannot lock tracefs's dynamic_events");
 	}
 	remove_events(owner, false);
-	return start_helper(owner);
+	return sweeper_start(&owner->sweeper, remove_own, owner, &owner->events, 1,
+			     "removes probes");
 }
 
 struct short_text probe_owner_name(struct probe_owner *owner)
@@ -118,22 +85,23 @@ struct short_text probe_owner_name(struct probe_owner *owner)
 
 void probe_owner_clear(const struct probe_owner *owner)
 {
-	if (owner->helper > 0)
+	if (owner->sweeper.pid)
 		remove_events(owner, true);
 }
 
 /* unregister_kprobes waits for an RCU grace period. The probes are off, so we need not. */
 void probe_owner_release(struct probe_owner *owner)
 {
-	close_fd(&owner->to_helper);
+	if (owner->sweeper.pid)
+		close_fd(&owner->sweeper.pipe);
 	int status = 0;
-	pid_t ended = owner->helper > 0 ? 0 : -1;
+	pid_t ended = owner->sweeper.pid ? 0 : -1;
 	for (uint64_t end = monotonic_now() + LONGEST_WAIT; !ended && monotonic_now() < end;
 	     usleep(1000))
-		ended = waitpid(owner->helper, &status, WNOHANG);
+		ended = waitpid(owner->sweeper.pid, &status, WNOHANG);
 	if (ended > 0 && status)
 		probe_owner_clear(owner);
 	close_fd(&owner->events);
 	close_fd(&owner->tracefs);
-	owner->helper = 0;
+	owner->sweeper.pid = 0;
 }

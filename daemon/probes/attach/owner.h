@@ -1,23 +1,23 @@
 /*
  * Probes defined in tracefs outlive their maker. Ours carry a token in their names, and their owner
  * holds a lock on that byte of dynamic_events, which shows it to be alive in any namespace. A
- * helper process removes them if the owner is killed; if both are, the next owner does.
+ * sweeper removes them if the owner is killed; if both are, the next owner does.
  */
 #ifndef OPLITE_DAEMON_PROBES_ATTACH_OWNER_H
 #define OPLITE_DAEMON_PROBES_ATTACH_OWNER_H
 
+#include "daemon/ftrace/sweeper.h"
 #include "lib/base/file.h"
 
 #define PROBE_GROUP "oplite"
 
 struct probe_owner {
 	int tracefs, events; /* -1 until it is claimed */
-	int to_helper;
-	pid_t helper;
+	struct sweeper sweeper;
 	unsigned token, names;
 };
 
-#define PROBE_OWNER_NONE ((struct probe_owner){.tracefs = -1, .events = -1, .to_helper = -1})
+#define PROBE_OWNER_NONE ((struct probe_owner){.tracefs = -1, .events = -1})
 
 /* Call it before there are threads or open events, as it forks. */
 struct error *probe_owner_claim(struct probe_owner *owner);
