@@ -507,6 +507,7 @@ libdaemon_a_SOURCES = \
 	daemon/records/row_batch.c daemon/records/row_batch.h \
 	daemon/records/run_description.c daemon/records/run_description.h \
 	daemon/records/stack_arena.c daemon/records/stack_arena.h \
+	daemon/records/trace_flags.h \
 	daemon/runtimes/jvm_attach.c daemon/runtimes/jvm_attach.h \
 	daemon/runtimes/jvm_state.c daemon/runtimes/jvm_state.h \
 	daemon/runtimes/leftovers.c daemon/runtimes/leftovers.h \

@@ -301,9 +301,7 @@ static struct error *complete(struct options *all, char **operands)
 	all->memory.has_frequency = all->frequency != 0;
 	all->memory.copies_stacks =
 		options->stacks.method == STACKS_AUTO || options->stacks.method == STACKS_DWARF;
-	struct error *error = memory_options_finish(all->memory, &all->labels, &all->events);
-	all->metrics.lacks_hardware = error && error->errnum == ENOTSUP;
-	TRY(error);
+	TRY(memory_options_finish(all->memory, &all->labels, &all->events));
 	TRY(branch_options_add_event(&options->branches, &all->events));
 	if (!all->events.events.count)
 		TRY(event_list_add_default(&all->events));
@@ -334,8 +332,8 @@ int main(int argc, char **argv)
 	if (!error && !parsed.answered)
 		error = complete(&options, parsed.operands);
 	if (error || parsed.answered)
-		return cli_exit_status(error, options.metrics.lacks_hardware ? EXIT_CANNOT_RECORD
-									     : EXIT_USAGE);
+		return cli_exit_status(error, error && error->errnum == ENOTSUP ? EXIT_CANNOT_RECORD
+										: EXIT_USAGE);
 	if (options.request.kind) {
 		error = remote_run(&options.request, &options.recorder.output,
 				   options.recorder.quiet);

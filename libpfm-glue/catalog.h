@@ -17,7 +17,6 @@ enum event_source {
 struct catalog_mask {
 	const char *name, *description;
 	uint64_t value;
-	bool is_default;
 };
 
 struct catalog_entry {

@@ -126,12 +126,6 @@ struct error *event_list_note(struct event_list *list, const char *format, ...)
 	return vector_push(&list->notes, note);
 }
 
-bool event_type_is_hardware(uint32_t type)
-{
-	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
-	       type != PERF_TYPE_BREAKPOINT;
-}
-
 bool event_is_hardware(const struct event_spec *event)
 {
 	return event_type_is_hardware(event->code.type);

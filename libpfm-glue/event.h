@@ -127,7 +127,12 @@ struct error *event_list_set_rates(struct event_list *list, uint64_t frequency);
 struct error *event_list_note(struct event_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Whether a PMU counts it, and not the kernel's own code. */
-bool event_type_is_hardware(uint32_t type);
+static inline bool event_type_is_hardware(uint32_t type)
+{
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+	       type != PERF_TYPE_BREAKPOINT;
+}
+
 bool event_is_hardware(const struct event_spec *event);
 bool event_is_clock(const struct event_spec *event);
 bool event_samples_memory(const struct event_spec *event);

@@ -365,9 +365,9 @@ static struct error *list_event(struct catalog *catalog, const pfm_pmu_info_t *p
 	TRY_ALLOC(entry.name);
 	pfm_event_attr_info_t mask;
 	for (int i = 0; next_mask(event, &i, &mask); entry.mask_count++)
-		TRY(vector_push(&catalog->masks,
-				(struct catalog_mask){mask.name, or_empty(mask.desc),
-						      mask.code & 0xff, mask.is_dfl}));
+		TRY(vector_push(
+			&catalog->masks,
+			(struct catalog_mask){mask.name, or_empty(mask.desc), mask.code & 0xff}));
 	return vector_push(&catalog->entries, entry);
 }
 

@@ -2,13 +2,12 @@
 
 #include "daemon/calls/call_aggregator.h"
 #include "daemon/calls/call_site.h"
+#include "daemon/records/trace_flags.h"
 
 enum {
 	MAX_OPEN = 1 << 17,
 	INTERVAL_PROBE = 1,
-	/* In a tracepoint's common_flags: TRACE_FLAG_HARDIRQ, _SOFTIRQ and _NMI. */
-	COMMON_FLAGS_OFFSET = 2,
-	INTERRUPT_FLAGS = 0x08 | 0x10 | 0x40
+	COMMON_FLAGS_OFFSET = 2 /* in a tracepoint's data */
 };
 
 /* Why a start has no time. */
@@ -317,12 +316,6 @@ static struct error *carry_over(struct sink *sink, struct compaction *compaction
 	return NULL;
 }
 
-static struct error *add_note(struct intervals *intervals, const char *text)
-{
-	TRY_ALLOC(text);
-	return vector_push(&intervals->sink.context.batch->notes, text);
-}
-
 static struct error *note_unpaired(struct intervals *intervals)
 {
 	static const char *const causes[UNPAIRED_CAUSES] = {
@@ -345,9 +338,10 @@ static struct error *note_unpaired(struct intervals *intervals)
 	    between_key_has(request, KEY_FROM_THREAD))
 		text_add(&text, ". If the end comes in another thread or an interrupt, "
 				"name what the two events share with --key");
-	return text.length ? add_note(intervals, pool_format(intervals->sink.context.strings,
-							     "unpaired, and so not timed: %s",
-							     text_string(&text)))
+	return text.length ? row_batch_add_note(intervals->sink.context.batch,
+						pool_format(intervals->sink.context.strings,
+							    "unpaired, and so not timed: %s",
+							    text_string(&text)))
 			   : NULL;
 }
 
@@ -363,11 +357,12 @@ static struct error *finish(struct sink *sink, uint64_t end_time)
 	}
 	TRY(note_unpaired(intervals));
 	vector_for_each(caveat, &probed->caveats)
-		TRY(add_note(intervals, pool_format(sink->context.strings,
-						    "intervals may be missing: %s", *caveat)));
+		TRY(row_batch_add_note(intervals->sink.context.batch,
+				       pool_format(sink->context.strings,
+						   "intervals may be missing: %s", *caveat)));
 	if (intervals->untraced)
-		TRY(add_note(
-			intervals,
+		TRY(row_batch_add_note(
+			intervals->sink.context.batch,
 			pool_format(
 				sink->context.strings,
 				"the trace lacks %s intervals, which the totals include; --trace=N raises the limit",

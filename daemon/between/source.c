@@ -5,12 +5,9 @@
 static struct error *open_event(struct evlist *evlist, const struct perf_target *where,
 				const struct perf_event_attr *attr, struct stream stream)
 {
-	int fd = perf_open(attr, where->pid, where->cpu, -1,
-			   where->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	int fd = perf_target_open(where, attr, -1);
 	if (fd < 0)
-		return perf_target_is_gone(where, errno)
-			       ? NULL
-			       : explain_open_failure(errno, &where->attempt);
+		return perf_target_explain(where, errno);
 	stream.sample_type = attr->sample_type;
 	stream.read_format = attr->read_format;
 	stream.user_registers = attr->sample_regs_user;

@@ -147,8 +147,7 @@ static struct error *add_note(struct calls *calls, const char *option, uint64_t 
 	const char *note =
 		pool_format(calls->sink.context.strings, "%s left out %s %s%s %s", option,
 			    group_digits(count).text, noun, plural(count), reason);
-	TRY_ALLOC(note);
-	return vector_push(&calls->sink.context.batch->notes, note);
+	return row_batch_add_note(calls->sink.context.batch, note);
 }
 
 struct error *call_choice_add_notes(struct calls *calls)

@@ -1,11 +1,5 @@
 #include "daemon/calls/call_stack.h"
 
-/* Stack pointers further apart than this are on different stacks, and cannot be compared. */
-enum {
-	USER_STACK_SIZE = 8 << 20,
-	KERNEL_STACK_SIZE = 16 << 10
-};
-
 static bool has_ended(const struct open_call *call, struct call_position now)
 {
 	if (call->is_stale)

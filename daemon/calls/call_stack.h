@@ -18,6 +18,12 @@ struct readings {
 	uint64_t values[READINGS];
 };
 
+/* Stack pointers further apart than this are on different stacks, and cannot be compared. */
+enum {
+	USER_STACK_SIZE = 8 << 20,
+	KERNEL_STACK_SIZE = 16 << 10
+};
+
 enum call_domain {
 	DOMAIN_USER,
 	DOMAIN_SYSCALL,

@@ -1,8 +1,7 @@
 #include "daemon/calls/callee_pairing.h"
 
 enum {
-	RETURN_ADDRESS_SIZE = 8, /* at most; x86 pushes one between a call and its callee */
-	KERNEL_STACK_SIZE = 16 << 10
+	RETURN_ADDRESS_SIZE = 8 /* at most; x86 pushes one between a call and its callee */
 };
 
 static struct open_call *top_of(const struct hit *hit)

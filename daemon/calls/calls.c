@@ -188,12 +188,6 @@ static struct error *carry_over(struct sink *sink, struct compaction *compaction
 	return error;
 }
 
-static struct error *add_note(struct calls *calls, const char *text)
-{
-	TRY_ALLOC(text);
-	return vector_push(&calls->sink.context.batch->notes, text);
-}
-
 /* Calls in progress stay counted and untimed. */
 static struct error *finish(struct sink *sink, uint64_t end_time)
 {
@@ -206,11 +200,12 @@ static struct error *finish(struct sink *sink, uint64_t end_time)
 	TRY(slowest_flush(&calls->slowest, true, sink->context.strings,
 			  &sink->context.batch->calls));
 	vector_for_each(caveat, &calls->options.plan->caveats)
-		TRY(add_note(calls, pool_format(calls->sink.context.strings,
-						"calls may be missing: %s", *caveat)));
+		TRY(row_batch_add_note(sink->context.batch,
+				       pool_format(calls->sink.context.strings,
+						   "calls may be missing: %s", *caveat)));
 	if (calls->untraced)
-		TRY(add_note(
-			calls,
+		TRY(row_batch_add_note(
+			sink->context.batch,
 			pool_format(
 				calls->sink.context.strings,
 				"the trace has only the first %s calls, and lacks %s more, which the totals include; --trace=N raises the limit",
@@ -218,8 +213,8 @@ static struct error *finish(struct sink *sink, uint64_t end_time)
 				group_digits(calls->untraced).text)));
 	TRY(call_choice_add_notes(calls));
 	if (calls->too_deep)
-		TRY(add_note(
-			calls,
+		TRY(row_batch_add_note(
+			sink->context.batch,
 			pool_format(
 				calls->sink.context.strings,
 				"%s call%s nested more than %d deep, beyond which the kernel sets no return probe; --exits=instructions times them too",

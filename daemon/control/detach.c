@@ -7,7 +7,6 @@
 
 #include "daemon/files/output.h"
 #include "daemon/target/target.h"
-#include "lib/base/parse.h"
 
 enum {
 	MAX_LOG_BYTES = 1 << 20
@@ -16,12 +15,11 @@ enum {
 /* Otherwise the reader of an inherited pipe would see no EOF for as long as we run. */
 static void close_inherited(int kept)
 {
-	DIR *open_ones CLEANUP(closedir) = opendir("/proc/self/fd");
-	for (const struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
-		uint64_t fd;
-		if (parse_unsigned(entry->d_name, &fd) && fd > STDERR_FILENO && (int)fd != kept &&
-		    (int)fd != dirfd(open_ones))
-			close((int)fd);
+	int_list descriptors CLEANUP_VECTOR = {0};
+	error_free(proc_list_own_descriptors(&descriptors));
+	vector_for_each(fd, &descriptors) {
+		if (*fd > STDERR_FILENO && *fd != kept)
+			close(*fd);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <traceevent/kbuffer.h>
 
+#include "daemon/records/trace_flags.h"
 #include "lib/base/machine.h"
 
 /* The kernel's struct trace_entry. */
@@ -10,11 +11,6 @@ struct common_fields {
 	uint16_t type;
 	uint8_t flags, preempt_count;
 	int32_t pid;
-};
-
-/* TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI */
-enum {
-	INTERRUPT_FLAGS = 0x08 | 0x10 | 0x40
 };
 
 struct error *ftrace_buffers_open(struct ftrace_buffers *buffers,

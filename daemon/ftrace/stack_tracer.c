@@ -82,7 +82,7 @@ struct error *stack_tracer_start(const struct stack_tracer *tracer)
 }
 
 /* "  3)     2776     112   ext4_map_blocks+0x1c/0x5d0 [ext4]": number, depth, size and location */
-struct error *stack_trace_parse(char *text, struct pool *strings, deepest_frames *frames)
+static struct error *parse_trace(char *text, struct pool *strings, deepest_frames *frames)
 {
 	for (char *line, *at; (line = strsep(&text, "\n"));) {
 		struct deepest_frame frame = {.position = (int32_t)strtol(line, &at, 10)};
@@ -114,7 +114,7 @@ struct error *stack_tracer_stop(const struct stack_tracer *tracer, struct pool *
 	/* Until check_stack runs, stack_trace still holds an earlier user's stack. */
 	if (read_number_or(path_of_fd(tracer->max_size).text, 0)) {
 		TRY(read_file(tracefs_path(tracer->tracefs, "stack_trace").text, &text));
-		TRY(stack_trace_parse(text.data, strings, frames));
+		TRY(parse_trace(text.data, strings, frames));
 	}
 	return frames->count ? NULL : error_new("the kernel's stack tracer saw no stack");
 }

@@ -28,7 +28,4 @@ struct error *stack_tracer_stop(const struct stack_tracer *tracer, struct pool *
 				deepest_frames *frames);
 void stack_tracer_close(struct stack_tracer *tracer);
 
-/* Takes the text of tracefs's stack_trace, and changes it. */
-struct error *stack_trace_parse(char *text, struct pool *strings, deepest_frames *frames);
-
 #endif

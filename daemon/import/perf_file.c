@@ -210,7 +210,6 @@ static struct cursor read_record(struct perf_file *file)
 	return cursor_over(file->buffer, header.size);
 }
 
-/* For data that follows a record without being counted in its size. */
 /* Reads the bytes that follow a record outside its size. `kept` may be NULL. */
 static void read_payload(struct perf_file *file, uint64_t size, struct text *kept)
 {

@@ -5,7 +5,7 @@
 
 #define WEIGHT_FIELDS (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 
-bool perf_memory_is_present(const struct perf_header *header)
+static bool has_accesses(const struct perf_header *header)
 {
 	vector_for_each(event, &header->attrs) {
 		if (access_kind_of(&event->attr))
@@ -69,7 +69,7 @@ void perf_memory_choose_weights(const struct perf_header *header, const char *we
 struct error *perf_memory_add_sink(const struct perf_header *header, const event_rows *events,
 				   const struct kernel_sources *kernel, struct sinks *sinks)
 {
-	if (!perf_memory_is_present(header))
+	if (!has_accesses(header))
 		return NULL;
 	int_list latency_events CLEANUP_VECTOR = {0};
 	vector_for_each(event, events) {
@@ -81,10 +81,7 @@ struct error *perf_memory_add_sink(const struct perf_header *header, const event
 
 uint64_t perf_memory_kept_fields(const struct perf_attr *event, bool has_dropped_latency)
 {
-	bool is_counter = event->attr.type != PERF_TYPE_TRACEPOINT &&
-			  event->attr.type != PERF_TYPE_SOFTWARE &&
-			  event->attr.type != PERF_TYPE_BREAKPOINT;
-	if (is_counter && !access_kind_of(&event->attr))
+	if (event_type_is_hardware(event->attr.type) && !access_kind_of(&event->attr))
 		return 0;
 	return PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | (has_dropped_latency ? 0 : WEIGHT_FIELDS);
 }

@@ -5,7 +5,6 @@
 #include "daemon/import/perf_source.h"
 #include "daemon/sinks/memory.h"
 
-bool perf_memory_is_present(const struct perf_header *header);
 /* Whether this --weight, which may be NULL, is for memory samples and not a tracepoint's field. */
 bool perf_memory_takes_weight(const struct perf_header *header, const char *weight);
 /* Sets weight_field in the rows of the events that will weigh their latency. */

@@ -8,6 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/symbols/find/binary.h"
+#include "libpfm-glue/event.h"
 
 /* Caps a batch, because some tools never write PERF_RECORD_FINISHED_ROUND. */
 enum {
@@ -66,8 +67,7 @@ static struct error *add_streams(struct perf_source *source, struct perf_attr *e
 	event->event = event->has_row ? source->events++ : first->event;
 	const char *machine = machine_of(header, attr->sample_regs_user);
 	/* perf sets precise_ip on timers and Arm's PMUs too, which ignore it. */
-	bool is_hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-			   attr->type != PERF_TYPE_BREAKPOINT;
+	bool is_hardware = event_type_is_hardware(attr->type);
 	bool is_arm = starts_with(machine, "aarch64") || starts_with(machine, "arm");
 	const struct perf_core_kind *kind = perf_event_core_kind(header, event);
 	struct stream stream = {.sample_type = attr->sample_type,

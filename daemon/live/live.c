@@ -163,9 +163,10 @@ static struct error *rescan_sampled(struct live *live, struct record_batch *reco
 		TRY_ALLOC(process);
 		if (!added)
 			continue;
-		process->known_since = record.time;
-		if (starts_afresh)
+		if (starts_afresh) {
+			process->known_since = record.time;
 			continue;
+		}
 		/* Dated as it is read: it may show mappings that came after the sample. */
 		uint64_t now = process->known_since = monotonic_now();
 		TRY(scan_process(record.pid, now, live->source->wants_data_maps, records));

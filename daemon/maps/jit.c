@@ -140,20 +140,13 @@ static int compare_watched(const void *left, const void *right)
 	return COMPARE(a->time, b->time);
 }
 
-typedef VECTOR(struct watched) watched_list;
-
-static void watched_list_deinit(watched_list *list)
-{
-	vector_free(list);
-}
-
 struct error *jit_watch(struct jit *jit, const struct record_batch *records)
 {
 	const struct offline *offline = jit->images->offline;
 	if (offline && !offline->jit)
 		return NULL;
 	jit->is_watching = true;
-	watched_list list DEINIT(watched_list_deinit) = {0};
+	VECTOR(struct watched) list CLEANUP_VECTOR = {0};
 	vector_for_each(record, &records->all) {
 		if (is_of_interest(jit, record))
 			TRY(vector_push(&list, (struct watched){record->time, record}));
@@ -232,18 +225,12 @@ struct error *jit_note_frame(struct jit *jit, int32_t pid, uint32_t number, uint
 	return NULL;
 }
 
-static struct error *add_note(struct row_batch *batch, const char *note)
-{
-	TRY_ALLOC(note);
-	return vector_push(&batch->notes, note);
-}
-
 static struct error *add_notes(const struct jit *jit, struct jit_process *process,
 			       struct row_batch *batch)
 {
 	struct pool *strings = jit->images->strings;
 	if (process->has_untimely_names)
-		TRY(add_note(
+		TRY(row_batch_add_note(
 			batch,
 			pool_format(strings,
 				    "the perf map of process %d was not written as its code was "
@@ -254,18 +241,18 @@ static struct error *add_notes(const struct jit *jit, struct jit_process *proces
 	if (!process->dump.file || !process->dump_has_other_clock)
 		return NULL;
 	if (jit->images->offline && jit->images->offline->jit->has_other_clock)
-		return add_note(
+		return row_batch_add_note(
 			batch,
 			pool_format(strings,
 				    "the samples do not have the clock of the jitdump of process "
 				    "%d, so addresses that it used twice are ambiguous; record "
 				    "with 'perf record -k mono'",
 				    process->pid));
-	return add_note(batch,
-			pool_format(strings,
-				    "the jitdump of process %d is not timed by CLOCK_MONOTONIC, so "
-				    "addresses that it used twice are ambiguous",
-				    process->pid));
+	return row_batch_add_note(
+		batch, pool_format(strings,
+				   "the jitdump of process %d is not timed by CLOCK_MONOTONIC, so "
+				   "addresses that it used twice are ambiguous",
+				   process->pid));
 }
 
 static struct error *name_frames(struct jit *jit, struct jit_process *process, bool is_last,

@@ -219,8 +219,7 @@ struct error *jit_process_name_frames(struct jit_process *process, struct pool *
 			strings,
 			"the perf map or jitdump of process %d is too large, so its newer code has no names",
 			process->pid);
-		TRY_ALLOC(note);
-		return vector_push(&batch->notes, note);
+		return row_batch_add_note(batch, note);
 	}
 	return jit_rename_frames(process, &naming.claims, strings, jit_image, batch);
 }

@@ -203,8 +203,6 @@ static int open_dump_in_our_root(const struct record *map)
 
 void jit_process_open_dump(struct jit_process *process, const struct record *map)
 {
-	if (process->dump.file)
-		return;
 	int fd = open_regular_in_root(path_format("/proc/%d/root", map->tid).text, map->text);
 	process->dump.file = accept_file(process, fd < 0 ? open_dump_in_our_root(map) : fd);
 	process->dump_not_before =

@@ -76,6 +76,7 @@ struct error *jit_process_inherit(struct jit_process *child, const struct jit_pr
 void jit_process_follow(struct jit_process *process, struct jit_process *earlier);
 /* And the earlier ones. */
 void jit_process_destroy(struct jit_process *process);
+/* For one that has none open. */
 void jit_process_open_dump(struct jit_process *process, const struct record *map);
 /* Takes the descriptor, which may be -1, in place of a file that could not be opened. */
 void jit_process_adopt_dump(struct jit_process *process, int fd);

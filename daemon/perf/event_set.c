@@ -2,21 +2,32 @@
 
 #include "lib/base/machine.h"
 
-bool perf_target_is_gone(const struct perf_target *perf_target, int errnum)
+static bool is_gone(const struct perf_target *perf_target, int errnum)
 {
 	if (errnum == ESRCH)
 		return true;
 	int_list online CLEANUP_VECTOR = {0};
 	struct error *unknown CLEANUP(error_free) = cpu_list_read("online", &online);
-	errno = errnum;
 	return perf_target->cpu >= 0 && !unknown && !int_list_contains(&online, perf_target->cpu);
+}
+
+struct error *perf_target_explain(const struct perf_target *perf_target, int errnum)
+{
+	return is_gone(perf_target, errnum) ? NULL
+					    : explain_open_failure(errnum, &perf_target->attempt);
+}
+
+int perf_target_open(const struct perf_target *perf_target, const struct perf_event_attr *attr,
+		     int leader)
+{
+	return perf_open(attr, perf_target->pid, perf_target->cpu, leader,
+			 perf_target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
 
 static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
 		   const struct perf_target *perf_target, int leader)
 {
-	unsigned long flags = perf_target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0;
-	int fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
+	int fd = perf_target_open(perf_target, attr, leader);
 	/*
 	 * Before Linux 6.6, perf_init_event refuses Arm PMUs an extended type
 	 * (PERF_PMU_CAP_EXTENDED_HW_TYPE). Without one, the CPU selects the PMU; with no CPU, the
@@ -24,12 +35,12 @@ static int open_at(const struct event_spec *event, struct perf_event_attr *attr,
 	 */
 	if (fd < 0 && errno == ENOENT && pmu_drop_extended_type(attr)) {
 		if (perf_target->cpu >= 0 || pmu_aim_by_code(perf_target->core, event, attr))
-			fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
+			fd = perf_target_open(perf_target, attr, leader);
 	}
 	/* What one kind of core or target allows, another may not. */
 	while (fd < 0 && attr->precise_ip && (errno == EOPNOTSUPP || errno == EINVAL)) {
 		attr->precise_ip--;
-		fd = perf_open(attr, perf_target->pid, perf_target->cpu, leader, flags);
+		fd = perf_target_open(perf_target, attr, leader);
 	}
 	return fd;
 }
@@ -84,13 +95,10 @@ struct error *event_set_open(const struct event_set_request *request,
 		TRY(open_auxiliary(request, perf_target, event, attr, &leader));
 		int fd = open_at(event, &attr, perf_target, leader);
 		if (fd < 0) {
-			int cause = errno;
-			struct open_attempt attempt = perf_target->attempt;
-			attempt.event = event;
-			attempt.in_group = leader >= 0;
-			return perf_target_is_gone(perf_target, cause)
-				       ? NULL
-				       : explain_open_failure(cause, &attempt);
+			struct perf_target failed = *perf_target;
+			failed.attempt.event = event;
+			failed.attempt.in_group = leader >= 0;
+			return perf_target_explain(&failed, errno);
 		}
 		TRY(request->opened(request->context, i, &attr, fd));
 		group = event->group;

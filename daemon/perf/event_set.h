@@ -32,8 +32,11 @@ struct event_set_request {
 	void *context;
 };
 
-/* Whether a failure only means that the thread has exited or the CPU has gone offline. */
-bool perf_target_is_gone(const struct perf_target *perf_target, int errnum);
+/* perf_open, there. */
+int perf_target_open(const struct perf_target *perf_target, const struct perf_event_attr *attr,
+		     int leader);
+/* NULL if the failure only means that the thread has exited or the CPU has gone offline. */
+struct error *perf_target_explain(const struct perf_target *perf_target, int errnum);
 /* A target that has gone is no error. */
 struct error *event_set_open(const struct event_set_request *request,
 			     const struct perf_target *perf_target);

@@ -86,9 +86,7 @@ static struct error *open_task_sideband(struct evlist *evlist, struct opening *o
 	int fd = opening->sideband_fd =
 		perf_open(&attr, where->is_cgroup ? -1 : where->pid, where->cpu, -1, 0);
 	if (fd < 0)
-		return perf_target_is_gone(where, errno)
-			       ? NULL
-			       : explain_open_failure(errno, &where->attempt);
+		return perf_target_explain(where, errno);
 	return keep(evlist, (struct open_event){fd, where->cpu, .role = ROLE_TASK_SIDEBAND},
 		    (struct stream){.sample_type = attr.sample_type}, &opening->sideband_id);
 }

@@ -1,4 +1,4 @@
-/* What differs between recording samples and recording calls. Private to daemon/recorder/. */
+/* What differs between the kinds of recording. Private to daemon/recorder/. */
 #ifndef OPLITE_DAEMON_RECORDER_MODE_H
 #define OPLITE_DAEMON_RECORDER_MODE_H
 
@@ -10,7 +10,7 @@ struct kallsyms;
 
 /* It is the first member of the mode's own struct. */
 struct recorder_mode {
-	const char *unit;    /* "sample" or "call" */
+	const char *unit;    /* such as "sample" or "call" */
 	bool takes_requests; /* such as --status; its source must be able to pause */
 	bool ends_in_report; /* so standard output is kept free for that */
 	/* Sets live->source, and may enlarge the rings. It changes nothing that `close` does not

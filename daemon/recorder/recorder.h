@@ -1,6 +1,6 @@
 /*
  * daemon/recorder/ runs one recording from start to end, and talks to the user. It is where the
- * stages are put together: record_samples.c and record_calls.c each choose a source and its sinks.
+ * stages are put together: each record_*.c chooses a source and its sinks.
  */
 #ifndef OPLITE_DAEMON_RECORDER_RECORDER_H
 #define OPLITE_DAEMON_RECORDER_RECORDER_H

@@ -1,12 +1,7 @@
 /* The scheduler's tracepoints, which tell why a thread left its CPU and what woke it. */
 #include "daemon/records/decode.h"
+#include "daemon/records/trace_flags.h"
 
-/* In the struct trace_entry that begins every tracepoint's data (enum trace_flag_type). */
-enum {
-	TRACE_FLAG_HARDIRQ = 0x08,
-	TRACE_FLAG_SOFTIRQ = 0x10,
-	TRACE_FLAG_NMI = 0x40
-};
 /* Of prev_state. For a preempted task, __trace_sched_switch_state sets only a higher bit. */
 enum {
 	REPORTS_UNINTERRUPTIBLE = 0x02,

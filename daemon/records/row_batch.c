@@ -34,3 +34,9 @@ void row_batch_deinit(struct row_batch *batch)
 	pool_deinit(&batch->strings);
 	rotation_point_destroy(TAKE(batch->point));
 }
+
+struct error *row_batch_add_note(struct row_batch *batch, const char *note)
+{
+	TRY_ALLOC(note);
+	return vector_push(&batch->notes, note);
+}

@@ -147,5 +147,7 @@ struct row_batch {
 
 void image_source_deinit(struct image_source *source);
 void row_batch_deinit(struct row_batch *batch);
+/* The note is one of the pipeline's strings, or NULL if memory ran out as it was made. */
+struct error *row_batch_add_note(struct row_batch *batch, const char *note);
 
 #endif

@@ -34,15 +34,15 @@ static struct error *add_topdown(const struct metric_options *options, struct ev
 	return NULL;
 }
 
-struct error *metric_options_add_events(struct metric_options *options, struct event_list *events)
+struct error *metric_options_add_events(const struct metric_options *options,
+					struct event_list *events)
 {
 	struct metric_set set DEINIT(metric_set_deinit) = {0};
 	int_list indexes CLEANUP_VECTOR = {0};
 	if (options->wants_topdown) {
 		struct error *error = add_topdown(options, events);
-		options->lacks_hardware = error;
 		if (error)
-			return error_wrap(error, "--topdown");
+			return as_unsupported(error_wrap(error, "--topdown"));
 		TRY(metric_set_parse(&set, events->topdown));
 	}
 	if (options->definitions.length) {

@@ -9,11 +9,11 @@ struct metric_options {
 	bool wants_topdown;
 	enum topdown_use topdown_use;
 	struct text definitions;
-	bool lacks_hardware; /* so the error is not one of usage */
 };
 
 struct error *metric_options_set_topdown(struct metric_options *options, const char *value);
-/* After the user's own events have been added. */
-struct error *metric_options_add_events(struct metric_options *options, struct event_list *events);
+/* After the user's own events have been added. errnum is ENOTSUP if --topdown cannot be had. */
+struct error *metric_options_add_events(const struct metric_options *options,
+					struct event_list *events);
 
 #endif

@@ -85,12 +85,9 @@ struct error *sched_events_open(const struct sched_events *events, struct evlist
 		evlist_prepare_attr(evlist, &attr);
 		/* They run through a pause, as a wait that outlasts it may be woken within it. */
 		attr.disabled &= !(evlist->is_whole_cpus && evlist->source->is_paused);
-		int fd = perf_open(&attr, where->pid, where->cpu, -1,
-				   where->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+		int fd = perf_target_open(where, &attr, -1);
 		if (fd < 0)
-			return perf_target_is_gone(where, errno)
-				       ? NULL
-				       : explain_open_failure(errno, &where->attempt);
+			return perf_target_explain(where, errno);
 		struct stream stream = {.sample_type = attr.sample_type,
 					.makes = kinds[i].makes,
 					.event = NO_EVENT,

@@ -13,7 +13,7 @@ static struct error *hash_image(struct branch_places *places, uint32_t number, u
 	uint64_t *known = &places->image_hashes.items[number];
 	const struct image_key *key = &images_at(places->resolver->images, number)->key;
 	if (!*known)
-		*known = hash_of_text(hash_of_text(0, key->path), key->identity);
+		*known = hash_text(hash_text(0, key->path), key->identity);
 	*hash = *known;
 	return NULL;
 }
@@ -54,7 +54,7 @@ struct error *branch_place_find(struct branch_places *places, uint64_t address,
 		uint64_t kept = is_in_core_kernel(places, address) ? 0 : address;
 		place->kind = PLACE_FOREIGN;
 		place->address = kept;
-		place->identity = hash_of_text(record->sample.mode, "foreign") + kept;
+		place->identity = hash_text(record->sample.mode, "foreign") + kept;
 		return NULL;
 	}
 	const struct mapping *mapping = address_space_find(&places->process->maps, address);
@@ -68,7 +68,7 @@ struct error *branch_place_find(struct branch_places *places, uint64_t address,
 	if (range) {
 		TRY(hash_image(places, range->image, &place->identity));
 		place->identity =
-			hash_of_text(place->identity, range->section) + address - range->start;
+			hash_text(place->identity, range->section) + address - range->start;
 	}
 	return NULL;
 }

@@ -35,10 +35,4 @@ struct error *branch_place_find(struct branch_places *places, uint64_t address,
 struct error *branch_place_frame(const struct branch_places *places,
 				 const struct branch_place *place, uint32_t *frame);
 
-/* Of a text that may be NULL. */
-static inline uint64_t hash_of_text(uint64_t seed, const char *text)
-{
-	return hash_bytes(seed, text ? text : "", text ? strlen(text) + 1 : 0);
-}
-
 #endif

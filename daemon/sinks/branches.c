@@ -50,12 +50,11 @@ static void begin_sample(struct branches *branches, const struct record *record,
 	branches->places.process = process;
 	branches->thread = thread;
 	bool has_program = process->executable && process->kind != APP_KERNEL_THREAD;
-	branches->program_hash =
-		hash_of_text(hash_of_text(process->kind, process->name_before_exec),
-			     has_program ? process->executable : thread->name);
+	branches->program_hash = hash_text(hash_text(process->kind, process->name_before_exec),
+					   has_program ? process->executable : thread->name);
 	uint64_t life[] = {thread->serial, record->sample.cgroup};
 	branches->thread_hash =
-		hash_bytes(hash_of_text(branches->program_hash, thread->name), life, sizeof(life));
+		hash_bytes(hash_text(branches->program_hash, thread->name), life, sizeof(life));
 }
 
 /* The thread's own row while there is room, then its program's, and then one for all the rest. */

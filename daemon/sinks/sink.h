@@ -1,7 +1,8 @@
 /*
- * A sink makes rows of records that are in time order: counts of samples (counts.c), off-CPU time
- * (off_cpu.c) or timed calls (daemon/calls/). Each keeps its own state, and knows of no other sink
- * and no source. Sinks run on the pipeline thread, and use only what is in their context.
+ * A sink makes rows of records that are in time order, such as counts of samples (counts.c),
+ * off-CPU time (off_cpu.c) or timed calls (daemon/calls/). Each keeps its own state, and knows of
+ * no other sink and no source. Sinks run on the pipeline thread, and use only what is in their
+ * context.
  */
 #ifndef OPLITE_DAEMON_SINKS_SINK_H
 #define OPLITE_DAEMON_SINKS_SINK_H

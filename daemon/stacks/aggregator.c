@@ -204,11 +204,6 @@ static void make_label(struct label *label, uint32_t parent, const char *key, co
 	label->frame = frame;
 }
 
-static uint64_t hash_text(uint64_t seed, const char *text)
-{
-	return hash_bytes(seed, text ? text : "", text ? strlen(text) + 1 : 0);
-}
-
 /* Not by pointers or by a frame's number, which a compaction changes. */
 static uint64_t hash_label(const struct aggregator *aggregator, uint64_t seed,
 			   const struct label *label)

@@ -88,4 +88,10 @@ struct error *aggregator_throttling(struct aggregator *aggregator, const struct 
 /* Moves the counts into the batch. */
 struct error *aggregator_close_batch(struct aggregator *aggregator);
 
+/* For keys that must outlast a compaction, as pointers do not. The text may be NULL. */
+static inline uint64_t hash_text(uint64_t seed, const char *text)
+{
+	return hash_bytes(seed, text ? text : "", text ? strlen(text) + 1 : 0);
+}
+
 #endif

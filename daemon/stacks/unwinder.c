@@ -20,9 +20,7 @@ void unwinder_forget_frames(struct unwinder *unwinder)
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
-	vector_free(&unwinder->rules);
-	table_deinit(&unwinder->distinct_rules);
-	vector_free(&unwinder->plain_rules);
+	unwinder_forget_frames(unwinder);
 	vector_free(&unwinder->frames);
 }
 

@@ -54,15 +54,12 @@ static struct error *open_hits(const struct attachment *attachment,
 			       const struct perf_event_attr *attr, struct stream stream)
 {
 	const struct perf_target *perf_target = attachment->perf_target;
-	int fd = perf_open(attr, perf_target->pid, perf_target->cpu, attachment->leader,
-			   perf_target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	int fd = perf_target_open(perf_target, attr, attachment->leader);
 	if (fd < 0 && errno == KERNEL_ENOTSUPP)
 		return error_new(
 			"the kernel cannot probe one of these instructions; name fewer functions to find which");
 	if (fd < 0)
-		return perf_target_is_gone(perf_target, errno)
-			       ? NULL
-			       : explain_open_failure(errno, &perf_target->attempt);
+		return perf_target_explain(perf_target, errno);
 	stream.origin = attachment->origin;
 	return evlist_add(attachment->evlist, fd, perf_target->cpu, stream, NULL);
 }

@@ -1,10 +1,9 @@
 #include "daemon/probes/plan/callees.h"
 
-#include <fcntl.h>
-
 #include "daemon/probes/plan/advice.h"
 #include "daemon/probes/plan/call_targets.h"
 #include "daemon/probes/plan/exits.h"
+#include "daemon/probes/plan/placement.h"
 #include "lib/symbols/elf/demangle.h"
 
 enum {
@@ -93,22 +92,6 @@ static struct error *find_probe(struct callee_search *search, const struct match
 	return vector_push(&plan->probes, probe);
 }
 
-static struct error *find_file(struct plan *plan, const struct scope_image *image, int32_t *fd)
-{
-	vector_for_each(file, &plan->files) {
-		*fd = file->fd;
-		if (file->status.st_dev == image->status.st_dev &&
-		    file->status.st_ino == image->status.st_ino)
-			return NULL;
-	}
-	TRY(vector_reserve(&plan->files, plan->files.count + 1));
-	if ((*fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0)) < 0)
-		return error_os(errno, "cannot keep %s open", image->path);
-	plan->files.items[plan->files.count++] =
-		(struct probed_file){.fd = *fd, .path = image->path, .status = image->status};
-	return NULL;
-}
-
 static struct error *site_at(struct callee_search *search, uint64_t address, struct site **site)
 {
 	const struct scope_image *image = search->caller.key.image;
@@ -116,7 +99,7 @@ static struct error *site_at(struct callee_search *search, uint64_t address, str
 	if (!is_in_kernel(search)) {
 		key.location =
 			scope_place(search->scope, image, (struct code_address){NULL, address});
-		TRY(find_file(search->plan, image, &key.fd));
+		TRY(keep_probed_file(search->plan, image, &key.fd));
 	}
 	return plan_site(search->plan, key, image->arch, site);
 }
@@ -136,11 +119,8 @@ static bool can_probe(const struct callee_search *search, const struct instructi
 
 static struct error *check_limit(struct callee_search *search)
 {
-	const struct probe_request *request = search->plan->request;
 	bool in_kernel = is_in_kernel(search);
-	uint64_t limit = request->max_functions ? request->max_functions
-			 : in_kernel            ? MAX_KERNEL_FUNCTIONS
-						: MAX_USER_FUNCTIONS;
+	uint64_t limit = request_limit(search->plan->request, in_kernel);
 	if (++search->calls[in_kernel] <= limit)
 		return NULL;
 	if (!search->caller.level)

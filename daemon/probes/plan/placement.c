@@ -350,6 +350,22 @@ static struct error *add_function(struct placement *placement, const struct matc
 		       : NULL;
 }
 
+struct error *keep_probed_file(struct plan *plan, const struct scope_image *image, int *fd)
+{
+	vector_for_each(file, &plan->files) {
+		*fd = file->fd;
+		if (file->status.st_dev == image->status.st_dev &&
+		    file->status.st_ino == image->status.st_ino)
+			return NULL;
+	}
+	TRY(vector_reserve(&plan->files, plan->files.count + 1));
+	if ((*fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0)) < 0)
+		return error_os(errno, "cannot keep %s open", image->path);
+	plan->files.items[plan->files.count++] =
+		(struct probed_file){.fd = *fd, .path = image->path, .status = image->status};
+	return NULL;
+}
+
 struct error *place_probes(struct plan *plan, struct scope *scope, const match_list *functions)
 {
 	struct scope_image *image = functions->items[0].key.image;
@@ -361,11 +377,7 @@ struct error *place_probes(struct plan *plan, struct scope *scope, const match_l
 		.scan = {.plan = plan, .image = image},
 		.entries = SET_OF(uint64_t)};
 	if (image->kind == IMAGE_FILE) {
-		TRY(vector_reserve(&plan->files, plan->files.count + 1));
-		if ((placement.fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0)) < 0)
-			return error_os(errno, "cannot keep %s open", image->path);
-		plan->files.items[plan->files.count++] = (struct probed_file){
-			.fd = placement.fd, .path = image->path, .status = image->status};
+		TRY(keep_probed_file(plan, image, &placement.fd));
 		TRY(scan_code(&placement, functions));
 	}
 	/* The kernel's debug data takes seconds to open, so only if it is needed. */

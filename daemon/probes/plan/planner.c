@@ -34,9 +34,7 @@ static struct error *find_matches(struct plan *plan, struct scope *scope, struct
 static struct error *check_number(const struct plan *plan, const struct table *matches,
 				  bool in_kernel)
 {
-	uint64_t limit = plan->request->max_functions ? plan->request->max_functions
-			 : in_kernel                  ? MAX_KERNEL_FUNCTIONS
-						      : MAX_USER_FUNCTIONS;
+	uint64_t limit = request_limit(plan->request, in_kernel);
 	struct text preview DEINIT(text_deinit) = {0};
 	size_t count = 0;
 	for (size_t i = 0; i < matches->count; i++) {

@@ -49,4 +49,12 @@ static inline bool request_needs_values(const struct probe_request *request)
 	return request->arguments || request->expressions.count;
 }
 
+/* Of functions or call sites. */
+static inline uint64_t request_limit(const struct probe_request *request, bool in_kernel)
+{
+	return request->max_functions ? request->max_functions
+	       : in_kernel            ? MAX_KERNEL_FUNCTIONS
+				      : MAX_USER_FUNCTIONS;
+}
+
 #endif
