@@ -5,7 +5,6 @@
 #include "daemon/recorder/recorder_options.h"
 #include "lib/base/parse.h"
 #include "lib/base/subprocess.h"
-#include "lib/cli/group_keys.h"
 #include "lib/cli/row_writer.h"
 #include "lib/store/dbfile.h"
 

@@ -13,7 +13,6 @@
 #include "daemon/records/branch_stack.h"
 #include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
-#include "lib/base/clock.h"
 #include "lib/base/message.h"
 #include "lib/base/parse.h"
 #include "lib/cli/cli.h"

@@ -1,7 +1,5 @@
 #include "daemon/import/perf_traces.h"
 
-#include "lib/base/vector.h"
-
 const char *perf_trace_name(struct cursor body)
 {
 	/* By enum auxtrace_type of tools/perf/util/auxtrace.h. */

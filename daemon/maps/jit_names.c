@@ -5,7 +5,6 @@
 #include <fcntl.h>
 
 #include "daemon/maps/jit_claims.h"
-#include "lib/base/text.h"
 #include "lib/symbols/jit/jit_unwind.h"
 
 /* Each entry can cover every frame. In real files it covers one or two. */

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
 #include "lib/base/parse.h"
 #include "libpfm-glue/open/negotiate.h"
 
