@@ -170,11 +170,7 @@ static struct error *begin_file(struct recorder *recorder, const struct rotation
 	TRY(drainer_start(&drainer, &recorder->live.evlist, &recorder->records));
 	struct error *error =
 		rotation_begin(&recorder->rotation, &recorder->description, first, writer);
-	struct error *of_drainer = drainer_stop(&drainer);
-	if (!error)
-		return of_drainer;
-	error_free(of_drainer);
-	return error;
+	return error_first(error, drainer_stop(&drainer));
 }
 
 static struct error *start_pipeline(struct recorder *recorder, const struct rotation_point *first)

@@ -364,7 +364,7 @@ attach() {
 	touch ../started
 	JAVA_OPTIONS[1]=$OPEN_FOLDER
 	start_java setpriv --reuid 65534 --regid 65534 --clear-groups java -XX:-UsePerfData
-	cd ..
+	cd "$OPEN_FOLDER/work"
 	start_recorder setpriv --groups 0 operf --jit "${TIMER[@]}" --db p.db --pid "$JAVA"
 	cd work
 	touch ../go
