@@ -75,6 +75,19 @@ rm "$rows"
 DEBUGINFOD_URLS='' "$opexport" --format=clickhouse --db "$file" >&3
 [ -s /proc/self/fd/4 ] || exit 0
 
+# A table from release 1.0 has no columns for labels, and current servers would drop them silently.
+if grep -qF ',"label_sets.keys":' /proc/self/fd/4; then
+	columns=$(clickhouse-client "$@" --query 'DESCRIBE TABLE oplite.samples FORMAT TabSeparated' </dev/null)
+	case $columns in
+	*label_sets.keys*) ;;
+	*)
+		echo "$name: warning: oplite.samples has no column label_sets, so $file is loaded without" \
+			"its labels; add the column as \"Upgrading\" in fleet.md says, and load the file again" >&2
+		set -- "$@" --input_format_skip_unknown_fields=1
+		;;
+	esac
+fi
+
 # Without the setting, the client would succeed before the rows had reached their shard.
 exec clickhouse-client "$@" --insert_distributed_sync=1 \
 	--query 'INSERT INTO oplite.samples FORMAT JSONEachRow' <&4

@@ -70,7 +70,8 @@ static const struct export_format formats[] = {
 	 {NULL},
 	 export_clickhouse,
 	 NEED_FUNCTIONS,
-	 .keys = BY_TASK | BY_MINUTE | BY_OFF_CPU,
+	 .keys = BY_TASK | BY_MINUTE | BY_OFF_CPU | BY_LABELS,
+	 .carries_labels = true,
 	 .lacks_heading = true},
 };
 

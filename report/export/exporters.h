@@ -26,7 +26,7 @@ struct error *export_speedscope(struct report *report);
 struct error *export_trace(struct report *report);
 struct error *export_perf_script(struct report *report);
 
-/* JSONEachRow, for a fleet's cluster. The selection must have kept tasks and minutes. */
+/* JSONEachRow, for a fleet's cluster. The selection must have kept tasks, minutes and labels. */
 struct error *export_clickhouse(struct report *report);
 extern const char clickhouse_schema[];
 
