@@ -54,6 +54,7 @@ await_shard() {
 	wait_until ask "$1" --query 'SELECT 1' &>/dev/null || fail "$(cat "shard$1/log")"
 }
 
+# make_hosts COUNT
 # Host N has N times these samples, and the even ones run a newer kernel that spends more in `lock`.
 make_hosts() {
 	make_stacks <<'EOF'
@@ -64,7 +65,7 @@ make_hosts() {
 EOF
 	mkdir hosts
 	local n started=$(($(date +%s) / 60 * 60 - 602))
-	for n in {1..100}; do
+	for n in $(seq "$1"); do
 		cp oprofile_data/current.db "hosts/$n.db"
 		edit_counts "hosts/$n.db" "UPDATE run SET host = 'host$n',
 				started = $started * 1000000000, kernel_release = iif($n % 2, '6.1.0', '6.6.0');
@@ -77,22 +78,86 @@ ship() {
 	bounded opship --host 127.0.0.1 --port "${PORTS[0]}" "hosts/$1.db" 2>>ship.err
 }
 
-# documented_query HEADING: runs the SQL under that heading of the manual
-documented_query() {
-	ask 1 --query "$(awk -v heading="### $1" '$0 == heading { found = 1 } copying && /^```/ { exit }
-		copying { print } found && /^```sql/ { copying = 1 }' "$SOURCE/doc/fleet.md")"
+# documented_sql HEADING: the SQL under that heading of the manual
+documented_sql() {
+	awk -v heading="### $1" '$0 == heading { found = 1 } copying && /^```/ { exit }
+		copying { print } found && /^```sql/ { copying = 1 }' "$SOURCE/doc/fleet.md"
 }
 
-@test "a hundred hosts' totals equal opreport's after a shard's failure and repeated loads" {
-	need_tools clickhouse-server clickhouse-client ss
+documented_query() {
+	ask 1 --query "$(documented_sql "$1")"
+}
+
+# start_cluster SCHEMA_FILE
+start_cluster() {
+	need_tools clickhouse-server clickhouse-client ss jq
 	choose_ports
 	start_shard 0
 	start_shard 1
-	make_hosts
+	local shard
 	for shard in 0 1; do
 		await_shard "$shard"
-		opexport --schema | ask "$shard" --multiquery
+		ask "$shard" --multiquery <"$1"
 	done
+}
+
+# make_waiters HOST...: each has the same waits, of 1 ms a sample, and some samples with no label.
+make_waiters() {
+	make_stacks "INSERT INTO label(id, parent, key, value) VALUES
+			(1, NULL, 'state', 'sleeping'), (2, 1, 'waker', 'postgres'),
+			(3, 1, 'waker', 'it''s \"x\" \\ <ü>,\"label_sets.keys\":'),
+			(4, NULL, 'waker', 'postgres'), (5, 4, 'state', 'runnable'), (6, 4, 'state', 'sleeping');
+		INSERT INTO context(event, task, cpu, labels) SELECT event, task, cpu, label.id
+			FROM context, label WHERE label.id IN (2, 3, 5, 6)
+			AND event = (SELECT id FROM event WHERE is_wait);
+		INSERT INTO sample SELECT 0, context.id, stack, labels, labels * 1000000
+			FROM context, sample WHERE labels AND count = 1;
+		UPDATE run SET started = $(($(date +%s) / 60 * 60 - 600)) * 1000000000, totals_until = 0;
+		DELETE FROM total" <<'EOF'
+1|app|main;wait|off-cpu|1000000
+4|app|main;vmlinux@lock|cpu-clock
+EOF
+	mkdir -p hosts
+	local host
+	for host; do
+		cp oprofile_data/current.db "hosts/$host.db"
+		sqlite3 "hosts/$host.db" "UPDATE run SET host = '$host'"
+	done
+}
+
+# totals_by KEY CONDITION: the manual's query, for any key, as lines of JSON
+totals_by() {
+	local query
+	query=$(documented_sql 'Grouping by a label')
+	query=${query/"'state'"/"'$1'"}
+	ask 1 --query "${query/"event = 'off-cpu' AND time >= now() - 86400"/$2} FORMAT JSONEachRow" |
+		jq -c '[.value, (.total_samples, .total_weight | tonumber)]' | sort
+}
+
+# reported_by KEY OPREPORT_ARGUMENT...: as totals_by, with an event's periods added up
+reported_by() {
+	opreport --format=json --by="$1" "${@:2}" 2>/dev/null |
+		jq -c --arg key "$1" '.rows | group_by(.[$key] // "")[] |
+			[.[0][$key] // "", (map(.samples), map(.weight) | add)]' | sort
+}
+
+# ship_as_before SHARD HOST: with the command of release 1.0, and only the columns that it knows
+ship_as_before() {
+	opexport --format=clickhouse "hosts/$2.db" 2>/dev/null | sed 's/,"label_sets\.keys":.*/}/' |
+		ask "$1" --insert_distributed_sync=1 --query 'INSERT INTO oplite.samples FORMAT JSONEachRow'
+}
+
+# old_answers SHARD: those of release 1.0's queries, and every row in its columns
+old_answers() {
+	ask "$1" --multiquery <"$TESTS/frozen/fleet-1.0-queries.sql" | sort
+	ask "$1" --query 'SELECT host, time, run, kernel, event, app, cgroup, build_id, image, module,
+		stack, samples, weight FROM oplite.samples FINAL' | sort
+}
+
+@test "a hundred hosts' totals equal opreport's after a shard's failure and repeated loads" {
+	opexport --schema >schema.sql
+	start_cluster schema.sql
+	make_hosts 100
 	# So that it is FINAL that hides the repeats.
 	ask 0 --query 'SYSTEM STOP MERGES'
 
@@ -141,4 +206,99 @@ EOF
 	echo text >hosts/1.db
 	run ! ship 1
 	assert_contains "$(<ship.err)" "hosts/1.db is not an oplite profile"
+}
+
+@test "labels can be grouped and filtered by, and a later load replaces them" {
+	opexport --schema >schema.sql
+	start_cluster schema.sql
+	ask 0 --query 'SYSTEM STOP MERGES'
+	ask 1 --query 'SYSTEM STOP MERGES'
+	make_waiters a b c d
+	# The start of a's run, when one wait was shorter and had no waker yet.
+	cp hosts/a.db hosts/.early.db
+	edit_counts hosts/.early.db 'UPDATE context SET labels = 1 WHERE labels = 6;
+		UPDATE sample SET weight = 1000 WHERE count = 6'
+	for host in .early a b c d a b .early; do
+		ship "$host" || fail "$(<ship.err)"
+	done
+	assert_lacks "$(<ship.err)" "without its labels"
+
+	diff -u - <(documented_query 'Grouping by a label' | tr '\t' '|') <<'EOF'
+sleeping|44|44000000
+runnable|20|20000000
+|4|4000000
+EOF
+	assert_equal "$(documented_query 'Filtering by labels')" $'app\t32000000'
+	diff -u - <(totals_by waker "host = 'a'") <<'EOF'
+["",5,5000000]
+["it's \"x\" \\ <ü>,\"label_sets.keys\":",3,3000000]
+["postgres",13,13000000]
+EOF
+
+	# Every key of a real recording.
+	DB=hosts/real.db
+	cp "$TESTS/frozen/format-2.db" "$DB"
+	ship real || fail "$(<ship.err)"
+	assert_contains "$(<ship.err)" "look before you share it" gfp_flags
+	local key event pairs
+	mapfile -t pairs < <(sql 'SELECT DISTINCT key, event FROM samples JOIN sample_labels USING (labels)')
+	((${#pairs[@]} > 10))
+	for key in "${pairs[@]}"; do
+		event=${key#*|} key=${key%|*}
+		run -0 reported_by "$key" "$DB" "event:$event"
+		[[ $output ]] || fail "opreport has no $key for $event"
+		assert_equal "$(totals_by "$key" "length(host) != 1 AND concat(event, ':') LIKE '$event:%'")" \
+			"$output"
+	done
+}
+
+@test "release 1.0's tables keep loading, and its queries keep their answers, at each step of the upgrade" {
+	start_cluster "$TESTS/frozen/fleet-1.0-tables.sql"
+	local hosts=(a b c d) host step shard table before loads=0
+	make_hosts 4
+	make_waiters "${hosts[@]}"
+	# To those queries, a module called [recorder] would be one of the kernel's.
+	for host in "${hosts[@]}"; do
+		sqlite3 "hosts/$host.db" "UPDATE app SET kind = 'recorder'; UPDATE run SET kernel_release = '6.1.0'"
+	done
+	for host in 1 2 3 4 "${hosts[@]}"; do
+		ship_as_before 0 "$host"
+	done
+	before=$(old_answers 0)
+	assert_contains "$before" $'[kernel]\t106\t106000000\t8' 'app;main;lock 16'
+	assert_lacks "$before" '[recorder]'
+
+	# Each step is a shard, and the lines of the manual's SQL that it runs.
+	for step in none 0:1,2 1:1,2 0:3,4 1:3,4; do
+		[[ $step == none ]] || documented_sql Upgrading | sed -n "${step#*:}p" | ask "${step%:*}" --multiquery
+		for shard in 0 1; do
+			for host in "${hosts[@]}"; do
+				ship_as_before "$shard" $((++loads % 4 + 1))
+				run -0 bounded opship --host 127.0.0.1 --port "${PORTS[shard]}" "hosts/$host.db"
+				if [[ $step == 1:3,4 || $step == "$shard:3,4" ]]; then
+					assert_lacks "$output" "without its labels"
+				else
+					assert_contains "$output" "hosts/$host.db is loaded without its labels" Upgrading
+				fi
+			done
+			assert_equal "$(old_answers "$shard")" "$before"
+		done
+	done
+
+	# Loading the files again has added their labels, and a merge keeps them.
+	for step in before after; do
+		assert_equal "$step $(totals_by state 1 | paste -sd ' ')" \
+			"$step"' ["",180,180000000] ["runnable",20,20000000] ["sleeping",44,44000000]'
+		for shard in 0 1; do
+			ask "$shard" --query 'OPTIMIZE TABLE oplite.samples_local FINAL'
+		done
+	done
+	assert_equal "$(old_answers 1)" "$before"
+
+	# The result is what a new cluster gets.
+	opexport --schema | sed 's/oplite\./fresh./g; s/EXISTS oplite/EXISTS fresh/' | ask 0 --multiquery
+	for table in samples samples_local; do
+		run -0 ask 0 --query "DESCRIBE fresh.$table"
+		assert_equal "$(ask 0 --query "DESCRIBE oplite.$table")" "$output"
+	done
 }
