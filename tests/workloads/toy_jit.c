@@ -194,6 +194,17 @@ static void load(char **words)
 	CHECK(!fflush(dump));
 }
 
+static void load_with_line(char **words)
+{
+	static const char file[] = "/src/script.toy";
+	PUT(uint32_t, CODE_DEBUG_INFO, 48 + sizeof(file));
+	PUT(uint64_t, dump_time(), (uintptr_t)slot, 1, (uintptr_t)slot);
+	PUT(uint32_t, 7, 0);
+	put(file, sizeof(file));
+	put_load((uintptr_t)slot, *words, SLOT_SIZE);
+	CHECK(!fflush(dump));
+}
+
 /* In no order of address, as from a heap with holes in it. */
 static void load_many(char **words)
 {
@@ -288,6 +299,7 @@ static const struct verb {
 	{"dump", open_dump},        /* monotonic, realtime, cpu or tsc */
 	{"load", load},             /* NAME: a record of the jitdump */
 	{"buffer", load_unflushed}, /* NAME: the same, but written later */
+	{"lined", load_with_line},  /* NAME: as load, all from line 7 of /src/script.toy */
 	{"loads", load_many},       /* COUNT: of functions that never run */
 	{"wide", load_wide},        /* COUNT: the same, far apart and huge */
 	{"move", move},             /* NUMBER: the last load goes to this slot */
