@@ -30,6 +30,17 @@ fill_disk() {
 	cat /dev/zero >>filling 2>/dev/null || true
 }
 
+# has_committed_all COUNT: a second can end among the faults, and part them into two commits.
+has_committed_all() {
+	[[ $(count_where "symbol = 'take_faults'" 2>/dev/null) == "$1" ]]
+}
+
+# The main thread can be a zombie while another still holds the socket and the locks.
+has_no_threads() {
+	local tasks=("/proc/$1/task/"*)
+	has_ended "$1" && ((${#tasks[@]} == 1))
+}
+
 @test "shipping is tried again after a failure, and after the recorder was killed" {
 	start_target
 	mkdir 'far away'
@@ -45,9 +56,9 @@ fill_disk() {
 	fault 20
 	operf --save two
 	fault 3
-	wait_until has_committed "symbol = 'take_faults'"
+	wait_until has_committed_all 3
 	kill -KILL "$DAEMON"
-	wait_until has_ended "$DAEMON"
+	wait_until has_no_threads "$DAEMON"
 	run -3 operf --status
 	assert_contains "$output" "was killed"
 
@@ -72,7 +83,7 @@ fill_disk() {
 	start_target
 	start_daemon --rotate 1h
 	fault 100
-	wait_until has_committed "symbol = 'take_faults'"
+	wait_until has_committed_all 100
 	prlimit --pid "$DAEMON" --fsize=1000:
 	fault 2000
 	wait_until status_is state 'waiting: *File too large'
@@ -149,7 +160,7 @@ fill_disk() {
 	LAUNCHER=(env "LD_PRELOAD=$BIN/failing_writes.so" ASAN_OPTIONS=verify_asan_link_order=0)
 	start_daemon
 	fault 100
-	wait_until has_committed "symbol = 'take_faults'"
+	wait_until has_committed_all 100
 	touch writes_fail
 	fault 2000
 	wait_until status_is state 'waiting: *'

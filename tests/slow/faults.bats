@@ -48,17 +48,18 @@ missing() {
 
 @test "while writes stall, memory levels off and each sample is stored or counted as lost" {
 	local before last
+	# Memory grows until about 200,000 samples are read, and a starved recorder loses half.
 	start_recorder env LD_PRELOAD="$BIN/stall.so" operf "${EXACT[@]}" --callgraph=fp \
-		"$BIN/steps" await stalled exec "$BIN/storm" stacks 100000 5
+		"$BIN/steps" await stalled exec "$BIN/storm" stacks 100000 6
 	wait_until has_committed 1
 	touch stalled
-	wait_until has_lines recorder.out 5
+	wait_until has_lines recorder.out 6
 	rm stalled
 	finish "$RECORDER"
 	{ read -r before _ && read -r last _; } < <(tail -n 2 recorder.out)
 	assert_between "$last" 1 "$((before + 4096))"
-	assert_between "$(missing)" 100000 500000
-	assert_between "$(($(stored) + $(missing)))" 500000 500500
+	assert_between "$(missing)" 200000 600000
+	assert_between "$(($(stored) + $(missing)))" 600000 600500
 }
 
 has_lines() {
