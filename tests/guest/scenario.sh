@@ -41,7 +41,7 @@ capture() {
 
 # wait_until COMMAND...
 wait_until() {
-	local tries=600
+	local tries=3000
 	until "$@"; do
 		tries=$((tries - 1))
 		[ "$tries" -gt 0 ] || {

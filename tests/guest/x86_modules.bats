@@ -12,7 +12,7 @@ guest_prepare() {
 
 # guest_record_spin NAME [OPTION]...
 guest_record_spin() {
-	capture "$1" operf --db "$1.db" "${@:2}" sh -c 'echo 40000000 >/proc/hot_spots'
+	capture "$1" operf --db "$1.db" "${@:2}" sh -c 'echo 100000000 >/proc/hot_spots'
 }
 
 scenario_files() {

@@ -17,13 +17,13 @@ scenario_session() {
 	echo lz4 >/sys/block/zram0/comp_algorithm
 	echo 16M >/sys/block/zram0/disksize
 	cp /usr/bin/bash /tmp/filling
-	grep -w _stext /proc/kallsyms >stext
+	od -An -tu1 -j $((0x211)) -N 1 /sys/kernel/boot_params/data >loadflags
 
 	start_recording record as_tester sudo operf --system-wide \
 		--vmlinux="/boot/vmlinux-$release" --events CPU_CLK_UNHALTED:900000:0:1:0
 	DB=oprofile_data/current.db
-	gather 3000 "module = 'hot_spots' AND app = 'bash'" spin hot_spots
-	gather 3000 "module = 'hot_spots' AND app != 'bash'" spin hot_spots_worker
+	gather 3500 "module = 'hot_spots' AND app = 'bash'" spin hot_spots
+	gather 3500 "module = 'hot_spots' AND app != 'bash'" spin hot_spots_worker
 	gather 100 "module = 'lz4_compress'" guest_fill_zram
 	stop_recording
 
@@ -118,7 +118,8 @@ assert_lines() {
 
 @test "kernel addresses are stored as linked, without the KASLR shift" {
 	local address size
-	assert_lacks "$(<stext)" ffffffff81000000
+	# KASLR_FLAG. The address would not tell, as one of its few hundred places is the linked one.
+	(($(<loadflags) & 2)) || fail "the kernel was booted without KASLR"
 	read -r address size _ < <(nm -S "$GUEST_CACHE/vmlinux" | grep -w native_safe_halt)
 	assert_samples 100 "symbol = 'native_safe_halt'"
 	assert_no_samples "(symbol = 'native_safe_halt') != (module IS NULL AND address >= '0x$address'

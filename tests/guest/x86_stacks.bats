@@ -14,7 +14,7 @@ scenario_module() {
 }
 
 scenario_waits() {
-	sleep 60 &
+	sleep 1000 &
 	local sleeper=$!
 	until grep -q nanosleep /proc/$sleeper/stack; do sleep 0.05; done
 	capture waits operf -s --off-cpu --db waits.db --no-lines --events cpu-clock:20000000 \

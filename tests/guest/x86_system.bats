@@ -39,7 +39,7 @@ scenario_selection() {
 	guest_record_both cgroup --cgroup red
 	guest_record_both cpu -s --cpu-list 1
 	capture no_cgroup operf --cgroup green true
-	capture command operf -s --db command.db sh -c 'echo 40000000 >/proc/hot_spots_worker'
+	capture command operf -s --db command.db sh -c 'echo 100000000 >/proc/hot_spots_worker'
 }
 
 # Packets that CPU 0 sends are received in an interrupt on CPU 1, which has nothing else to do.
@@ -75,7 +75,7 @@ scenario_hotplug() {
 
 	echo 0 >$online
 	capture follow operf --db follow.db sh -c \
-		"echo 1 >$online; taskset -c 1 sh -c 'echo 40000000 >/proc/hot_spots'"
+		"echo 1 >$online; taskset -c 1 sh -c 'echo 100000000 >/proc/hot_spots'"
 }
 
 guest_write_on_cpu_1() {
@@ -164,8 +164,9 @@ scenario_firewall() {
 	} | ip netns exec far nft -f -
 	cp /usr/bin/dd sender
 	start_recording firewall operf -s --db firewall.db
-	gather 300 "module = 'nf_tables'" sh -c './sender if=/dev/zero bs=64 count=2000 status=none' \
-		>/dev/udp/192.0.2.2/9
+	# After a stall, ksoftirqd takes the packets for a while.
+	gather 300 "module = 'nf_tables' AND app = 'sender'" \
+		sh -c './sender if=/dev/zero bs=64 count=2000 status=none' >/dev/udp/192.0.2.2/9
 	stop_recording
 	ip link delete near
 	ip netns delete far
