@@ -170,8 +170,10 @@ struct error *module_watch_pass(struct module_watch *watch, bool trust_tracepoin
 	if (!trusted || is_any_loading(watch) || next_change(records, NULL, 0)) {
 		module_list listed DEINIT(modules_free) = {0};
 		TRY(modules_read(&listed));
-		TRY(notice_ready(watch, &listed, records, trusted ? now : watch->last_pass));
-		TRY(follow_tracepoints(watch, &listed, records, now));
+		/* Init code may have ended while the list was being read. */
+		uint64_t seen = monotonic_now();
+		TRY(notice_ready(watch, &listed, records, trusted ? seen : watch->last_pass));
+		TRY(follow_tracepoints(watch, &listed, records, seen));
 		if (!trusted)
 			TRY(follow_list(watch, &listed, records, now));
 	}

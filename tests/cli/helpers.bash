@@ -91,8 +91,9 @@ freeze() {
 	wait_until has_state "$1" T
 }
 
+# The main thread can be a zombie while another still holds sockets and locks.
 has_ended() {
-	[[ ! -e /proc/$1 ]] || has_state "$1" Z
+	[[ ! -e /proc/$1 ]] || { has_state "$1" Z && grep -qs '^Threads:.1$' "/proc/$1/status"; }
 }
 
 # finish PID [STATUS]: waits for what `start` began, and checks how it ended

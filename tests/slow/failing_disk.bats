@@ -35,12 +35,6 @@ has_committed_all() {
 	[[ $(count_where "symbol = 'take_faults'" 2>/dev/null) == "$1" ]]
 }
 
-# The main thread can be a zombie while another still holds the socket and the locks.
-has_no_threads() {
-	local tasks=("/proc/$1/task/"*)
-	has_ended "$1" && ((${#tasks[@]} == 1))
-}
-
 @test "shipping is tried again after a failure, and after the recorder was killed" {
 	start_target
 	mkdir 'far away'
@@ -58,7 +52,7 @@ has_no_threads() {
 	fault 3
 	wait_until has_committed_all 3
 	kill -KILL "$DAEMON"
-	wait_until has_no_threads "$DAEMON"
+	wait_until has_ended "$DAEMON"
 	run -3 operf --status
 	assert_contains "$output" "was killed"
 

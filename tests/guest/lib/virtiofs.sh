@@ -30,7 +30,8 @@ start_virtiofsd() {
 		"$(find_virtiofsd)" --socket-path="$base.socket" -o source="$base.mount" \
 		-o cache="$caching" -o sandbox=chroot </dev/null >"$base.log" 2>&1 &
 	local pid=$! deadline=$((SECONDS + 30))
-	until [[ -S $base.socket ]]; do
+	# The file appears at bind, and the flag at listen.
+	until grep -q " 00010000 .* $base.socket\$" /proc/net/unix; do
 		if ! kill -0 "$pid" 2>/dev/null || ((SECONDS > deadline)); then
 			cat "$base.log" >&2
 			die "virtiofsd did not start for $2"
