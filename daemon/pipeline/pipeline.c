@@ -16,7 +16,10 @@ enum {
 /* A compaction reads symbols and stores rows again, so only urgent growth brings two closer. */
 #define COMPACTION_REST (60 * SECOND)
 enum {
-	DEFAULT_COMPACTION_BYTES = 16 << 20,
+	LEAST_COMPACTION_BYTES = 16 << 20,
+	/* More CPUs run more code at once, all of which a compaction has us name and store again.
+	 */
+	COMPACTION_BYTES_PER_CPU = 512 << 10,
 	URGENT_GROWTH_FACTOR = 4
 };
 
@@ -119,8 +122,10 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
 	struct pipeline *pipeline CLEANUP(pipeline_destroy) = calloc(1, sizeof(*pipeline));
 	TRY_ALLOC(pipeline);
 	pipeline->options = *options;
+	uint64_t by_cpus = options->cpus * COMPACTION_BYTES_PER_CPU;
 	if (!options->compaction_bytes)
-		pipeline->options.compaction_bytes = DEFAULT_COMPACTION_BYTES;
+		pipeline->options.compaction_bytes =
+			by_cpus > LEAST_COMPACTION_BYTES ? by_cpus : LEAST_COMPACTION_BYTES;
 	pipeline->compacted = options->start_time;
 	connect_parts(pipeline);
 	TRY(images_get(&pipeline->images, IMAGE_KERNEL, MODE_KERNEL, "kernel", NULL,

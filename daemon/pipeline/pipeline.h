@@ -26,8 +26,9 @@ struct pipeline_options {
 	batch_watcher *watcher; /* may be NULL */
 	void *watcher_context;
 	struct dump_keeper dump_keeper;
-	uint64_t compaction_bytes; /* how far the tables may grow before a compaction; 0 for 16 MiB
-				    */
+	/* How far the tables may grow before a compaction. If 0, it follows from `cpus`. */
+	uint64_t compaction_bytes;
+	size_t cpus; /* that are recorded whole */
 	uint64_t start_time;
 	int32_t recorder_pid; /* whose samples are set apart; 0 for none */
 	bool in_pid_namespace;

@@ -175,6 +175,7 @@ static struct error *begin_file(struct recorder *recorder, const struct rotation
 
 static struct error *start_pipeline(struct recorder *recorder, const struct rotation_point *first)
 {
+	const struct evlist *evlist = &recorder->live.evlist;
 	struct pipeline_options options = {
 		.writer = {.symbolizer = {.finder = &recorder->options->finder,
 					  .kallsyms_path = KALLSYMS_PATH,
@@ -186,6 +187,7 @@ static struct error *start_pipeline(struct recorder *recorder, const struct rota
 			   .is_always_on = recorder->options->rotation.is_always_on},
 		.watcher = rotation_watch,
 		.watcher_context = &recorder->rotation,
+		.cpus = evlist->is_whole_cpus ? evlist->cpus.count : 0,
 		.start_time = recorder->start_time,
 		.recorder_pid = getpid(),
 		.keeps_times = recorder->options->resolution != 0,

@@ -16,7 +16,7 @@ bench_daemon() (
 	local seconds=20 period=600 busy=() tool count
 	local -A operf=([oplite]=operf) before steady
 	[[ -z $baseline ]] || operf[peer]=$baseline/operf
-	trap 'for tool in "${!operf[@]}"; do "${operf[$tool]}" -q --stop -d "$tool"; done; kill "${busy[@]}"' EXIT
+	trap 'for tool in "${!operf[@]}"; do "${operf[$tool]}" -q --stop -d "$tool" || true; done; kill "${busy[@]}"' EXIT
 	for _ in 1 2; do
 		sqlite3 :memory: "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)
 			SELECT max(length(printf('%d %s', i, hex(randomblob(8))))) FROM n" &

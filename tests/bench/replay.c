@@ -177,6 +177,7 @@ static struct error *start(struct replay *replay, const char *profile)
 				      .offline = &replay->offline},
 		.watcher = note_writing,
 		.watcher_context = replay,
+		.cpus = replay->cpus,
 		.start_time = replay->start,
 		.unwinds =
 			perf_header_sample_fields(&source->file.header) & PERF_SAMPLE_STACK_USER};
