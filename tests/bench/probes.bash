@@ -72,7 +72,7 @@ bench_callees() {
 		echo 'dd if=/dev/zero of=/dev/null bs=1 count=$writes 2>&1 | sed -n "s/.*copied, \([^ ]*\) s.*/\1/p"' >copy
 		sh copy >plain.time
 		optime -q --db /tmp/callees.db -f vfs_write@kernel --callees sh copy | head -n 1 >optime.time
-		sqlite3 /tmp/callees.db "SELECT sum(timed) FROM calls WHERE symbol = 'vfs_write'" >timed
+		sqlite3 /tmp/callees.db "SELECT sum(timed) FROM calls WHERE function = 'vfs_write'" >timed
 		cd /sys/kernel/tracing
 		[ -e events ] || { mount -t tracefs nodev . && cd "\$PWD"; }
 		echo vfs_write >set_graph_function

@@ -36,7 +36,9 @@ time_in() {
 	need_root
 	build hiccup hiccup.c
 	# Each preemption leaves a gap of up to a period, so that is short. A ring holds the whole run.
-	operf --quiet -g --off-cpu --stack-size 8K --ring-pages 8192 --events cpu-clock:250000 ./hiccup >truth
+	# A sample and a preemption that share a tick of the resolution would have no order.
+	operf --quiet -g --off-cpu --stack-size 8K --ring-pages 8192 --events cpu-clock:250000 \
+		--resolution 1us ./hiccup >truth
 	opexport -o run.trace.json
 	opexport -o run.json
 	opexport -o run.perf event:cpu-clock
