@@ -176,12 +176,9 @@ struct error *endpoints_find_functions(struct endpoints *endpoints, const struct
 		if (!between_is_tracepoint(request, side))
 			TRY(find_side(endpoints, side, target, finder));
 	}
-	/* With __perf_task, perf_tp_event serves both the current task's events and the named
-	 * one's. */
-	const char *start = endpoints->traced[SIDE_START].tracepoint.name;
 	endpoints->starts_may_come_twice =
 		!target_is_whole_cpus(target->options) && !endpoints->is_shared &&
-		(starts_with(start, "sched:sched_wakeup") || !strcmp(start, "sched:sched_waking"));
+		tracepoint_hits_two_tasks(endpoints->traced[SIDE_START].tracepoint.name);
 	/* Kernel work often ends in an interrupt or a kworker, where a task's events are blind. */
 	endpoints->ends_anywhere = !target->options->system_wide && !endpoints->is_shared &&
 				   !endpoints->has_user[SIDE_END] &&

@@ -1,6 +1,7 @@
 /* What the sampling events have counted, and for how long they ran. */
 #include "daemon/sampling/sampler.h"
 #include "lib/store/memory_labels.h"
+#include "lib/tracefs/tracepoint.h"
 
 /*
  * A task's event counts as enabled while the task runs on other CPUs too. The sideband event of the
@@ -68,6 +69,9 @@ struct event sampler_event_row(const struct sampler *sampler, uint32_t index,
 	/* A whole CPU's clock runs on through idle time, which its timer does not always sample. */
 	bool has_count = !spec->is_off_cpu &&
 			 !(event_is_clock(spec) && target->system_wide && !target->cgroup);
+	/* The other task's copy of such a hit is counted, but not sampled while that task is off.
+	 */
+	has_count &= target_is_whole_cpus(target) || !tracepoint_hits_two_tasks(spec->name);
 	return (struct event){
 		.requested = spec->text,
 		.name = spec->name,

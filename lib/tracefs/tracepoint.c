@@ -82,6 +82,19 @@ bool tracepoint_subsystem_exists(const char *name)
 	return !error && descend(&path, name, strlen(name));
 }
 
+bool tracepoint_hits_two_tasks(const char *name)
+{
+	static const char *const names[] = {"sched:sched_waking",      "sched:sched_wakeup",
+					    "sched:sched_wakeup_new",  "sched:sched_stat_wait",
+					    "sched:sched_stat_sleep",  "sched:sched_stat_iowait",
+					    "sched:sched_stat_blocked"};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		if (!strcasecmp(name, names[i]))
+			return true;
+	}
+	return false;
+}
+
 struct error *tracepoint_find(const char *name, struct tracepoint *tracepoint)
 {
 	int tracefs CLEANUP(close) = -1;

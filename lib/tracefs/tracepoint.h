@@ -26,6 +26,8 @@ struct error *tracefs_check_probe_syntax(int tracefs);
 /* "subsystem:name", in any case. */
 struct error *tracepoint_find(const char *name, struct tracepoint *tracepoint);
 bool tracepoint_subsystem_exists(const char *name);
+/* With __perf_task, perf_tp_event serves both the current task's events and the named one's. */
+bool tracepoint_hits_two_tasks(const char *name);
 struct error *tracepoint_for_each(struct error *(*visit)(void *context, const char *name),
 				  void *context);
 

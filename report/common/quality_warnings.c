@@ -64,6 +64,8 @@ struct error *quality_assess(const struct selection *selection, struct quality *
 {
 	const struct profile *profile = selection->profile;
 	*quality = (struct quality){.samples = count_samples(selection)};
+	vector_for_each(column, &selection->columns)
+		quality->has_waits |= column->has_off_cpu;
 	profile_for_each(loss, &profile->losses) {
 		if (loss->slice < selection->first_slice || loss->slice >= selection->end_slice ||
 		    (profile->events.count > 1 && profile_run_has_probes(profile, loss->run)))
@@ -181,20 +183,18 @@ static void warn_of_names(const struct profile *profile, const struct quality *q
 	if (!quality->images.count || share < WORRYING_UNNAMED)
 		return;
 	const struct image *worst = &profile->images.items[quality->images.items[0].key];
+	struct message lead =
+		message_format("warning: %.0f%% of the %s no function name", share,
+			       quality->has_waits ? "time in this report has" : "samples have");
+	const char *where = quality->images.count == 1 ? "all in" : "above all in";
 	if (!strcmp(worst->name, HIDDEN_KERNEL_NAME))
-		cli_remark(remarks, "warning: %.0f%% of the samples have no function name: %s",
-			   share, or_empty(worst->problem));
+		cli_remark(remarks, "%s: %s", lead.text, or_empty(worst->problem));
 	else if (worst->kind == IMAGE_UNKNOWN) /* it stands for no file */
-		cli_remark(remarks,
-			   "warning: %.0f%% of the samples have no function name, %s %s%s%s", share,
-			   quality->images.count == 1 ? "all in" : "above all in", worst->name,
+		cli_remark(remarks, "%s, %s %s%s%s", lead.text, where, worst->name,
 			   worst->problem ? ": " : "", or_empty(worst->problem));
 	else
-		cli_remark(
-			remarks,
-			"warning: %.0f%% of the samples have no function name, %s %s; --info says "
-			"which files would supply them",
-			share, quality->images.count == 1 ? "all in" : "above all in", worst->name);
+		cli_remark(remarks, "%s, %s %s; --info says which files would supply them",
+			   lead.text, where, worst->name);
 }
 
 size_t count_runs_with_stacks(const struct profile *profile)

@@ -19,6 +19,7 @@ struct quality {
 	uint64_t samples, unnamed;
 	uint64_t cut; /* samples whose stack stops short of its thread's start */
 	double unnamed_percent, cut_percent; /* by weight, as every share is */
+	bool has_waits;                      /* so those are shares of wall time */
 	VECTOR(struct unnamed_image) images; /* the worst first */
 };
 

@@ -79,7 +79,8 @@ static void add_titles(struct calls_table *table)
 		grid_add_text_column(grid, keys.items[i].title);
 	if (table->has_functions)
 		grid_add_text_column(grid, "image");
-	grid_add_text_column(grid, table->has_functions || view->detail == CALLS_BY_LINE
+	grid_add_text_column(grid, table->has_functions || view->detail == CALLS_BY_LINE ||
+						   !table->shown.count
 					   ? "function"
 				   : table->has_intervals ? "interval"
 							  : "system call");

@@ -106,6 +106,12 @@ has_no_probes() {
 	assert_equal "$(report_query "SELECT sum(calls) FROM t WHERE caller = 'sleep_for'" --callers)" 3
 }
 
+@test "a table of callers with no rows is not headed as system calls" {
+	time_calls -f recurse "$BIN/timed" sleep 1
+	run -0 opreport --calls --callers
+	assert_contains "$output" "function  caller"
+}
+
 @test "recursion across CPUs is timed once, and the kernel's limit on its depth is told" {
 	time_calls -f recurse --exits=instructions "$BIN/timed" recurse 100
 	assert_equal "$(calls "calls, timed, wall_ns = max_ns, self_ns = max_ns, min_ns + 0 >= 20000000" recurse)" \

@@ -162,6 +162,14 @@ record_the_rest() {
 	assert_between "$(covered_percent)" 95 100
 }
 
+@test "wake-ups, which the kernel counts for two tasks, get no warning of low coverage" {
+	need_root
+	# shellcheck disable=SC2016 # for the inner shell
+	run -0 bounded operf -e sched:sched_wakeup_new sh -c 'for i in $(seq 20); do /bin/true; done'
+	assert_lacks "$output" "samples cover"
+	assert_equal "$(sql "SELECT counted IS NULL, (SELECT sum(count) >= 21 FROM samples) FROM events")" "1|1"
+}
+
 @test "a tracepoint that counts nanoseconds weighs them once, with or without a frequency" {
 	need_root
 	local rate
