@@ -212,10 +212,11 @@ static bool add_dotnet_name(const char *name, struct text *plain)
 /* "int pkg.Class.method(int)", apart from the adapters that Java's own stack traces leave out. */
 static bool is_java_name(const char *name)
 {
-	const char *method = strchr(name, ' '), *parameters = strchr(name, '(');
-	if (!method++ || !parameters || parameters < method ||
+	const char *space = strchr(name, ' '), *parameters = strchr(name, '(');
+	if (!space || !parameters || parameters < space ||
 	    !(ends_with(name, ")") || is_cut_short(name)))
 		return false;
+	const char *method = space + 1;
 	size_t length = (size_t)(parameters - method);
 	return memchr(method, '.', length) && !memchr(method, ' ', length) &&
 	       !memchr(method, ':', length) &&
