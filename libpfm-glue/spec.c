@@ -512,6 +512,8 @@ struct error *event_list_parse(struct event_list *list, const char *text, enum e
 		char *members = strsep(&rest, "}");
 		if (!rest)
 			return error_new("a group's { has no }");
+		if (!members[strspn(members, " \t\n\v\f\r,")])
+			return error_new("a group has no event in it; write it as {a,b}");
 		char *suffix = trim(strsep(&rest, ",\r\n"));
 		if (*suffix && *suffix != ':')
 			return error_new("only modifiers such as :u can follow a group, not '%s'",

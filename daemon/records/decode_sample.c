@@ -131,7 +131,9 @@ static uint64_t find_user_address(const struct decoder *decoder, const struct st
 			return cursor_u64(&chain);
 	}
 	const struct unwind_arch *arch = decoder->archs[0];
-	return arch ? user_register(stream, raw, arch->perf_numbers[UNWIND_IP]) : 0;
+	return arch && raw->register_width
+		       ? user_register(stream, raw, arch->perf_numbers[UNWIND_IP])
+		       : 0;
 }
 
 /*

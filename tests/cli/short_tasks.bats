@@ -99,8 +99,9 @@ record_the_rest() {
 @test "an ordinary user is told how much of a script's time was in the kernel" {
 	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || cannot_run_here "kernel.perf_event_paranoid is not 2"
 	enter_open_folder
+	# It is long beside the moments that a busy machine may take to raise the rate.
 	# shellcheck disable=SC2016
-	run -0 unprivileged operf -e cpu-clock sh -c 'for i in $(seq 600); do basename a; done >/dev/null'
+	run -0 unprivileged operf -e cpu-clock sh -c 'for i in $(seq 3000); do basename a; done >/dev/null'
 	assert_contains "$output" "record with sudo to see the kernel's part"
 	assert_between "$(sql 'SELECT 100.0 * (sampled + unseen_kernel_ns) / counted FROM events')" 80 125
 }

@@ -96,7 +96,7 @@ static bool matches(const char *pattern, const char *name)
 /* Whatever the spaces, and with or without the type of its result and its parameters. */
 static bool is_spelled_in(const char *typed, const char *readable)
 {
-	for (const char *start = readable; start; start = strchr(start + 1, ' ')) {
+	for (const char *start = readable; start && *start; start = strchr(start + 1, ' ')) {
 		const char *wanted = typed, *at = start;
 		while (*(wanted += strspn(wanted, " ")) && *(at += strspn(at, " ")) == *wanted) {
 			wanted++;
