@@ -241,6 +241,34 @@ void debug_units_restart(struct debug_units *units)
 	set_shared_part(units);
 }
 
+/* libdw 0.188 reads a last string that has no terminator past the end of its section. */
+static struct error *check_strings(Dwarf *dwarf)
+{
+	static const char *const names[] = {".debug_str", ".debug_line_str"};
+	for (size_t i = 0; dwarf && i < ARRAY_LENGTH(names); i++) {
+		struct elf_section section;
+		if (!elf_find_section(dwarf_getelf(dwarf), names[i], &section) ||
+		    (section.header.sh_flags & SHF_COMPRESSED))
+			continue;
+		const Elf_Data *data = elf_section_data(&section);
+		if (data && data->d_buf && data->d_size &&
+		    ((const char *)data->d_buf)[data->d_size - 1])
+			return error_new("the last string of %s has no end", names[i]);
+	}
+	return NULL;
+}
+
+static struct error *drop_if_strings_are_damaged(struct debug_units *units)
+{
+	struct error *error =
+		error_first(check_strings(units->dwarf), check_strings(units->shared));
+	if (error && !units->relocated)
+		dwarf_end(units->dwarf);
+	if (error)
+		units->dwarf = NULL;
+	return error;
+}
+
 struct error *debug_units_open(const struct binary *binary, struct debug_units *units)
 {
 	const struct elf_file *file = debug_units_file(binary);
@@ -252,6 +280,7 @@ struct error *debug_units_open(const struct binary *binary, struct debug_units *
 							    : open_linked(units, file);
 	if (units->dwarf)
 		error = error_first(error, open_shared_part(units, file));
+	error = error_first(error, drop_if_strings_are_damaged(units));
 	units->failure = error_first(units->failure, error);
 	set_shared_part(units);
 	return units->dwarf ? index_from_aranges(units) : NULL;
