@@ -249,10 +249,11 @@ make_waits() {
 @test "a command is recorded, kept off the screen and ended, and the last profile is left alone" {
 	make_flat
 	cksum oprofile_data/* >sums
-	open_top "${TIMER[@]}" sh -c "printf 'noise\\033[2J\\n'; echo more >/dev/tty
+	open_top "${TIMER[@]}" sh -c "printf 'some noise\\033[2J\\n'; echo more noise >/dev/tty
 		$BIN/proportions $FOREVER & echo \$! >child; wait"
 	see 'LIVE +last [1-9]' '^>.*spin_three'
-	assert_lacks "$(screen -S 1)" noise more
+	# With spaces, so that no function's name can hold them.
+	assert_lacks "$(screen -S 1)" 'some noise' 'more noise'
 	press Enter
 	see '<- main'
 	press Enter
