@@ -94,13 +94,6 @@ struct error *live_open(struct live *live, const struct live_options *options,
 	return scan_existing(live, before, records);
 }
 
-static size_t watch_rings(const struct rings *rings, struct pollfd *watched)
-{
-	for (size_t i = 0; rings && i < rings->all.count; i++)
-		watched[i] = (struct pollfd){rings->all.items[i].fd, POLLIN, 0};
-	return rings ? rings->all.count : 0;
-}
-
 static bool poll_for(struct pollfd *watched, size_t count, uint64_t time)
 {
 	return ppoll(watched, count, &(struct timespec){.tv_nsec = (long)time}, NULL) != 0;
@@ -114,8 +107,8 @@ bool live_wait(struct live *live, bool for_rings, int other_fd)
 	watched[0] = (struct pollfd){live->target->signal_fd, POLLIN, 0};
 	watched[1] = (struct pollfd){for_rings ? live->hotplug.fd : -1, POLLIN, 0};
 	watched[2] = (struct pollfd){other_fd, POLLIN, 0};
-	size_t count = 3 + watch_rings(rings, watched + 3);
-	size_t alarms = watch_rings(alarm, watched + count);
+	size_t count = 3 + rings_watch(rings, watched + 3);
+	size_t alarms = rings_watch(alarm, watched + count);
 	uint64_t interval =
 		target_time_to_wait(live->target, for_rings ? live->interval : SHORTEST_INTERVAL);
 	uint64_t now = monotonic_now(), armed = live->source->alarm_time;

@@ -12,10 +12,9 @@ static struct error *drain_until_stopped(void *context, void *message)
 	const struct rings *rings = &drainer->evlist->rings;
 	struct pollfd watched[1 + rings->all.count];
 	watched[0] = (struct pollfd){drainer->stop_fd, POLLIN, 0};
-	for (size_t i = 0; i < rings->all.count; i++)
-		watched[1 + i] = (struct pollfd){rings->all.items[i].fd, POLLIN, 0};
+	size_t count = 1 + rings_watch(rings, watched + 1);
 	while (record_batch_size(drainer->records) < MAX_WAITING_BYTES) {
-		if (poll(watched, 1 + rings->all.count, -1) < 0 && errno != EINTR)
+		if (poll(watched, count, -1) < 0 && errno != EINTR)
 			return error_os(errno, "cannot wait for samples");
 		if (watched[0].revents)
 			break;

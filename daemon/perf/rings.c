@@ -1,5 +1,6 @@
 #include "daemon/perf/rings.h"
 
+#include <poll.h>
 #include <time.h>
 
 #include "daemon/records/decode.h"
@@ -92,4 +93,11 @@ void rings_close(struct rings *rings)
 		close(ring->fd);
 	}
 	vector_free(&rings->all);
+}
+
+size_t rings_watch(const struct rings *rings, struct pollfd *watched)
+{
+	for (size_t i = 0; rings && i < rings->all.count; i++)
+		watched[i] = (struct pollfd){rings->all.items[i].fd, POLLIN, 0};
+	return rings ? rings->all.count : 0;
 }

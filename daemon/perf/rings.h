@@ -30,4 +30,8 @@ struct error *rings_add(struct rings *rings, int cpu);
 const struct cpu_ring *rings_find(const struct rings *rings, int cpu);
 void rings_close(struct rings *rings);
 
+struct pollfd;
+/* Fills in an entry for each ring, and gives their number. Accepts NULL. */
+size_t rings_watch(const struct rings *rings, struct pollfd *watched);
+
 #endif

@@ -36,9 +36,8 @@ static struct error *make_frame(struct stack_maker *maker, const struct probe *p
 		&maker->frames, &(struct made_frame_key){probe->image_path, probe->name}, NULL);
 	TRY_ALLOC(image && frame);
 	if (!image->id) {
-		bool in_kernel = probe->in_kernel || probe->kind == PROBE_SYSCALL;
 		struct image row = {.run = probe->run,
-				    .mode = in_kernel ? MODE_KERNEL : MODE_USER,
+				    .mode = probe_mode(probe),
 				    .name = or_empty(probe->image),
 				    .path = or_empty(probe->image_path),
 				    .names = NAMES_SYMBOL_TABLE};

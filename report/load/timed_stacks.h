@@ -17,4 +17,10 @@ bool wants_self_time(const struct profile *profile, const struct profile_spec *s
 /* It becomes the profile's last event. */
 struct error *add_self_time_event(struct profile *profile, row_id *event);
 
+/* Where its time is spent. A system call has no probe in the kernel's code, but runs there. */
+static inline enum cpu_mode probe_mode(const struct probe *probe)
+{
+	return probe->in_kernel || probe->kind == PROBE_SYSCALL ? MODE_KERNEL : MODE_USER;
+}
+
 #endif

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "report/load/function_names.h"
 #include "report/load/label_sets.h"
+#include "report/load/timed_stacks.h"
 
 struct same_probe {
 	struct probe_identity {
@@ -77,9 +78,8 @@ static struct error *choose_probes(struct grouper *grouper)
 	TRY(vector_extend_to(&grouper->rows->same_probes, profile->probes.count));
 	profile_for_each(probe, &profile->probes) {
 		struct symbol symbol = {.name = probe->name, .demangled = probe->demangled};
-		bool in_kernel = probe->in_kernel || probe->kind == PROBE_SYSCALL;
 		if ((probe->kind == PROBE_LINE) != (grouper->detail == CALLS_BY_LINE) ||
-		    !spec_wants_mode(grouper->options->spec, in_kernel ? MODE_KERNEL : MODE_USER) ||
+		    !spec_wants_mode(grouper->options->spec, probe_mode(probe)) ||
 		    !symbol_passes_lists(grouper->options, &symbol))
 			continue;
 		struct probe_identity key = {probe->name, probe->image_path, probe->address,

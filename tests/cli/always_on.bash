@@ -40,11 +40,6 @@ start_target() {
 	fault 1
 }
 
-fault() {
-	echo "$1" >&"$REQUESTS"
-	read -r -t "$PATIENCE" -u "$ANSWERS"
-}
-
 # start_daemon OPTION...: as $DAEMON, on $TARGET
 start_daemon() {
 	bounded "${LAUNCHER[@]}" operf --daemon "${FAULTS[@]}" --no-lines --pid "$TARGET" "$@"

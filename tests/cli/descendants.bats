@@ -22,12 +22,6 @@ start_server() {
 	wait_until has_state "$SERVER" S
 }
 
-# fault COUNT: the worker takes that many page faults, each after a call of madvise
-fault() {
-	echo "$1" >&"$REQUESTS"
-	read -r -t "$PATIENCE" -u "$ANSWERS"
-}
-
 # Has the worker take 1,000 faults, and then ends the recording.
 work_and_stop() {
 	fault 1000

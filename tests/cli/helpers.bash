@@ -199,3 +199,10 @@ unprivileged() {
 first_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
+
+# fault COUNT: faults_on_request, behind the descriptors REQUESTS and ANSWERS, takes that many page
+# faults, each after a call of madvise
+fault() {
+	echo "$1" >&"$REQUESTS"
+	read -r -t "$PATIENCE" -u "$ANSWERS"
+}

@@ -286,6 +286,16 @@ static void the_shortest_waits_keep_a_length(void **state)
 		assert_int_equal(times[i].weight, lengths[i]);
 }
 
+static struct graph_arc only_arc(struct fixture *fixture)
+{
+	const struct selection *selection = select_again(fixture);
+	struct call_graph graph DEINIT(call_graph_deinit) = CALL_GRAPH_OF(selection);
+	assert_ok(call_graph_build(&graph, true));
+	assert_ok(call_graph_add_arcs(&graph));
+	assert_int_equal(graph.arcs.rows.count, 1);
+	return *(const struct graph_arc *)table_at(&graph.arcs.rows, 0);
+}
+
 static void a_label_filter_chooses_the_timed_calls_of_a_call_graph(void **state)
 {
 	(void)state;
@@ -299,14 +309,9 @@ static void a_label_filter_chooses_the_timed_calls_of_a_call_graph(void **state)
 	ADD(timings, .probe = 1, .task = 1, .stack = WORK, .labels = 2, .calls = 7, .wall = 70);
 	assert_ok(spec_add_word(&fixture.spec, "size:1"));
 	assert_ok(spec_find_labels(&fixture.spec, profile));
-	const struct selection *selection = select_again(&fixture);
-	struct call_graph graph DEINIT(call_graph_deinit) = CALL_GRAPH_OF(selection);
-	assert_ok(call_graph_build(&graph, true));
-	assert_ok(call_graph_add_arcs(&graph));
-	assert_int_equal(graph.arcs.rows.count, 1);
-	const struct graph_arc *arc = table_at(&graph.arcs.rows, 0);
-	assert_int_equal(arc->calls, 3);
-	assert_int_equal(arc->probed_time, 30);
+	struct graph_arc arc = only_arc(&fixture);
+	assert_int_equal(arc.calls, 3);
+	assert_int_equal(arc.probed_time, 30);
 }
 
 static void a_mode_filter_chooses_timed_calls(void **state)
@@ -326,13 +331,7 @@ static void a_mode_filter_chooses_timed_calls(void **state)
 		assert_ok(timing_rows_make(profile, &fixture.options, 0, CALLS_BY_FUNCTION, &rows));
 		assert_int_equal(rows.sorted.count, 1);
 		assert_int_equal(rows.sorted.items[0]->sum.calls, in_kernel ? 7 : 3);
-		const struct selection *selection = select_again(&fixture);
-		struct call_graph graph DEINIT(call_graph_deinit) = CALL_GRAPH_OF(selection);
-		assert_ok(call_graph_build(&graph, true));
-		assert_ok(call_graph_add_arcs(&graph));
-		assert_int_equal(graph.arcs.rows.count, 1);
-		const struct graph_arc *arc = table_at(&graph.arcs.rows, 0);
-		assert_int_equal(arc->calls, in_kernel ? 7 : 3);
+		assert_int_equal(only_arc(&fixture).calls, in_kernel ? 7 : 3);
 	}
 }
 
