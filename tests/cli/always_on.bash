@@ -31,10 +31,9 @@ faults_in() {
 
 # As $TARGET, which then takes exactly as many page faults as `fault` asks for.
 start_target() {
-	mkfifo requests answers
-	start sh -c 'exec "$0" <requests >answers' "$BIN/faults_on_request"
+	# shellcheck disable=SC2016
+	start_faults_on_request 'exec "$0" <requests >answers'
 	TARGET=$!
-	exec {REQUESTS}>requests {ANSWERS}<answers
 	# Twice, as stdio runs other code once it has its buffers, and that can take a fault too.
 	fault 1
 	fault 1

@@ -10,11 +10,9 @@ setup_file() {
 
 # Sets SERVER to a process that only waits, and WORKER to its grandchild, which `fault` sets to work.
 start_server() {
-	mkfifo requests answers
 	# shellcheck disable=SC2016
-	start sh -c '("$0" <requests >answers & echo $! >worker; wait) & wait' "$BIN/faults_on_request"
+	start_faults_on_request '("$0" <requests >answers & echo $! >worker; wait) & wait'
 	SERVER=$!
-	exec {REQUESTS}>requests {ANSWERS}<answers
 	wait_until test -s worker
 	WORKER=$(<worker)
 	STARTED+=("$WORKER")

@@ -200,8 +200,14 @@ first_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
 
-# fault COUNT: faults_on_request, behind the descriptors REQUESTS and ANSWERS, takes that many page
-# faults, each after a call of madvise
+# start_faults_on_request SCRIPT: the script runs that program, its $0, as `<requests >answers`
+start_faults_on_request() {
+	mkfifo requests answers
+	start sh -c "$1" "$BIN/faults_on_request"
+	exec {REQUESTS}>requests {ANSWERS}<answers
+}
+
+# fault COUNT: faults_on_request takes that many page faults, each after a call of madvise
 fault() {
 	echo "$1" >&"$REQUESTS"
 	read -r -t "$PATIENCE" -u "$ANSWERS"
