@@ -133,9 +133,11 @@ static struct error *prepare(struct recorder *recorder)
 	/* Reading kallsyms is the costliest part of startup, and per-CPU events would sample it. */
 	if ((target_is_whole_cpus(&options->target) || recorder->mode->take_kallsyms) &&
 	    live.source->uses_kernel)
-		TRY(kallsyms_read_running_core(&recorder->kallsyms));
-	if (recorder->mode->take_kallsyms)
+		TRY(kallsyms_open_running_core(&recorder->kallsyms));
+	if (recorder->mode->take_kallsyms) {
+		TRY(kallsyms_fetch_all(KALLSYMS_PATH, &recorder->kallsyms));
 		TRY(recorder->mode->take_kallsyms(recorder->mode, &recorder->kallsyms));
+	}
 	if (options->jit)
 		TRY(runtimes_start(&recorder->runtimes, &recorder->target));
 	TRY(live_open(&recorder->live, &live, &recorder->records));

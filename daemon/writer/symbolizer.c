@@ -17,7 +17,7 @@ struct symbolizer {
 	struct kallsyms kallsyms;
 	bool has_kallsyms;
 	uint64_t text_start, text_end;
-	struct symtab core_symbols;
+	struct kallsyms kernel; /* the core kernel's part of the first reading */
 	struct line_writer lines;
 };
 
@@ -52,7 +52,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	vector_free(&symbolizer->images);
 	free_image(symbolizer->outside_kernel);
 	kallsyms_deinit(&symbolizer->kallsyms);
-	symtab_deinit(&symbolizer->core_symbols);
+	kallsyms_deinit(&symbolizer->kernel);
 	line_writer_deinit(&symbolizer->lines);
 	pool_deinit(&symbolizer->strings);
 	free(symbolizer);
@@ -137,7 +137,7 @@ static struct error *read_kallsyms(struct symbolizer *symbolizer, bool needs_mod
 	} else
 		TRY(needs_modules || strcmp(path, KALLSYMS_PATH) != 0
 			    ? kallsyms_read(path, &symbolizer->kallsyms)
-			    : kallsyms_read_running_core(&symbolizer->kallsyms));
+			    : kallsyms_open_running_core(&symbolizer->kallsyms));
 	if (symbolizer->has_kallsyms) {
 		symtab_deinit(&symbolizer->kallsyms.core);
 		return NULL;
@@ -146,8 +146,10 @@ static struct error *read_kallsyms(struct symbolizer *symbolizer, bool needs_mod
 	const struct offline *offline = symbolizer->options.offline;
 	symbolizer->text_start = offline ? offline->text_start : symbolizer->kallsyms.text_start;
 	symbolizer->text_end = offline ? offline->text_end : symbolizer->kallsyms.text_end;
-	symbolizer->core_symbols = symbolizer->kallsyms.core;
+	symbolizer->kernel = (struct kallsyms){.core = symbolizer->kallsyms.core,
+					       .cached = symbolizer->kallsyms.cached};
 	symbolizer->kallsyms.core = (struct symtab){0};
+	symbolizer->kallsyms.cached = (struct cached_file){0};
 	return NULL;
 }
 
@@ -169,14 +171,15 @@ static struct error *open_kernel(struct symbolizer *symbolizer, struct named_ima
 	row->name = base_name(KALLSYMS_PATH);
 	row->path = KALLSYMS_PATH;
 	row->names = NAMES_KERNEL;
-	image->symbols = &symbolizer->core_symbols;
-	if (symbolizer->options.offline && !symbolizer->core_symbols.entries.count)
+	image->symbols = &symbolizer->kernel.core;
+	if (symbolizer->options.offline && !symbolizer->kernel.core.entries.count &&
+	    !symbolizer->kernel.cached.bytes)
 		offline_describe_nameless_kernel(&symbolizer->options.kernel_build_id, row);
 	TRY(open_binary(
 		symbolizer, image,
 		&(struct image_source){.build_id = symbolizer->options.kernel_build_id, .fd = -1}));
 	if (image->binary)
-		symtab_deinit(&symbolizer->core_symbols);
+		kallsyms_deinit(&symbolizer->kernel);
 	return NULL;
 }
 
@@ -296,10 +299,11 @@ static struct error *add_kernel_frame(struct symbolizer *symbolizer, struct name
 		*named = symbolizer->hidden_kernel_frame;
 		return NULL;
 	}
-	if (address >= symbolizer->text_start && address < symbolizer->text_end)
-		return add_frame(symbolizer, kernel,
-				 (struct frame){.address = address - symbolizer->text_start},
-				 named);
+	if (address >= symbolizer->text_start && address < symbolizer->text_end) {
+		struct frame frame = {.address = address - symbolizer->text_start};
+		TRY(kallsyms_fetch_at(KALLSYMS_PATH, &symbolizer->kernel, frame.address));
+		return add_frame(symbolizer, kernel, frame, named);
+	}
 	static const struct image_source outside = {
 		.kind = IMAGE_UNKNOWN,
 		.mode = MODE_KERNEL,

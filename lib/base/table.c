@@ -8,25 +8,19 @@ enum {
 	MAX_CAPACITY = 1 << 30
 };
 
-static inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ (hash >> 29);
-}
-
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
 {
 	const unsigned char *bytes = data;
-	uint64_t hash = mix(seed, size);
+	uint64_t hash = hash_word(seed, size);
 	for (; size >= 8; bytes += 8, size -= 8) {
 		uint64_t word;
 		memcpy(&word, bytes, 8);
-		hash = mix(hash, word);
+		hash = hash_word(hash, word);
 	}
 	uint64_t rest = 0;
 	for (size_t i = 0; i < size; i++)
 		rest |= (uint64_t)bytes[i] << (8 * i);
-	return mix(mix(hash, rest), 0);
+	return hash_word(hash_word(hash, rest), 0);
 }
 
 static inline uint32_t slot_mask(const struct table *table)
@@ -42,7 +36,7 @@ ALWAYS_INLINE uint32_t home_slot(const struct table *table, const void *key, siz
 	for (size_t at = 0; at < size; at += 8) {
 		uint64_t word = 0;
 		memcpy(&word, (const char *)key + at, size - at < 8 ? 4 : 8);
-		hash = mix(hash, word);
+		hash = hash_word(hash, word);
 	}
 	return (uint32_t)(hash * 0xd6e8feb86659fd93 >> 32) & slot_mask(table);
 }
@@ -71,6 +65,8 @@ static uint32_t *find_slot(const struct table *table, const void *key)
 		return probe(table, key, 12);
 	case 16:
 		return probe(table, key, 16);
+	case 20:
+		return probe(table, key, 20);
 	case 24:
 		return probe(table, key, 24);
 	default:

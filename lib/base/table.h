@@ -43,6 +43,12 @@ static inline uint32_t table_index(const struct table *table, const void *entry)
 	return (uint32_t)((size_t)((const char *)entry - table->entries) / table->entry_size);
 }
 
+static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ (hash >> 29);
+}
+
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);
 
 #endif

@@ -20,6 +20,20 @@ struct cache_header {
 	uint64_t checksum;
 };
 
+/* In lanes, as hash_bytes waits for a multiplication at each word. */
+static uint64_t checksum(const char *bytes, size_t size)
+{
+	uint64_t lanes[4] = {0}, words[4];
+	for (; size >= sizeof(words); bytes += sizeof(words), size -= sizeof(words)) {
+		memcpy(words, bytes, sizeof(words));
+		lanes[0] = hash_word(lanes[0], words[0]);
+		lanes[1] = hash_word(lanes[1], words[1]);
+		lanes[2] = hash_word(lanes[2], words[2]);
+		lanes[3] = hash_word(lanes[3], words[3]);
+	}
+	return hash_bytes(hash_bytes(0, lanes, sizeof(lanes)), bytes, size);
+}
+
 /* Under sudo the home may be another user's, who could also lead a link anywhere. */
 static int enter_own_folder(int parent, const char *name)
 {
@@ -65,7 +79,7 @@ bool user_cache_load(const char *path, const char *identity, struct cached_file 
 	if (start == MAP_FAILED)
 		return false;
 	*file = (struct cached_file){start + sizeof(header), size - sizeof(header)};
-	if (header.checksum != hash_bytes(0, file->bytes, file->size))
+	if (header.checksum != checksum(file->bytes, file->size))
 		cached_file_close(file);
 	return file->bytes != NULL;
 }
@@ -90,7 +104,7 @@ void user_cache_save(const char *path, const char *identity, const void *bytes, 
 	if (fd < 0 || fstatvfs(fd, &disk) ||
 	    (uint64_t)disk.f_bavail * disk.f_frsize / FREE_BYTES_PER_CACHED_BYTE < size)
 		return;
-	struct cache_header header = {.checksum = hash_bytes(0, bytes, size)};
+	struct cache_header header = {.checksum = checksum(bytes, size)};
 	snprintf(header.identity, sizeof(header.identity), "%s", identity);
 	struct error *error CLEANUP(error_free) = write_fully(fd, &header, sizeof(header));
 	if (error || (error = write_fully(fd, bytes, size)))

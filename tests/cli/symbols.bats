@@ -84,6 +84,20 @@ section_offset() {
 	assert_contains "$(opreport --info)" stripped.so "it is stripped"
 }
 
+@test "a stripped function has its true start and size among very many" {
+	# So much unwind data is read only an entry at a time.
+	seq 15000 | awk '{ printf ".p2align 4\nf%d: .cfi_startproc\nnop\n.cfi_endproc\n", $1 }' >many.s
+	build full steps.c many.s -Wl,-z,noexecstack
+	strip -o bare full
+	record ./bare first 30 second 30
+	local name start size
+	for name in spin_first spin_second; do
+		read -r start size _ < <(nm -S full | grep -w "$name")
+		assert_spun "symbol = '$(printf 'bare+0x%x' "0x$start")'" 30
+		assert_equal "$(sql "SELECT size FROM symbol WHERE address = $((0x$start))")" $((0x$size))
+	done
+}
+
 @test "with no unwind data either, a stripped function still takes no export's name" {
 	build_plugin bare.so hidden -s -fno-toplevel-reorder -fno-asynchronous-unwind-tables \
 		-fno-unwind-tables

@@ -22,6 +22,16 @@ static struct path name_at(const struct symtab *table, const char *section, uint
 	return match.name ? path_format("%s", match.name) : path_format("+%" PRIx64, match.address);
 }
 
+static struct unwind_neighbours three_unwind_entries(void *context, uint64_t address)
+{
+	(void)context;
+	static const uint64_t starts[] = {0x120, 0x300, 0x480, UINT64_MAX};
+	struct unwind_neighbours around = {.next_start = starts[0]};
+	for (const uint64_t *start = starts; *start <= address; start++)
+		around = (struct unwind_neighbours){{*start, *start + 0x20}, start[1]};
+	return around;
+}
+
 static void a_symbol_never_stretches_over_a_gap(void **state)
 {
 	(void)state;
@@ -33,9 +43,7 @@ static void a_symbol_never_stretches_over_a_gap(void **state)
 	add(&table, "outer", 0x600, 0x100, 0);
 	add(&table, "inner", 0x610, 0x10, 0);
 	add(&table, "label", 0x640, 0, 0x1000);
-	assert_ok(symtab_add_unwind_range(&table, 0x120, 0x20));
-	assert_ok(symtab_add_unwind_range(&table, 0x300, 0x20));
-	assert_ok(symtab_add_unwind_range(&table, 0x480, 0x20));
+	table.extents.find = three_unwind_entries;
 	assert_ok(symtab_finish(&table));
 	static const struct {
 		uint64_t address;
@@ -107,11 +115,45 @@ static struct path cached_name(void **state, const char *top, const char *name, 
 			    top, name, top)
 			.text);
 	struct kallsyms kallsyms DEINIT(kallsyms_deinit) = {0};
-	assert_ok(kallsyms_read_core(list.text, path_format("%s/cache", (char *)*state).text, boot,
+	assert_ok(kallsyms_open_core(list.text, path_format("%s/cache", (char *)*state).text, boot,
 				     &(module_list){0}, &kallsyms));
 	assert_int_equal(kallsyms.text_start, strtoull(top, NULL, 16) << 24);
 	assert_int_equal(kallsyms.text_end, kallsyms.text_start ? kallsyms.text_start + 0x200 : 0);
+	assert_ok(kallsyms_fetch_all(list.text, &kallsyms));
 	return name_at(&kallsyms.core, NULL, 0x1ff);
+}
+
+static void cached_kallsyms_gives_excerpts_until_it_is_cut(void **state)
+{
+	struct path cache = path_format("%s/cache", (char *)*state);
+	struct path list = write_scratch_file(state, "kallsyms",
+					      "ffffffff81000000 T _stext\n"
+					      "ffffffff81000100 t __alias\n"
+					      "ffffffff81000100 T middle\n"
+					      "ffffffff81000180 t last\n"
+					      "ffffffff81000200 T _etext\n");
+	struct kallsyms kallsyms DEINIT(kallsyms_deinit) = {0};
+	for (int i = 0; i < 2; i++) {
+		kallsyms_deinit(&kallsyms);
+		assert_ok(kallsyms_open_core(list.text, cache.text, "a", &(module_list){0},
+					     &kallsyms));
+	}
+	static const struct {
+		uint64_t offset;
+		const char *name;
+		size_t entries;
+	} cases[] = {
+		{0x17f, "middle", 2}, {0, "_stext", 1}, {0x100, "middle", 2}, {0x180, "last", 1}};
+	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+		assert_ok(kallsyms_fetch_at(list.text, &kallsyms, cases[i].offset));
+		assert_string_equal(name_at(&kallsyms.core, NULL, cases[i].offset).text,
+				    cases[i].name);
+		assert_int_equal(kallsyms.core.entries.count, cases[i].entries);
+	}
+	assert_int_equal(truncate(cache.text, 0), 0);
+	assert_ok(kallsyms_fetch_at(list.text, &kallsyms, 0x110));
+	assert_string_equal(name_at(&kallsyms.core, NULL, 0x110).text, "middle");
+	assert_int_equal(kallsyms.core.entries.count, 4);
 }
 
 static void cached_kallsyms_serves_one_boot_and_reveals_nothing(void **state)
@@ -135,7 +177,7 @@ static uint64_t cached_module_address(const char *list, const char *cache,
 				      struct loaded_module module)
 {
 	struct kallsyms kallsyms DEINIT(kallsyms_deinit) = {0};
-	assert_ok(kallsyms_read_core(list, cache, "a", &(module_list){&module, 1, 1}, &kallsyms));
+	assert_ok(kallsyms_open_core(list, cache, "a", &(module_list){&module, 1, 1}, &kallsyms));
 	if (!kallsyms.module_symbols.count)
 		return 0;
 	assert_int_equal(kallsyms.module_symbols.count, 1);
@@ -241,6 +283,7 @@ int run_symbols_tests(void)
 		cmocka_unit_test(the_chosen_alias_does_not_depend_on_order),
 		SCRATCH_TEST(kallsyms_gives_offsets_and_module_sections),
 		SCRATCH_TEST(cached_kallsyms_serves_one_boot_and_reveals_nothing),
+		SCRATCH_TEST(cached_kallsyms_gives_excerpts_until_it_is_cut),
 		SCRATCH_TEST(cached_kallsyms_serves_the_same_build_of_a_module),
 		SCRATCH_TEST(zeroed_kallsyms_is_never_searched),
 		cmocka_unit_test(arm64_stubs_are_decoded),

@@ -108,10 +108,9 @@ static struct error *match_address(struct matcher *matcher, struct scope_image *
 	struct code_address at = {NULL, address};
 	if (image->kind != IMAGE_FILE || !symtab_find(symbols, at, &found) || !found.size)
 		return NULL;
-	size_t ranges = vector_count_up_to(&symbols->unwind_ranges, start, address);
-	bool is_start =
-		found.name ? found.address == address
-			   : ranges && symbols->unwind_ranges.items[ranges - 1].start == address;
+	struct address_range function = symtab_unwind_neighbours(symbols, address).last;
+	bool is_start = found.name ? found.address == address
+				   : function.start == address && function.end > address;
 	struct path name = path_format("%s+0x%" PRIx64, image->name, address);
 	return is_start ? add(matcher, (struct match){{image, at},
 						      found.name ? found.name : name.text,

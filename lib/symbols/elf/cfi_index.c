@@ -14,7 +14,8 @@ enum {
 	LARGEST_TABLE = 256 << 20,
 	ONE_ENTRY = 256, /* what is read at a time for a look-up, and for a scan */
 	MANY_ENTRIES = 64 << 10,
-	BYTES_WORTH_A_READ = 4096,
+	BYTES_WORTH_A_READ = 1024,
+	ROOM_FOR_LAST_ENTRY = 4096,
 	MOST_KEPT_BYTES = 4 << 20
 };
 
@@ -171,9 +172,11 @@ bool cfi_index_read(struct cfi_index *index, uint64_t position, struct cfi_fde *
 bool cfi_index_keep_all(struct cfi_index *index)
 {
 	uint64_t span = index->highest - index->lowest;
+	if (index->reader.kept.size)
+		return true;
 	if (!index->highest || span >= MOST_KEPT_BYTES)
 		return false;
-	segment_reader_keep(&index->reader, index->lowest, span + BYTES_WORTH_A_READ);
+	segment_reader_keep(&index->reader, index->lowest, span + ROOM_FOR_LAST_ENTRY);
 	return true;
 }
 
@@ -223,11 +226,20 @@ static struct error *list_from_header(struct cfi_index *index, const GElf_Phdr *
 	uint8_t version = cursor_u8(&table), pointer_encoding = cursor_u8(&table);
 	uint8_t count_encoding = cursor_u8(&table), encoding = cursor_u8(&table);
 	read_number(index, &table, pointer_encoding);
-	for (uint64_t count = read_number(index, &table, count_encoding); count; count--) {
+	uint64_t count = read_number(index, &table, count_encoding);
+	if (table.failed || version != 1)
+		return NULL;
+	/* Linkers write this encoding, the only one that libgcc searches. */
+	bool is_usual = encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && index->is_64_bit;
+	if (count <= cursor_left(&table) / 8)
+		TRY(vector_reserve(&index->listings, count));
+	for (; count; count--) {
 		struct cfi_listing listing;
-		listing.start = read_address(index, &table, encoding, end, base);
-		listing.position = read_address(index, &table, encoding, end, base);
-		if (table.failed || version != 1)
+		listing.start = is_usual ? base + (uint64_t)(int32_t)cursor_u32(&table)
+					 : read_address(index, &table, encoding, end, base);
+		listing.position = is_usual ? base + (uint64_t)(int32_t)cursor_u32(&table)
+					    : read_address(index, &table, encoding, end, base);
+		if (table.failed)
 			break;
 		TRY(vector_push(&index->listings, listing));
 	}

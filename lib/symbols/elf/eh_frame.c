@@ -1,19 +1,75 @@
-/* Each function's extent from its unwind entry, which survives stripping. */
-#include "lib/base/radix.h"
+/*
+ * Each function's extent from its unwind entry, which survives stripping. .eh_frame_hdr has all the
+ * starts. A size is read when it is first needed, as few of a program's functions are ever sampled.
+ */
 #include "lib/symbols/elf/cfi_index.h"
 #include "lib/symbols/elf/elf_symbols.h"
 
-struct error *elf_add_unwind_ranges(const struct elf_file *file, struct symtab *table)
+/* So little is read at once, which is cheaper, and outlasts a file that is rewritten in place. */
+enum {
+	SMALL_EH_FRAME = 256 << 10
+};
+
+struct function_extents {
+	const struct elf_file *file;
+	struct cfi_index index;
+	uint32_t *sizes; /* by listing: 1 more than the size, or 0 until it is read */
+	bool is_in_memory;
+};
+
+DEFINE_CLEANUP(struct function_extents *, function_extents_close)
+
+static uint32_t read_size(struct function_extents *extents, size_t listing, uint64_t next_start)
 {
-	struct cfi_index index DEINIT(cfi_index_deinit) = {0};
-	TRY(cfi_index_open_eh_frame(&index, file));
-	/* In the file's order, one read brings many entries. */
-	if (!cfi_index_keep_all(&index) && radix_sort_vector(&index.listings, position))
-		index.reader.read_ahead = 64 << 10;
+	uint64_t start = extents->index.listings.items[listing].start;
 	struct cfi_fde fde;
-	vector_for_each(listing, &index.listings) {
-		if (cfi_index_read(&index, listing->position, &fde))
-			TRY(symtab_add_unwind_range(table, listing->start, fde.size));
-	}
+	uint64_t size = cfi_index_find(&extents->index, start, &fde) ? fde.size : 0;
+	if (!extents->is_in_memory && elf_file_has_changed(extents->file))
+		size = next_start - start;
+	return size < UINT32_MAX && start + size > start ? (uint32_t)size : 0;
+}
+
+static struct unwind_neighbours find_neighbours(void *context, uint64_t address)
+{
+	struct function_extents *extents = context;
+	const struct cfi_listing *all = extents->index.listings.items;
+	size_t after = vector_count_up_to(&extents->index.listings, start, address);
+	struct unwind_neighbours around = {.next_start = after < extents->index.listings.count
+								 ? all[after].start
+								 : UINT64_MAX};
+	/* The linker leaves the entries of discarded functions at address 0. */
+	if (!after || !all[after - 1].start)
+		return around;
+	uint32_t *size = &extents->sizes[after - 1];
+	if (!*size)
+		*size = 1 + read_size(extents, after - 1, around.next_start);
+	around.last =
+		(struct address_range){all[after - 1].start, all[after - 1].start + *size - 1};
+	return around;
+}
+
+struct error *function_extents_open(const struct elf_file *file, struct symtab *table,
+				    struct function_extents **result)
+{
+	struct function_extents *extents CLEANUP(function_extents_close) =
+		calloc(1, sizeof(*extents));
+	TRY_ALLOC(extents);
+	struct cfi_index *index = &extents->index;
+	extents->file = file;
+	TRY(cfi_index_open_eh_frame(index, file));
+	TRY_ALLOC(extents->sizes = calloc(index->listings.count + 1, sizeof(*extents->sizes)));
+	extents->is_in_memory =
+		index->highest - index->lowest < SMALL_EH_FRAME && cfi_index_keep_all(index);
+	table->extents = (struct extent_source){find_neighbours, extents};
+	*result = TAKE(extents);
 	return NULL;
+}
+
+void function_extents_close(struct function_extents *extents)
+{
+	if (!extents)
+		return;
+	cfi_index_deinit(&extents->index);
+	free(extents->sizes);
+	free(extents);
 }

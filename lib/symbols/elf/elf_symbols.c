@@ -71,6 +71,10 @@ struct error *elf_add_symbols(const struct elf_file *file, unsigned type, struct
 			reader.extended_indexes = elf_section_data(&section);
 		}
 	}
+	if (reader.symbols)
+		TRY(vector_reserve(&table->entries,
+				   table->entries.count +
+					   reader.symbols->d_size / sizeof(GElf_Sym)));
 	GElf_Sym symbol;
 	Elf32_Word extended;
 	for (int i = 1;

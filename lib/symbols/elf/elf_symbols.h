@@ -11,8 +11,11 @@ struct error *elf_add_symbols(const struct elf_file *file, unsigned type, struct
 struct error *elf_add_mini_debug_symbols(const struct elf_file *file, struct symtab *table,
 					 bool *found);
 
-/* eh_frame.c */
-struct error *elf_add_unwind_ranges(const struct elf_file *file, struct symtab *table);
+/* eh_frame.c. It becomes the table's source of extents. The file's descriptor must outlast it. */
+struct function_extents;
+struct error *function_extents_open(const struct elf_file *file, struct symtab *table,
+				    struct function_extents **extents);
+void function_extents_close(struct function_extents *extents);
 
 /* stubs.c. Both look names up in the table, so call symtab_sort first. */
 struct error *elf_add_plt_stubs(const struct elf_file *file, struct symtab *table);

@@ -83,8 +83,17 @@ static void name_stubs(const struct elf_file *file, const struct elf_section *se
 		       const struct symtab *table, struct table *stubs)
 {
 	Elf_Data *data = elf_section_data(section);
+	/* Most relocations are of data, far from the slots. */
+	uint64_t lowest = UINT64_MAX, highest = 0;
+	for (size_t i = 0; i < stubs->count; i++) {
+		uint64_t slot = ((const struct stub *)table_at(stubs, i))->key;
+		lowest = slot < lowest ? slot : lowest;
+		highest = slot > highest ? slot : highest;
+	}
 	GElf_Rela relocation;
 	for (int i = 0; data && read_relocation(section, data, i, &relocation); i++) {
+		if (relocation.r_offset < lowest || relocation.r_offset > highest)
+			continue;
 		struct stub *stub = table_find(stubs, &relocation.r_offset);
 		if (stub)
 			stub->target = target_name(file, section, &relocation, table);

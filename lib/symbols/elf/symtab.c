@@ -19,10 +19,9 @@ enum {
 void symtab_deinit(struct symtab *table)
 {
 	pool_deinit(&table->names);
-	free(TAKE(table->name_block));
 	vector_free(&table->sections);
 	vector_free(&table->entries);
-	vector_free(&table->unwind_ranges);
+	table->extents = (struct extent_source){0};
 }
 
 static bool find_section_base(const struct symtab *table, const char *section, uint64_t *base)
@@ -67,11 +66,10 @@ struct error *symtab_add(struct symtab *table, const struct symtab_input *symbol
 	return vector_push(&table->entries, entry);
 }
 
-struct error *symtab_add_unwind_range(struct symtab *table, uint64_t start, uint64_t size)
+struct unwind_neighbours symtab_unwind_neighbours(const struct symtab *table, uint64_t address)
 {
-	if (!start || start + size <= start)
-		return NULL;
-	return vector_push(&table->unwind_ranges, (struct address_range){start, start + size});
+	return table->extents.find ? table->extents.find(table->extents.context, address)
+				   : (struct unwind_neighbours){.next_start = UINT64_MAX};
 }
 
 /* The kernel's linker script labels the ends of its regions; those are no one's name. */
@@ -114,19 +112,17 @@ static void drop_inner_labels(struct symtab *table)
 
 static void bound_unsized(struct symtab *table, struct symtab_entry *entry, uint64_t next_symbol)
 {
-	size_t after = vector_count_up_to(&table->unwind_ranges, start, entry->start);
-	const struct address_range *ranges = table->unwind_ranges.items;
-	if (after && ranges[after - 1].start == entry->start)
-		entry->end = ranges[after - 1].end;
-	else if (after < table->unwind_ranges.count && ranges[after].start < entry->end)
-		entry->end = ranges[after].start;
+	struct unwind_neighbours around = symtab_unwind_neighbours(table, entry->start);
+	if (around.last.end > entry->start && around.last.start == entry->start)
+		entry->end = around.last.end;
+	else if (around.next_start < entry->end)
+		entry->end = around.next_start;
 	if (entry->end > next_symbol)
 		entry->end = next_symbol;
 }
 
 struct error *symtab_sort(struct symtab *table)
 {
-	TRY_ALLOC(radix_sort_vector(&table->unwind_ranges, start));
 	TRY_ALLOC(radix_sort_vector(&table->entries, start));
 	struct symtab_entry *entries = table->entries.items;
 	for (size_t first = 0, end = 0; first < table->entries.count; first = end) {
@@ -171,15 +167,14 @@ static bool find_unnamed(const struct symtab *table, uint64_t key, uint64_t last
 			 struct address_range *gap, bool *is_function)
 {
 	size_t symbols = vector_count_up_to(&table->entries, start, key);
-	size_t ranges = vector_count_up_to(&table->unwind_ranges, start, key);
+	struct unwind_neighbours around = symtab_unwind_neighbours(table, key);
 	*gap = (struct address_range){last_end, UINT64_MAX};
 	if (symbols < table->entries.count)
 		gap->end = table->entries.items[symbols].start;
-	if (ranges < table->unwind_ranges.count &&
-	    table->unwind_ranges.items[ranges].start < gap->end)
-		gap->end = table->unwind_ranges.items[ranges].start;
-	if (ranges) {
-		struct address_range range = table->unwind_ranges.items[ranges - 1];
+	if (around.next_start < gap->end)
+		gap->end = around.next_start;
+	if (around.last.start) {
+		struct address_range range = around.last;
 		*is_function = key < range.end;
 		uint64_t start = key < range.end ? range.start : range.end;
 		gap->start = start > gap->start ? start : gap->start;

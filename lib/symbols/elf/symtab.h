@@ -36,13 +36,23 @@ struct address_range {
 	uint64_t start, end;
 };
 
+/* What the unwind data says of the functions on both sides of an address. */
+struct unwind_neighbours {
+	struct address_range last; /* the last that starts at or below it; zero if there is none */
+	uint64_t next_start;       /* UINT64_MAX if there is none */
+};
+
+struct extent_source {
+	struct unwind_neighbours (*find)(void *context, uint64_t address);
+	void *context;
+};
+
 /* A zeroed one is empty. */
 struct symtab {
 	struct pool names;
-	char *name_block; /* names that were read in one piece */
 	string_list sections;
 	VECTOR(struct symtab_entry) entries;
-	VECTOR(struct address_range) unwind_ranges;
+	struct extent_source extents; /* optional; set it before the first search */
 	/* Any number of symbols can share one long name. Those past the limit, if set, are left
 	 * out. */
 	uint64_t name_bytes, name_limit;
@@ -64,8 +74,6 @@ struct symtab_match {
 
 void symtab_deinit(struct symtab *table);
 struct error *symtab_add(struct symtab *table, const struct symtab_input *symbol);
-/* The extent of a function according to its unwind data. */
-struct error *symtab_add_unwind_range(struct symtab *table, uint64_t start, uint64_t size);
 /* Enough to find what starts at an address, while more symbols are still to be added. */
 struct error *symtab_sort(struct symtab *table);
 /* Call once, after the last is added: sorts them, and gives an end to those without a size. */
@@ -73,6 +81,7 @@ struct error *symtab_finish(struct symtab *table);
 
 /* False if nothing is known about the address, not even a neighbour below it. */
 bool symtab_find(const struct symtab *table, struct code_address at, struct symtab_match *match);
+struct unwind_neighbours symtab_unwind_neighbours(const struct symtab *table, uint64_t address);
 struct code_address symtab_entry_address(const struct symtab *table,
 					 const struct symtab_entry *entry);
 /* Adds the match's other names, with spaces between. */

@@ -84,7 +84,7 @@ static struct error *load(struct binary *binary, enum binary_kind kind)
 	if (in_user_space) {
 		TRY(read_segments(binary));
 		TRY(read_go_table(binary));
-		TRY(elf_add_unwind_ranges(binary->main, table));
+		TRY(function_extents_open(binary->main, table, &binary->extents));
 		TRY(symtab_sort(table));
 		TRY(kind == BINARY_VDSO ? elf_add_jump_targets(binary->main, table)
 					: elf_add_plt_stubs(binary->main, table));
@@ -164,6 +164,7 @@ void binary_close(struct binary *binary)
 	if (!binary)
 		return;
 	go_table_close(binary->go);
+	function_extents_close(binary->extents);
 	elf_file_close(binary->main);
 	elf_file_close(binary->debug);
 	symtab_deinit(&binary->symbols);

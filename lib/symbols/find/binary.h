@@ -62,6 +62,7 @@ struct binary {
 	struct symtab symbols;
 	VECTOR(struct segment) segments;
 	struct elf_file *main, *debug;
+	struct function_extents *extents;
 	struct go_table *go;             /* NULL unless it has Go code */
 	const struct message_sink *sink; /* its finder's */
 };

@@ -96,9 +96,12 @@ static struct error *read_list(FILE *file, struct kallsyms *kallsyms, bool wants
 
 struct error *kallsyms_read(const char *path, struct kallsyms *kallsyms)
 {
+	/* procfs suggests 1 KiB, and at each read the kernel searches for its place again. */
+	char buffer[4096];
 	FILE *file CLEANUP(fclose) = fopen(path, "re");
 	if (!file)
 		return NULL;
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	module_list before DEINIT(modules_free) = {0}, after DEINIT(modules_free) = {0};
 	TRY(modules_read(&before));
 	vector_for_each(module, &before)
@@ -116,6 +119,7 @@ struct error *kallsyms_read(const char *path, struct kallsyms *kallsyms)
 void kallsyms_deinit(struct kallsyms *kallsyms)
 {
 	symtab_deinit(&kallsyms->core);
+	cached_file_close(&kallsyms->cached);
 	pool_deinit(&kallsyms->strings);
 	vector_free(&kallsyms->module_symbols);
 	modules_free(&kallsyms->modules);

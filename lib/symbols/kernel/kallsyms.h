@@ -5,6 +5,7 @@
 #ifndef OPLITE_SYMBOLS_KERNEL_KALLSYMS_H
 #define OPLITE_SYMBOLS_KERNEL_KALLSYMS_H
 
+#include "lib/base/user_cache.h"
 #include "lib/symbols/elf/symtab.h"
 #include "lib/symbols/kernel/modules.h"
 
@@ -28,6 +29,8 @@ struct kallsyms {
 	/* Where the core kernel's code is now. Both are 0 if addresses are hidden from us. */
 	uint64_t text_start, text_end;
 	struct symtab core; /* by offset from text_start */
+	/* While this is open, `core` is only an excerpt of it; see kallsyms_cache.h. */
+	struct cached_file cached;
 
 	struct pool strings;
 	VECTOR(struct module_symbol) module_symbols;

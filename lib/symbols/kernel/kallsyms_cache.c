@@ -2,9 +2,7 @@
 
 #include "lib/base/build_id.h"
 #include "lib/base/bus_guard.h"
-#include "lib/base/huge_pages.h"
 #include "lib/base/machine.h"
-#include "lib/base/user_cache.h"
 
 #define CACHE_FORMAT "oplite 2"
 
@@ -44,80 +42,132 @@ static bool can_cache(const module_list *modules)
 	return true;
 }
 
-static bool load_core(const struct cached_entry *entries, uint32_t count, size_t name_bytes,
-		      struct symtab *table)
+/* A mapped cache, to be read under a bus_guard. */
+struct cached_list {
+	uint32_t text_size;
+	struct {
+		const struct cached_entry *items;
+		size_t count;
+	} core, modules;
+	const char *names;
+	size_t name_bytes;
+};
+
+static bool find_parts(const struct cached_file *file, struct cached_list *list)
 {
-	table->entries.items =
-		malloc_for_filling((count + (size_t)1) * sizeof(struct symtab_entry));
-	if (!table->entries.items)
+	struct list_header header;
+	if (file->size < sizeof(header))
 		return false;
-	table->entries.capacity = count;
-	for (uint32_t i = 0, last_start = 0; i < count; i++) {
-		struct cached_entry entry = entries[i];
-		if (entry.start < last_start || entry.end < entry.start || entry.name >= name_bytes)
-			return false;
-		last_start = entry.start;
-		table->entries.items[table->entries.count++] =
-			(struct symtab_entry){entry.start, entry.end,
-					      table->name_block + entry.name, entry.binding, false};
-	}
+	memcpy(&header, file->bytes, sizeof(header));
+	const struct cached_entry *entries = (const void *)(file->bytes + sizeof(header));
+	uint64_t names_at =
+		sizeof(header) +
+		((uint64_t)header.core_entries + header.module_entries) * sizeof(*entries);
+	if (names_at > file->size)
+		return false;
+	*list = (struct cached_list){header.text_size,
+				     {entries, header.core_entries},
+				     {entries + header.core_entries, header.module_entries},
+				     file->bytes + names_at,
+				     file->size - (size_t)names_at};
 	return true;
 }
 
-/* The names are copied, as the core kernel's table may be given away. */
-static struct error *add_module_symbol(struct kallsyms *kallsyms, struct cached_entry entry)
+/* NULL if the entry is damaged, or memory is short. */
+static const char *copy_name(const struct cached_list *list, struct cached_entry entry,
+			     struct pool *pool)
 {
-	const struct loaded_module *module = &kallsyms->modules.items[entry.module];
-	const char *name = kallsyms->core.name_block + entry.name;
-	struct module_symbol symbol = {pool_intern(&kallsyms->strings, module->name),
-				       pool_copy(&kallsyms->strings, name, strlen(name)),
-				       module->base + entry.start, entry.binding};
-	TRY_ALLOC(symbol.module && symbol.name);
-	return vector_push(&kallsyms->module_symbols, symbol);
+	if (entry.name >= list->name_bytes)
+		return NULL;
+	const char *name = list->names + entry.name;
+	return pool_copy(pool, name, strnlen(name, list->name_bytes - entry.name));
 }
 
-static bool load_modules(const struct cached_entry *entries, uint32_t count, size_t name_bytes,
-			 const module_list *modules, struct kallsyms *kallsyms)
+static bool copy_core(const struct cached_list *list, size_t first, size_t end,
+		      struct symtab *table)
 {
-	struct error *error CLEANUP(error_free) = NULL;
-	for (size_t i = 0; !error && i < modules->count; i++)
-		error = vector_push(&kallsyms->modules, modules->items[i]);
-	for (uint32_t i = 0; !error && i < count; i++) {
-		struct cached_entry entry = entries[i];
-		if (entry.module >= modules->count || entry.name >= name_bytes)
+	struct error *error CLEANUP(error_free) = vector_reserve(&table->entries, end - first);
+	for (uint32_t last_start = 0; !error && first < end; first++) {
+		struct cached_entry entry = list->core.items[first];
+		const char *name = copy_name(list, entry, &table->names);
+		if (!name || entry.start < last_start || entry.end < entry.start)
 			return false;
-		error = add_module_symbol(kallsyms, entry);
+		last_start = entry.start;
+		table->entries.items[table->entries.count++] =
+			(struct symtab_entry){entry.start, entry.end, name, entry.binding, false};
 	}
 	return !error;
 }
 
-static bool load(const char *path, const char *boot, const module_list *modules,
-		 struct kallsyms *kallsyms)
+static bool copy_modules(const struct cached_list *list, const module_list *modules,
+			 struct kallsyms *kallsyms)
+{
+	struct error *error CLEANUP(error_free) = NULL;
+	for (size_t i = 0; !error && i < modules->count; i++)
+		error = vector_push(&kallsyms->modules, modules->items[i]);
+	for (size_t i = 0; !error && i < list->modules.count; i++) {
+		struct cached_entry entry = list->modules.items[i];
+		if (entry.module >= modules->count)
+			return false;
+		const struct loaded_module *module = &modules->items[entry.module];
+		struct module_symbol symbol = {pool_intern(&kallsyms->strings, module->name),
+					       copy_name(list, entry, &kallsyms->strings),
+					       module->base + entry.start, entry.binding};
+		if (!symbol.module || !symbol.name)
+			return false;
+		error = vector_push(&kallsyms->module_symbols, symbol);
+	}
+	return !error;
+}
+
+static bool open_cache(const char *path, const char *boot, const module_list *modules,
+		       struct kallsyms *kallsyms)
 {
 	struct bus_guard guard DEINIT(bus_guard_close) = bus_guard_open();
-	struct cached_file file DEINIT(cached_file_close) = {0};
-	struct list_header header;
-	if (!user_cache_load(path, identity_of(boot, modules).text, &file) ||
-	    file.size < sizeof(header))
+	struct cached_list list;
+	if (!user_cache_load(path, identity_of(boot, modules).text, &kallsyms->cached) ||
+	    !find_parts(&kallsyms->cached, &list))
 		return false;
-	memcpy(&header, file.bytes, sizeof(header));
-	const struct cached_entry *entries = (const void *)(file.bytes + sizeof(header));
-	uint64_t names_at =
-		sizeof(header) +
-		((uint64_t)header.core_entries + header.module_entries) * sizeof(*entries);
-	if (names_at > file.size)
+	kallsyms->text_end = kallsyms->text_start + list.text_size;
+	return copy_modules(&list, modules, kallsyms) && !bus_guard_has_fired(&guard);
+}
+
+/* With no offset, all the functions. Otherwise all the names of the last that starts by there. */
+static bool copy_excerpt(struct kallsyms *kallsyms, const uint64_t *offset)
+{
+	struct bus_guard guard DEINIT(bus_guard_close) = bus_guard_open();
+	struct cached_list list;
+	if (!find_parts(&kallsyms->cached, &list))
 		return false;
-	size_t name_bytes = file.size - (size_t)names_at;
-	char *names = kallsyms->core.name_block = malloc_for_filling(name_bytes + 1);
-	if (!names)
-		return false;
-	memcpy(names, file.bytes + names_at, name_bytes);
-	names[name_bytes] = '\0';
-	kallsyms->text_end = kallsyms->text_start + header.text_size;
-	return load_core(entries, header.core_entries, name_bytes, &kallsyms->core) &&
-	       load_modules(entries + header.core_entries, header.module_entries, name_bytes,
-			    modules, kallsyms) &&
-	       !bus_guard_has_fired(&guard);
+	size_t end = offset ? vector_count_up_to(&list.core, start, *offset) : list.core.count;
+	size_t first = offset ? end : 0;
+	while (first && list.core.items[first - 1].start == list.core.items[end - 1].start)
+		first--;
+	return copy_core(&list, first, end, &kallsyms->core) && !bus_guard_has_fired(&guard);
+}
+
+static struct error *fetch(const char *path, struct kallsyms *kallsyms, const uint64_t *offset)
+{
+	if (!kallsyms->cached.bytes)
+		return NULL;
+	symtab_deinit(&kallsyms->core);
+	if (!copy_excerpt(kallsyms, offset)) {
+		kallsyms_deinit(kallsyms);
+		return kallsyms_read(path, kallsyms);
+	}
+	if (!offset)
+		cached_file_close(&kallsyms->cached);
+	return NULL;
+}
+
+struct error *kallsyms_fetch_all(const char *path, struct kallsyms *kallsyms)
+{
+	return fetch(path, kallsyms, NULL);
+}
+
+struct error *kallsyms_fetch_at(const char *path, struct kallsyms *kallsyms, uint64_t offset)
+{
+	return fetch(path, kallsyms, &offset);
 }
 
 static void add_entry(struct text *bytes, struct text *names, struct cached_entry entry,
@@ -166,7 +216,7 @@ void kallsyms_save(const char *cache, const char *boot, const module_list *modul
 	user_cache_save(cache, identity_of(boot, modules).text, bytes.data, bytes.length);
 }
 
-struct error *kallsyms_read_core(const char *path, const char *cache, const char *boot,
+struct error *kallsyms_open_core(const char *path, const char *cache, const char *boot,
 				 const module_list *modules, struct kallsyms *kallsyms)
 {
 	/*
@@ -174,7 +224,8 @@ struct error *kallsyms_read_core(const char *path, const char *cache, const char
 	 * too.
 	 */
 	kallsyms->text_start = kallsyms_find(path, "_stext");
-	if (kallsyms->text_start && can_cache(modules) && load(cache, boot, modules, kallsyms))
+	if (kallsyms->text_start && can_cache(modules) &&
+	    open_cache(cache, boot, modules, kallsyms))
 		return NULL;
 	kallsyms_deinit(kallsyms);
 	TRY(kallsyms_read(path, kallsyms));
@@ -197,7 +248,7 @@ static struct error *list_wanted_modules(module_list *modules)
 	return NULL;
 }
 
-struct error *kallsyms_read_running_core(struct kallsyms *kallsyms)
+struct error *kallsyms_open_running_core(struct kallsyms *kallsyms)
 {
 	char boot[64];
 	read_line_of("/proc/sys/kernel/random/boot_id", boot, sizeof(boot));
@@ -207,7 +258,7 @@ struct error *kallsyms_read_running_core(struct kallsyms *kallsyms)
 	module_list modules DEINIT(modules_free) = {0};
 	TRY(list_wanted_modules(&modules));
 	struct build_id kernel = build_id_from_notes_file("/sys/kernel/notes");
-	return kallsyms_read_core(
+	return kallsyms_open_core(
 		KALLSYMS_PATH, path_format("%s/kallsyms", path_of_fd(folder).text).text,
 		path_format("%s %.128s", boot, kernel.text).text, &modules, kallsyms);
 }
