@@ -559,6 +559,7 @@ libdaemon_a_SOURCES = \
 	daemon/stacks/unwind_guess.c \
 	daemon/stacks/unwind_lbr.c \
 	daemon/stacks/unwind_osr.c \
+	daemon/stacks/unwind_plain.c \
 	daemon/stacks/unwind_precise.c \
 	daemon/stacks/unwind_step.c daemon/stacks/unwind_step.h \
 	daemon/stacks/unwind_walk.h \

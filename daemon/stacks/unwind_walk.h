@@ -7,6 +7,11 @@
 
 #define COMPLETE LOSS_CAUSES
 
+/* The largest copy of a stack holds this many of the smallest frames. */
+enum {
+	MAX_FRAMES = 4096
+};
+
 struct chain {
 	const uint64_t *addresses;
 	size_t count;
@@ -29,6 +34,10 @@ struct error *walk_find_rule(const struct walk *walk, uint32_t frame, bool is_ca
 			     const struct unwind_rule **rule);
 struct error *walk_add_callers(struct walk *walk, uint32_t leaf);
 struct error *truncated_frame(struct frame_resolver *resolver, uint32_t *frame);
+
+/* unwind_plain.c. Adds callers from *frame on, and leaves it at the first that needs more, or 0. */
+struct error *walk_plain_frames(struct walk *walk, struct unwind_state *state, uint32_t *frame,
+				bool *is_caller);
 
 /* unwind_chain.c: the frame pointers that the kernel followed. The first frame has been added. */
 struct error *walk_follow_chain(struct walk *walk, uint32_t frame);

@@ -5,16 +5,12 @@
 #include "daemon/perf/stack_options.h"
 #include "daemon/stacks/unwind_walk.h"
 
-/* The largest copy of a stack holds this many of the smallest frames. */
-enum {
-	MAX_FRAMES = 4096
-};
-
 void unwinder_forget_frames(struct unwinder *unwinder)
 {
 	vector_free(&unwinder->rules);
 	table_deinit(&unwinder->distinct_rules);
 	vector_free(&unwinder->plain_rules);
+	vector_free(&unwinder->recent_calls);
 	unwinder->distinct_rules = SET_OF(struct unwind_rule);
 }
 
@@ -129,15 +125,6 @@ static struct error *end_walk(struct walk *walk, const struct unwind_state *stat
 	return NULL;
 }
 
-/* The short way through an ordinary frame whose rule is known, which most frames are. */
-static bool step_plainly(const struct walk *walk, struct unwind_state *state, uint32_t frame)
-{
-	const struct unwinder *unwinder = walk->unwinder;
-	uint32_t number = frame < unwinder->rules.count ? unwinder->rules.items[frame].number : 0;
-	return number && walk->end == COMPLETE && unwinder->frames.count < MAX_FRAMES &&
-	       unwind_step_plainly(state, &unwinder->plain_rules.items[number - 1]);
-}
-
 /* The first user frame has been added. */
 static struct error *follow_rules(struct walk *walk, uint32_t frame)
 {
@@ -145,11 +132,10 @@ static struct error *follow_rules(struct walk *walk, uint32_t frame)
 	struct unwind_state state = unwind_begin(record->sample.stack);
 	__auto_type frames = &walk->unwinder->frames;
 	for (bool is_caller = false, is_guess = false; frame;) {
-		if (!is_guess && step_plainly(walk, &state, frame)) {
-			is_caller = true;
-			TRY(walk_add_user_frame(walk, state.values[UNWIND_IP] - 1, &frame));
-			continue;
-		}
+		if (!is_guess)
+			TRY(walk_plain_frames(walk, &state, &frame, &is_caller));
+		if (!frame)
+			break;
 		const struct unwind_rule *rule;
 		TRY(walk_find_rule(walk, frame, is_caller, &rule));
 		if (rule->kind == RULE_ROOT) {

@@ -15,6 +15,10 @@ struct frame_rule {
 	bool may_guess, has_asked_calls_main, calls_main, is_osr;
 };
 
+struct recent_call {
+	uint32_t offset, image, frame, rule;
+};
+
 /* Set the members down to chain_limit in a zeroed one, and then call unwinder_forget_frames. */
 struct unwinder {
 	struct frame_resolver *resolver;
@@ -25,7 +29,8 @@ struct unwinder {
 
 	VECTOR(struct frame_rule) rules; /* by frame number */
 	struct table distinct_rules;
-	VECTOR(struct plain_rule) plain_rules; /* one for each of those */
+	VECTOR(struct plain_rule) plain_rules;   /* one for each of those */
+	VECTOR(struct recent_call) recent_calls; /* a direct-mapped cache */
 	struct stack_holes holes;
 	bool has_seen_full_lbr;
 	VECTOR(uint32_t) frames; /* of the current sample, from its leaf */
