@@ -40,13 +40,19 @@ static bool is_visible(struct character character)
 	return character.valid && !control && !reorders;
 }
 
+/* Nearly every name is plain ASCII to its end. */
+static size_t plain_length(const char *text)
+{
+	size_t length = 0;
+	while (text[length] >= ' ' && text[length] <= '~' && text[length] != '"')
+		length++;
+	return length;
+}
+
 /* With no stream it only measures. */
 static size_t write_visible(FILE *out, const char *text, bool double_quotes)
 {
-	/* Nearly every name is plain ASCII to its end. */
-	size_t width = 0;
-	while (text[width] >= ' ' && text[width] <= '~' && text[width] != '"')
-		width++;
+	size_t width = plain_length(text);
 	if (out)
 		fwrite_unlocked(text, 1, width, out);
 	for (text += width; *text;) {
@@ -78,6 +84,8 @@ size_t visible_width(const char *text)
 
 char *visible_string(const char *text)
 {
+	if (!text[plain_length(text)])
+		return strdup(text);
 	char *copy = NULL;
 	size_t length;
 	FILE *memory = open_memstream(&copy, &length);

@@ -7,18 +7,28 @@ struct known_stack {
 	uint32_t node;
 };
 
+/* Most stacks and frames are met in one application only, so arrays by id can stand for tables. */
+struct first_use {
+	row_id app;
+	uint32_t value;
+	bool is_known;
+};
+
 struct builder {
 	struct call_tree *tree;
 	const struct selection *selection;
 	bool from_focus;
 	function_finder *find;
 	void *context;
-	struct table known;
+	VECTOR(struct first_use) nodes, functions; /* by stack, and by frame */
+	struct table known;                        /* the stacks' nodes in other applications */
 	id_list pending;
 };
 
 static void builder_deinit(struct builder *builder)
 {
+	vector_free(&builder->nodes);
+	vector_free(&builder->functions);
 	table_deinit(&builder->known);
 	vector_free(&builder->pending);
 }
@@ -43,32 +53,64 @@ struct error *call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t fu
 	return cell_matrix_extend(&tree->totals, tree->nodes.rows.count, tree->nodes.columns);
 }
 
+/* 0 if it has none yet. */
+static uint32_t known_node(const struct builder *builder, struct stack_key key)
+{
+	struct first_use first = builder->nodes.items[key.stack];
+	if (!first.is_known || first.app == key.app)
+		return first.value;
+	const struct known_stack *found = table_find(&builder->known, &key);
+	return found ? found->node : 0;
+}
+
+static struct error *note_node(struct builder *builder, struct stack_key key, uint32_t node)
+{
+	struct first_use *first = &builder->nodes.items[key.stack];
+	if (!first->is_known) {
+		*first = (struct first_use){key.app, node, true};
+		return NULL;
+	}
+	struct known_stack *known = table_upsert(&builder->known, &key, NULL);
+	TRY_ALLOC(known);
+	known->node = node;
+	return NULL;
+}
+
+static struct error *find_function(struct builder *builder, struct stack_key key,
+				   uint32_t *function)
+{
+	if (!key.stack)
+		return builder->find(builder->context, key.app, NULL, function);
+	const struct profile *profile = builder->selection->profile;
+	row_id frame = profile->stacks.items[key.stack].frame;
+	struct first_use *known = &builder->functions.items[frame];
+	if (!known->is_known || known->app != key.app) {
+		TRY(builder->find(builder->context, key.app, &profile->frames.items[frame],
+				  function));
+		*known = (struct first_use){key.app, *function, true};
+	}
+	*function = known->value;
+	return NULL;
+}
+
 /* Climbs to a stack that has a node, and adds nodes on the way back. Stack 0 is the application. */
 static struct error *find_node(struct builder *builder, struct stack_key key, uint32_t *node)
 {
 	const struct selection *selection = builder->selection;
-	const struct profile *profile = selection->profile;
-	const struct known_stack *found;
-	while (!(found = table_find(&builder->known, &key))) {
+	while (!(*node = known_node(builder, key))) {
 		TRY(vector_push(&builder->pending, key.stack));
 		if (!key.stack)
 			break;
 		bool is_top =
 			builder->from_focus && selection->focus_calls.items[key.stack] == key.stack;
-		key.stack = is_top ? 0 : profile->stacks.items[key.stack].parent;
+		key.stack = is_top ? 0 : selection->profile->stacks.items[key.stack].parent;
 	}
-	*node = found ? found->node : 0;
 	while (builder->pending.count) {
 		key.stack = builder->pending.items[--builder->pending.count];
-		const struct frame *frame =
-			key.stack ? &profile->frames.items[profile->stacks.items[key.stack].frame]
-				  : NULL;
 		uint32_t function;
-		TRY(builder->find(builder->context, key.app, frame, &function));
+		TRY(find_function(builder, key, &function));
 		TRY(call_tree_add(builder->tree, *node, function, node));
-		struct known_stack *known = table_upsert(&builder->known, &key, NULL);
-		TRY_ALLOC(known);
-		known->node = *node;
+		TRY(note_node(builder, key, *node));
 	}
 	return NULL;
 }
@@ -85,6 +127,8 @@ struct error *call_tree_add_stacks(struct call_tree *tree, const struct selectio
 		.context = context,
 		.known = TABLE_OF(struct known_stack),
 	};
+	TRY(vector_extend_to(&builder.nodes, selection->profile->stacks.count + 1));
+	TRY(vector_extend_to(&builder.functions, selection->profile->frames.count + 1));
 	selection_for_each(group, selection) {
 		uint32_t node;
 		TRY(find_node(&builder, (struct stack_key){group->key.app, group->key.stack},
@@ -133,31 +177,42 @@ struct error *call_tree_of_rows(struct call_tree *tree, struct symbol_rows *rows
 }
 
 struct sibling_order {
+	const struct call_tree *tree;
 	row_comparison *compare;
 	const void *context;
 };
 
-static int compare_siblings(const void *left, const void *right, const void *context)
+static int compare_siblings(const void *left, const void *right, void *context)
 {
 	const struct sibling_order *order = context;
-	const struct call_key *a = left, *b = right;
-	return a->parent != b->parent ? COMPARE(a->parent, b->parent)
-				      : order->compare(a, b, order->context);
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	int result = order->compare(call_node_at(order->tree, a), call_node_at(order->tree, b),
+				    order->context);
+	return result ? result : COMPARE(a, b);
+}
+
+static void prepend_to_parent(struct call_tree *tree, uint32_t node)
+{
+	struct call_node *parent = call_node_at(tree, call_node_at(tree, node)->key.parent);
+	call_node_at(tree, node)->next_sibling = parent->first_child;
+	parent->first_child = node;
 }
 
 struct error *call_tree_link(struct call_tree *tree, row_comparison *compare, const void *context)
 {
-	if (compare)
-		TRY(grouping_sort(&tree->nodes, compare_siblings,
-				  &(struct sibling_order){compare, context}));
-	for (uint32_t i = tree->nodes.rows.count; i--;) {
-		uint32_t node =
-			compare ? table_index(&tree->nodes.rows, tree->nodes.order.items[i]) : i;
-		if (!node)
-			continue;
-		struct call_node *parent = call_node_at(tree, call_node_at(tree, node)->key.parent);
-		call_node_at(tree, node)->next_sibling = parent->first_child;
-		parent->first_child = node;
+	for (uint32_t node = tree->nodes.rows.count; node-- > 1;)
+		prepend_to_parent(tree, node);
+	id_list children CLEANUP_VECTOR = {0};
+	struct sibling_order order = {tree, compare, context};
+	for (uint32_t node = 0; compare && node < tree->nodes.rows.count; node++) {
+		struct call_node *parent = call_node_at(tree, node);
+		for (uint32_t child = parent->first_child; child;
+		     child = call_node_at(tree, child)->next_sibling)
+			TRY(vector_push(&children, child));
+		if (children.count > 1)
+			vector_sort_with(&children, compare_siblings, &order);
+		for (parent->first_child = 0; children.count;)
+			prepend_to_parent(tree, children.items[--children.count]);
 	}
 	return NULL;
 }
