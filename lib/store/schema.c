@@ -463,7 +463,7 @@ static void add_missing_columns(struct text *sql, const struct table_layout *lay
 	}
 }
 
-void schema_add_upgrade(struct text *sql, int format)
+static void add_tables(struct text *sql, int format)
 {
 	for (size_t i = 0; i < TABLE_COUNT; i++) {
 		if (schema_has_table(&table_layouts[i], format))
@@ -477,15 +477,20 @@ void schema_add_upgrade(struct text *sql, int format)
 		text_add(sql, "%s", times_sql);
 		add_block_tables(sql);
 	}
-	schema_add_views(sql);
 	text_add(sql, "PRAGMA user_version = %d;\n", FORMAT_VERSION);
+}
+
+void schema_add_upgrade(struct text *sql, int format)
+{
+	add_tables(sql, format);
+	schema_add_views(sql);
 }
 
 void schema_add_definition(struct text *sql)
 {
 	text_add(sql, "PRAGMA application_id = %d;\n%s", APPLICATION_ID, counts_sql);
 	/* An empty file is format 0, which has no tables. */
-	schema_add_upgrade(sql, 0);
+	add_tables(sql, 0);
 }
 
 void schema_add_column_names(struct text *sql, const struct table_layout *layout)

@@ -61,12 +61,14 @@ bool schema_has_choice(const struct column *column, unsigned choice, int format)
 /* Whether reading the table from a file of this format runs a derivation. */
 bool schema_derives_values(const struct table_layout *layout, int format);
 
-/* Adds the statements that make an empty database. */
+/* Adds the statements that make an empty database, without its views. */
 void schema_add_definition(struct text *sql);
 /* Adds the statements that bring a database of an older format up to date, views included. */
 void schema_add_upgrade(struct text *sql, int format);
 /* views.c. Adds the statements that make the SQL views, or replace them. */
 void schema_add_views(struct text *sql);
+/* The same for a file that nobody has open yet. The connection must not be a defensive one. */
+void schema_add_first_views(struct text *sql);
 /* Adds "id, [first], [second]...". */
 void schema_add_column_names(struct text *sql, const struct table_layout *layout);
 /* The same for reading a file of this format: a column that it lacks becomes an expression. */

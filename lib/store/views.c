@@ -205,3 +205,23 @@ void schema_add_views(struct text *sql)
 		text_add(sql, "DROP VIEW IF EXISTS %s; CREATE VIEW %s AS %s;\n", views[i].name,
 			 views[i].name, views[i].query);
 }
+
+/* CREATE VIEW would parse each of them twice, which is a sixth of the cost of a short recording. */
+void schema_add_first_views(struct text *sql)
+{
+	text_add(sql, "PRAGMA writable_schema = ON;\n");
+	for (size_t i = 0; i < ARRAY_LENGTH(views); i++) {
+		const char *name = views[i].name;
+		text_add(
+			sql,
+			"INSERT INTO sqlite_master VALUES('view', '%s', '%s', 0, 'CREATE VIEW %s AS ",
+			name, name, name);
+		for (const char *rest = views[i].query; *rest;) {
+			size_t length = strcspn(rest, "'");
+			text_add(sql, "%.*s%s", (int)length, rest, rest[length] ? "''" : "");
+			rest += length + (rest[length] != 0);
+		}
+		text_add(sql, "');\n");
+	}
+	text_add(sql, "PRAGMA writable_schema = OFF;\n");
+}

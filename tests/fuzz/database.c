@@ -230,16 +230,7 @@ static int run(const char *command, char *good, char *bad)
 						   : opgprof_main)(count, words);
 }
 
-/* No report runs one, and parsing them took most of an input's time. */
-static void drop_views(sqlite3 *db)
-{
-	require(!sqlite3_exec(
-		db,
-		"PRAGMA writable_schema = ON; DELETE FROM sqlite_master WHERE type = 'view';"
-		"PRAGMA writable_schema = OFF",
-		NULL, NULL, NULL));
-}
-
+/* It has no views: no report runs one, and parsing them would take most of an input's time. */
 static sqlite3 *open_seed(void)
 {
 	sqlite3 *db;
@@ -248,7 +239,6 @@ static sqlite3 *open_seed(void)
 	schema_add_definition(&sql);
 	text_add(&sql, "%s", seed_rows);
 	require(!sqlite3_open(":memory:", &db) && !sqlite3_exec(db, sql.data, NULL, NULL, NULL));
-	drop_views(db);
 	return db;
 }
 

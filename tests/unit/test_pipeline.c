@@ -362,6 +362,32 @@ static void totals_equal_the_samples_across_a_crash_and_an_append(void **state)
 	assert_true(all.profile.runs.items[2].finished);
 }
 
+static void totals_that_would_repeat_the_samples_are_left_out(void **state)
+{
+	enum {
+		ADDRESSES = 900
+	};
+	static const int repeats[] = {1, 3, 1};
+	struct replay replay;
+	for (size_t run = 0; run < ARRAY_LENGTH(repeats); run++) {
+		begin(&replay, state);
+		exec(&replay, 0, PID, "/missing/app");
+		for (int second = 0; second < repeats[run]; second++) {
+			for (uint64_t i = 0; i < ADDRESSES; i++)
+				sample(&replay, (uint64_t)second * SECOND + 1 + i, PID, 0x1000 + i);
+		}
+		finish(&replay, 3 * SECOND);
+	}
+	struct read_back totals DEINIT(reading_deinit) = {0};
+	read_back(&replay, false, &totals);
+	assert_int_equal(totals.count, 5 * ADDRESSES);
+	for (size_t run = 0; run < ARRAY_LENGTH(repeats); run++) {
+		const struct run *row = &totals.profile.runs.items[run + 1];
+		assert_int_equal(row->totals_until,
+				 repeats[run] > 1 ? INT64_MAX : row->first_slice);
+	}
+}
+
 static void compacted_tables_keep_processes_and_pending_mappings(void **state)
 {
 	struct replay replay;
@@ -512,6 +538,7 @@ int run_pipeline_tests(void)
 		SCRATCH_TEST(an_edge_keeps_its_row_until_a_rotation),
 		SCRATCH_TEST(no_field_that_was_not_named_keeps_a_kernel_address),
 		SCRATCH_TEST(totals_equal_the_samples_across_a_crash_and_an_append),
+		SCRATCH_TEST(totals_that_would_repeat_the_samples_are_left_out),
 	};
 	return cmocka_run_group_tests_name("pipeline", tests, NULL, NULL);
 }

@@ -10,7 +10,9 @@ enum {
 	SLICES_PER_TOTALS = 60,
 	ENTRIES_PER_TOTALS = 1000000,
 	/* Beyond this many, the totals are written a last time and dropped from memory. */
-	MAX_KEPT_TOTALS = 400000
+	MAX_KEPT_TOTALS = 400000,
+	/* So few fit in the page that the table has anyway. */
+	FREE_TOTALS = 500
 };
 
 struct written_event {
@@ -236,6 +238,20 @@ bool count_writer_totals_are_due(const struct count_writer *writer, uint64_t tot
 	return slice > writer->slice && writer->untotalled && (is_worth_it || must_settle(writer));
 }
 
+bool count_writer_last_totals_are_due(const struct count_writer *writer)
+{
+	return writer->totals.count <= FREE_TOTALS ||
+	       writer->untotalled >= 2 * (uint64_t)writer->totals.count;
+}
+
+void count_writer_settle(struct count_writer *writer)
+{
+	writer->untotalled = 0;
+	writer->stacks_were_compacted = false;
+	writer->settled_total = writer->last_total;
+	table_deinit(&writer->totals);
+}
+
 static sqlite3_stmt *start_total(struct count_writer *writer, uint64_t event_and_app)
 {
 	sqlite3_bind_int64(writer->add_total, 1, ++writer->last_total);
@@ -262,10 +278,7 @@ struct error *count_writer_write_totals(struct count_writer *writer)
 	vector_free(&writer->queued);
 	sorter_deinit(&writer->sorter);
 	writer->untotalled = 0;
-	if (must_settle(writer)) {
-		writer->stacks_were_compacted = false;
-		writer->settled_total = writer->last_total;
-		table_deinit(&writer->totals);
-	}
+	if (must_settle(writer))
+		count_writer_settle(writer);
 	return NULL;
 }

@@ -40,6 +40,10 @@ struct error *count_writer_flush(struct count_writer *writer, uint64_t slice);
 /* Whether to write the totals before anything of this slice is queued. */
 bool count_writer_totals_are_due(const struct count_writer *writer, uint64_t totals_until,
 				 uint64_t slice);
+/* At a run's end. In a short run with many stacks, totals would only repeat the samples. */
+bool count_writer_last_totals_are_due(const struct count_writer *writer);
 struct error *count_writer_write_totals(struct count_writer *writer);
+/* Leaves the rows of `total` as they are for good, and starts new totals. */
+void count_writer_settle(struct count_writer *writer);
 
 #endif

@@ -35,8 +35,10 @@ struct error *store_create(const char *path, const char *name)
 	struct text sql DEINIT(text_deinit) = {0};
 	text_add(&sql, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; BEGIN;\n");
 	schema_add_definition(&sql);
+	schema_add_first_views(&sql);
 	text_add(&sql, "COMMIT; PRAGMA journal_mode = WAL;");
 	TRY(text_check(&sql));
+	sqlite3_db_config(connection.db, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
 	return connection_run(&connection, sql.data);
 }
 
@@ -291,7 +293,9 @@ static struct error *put_run(struct store *store, uint64_t duration)
 static struct error *put_finished_run(struct store *store, uint64_t duration)
 {
 	store_reset_id_cache(store);
-	TRY(write_totals(store, INT64_MAX));
+	if (count_writer_last_totals_are_due(&store->counts))
+		TRY(write_totals(store, INT64_MAX));
+	count_writer_settle(&store->counts);
 	TRY(write_dropped(store));
 	store->run.finished = true;
 	return put_run(store, duration);
