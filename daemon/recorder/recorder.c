@@ -44,6 +44,7 @@ struct recorder {
 	struct build_id kernel_build_id;
 	struct kallsyms kallsyms; /* until the writer takes it */
 	uint64_t start_time, end_time;
+	uint64_t sent_horizon, last_sideband;
 };
 
 static void recorder_deinit(struct recorder *recorder)
@@ -278,6 +279,24 @@ static struct error *start(struct recorder *recorder)
 	return NULL;
 }
 
+/*
+ * At a low rate the pipeline's caches go cold between passes, which costs more than its work does.
+ * So samples wait until they complete a second. Anything else may need /proc or a file at once.
+ */
+static bool is_urgent(struct recorder *recorder)
+{
+	const struct record_batch *records = &recorder->records;
+	vector_for_each(record, &records->all) {
+		if (record->type != RECORD_SAMPLE && record->time > recorder->last_sideband)
+			recorder->last_sideband = record->time;
+	}
+	uint64_t before = recorder->sent_horizon, start = recorder->live.point_time;
+	recorder->sent_horizon = records->horizon;
+	return !recorder->options->rotation.is_always_on || before <= start ||
+	       before <= recorder->last_sideband + SECOND ||
+	       (before - start) / SECOND != (records->horizon - start) / SECOND;
+}
+
 static struct error *send_records(struct recorder *recorder)
 {
 	vector_for_each(record, &recorder->records.all) {
@@ -286,7 +305,7 @@ static struct error *send_records(struct recorder *recorder)
 			cli_say("%s", record->text);
 		}
 	}
-	return record_batch_send(recorder->to_pipeline, &recorder->records);
+	return record_batch_send(recorder->to_pipeline, &recorder->records, is_urgent(recorder));
 }
 
 static struct message describe_progress(struct recorder *recorder, uint64_t now)

@@ -66,13 +66,15 @@ size_t record_batch_size(const struct record_batch *records)
 	return sizeof(*records) + records->all.count * sizeof(struct record) + records->stack_bytes;
 }
 
-struct error *record_batch_send(struct work_queue *queue, struct record_batch *records)
+struct error *record_batch_send(struct work_queue *queue, struct record_batch *records,
+				bool is_urgent)
 {
 	struct record_batch *message = malloc(sizeof(*message));
 	TRY_ALLOC(message);
 	*message = *records;
 	*records = (struct record_batch){0};
-	return work_queue_send(queue, message, record_batch_size(message));
+	return (is_urgent ? work_queue_send : work_queue_leave)(queue, message,
+								record_batch_size(message));
 }
 
 void record_batch_dispose(void *message)

@@ -192,7 +192,8 @@ enum {
 
 struct work_queue;
 /* Moves the batch into a message, which record_batch_dispose frees. */
-struct error *record_batch_send(struct work_queue *queue, struct record_batch *records);
+struct error *record_batch_send(struct work_queue *queue, struct record_batch *records,
+				bool is_urgent);
 void record_batch_dispose(void *message);
 
 /* On a 64-bit machine the kernel has the upper half of the address space. */

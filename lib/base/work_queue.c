@@ -3,6 +3,11 @@
 #include <pthread.h>
 #include <signal.h>
 
+/* The part of its capacity that a queue may hold without waking its worker. */
+enum {
+	QUIET_LOAD_DIVISOR = 8
+};
+
 struct envelope {
 	struct envelope *next;
 	void *message;
@@ -90,7 +95,7 @@ bool work_queue_has_failed(struct work_queue *queue)
 	return failed;
 }
 
-struct error *work_queue_send(struct work_queue *queue, void *message, size_t size)
+static struct error *enqueue(struct work_queue *queue, void *message, size_t size, bool wakes)
 {
 	struct envelope *envelope = malloc(sizeof(*envelope));
 	if (!envelope) {
@@ -104,10 +109,22 @@ struct error *work_queue_send(struct work_queue *queue, void *message, size_t si
 	*queue->end = envelope;
 	queue->end = &envelope->next;
 	queue->load += size;
+	wakes |= queue->load >= queue->worker.capacity / QUIET_LOAD_DIVISOR;
 	struct error *error = queue->error ? error_copy(queue->error) : NULL;
 	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->has_work);
+	if (wakes)
+		pthread_cond_signal(&queue->has_work);
 	return error;
+}
+
+struct error *work_queue_send(struct work_queue *queue, void *message, size_t size)
+{
+	return enqueue(queue, message, size, true);
+}
+
+struct error *work_queue_leave(struct work_queue *queue, void *message, size_t size)
+{
+	return enqueue(queue, message, size, false);
 }
 
 struct error *work_queue_close(struct work_queue *queue)

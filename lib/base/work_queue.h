@@ -23,6 +23,8 @@ bool work_queue_is_full(struct work_queue *queue);
 bool work_queue_has_failed(struct work_queue *queue);
 /* Takes the message, and waits while the queue is full. Fails if the worker has failed. */
 struct error *work_queue_send(struct work_queue *queue, void *message, size_t size);
+/* The same, but a worker that sleeps is left to until the next send, or until much is waiting. */
+struct error *work_queue_leave(struct work_queue *queue, void *message, size_t size);
 /* Waits for the worker to finish what was sent, and gives its error. Accepts NULL. */
 struct error *work_queue_close(struct work_queue *queue);
 

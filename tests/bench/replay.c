@@ -290,7 +290,7 @@ static struct error *play(struct replay *replay, uint64_t ticks)
 		for (replay->cpu = 0; replay->cpu < (int)replay->cpus; replay->cpu++)
 			TRY(play_cpu(replay, tick, tick + step < ticks ? tick + step : ticks));
 		replay->records.horizon = replay->start + tick * (SECOND / replay->rate);
-		TRY(record_batch_send(replay->to_pipeline, &replay->records));
+		TRY(record_batch_send(replay->to_pipeline, &replay->records, true));
 	}
 	return work_queue_close(TAKE(replay->to_pipeline));
 }

@@ -98,6 +98,23 @@ static void work_queue_keeps_order_and_brings_back_the_error(void **state)
 	assert_int_equal(next, 901);
 }
 
+/* A worker that was never woken would leave the sender waiting for room. */
+static void work_queue_handles_all_that_is_only_left_in_it(void **state)
+{
+	(void)state;
+	int next = 0;
+	struct work_queue *queue;
+	assert_ok(work_queue_open(
+		&(struct queue_worker){"test", expect_next_number, free, &next, 64}, &queue));
+	for (int i = 0; i < 803; i++) {
+		int *message = malloc(sizeof(*message));
+		*message = i;
+		assert_ok(work_queue_leave(queue, message, 1));
+	}
+	assert_ok(work_queue_close(queue));
+	assert_int_equal(next, 803);
+}
+
 static void only_regular_files_inside_the_root_open(void **state)
 {
 	const char *root = *state;
@@ -121,6 +138,7 @@ int run_containers_tests(void)
 		cmocka_unit_test(equal_strings_are_one_pointer),
 		cmocka_unit_test(cursor_stops_at_the_end),
 		cmocka_unit_test(work_queue_keeps_order_and_brings_back_the_error),
+		cmocka_unit_test(work_queue_handles_all_that_is_only_left_in_it),
 		SCRATCH_TEST(only_regular_files_inside_the_root_open),
 	};
 	return cmocka_run_group_tests_name("containers", tests, NULL, NULL);
