@@ -281,7 +281,8 @@ static struct error *start(struct recorder *recorder)
 
 /*
  * At a low rate the pipeline's caches go cold between passes, which costs more than its work does.
- * So samples wait until they complete a second. Anything else may need /proc or a file at once.
+ * So samples wait until they complete a second. Other records tell of a task or a file that may
+ * soon be gone, and neither they nor the samples after them wait.
  */
 static bool is_urgent(struct recorder *recorder)
 {

@@ -209,8 +209,7 @@ struct error *call_tree_link(struct call_tree *tree, row_comparison *compare, co
 		for (uint32_t child = parent->first_child; child;
 		     child = call_node_at(tree, child)->next_sibling)
 			TRY(vector_push(&children, child));
-		if (children.count > 1)
-			vector_sort_with(&children, compare_siblings, &order);
+		vector_sort_with(&children, compare_siblings, &order);
 		for (parent->first_child = 0; children.count;)
 			prepend_to_parent(tree, children.items[--children.count]);
 	}

@@ -30,7 +30,8 @@ bench_daemon() (
 	for tool in "${!operf[@]}"; do before[$tool]=$(daemon_cpu "$tool"); done
 	sleep $seconds
 	for tool in "${!operf[@]}"; do steady[$tool]=$(daemon_cpu "$tool"); done
-	(($(daemon_samples) - count >= 180 * seconds)) ||
+	# The count can be a second old.
+	(($(daemon_samples) - count >= 180 * (seconds - 1))) ||
 		{ leave_out "the daemon" "two idle CPUs, for all its samples to be taken" && return; }
 	for tool in "${!operf[@]}"; do "${operf[$tool]}" -q --save measured -d "$tool"; done
 	# The next file's symbols are read in the seconds after.

@@ -90,11 +90,12 @@ section_offset() {
 	build full steps.c many.s -Wl,-z,noexecstack
 	strip -o bare full
 	record ./bare first 30 second 30
-	local name start size
+	local name start size symbol
 	for name in spin_first spin_second; do
 		read -r start size _ < <(nm -S full | grep -w "$name")
-		assert_spun "symbol = '$(printf 'bare+0x%x' "0x$start")'" 30
-		assert_equal "$(sql "SELECT size FROM symbol WHERE address = $((0x$start))")" $((0x$size))
+		printf -v symbol 'bare+0x%x' "0x$start"
+		assert_spun "symbol = '$symbol'" 30
+		assert_equal "$(sql "SELECT size FROM symbol WHERE name = '$symbol'")" $((0x$size))
 	done
 }
 

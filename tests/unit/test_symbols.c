@@ -1,8 +1,13 @@
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/sendfile.h>
+#include <zlib.h>
 
 #include "config.h"
 #include "lib/symbols/elf/arch.h"
 #include "lib/symbols/elf/demangle.h"
+#include "lib/symbols/find/binary.h"
 #include "lib/symbols/kernel/kallsyms_cache.h"
 #include "tests/unit/unit.h"
 
@@ -55,6 +60,44 @@ static void a_symbol_never_stretches_over_a_gap(void **state)
 		     {0x700, "+700"}};
 	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
 		assert_string_equal(name_at(&table, NULL, cases[i].address).text, cases[i].name);
+}
+
+static struct binary *open_program(const char *path)
+{
+	struct binary *binary;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	assert_int_equal(fstat(fd, &status), 0);
+	struct binary_request request = {BINARY_PROGRAM, path, .stamp = file_stamp(&status)};
+	assert_ok(binary_open(&(struct finder){0}, &request, fd, &binary));
+	assert_true(binary->found);
+	return binary;
+}
+
+static void stripped_functions_keep_their_extents_when_the_file_is_overwritten(void **state)
+{
+	Dl_info library;
+	assert_true(dladdr(zlibVersion(), &library));
+	struct path path = write_scratch_file(state, "copy.so", "");
+	int from CLEANUP(close) = open(library.dli_fname, O_RDONLY | O_CLOEXEC);
+	int to CLEANUP(close) = open(path.text, O_WRONLY | O_CLOEXEC);
+	ssize_t size = sendfile(to, from, NULL, INT32_MAX);
+	struct binary *original CLEANUP(binary_close) = open_program(library.dli_fname);
+	struct binary *copy CLEANUP(binary_close) = open_program(path.text);
+	assert_int_equal(ftruncate(to, 0), 0);
+	size_t unnamed = 0;
+	for (struct code_address at = {0}; at.address < (uint64_t)size; at.address += 16) {
+		struct symtab_match expected, found;
+		if (!symtab_find(&original->symbols, at, &expected) || expected.name ||
+		    expected.is_gap)
+			continue;
+		unnamed++;
+		assert_true(symtab_find(&copy->symbols, at, &found) && !found.is_gap);
+		assert_int_equal(found.address, expected.address);
+		assert_int_equal(found.size, expected.size);
+	}
+	if (original->names == BINARY_EXPORTS)
+		assert_true(unnamed > 0);
 }
 
 static void the_chosen_alias_does_not_depend_on_order(void **state)
@@ -281,6 +324,7 @@ int run_symbols_tests(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_symbol_never_stretches_over_a_gap),
 		cmocka_unit_test(the_chosen_alias_does_not_depend_on_order),
+		SCRATCH_TEST(stripped_functions_keep_their_extents_when_the_file_is_overwritten),
 		SCRATCH_TEST(kallsyms_gives_offsets_and_module_sections),
 		SCRATCH_TEST(cached_kallsyms_serves_one_boot_and_reveals_nothing),
 		SCRATCH_TEST(cached_kallsyms_gives_excerpts_until_it_is_cut),

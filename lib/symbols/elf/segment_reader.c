@@ -21,6 +21,11 @@ struct error *segment_reader_init(struct segment_reader *reader, const struct el
 void segment_reader_deinit(struct segment_reader *reader)
 {
 	vector_free(&reader->segments);
+	segment_reader_drop_copies(reader);
+}
+
+void segment_reader_drop_copies(struct segment_reader *reader)
+{
 	free(reader->moving.bytes);
 	free(reader->kept.bytes);
 	reader->moving = reader->kept = (struct segment_window){0};

@@ -29,6 +29,7 @@ void segment_reader_deinit(struct segment_reader *reader);
 struct cursor segment_reader_read(struct segment_reader *reader, uint64_t address, size_t size);
 /* Copies a range once, and serves the reads that lie within it from that copy. */
 void segment_reader_keep(struct segment_reader *reader, uint64_t address, size_t size);
+void segment_reader_drop_copies(struct segment_reader *reader);
 /* The address of the code at an offset in the file. */
 bool segment_reader_code_address(const struct segment_reader *reader, uint64_t offset,
 				 uint64_t *address);

@@ -79,20 +79,25 @@ static const char *target_name(const struct elf_file *file, const struct elf_sec
 	return elf_strptr(file->elf, symbols.header.sh_link, symbol.st_name);
 }
 
-static void name_stubs(const struct elf_file *file, const struct elf_section *section,
-		       const struct symtab *table, struct table *stubs)
+/* From the first slot to the last. Most relocations are of data, far from these. */
+static struct address_range span_of_slots(const struct table *stubs)
 {
-	Elf_Data *data = elf_section_data(section);
-	/* Most relocations are of data, far from the slots. */
-	uint64_t lowest = UINT64_MAX, highest = 0;
+	struct address_range span = {UINT64_MAX, 0};
 	for (size_t i = 0; i < stubs->count; i++) {
 		uint64_t slot = ((const struct stub *)table_at(stubs, i))->key;
-		lowest = slot < lowest ? slot : lowest;
-		highest = slot > highest ? slot : highest;
+		span.start = slot < span.start ? slot : span.start;
+		span.end = slot > span.end ? slot : span.end;
 	}
+	return span;
+}
+
+static void name_stubs(const struct elf_file *file, const struct elf_section *section,
+		       const struct symtab *table, struct address_range slots, struct table *stubs)
+{
+	Elf_Data *data = elf_section_data(section);
 	GElf_Rela relocation;
 	for (int i = 0; data && read_relocation(section, data, i, &relocation); i++) {
-		if (relocation.r_offset < lowest || relocation.r_offset > highest)
+		if (relocation.r_offset < slots.start || relocation.r_offset > slots.end)
 			continue;
 		struct stub *stub = table_find(stubs, &relocation.r_offset);
 		if (stub)
@@ -120,11 +125,12 @@ struct error *elf_add_plt_stubs(const struct elf_file *file, struct symtab *tabl
 		if (starts_with(section.name, ".plt") || !strcmp(section.name, ".iplt"))
 			TRY(find_stubs(arch, &section, got, &stubs));
 	}
+	struct address_range slots = span_of_slots(&stubs);
 	for (struct elf_section section = {0};
 	     stubs.count && elf_next_section(file->elf, &section);) {
 		unsigned type = section.header.sh_type;
 		if ((type == SHT_RELA || type == SHT_REL) && (section.header.sh_flags & SHF_ALLOC))
-			name_stubs(file, &section, table, &stubs);
+			name_stubs(file, &section, table, slots, &stubs);
 	}
 	for (size_t i = 0; i < stubs.count; i++) {
 		const struct stub *stub = table_at(&stubs, i);

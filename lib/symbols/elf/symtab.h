@@ -79,7 +79,10 @@ struct error *symtab_sort(struct symtab *table);
 /* Call once, after the last is added: sorts them, and gives an end to those without a size. */
 struct error *symtab_finish(struct symtab *table);
 
-/* False if nothing is known about the address, not even a neighbour below it. */
+/*
+ * False if nothing is known about the address, not even a neighbour below it. It may read the
+ * table's file, so only one thread may search a table.
+ */
 bool symtab_find(const struct symtab *table, struct code_address at, struct symtab_match *match);
 struct unwind_neighbours symtab_unwind_neighbours(const struct symtab *table, uint64_t address);
 struct code_address symtab_entry_address(const struct symtab *table,

@@ -31,6 +31,7 @@ struct kallsyms {
 	struct symtab core; /* by offset from text_start */
 	/* While this is open, `core` is only an excerpt of it; see kallsyms_cache.h. */
 	struct cached_file cached;
+	unsigned excerpts;
 
 	struct pool strings;
 	VECTOR(struct module_symbol) module_symbols;

@@ -6,6 +6,11 @@
 
 #define CACHE_FORMAT "oplite 2"
 
+/* This many cost about as much as copying all the functions. */
+enum {
+	MOST_EXCERPTS = 4096
+};
+
 /* The core kernel's entries follow, then the modules', and then all their names. */
 struct list_header {
 	uint32_t text_size, core_entries, module_entries;
@@ -167,7 +172,7 @@ struct error *kallsyms_fetch_all(const char *path, struct kallsyms *kallsyms)
 
 struct error *kallsyms_fetch_at(const char *path, struct kallsyms *kallsyms, uint64_t offset)
 {
-	return fetch(path, kallsyms, &offset);
+	return fetch(path, kallsyms, kallsyms->excerpts++ < MOST_EXCERPTS ? &offset : NULL);
 }
 
 static void add_entry(struct text *bytes, struct text *names, struct cached_entry entry,

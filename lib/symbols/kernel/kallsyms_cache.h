@@ -15,7 +15,7 @@
  */
 struct error *kallsyms_open_core(const char *path, const char *cache, const char *boot,
 				 const module_list *modules, struct kallsyms *kallsyms);
-/* Both read `path` after all if the cache has been damaged meanwhile. */
+/* Both read `path` after all if the cache has been cut short meanwhile. */
 struct error *kallsyms_fetch_all(const char *path, struct kallsyms *kallsyms);
 /* Enough to name this offset. Copying them all would take longer than a short recording does. */
 struct error *kallsyms_fetch_at(const char *path, struct kallsyms *kallsyms, uint64_t offset);
