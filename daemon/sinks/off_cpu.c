@@ -128,7 +128,8 @@ static struct error *begin_wait(struct off_cpu *off_cpu, struct waiter *waiter,
 	struct thread *thread = waiter->thread;
 	enum wait_state state = waiter->next_state;
 	waiter->next_state = WAIT_UNKNOWN;
-	if (record->pid <= 0 || thread->exited || off_cpu->is_paused)
+	/* A thread is released before its last switch, and perf_event_tid then gives -1. */
+	if (record->pid <= 0 || record->tid <= 0 || thread->exited || off_cpu->is_paused)
 		return NULL;
 	if (!waiter->switches_since)
 		count_switches_from(waiter, read_state(waiter));

@@ -9,6 +9,7 @@
 #include "daemon/records/event_fields.h"
 #include "daemon/sinks/branches.h"
 #include "daemon/sinks/counts.h"
+#include "daemon/sinks/off_cpu.h"
 #include "lib/base/clock.h"
 #include "lib/store/read/profile.h"
 #include "lib/symbols/find/binary.h"
@@ -325,6 +326,23 @@ static void a_program_that_recurs_is_stored_once(void **state)
 	assert_int_equal(reading.profile.frames.count - 1, 1);
 }
 
+static void the_last_switch_of_a_released_thread_begins_no_wait(void **state)
+{
+	struct replay replay;
+	begin(&replay, state);
+	assert_ok(off_cpu_add_sink(pipeline_sinks(replay.pipeline),
+				   &(struct off_cpu_options){.clock_event = NO_EVENT}));
+	exec(&replay, 1, PID, "/missing/app");
+	sample(&replay, SECOND / 4, PID, KERNEL_TEXT + 0x110)->sample.is_off_cpu = true;
+	struct record *last = sample(&replay, SECOND / 2, PID, KERNEL_TEXT + 0x110);
+	last->sample.is_off_cpu = true;
+	last->tid = -1;
+	finish(&replay, 3 * SECOND / 4);
+	struct read_back reading DEINIT(reading_deinit) = {0};
+	read_back(&replay, true, &reading);
+	assert_int_equal(reading.weight, SECOND / 2);
+}
+
 static void totals_equal_the_samples_across_a_crash_and_an_append(void **state)
 {
 	enum {
@@ -537,6 +555,7 @@ int run_pipeline_tests(void)
 		SCRATCH_TEST(a_compaction_keeps_which_values_were_admitted),
 		SCRATCH_TEST(an_edge_keeps_its_row_until_a_rotation),
 		SCRATCH_TEST(no_field_that_was_not_named_keeps_a_kernel_address),
+		SCRATCH_TEST(the_last_switch_of_a_released_thread_begins_no_wait),
 		SCRATCH_TEST(totals_equal_the_samples_across_a_crash_and_an_append),
 		SCRATCH_TEST(totals_that_would_repeat_the_samples_are_left_out),
 	};
