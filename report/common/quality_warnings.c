@@ -101,6 +101,10 @@ struct message unnamed_remedy(const struct profile *profile, const struct image 
 	const char *id = or_empty(image->build_id), *problem = or_empty(image->problem);
 	const char *stop = *problem ? "; " : "";
 	bool has_file = image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO;
+	if (image->kind == IMAGE_MODULE && image->names == NAMES_NONE && !*id &&
+	    profile->runs.items[image->run].origin == ORIGIN_PERF)
+		return message_format("the recording has no build id for it; record with "
+				      "'perf record --buildid-mmap', or with " OPERF);
 	if (image->kind == IMAGE_MODULE && image->names == NAMES_NONE)
 		return message_format(
 			"%s%sname the folder of this build of %s.ko with --image-path", problem,

@@ -134,6 +134,8 @@ struct error *query_explain_emptiness(const struct query *query, const struct se
 		if (absent_on)
 			cli_say("the profile has no samples of %s, which was not counted on %s",
 				text_string(&events), absent_on);
+		else if (!strcmp(run_state(profile, last), "being recorded"))
+			cli_say("the profile has no samples of %s yet", text_string(&events));
 		else if (is_explained)
 			cli_say("the profile has no samples of %s", text_string(&events));
 		else

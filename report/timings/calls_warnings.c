@@ -164,16 +164,18 @@ static void tell_of_other_tasks(const struct profile *profile)
 		return;
 	profile_for_each(timing, &profile->timings)
 		is_called[timing->probe] = true;
+	const char *uncalled = NULL;
 	profile_for_each(probe, &profile->probes) {
 		if (!probe->in_kernel || probe->kind != PROBE_FUNCTION || probe->parent ||
-		    starts_with(profile->runs.items[probe->run].target, "the whole system"))
+		    starts_with(profile->runs.items[probe->run].target, "the whole system") ||
+		    is_called[profile_id_of(probe, &profile->probes)])
 			continue;
-		if (!is_called[profile_id_of(probe, &profile->probes)]) {
-			cli_say("only the target's own threads were watched; if kworkers or interrupts call %s, record with --system-wide",
-				probe->name);
-			return;
-		}
+		uncalled = !uncalled || !strcmp(uncalled, probe->name) ? probe->name
+								       : "these functions";
 	}
+	if (uncalled)
+		cli_say("only the target's own threads were watched; if kworkers or interrupts call %s, record with --system-wide",
+			uncalled);
 }
 
 void warn_of_labels(const struct calls_view *view)

@@ -281,6 +281,13 @@ EOF
 	assert_equal "$(opreport --info --format=json | jq -r '.missing_debug_data[].image')" /opt/demo/hot
 }
 
+@test "--info does not advise --image-path for an imported module that has no build id" {
+	make_profile "UPDATE symbol SET named = 0; UPDATE image SET names = 'none'" <<<'9|/opt/demo/alpha|fs.ko|work'
+	assert_contains "$(opreport --info)" "this build of fs.ko with --image-path"
+	sqlite3 oprofile_data/current.db "UPDATE run SET origin = 'perf'"
+	assert_contains "$(opreport --info)" "record with 'perf record --buildid-mmap'"
+}
+
 @test "--by=pid shows the pid inside a container, if there is one" {
 	make_profile <<-'EOF'
 		3|/opt/demo/alpha|/opt/demo/alpha|work||||||||10
