@@ -214,14 +214,15 @@ void schema_add_first_views(struct text *sql)
 		const char *name = views[i].name;
 		text_add(
 			sql,
-			"INSERT INTO sqlite_master VALUES('view', '%s', '%s', 0, 'CREATE VIEW %s AS ",
+			"INSERT INTO sqlite_master VALUES('view', '%s', '%s', 0, rtrim('CREATE VIEW %s AS ",
 			name, name, name);
 		for (const char *rest = views[i].query; *rest;) {
 			size_t length = strcspn(rest, "'");
 			text_add(sql, "%.*s%s", (int)length, rest, rest[length] ? "''" : "");
 			rest += length + (rest[length] != 0);
 		}
-		text_add(sql, "');\n");
+		/* As CREATE VIEW does, it drops a last line end. */
+		text_add(sql, "', char(10)));\n");
 	}
 	text_add(sql, "PRAGMA writable_schema = OFF;\n");
 }
