@@ -50,7 +50,7 @@ add_basics() {
 	qemu_arguments+=(
 		-accel tcg -nodefaults -nic none -display none -no-reboot
 		-kernel "$cache/vmlinuz" -initrd "$scratch/initrd"
-		-append "console=$1 quiet oops=panic panic=-1 $quicker ${2-} $append"
+		-append "console=$1 loglevel=5 oops=panic panic=-1 $quicker ${2-} $append"
 		-serial "file:$scratch/console"
 	)
 	[[ $icount == off ]] || qemu_arguments+=(-icount "shift=$icount,sleep=off")
