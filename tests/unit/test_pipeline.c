@@ -385,7 +385,9 @@ static void totals_that_would_repeat_the_samples_are_left_out(void **state)
 	enum {
 		ADDRESSES = 900
 	};
-	static const int repeats[] = {1, 3, 1};
+	/* The longest has had totals since its sixtieth second, which must be brought up to date.
+	 */
+	static const int repeats[] = {1, 3, 61, 1};
 	struct replay replay;
 	for (size_t run = 0; run < ARRAY_LENGTH(repeats); run++) {
 		begin(&replay, state);
@@ -394,11 +396,11 @@ static void totals_that_would_repeat_the_samples_are_left_out(void **state)
 			for (uint64_t i = 0; i < ADDRESSES; i++)
 				sample(&replay, (uint64_t)second * SECOND + 1 + i, PID, 0x1000 + i);
 		}
-		finish(&replay, 3 * SECOND);
+		finish(&replay, (uint64_t)repeats[run] * SECOND);
 	}
 	struct read_back totals DEINIT(reading_deinit) = {0};
 	read_back(&replay, false, &totals);
-	assert_int_equal(totals.count, 5 * ADDRESSES);
+	assert_int_equal(totals.count, 66 * ADDRESSES);
 	for (size_t run = 0; run < ARRAY_LENGTH(repeats); run++) {
 		const struct run *row = &totals.profile.runs.items[run + 1];
 		assert_int_equal(row->totals_until,

@@ -240,7 +240,7 @@ bool count_writer_totals_are_due(const struct count_writer *writer, uint64_t tot
 
 bool count_writer_last_totals_are_due(const struct count_writer *writer)
 {
-	return writer->totals.count <= FREE_TOTALS ||
+	return writer->totals.count <= FREE_TOTALS || writer->last_total > writer->settled_total ||
 	       writer->untotalled >= 2 * (uint64_t)writer->totals.count;
 }
 

@@ -40,7 +40,7 @@ struct error *count_writer_flush(struct count_writer *writer, uint64_t slice);
 /* Whether to write the totals before anything of this slice is queued. */
 bool count_writer_totals_are_due(const struct count_writer *writer, uint64_t totals_until,
 				 uint64_t slice);
-/* At a run's end: unless there are many totals, and they would save a reader less than half. */
+/* At a run's end: unless many would be written for the first time, to save a reader under half. */
 bool count_writer_last_totals_are_due(const struct count_writer *writer);
 struct error *count_writer_write_totals(struct count_writer *writer);
 /* Leaves the rows of `total` as they are for good, and starts new totals. */
